@@ -1,0 +1,52 @@
+# One Makefile builds everything. Each folder lists its own files in a local.am.
+ACLOCAL_AMFLAGS = -I m4
+
+AM_CPPFLAGS = -I$(top_srcdir) -I$(top_srcdir)/plugin $(PMIX_CFLAGS) $(HWLOC_CFLAGS) \
+	$(JSON_CFLAGS) $(YAML_CFLAGS) $(SQLITE_CFLAGS) $(FMT_CFLAGS)
+AM_CFLAGS = -std=gnu99 $(WARNINGS)
+AM_CXXFLAGS = -std=c++20 -fvisibility=hidden -fvisibility-inlines-hidden $(WARNINGS)
+
+bin_PROGRAMS =
+noinst_PROGRAMS =
+check_PROGRAMS =
+EXTRA_PROGRAMS =
+pkglib_LTLIBRARIES =
+noinst_LTLIBRARIES = libmatcher.la
+check_LTLIBRARIES =
+include_HEADERS =
+TESTS =
+CLEANFILES =
+EXTRA_DIST = LICENSE
+
+libmatcher_la_SOURCES =
+libmatcher_la_LIBADD = $(HWLOC_LIBS) $(YAML_LIBS) $(FMT_LIBS)
+
+# ALLOT_SHARED, if set, names a folder of real machines' files for the tests to read too.
+AM_TESTS_ENVIRONMENT = export ALLOT_SRCDIR='$(abs_top_srcdir)' ALLOT_BUILDDIR='$(abs_top_builddir)';
+
+include matcher/text/local.am
+include matcher/jobspec/local.am
+include matcher/graph/local.am
+include matcher/read/local.am
+include matcher/state/local.am
+include matcher/search/local.am
+include matcher/write/local.am
+include attrs/local.am
+include plugin/local.am
+include tools/host/local.am
+include tools/allotd/local.am
+include tools/cli/local.am
+include tools/preload/local.am
+include examples/local.am
+include share/local.am
+include test/support/local.am
+include test/proof/local.am
+include test/attrs/local.am
+include test/plugin/local.am
+include test/e2e/local.am
+include test/launchers/local.am
+include test/bench/local.am
+include test/fuzz/local.am
+include test/matcher/language/local.am
+include test/matcher/cluster/local.am
+include test/matcher/search/local.am

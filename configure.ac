@@ -1,0 +1,45 @@
+AC_PREREQ([2.69])
+AC_INIT([allot], [0.1.0])
+AC_CONFIG_SRCDIR([matcher/graph/cluster.hpp])
+AC_CONFIG_AUX_DIR([build-aux])
+AC_CONFIG_MACRO_DIR([m4])
+AM_INIT_AUTOMAKE([foreign subdir-objects tar-ustar -Wall -Wno-portability])
+AM_SILENT_RULES([yes])
+
+AC_PROG_CC
+AC_PROG_CXX
+AM_PROG_AR
+LT_INIT([disable-static dlopen])
+PKG_PROG_PKG_CONFIG
+PKG_INSTALLDIR
+AC_LANG([C++])
+
+dnl Every check runs, so that one message names all that is missing.
+missing=
+AC_DEFUN([ALLOT_NEED_MODULE], [PKG_CHECK_MODULES([$1], [$2], [], [missing="$missing $3"])])
+AC_DEFUN([ALLOT_NEED_HEADER], [AC_CHECK_HEADER([$1], [], [missing="$missing $2"], [ ])])
+ALLOT_NEED_MODULE([PMIX], [pmix >= 4.2], [libpmix-dev])
+ALLOT_NEED_MODULE([HWLOC], [hwloc >= 2.4], [libhwloc-dev])
+ALLOT_NEED_MODULE([JSON], [nlohmann_json >= 3.11], [nlohmann-json3-dev])
+ALLOT_NEED_MODULE([YAML], [yaml-cpp >= 0.7], [libyaml-cpp-dev])
+ALLOT_NEED_MODULE([SQLITE], [sqlite3], [libsqlite3-dev])
+ALLOT_NEED_MODULE([FMT], [fmt >= 9], [libfmt-dev])
+ALLOT_NEED_MODULE([CHECK], [check >= 0.15], [check])
+ALLOT_NEED_HEADER([boost/graph/graph_traits.hpp], [libboost-graph-dev])
+ALLOT_NEED_HEADER([CLI/Version.hpp], [libcli11-dev])
+AS_IF([test -n "$missing"], [AC_MSG_ERROR([missing packages, by their Debian names:$missing])])
+
+AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat compiler warnings as errors])])
+WARNINGS="-Wall -Wextra -Wshadow -Wno-missing-field-initializers"
+AS_IF([test "x$enable_werror" = xyes], [WARNINGS="$WARNINGS -Werror"])
+AC_SUBST([WARNINGS])
+
+dnl Warnings in other projects' headers are not ours to mend.
+PMIX_CFLAGS=`echo " $PMIX_CFLAGS" | sed 's/ -I/ -isystem /g'`
+
+AC_ARG_VAR([MPICC], [MPI C compiler, for the MPI examples and their tests])
+AC_CHECK_PROGS([MPICC], [mpicc])
+AM_CONDITIONAL([HAVE_MPI], [test -n "$MPICC"])
+
+AC_CONFIG_FILES([Makefile])
+AC_OUTPUT

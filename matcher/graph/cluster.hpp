@@ -1,0 +1,147 @@
+#pragma once
+
+#include "matcher/jobspec/constraint.hpp"
+#include "matcher/text/idset.hpp"
+#include "matcher/text/units.hpp"
+
+#include <cstdint>
+#include <limits>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+// The containment tree, folded so that like hardware is described once.
+//
+// A *site* is a vertex with a record of its own: the root, a host, or a vertex that contains a
+// host. Every other vertex is a *part* of the nearest site above it: a node's cores, a rack's
+// storage. Like sites share one *layout* of parts. Sites and parts are both in preorder, so a
+// subtree is a range.
+
+namespace allot {
+
+using TypeId = std::uint32_t;
+using PartId = std::uint32_t;
+using SiteId = std::uint32_t;
+using KindId = std::uint32_t;
+using LayoutId = std::uint32_t;
+
+inline constexpr SiteId no_site = std::numeric_limits<SiteId>::max();
+/// A set of types is one machine word.
+inline constexpr std::size_t max_types = 64;
+
+/// Sorted, each "name" or "name=value".
+using Properties = std::vector<std::string>;
+
+/// "name=value" must be there as written; "name" is there with any value or none.
+bool has_property(const Properties& properties, std::string_view wanted);
+std::optional<std::string_view> property_value(const Properties& properties, std::string_view name);
+
+/// Either all vertices of a type are pools or none is. A pool contains nothing.
+struct Type {
+    std::string name;
+    std::string unit;     ///< of a pool: "GiB", "Mb/s"; empty for any other type
+    Amount unit_size = 1; ///< the Amount in one `unit`: its bytes, or 1 if it is no unit of bytes
+
+    bool is_pool() const { return !unit.empty(); }
+};
+
+struct Part {
+    TypeId type = 0;
+    PartId parent = 0;
+    PartId end = 0; ///< one past its last descendant
+    std::string name;
+    std::int64_t id = -1; ///< hwloc's logical index on its node; for a GPU, its runtime's number
+    Properties properties;
+    Amount size = 0;   ///< of a pool
+    bool down = false; ///< also set on everything inside a part that is down
+    IdSet cpuset;      ///< of a core or hardware thread: its CPUs by OS number
+
+    auto operator<=>(const Part&) const = default;
+};
+
+struct Layout {
+    /// parts[0] stands for the site itself, and has only its type and end.
+    std::vector<Part> parts;
+};
+
+/// Sites of one kind differ in nothing but name, number and how many of each kind they contain.
+struct Kind {
+    LayoutId layout = 0;
+    Properties properties;
+    bool host = false;            ///< a `node` or `storage_node`; a host contains no sites
+    bool down = false;            ///< also set on every site inside one that is down
+    std::vector<KindId> children; ///< kinds of the sites directly inside: sorted, distinct, and
+                                  ///< all lower than this kind's own id
+};
+
+struct Site {
+    KindId kind = 0;
+    SiteId parent = no_site;
+    SiteId end = 0; ///< one past its last descendant
+    std::string name;
+    std::int64_t id = -1;
+    std::int64_t rank = -1; ///< of a host; unique
+};
+
+struct Vertex {
+    SiteId site = 0;
+    PartId part = 0;
+    auto operator<=>(const Vertex&) const = default;
+};
+
+/// A named share of the cluster. A limit of 0 is no limit.
+struct Queue {
+    std::string name;
+    Constraint nodes;
+    std::int64_t max_nodes = 0;
+    std::int64_t max_cores = 0;
+    std::int64_t max_gpus = 0;
+    std::int64_t max_seconds = 0;
+    std::int64_t default_seconds = 0;
+    bool is_default = false;
+};
+
+/// Never changes once built. Site 0 is the root. Host names are unique, and so are paths.
+class Cluster {
+public:
+    /// Throws InputError if two hosts share a name or a rank.
+    Cluster(std::vector<Type> types, std::vector<Layout> layouts, std::vector<Kind> kinds,
+            std::vector<Site> sites, std::vector<Queue> queues);
+
+    const std::vector<Type>& types() const { return types_; }
+    const std::vector<Layout>& layouts() const { return layouts_; }
+    const std::vector<Kind>& kinds() const { return kinds_; }
+    const std::vector<Site>& sites() const { return sites_; }
+    const std::vector<Queue>& queues() const { return queues_; }
+    /// In order of rank.
+    const std::vector<SiteId>& hosts() const { return hosts_; }
+
+    const Site& site(SiteId id) const { return sites_[id]; }
+    const Kind& kind_of(SiteId id) const { return kinds_[sites_[id].kind]; }
+    const Layout& layout_of(SiteId id) const { return layouts_[kind_of(id).layout]; }
+    const Part& part(Vertex vertex) const { return layout_of(vertex.site).parts[vertex.part]; }
+
+    // For part 0 these three answer for the site.
+    const std::string& name(Vertex vertex) const;
+    const Properties& properties(Vertex vertex) const;
+    bool is_down(Vertex vertex) const;
+
+    /// "/c0/rack0/n0/socket0/core0"
+    std::string path(Vertex vertex) const;
+    std::optional<Vertex> find_path(std::string_view path) const;
+    std::optional<TypeId> find_type(std::string_view name) const;
+    /// Any site of that name, hosts first. Takes constant time.
+    std::optional<SiteId> find_site(std::string_view name) const;
+
+private:
+    std::vector<Type> types_;
+    std::vector<Layout> layouts_;
+    std::vector<Kind> kinds_;
+    std::vector<Site> sites_;
+    std::vector<Queue> queues_;
+    std::vector<SiteId> hosts_;
+};
+
+} // namespace allot

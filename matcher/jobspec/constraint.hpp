@@ -1,0 +1,40 @@
+#pragma once
+
+#include "matcher/text/idset.hpp"
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace allot {
+
+/// A test of one vertex (Flux RFC 31). The default one always holds.
+struct Constraint {
+    enum class Op {
+        all,        ///< every operand holds
+        any,        ///< some operand holds; never has an empty list
+        not_all,    ///< some operand fails, so an empty list never holds
+        properties, ///< the vertex has all of `values`, each "name" or "name=value"
+        hostlist,   ///< the vertex is, or lies in, one of the hosts in `values`
+        ranks,      ///< the vertex is, or lies in, a host with one of `ranks`
+    };
+
+    Op op = Op::all;
+    std::vector<Constraint> operands;
+    std::vector<std::string> values; ///< expanded; "^name" has become not_all
+    IdSet ranks;
+
+    bool always_holds() const { return op == Op::all && operands.empty(); }
+    bool operator==(const Constraint&) const = default;
+};
+
+/// Reads the text form of Flux RFC 35: "gpus=4 and not host:n3". Throws InputError.
+Constraint parse_constraint(std::string_view text);
+
+/// The text form, which parse_constraint reads back.
+std::string to_text(const Constraint& constraint);
+
+/// Holds where both hold.
+Constraint both(Constraint first, Constraint second);
+
+} // namespace allot

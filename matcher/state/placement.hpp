@@ -1,0 +1,63 @@
+#pragma once
+
+#include "matcher/graph/cluster.hpp"
+
+#include <cstdint>
+#include <limits>
+#include <string>
+#include <vector>
+
+namespace allot {
+
+enum class Use : std::uint8_t {
+    shared, ///< others may use the vertex too, but not hold it whole
+    whole,  ///< the vertex and everything in it
+    drawn,  ///< an amount of a pool
+    slot,   ///< a copy of a slot, which holds nothing itself
+};
+
+using MatchId = std::uint32_t;
+inline constexpr MatchId top_level = std::numeric_limits<MatchId>::max();
+
+/// What one request got under one enclosing match.
+///
+/// The vertices are parts `begin`, `parts[begin].end` and so on, up to `end`. There are several
+/// only where a request without `with` took a run of neighbours whole. For a copy of a slot it is
+/// the vertex that the copy lies in.
+struct Match {
+    MatchId parent = top_level; ///< always an earlier match
+    std::uint32_t request = 0;  ///< its index in the enclosing list of the jobspec
+    Use use = Use::shared;
+    std::uint32_t label = 0; ///< of a slot: an index into Placement::labels
+    SiteId site = 0;
+    PartId begin = 0;
+    PartId end = 0;
+    Amount amount = 0; ///< drawn from a pool
+
+    bool operator==(const Match&) const = default;
+};
+
+/// A grant, as a tree shaped like the request. Matches of one parent come in no particular order.
+struct Placement {
+    std::vector<Match> matches;
+    std::vector<std::string> labels;
+
+    bool operator==(const Placement&) const = default;
+};
+
+/// A claim on the parts of one site: a run of whole subtrees, or the one part `begin`.
+/// Holding part 0 whole says nothing of the sites inside; each of those has a hold of its own.
+struct Hold {
+    SiteId site = 0;
+    PartId begin = 0;
+    PartId end = 0;
+    Use use = Use::whole; ///< never `slot`
+    Amount amount = 0;
+
+    bool operator==(const Hold&) const = default;
+};
+
+/// What a placement keeps from other jobs. Whatever lies inside a whole vertex is left out.
+std::vector<Hold> holds_of(const Cluster& cluster, const Placement& placement);
+
+} // namespace allot

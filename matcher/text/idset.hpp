@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace allot {
+
+/// A set of non-negative integers, kept as ranges and written as in Flux RFC 22: "0-3,8".
+class IdSet {
+public:
+    struct Range {
+        std::int64_t first;
+        std::int64_t last; ///< inclusive
+        auto operator<=>(const Range&) const = default;
+    };
+
+    /// Throws InputError.
+    static IdSet parse(std::string_view text);
+
+    /// Takes constant time when ids arrive in ascending order.
+    void add(std::int64_t first, std::int64_t last);
+    void add(std::int64_t id) { add(id, id); }
+    void add(const IdSet& other);
+
+    bool contains(std::int64_t id) const;
+    bool empty() const { return ranges_.empty(); }
+    std::int64_t size() const;
+    /// Ascending, and neither overlapping nor touching.
+    const std::vector<Range>& ranges() const { return ranges_; }
+    std::string text() const;
+
+    auto operator<=>(const IdSet&) const = default;
+
+private:
+    std::vector<Range> ranges_;
+};
+
+} // namespace allot
