@@ -1,6 +1,8 @@
 #pragma once
 
 #include <check.h>
+// This macro would break every stream header that follows.
+#undef fail
 
 #include <string>
 
