@@ -16,7 +16,7 @@ check_LTLIBRARIES =
 include_HEADERS =
 TESTS =
 CLEANFILES =
-EXTRA_DIST = LICENSE
+EXTRA_DIST = LICENSE docs
 
 libmatcher_la_SOURCES =
 libmatcher_la_LIBADD = $(HWLOC_LIBS) $(YAML_LIBS) $(FMT_LIBS)
