@@ -1,9 +1,13 @@
 #pragma once
 
+#include "matcher/state/atlas.hpp"
+#include "matcher/state/classes.hpp"
+#include "matcher/state/load.hpp"
 #include "matcher/state/placement.hpp"
 
 #include <memory>
 #include <span>
+#include <unordered_map>
 #include <vector>
 
 namespace allot {
@@ -15,7 +19,7 @@ public:
     /// Starts empty.
     explicit Occupancy(std::shared_ptr<const Cluster> cluster);
 
-    const Cluster& cluster() const;
+    const Cluster& cluster() const { return atlas_->cluster(); }
 
     /// Whether all of `holds` are free together. Down and drained vertices count as free, so that
     /// an allocation can be restored onto them.
@@ -29,16 +33,37 @@ public:
 
     /// Nothing more is granted on a drained host, and a request that needs it is `busy`.
     void set_drained(SiteId host, bool drained);
-    bool is_drained(SiteId host) const;
+    bool is_drained(SiteId host) const { return drained_[host]; }
 
     /// Whether the vertex, or one of its own site above it, is held whole.
-    bool is_held(Vertex vertex) const;
+    bool is_held(Vertex vertex) const { return load(vertex.site).is_held(vertex.part); }
     /// Whether nothing uses the vertex or any part in it.
-    bool is_unused(Vertex vertex) const;
-    Amount left_in_pool(Vertex pool) const;
+    bool is_unused(Vertex vertex) const { return !load(vertex.site).is_used(vertex.part); }
+    Amount left_in_pool(Vertex pool) const { return load(pool.site).left(pool.part); }
     /// Unused vertices of a type, or the amount left in its pools, in the site and all inside it.
     /// What is down or drained does not count.
-    Amount free_in(SiteId site, TypeId type) const;
+    Amount free_in(SiteId site, TypeId type) const { return classes_.of(site).total(type); }
+
+    const Atlas& atlas() const { return *atlas_; }
+    const ClassIndex& classes() const { return classes_; }
+    LoadView load(SiteId site) const { return {atlas_->anatomy(site), &words_[load_at_[site]]}; }
+
+private:
+    Load edit(SiteId site);
+    void take(const Hold& hold);
+    void give_back(const Hold& hold);
+    void note_changed(SiteId site);
+    void refile_changed();
+
+    std::shared_ptr<const Atlas> atlas_;
+    /// Sites that have never been used all point at the zeros in front.
+    std::vector<bits::Word> words_;
+    std::vector<std::size_t> load_at_;
+    std::unordered_map<std::uint64_t, std::uint32_t> sharers_;
+    std::vector<bool> drained_;
+    ClassIndex classes_;
+    std::vector<SiteId> changed_;
+    std::vector<bool> is_changed_;
 };
 
 } // namespace allot

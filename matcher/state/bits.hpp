@@ -1,0 +1,84 @@
+#pragma once
+
+#include <algorithm>
+#include <bit>
+#include <cstdint>
+
+// Bitmaps over the parts of a layout. Parts are in preorder, so a subtree is a range of bits.
+namespace allot::bits {
+
+using Word = std::uint64_t;
+using Index = std::uint32_t;
+
+inline constexpr Index per_word = 64;
+
+constexpr Index words_for(Index count) {
+    return (count + per_word - 1) / per_word;
+}
+constexpr Word only(Index bit) {
+    return Word{1} << (bit % per_word);
+}
+
+inline bool test(const Word* map, Index bit) {
+    return (map[bit / per_word] & only(bit)) != 0;
+}
+inline void set(Word* map, Index bit) {
+    map[bit / per_word] |= only(bit);
+}
+inline void clear(Word* map, Index bit) {
+    map[bit / per_word] &= ~only(bit);
+}
+
+/// Calls `visit(word, mask)` for the words that [begin, end) covers, until it returns true.
+template <class Visit>
+bool any_word(Index begin, Index end, Visit visit) {
+    while (begin < end) {
+        const Index width = std::min(end - begin, per_word - begin % per_word);
+        if (visit(begin / per_word, (~Word{0} >> (per_word - width)) << (begin % per_word)))
+            return true;
+        begin += width;
+    }
+    return false;
+}
+
+inline void set(Word* map, Index begin, Index end) {
+    any_word(begin, end, [=](Index word, Word mask) {
+        map[word] |= mask;
+        return false;
+    });
+}
+
+inline void clear(Word* map, Index begin, Index end) {
+    any_word(begin, end, [=](Index word, Word mask) {
+        map[word] &= ~mask;
+        return false;
+    });
+}
+
+inline bool any(const Word* map, Index begin, Index end) {
+    return any_word(begin, end, [=](Index word, Word mask) { return (map[word] & mask) != 0; });
+}
+
+/// Counts the bits in [begin, end) that are in `map` and not in `except`.
+inline Index count(const Word* map, const Word* except, Index begin, Index end) {
+    Index total = 0;
+    any_word(begin, end, [&](Index word, Word mask) {
+        total += std::popcount(map[word] & ~except[word] & mask);
+        return false;
+    });
+    return total;
+}
+
+/// The first bit in [begin, end) that is in `map` and not in `except`; else `end`.
+inline Index next(const Word* map, const Word* except, Index begin, Index end) {
+    Index found = end;
+    any_word(begin, end, [&](Index word, Word mask) {
+        const Word left = map[word] & ~except[word] & mask;
+        if (left != 0)
+            found = word * per_word + std::countr_zero(left);
+        return left != 0;
+    });
+    return found;
+}
+
+} // namespace allot::bits

@@ -1,0 +1,98 @@
+#pragma once
+
+#include "matcher/state/amounts.hpp"
+#include "matcher/state/atlas.hpp"
+#include "matcher/state/load.hpp"
+#include "matcher/state/site_set.hpp"
+
+#include <span>
+#include <unordered_map>
+#include <vector>
+
+namespace allot {
+
+using ClassId = std::uint32_t;
+
+/// Sites that counting cannot tell apart: they are of one kind, have as much free of each type,
+/// and contain as many sites of each class. Which cores are the free ones may differ.
+class SiteClass {
+public:
+    KindId kind() const { return static_cast<KindId>(key_[kind_at]); }
+    bool is_drained() const { return key_[drained_at] != 0; }
+    /// The site's own vertex is held whole.
+    bool is_held() const { return key_[held_at] != 0; }
+    /// Nothing in the site is used or drained.
+    bool is_idle() const { return key_[idle_at] != 0; }
+    /// What is free among the site's own parts, and with the sites inside it.
+    Amount own(TypeId type) const { return key_[free_at + 2 * type]; }
+    Amount total(TypeId type) const { return key_[free_at + 2 * type + 1]; }
+
+    const SiteSet& members() const { return members_; }
+    /// The default policy tries lower ranks first.
+    std::uint64_t rank() const { return rank_; }
+
+private:
+    friend class ClassIndex;
+    enum : std::size_t { kind_at, drained_at, held_at, idle_at, free_at };
+
+    std::vector<Amount> key_;
+    std::size_t hash_ = 0;
+    std::uint64_t rank_ = 0;
+    SiteSet members_;
+};
+
+/// Sorts sites into classes, so that a search weighs each class once and never visits a full node.
+/// The root has a class to itself, which is not listed.
+class ClassIndex {
+public:
+    struct Entry {
+        std::uint64_t rank;
+        ClassId id;
+        auto operator<=>(const Entry&) const = default;
+    };
+    using Entries = std::span<const Entry>;
+
+    explicit ClassIndex(std::shared_ptr<const Atlas> atlas);
+
+    const SiteClass& operator[](ClassId id) const { return classes_[id]; }
+    ClassId id_of(SiteId site) const { return class_of_[site]; }
+    const SiteClass& of(SiteId site) const { return classes_[class_of_[site]]; }
+
+    /// By rank: the leanest kinds first, and of those the sites with the fewest free cores (hosts)
+    /// or whole nodes (groups).
+    Entries hosts() const { return hosts_; }
+    Entries groups() const { return groups_; }
+    /// Drops the leading entries that have fewer free cores (hosts) or nodes (groups) than `least`.
+    static Entries skip_fuller(Entries entries, Amount least);
+
+    /// Files the site anew. If that returns true, its parent is out of date.
+    bool update(SiteId site, LoadView load, bool drained);
+
+private:
+    /// What a group knows of the sites directly inside it.
+    struct Census {
+        std::vector<Amount> free; ///< by type
+        Amount in_use = 0;
+        std::vector<std::pair<ClassId, Amount>> classes; ///< sorted
+    };
+
+    void describe(SiteId site, LoadView load, bool drained);
+    ClassId find_or_add();
+    void remove(ClassId id);
+    std::uint64_t rank_of(const SiteClass& sites) const;
+    std::vector<Entry>& list_of(const SiteClass& sites);
+    void count_in_parent(SiteId site, ClassId id, Amount change);
+
+    std::shared_ptr<const Atlas> atlas_;
+    std::vector<SiteClass> classes_;
+    std::vector<ClassId> spare_;
+    std::unordered_multimap<std::size_t, ClassId> by_hash_;
+    std::vector<Entry> hosts_;
+    std::vector<Entry> groups_;
+    std::vector<ClassId> class_of_;
+    std::vector<Census> censuses_;
+    std::vector<std::uint32_t> census_of_;
+    std::vector<Amount> key_;
+};
+
+} // namespace allot

@@ -1,0 +1,23 @@
+#include "matcher/state/placement.hpp"
+
+namespace allot {
+
+std::vector<Hold> holds_of(const Cluster& cluster, const Placement& placement) {
+    std::vector<Hold> holds;
+    holds.reserve(placement.matches.size());
+    std::vector<char> covers(placement.matches.size());
+    for (MatchId id = 0; id < placement.matches.size(); ++id) {
+        const Match& match = placement.matches[id];
+        const bool covered = match.parent != top_level && covers[match.parent] != 0;
+        covers[id] = static_cast<char>(covered || match.use == Use::whole);
+        if (covered || match.use == Use::slot)
+            continue;
+        holds.push_back({match.site, match.begin, match.end, match.use, match.amount});
+        if (match.use == Use::whole && match.begin == 0)
+            for (SiteId site = match.site + 1; site < cluster.site(match.site).end; ++site)
+                holds.push_back({site, 0, cluster.part({site, 0}).end, Use::whole});
+    }
+    return holds;
+}
+
+} // namespace allot
