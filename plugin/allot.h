@@ -1,0 +1,239 @@
+/* allot: a plugin that answers PMIx_Allocation_request for a PMIx server.
+ *
+ * Applications need only the first half of this file, the keys, and link nothing but PMIx.
+ * Hosts, the programs that call PMIx_server_init, use the second half.
+ *
+ * SPDX-License-Identifier: BSD-3-Clause
+ */
+#ifndef ALLOT_H
+#define ALLOT_H
+
+#include <pmix_common.h>
+
+#include <stddef.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* Attributes of a request, beside the Standard's. Numbers may be of any numeric type, or text. */
+
+#define ALLOT_GPUS "allot.gpus"           /* (number) GPUs for each slot */
+#define ALLOT_STORAGE "allot.storage"     /* (number) MiB of storage for each slot */
+#define ALLOT_HWTHREADS "allot.hwthreads" /* (bool) a CPU is a hardware thread, not a core */
+#define ALLOT_EXCLUSIVE "allot.exclusive" /* (bool) whether nodes are held whole */
+#define ALLOT_REQUIRES "allot.requires"   /* (char*) a node constraint: "gpus=4 and not host:n3" */
+#define ALLOT_SLOT "allot.slot"           /* (info array, repeatable) one shape of slot */
+#define ALLOT_LABEL "allot.label"         /* (char*) names a shape; in a release, its slots */
+#define ALLOT_NODES "allot.nodes"         /* (info array, repeatable) one group of nodes */
+#define ALLOT_JOBSPEC "allot.jobspec"     /* (char*) a whole jobspec, in JSON or YAML */
+#define ALLOT_EPHEMERAL "allot.ephemeral" /* (bool) release when the requester's namespace ends */
+#define ALLOT_KEY "allot.key"             /* (char*) the operator's key, which unlocks any id */
+#define ALLOT_REASON "allot.reason"       /* (char*) why nodes are drained */
+
+/* Directives, beside the Standard's. */
+
+/* PMIx 6's PMIX_ALLOC_REQ_CANCEL. Ends the wait of the request that PMIX_ALLOC_REQ_ID or
+ * PMIX_ALLOC_ID names, which is answered with PMIX_ERR_JOB_CANCELED. */
+#define ALLOT_CANCEL 5
+/* Stop, and resume, granting the nodes in PMIX_ALLOC_NODE_LIST. Both need ALLOT_KEY. */
+#define ALLOT_DRAIN (PMIX_ALLOC_EXTERNAL + 1)
+#define ALLOT_UNDRAIN (PMIX_ALLOC_EXTERNAL + 2)
+
+/* Query keys. Each answer is JSON text, whose objects may gain members in later releases.
+ * Ids in answers are bare numbers, and times are seconds since 1970. */
+
+/* The qualifiers are a request, and nothing is allocated.
+ *   {"verdict": "granted" | "busy" | "impossible" | "undecided" | "invalid",
+ *    "reason": "...", "jobspec": {...}, "nodes": "n[0-3]"}
+ * "nodes" is there if granted, and "jobspec" unless the attributes are malformed. */
+#define ALLOT_QUERY_EXPLAIN "allot.explain"
+
+/* By PMIX_ALLOC_ID: [{"label", "node", "cpus", "cpuset", "gpus", "memory_mib"}] */
+#define ALLOT_QUERY_SLOTS "allot.slots"
+
+/* By PMIX_ALLOC_ID: R version 1 (Flux RFC 20). */
+#define ALLOT_QUERY_R "allot.R"
+
+/* Each kind of node, with its hosts, its hardware and how much of that is free. */
+#define ALLOT_QUERY_INVENTORY "allot.inventory"
+
+/* What is held and what waits; with PMIX_ALLOC_ID, of that id only.
+ *   {"now": 1700000000,
+ *    "allocations": [{"id": 17, "state": "granted" | "expired", "name": REQ_ID, "nspace": "...",
+ *                     "uid": 1000, "queue": "...", "start": TIME, "end": TIME,
+ *                     "nodes": "n[0-3]", "node_count": 4, "cores": 144, "gpus": 16,
+ *                     "lent": "n4"}],
+ *    "waiting": [{"id": 18, "directive": "new" | "extend" | "reacquire", "name", "nspace", "uid",
+ *                 "queue", "since": TIME, "reason": "...", "estimated_start": TIME}],
+ *    "drained": [{"node": "n7", "reason": "..."}]}
+ * Waiters come oldest first. A member that does not apply, or is not known, is null. */
+#define ALLOT_QUERY_LIST "allot.list"
+
+/* All that a picture of the live machine needs. Unlike the others, this answer is meant for the
+ * `allot` command of the same release, and may change.
+ *   {"cluster": {...}, "drained": [SITE], "reserved": PLACEMENT,
+ *    "allocations": [{"id": 17, "name": REQ_ID, "placement": PLACEMENT}]}
+ * A PLACEMENT is {"labels": [...], "matches": [[parent, request, use, label, site, begin, end,
+ * amount]]}. */
+#define ALLOT_QUERY_STATE "allot.state"
+
+/* Events, sent to the process that asked for the allocation. Each carries the bare PMIX_ALLOC_ID,
+ * PMIX_ALLOC_REQ_ID if one was given, and PMIX_TIME_REMAINING (uint32_t). */
+
+/* PMIx 6's PMIX_ALLOC_TIMEOUT_WARNING, sent "pmix.alloc.wtmo" seconds before expiry. */
+#define ALLOT_EVENT_WARNING (-194)
+/* The time is up. PMIX_TIME_REMAINING is the grace period, after which others get the resources. */
+#define ALLOT_EVENT_EXPIRED (PMIX_EXTERNAL_ERR_BASE - 7101)
+/* The plugin raises this inside the server to reach the progress thread. Hosts ignore it. */
+#define ALLOT_EVENT_INTERNAL (PMIX_EXTERNAL_ERR_BASE - 7100)
+
+/* The interface for hosts.
+ *
+ *     void* library = dlopen(".../allot/allot.so", RTLD_NOW);
+ *     const allot_plugin_t* plugin = dlsym(library, ALLOT_PLUGIN_SYMBOL);
+ *     if (plugin->abi != ALLOT_ABI || plugin->size < sizeof *plugin) ... refuse it
+ *
+ *     open, PMIx_server_init, [allocate, query, ...], stop, PMIx_server_finalize, close
+ *
+ * Structs only ever grow at their end, and each states its size. ALLOT_ABI changes only if that
+ * promise has to be broken, and has nothing to do with the release number.
+ *
+ * The plugin has no global state, throws nothing, never exits and installs no signal handler. It
+ * copies what it needs of every argument. Any thread may call any function, except as noted.
+ */
+
+#define ALLOT_ABI 1
+#define ALLOT_PLUGIN_SYMBOL "allot_plugin"
+
+/* One open instance: a cluster, and who holds what on it. */
+typedef struct allot_instance allot_t;
+
+/* Values are text. An unknown key is an error, and an option with a NULL value is skipped. */
+typedef struct allot_option {
+    const char* key;
+    const char* value;
+} allot_option_t;
+
+/* The cluster's description. By default, this machine as hwloc finds it. */
+#define ALLOT_OPTION_CLUSTER "cluster"
+/* An SQLite file, made if absent, that keeps allocations across restarts. By default, none. */
+#define ALLOT_OPTION_STATE "state"
+/* "pack" (the default) or "low". */
+#define ALLOT_OPTION_POLICY "policy"
+/* Seconds from expiry until the resources return. By default 30. */
+#define ALLOT_OPTION_GRACE "grace"
+/* The file of the operator's key. If absent it is made, with a random key and mode 0600; if others
+ * can read it, it is refused. By default there is no operator. */
+#define ALLOT_OPTION_KEY_FILE "key-file"
+/* The most that one user may hold, or have waiting. By default 0, which is no cap. */
+#define ALLOT_OPTION_USER_MAX_NODES "user-max-nodes"
+#define ALLOT_OPTION_USER_MAX_CORES "user-max-cores"
+#define ALLOT_OPTION_USER_MAX_GPUS "user-max-gpus"
+#define ALLOT_OPTION_USER_MAX_ALLOCATIONS "user-max-allocations"
+#define ALLOT_OPTION_USER_MAX_WAITING "user-max-waiting"
+/* The most requests that may wait. By default 100000. */
+#define ALLOT_OPTION_MAX_WAITING "max-waiting"
+/* How many finished requests the status query remembers. By default 10000. */
+#define ALLOT_OPTION_MAX_HISTORY "max-history"
+/* The steps after which one search gives up. By default 20000000. */
+#define ALLOT_OPTION_WORK_LIMIT "work-limit"
+/* Query keys that the host answers itself, with commas, to be listed among the supported keys. */
+#define ALLOT_OPTION_HOST_KEYS "host-keys"
+
+/* Levels of the log, numbered as in syslog. */
+#define ALLOT_LOG_ERROR 3
+#define ALLOT_LOG_WARNING 4
+#define ALLOT_LOG_INFO 6
+
+/* What the plugin may ask of its host. Zero it, then set `size` and whichever callbacks you want.
+ * They are called on any thread, must return promptly, and must not call the plugin. Their
+ * arguments last only for the call. */
+typedef struct allot_host {
+    size_t size; /* sizeof(allot_host_t) */
+    void* context;
+
+    /* One line for each decision, with no newline, control character or secret in it. */
+    void (*log)(void* context, int level, const char* line);
+
+    /* An allocation's time is up, and the host has the grace period to end what runs on `nodes`
+     * (plain names with commas). */
+    void (*expired)(void* context, uint64_t id, const pmix_proc_t* holder, const char* nodes);
+
+    /* Replaces the system's clock: seconds since 1970. The plugin then sets no timer of its own,
+     * and the host calls `tick` whenever this clock has moved. */
+    double (*now)(void* context);
+
+    /* Replaces PMIx_Notify_event, for a host whose requesters are not its own PMIx peers. */
+    void (*notify)(void* context, pmix_status_t event, const pmix_proc_t* target,
+                   const pmix_info_t info[], size_t ninfo);
+} allot_host_t;
+
+/* Where a function has `error` and `error_size`, a failure writes there one sentence for a person,
+ * cut to fit and always terminated. `error` may be NULL. */
+typedef struct allot_plugin_table {
+    uint32_t abi;        /* ALLOT_ABI */
+    uint32_t size;       /* sizeof(allot_plugin_t), as the plugin was built */
+    const char* version; /* the release, such as "0.1.0" */
+
+    /* Reads the cluster and the saved state. `host` may be NULL. Returns NULL on failure. */
+    allot_t* (*open)(const allot_option_t options[], size_t noptions, const allot_host_t* host,
+                     char* error, size_t error_size);
+
+    /* Answers every waiting request with PMIX_ERR_UNREACH, as it will all later ones, and returns
+     * once the replies are with PMIx. Call it before PMIx_server_finalize, and not on PMIx's
+     * progress thread. Saved allocations stay saved. */
+    void (*stop)(allot_t* allot);
+
+    /* Stops the instance if need be, and frees it. No other call may be running, or follow. */
+    void (*close)(allot_t* allot);
+
+    /* The `allocate` and `query` upcalls of pmix_server_module_t, to be called from those, on the
+     * progress thread. If they return PMIX_SUCCESS, `cbfunc` is called exactly once and on that
+     * thread, either before they return or later; otherwise it is not called. A reply's data lasts
+     * until its release callback is called, which must be before the library is unloaded.
+     *
+     * `query` leaves out keys that are not the plugin's. If it can answer none, the reply is the
+     * first key's error. */
+    pmix_status_t (*allocate)(allot_t* allot, const pmix_proc_t* client,
+                              pmix_alloc_directive_t directive, const pmix_info_t data[],
+                              size_t ndata, pmix_info_cbfunc_t cbfunc, void* cbdata);
+    pmix_status_t (*query)(allot_t* allot, pmix_proc_t* client, pmix_query_t* queries,
+                           size_t nqueries, pmix_info_cbfunc_t cbfunc, void* cbdata);
+
+    /* Nonzero if `query` answers this key, so that a host can send the others to its own code. */
+    int (*answers)(const char* key);
+
+    /* Says which user a namespace belongs to, until it has gone. The caps count by user. A
+     * namespace that was never identified counts as the host's own user. */
+    pmix_status_t (*identify)(allot_t* allot, const char* nspace, uid_t uid);
+
+    /* Says that a process has finalized or died, which drops its waiting requests. The rank
+     * PMIX_RANK_WILDCARD says that the whole namespace has, as when a tool leaves: that also ends
+     * its ephemeral allocations and its reservations. Saying either twice does no harm. */
+    pmix_status_t (*gone)(allot_t* allot, const pmix_proc_t* proc);
+
+    /* Marks the cores that hold these CPUs as in use by the launcher, until `nspace` has gone.
+     * `cpus` lists OS numbers, as in "0-3,8". A NULL `node` means the cluster's only node, or else
+     * the one with this machine's name. Calls add up, and cores already held are left alone. */
+    pmix_status_t (*reserve)(allot_t* allot, const char* nspace, const char* node, const char* cpus,
+                             char* error, size_t error_size);
+
+    /* Reads the cluster's description again. Allocations keep their resources by name, and any
+     * that have vanished are logged. On failure the old description stays in force. */
+    pmix_status_t (*reload)(allot_t* allot, char* error, size_t error_size);
+
+    /* Acts on every deadline that has passed. Only a host that sets `now` needs this. */
+    pmix_status_t (*tick)(allot_t* allot);
+} allot_plugin_t;
+
+/* The one symbol that allot.so exports. */
+extern const allot_plugin_t allot_plugin;
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
