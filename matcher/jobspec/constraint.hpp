@@ -8,6 +8,8 @@
 
 namespace allot {
 
+class Value;
+
 /// A test of one vertex (Flux RFC 31). The default one always holds.
 struct Constraint {
     enum class Op {
@@ -30,6 +32,9 @@ struct Constraint {
 
 /// Reads the text form of Flux RFC 35: "gpus=4 and not host:n3". Throws InputError.
 Constraint parse_constraint(std::string_view text);
+
+/// Reads an RFC 31 object, or RFC 35 text, in a document. Throws InputError, which names the place.
+Constraint read_constraint(const Value& value);
 
 /// The text form, which parse_constraint reads back.
 std::string to_text(const Constraint& constraint);

@@ -38,6 +38,9 @@ struct Jobspec {
 /// Reads JSON or YAML. Throws InputError, which names `origin` and the place.
 Jobspec parse_jobspec(std::string_view text, std::string_view origin);
 
+/// As parse_jobspec, for the file or pipe at `path`.
+Jobspec read_jobspec(const std::string& path);
+
 /// One line of JSON, which parse_jobspec reads back.
 std::string to_json(const Jobspec& jobspec);
 

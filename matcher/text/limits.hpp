@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+/// Input past any of these is refused before it costs time or memory. docs/limits.md lists them.
+namespace allot::limits {
+
+/// Any file that is read whole. JGF spells out every core, so it is by far the largest.
+inline constexpr std::size_t file_bytes = std::size_t{1} << 30;
+/// A jobspec, a hostfile, or a single host list, id list or constraint.
+inline constexpr std::size_t text_bytes = std::size_t{32} << 20;
+/// YAML of any kind, whose parser needs far more time and memory for each byte than JSON's.
+inline constexpr std::size_t yaml_bytes = std::size_t{16} << 20;
+
+/// Lists and mappings inside each other, or the parentheses and negations of a constraint.
+inline constexpr int nesting = 128;
+/// Scalars, lists and mappings in one JSON or YAML document.
+inline constexpr std::size_t document_values = 10'000'000;
+/// What all the aliases of one YAML document stand for: values, and bytes of text.
+inline constexpr std::size_t aliased_values = 1'000'000;
+inline constexpr std::size_t aliased_bytes = std::size_t{32} << 20;
+
+/// Entries that a host list, a hostfile or a list with repeats expands to.
+inline constexpr std::size_t list_entries = 1'000'000;
+/// One host's name; DNS allows no more.
+inline constexpr std::size_t name_bytes = 255;
+/// The largest member of an id set.
+inline constexpr std::int64_t id = std::int64_t{1} << 53;
+
+/// A request's count. A petabyte counted in bytes fits, and so does any sum of a thousand counts.
+inline constexpr std::int64_t count = std::int64_t{1} << 53;
+/// Requests in one jobspec, at all depths together.
+inline constexpr std::size_t requests = 250'000;
+/// Operators, properties and hosts in all the constraints of one jobspec.
+inline constexpr std::size_t constraint_terms = 2'000'000;
+/// A length of time: a century.
+inline constexpr std::int64_t seconds = std::int64_t{100} * 366 * 24 * 60 * 60;
+
+} // namespace allot::limits

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+// Small steps that every parser of text shares. Letter case and white space are those of ASCII.
+
+namespace allot {
+
+inline constexpr std::string_view white_space = " \t\r\n\f\v";
+
+constexpr bool is_digit(char c) {
+    return c >= '0' && c <= '9';
+}
+
+std::string_view trim(std::string_view text);
+std::string_view without_byte_order_mark(std::string_view text);
+std::string lower_case(std::string_view text);
+
+/// Removes the text up to and including the first `separator`, or all of it, from `rest`.
+/// Returns what came before the separator, trimmed.
+std::string_view take_until(std::string_view& rest, char separator);
+
+/// The trimmed pieces between separators, empty ones too. Blank text has none.
+/// Throws InputError if there are more than a list may have.
+std::vector<std::string_view> split(std::string_view text, char separator);
+
+/// Each reads all of `text`, white space around it aside, or gives nothing.
+std::optional<std::int64_t> to_integer(std::string_view text);
+std::optional<double> to_number(std::string_view text); ///< finite
+std::optional<bool> to_boolean(std::string_view text);  ///< true, yes, on, 1 and their opposites
+
+/// A user's text for a message: in single quotes, cut short if long, control characters escaped.
+std::string quote(std::string_view text);
+
+} // namespace allot
