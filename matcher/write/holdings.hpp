@@ -1,0 +1,48 @@
+#pragma once
+
+#include "matcher/state/placement.hpp"
+
+#include <span>
+#include <vector>
+
+namespace allot {
+
+/// Hardware of one host. A vertex held whole gives everything in it that is up.
+struct Resources {
+    IdSet cores;            ///< held whole, by logical index
+    IdSet threads;          ///< by logical index; includes those of `cores`
+    IdSet cpuset;           ///< of all of the above, by OS number
+    IdSet gpus;             ///< by their runtime's number
+    Amount memory = 0;      ///< bytes
+    Amount storage = 0;     ///< bytes of `ssd`
+    bool by_thread = false; ///< some thread is held without its core
+
+    /// The numbers that a user who asked for this would call CPUs.
+    const IdSet& cpus() const { return by_thread ? threads : cores; }
+    bool operator==(const Resources&) const = default;
+};
+
+struct HostHoldings {
+    SiteId host = 0;
+    bool whole = false;
+    Resources resources;
+};
+
+/// Something held outside every host, such as a rack's storage.
+struct OutsideHolding {
+    Vertex vertex;
+    Amount amount = 0; ///< of a pool; 0 for any other vertex, which is held whole
+};
+
+struct Holdings {
+    /// Each host that is used at all, once, in the order in which the request names them.
+    std::vector<HostHoldings> hosts;
+    /// In the cluster's order, each vertex once.
+    std::vector<OutsideHolding> outside;
+    /// Copies of slots, not counting those that only group other slots.
+    std::int64_t slots = 0;
+};
+
+Holdings holdings_of(const Cluster& cluster, const Placement& placement);
+
+} // namespace allot

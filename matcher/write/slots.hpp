@@ -1,0 +1,31 @@
+#pragma once
+
+#include "matcher/write/holdings.hpp"
+
+#include <span>
+#include <string>
+#include <vector>
+
+namespace allot {
+
+/// What one copy of a slot has on one host.
+struct Slot {
+    std::string label;
+    /// The copy, or `top_level` for what was asked for outside every slot.
+    MatchId copy = top_level;
+    /// A host, unless the copy has none: then the site whose storage it holds.
+    SiteId site = 0;
+    /// A copy's storage outside its hosts is counted in its first entry.
+    Resources resources;
+};
+
+/// In the order of the request. A copy that spans hosts has an entry for each. What was asked for
+/// outside every slot comes last, with no label and an entry for each host. A whole vertex with
+/// slots inside it gives only what those ask for, so no two entries overlap.
+std::vector<Slot> slots_of(const Cluster& cluster, const Placement& placement);
+
+/// [{"label", "node", "cpus", "cpuset", "gpus", "memory_mib"}], and "storage_mib" where there is
+/// any. The three sets are text, such as "0-3,8".
+std::string slots_json(const Cluster& cluster, std::span<const Slot> slots);
+
+} // namespace allot

@@ -1,0 +1,16 @@
+#include "tools/cli/commands.hpp"
+
+int main(int argc, char** argv) {
+    using namespace allot::cli;
+    const Command allot{
+        .name = "allot",
+        .summary = "Allocate cores, GPUs, memory and storage to PMIx programs",
+        .examples = {"allot run -- ./my-pmix-program", "allot wrap -- mpirun -n 2 ./my-mpi-program",
+                     "allot match --cluster cluster.yaml job.yaml", "allot COMMAND --help"},
+        .subcommands =
+            {
+                // One to a line, in the order of --help.
+            },
+    };
+    return run_command_line(allot, argc, argv);
+}
