@@ -10,6 +10,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <unordered_map>
 #include <vector>
 
 // The containment tree, folded so that like hardware is described once.
@@ -64,6 +65,8 @@ struct Part {
 struct Layout {
     /// parts[0] stands for the site itself, and has only its type and end.
     std::vector<Part> parts;
+
+    auto operator<=>(const Layout&) const = default;
 };
 
 /// Sites of one kind differ in nothing but name, number and how many of each kind they contain.
@@ -74,6 +77,8 @@ struct Kind {
     bool down = false;            ///< also set on every site inside one that is down
     std::vector<KindId> children; ///< kinds of the sites directly inside: sorted, distinct, and
                                   ///< all lower than this kind's own id
+
+    auto operator<=>(const Kind&) const = default;
 };
 
 struct Site {
@@ -136,12 +141,19 @@ public:
     std::optional<SiteId> find_site(std::string_view name) const;
 
 private:
+    struct NameHash : std::hash<std::string_view> {
+        using is_transparent = void;
+    };
+
+    std::optional<Vertex> find_child(Vertex parent, std::string_view name) const;
+
     std::vector<Type> types_;
     std::vector<Layout> layouts_;
     std::vector<Kind> kinds_;
     std::vector<Site> sites_;
     std::vector<Queue> queues_;
     std::vector<SiteId> hosts_;
+    std::unordered_map<std::string, SiteId, NameHash, std::equal_to<>> sites_by_name_;
 };
 
 } // namespace allot

@@ -1,0 +1,44 @@
+#pragma once
+
+#include "matcher/graph/resource.hpp"
+
+#include <memory>
+
+namespace allot {
+
+/// Levels in the tree, the root's among them.
+inline constexpr std::size_t max_tree_depth = 32;
+/// Vertices that are described one by one. Parts that sites share count once.
+inline constexpr std::size_t max_described_vertices = 4'000'000;
+/// Vertices in all, however they were described.
+inline constexpr std::int64_t max_cluster_vertices = 500'000'000;
+/// Parts of one site.
+inline constexpr std::size_t max_site_parts = 60'000;
+
+struct ContainmentTree;
+
+/// Collects vertices and edges in any order, checks that they form a tree, and folds it.
+/// Every call may throw InputError; the caller knows the file's name and adds it.
+class ClusterBuilder {
+public:
+    using Handle = std::uint32_t;
+
+    ClusterBuilder();
+    ~ClusterBuilder();
+
+    /// Adds `resource` with its contents. Siblings keep the order in which they were added.
+    Handle add(const Resource& resource);
+    Handle add(Handle parent, const Resource& resource);
+    void contain(Handle parent, Handle child);
+
+    /// Gives `site` the very parts of `original`, at no cost. Both must turn out to be sites, and
+    /// `site` may have no parts of its own.
+    void share_parts(Handle site, Handle original);
+
+    Cluster build(std::vector<Queue> queues = {});
+
+private:
+    std::unique_ptr<ContainmentTree> tree_;
+};
+
+} // namespace allot

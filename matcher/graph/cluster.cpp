@@ -1,0 +1,118 @@
+#include "matcher/graph/cluster.hpp"
+
+#include "matcher/text/error.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace allot {
+
+bool has_property(const Properties& properties, std::string_view wanted) {
+    return std::binary_search(properties.begin(), properties.end(), wanted) ||
+           (wanted.find('=') == std::string_view::npos && property_value(properties, wanted));
+}
+
+std::optional<std::string_view> property_value(const Properties& properties,
+                                               std::string_view name) {
+    for (const std::string_view property : properties)
+        if (property.starts_with(name) && property.substr(name.size()).starts_with('='))
+            return property.substr(name.size() + 1);
+    return std::nullopt;
+}
+
+Cluster::Cluster(std::vector<Type> types, std::vector<Layout> layouts, std::vector<Kind> kinds,
+                 std::vector<Site> sites, std::vector<Queue> queues)
+    : types_(std::move(types)), layouts_(std::move(layouts)), kinds_(std::move(kinds)),
+      sites_(std::move(sites)), queues_(std::move(queues)) {
+    sites_by_name_.reserve(sites_.size());
+    for (SiteId id = 0; id < sites_.size(); ++id) {
+        if (!kind_of(id).host)
+            continue;
+        hosts_.push_back(id);
+        if (const auto [known, is_new] = sites_by_name_.emplace(sites_[id].name, id); !is_new)
+            throw InputError(fmt::format("two hosts are named '{}': {} and {}", sites_[id].name,
+                                         path({known->second}), path({id})));
+    }
+    for (SiteId id = 0; id < sites_.size(); ++id)
+        if (!kind_of(id).host)
+            sites_by_name_.emplace(sites_[id].name, id);
+
+    const auto rank = [this](SiteId id) { return sites_[id].rank; };
+    std::ranges::stable_sort(hosts_, {}, rank);
+    if (const auto twin = std::ranges::adjacent_find(hosts_, {}, rank); twin != hosts_.end())
+        throw InputError(fmt::format("hosts '{}' and '{}' both have rank {}", sites_[twin[0]].name,
+                                     sites_[twin[1]].name, rank(*twin)));
+}
+
+const std::string& Cluster::name(Vertex vertex) const {
+    return vertex.part == 0 ? site(vertex.site).name : part(vertex).name;
+}
+
+const Properties& Cluster::properties(Vertex vertex) const {
+    return vertex.part == 0 ? kind_of(vertex.site).properties : part(vertex).properties;
+}
+
+bool Cluster::is_down(Vertex vertex) const {
+    return kind_of(vertex.site).down || part(vertex).down;
+}
+
+std::string Cluster::path(Vertex vertex) const {
+    std::string result;
+    if (vertex.part != 0)
+        result = path({vertex.site, part(vertex).parent});
+    else if (vertex.site != 0)
+        result = path({site(vertex.site).parent});
+    result += '/';
+    result += name(vertex);
+    return result;
+}
+
+std::optional<Vertex> Cluster::find_path(std::string_view path) const {
+    std::optional<Vertex> found;
+    while (path.starts_with('/')) {
+        const std::string_view step = path.substr(1, path.find('/', 1) - 1);
+        path.remove_prefix(step.size() + 1);
+        if (found)
+            found = find_child(*found, step);
+        else if (step == sites_[0].name)
+            found = Vertex{};
+        if (!found)
+            break;
+    }
+    return found;
+}
+
+std::optional<Vertex> Cluster::find_child(Vertex parent, std::string_view name) const {
+    const std::optional<SiteId> named = parent.part == 0 ? find_site(name) : std::nullopt;
+    if (named && sites_[*named].parent == parent.site)
+        return Vertex{*named};
+
+    const std::vector<Part>& parts = layout_of(parent.site).parts;
+    for (PartId id = parent.part + 1; id < parts[parent.part].end; id = parts[id].end)
+        if (parts[id].name == name)
+            return Vertex{parent.site, id};
+
+    // Sites other than hosts may share a name, and only one of them is in the index.
+    if (named)
+        for (SiteId id = parent.site + 1; id < sites_[parent.site].end; id = sites_[id].end)
+            if (sites_[id].name == name)
+                return Vertex{id};
+    return std::nullopt;
+}
+
+std::optional<TypeId> Cluster::find_type(std::string_view name) const {
+    const auto found = std::ranges::find(types_, name, &Type::name);
+    if (found == types_.end())
+        return std::nullopt;
+    return static_cast<TypeId>(found - types_.begin());
+}
+
+std::optional<SiteId> Cluster::find_site(std::string_view name) const {
+    const auto found = sites_by_name_.find(name);
+    if (found == sites_by_name_.end())
+        return std::nullopt;
+    return found->second;
+}
+
+} // namespace allot

@@ -1,0 +1,184 @@
+#include "matcher/graph/tree.hpp"
+#include "matcher/text/error.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+
+namespace allot {
+namespace {
+
+using Handle = ContainmentTree::Handle;
+
+/// Numbers distinct values in the order of their first arrival.
+template <typename Value>
+class Catalogue {
+public:
+    std::uint32_t id_of(Value value) {
+        const auto next = static_cast<std::uint32_t>(ids_.size());
+        return ids_.try_emplace(std::move(value), next).first->second;
+    }
+
+    std::vector<Value> take_all() {
+        std::vector<Value> values(ids_.size());
+        while (!ids_.empty()) {
+            auto entry = ids_.extract(ids_.begin());
+            values[entry.mapped()] = std::move(entry.key());
+        }
+        return values;
+    }
+
+private:
+    std::map<Value, std::uint32_t> ids_;
+};
+
+void assign_free_ranks(std::vector<Site>& sites, const std::vector<Kind>& kinds) {
+    std::set<std::int64_t> taken;
+    for (const Site& site : sites)
+        taken.insert(site.rank);
+    std::int64_t next = 0;
+    for (Site& site : sites) {
+        if (!kinds[site.kind].host || site.rank >= 0)
+            continue;
+        while (taken.contains(next))
+            ++next;
+        site.rank = next++;
+    }
+}
+
+/// Whoever adds up vertices or pools may then do so without a thought for overflow.
+void check_totals(const Cluster& cluster) {
+    std::vector<std::int64_t> uses(cluster.layouts().size());
+    for (const Site& site : cluster.sites())
+        ++uses[cluster.kinds()[site.kind].layout];
+
+    std::int64_t vertices = 0;
+    std::vector<Amount> totals(cluster.types().size());
+    for (LayoutId layout = 0; layout < uses.size(); ++layout)
+        for (const Part& part : cluster.layouts()[layout].parts) {
+            vertices += uses[layout];
+            Amount& total = totals[part.type];
+            if (part.size > (std::numeric_limits<Amount>::max() - total) / uses[layout])
+                throw InputError(fmt::format("the {} pools add up to 2^63 or more",
+                                             cluster.types()[part.type].name));
+            total += part.size * uses[layout];
+        }
+    if (vertices > max_cluster_vertices)
+        throw InputError(fmt::format("there are more than {} vertices", max_cluster_vertices));
+}
+
+class Folder {
+public:
+    explicit Folder(const ContainmentTree& tree) : tree_(tree), graph_(tree.graph) {}
+
+    Cluster fold(Handle root, std::vector<Queue> queues) {
+        add_site(root, no_site, false);
+        std::vector<Kind> kinds = kinds_.take_all();
+        assign_free_ranks(sites_, kinds);
+        sites_.shrink_to_fit();
+        return {tree_.types, layouts_.take_all(), std::move(kinds), std::move(sites_),
+                std::move(queues)};
+    }
+
+private:
+    struct KnownLayout {
+        LayoutId id = 0;
+        Properties of_host;
+    };
+
+    std::vector<Handle> children_of(Handle vertex) const {
+        const auto [first, last] = adjacent_vertices(vertex, graph_);
+        std::vector<Handle> children(first, last);
+        std::ranges::sort(children);
+        return children;
+    }
+
+    void check_names_differ(Handle parent, const std::vector<Handle>& children) const {
+        std::vector<std::string_view> names;
+        names.reserve(children.size());
+        for (const Handle child : children)
+            names.emplace_back(graph_[child].name);
+        std::ranges::sort(names);
+        if (const auto twin = std::ranges::adjacent_find(names); twin != names.end())
+            throw InputError(
+                fmt::format("two vertices have the path {}/{}", tree_.path(parent), *twin));
+    }
+
+    KindId add_site(Handle vertex, SiteId parent, bool inside_down) {
+        const ContainmentTree::Record& record = graph_[vertex];
+        const auto id = static_cast<SiteId>(sites_.size());
+        sites_.push_back(
+            {.parent = parent, .name = record.name, .id = record.id, .rank = record.rank});
+
+        const KnownLayout& layout = layout_of(record.parts_from, record.traits->type);
+        Kind kind{layout.id, record.traits->properties, record.host, record.down || inside_down};
+        if (kind.host)
+            add_defaults(kind.properties, layout.of_host);
+
+        const std::vector<Handle> children = children_of(vertex);
+        check_names_differ(vertex, children);
+        std::set<KindId> inside;
+        for (const Handle child : children)
+            if (graph_[child].site)
+                inside.insert(add_site(child, id, kind.down));
+        kind.children.assign(inside.begin(), inside.end());
+
+        sites_[id].end = static_cast<SiteId>(sites_.size());
+        return sites_[id].kind = kinds_.id_of(std::move(kind));
+    }
+
+    const KnownLayout& layout_of(Handle owner, TypeId type) {
+        const auto [known, is_new] = layouts_by_owner_.try_emplace({owner, type});
+        if (is_new) {
+            Layout layout{{Part{.type = type}}};
+            add_parts(layout.parts, owner, 0);
+            known->second.of_host = hardware_properties(layout, tree_.types);
+            known->second.id = layouts_.id_of(std::move(layout));
+        }
+        return known->second;
+    }
+
+    /// Appends what lies in `vertex`, which is parts[id].
+    void add_parts(std::vector<Part>& parts, Handle vertex, PartId id) const {
+        const std::vector<Handle> children = children_of(vertex);
+        if (id != 0)
+            check_names_differ(vertex, children);
+        for (const Handle child : children) {
+            const ContainmentTree::Record& record = graph_[child];
+            if (record.site)
+                continue;
+            if (parts.size() > max_site_parts)
+                throw InputError(
+                    fmt::format("{} is past the limit of {} parts in one host or group",
+                                tree_.path(child), max_site_parts));
+            parts.push_back({.type = record.traits->type,
+                             .parent = id,
+                             .name = record.name,
+                             .id = record.id,
+                             .properties = record.traits->properties,
+                             .size = record.traits->size,
+                             .down = record.down || parts[id].down,
+                             .cpuset = record.traits->cpuset});
+            add_parts(parts, child, static_cast<PartId>(parts.size() - 1));
+        }
+        parts[id].end = static_cast<PartId>(parts.size());
+    }
+
+    const ContainmentTree& tree_;
+    const ContainmentTree::Graph& graph_;
+    Catalogue<Layout> layouts_;
+    Catalogue<Kind> kinds_;
+    std::map<std::pair<Handle, TypeId>, KnownLayout> layouts_by_owner_;
+    std::vector<Site> sites_;
+};
+
+} // namespace
+
+Cluster fold(const ContainmentTree& tree, Handle root, std::vector<Queue> queues) {
+    Cluster cluster = Folder(tree).fold(root, std::move(queues));
+    check_totals(cluster);
+    return cluster;
+}
+
+} // namespace allot
