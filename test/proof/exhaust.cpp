@@ -1,0 +1,214 @@
+#include "test/proof/exhaust.hpp"
+
+#include <algorithm>
+#include <map>
+
+// Plain backtracking, with no bound and no heuristic. It passes over a placement only if swapping
+// two like things in it gives one that comes earlier: the vertices of one count, the copies of one
+// slot, or two untouched subtrees that no request can tell apart.
+
+namespace allot::proof {
+namespace {
+
+constexpr int step_limit = 200'000;
+
+/// An amount to be drawn from some pools. Which of them gives what is left open to the end.
+struct Demand {
+    Set pools;
+    std::int64_t amount;
+};
+
+/// One instance of a list of needs, partly met, and what remains to do after it.
+struct Agenda {
+    const std::vector<Need>* needs;
+    int scope;
+    const Agenda* then = nullptr;
+    Set siblings;
+    std::size_t at = 0;    ///< the need in hand
+    std::int64_t done = 0; ///< how many of its count are placed
+    int last = outside;    ///< where the latest of those went
+};
+
+struct Taken {
+    Set whole;
+    Set used;
+    Set nodes;
+    Set seen; ///< used, or chosen to hold a copy
+};
+
+class Search {
+public:
+    Search(const Tree& tree, const Load& load, const std::vector<Need>& needs)
+        : tree_(tree), load_(load), nodes_(tree.of_type("node")), twin_(tree.size(), outside) {
+        find_twins(needs);
+    }
+
+    bool run(const std::vector<Need>& needs, const Start& start) {
+        Set seen = load_.used | load_.drained;
+        if (start.scope != outside)
+            seen.set(start.scope);
+        return solve({&needs, start.scope, nullptr, start.siblings},
+                     {load_.whole, load_.used, start.nodes, seen});
+    }
+
+private:
+    bool solve(Agenda agenda, const Taken& taken) {
+        if (++steps_ > step_limit)
+            throw TooLarge();
+        if (agenda.at == agenda.needs->size())
+            return agenda.then != nullptr ? solve(*agenda.then, taken) : can_draw(taken);
+        const Need& need = (*agenda.needs)[agenda.at];
+        if (agenda.done == need.count)
+            return solve({agenda.needs, agenda.scope, agenda.then, agenda.siblings, agenda.at + 1},
+                         taken);
+        if (need.kind == Need::Kind::pool)
+            return try_pools(need, agenda, taken);
+        ++agenda.done;
+        return need.kind == Need::Kind::slot ? try_places(need, agenda, taken)
+                                             : try_vertices(need, agenda, taken);
+    }
+
+    bool try_pools(const Need& need, Agenda agenda, const Taken& taken) {
+        agenda.done = need.count;
+        demands_.push_back(
+            {need.suitable & tree_.below(agenda.scope) & ~load_.drained, need.count * need.scale});
+        const bool solved = can_draw(taken) && solve(agenda, taken);
+        demands_.pop_back();
+        return solved;
+    }
+
+    bool try_places(const Need& slot, Agenda agenda, const Taken& taken) {
+        for (const int place : places_for_copy(tree_, slot, agenda.scope)) {
+            if (place < agenda.last || (place != agenda.scope && repeats_a_twin(place, taken)))
+                continue;
+            agenda.last = place;
+            Taken next = taken;
+            if (place != outside)
+                next.seen.set(place);
+            if (solve({&slot.with, place, &agenda}, next))
+                return true;
+        }
+        return false;
+    }
+
+    bool try_vertices(const Need& need, const Agenda& agenda, const Taken& taken) {
+        const Set barred = agenda.siblings | taken.nodes | taken.whole | load_.drained;
+        for (const int vertex : members(need.suitable & tree_.below(agenda.scope) & ~barred)) {
+            if (vertex < agenda.last || repeats_a_twin(vertex, taken))
+                continue;
+            Agenda rest = agenda;
+            rest.last = vertex;
+            rest.siblings.set(vertex);
+            if (need.kind == Need::Kind::whole ? hold_whole(need, vertex, rest, taken)
+                                               : share(need, vertex, rest, taken))
+                return true;
+        }
+        return false;
+    }
+
+    bool share(const Need& need, int vertex, const Agenda& rest, Taken taken) {
+        taken.used.set(vertex);
+        taken.seen.set(vertex);
+        taken.nodes[vertex] = nodes_[vertex];
+        return solve({&need.with, vertex, &rest}, taken);
+    }
+
+    bool hold_whole(const Need& need, int vertex, const Agenda& rest, Taken taken) {
+        const Set all = tree_.subtree(vertex);
+        if ((all & (taken.used | load_.drained)).any() || !fits_alone(need, vertex))
+            return false;
+        taken.whole |= all;
+        taken.used |= all;
+        taken.seen |= all;
+        return solve(rest, taken);
+    }
+
+    /// Nothing else enters a vertex that is held whole, so its inside is a question of its own.
+    bool fits_alone(const Need& need, int vertex) {
+        if (need.with.empty())
+            return true;
+        const auto [known, is_new] = fits_alone_.try_emplace({&need, vertex});
+        if (is_new) {
+            std::vector<Demand> outer;
+            outer.swap(demands_);
+            known->second = solve({&need.with, vertex}, {.seen = Set().set(vertex)});
+            outer.swap(demands_);
+        }
+        return known->second;
+    }
+
+    /// Hall's theorem: the demands can be met unless some of them together want more than is left
+    /// in all the pools open to them.
+    bool can_draw(const Taken& taken) const {
+        std::vector<Set> unions{Set()};
+        for (const Demand& demand : demands_)
+            for (std::size_t at = 0, known = unions.size(); at < known; ++at) {
+                const Set wider = unions[at] | demand.pools;
+                if (std::ranges::find(unions, wider) == unions.end())
+                    unions.push_back(wider);
+            }
+        return std::ranges::all_of(unions, [&](const Set& pools) {
+            std::int64_t spare = 0;
+            for (const int pool : members(pools & ~taken.whole))
+                spare += tree_.capacity(pool) - load_.drawn[pool];
+            for (const Demand& demand : demands_)
+                if ((demand.pools & ~pools).none())
+                    spare -= demand.amount;
+            return spare >= 0;
+        });
+    }
+
+    bool repeats_a_twin(int vertex, const Taken& taken) const {
+        const auto unseen = [&](int top) { return (tree_.subtree(top) & taken.seen).none(); };
+        for (; vertex != outside && unseen(vertex); vertex = tree_[vertex].parent)
+            for (int twin = twin_[vertex]; twin != outside; twin = twin_[twin])
+                if (unseen(twin))
+                    return true;
+        return false;
+    }
+
+    static void note_suitability(const std::vector<Need>& needs, std::vector<std::string>& looks) {
+        for (const Need& need : needs) {
+            for (std::size_t vertex = 0; vertex < looks.size(); ++vertex)
+                looks[vertex] += need.suitable[vertex] ? 'y' : 'n';
+            note_suitability(need.with, looks);
+        }
+    }
+
+    void find_twins(const std::vector<Need>& needs) {
+        std::vector<std::string> looks(tree_.size());
+        note_suitability(needs, looks);
+        for (int vertex = tree_.size() - 1; vertex > 0; --vertex) {
+            looks[vertex] += tree_[vertex].type + std::to_string(tree_[vertex].size);
+            looks[tree_[vertex].parent] += "(" + looks[vertex] + ")";
+        }
+        for (int vertex = 1; vertex < tree_.size(); ++vertex)
+            for (int other = tree_[vertex].parent + 1; other < vertex; ++other)
+                if (tree_[other].parent == tree_[vertex].parent && looks[other] == looks[vertex])
+                    twin_[vertex] = other;
+    }
+
+    const Tree& tree_;
+    const Load& load_;
+    Set nodes_;
+    std::vector<int> twin_; ///< the nearest earlier sibling that looks the same to every need
+    std::vector<Demand> demands_;
+    std::map<std::pair<const Need*, int>, bool> fits_alone_;
+    int steps_ = 0;
+};
+
+} // namespace
+
+bool fits(const Tree& tree, const Load& load, const std::vector<Need>& needs, const Start& start) {
+    return Search(tree, load, needs).run(needs, start);
+}
+
+const Choice* first_that_fits(const Tree& tree, const Load& load,
+                              const std::vector<Choice>& choices) {
+    for (const Choice& choice : choices)
+        if (fits(tree, load, choice))
+            return &choice;
+    return nullptr;
+}
+
+} // namespace allot::proof

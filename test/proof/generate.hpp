@@ -1,0 +1,40 @@
+#pragma once
+
+#include "test/proof/rules.hpp"
+
+#include <random>
+
+namespace allot::proof {
+
+/// The same numbers from the same seed with any standard library.
+class Dice {
+public:
+    explicit Dice(std::uint64_t seed) : engine_(seed) {}
+
+    int between(int low, int high) { return low + static_cast<int>(engine_() % (high - low + 1)); }
+    bool percent(int chance) { return between(1, 100) <= chance; }
+    template <typename Item>
+    Item one_of(const std::vector<Item>& items) {
+        return items[engine_() % items.size()];
+    }
+
+private:
+    std::mt19937_64 engine_;
+};
+
+/// A few hosts, some alike and some not.
+Tree random_tree(Dice& dice);
+
+/// A job of any shape, mostly of what the tree has.
+Jobspec random_jobspec(Dice& dice, const Tree& tree);
+
+/// Raises one count to the most that fits beside `load`, or to one more. Returns whether the job
+/// is now at that edge. Throws TooLarge.
+bool tighten(Dice& dice, const Tree& tree, const Load& load, Jobspec& jobspec);
+
+void shuffle_siblings(Dice& dice, std::vector<Request>& requests);
+
+/// Every request of a job, at any depth.
+std::vector<Request*> all_requests(std::vector<Request>& requests);
+
+} // namespace allot::proof

@@ -1,0 +1,193 @@
+#include "test/proof/rules.hpp"
+
+#include <algorithm>
+#include <set>
+
+namespace allot::proof {
+namespace {
+
+bool has(const Spot& spot, const std::string& wanted) {
+    return std::ranges::any_of(spot.properties, [&](const std::string& property) {
+        return property == wanted || property.starts_with(wanted + "=");
+    });
+}
+
+bool meets(const Tree& tree, int vertex, const Constraint& constraint) {
+    const auto operand_holds = [&](const Constraint& operand) {
+        return meets(tree, vertex, operand);
+    };
+    switch (constraint.op) {
+    case Constraint::Op::all:
+        return std::ranges::all_of(constraint.operands, operand_holds);
+    case Constraint::Op::any:
+        return std::ranges::any_of(constraint.operands, operand_holds);
+    case Constraint::Op::not_all:
+        return !std::ranges::all_of(constraint.operands, operand_holds);
+    case Constraint::Op::properties:
+        return std::ranges::all_of(constraint.values,
+                                   [&](const std::string& one) { return has(tree[vertex], one); });
+    case Constraint::Op::hostlist:
+        return std::ranges::count(constraint.values, tree[tree.site_of(vertex)].name) > 0;
+    case Constraint::Op::ranks:
+        return constraint.ranks.contains(tree[tree.site_of(vertex)].rank);
+    }
+    return false;
+}
+
+/// Rules 1 and 8. `shunned` is the hosts that fail the job's constraints, and all inside them.
+Set suitable_vertices(const Tree& tree, const Need& need, const Set& shunned) {
+    const Request& request = *need.request;
+    Set found;
+    for (const int vertex : members(tree.of_type(request.type))) {
+        const Set taken = need.kind == Need::Kind::whole ? tree.subtree(vertex) : Set().set(vertex);
+        found[vertex] = !tree.is_down(vertex) && (taken & shunned).none() &&
+                        meets(tree, vertex, request.constraints) &&
+                        (request.ids.empty() || request.ids.contains(tree[vertex].id));
+    }
+    return found;
+}
+
+/// Rules 2 and 3.
+Need describe(const Tree& tree, const Request& request, std::uint32_t index, bool under_slot) {
+    Need need{.request = &request, .index = index, .count = request.count.min};
+    const std::vector<int> alike = members(tree.of_type(request.type));
+    if (request.is_slot()) {
+        need.kind = Need::Kind::slot;
+    } else if (!alike.empty() && !tree[alike.front()].unit.empty()) {
+        need.kind = Need::Kind::pool;
+        need.scale = scale_of(request.unit.empty() ? tree[alike.front()].unit : request.unit);
+    } else if (request.exclusive.value_or(under_slot || request.with.empty())) {
+        need.kind = Need::Kind::whole;
+    }
+    return need;
+}
+
+std::vector<Need> needs_of(const Tree& tree, const std::vector<Request>& requests, bool under_slot,
+                           const Set& shunned) {
+    std::vector<Need> needs;
+    for (const Request& request : requests) {
+        Need need = describe(tree, request, needs.size(), under_slot);
+        need.suitable = suitable_vertices(tree, need, shunned);
+        need.with = needs_of(tree, request.with, under_slot || request.is_slot(), shunned);
+        needs.push_back(std::move(need));
+    }
+    return needs;
+}
+
+void gather_named_types(const Need& slot, std::set<std::string>& types) {
+    for (const Need& need : slot.with) {
+        if (need.kind == Need::Kind::slot)
+            gather_named_types(need, types);
+        else
+            types.insert(need.request->type);
+    }
+}
+
+/// Rule 6.
+void confine_copies(const Tree& tree, Need& slot) {
+    std::set<std::string> types;
+    gather_named_types(slot, types);
+    Set holders = tree.below(outside);
+    for (const std::string& type : types) {
+        const Set alike = tree.of_type(type);
+        for (const int vertex : members(holders))
+            holders[vertex] = (tree.below(vertex) & alike).any();
+    }
+    slot.suitable = holders & tree.of_type("node");
+    if (slot.suitable.any())
+        return;
+    slot.anywhere = types.size() == 1;
+    for (const int vertex : members(holders))
+        slot.suitable[vertex] = (tree.below(vertex) & holders).none();
+}
+
+void confine_all_copies(const Tree& tree, std::vector<Need>& needs) {
+    for (Need& need : needs) {
+        if (need.kind == Need::Kind::slot)
+            confine_copies(tree, need);
+        confine_all_copies(tree, need.with);
+    }
+}
+
+bool is_alternative(const Need& need) {
+    return need.request->is_alternative();
+}
+
+/// The list in which the first undecided `xor_slot` is written.
+std::vector<Need>* first_open_group(std::vector<Need>& needs) {
+    for (Need& need : needs) {
+        if (is_alternative(need) && std::ranges::count_if(needs, is_alternative) > 1)
+            return &needs;
+        if (std::vector<Need>* group = first_open_group(need.with))
+            return group;
+    }
+    return nullptr;
+}
+
+/// Rule 9.
+void list_choices(Choice job, std::vector<Choice>& choices) {
+    std::vector<Need>* group = first_open_group(job);
+    if (group == nullptr) {
+        choices.push_back(std::move(job));
+        return;
+    }
+    const std::vector<Need> written = *group;
+    for (const Need& chosen : written) {
+        if (!is_alternative(chosen))
+            continue;
+        *group = written;
+        std::erase_if(*group, [&](const Need& other) {
+            return is_alternative(other) && other.index != chosen.index;
+        });
+        list_choices(job, choices);
+    }
+}
+
+} // namespace
+
+std::vector<Choice> choices_of(const Tree& tree, const Jobspec& jobspec) {
+    Set shunned;
+    for (const int host : members(tree.hosts()))
+        if (!meets(tree, host, jobspec.constraints))
+            shunned |= tree.subtree(host);
+    std::vector<Choice> choices;
+    list_choices(needs_of(tree, jobspec.resources, false, shunned), choices);
+    for (Choice& choice : choices)
+        confine_all_copies(tree, choice);
+    return choices;
+}
+
+std::vector<int> places_for_copy(const Tree& tree, const Need& slot, int scope) {
+    if (slot.anywhere)
+        return {scope};
+    for (int around = scope; around != outside; around = tree[around].parent)
+        if (slot.suitable[around])
+            return {scope};
+    return members(slot.suitable & tree.below(scope));
+}
+
+std::optional<std::int64_t> next_accepted(const Count& count, std::int64_t value) {
+    std::int64_t next = value;
+    if (!count.listed.empty()) {
+        do
+            ++next;
+        while (next < count.max && !count.listed.contains(next));
+    } else if (count.step == '+') {
+        next += count.operand;
+    } else if (count.step == '*') {
+        next *= count.operand;
+    } else {
+        for (std::int64_t power = 1; power < count.operand; ++power)
+            next *= value;
+    }
+    return next <= count.max ? std::optional(next) : std::nullopt;
+}
+
+bool accepts(const Count& count, std::int64_t value) {
+    std::optional<std::int64_t> accepted = count.min;
+    while (accepted && *accepted < value)
+        accepted = next_accepted(count, *accepted);
+    return accepted == value;
+}
+
+} // namespace allot::proof

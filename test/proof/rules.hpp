@@ -1,0 +1,47 @@
+#pragma once
+
+#include "matcher/jobspec/jobspec.hpp"
+#include "test/proof/tree.hpp"
+
+#include <optional>
+
+// What the matching rules say of one request and one vertex. How requests bear on each other is
+// stated twice, apart: as a test of a placement in checker.cpp, and as a search in exhaust.cpp.
+
+namespace allot::proof {
+
+/// A request, with all that follows from its place in the jobspec worked out.
+struct Need {
+    enum class Kind { shared, whole, pool, slot };
+
+    const Request* request = nullptr;
+    std::uint32_t index = 0; ///< in its list as written
+    Kind kind = Kind::shared;
+    std::int64_t count = 1; ///< the minimum
+    std::int64_t scale = 1; ///< of a pool: the amount that each of `count` stands for
+    Set suitable;           ///< the vertices it may match; for a slot, those a copy may lie in
+    bool anywhere = false;  ///< of a slot whose copies may be spread out
+    std::vector<Need> with;
+};
+
+/// A job with one of each group of `xor_slot`s chosen.
+using Choice = std::vector<Need>;
+
+/// Every choice, the most preferred first. They point into `jobspec`.
+std::vector<Choice> choices_of(const Tree& tree, const Jobspec& jobspec);
+
+/// The vertices that a copy of `slot` may lie below, when the slot itself is below `scope`.
+std::vector<int> places_for_copy(const Tree& tree, const Need& slot, int scope);
+
+bool accepts(const Count& count, std::int64_t value);
+std::optional<std::int64_t> next_accepted(const Count& count, std::int64_t value);
+
+/// What is spoken for.
+struct Load {
+    Set whole;   ///< held whole, or inside what is
+    Set used;    ///< those, and whatever is shared or drawn from
+    Set drained; ///< drained hosts and all inside them
+    std::vector<std::int64_t> drawn = std::vector<std::int64_t>(max_vertices);
+};
+
+} // namespace allot::proof

@@ -1,0 +1,171 @@
+#include "test/proof/trial.hpp"
+
+#include "matcher/read/read.hpp"
+#include "test/proof/exhaust.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace allot::proof {
+namespace {
+
+const char* word_for(Verdict verdict) {
+    constexpr const char* words[] = {"granted", "busy", "impossible", "undecided", "invalid"};
+    return words[static_cast<int>(verdict)];
+}
+
+void expect(const char* call, const Outcome& outcome, Verdict verdict) {
+    if (outcome.verdict != verdict)
+        throw Disagreement(fmt::format("{} says {}, not {}: {}", call, word_for(outcome.verdict),
+                                       word_for(verdict), outcome.reason));
+    if (verdict != Verdict::granted && outcome.reason.empty())
+        throw Disagreement(fmt::format("{} gives no reason", call));
+}
+
+} // namespace
+
+Trial::Trial(Tree tree, Policy policy)
+    : tree_(std::move(tree)), options_{.policy = policy},
+      cluster_(std::make_shared<const Cluster>(parse_cluster(tree_.jgf(), "cluster.json"))),
+      matcher_(cluster_), occupancy_(cluster_) {
+    for (int vertex = 0; vertex < tree_.size(); ++vertex) {
+        const std::optional<Vertex> found = cluster_->find_path(tree_.path(vertex));
+        if (!found)
+            throw Disagreement("the cluster lacks a vertex: " + tree_.path(vertex));
+        theirs_.push_back(*found);
+    }
+}
+
+Verdict Trial::allocate(const Step& step) {
+    const std::vector<Choice> choices = choices_of(tree_, step.jobspec);
+    Verdict verdict = Verdict::granted;
+    if (first_that_fits(tree_, load(), choices) == nullptr)
+        verdict = first_that_fits(tree_, {}, choices) ? Verdict::busy : Verdict::impossible;
+
+    const Outcome outcome = matcher_.match(step.jobspec, occupancy_, options_);
+    expect("match", outcome, verdict);
+    const Outcome shuffled = matcher_.match(step.shuffled, occupancy_, options_);
+    expect("match with siblings shuffled", shuffled, verdict);
+    expect("match_empty", matcher_.match_empty(step.jobspec, options_),
+           verdict == Verdict::busy ? Verdict::granted : verdict);
+    if (verdict != Verdict::granted)
+        return verdict;
+
+    Grant grant = checked_grant(step.jobspec, outcome.placement);
+    if (matcher_.match(step.jobspec, occupancy_, options_).placement != outcome.placement)
+        throw Disagreement("the same question gets another placement");
+    occupancy_.take(grant.holds);
+    grants_.emplace(step.job, std::move(grant));
+    compare_books();
+    return verdict;
+}
+
+Trial::Grant Trial::checked_grant(const Jobspec& jobspec, const Placement& placement) const {
+    const Load before = load();
+    const std::vector<Choice> choices = choices_of(tree_, jobspec);
+    Grant grant{picks_of(placement), holds_of(*cluster_, placement)};
+    const std::string rule =
+        broken_rule(tree_, before, *first_that_fits(tree_, before, choices), grant.picks);
+    if (!rule.empty())
+        throw Disagreement(rule);
+    if (!occupancy_.can_take(grant.holds))
+        throw Disagreement("a valid placement cannot be taken");
+    return grant;
+}
+
+Picks Trial::picks_of(const Placement& placement) const {
+    Picks picks;
+    std::vector<int> pick_of_match;
+    for (const Match& match : placement.matches) {
+        const int parent = match.parent == top_level ? outside : pick_of_match.at(match.parent);
+        pick_of_match.push_back(static_cast<int>(picks.size()));
+        const bool is_slot = match.use == Use::slot;
+        Vertex vertex{match.site, match.begin};
+        do {
+            const int ours = static_cast<int>(std::ranges::find(theirs_, vertex) - theirs_.begin());
+            if (ours == tree_.size())
+                throw Disagreement("a placement names no vertex of the cluster");
+            picks.push_back({parent, match.request, match.use, ours, match.amount,
+                             is_slot ? placement.labels.at(match.label) : ""});
+            vertex.part = cluster_->part(vertex).end;
+        } while (vertex.part < match.end);
+    }
+    return picks;
+}
+
+void Trial::take(const Step& step) {
+    if (step.action == Step::Action::allocate) {
+        allocate(step);
+        return;
+    }
+    if (step.action != Step::Action::release) {
+        for (const int host : members(tree_.hosts()))
+            if (tree_[host].name == step.host)
+                set_drained(host, step.action == Step::Action::drain);
+    } else if (const auto grant = grants_.extract(step.job)) {
+        occupancy_.give_back(grant.mapped().holds);
+    }
+    compare_books();
+}
+
+void Trial::finish() {
+    for (const int job : jobs())
+        take({.action = Step::Action::release, .job = job});
+    for (const int host : members(drained_ & tree_.hosts()))
+        set_drained(host, false);
+    compare_books();
+    for (int vertex = 0; vertex < tree_.size(); ++vertex)
+        if (occupancy_.is_held(theirs_[vertex]) || !occupancy_.is_unused(theirs_[vertex]))
+            throw Disagreement("in use after all is released: " + tree_.path(vertex));
+}
+
+void Trial::set_drained(int host, bool drained) {
+    occupancy_.set_drained(theirs_[host].site, drained);
+    drained_ = drained ? drained_ | tree_.subtree(host) : drained_ & ~tree_.subtree(host);
+}
+
+/// What is held, and how much of each type is free.
+void Trial::compare_books() const {
+    const Load now = load();
+    std::map<TypeId, Amount> free;
+    for (int vertex = 0; vertex < tree_.size(); ++vertex) {
+        if (occupancy_.is_held(theirs_[vertex]) != now.whole[vertex])
+            throw Disagreement("the books differ on who holds: " + tree_.path(vertex));
+        Amount& total = free[cluster_->part(theirs_[vertex]).type];
+        if (tree_.is_down(vertex) || now.drained[vertex] || now.whole[vertex])
+            continue;
+        if (!tree_[vertex].unit.empty())
+            total += tree_.capacity(vertex) - now.drawn[vertex];
+        else if ((tree_.subtree(vertex) & now.used).none())
+            ++total;
+    }
+    for (const auto& [type, amount] : free) {
+        const std::string& name = cluster_->types()[type].name;
+        const std::vector<int> alike = members(tree_.of_type(name));
+        const bool contains_hosts = std::ranges::any_of(
+            alike, [&](int vertex) { return (tree_.below(vertex) & tree_.hosts()).any(); });
+        if ((!contains_hosts || now.used.none()) && now.drained.none() &&
+            occupancy_.free_in(0, type) != amount)
+            throw Disagreement(fmt::format("the books differ on what is free: {} of {}, not {}",
+                                           occupancy_.free_in(0, type), name, amount));
+    }
+}
+
+Load Trial::load() const {
+    Load load{.drained = drained_};
+    for (const auto& [job, grant] : grants_)
+        for (const Pick& pick : grant.picks)
+            add_to_load(tree_, pick, load);
+    return load;
+}
+
+std::vector<int> Trial::jobs() const {
+    std::vector<int> jobs;
+    jobs.reserve(grants_.size());
+    for (const auto& [job, grant] : grants_)
+        jobs.push_back(job);
+    return jobs;
+}
+
+} // namespace allot::proof
