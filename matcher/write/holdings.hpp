@@ -2,10 +2,16 @@
 
 #include "matcher/state/placement.hpp"
 
-#include <span>
 #include <vector>
 
 namespace allot {
+
+/// A part asked for by a type that Resources has no field for, such as a NIC or a socket.
+struct OtherPart {
+    PartId part = 0;
+    Amount amount = 0; ///< of a pool
+    bool operator==(const OtherPart&) const = default;
+};
 
 /// Hardware of one host. A vertex held whole gives everything in it that is up.
 struct Resources {
@@ -16,6 +22,8 @@ struct Resources {
     Amount memory = 0;      ///< bytes
     Amount storage = 0;     ///< bytes of `ssd`
     bool by_thread = false; ///< some thread is held without its core
+    IdSet split_cores;      ///< the cores of such threads
+    std::vector<OtherPart> others;
 
     /// The numbers that a user who asked for this would call CPUs.
     const IdSet& cpus() const { return by_thread ? threads : cores; }

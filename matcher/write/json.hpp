@@ -1,6 +1,7 @@
 #pragma once
 
 #include "matcher/text/idset.hpp"
+#include "matcher/text/units.hpp"
 
 #include <cstdint>
 #include <string>
@@ -15,5 +16,13 @@ void append_quoted(std::string& out, std::string_view text);
 /// With its quotes: "0-3,8".
 void append_quoted(std::string& out, const IdSet& ids);
 void append_number(std::string& out, std::int64_t number);
+/// The number of units in `amount`, with a fraction if it needs one.
+void append_amount(std::string& out, Amount amount, Amount unit_size);
+
+/// Goes before each entry of an open array or object.
+inline void append_comma(std::string& out) {
+    if (out.back() != '[' && out.back() != '{')
+        out += ',';
+}
 
 } // namespace allot

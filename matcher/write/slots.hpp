@@ -15,7 +15,7 @@ struct Slot {
     MatchId copy = top_level;
     /// A host, unless the copy has none: then the site whose storage it holds.
     SiteId site = 0;
-    /// A copy's storage outside its hosts is counted in its first entry.
+    /// Storage outside the hosts counts in the first entry of its copy, or of the slots in that.
     Resources resources;
 };
 

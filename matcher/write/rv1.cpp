@@ -1,0 +1,192 @@
+#include "matcher/write/rv1.hpp"
+
+#include "matcher/text/hostlist.hpp"
+#include "matcher/write/json.hpp"
+#include "matcher/write/tally.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+
+namespace allot {
+namespace {
+
+/// Appends the JSON members that describe a share, each after a comma, or nothing.
+using Describe = void (*)(std::string& out, const Resources& share);
+
+/// R cannot split a core, so it names each core in which the job has a thread.
+void describe_children(std::string& out, const Resources& share) {
+    out += R"(,"children":{"core":)";
+    if (share.split_cores.empty()) {
+        append_quoted(out, share.cores);
+    } else {
+        IdSet cores = share.cores;
+        cores.add(share.split_cores);
+        append_quoted(out, cores);
+    }
+    if (!share.gpus.empty()) {
+        out += R"(,"gpu":)";
+        append_quoted(out, share.gpus);
+    }
+    out += '}';
+}
+
+void describe_extras(std::string& out, const Resources& share) {
+    if (share.by_thread) {
+        out += R"(,"hwthread":)";
+        append_quoted(out, share.threads);
+    }
+    if (share.memory > 0) {
+        out += R"(,"memory_mib":)";
+        append_amount(out, share.memory, mebibyte);
+    }
+    if (share.storage > 0) {
+        out += R"(,"storage_mib":)";
+        append_amount(out, share.storage, mebibyte);
+    }
+}
+
+bool has_extras(const Resources& share) {
+    return share.by_thread || share.memory > 0 || share.storage > 0;
+}
+
+/// An array with one entry for all the ranks that are described alike, by lowest rank.
+void append_rank_groups(std::string& out, const Tally& tally, Describe describe) {
+    using Groups = std::map<std::string, IdSet>;
+    Groups groups;
+    std::vector<Groups::value_type*> group_of_share;
+    group_of_share.reserve(tally.shares.size());
+    for (const Resources& share : tally.shares) {
+        std::string description;
+        description.reserve(64);
+        describe(description, share);
+        group_of_share.push_back(&*groups.try_emplace(std::move(description)).first);
+    }
+    for (const Tally::Host& host : tally.hosts)
+        group_of_share[host.share]->second.add(host.rank);
+
+    out += '[';
+    for (const Tally::Host& host : tally.hosts) {
+        const auto& [description, ranks] = *group_of_share[host.share];
+        if (ranks.ranges().front().first != host.rank || description.empty())
+            continue;
+        append_comma(out);
+        out += R"({"rank":)";
+        append_quoted(out, ranks);
+        out += description;
+        out += '}';
+    }
+    out += ']';
+}
+
+void append_nodelist(std::string& out, const Cluster& cluster, const Tally& tally) {
+    std::vector<std::string_view> names;
+    names.reserve(tally.hosts.size());
+    for (const Tally::Host& host : tally.hosts)
+        names.emplace_back(cluster.site(host.site).name);
+    out += R"(,"nodelist":[)";
+    if (!names.empty())
+        append_quoted(out, fold_hostlist(names));
+    out += ']';
+}
+
+/// RFC 20 bars some characters, and keeps properties that start with '+' out of a job's R.
+bool may_be_in_r(std::string_view property) {
+    const auto is_barred = [](char c) {
+        return c == '!' || c == '&' || c == '\'' || c == '"' || c == '^' || c == '`' || c == '|' ||
+               c == '(' || c == ')';
+    };
+    return !property.starts_with('+') && std::ranges::none_of(property, is_barred);
+}
+
+void append_properties(std::string& out, const Cluster& cluster, const Tally& tally) {
+    std::map<KindId, IdSet> ranks_of_kind;
+    for (const Tally::Host& host : tally.hosts)
+        ranks_of_kind[cluster.site(host.site).kind].add(host.rank);
+
+    std::vector<std::pair<std::string_view, const IdSet*>> holders;
+    for (const auto& [kind, ranks] : ranks_of_kind)
+        for (const std::string& property : cluster.kinds()[kind].properties)
+            if (may_be_in_r(property))
+                holders.emplace_back(property, &ranks);
+    if (holders.empty())
+        return;
+    std::ranges::sort(holders, {}, [](const auto& holder) { return holder.first; });
+
+    out += R"(,"properties":{)";
+    IdSet ranks;
+    for (auto holder = holders.begin(); holder != holders.end();) {
+        const std::string_view property = holder->first;
+        ranks = *holder->second;
+        while (++holder != holders.end() && holder->first == property)
+            ranks.add(*holder->second);
+        append_comma(out);
+        append_quoted(out, property);
+        out += ':';
+        append_quoted(out, ranks);
+    }
+    out += '}';
+}
+
+void append_validity(std::string& out, Validity validity) {
+    if (validity.start > 0)
+        fmt::format_to(std::back_inserter(out), R"(,"starttime":{})", validity.start);
+    if (validity.expiration > 0)
+        fmt::format_to(std::back_inserter(out), R"(,"expiration":{})", validity.expiration);
+}
+
+void append_outside(std::string& out, const Cluster& cluster, const Tally& tally) {
+    out += '[';
+    for (const OutsideHolding& holding : tally.outside) {
+        const Type& type = cluster.types()[cluster.part(holding.vertex).type];
+        append_comma(out);
+        out += R"({"path":)";
+        append_quoted(out, cluster.path(holding.vertex));
+        if (type.is_pool()) {
+            out += R"(,"amount":)";
+            append_amount(out, holding.amount, type.unit_size);
+            out += R"(,"unit":)";
+            append_quoted(out, type.unit);
+        }
+        out += '}';
+    }
+    out += ']';
+}
+
+void append_scheduling(std::string& out, const Cluster& cluster, const Tally& tally) {
+    const bool extras = std::ranges::any_of(tally.shares, has_extras);
+    if (!extras && tally.outside.empty())
+        return;
+    out += R"(,"scheduling":{"writer":"allot")";
+    if (extras) {
+        out += R"(,"hosts":)";
+        append_rank_groups(out, tally, describe_extras);
+    }
+    if (!tally.outside.empty()) {
+        out += R"(,"outside":)";
+        append_outside(out, cluster, tally);
+    }
+    out += '}';
+}
+
+} // namespace
+
+void append_rv1(std::string& out, const Cluster& cluster, const Placement& placement,
+                Validity validity) {
+    const Tally tally = tally_of(cluster, placement);
+    out += R"({"version":1,"execution":{"R_lite":)";
+    append_rank_groups(out, tally, describe_children);
+    append_nodelist(out, cluster, tally);
+    if (tally.slots > 0) {
+        out += R"(,"nslots":)";
+        append_number(out, tally.slots);
+    }
+    append_properties(out, cluster, tally);
+    append_validity(out, validity);
+    out += '}';
+    append_scheduling(out, cluster, tally);
+    out += '}';
+}
+
+} // namespace allot

@@ -1,0 +1,133 @@
+#include "matcher/write/slots.hpp"
+
+#include "matcher/write/json.hpp"
+#include "matcher/write/match_tree.hpp"
+#include "matcher/write/tally.hpp"
+
+#include <algorithm>
+#include <map>
+#include <utility>
+
+namespace allot {
+namespace {
+
+/// The entries of one copy of a slot, or of all that is outside every slot.
+struct Copy {
+    MatchId id = top_level;
+    std::string_view label;
+    std::vector<Slot> entries;
+    std::map<SiteId, std::size_t> entry_of_site;
+
+    Resources& on(SiteId site) {
+        const auto [entry, is_new] = entry_of_site.try_emplace(site, entries.size());
+        if (is_new)
+            entries.push_back({std::string(label), id, site, {}});
+        return entries[entry->second].resources;
+    }
+};
+
+class SlotLister {
+public:
+    SlotLister(const Cluster& cluster, const Placement& placement)
+        : cluster_(cluster), placement_(placement), tree_(placement), counter_(cluster),
+          has_slot_below_(has_slot_below(placement)) {}
+
+    std::vector<Slot> list() && {
+        add_copy(top_level, "");
+        std::erase_if(slots_, [&](const Slot& entry) {
+            return !is_on_host(entry) && !has_hardware(entry.resources);
+        });
+        return std::move(slots_);
+    }
+
+private:
+    void add_copy(MatchId id, std::string_view label) {
+        const std::size_t first = slots_.size();
+        Copy copy{id, label};
+        add_children(copy, id);
+        std::ranges::move(copy.entries, std::back_inserter(slots_));
+        if (id != top_level)
+            move_storage_to_first_host(std::span(slots_).subspan(first));
+    }
+
+    void add_children(Copy& copy, MatchId parent) {
+        for (const MatchId id : tree_.children(parent)) {
+            const Match& match = placement_.matches[id];
+            if (match.use == Use::slot)
+                add_copy(id, placement_.labels[match.label]);
+            else if (has_slot_below_[id])
+                add_children(copy, id);
+            else
+                add_vertex(copy, id);
+        }
+    }
+
+    void add_vertex(Copy& copy, MatchId id) {
+        const Match& match = placement_.matches[id];
+        counter_.add(copy.on(match.site),
+                     {match.site, match.begin, match.end, match.use, match.amount});
+        if (match.use == Use::shared)
+            add_children(copy, id);
+        if (match.use == Use::whole && match.begin == 0)
+            for (SiteId site = match.site + 1; site < cluster_.site(match.site).end; ++site)
+                if (!cluster_.kind_of(site).down)
+                    counter_.add(copy.on(site), {site, 0, cluster_.part({site, 0}).end});
+    }
+
+    void move_storage_to_first_host(std::span<Slot> entries) const {
+        const auto first =
+            std::ranges::find_if(entries, [&](const Slot& entry) { return is_on_host(entry); });
+        if (first != entries.end())
+            for (Slot& entry : entries)
+                if (!is_on_host(entry))
+                    first->resources.storage += std::exchange(entry.resources.storage, 0);
+    }
+
+    bool is_on_host(const Slot& entry) const { return cluster_.kind_of(entry.site).host; }
+
+    static bool has_hardware(const Resources& resources) {
+        return !resources.cpus().empty() || !resources.gpus.empty() || resources.memory > 0 ||
+               resources.storage > 0;
+    }
+
+    const Cluster& cluster_;
+    const Placement& placement_;
+    MatchTree tree_;
+    PartCounter counter_;
+    std::vector<bool> has_slot_below_;
+    std::vector<Slot> slots_;
+};
+
+} // namespace
+
+std::vector<Slot> slots_of(const Cluster& cluster, const Placement& placement) {
+    return SlotLister(cluster, placement).list();
+}
+
+std::string slots_json(const Cluster& cluster, std::span<const Slot> slots) {
+    std::string out = "[";
+    for (const Slot& slot : slots) {
+        append_comma(out);
+        out += R"({"label":)";
+        append_quoted(out, slot.label);
+        out += R"(,"node":)";
+        append_quoted(out, cluster.site(slot.site).name);
+        out += R"(,"cpus":)";
+        append_quoted(out, slot.resources.cpus());
+        out += R"(,"cpuset":)";
+        append_quoted(out, slot.resources.cpuset);
+        out += R"(,"gpus":)";
+        append_quoted(out, slot.resources.gpus);
+        out += R"(,"memory_mib":)";
+        append_number(out, slot.resources.memory / mebibyte);
+        if (slot.resources.storage > 0) {
+            out += R"(,"storage_mib":)";
+            append_number(out, slot.resources.storage / mebibyte);
+        }
+        out += '}';
+    }
+    out += ']';
+    return out;
+}
+
+} // namespace allot

@@ -1,0 +1,44 @@
+#pragma once
+
+#include "matcher/write/holdings.hpp"
+
+#include <vector>
+
+// From holds, which are runs of parts, to the numbers that users know. All writers start here.
+
+namespace allot {
+
+class PartCounter {
+public:
+    explicit PartCounter(const Cluster& cluster);
+
+    /// All holds added to one `resources` must be of one site.
+    void add(Resources& resources, const Hold& hold) const;
+
+private:
+    void add_whole(Resources& resources, const std::vector<Part>& parts, PartId top) const;
+    void add_amount(Resources& resources, TypeId type, Amount amount) const;
+    bool has_field(TypeId type) const;
+
+    const Cluster& cluster_;
+    TypeId core_, thread_, gpu_, memory_, ssd_;
+};
+
+/// Holdings, with what like hosts hold worked out and kept once.
+struct Tally {
+    struct Host {
+        std::int64_t rank = 0;
+        SiteId site = 0;
+        std::uint32_t share = 0; ///< an index into `shares`
+        bool whole = false;
+    };
+
+    std::vector<Resources> shares; ///< two may be equal
+    std::vector<Host> hosts;       ///< in order of rank
+    std::vector<OutsideHolding> outside;
+    std::int64_t slots = 0;
+};
+
+Tally tally_of(const Cluster& cluster, const Placement& placement);
+
+} // namespace allot

@@ -1,0 +1,173 @@
+#include "matcher/write/text.hpp"
+
+#include "matcher/text/hostlist.hpp"
+#include "matcher/text/words.hpp"
+#include "matcher/write/slots.hpp"
+#include "matcher/write/tally.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <unordered_map>
+
+namespace allot {
+namespace {
+
+/// Values by a text that describes them, in order of first mention.
+template <typename Value>
+class Folded {
+public:
+    Value& operator[](const std::string& text) {
+        const auto [place, is_new] = places_.try_emplace(text, entries_.size());
+        if (is_new)
+            entries_.emplace_back(text, Value{});
+        return entries_[place->second].second;
+    }
+
+    auto begin() const { return entries_.begin(); }
+    auto end() const { return entries_.end(); }
+
+private:
+    std::vector<std::pair<std::string, Value>> entries_;
+    std::unordered_map<std::string, std::size_t> places_;
+};
+
+using Names = std::vector<std::string_view>;
+
+void add_phrase(std::string& list, const std::string& phrase) {
+    list += list.empty() ? "" : ", ";
+    list += phrase;
+}
+
+std::string plural(std::string_view noun, std::int64_t count) {
+    return fmt::format("{}{}", noun, count == 1 ? "" : "s");
+}
+
+/// Calls `visit` with each set of numbered things that is not empty, and their name.
+template <typename Visit>
+void for_each_set(const Resources& resources, Visit visit) {
+    if (!resources.cpus().empty())
+        visit(resources.by_thread ? "hwthread" : "core", resources.cpus());
+    if (!resources.gpus.empty())
+        visit("gpu", resources.gpus);
+}
+
+/// "cores 0-3, gpu 0"
+std::string numbers_text(const Resources& resources) {
+    std::string text;
+    for_each_set(resources, [&](std::string_view noun, const IdSet& ids) {
+        add_phrase(text, fmt::format("{} {}", plural(noun, ids.size()), ids.text()));
+    });
+    return text;
+}
+
+/// "4 cores, 1 gpu"
+std::string counts_text(const Resources& resources) {
+    std::string text;
+    for_each_set(resources, [&](std::string_view noun, const IdSet& ids) {
+        add_phrase(text, fmt::format("{} {}", ids.size(), plural(noun, ids.size())));
+    });
+    return text;
+}
+
+void add_amounts(std::string& text, const Resources& resources) {
+    if (resources.memory > 0)
+        add_phrase(text, format_bytes(resources.memory) + " memory");
+    if (resources.storage > 0)
+        add_phrase(text, format_bytes(resources.storage) + " storage");
+}
+
+std::string amount_text(const Cluster& cluster, Vertex pool, Amount amount) {
+    const Type& type = cluster.types()[cluster.part(pool).type];
+    return bytes_in_unit(type.unit) ? format_bytes(amount)
+                                    : fmt::format("{} {}", amount, type.unit);
+}
+
+std::string host_text(const Cluster& cluster, const Tally::Host& host, const Resources& share) {
+    std::string text = host.whole ? "whole" : "";
+    if (const std::string numbers = numbers_text(share); !numbers.empty())
+        add_phrase(text, numbers);
+    add_amounts(text, share);
+    const std::size_t host_path = share.others.empty() ? 0 : cluster.path({host.site, 0}).size();
+    for (const OtherPart& other : share.others) {
+        const Vertex vertex{host.site, other.part};
+        add_phrase(text, cluster.path(vertex).substr(host_path + 1));
+        if (other.amount > 0)
+            text += " " + amount_text(cluster, vertex, other.amount);
+    }
+    return text.empty() ? "shared" : text;
+}
+
+/// A line for each shape of slot on one host.
+std::string slot_lines(const std::vector<const Slot*>& slots) {
+    struct Copies {
+        std::int64_t count = 0;
+        Resources together;
+    };
+    Folded<Copies> shapes;
+    for (const Slot* slot : slots) {
+        std::string size = counts_text(slot->resources);
+        add_amounts(size, slot->resources);
+        Copies& copies = shapes[fmt::format("slot{}{}", slot->label.empty() ? "" : " ",
+                                            slot->label.empty() ? "" : quote(slot->label)) +
+                                (size.empty() ? "" : " of " + size)];
+        ++copies.count;
+        copies.together.cores.add(slot->resources.cores);
+        copies.together.threads.add(slot->resources.threads);
+        copies.together.gpus.add(slot->resources.gpus);
+        copies.together.by_thread = slot->resources.by_thread;
+    }
+    std::string lines;
+    for (const auto& [shape, copies] : shapes) {
+        const std::string numbers = numbers_text(copies.together);
+        lines += fmt::format("    {} x {}{}{}\n", copies.count, shape, numbers.empty() ? "" : ": ",
+                             numbers);
+    }
+    return lines;
+}
+
+void append_hosts(std::string& out, const Cluster& cluster, const Tally& tally,
+                  const std::vector<Slot>& slots) {
+    std::unordered_map<SiteId, std::vector<const Slot*>> slots_on;
+    for (const Slot& slot : slots)
+        if (slot.copy != top_level)
+            slots_on[slot.site].push_back(&slot);
+
+    Folded<Names> like_hosts;
+    for (const Tally::Host& host : tally.hosts)
+        like_hosts[host_text(cluster, host, tally.shares[host.share]) + "\n" +
+                   slot_lines(slots_on[host.site])]
+            .emplace_back(cluster.site(host.site).name);
+    for (const auto& [text, names] : like_hosts) {
+        const std::string each = names.size() > 1 ? fmt::format(", each of {}", names.size()) : "";
+        out += fmt::format("  {}{}: {}", fold_hostlist(names), each, text);
+    }
+}
+
+/// A line for the vertices of one parent that give the same amount.
+void append_outside(std::string& out, const Cluster& cluster, const Tally& tally) {
+    Folded<Names> like_vertices;
+    for (const OutsideHolding& holding : tally.outside) {
+        const std::string& name = cluster.name(holding.vertex);
+        const std::string path = cluster.path(holding.vertex);
+        const std::string amount =
+            holding.amount > 0 ? amount_text(cluster, holding.vertex, holding.amount) : "whole";
+        like_vertices[path.substr(0, path.size() - name.size()) + "\n" + amount].emplace_back(name);
+    }
+    for (const auto& [text, names] : like_vertices) {
+        const std::size_t split = text.rfind('\n');
+        const std::string each = names.size() > 1 ? fmt::format(", each of {}", names.size()) : "";
+        out += fmt::format("  {}{}{}: {}\n", text.substr(0, split), fold_hostlist(names), each,
+                           text.substr(split + 1));
+    }
+}
+
+} // namespace
+
+void append_text(std::string& out, const Cluster& cluster, const Placement& placement) {
+    const Tally tally = tally_of(cluster, placement);
+    append_hosts(out, cluster, tally, slots_of(cluster, placement));
+    append_outside(out, cluster, tally);
+}
+
+} // namespace allot
