@@ -41,6 +41,7 @@ include examples/local.am
 include share/local.am
 include test/support/local.am
 include test/proof/local.am
+include test/docs/local.am
 include test/attrs/local.am
 include test/plugin/local.am
 include test/e2e/local.am

@@ -1,0 +1,52 @@
+#!/usr/bin/python3
+"""Checks that the includes of the files named run one way."""
+
+import re
+import sys
+from pathlib import Path
+from typing import Iterator
+
+# What each folder may include, besides itself and whatever those may include.
+BELOW = {
+    "matcher/text/": [],
+    "matcher/jobspec/": ["matcher/text/"],
+    "matcher/graph/": ["matcher/jobspec/"],
+    "matcher/read/": ["matcher/graph/"],
+    "matcher/state/": ["matcher/graph/"],
+    "matcher/search/": ["matcher/state/"],
+    # The writers print an outcome, but start no search.
+    "matcher/write/": ["matcher/state/", "matcher/search/outcome.hpp"],
+    "attrs/": ["matcher/read/", "matcher/search/", "matcher/write/", "allot.h"],
+    "plugin/": ["attrs/"],
+    # Hosts reach the plugin through allot.h alone.
+    "tools/": ["attrs/"],
+    "examples/": ["allot.h"],
+    "test/": ["plugin/", "tools/"],
+}
+NOT_IN_MATCHER = re.compile(r"pmix.*|chrono|ctime|(sys/)?time\.h|thread|mutex|future|pthread\.h")
+INCLUDE = re.compile(r'\s*#\s*include\s*(["<])(.*?)[">]')
+
+
+def reach(folder: str) -> tuple[str, ...]:
+    return (folder, *(far for near in BELOW.get(folder, []) for far in reach(near)))
+
+
+def faults(path: str) -> Iterator[str]:
+    folder = next((one for one in BELOW if path.startswith(one)), None)
+    if folder is None:
+        yield f"{path}: its folder has no place in the order of includes"
+        return
+    for number, line in enumerate(Path(path).read_text().splitlines(), 1):
+        include = INCLUDE.match(line)
+        if not include:
+            continue
+        header = include[2].replace("plugin/allot.h", "allot.h")
+        ours = include[1] == '"' or header.startswith((*BELOW, "allot.h"))
+        if ours and (".." in header or not header.startswith(reach(folder))):
+            yield f"{path}:{number}: {folder} may not include {header}"
+        elif path.startswith("matcher/") and NOT_IN_MATCHER.fullmatch(header):
+            yield f"{path}:{number}: the matcher knows no PMIx, clock or threads: {header}"
+
+
+if __name__ == "__main__":
+    sys.exit("\n".join(fault for path in sys.argv[1:] for fault in faults(path)) or None)

@@ -1,0 +1,118 @@
+#!/usr/bin/python3
+"""Runs the `console` blocks of the manual, or of the pages named.
+
+In a block, a line that starts with "$ " is a command. The lines after it must be among the lines
+that it prints, in their order; "..." matches anything. A command shown with no output must
+succeed. A page's commands share one shell, which starts in a scratch copy of the source root.
+"""
+
+import contextlib
+import os
+import re
+import signal
+import subprocess
+import sys
+import tempfile
+from dataclasses import dataclass, field
+from pathlib import Path
+
+SOURCE = Path(os.environ.get("ALLOT_SRCDIR", Path(__file__).resolve().parents[2]))
+BUILD = Path(os.environ.get("ALLOT_BUILDDIR", ".")).resolve()
+SECONDS_UNTIL_HUNG = 300
+
+
+@dataclass
+class Command:
+    line: int
+    text: str
+    expected: list = field(default_factory=list)
+
+    def is_unfinished(self):
+        here = re.search(r"(?<!<)<<-?\s*['\"]?(\w+)", self.text)
+        return self.text.endswith("\\") or (here and here[1] not in self.text.splitlines()[1:])
+
+
+def commands_in(page):
+    commands = []
+    indent = None
+    for number, line in enumerate(page.read_text().splitlines(), 1):
+        if line.lstrip().startswith("```"):
+            indent = line.index("`") if line.strip() == "```console" else None
+        elif indent is None:
+            continue
+        elif commands and commands[-1].is_unfinished():
+            commands[-1].text += "\n" + line[indent:]
+        elif line.startswith("$ ", indent):
+            commands.append(Command(number, line[indent + 2:]))
+        elif line.strip() not in ("", "..."):
+            commands[-1].expected.append(line.strip())
+    return commands
+
+
+def run_shell(commands, scratch):
+    """Leaves each command's output and status in `scratch`, and no process behind."""
+    root = scratch / "root"
+    root.mkdir()
+    for entry in SOURCE.iterdir():
+        if entry.is_dir():
+            (root / entry.name).symlink_to(entry)
+    runtime = scratch / "run"
+    runtime.mkdir(mode=0o700)
+    script = "".join(
+        f"{{ {command.text}\n}} >{scratch}/{at}.out 2>&1; echo $? >{scratch}/{at}.status\n"
+        for at, command in enumerate(commands))
+    environment = dict(os.environ, PATH=f"{BUILD}:{os.environ['PATH']}",
+                       XDG_RUNTIME_DIR=str(runtime), TMPDIR=str(runtime), LC_ALL="C.UTF-8")
+    shell = subprocess.Popen(["bash", "-c", script], cwd=root, env=environment,
+                             stdin=subprocess.DEVNULL, start_new_session=True)
+    with contextlib.suppress(subprocess.TimeoutExpired):
+        shell.wait(SECONDS_UNTIL_HUNG)
+    with contextlib.suppress(ProcessLookupError):
+        os.killpg(shell.pid, signal.SIGKILL)
+    shell.wait()
+
+
+def fault_in(command, output, status):
+    if not status:
+        return "did not finish"
+    if not command.expected and status != "0":
+        return f"ended with status {status}"
+    printed = (line.strip() for line in output.splitlines())
+    for line in command.expected:
+        pattern = ".*".join(re.escape(piece) for piece in line.split("..."))
+        if not any(re.fullmatch(pattern, one) for one in printed):
+            return f"did not print: {line}"
+    return None
+
+
+def text_of(path):
+    return path.read_text(errors="replace").strip() if path.exists() else ""
+
+
+def failures_in(page, commands):
+    failures = 0
+    with tempfile.TemporaryDirectory(prefix="allot-") as name:
+        scratch = Path(name)
+        run_shell(commands, scratch)
+        for at, command in enumerate(commands):
+            output = text_of(scratch / f"{at}.out")
+            fault = fault_in(command, output, text_of(scratch / f"{at}.status"))
+            if fault:
+                print(f"{page}:{command.line}: $ {command.text}\n{output}\n--- {fault}\n")
+                failures += 1
+    return failures
+
+
+def main():
+    pages = [Path(name) for name in sys.argv[1:]]
+    total = failed = 0
+    for page in pages or [*SOURCE.glob("README.md"), *sorted(SOURCE.glob("docs/*.md"))]:
+        commands = commands_in(page)
+        total += len(commands)
+        failed += failures_in(page, commands)
+    print(f"docs: {total - failed} passed, {failed} failed")
+    return 1 if failed or not total else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
