@@ -59,6 +59,15 @@ inline bool any(const Word* map, Index begin, Index end) {
     return any_word(begin, end, [=](Index word, Word mask) { return (map[word] & mask) != 0; });
 }
 
+inline Index count(const Word* map, Index begin, Index end) {
+    Index total = 0;
+    any_word(begin, end, [&](Index word, Word mask) {
+        total += std::popcount(map[word] & mask);
+        return false;
+    });
+    return total;
+}
+
 /// Counts the bits in [begin, end) that are in `map` and not in `except`.
 inline Index count(const Word* map, const Word* except, Index begin, Index end) {
     Index total = 0;

@@ -1,0 +1,192 @@
+#include "matcher/search/bound.hpp"
+
+#include "matcher/search/like_sites.hpp"
+
+#include <algorithm>
+#include <array>
+
+namespace allot {
+namespace {
+
+/// Each site is tried against each rival, so a longer list is left to the exact search.
+constexpr std::size_t most_rivals_weighed = 256;
+
+Amount times_within(Amount available, Amount each) {
+    return available < each ? 0 : available == plenty ? plenty : available / each;
+}
+
+} // namespace
+
+bool Bound::allows(std::span<const Claim> claims, Scope scope) {
+    // Claims of one step come in runs, one for each copy of the slot around them.
+    StepId weighed = Plan::top;
+    Room left;
+    return totals_allow(claims, scope) && std::ranges::all_of(claims, [&](const Claim& claim) {
+               if (claim.step != weighed)
+                   left = room(weighed = claim.step, scope);
+               left.instances -= claim.count;
+               return left.vertices >= claim.count && left.instances >= 0;
+           });
+}
+
+bool Bound::totals_allow(std::span<const Claim> claims, Scope scope) const {
+    std::array<Amount, max_types> wanted; // Only the entries of `types` are set.
+    TypeSet types = 0;
+    for (const Claim& claim : claims) {
+        for (const Need& need : search_.plan.needs(search_.plan[claim.step])) {
+            const Amount before = includes(types, set_of(need.type)) ? wanted[need.type] : 0;
+            wanted[need.type] = capped_sum(before, capped_product(need.amount, claim.count));
+            types |= set_of(need.type);
+        }
+    }
+    for (; types != 0; types &= types - 1)
+        if (const TypeId type = std::countr_zero(types); wanted[type] > free_in(scope.vertex, type))
+            return false;
+    return true;
+}
+
+Room Bound::room(StepId id, Scope scope) {
+    const Step& step = search_.plan[id];
+    if (step.is_slot() && search_.targets.copy_lies_at(id, scope.vertex)) {
+        const Amount count = copies(id, Search::inside(step, scope, scope.vertex));
+        return {count, count};
+    }
+    Room total = room_on_site(id, scope);
+    if (search_.has_sites_inside(scope.vertex))
+        total.add(room_in_sites(id, scope.vertex.site));
+    return total;
+}
+
+Room Bound::room_in_sites(StepId id, SiteId group) {
+    Room total;
+    if (detail_ == Detail::classes) {
+        for_each_like_site(search_, id, id, group, [&](SiteId site, Amount count) {
+            total.add(room_on_site(id, {{site, 0}, true}), count);
+        });
+        return total;
+    }
+    const SiteId end = search_.cluster.site(group).end;
+    search_.work.spend((end - group) / 4);
+    for (SiteId site = group + 1; site < end; ++site)
+        total.add(room_on_site(id, {{site, 0}, true}));
+    return total;
+}
+
+Room Bound::room_on_site(StepId id, Scope scope) {
+    const Step& step = search_.plan[id];
+    const SiteId site = scope.vertex.site;
+    const SiteClass& sites = search_.classes().of(site);
+    const bits::Word* mask =
+        search_.has_enough(sites, step) ? search_.targets.on(id, site) : nullptr;
+    if (mask == nullptr)
+        return {};
+
+    const PartId end = search_.end_of(scope.vertex);
+    Room total;
+    if (detail_ == Detail::classes) {
+        if (scope.inclusive && bits::test(mask, 0))
+            total = room_at(id, scope.vertex);
+        total.add(room_by_counters(step, sites, bits::count(mask, 1, end)));
+        return total;
+    }
+    search_.work.spend();
+    const LoadView load = search_.draft.load(site);
+    PartId part = scope.first_part();
+    if (step.use == Use::drawn) {
+        const Amount left = load.left_in(mask, part, end);
+        return {left, left};
+    }
+    if (step.use == Use::whole && step.is_leaf() && part > 0) {
+        const Amount unused = bits::count(mask, load.used(), part, end);
+        return {unused, unused};
+    }
+    for (; (part = bits::next(mask, load.held(), part, end)) < end; ++part)
+        total.add(room_at(id, {site, part}));
+    return total;
+}
+
+/// Counters do not say how a site's free parts are arranged, so this assumes the best.
+Room Bound::room_by_counters(const Step& step, const SiteClass& sites, Amount targets) const {
+    if (targets == 0)
+        return {};
+    Amount instances = step.use == Use::whole ? targets : plenty;
+    for (const Need& need : search_.plan.needs(step))
+        instances = std::min(instances, times_within(sites.own(need.type), need.amount));
+    const bool takes_vertices = step.use == Use::whole || step.use == Use::shared;
+    return {takes_vertices ? std::min(instances, targets) : instances, instances};
+}
+
+Room Bound::room_at(StepId id, Vertex vertex) {
+    const Step& step = search_.plan[id];
+    search_.work.spend();
+    const bool is_open = detail_ == Detail::parts ? search_.draft.is_open_to(step, vertex)
+                                                  : step.use != Use::whole ||
+                                                        search_.classes().of(vertex.site).is_idle();
+    if (!is_open)
+        return {};
+    if (step.use == Use::drawn) {
+        const Amount left = search_.draft.load(vertex.site).left(vertex.part);
+        return {left, left};
+    }
+    const Amount count = copies(id, {vertex, false});
+    const Amount one = std::min<Amount>(count, 1);
+    if (step.is_slot())
+        return {count, count};
+    return {one, step.use == Use::whole || step.is_node ? one : count};
+}
+
+Amount Bound::copies(StepId id, Scope scope) {
+    const Step& step = search_.plan[id];
+    Amount count = plenty;
+    for (const Need& need : search_.plan.contents(step))
+        count = std::min(count, times_within(free_in(scope.vertex, need.type), need.amount));
+    std::size_t node_requests = 0;
+    for (const StepId child : search_.plan.children(step)) {
+        if (count == 0)
+            return 0;
+        const Amount each = search_.plan[child].count;
+        const Room found = room(child, scope);
+        count = found.vertices < each ? 0 : std::min(count, times_within(found.instances, each));
+        node_requests += search_.plan[child].is_node;
+    }
+    if (count > 0 && node_requests > 1 && search_.has_sites_inside(scope.vertex))
+        count = std::min(count, tightest_crowd(id, scope.vertex.site).copies());
+    return count;
+}
+
+// Hall's condition, tested on each set of the hardest few requests. That is enough whenever a node
+// that suits a harder request also suits the easier ones.
+Bound::Crowd Bound::tightest_crowd(StepId id, SiteId group) {
+    std::vector<StepId> rivals;
+    for (const StepId child : search_.plan.children(search_.plan[id]))
+        if (search_.plan[child].is_node && rivals.size() < most_rivals_weighed)
+            rivals.push_back(child);
+    if (rivals.empty())
+        return {};
+
+    std::vector<Amount> first_suited(rivals.size() + 1);
+    Bound by_class(search_, Detail::classes);
+    for_each_like_site(search_, rivals[0], id, group, [&](SiteId site, Amount count) {
+        const auto suited = std::ranges::find_if(rivals, [&](StepId rival) {
+            return by_class.room_on_site(rival, {{site, 0}, true}).vertices > 0;
+        });
+        search_.work.spend((suited - rivals.begin()) / 4);
+        first_suited[suited - rivals.begin()] += count;
+    });
+
+    Crowd tightest;
+    for (Crowd crowd{0, 0, 0}; crowd.requests < rivals.size();) {
+        crowd.wanted = capped_sum(crowd.wanted, search_.plan[rivals[crowd.requests]].count);
+        crowd.suitable += first_suited[crowd.requests++];
+        if (crowd.copies() < tightest.copies())
+            tightest = crowd;
+    }
+    return tightest;
+}
+
+Amount Bound::free_in(Vertex vertex, TypeId type) const {
+    return detail_ == Detail::classes ? search_.classes().of(vertex.site).total(type)
+                                      : search_.free_in(vertex, type);
+}
+
+} // namespace allot

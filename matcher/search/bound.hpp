@@ -1,0 +1,66 @@
+#pragma once
+
+#include "matcher/search/search.hpp"
+
+#include <span>
+
+namespace allot {
+
+/// Upper limits on what a step could get.
+struct Room {
+    Amount vertices = 0; ///< different ones; for a slot or a pool, the same as `instances`
+    Amount instances = 0;
+
+    void add(Room more, Amount times = 1) {
+        vertices = capped_sum(vertices, capped_product(more.vertices, times));
+        instances = capped_sum(instances, capped_product(more.instances, times));
+    }
+};
+
+/// Proves by counting that something does not fit. It weighs each request as if its siblings were
+/// not there, and siblings together by their totals, so it may allow too much but never too little.
+class Bound {
+public:
+    enum class Detail {
+        /// Reads only what sites of a class have in common, and ignores the draft. Scopes must be
+        /// whole sites.
+        classes,
+        /// Reads every part, as the draft leaves it.
+        parts,
+    };
+
+    Bound(Search& search, Detail detail) : search_(search), detail_(detail) {}
+
+    /// False only if the claims cannot all be met.
+    bool allows(std::span<const Claim> claims, Scope scope);
+    /// The same by totals alone, which is quicker.
+    bool totals_allow(std::span<const Claim> claims, Scope scope) const;
+
+    Amount free_in(Vertex vertex, TypeId type) const;
+    Room room(StepId step, Scope scope);
+    /// Counts only the instances that land on the scope's own site.
+    Room room_on_site(StepId step, Scope scope);
+    /// Counts only the instances that land on `vertex`, which must be one of the step's targets.
+    Room room_at(StepId step, Vertex vertex);
+    /// How many times all that a step contains could fit.
+    Amount copies(StepId step, Scope scope);
+
+    /// Sibling `node` requests that want more nodes together than suit any of them.
+    struct Crowd {
+        std::size_t requests = 0; ///< the first so many of the list's `node` requests
+        Amount wanted = 0;
+        Amount suitable = plenty;
+
+        Amount copies() const { return wanted == 0 ? plenty : suitable / wanted; }
+    };
+    Crowd tightest_crowd(StepId step, SiteId group);
+
+private:
+    Room room_by_counters(const Step& step, const SiteClass& sites, Amount targets) const;
+    Room room_in_sites(StepId step, SiteId group);
+
+    Search& search_;
+    Detail detail_;
+};
+
+} // namespace allot

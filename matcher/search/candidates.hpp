@@ -1,0 +1,56 @@
+#pragma once
+
+#include "matcher/search/search.hpp"
+
+#include <array>
+#include <vector>
+
+namespace allot {
+
+/// The sites inside a group that are worth trying for a step, in the policy's order. They are found
+/// as they are asked for, and a class that cannot serve is passed over whole.
+class Candidates {
+public:
+    void start(Search& search, StepId step, SiteId group);
+
+    /// no_site if there are not that many.
+    SiteId at(std::size_t nth) {
+        while (nth >= found_.size())
+            if (!find_next())
+                return no_site;
+        return found_[nth];
+    }
+
+private:
+    /// The next site of a class; or a single site, which has no `rest`.
+    struct Head {
+        std::uint64_t rank;
+        SiteId site;
+        const SiteClass* rest;
+
+        bool operator>(const Head& other) const {
+            return rank != other.rank ? rank > other.rank : site > other.site;
+        }
+    };
+
+    bool find_next();
+    void open_classes();
+    void add_site(SiteId site);
+    void push(Head head);
+    std::uint64_t rank(std::uint64_t of_class) const {
+        return search_->policy == Policy::low ? 0 : of_class;
+    }
+
+    Search* search_ = nullptr;
+    StepId step_ = 0;
+    SiteId first_ = 0;
+    SiteId end_ = 0;
+    std::span<const SiteId> atypical_;
+    /// Classes of hosts and of groups that are not yet opened, and the cores or nodes they need.
+    std::array<ClassIndex::Entries, 2> unopened_;
+    std::array<Amount, 2> least_{};
+    std::vector<Head> heap_;
+    std::vector<SiteId> found_;
+};
+
+} // namespace allot

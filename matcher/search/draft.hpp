@@ -1,0 +1,131 @@
+#pragma once
+
+#include "matcher/search/plan.hpp"
+#include "matcher/search/targets.hpp"
+#include "matcher/search/work.hpp"
+#include "matcher/state/occupancy.hpp"
+
+#include <vector>
+
+namespace allot {
+
+/// Where instances may land: on anything inside a vertex, and perhaps on the vertex itself.
+struct Scope {
+    Vertex vertex;
+    bool inclusive = false;
+
+    PartId first_part() const { return vertex.part + (inclusive ? 0 : 1); }
+};
+
+inline constexpr Scope everywhere{{0, 0}, true};
+
+/// So many instances of a step that are still to be placed, under one enclosing match.
+struct Claim {
+    StepId step;
+    MatchId parent;
+    Amount count;
+};
+
+/// A placement in the making. It lies over an Occupancy, which it never changes, and copies only
+/// the loads of the sites that it touches. The rules on who may use a vertex are all here.
+class Draft {
+public:
+    Draft(const Atlas& atlas, const Plan& plan, Targets& targets, Work& work);
+
+    void start(const Occupancy& base);
+    const Occupancy& base() const { return *base_; }
+    /// Good until the draft next changes.
+    LoadView load(SiteId site) const {
+        return record_at_[site] == 0
+                   ? base_->load(site)
+                   : LoadView(atlas_.anatomy(site), &words_[record_at_[site] + load_at]);
+    }
+
+    /// Whether the vertex, which must be a target of the step, is free enough for it.
+    bool is_open_to(const Step& step, Vertex vertex);
+    /// The same, and none of the instance's siblings is there.
+    bool is_open_to(const Claim& claim, Vertex vertex);
+
+    /// Places one instance. What it contains goes in next, and then it is closed.
+    MatchId open(const Claim& claim, Vertex vertex);
+    void close(MatchId match);
+    /// Places instances that contain nothing: a run of whole parts, or an amount of one pool.
+    void add_run(const Claim& claim, Vertex first, PartId end);
+    void add_amount(const Claim& claim, Vertex pool, Amount amount);
+
+    /// Runs `change`, and takes back all that it did unless it returns true.
+    template <class Change>
+    bool attempt(Change change) {
+        const Mark before = mark();
+        const bool succeeded = change();
+        finish(before, succeeded);
+        return succeeded;
+    }
+
+    /// Runs `change`, and takes back all that it did.
+    template <class Change>
+    bool probe(Change change) {
+        const Mark before = mark();
+        const bool succeeded = change();
+        finish(before, false);
+        return succeeded;
+    }
+
+    /// Lets instances into this job's own whole vertices, down to `depth` of them in one another.
+    void reopen(std::uint32_t depth);
+
+    const std::vector<Match>& matches() const { return matches_; }
+    StepId step_of(MatchId match) const { return notes_[match].step; }
+
+    /// Calls `visit(match)` for the matches of steps with rivals on a site.
+    template <class Visit>
+    void for_each_rival(SiteId site, Visit visit) const {
+        if (record_at_[site] != 0)
+            for (auto next = words_[record_at_[site] + last_rival_at]; next != 0;
+                 next = notes_[next - 1].earlier_rival)
+                visit(matches_[next - 1]);
+    }
+    bool is_matched_node(SiteId site) const {
+        return record_at_[site] != 0 && words_[record_at_[site] + matched_node_at] != 0;
+    }
+
+private:
+    /// The words of a touched site's record. Rivals are chained by their MatchId plus one.
+    enum : std::size_t { last_rival_at, matched_node_at, load_at };
+
+    struct Note {
+        StepId step;
+        MatchId earlier_rival;
+    };
+    struct Mark {
+        std::size_t matches, saved;
+    };
+
+    Mark mark();
+    void finish(Mark mark, bool keep);
+    void forget_loads();
+    bits::Word* edit(SiteId site);
+    Load edit_load(SiteId site) { return {atlas_.anatomy(site), edit(site) + load_at}; }
+    MatchId add(const Claim& claim, Vertex vertex, PartId end, Amount amount);
+    void occupy(MatchId match);
+    bool is_all_free(SiteId group);
+
+    const Atlas& atlas_;
+    const Plan& plan_;
+    Targets& targets_;
+    Work& work_;
+    const Occupancy* base_ = nullptr;
+    std::vector<Match> matches_;
+    std::vector<Note> notes_;
+
+    std::vector<bits::Word> words_;
+    std::vector<std::size_t> record_at_; ///< by site; 0 if untouched
+    std::vector<SiteId> touched_;
+
+    /// The undo log: records as they were before each edit, and whose they are.
+    std::vector<bits::Word> saved_words_;
+    std::vector<SiteId> saved_sites_;
+    std::size_t open_marks_ = 0;
+};
+
+} // namespace allot

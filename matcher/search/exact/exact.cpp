@@ -1,0 +1,203 @@
+#include "matcher/search/exact/exact.hpp"
+
+#include "matcher/search/exact/frontier.hpp"
+
+#include <algorithm>
+#include <map>
+#include <stdexcept>
+
+namespace allot {
+namespace {
+
+/// Each claim that may or may not land on a vertex, and each demand on a bin, takes a stack frame.
+constexpr std::size_t most_open_choices = 512;
+
+} // namespace
+
+bool Exact::place(std::span<const Claim> claims, Scope scope) {
+    return bound_.totals_allow(claims, scope) && (search_.draft.attempt([&] {
+               return greedy_.place(claims, scope);
+           }) || (bound_.allows(claims, scope) && search(claims, scope)));
+}
+
+bool Exact::search(std::span<const Claim> claims, Scope scope) {
+    if (!symmetry_)
+        symmetry_.emplace(search_);
+    return search_.draft.attempt([&] {
+        Pending pending;
+        for (const Claim& claim : claims)
+            unfold(claim, scope, pending);
+        return decide_landings(scope.vertex, std::move(pending));
+    });
+}
+
+/// Copies of a slot that lie at the scope have no choice, and give way to what they contain.
+void Exact::unfold(const Claim& claim, Scope scope, Pending& pending) {
+    const Step& step = search_.plan[claim.step];
+    if (!step.is_slot() || !search_.targets.copy_lies_at(claim.step, scope.vertex)) {
+        const bool may_land = scope.inclusive && search_.targets.include(claim.step, scope.vertex);
+        (may_land ? pending.here : pending.below).push_back(claim);
+        return;
+    }
+    for (Amount copy = 0; copy < claim.count; ++copy)
+        unfold_contents(claim.step, search_.draft.open(claim, scope.vertex),
+                        Search::inside(step, scope, scope.vertex), pending);
+}
+
+void Exact::unfold_contents(StepId step, MatchId match, Scope scope, Pending& pending) {
+    for (const StepId child : search_.plan.children(search_.plan[step]))
+        unfold({child, match, search_.plan[child].count}, scope, pending);
+}
+
+/// At most one instance of a claim lands on a vertex, since siblings keep apart. There is a choice
+/// only where a type lies inside itself, as a switch may.
+bool Exact::decide_landings(Vertex vertex, Pending pending) {
+    const TypeSet further_down = search_.atlas.inside(vertex);
+    while (!pending.here.empty()) {
+        const Claim claim = pending.here.back();
+        const Step& step = search_.plan[claim.step];
+        pending.here.pop_back();
+        const bool is_alone = claim.count == 1 && pending.here.empty() && pending.below.empty();
+        // Nothing lies inside a pool, so the greedy search has already said all there is to say.
+        const bool can_land = step.use != Use::drawn && (step.use != Use::whole || is_alone) &&
+                              search_.draft.is_open_to(claim, vertex);
+        if (!includes(further_down, step.names)) {
+            if (!can_land || claim.count > 1)
+                return false;
+            if (step.use == Use::whole)
+                return land_one(vertex, claim, pending);
+            unfold_contents(claim.step, search_.draft.open(claim, vertex), {vertex}, pending);
+            continue;
+        }
+        if (pending.here.size() > most_open_choices)
+            throw OutOfWork{};
+        search_.work.spend(pending.here.size() + pending.below.size());
+        if (can_land && search_.draft.attempt([&] {
+                Pending rest = pending;
+                return land_one(vertex, claim, rest);
+            }))
+            return true;
+        pending.below.push_back(claim);
+    }
+    return share_out(vertex, pending.below);
+}
+
+bool Exact::land_one(Vertex vertex, Claim claim, Pending& pending) {
+    const MatchId match = search_.draft.open(claim, vertex);
+    unfold_contents(claim.step, match, {vertex}, pending);
+    if (--claim.count > 0)
+        pending.below.push_back(claim);
+    if (!decide_landings(vertex, std::move(pending)))
+        return false;
+    search_.draft.close(match);
+    return true;
+}
+
+bool Exact::share_out(Vertex vertex, std::span<const Claim> claims) {
+    if (claims.empty())
+        return true;
+    Demands demands(search_, *symmetry_, claims);
+    std::vector<Vertex> bins;
+    find_bins(vertex, demands, bins);
+    if (bins.size() < 2)
+        return !bins.empty() && place(demands.take(demands.totals()), {bins[0], true});
+
+    const std::vector<Sort> sorts = sort_bins(std::move(bins), demands);
+    std::vector<Supply> supplies;
+    supplies.reserve(sorts.size());
+    for (const Sort& sort : sorts)
+        supplies.push_back({Amount(sort.bins.size()), *sort.patterns});
+    const std::optional<Cover> cover = find_cover(supplies, demands.totals(), search_.work);
+    for (std::size_t index = 0; cover && index < sorts.size(); ++index)
+        fill(sorts[index], (*cover)[index], demands);
+    return cover.has_value();
+}
+
+void Exact::find_bins(Vertex vertex, const Demands& demands, std::vector<Vertex>& bins) {
+    const auto visit = [&](Vertex child) {
+        search_.work.spend(1 + demands.size() / 4);
+        for (std::size_t demand = 0; demand < demands.size(); ++demand)
+            if (search_.targets.include(demands.step(demand), child) &&
+                bound_.room_at(demands.step(demand), child).instances > 0)
+                return bins.push_back(child);
+        find_bins(child, demands, bins);
+    };
+    bool parts_matter = false;
+    for (std::size_t demand = 0; demand < demands.size() && !parts_matter; ++demand) {
+        const bits::Word* mask = search_.targets.on(demands.step(demand), vertex.site);
+        parts_matter = mask != nullptr && bits::any(mask, vertex.part + 1, search_.end_of(vertex));
+    }
+    for (Vertex child{vertex.site, vertex.part + 1};
+         parts_matter && child.part < search_.end_of(vertex); child.part = search_.end_of(child))
+        visit(child);
+    if (vertex.part == 0)
+        for (SiteId child = vertex.site + 1; child < search_.cluster.site(vertex.site).end;
+             child = search_.cluster.site(child).end)
+            visit({child, 0});
+}
+
+/// Bins that differ but take the same patterns are one sort too. Sorts are in the policy's order.
+std::vector<Exact::Sort> Exact::sort_bins(std::vector<Vertex> bins, Demands& demands) {
+    if (search_.policy == Policy::pack)
+        std::ranges::stable_sort(bins, {},
+                                 [&](Vertex bin) { return search_.classes().of(bin.site).rank(); });
+    std::vector<Amount> signatures;
+    signatures.reserve(bins.size());
+    for (const Vertex bin : bins)
+        signatures.push_back(symmetry_->signature_of(bin));
+    demands.measure_in_grains(*symmetry_);
+    const Pattern totals = demands.totals();
+
+    const auto by_content = [](const auto* a, const auto* b) { return *a < *b; };
+    std::map<const std::vector<Pattern>*, std::size_t, decltype(by_content)> by_patterns;
+    std::map<Amount, std::size_t> by_signature;
+    std::vector<Sort> sorts;
+    for (std::size_t index = 0; index < bins.size(); ++index) {
+        const auto [known, is_new] = by_signature.try_emplace(signatures[index]);
+        if (is_new) {
+            const auto* patterns = &patterns_of(bins[index], signatures[index], demands, totals);
+            known->second = by_patterns.try_emplace(patterns, sorts.size()).first->second;
+            if (known->second == sorts.size())
+                sorts.push_back({{}, patterns});
+        }
+        sorts[known->second].bins.push_back(bins[index]);
+    }
+    return sorts;
+}
+
+const std::vector<Pattern>& Exact::patterns_of(Vertex vertex, Amount signature,
+                                               const Demands& demands, const Pattern& totals) {
+    const Scope scope{vertex, true};
+    Bin bin;
+    Symmetry::Key key{signature};
+    for (std::size_t demand = 0; demand < demands.size(); ++demand) {
+        const Amount room = bound_.room(demands.step(demand), scope).instances;
+        bin.most.push_back(std::min(totals[demand], room / demands.grain(demand)));
+        key.push_back(bin.most.back());
+        if (bin.most.back() > 0)
+            demands.identify(demand, key);
+    }
+    search_.work.spend(4 + key.size());
+    if (const auto known = frontiers_.find(key); known != frontiers_.end())
+        return known->second;
+    if (bin.most.size() - std::ranges::count(bin.most, 0) > most_open_choices)
+        throw OutOfWork{};
+
+    bin.may_fit = [&](const Pattern& pattern) {
+        return bound_.totals_allow(demands.peek(pattern), scope);
+    };
+    bin.fits = [&](const Pattern& pattern) {
+        return search_.draft.probe([&] { return place(demands.peek(pattern), scope); });
+    };
+    return frontiers_.emplace(std::move(key), frontier_of(bin)).first->second;
+}
+
+void Exact::fill(const Sort& sort, const std::vector<Amount>& uses, Demands& demands) {
+    auto bin = sort.bins.begin();
+    for (std::size_t pattern = uses.size(); pattern-- > 0;)
+        for (Amount use = 0; use < uses[pattern]; ++use)
+            if (!place(demands.take((*sort.patterns)[pattern]), {*bin++, true}))
+                throw std::logic_error("a bin does not take a pattern that its twin took");
+}
+
+} // namespace allot

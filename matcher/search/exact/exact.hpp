@@ -1,0 +1,63 @@
+#pragma once
+
+#include "matcher/search/bound.hpp"
+#include "matcher/search/exact/demands.hpp"
+#include "matcher/search/exact/symmetry.hpp"
+#include "matcher/search/greedy.hpp"
+
+#include <optional>
+#include <span>
+#include <unordered_map>
+#include <vector>
+
+namespace allot {
+
+/// The complete search: it fails only if there is no placement.
+///
+/// At a vertex it decides which instances land there. The rest go to *bins*: the topmost vertices
+/// below on which any of them can land. Bins are independent of one another, so it is enough to
+/// know the patterns that each sort of bin can take, which it finds by asking itself, and then to
+/// cover the demands with patterns. Racks, nodes, sockets and pools are all bins to it.
+///
+/// It learns as it goes, and so is good for one plan and one Occupancy.
+class Exact {
+public:
+    Exact(Search& search, Greedy& greedy)
+        : search_(search), greedy_(greedy), bound_(search, Bound::Detail::parts) {}
+
+    /// Adds the claims to the draft, or leaves it as it was.
+    bool place(std::span<const Claim> claims, Scope scope);
+    /// The same, for a caller who has tried counting and the greedy search.
+    bool search(std::span<const Claim> claims, Scope scope);
+
+private:
+    /// Claims that may still land on a vertex, and claims that must go below it.
+    struct Pending {
+        std::vector<Claim> here, below;
+    };
+    /// Interchangeable bins.
+    struct Sort {
+        std::vector<Vertex> bins;
+        const std::vector<Pattern>* patterns;
+    };
+
+    void unfold(const Claim& claim, Scope scope, Pending& pending);
+    void unfold_contents(StepId step, MatchId match, Scope scope, Pending& pending);
+    bool decide_landings(Vertex vertex, Pending pending);
+    bool land_one(Vertex vertex, Claim claim, Pending& pending);
+
+    bool share_out(Vertex vertex, std::span<const Claim> claims);
+    void find_bins(Vertex vertex, const Demands& demands, std::vector<Vertex>& bins);
+    std::vector<Sort> sort_bins(std::vector<Vertex> bins, Demands& demands);
+    const std::vector<Pattern>& patterns_of(Vertex bin, Amount signature, const Demands& demands,
+                                            const Pattern& totals);
+    void fill(const Sort& sort, const std::vector<Amount>& uses, Demands& demands);
+
+    Search& search_;
+    Greedy& greedy_;
+    Bound bound_;
+    std::optional<Symmetry> symmetry_;
+    std::unordered_map<Symmetry::Key, std::vector<Pattern>, HashAmounts> frontiers_;
+};
+
+} // namespace allot

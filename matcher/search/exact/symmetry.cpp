@@ -1,0 +1,119 @@
+#include "matcher/search/exact/symmetry.hpp"
+
+#include <algorithm>
+#include <map>
+#include <numeric>
+#include <string>
+
+namespace allot {
+namespace {
+
+/// Ends a list within a key.
+constexpr Amount separator = -1;
+
+std::string filter_text(const Step& step) {
+    if (step.filter == Step::unfiltered)
+        return "";
+    return step.request->ids.text() + " " + to_text(step.request->constraints);
+}
+
+} // namespace
+
+Symmetry::Symmetry(Search& search)
+    : search_(search), shapes_(search.plan.size()), grains_(search.cluster.types().size()) {
+    const Plan& plan = search.plan;
+    search.work.spend(16 * plan.size());
+    std::map<std::pair<Key, std::string>, StepId> known;
+    for (StepId id = plan.size() - 1; id > Plan::top; --id) {
+        const Step& step = plan[id];
+        Key key{Amount(step.use), step.type};
+        for (const StepId child : plan.children(step))
+            key.insert(key.end(), {shapes_[child], plan[child].count});
+        shapes_[id] = known.try_emplace({key, filter_text(step)}, id).first->second;
+        if (shapes_[id] == id)
+            distinct_shapes_.push_back(id);
+        if (step.use == Use::drawn)
+            grains_[step.type] = std::gcd(grains_[step.type],
+                                          step.request->count.is_range() ? step.unit : step.count);
+    }
+}
+
+Amount Symmetry::signature_of(Vertex vertex) {
+    Key only;
+    if (vertex.part == 0)
+        add_site_signatures(vertex.site, true, only);
+    else
+        add_signatures(vertex, true, only);
+    return only.front();
+}
+
+/// Many hosts carry the very same load, so their signatures are remembered by it.
+void Symmetry::add_site_signatures(SiteId site, bool even_if_useless, Key& signatures) {
+    const Draft& draft = search_.draft;
+    if (search_.atlas.has_sites_inside(site))
+        return add_signatures({site, 0}, even_if_useless, signatures);
+
+    const bool named = std::ranges::binary_search(search_.targets.atypical(Plan::top), site);
+    Key key{search_.cluster.site(site).kind, named ? site : no_site, even_if_useless,
+            draft.base().is_drained(site), draft.is_matched_node(site)};
+    const std::span<const bits::Word> words = draft.load(site).words();
+    key.insert(key.end(), words.begin(), words.end());
+    draft.for_each_rival(site, [&](const Match& rival) {
+        key.insert(key.end(), {rival.parent, rival.begin});
+    });
+    search_.work.spend(4);
+    const auto [known, is_new] = by_load_.try_emplace(std::move(key));
+    if (is_new)
+        add_signatures({site, 0}, even_if_useless, known->second);
+    signatures.insert(signatures.end(), known->second.begin(), known->second.end());
+}
+
+/// A vertex that nothing can land on is left out, and its children stand in its place.
+void Symmetry::add_signatures(Vertex vertex, bool even_if_useless, Key& signatures) {
+    Key key = describe(vertex, even_if_useless);
+    const std::size_t own = key.size();
+    Key& children = key.empty() ? signatures : key;
+    for (Vertex child{vertex.site, vertex.part + 1}; child.part < search_.end_of(vertex);
+         child.part = search_.end_of(child))
+        add_signatures(child, false, children);
+    if (vertex.part == 0)
+        for (SiteId child = vertex.site + 1; child < search_.cluster.site(vertex.site).end;
+             child = search_.cluster.site(child).end)
+            add_site_signatures(child, false, children);
+    if (own == 0)
+        return;
+    std::sort(key.begin() + Amount(own), key.end());
+    signatures.push_back(signatures_.try_emplace(std::move(key), signatures_.size()).first->second);
+}
+
+/// What can land on the vertex itself; empty if nothing can.
+Symmetry::Key Symmetry::describe(Vertex vertex, bool even_if_useless) {
+    search_.work.spend(1 + distinct_shapes_.size() / 4);
+    Key key;
+    for (const StepId shape : distinct_shapes_)
+        if (search_.targets.include(shape, vertex) &&
+            search_.draft.is_open_to(search_.plan[shape], vertex))
+            key.push_back(shape);
+    if (key.empty() && !even_if_useless)
+        return key;
+
+    // Whether the vertex lies in a node decides where the slots inside its instances may go.
+    key.push_back(separator);
+    for (const StepId shape : distinct_shapes_)
+        if (search_.plan[shape].is_slot() && search_.targets.copy_lies_at(shape, vertex))
+            key.push_back(shape);
+    key.push_back(separator);
+    search_.draft.for_each_rival(vertex.site, [&](const Match& rival) {
+        if (rival.begin == vertex.part)
+            key.push_back(rival.parent);
+    });
+    key.push_back(separator);
+
+    const TypeId type = search_.atlas.type_of(vertex);
+    const bool is_pool = search_.cluster.types()[type].is_pool();
+    key.push_back(is_pool ? search_.draft.load(vertex.site).left(vertex.part) : 0);
+    grains_[type] = std::gcd(grains_[type], key.back());
+    return key;
+}
+
+} // namespace allot

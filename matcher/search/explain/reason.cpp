@@ -1,0 +1,290 @@
+#include "matcher/search/explain/reason.hpp"
+
+#include "matcher/search/explain/spelling.hpp"
+#include "matcher/search/explain/survey.hpp"
+#include "matcher/search/explain/wording.hpp"
+
+#include <algorithm>
+#include <fmt/core.h>
+#include <utility>
+
+namespace allot {
+namespace {
+
+using namespace wording;
+using Kind = Obstacle::Kind;
+using Detail = Bound::Detail;
+
+/// Looks for the simplest true account: one request alone, then the totals of a list, then its
+/// nodes, and last the packing, which only the exact search could refute.
+class Explainer {
+public:
+    Explainer(Search& search, bool is_busy)
+        : search_(search), plan_(search.plan), free_(is_busy ? " free" : "") {}
+
+    /// `times` copies of the step's list must fit, anywhere in the cluster.
+    std::string list(StepId id, Amount times, const std::string& path) {
+        std::string text = one_request(id, times, path, Detail::classes);
+        if (text.empty())
+            text = totals(id, times, path);
+        if (text.empty())
+            text = crowd(id, times, path);
+        if (text.empty())
+            text = one_request(id, times, path, Detail::parts);
+        return text.empty() ? packing(id, times, path) : text;
+    }
+
+private:
+    const Type& type(TypeId id) const { return search_.cluster.types()[id]; }
+    Amount total(TypeId id) const { return search_.classes().of(0).total(id); }
+    bool is_busy() const { return !free_.empty(); }
+
+    std::string one_request(StepId id, Amount times, const std::string& path, Detail detail) {
+        for (const StepId child : plan_.children(plan_[id])) {
+            const Step& step = plan_[child];
+            const Amount wanted = capped_product(step.count, times);
+            const Room room = Bound(search_, detail).room(child, everywhere);
+            if (room.vertices < step.count || room.instances < wanted)
+                return request(child, wanted, path + term(*step.request), detail);
+        }
+        return "";
+    }
+
+    std::string request(StepId id, Amount wanted, const std::string& path, Detail detail) {
+        const Step& step = plan_[id];
+        if (step.lies_anywhere())
+            return list(id, wanted, path + " → ");
+        if (step.is_leaf() && !includes(search_.atlas.site_types(), step.names))
+            return parts(step, wanted, survey(search_, id, detail), path);
+        Survey found = survey(search_, id, detail);
+        if (found.type == no_type && detail == Detail::classes) // It lands on parts.
+            found = survey(search_, id, Detail::parts);
+        if (found.type == no_type)
+            return path + ": no one vertex holds all that a copy needs";
+        return holders(step, wanted, found, path);
+    }
+
+    /// "core[90]: only 80 cores are free; 2 nodes are drained"
+    std::string parts(const Step& step, Amount wanted, const Survey& found,
+                      const std::string& path) {
+        std::string text = path + ": " + available(step.type, found.instances);
+        if (step.filter != Step::unfiltered)
+            text += " with " + test(*step.request);
+        if (wanted != step.count)
+            text += fmt::format(", of {} needed", quantity(type(step.type), wanted));
+        return text + obstacles(step, found, true);
+    }
+
+    /// "node[15] → gpu[4]: 12 nodes fit; 200 have too few GPUs free, 88 fail gpus=4"
+    std::string holders(const Step& step, Amount wanted, const Survey& found, std::string path) {
+        const Obstacle culprit = main_obstacle(step, wanted, found);
+        const std::span<const Need> contents = plan_.contents(step);
+        const auto need = std::ranges::find(contents, culprit.type, &Need::type);
+        if (culprit.kind == Kind::shortage)
+            path += " → " + term(type(need->type), need->amount);
+        else if (culprit.kind == Kind::no_room)
+            path += " → " + chain(*plan_[culprit.inner].request);
+
+        std::string text =
+            fmt::format("{}: {} {}", path,
+                        quantity(step.is_slot() ? Type{"slot"} : type(step.type), found.instances),
+                        agree(found.instances, "fits", "fit"));
+        if (wanted != step.count)
+            text += fmt::format(", of {} needed", wanted);
+        if (step.is_slot() && found.instances > 0)
+            text += ", in " + quantity(type(found.type), found.fitting.vertices);
+        text += obstacles(step, found, step.is_slot());
+        if (culprit.kind == Kind::shortage)
+            text += in_total(*need, need - contents.begin(), wanted, found);
+        return text;
+    }
+
+    /// What the step's contents lack most often; a pool, if any lacks one.
+    Obstacle main_obstacle(const Step& step, Amount wanted, const Survey& found) const {
+        Obstacle main;
+        for (const Survey::Tally& tally : found.obstructed) {
+            const Obstacle& obstacle = tally.obstacle;
+            if (obstacle.kind == Kind::shortage && type(obstacle.type).is_pool())
+                return obstacle;
+            if (main.kind == Kind::none &&
+                (obstacle.kind == Kind::shortage || obstacle.kind == Kind::no_room))
+                main = obstacle;
+        }
+        if (main.kind == Kind::none && step.is_slot())
+            for (const Need& need : plan_.contents(step))
+                if (capped_product(need.amount, wanted) > total(need.type))
+                    return {Kind::shortage, need.type};
+        return main;
+    }
+
+    std::string obstacles(const Step& step, const Survey& found, bool name_them) const {
+        std::string text;
+        for (const Survey::Tally& tally : found.obstructed) {
+            const bool is_first = text.empty();
+            text += is_first ? "; " : ", ";
+            text += is_first && name_them ? quantity(type(found.type), tally.vertices)
+                                          : std::to_string(tally.vertices);
+            text += ' ' + predicate(step, tally.obstacle, tally.vertices);
+        }
+        return text;
+    }
+
+    std::string predicate(const Step& step, const Obstacle& obstacle, Amount count) const {
+        const std::string are = agree(count, "is ", "are ");
+        const std::string have = agree(count, "has ", "have ");
+        const std::string fail = agree(count, "fails ", "fail ");
+        switch (obstacle.kind) {
+        case Kind::down:
+            return are + "down";
+        case Kind::drained:
+            return are + "drained";
+        case Kind::job_constraint:
+            return fail + test(plan_.jobspec().constraints);
+        case Kind::own_constraint:
+            return fail + test(*step.request);
+        case Kind::in_use:
+            return are + "in use";
+        case Kind::shortage:
+            return have + (type(obstacle.type).is_pool() ? "too little " : "too few ") +
+                   plural(type(obstacle.type)) + free_;
+        case Kind::no_room:
+            return have + "no room for " + with_test(plan_[obstacle.inner]);
+        case Kind::crowded:
+        case Kind::none:
+            break;
+        }
+        return have + "no room for all of its requests together";
+    }
+
+    static std::string with_test(const Step& step) {
+        const std::string text = chain(*step.request);
+        return step.filter == Step::unfiltered ? text : text + " with " + test(*step.request);
+    }
+
+    /// Tells a real shortage from one of location.
+    std::string in_total(Need need, std::size_t at, Amount wanted, const Survey& found) const {
+        const Type& lacking = type(need.type);
+        const Amount needed = capped_product(need.amount, wanted);
+        if (needed > total(need.type))
+            return fmt::format("; it needs {} in all, and {}", quantity(lacking, needed),
+                               available(need.type, total(need.type)));
+        if (!is_busy())
+            return "";
+        std::string text = fmt::format("; {} {} free in total", quantity(lacking, total(need.type)),
+                                       lacking.is_pool() || total(need.type) == 1 ? "is" : "are");
+        Amount places = found.fitting.vertices;
+        Amount there = places > 0 ? found.fitting.free[at] : 0;
+        TypeId other = no_type;
+        for (const Survey::Tally& tally : found.obstructed) {
+            if (tally.obstacle.type == need.type) {
+                places += tally.vertices;
+                there += tally.free[at];
+            } else if (other == no_type) {
+                other = tally.obstacle.kind == Kind::no_room ? plan_[tally.obstacle.inner].type
+                                                             : tally.obstacle.type;
+            }
+        }
+        if (other == no_type || !lacking.is_pool())
+            return text;
+        return text + fmt::format(", but only {} in the {} that {} enough {} free",
+                                  quantity(lacking, there), quantity(type(found.type), places),
+                                  agree(places, "has", "have"), plural(type(other)));
+    }
+
+    std::string available(TypeId id, Amount amount) const {
+        const std::string how_much = "only " + quantity(type(id), amount);
+        if (!is_busy())
+            return "the cluster has " + how_much;
+        return how_much + (type(id).is_pool() || amount == 1 ? " is free" : " are free");
+    }
+
+    std::string totals(StepId id, Amount times, const std::string& path) const {
+        for (const Need& need : plan_.contents(plan_[id]))
+            if (const Amount needed = capped_product(need.amount, times); needed > total(need.type))
+                return fmt::format("{}: together they need {}, and {}", joined(id, path),
+                                   quantity(type(need.type), needed),
+                                   available(need.type, total(need.type)));
+        return "";
+    }
+
+    std::string crowd(StepId id, Amount times, const std::string& path) {
+        const Bound::Crowd found = Bound(search_, Detail::classes).tightest_crowd(id, 0);
+        if (found.copies() >= times)
+            return "";
+        std::vector<StepId> rivals;
+        for (const StepId child : plan_.children(plan_[id]))
+            if (plan_[child].is_node && rivals.size() < found.requests)
+                rivals.push_back(child);
+        return fmt::format("{}: together they need {} different nodes, and only {} {} any of them",
+                           joined(rivals, path), capped_product(found.wanted, times),
+                           found.suitable, agree(found.suitable, "fits", "fit"));
+    }
+
+    std::string packing(StepId id, Amount times, const std::string& path) {
+        const std::span<const StepId> children = plan_.children(plan_[id]);
+        if (children.size() == 1)
+            return inner_packing(children[0], times, path);
+        std::string text =
+            joined(id, path) + ": each passes alone, but no packing holds them together";
+        const char* opening = "; they need ";
+        for (const Need& need : plan_.contents(plan_[id]))
+            text += fmt::format("{}{} (of {}{})", std::exchange(opening, " and "),
+                                quantity(type(need.type), capped_product(need.amount, times)),
+                                quantity(type(need.type), total(need.type)), free_);
+        return text;
+    }
+
+    std::string inner_packing(StepId id, Amount times, const std::string& path) {
+        const Step& step = plan_[id];
+        const Amount wanted = capped_product(step.count, times);
+        const std::string inner = path + term(*step.request) + " → ";
+        if (step.lies_anywhere())
+            return packing(id, wanted, inner);
+        const Survey found = survey(search_, id, Detail::parts);
+        if (found.type == no_type || step.is_leaf())
+            return fmt::format("{}{}: {} cannot be kept apart", path, term(*step.request), wanted);
+        return fmt::format("{}: {} {} enough{} by count, but no packing of it holds {} of these{}",
+                           joined(id, inner), quantity(type(found.type), found.fitting.vertices),
+                           agree(found.fitting.vertices, "has", "have"), free_, wanted,
+                           obstacles(step, found, false));
+    }
+
+    std::string joined(StepId id, const std::string& path) const {
+        const std::span<const StepId> children = plan_.children(plan_[id]);
+        return joined({children.begin(), children.end()}, path);
+    }
+
+    /// "rack[1] → (node[1] → core[1], node[2] → core[40])"
+    std::string joined(std::vector<StepId> steps, const std::string& path) const {
+        constexpr std::size_t most_shown = 6;
+        std::ranges::sort(steps);
+        std::string text;
+        for (std::size_t nth = 0; nth < std::min(steps.size(), most_shown); ++nth)
+            text += (nth == 0 ? "" : ", ") + chain(*plan_[steps[nth]].request);
+        if (steps.size() > most_shown)
+            text += fmt::format(" and {} more", steps.size() - most_shown);
+        return path.empty() || steps.size() == 1 ? path + text : path + '(' + text + ')';
+    }
+
+    Search& search_;
+    const Plan& plan_;
+    std::string free_;
+};
+
+} // namespace
+
+std::string explain_refusal(Search& search, bool is_busy) {
+    if (const Request* request = search.plan.unknown_type())
+        return term(*request) + ": " + describe_unknown_type(search.cluster, request->type);
+
+    std::string text;
+    try {
+        text = Explainer(search, is_busy).list(Plan::top, 1, "");
+    } catch (const OutOfWork&) {
+        text = "no placement exists, and the work limit left no time to count why";
+    }
+    const std::string unknown = is_busy ? "" : describe_unknown_name(search.cluster, search.plan);
+    return unknown.empty() ? text : text + "; " + unknown;
+}
+
+} // namespace allot

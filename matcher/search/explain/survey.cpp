@@ -1,0 +1,135 @@
+#include "matcher/search/explain/survey.hpp"
+
+#include "matcher/search/like_sites.hpp"
+
+#include <algorithm>
+
+namespace allot {
+namespace {
+
+using Kind = Obstacle::Kind;
+
+class Surveyor {
+public:
+    Surveyor(Search& search, StepId step, Bound::Detail detail)
+        : search_(search), id_(step), step_(search.plan[step]), detail_(detail),
+          bound_(search, detail) {}
+
+    Survey run() {
+        const bool lands_on_sites =
+            step_.is_slot() || includes(search_.atlas.site_types(), step_.names);
+        const auto visit = [&](SiteId site, Amount count) {
+            if (step_.is_leaf() && !lands_on_sites)
+                return add_owner(site, count);
+            const PartId end = detail_ == Bound::Detail::parts ? search_.end_of({site, 0}) : 1;
+            search_.work.spend(end / 16);
+            for (PartId part = 0; part < end; ++part)
+                if (search_.targets.is_of_its_sort(step_, {site, part}))
+                    add({site, part}, count);
+        };
+        visit(0, 1);
+        if (detail_ == Bound::Detail::classes)
+            for_each_like_site(search_, id_, id_, 0, visit);
+        else
+            for (SiteId site = 1; site < search_.cluster.sites().size(); ++site)
+                visit(site, 1);
+        std::ranges::stable_sort(result_.obstructed, std::greater{}, &Survey::Tally::vertices);
+        return std::move(result_);
+    }
+
+private:
+    void add_owner(SiteId site, Amount count) {
+        if (search_.atlas.anatomy(site).mask(step_.type) == nullptr)
+            return;
+        const Obstacle obstacle = site_obstacle({site, 0});
+        if (obstacle.kind != Kind::none)
+            tally({site, 0}, obstacle, count);
+        else
+            result_.instances += count * bound_.room_on_site(id_, {{site, 0}, true}).vertices;
+    }
+
+    void add(Vertex vertex, Amount count) {
+        Obstacle obstacle = site_obstacle(vertex);
+        if (obstacle.kind == Kind::none)
+            obstacle = own_obstacle(vertex);
+        if (obstacle.kind == Kind::none) {
+            const Amount room = bound_.room_at(id_, vertex).vertices;
+            result_.instances = capped_sum(result_.instances, capped_product(room, count));
+            obstacle.kind = room > 0 ? Kind::none : Kind::crowded;
+        }
+        tally(vertex, obstacle, count);
+    }
+
+    void tally(Vertex vertex, Obstacle obstacle, Amount count) {
+        if (result_.type == no_type)
+            result_.type = search_.atlas.type_of(vertex);
+        Survey::Tally* tally = &result_.fitting;
+        if (obstacle.kind != Kind::none) {
+            auto& all = result_.obstructed;
+            const auto known = std::ranges::find(all, obstacle, &Survey::Tally::obstacle);
+            tally = known != all.end() ? &*known : &all.emplace_back(Survey::Tally{obstacle});
+        }
+        const std::span<const Need> contents = search_.plan.contents(step_);
+        tally->vertices += count;
+        tally->free.resize(contents.size());
+        for (std::size_t at = 0; at < contents.size(); ++at)
+            tally->free[at] += count * bound_.free_in(vertex, contents[at].type);
+    }
+
+    Obstacle site_obstacle(Vertex vertex) {
+        if (!search_.targets.job_admits(vertex.site))
+            return {Kind::job_constraint};
+        if (search_.cluster.is_down(vertex))
+            return {Kind::down};
+        return {search_.draft.base().is_drained(vertex.site) ? Kind::drained : Kind::none};
+    }
+
+    Obstacle own_obstacle(Vertex vertex) {
+        if (!search_.targets.include(id_, vertex))
+            return {Kind::own_constraint};
+        if (!search_.draft.is_open_to(step_, vertex)) {
+            const bool is_idle = search_.classes().of(vertex.site).is_idle();
+            return {is_idle ? Kind::job_constraint : Kind::in_use};
+        }
+        // Pools come last, so that a lack of storage means that the rest is there.
+        const Obstacle obstacle = inner_obstacle(id_, vertex, false);
+        return obstacle.kind != Kind::none ? obstacle : inner_obstacle(id_, vertex, true);
+    }
+
+    Obstacle inner_obstacle(StepId id, Vertex vertex, bool with_pools) {
+        const auto is_pool = [&](const Need& need) {
+            return search_.cluster.types()[need.type].is_pool();
+        };
+        const Plan& plan = search_.plan;
+        if (id == id_)
+            for (const Need& need : plan.contents(step_))
+                if (is_pool(need) == with_pools && bound_.free_in(vertex, need.type) < need.amount)
+                    return {Kind::shortage, need.type};
+        for (const StepId child : plan.children(plan[id])) {
+            if (std::ranges::any_of(plan.needs(plan[child]), is_pool) != with_pools ||
+                bound_.room(child, {vertex}).vertices >= plan[child].count)
+                continue;
+            const bool look_inside =
+                plan[child].is_slot() && search_.targets.copy_lies_at(child, vertex);
+            const Obstacle inner =
+                look_inside ? inner_obstacle(child, vertex, with_pools) : Obstacle{};
+            return inner.kind != Kind::none ? inner : Obstacle{Kind::no_room, no_type, child};
+        }
+        return {};
+    }
+
+    Search& search_;
+    StepId id_;
+    const Step& step_;
+    Bound::Detail detail_;
+    Bound bound_;
+    Survey result_;
+};
+
+} // namespace
+
+Survey survey(Search& search, StepId step, Bound::Detail detail) {
+    return Surveyor(search, step, detail).run();
+}
+
+} // namespace allot

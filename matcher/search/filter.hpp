@@ -1,0 +1,39 @@
+#pragma once
+
+#include "matcher/graph/cluster.hpp"
+
+#include <span>
+#include <vector>
+
+namespace allot {
+
+/// A constraint and a set of ids, resolved against one cluster. Both must outlive it.
+///
+/// Sites of one kind pass or fail together, except for the few that the filter names. That is what
+/// lets a search go on treating the others as classes.
+class Filter {
+public:
+    /// `ids` are those of vertices of `type`; if there are none, `type` does not matter.
+    Filter(const Cluster& cluster, const Constraint& constraint, const IdSet& ids, TypeId type);
+
+    bool passes(Vertex vertex) const;
+    /// Sorted.
+    std::span<const SiteId> named() const { return named_; }
+
+private:
+    struct Test {
+        const Constraint* source;
+        std::vector<Test> operands;
+        std::vector<SiteId> sites; ///< sorted
+    };
+
+    Test resolve(const Constraint& constraint);
+    bool holds(const Test& test, Vertex vertex) const;
+
+    const Cluster* cluster_;
+    const IdSet* ids_;
+    std::vector<SiteId> named_;
+    Test test_;
+};
+
+} // namespace allot

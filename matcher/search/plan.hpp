@@ -1,0 +1,142 @@
+#pragma once
+
+#include "matcher/jobspec/jobspec.hpp"
+#include "matcher/search/filter.hpp"
+#include "matcher/state/occupancy.hpp"
+
+#include <optional>
+#include <span>
+#include <vector>
+
+namespace allot {
+
+using StepId = std::uint32_t;
+
+/// Where each copy of a slot has to lie.
+enum class Together : std::uint8_t {
+    anywhere,
+    in_node,
+    below_lowest, ///< below one of the lowest vertices that hold all the types it names
+};
+
+/// How much of one type something uses up: vertices taken whole, or an amount of pools.
+struct Need {
+    TypeId type;
+    Amount amount;
+};
+
+/// A request, with all that the rules make of it on this cluster. An *instance* of a step is one
+/// vertex, one copy of a slot, or one Amount of a pool.
+struct Step {
+    static constexpr std::uint32_t unfiltered = ~0U;
+
+    const Request* request = nullptr;
+    StepId parent = 0;
+    StepId end = 0;          ///< one past its last descendant
+    std::uint32_t index = 0; ///< in the enclosing list
+    Use use = Use::slot;
+    Together together = Together::anywhere;
+    TypeId type = no_type;
+    TypeSet names = 0; ///< its own type, or those that a slot names
+    Amount count = 1;  ///< instances for each enclosing match, before ranges grow
+    Amount unit = 1;   ///< instances in one of the request's own units
+    std::uint32_t filter = unfiltered;
+    std::uint32_t label = 0;
+    std::uint32_t whole_ancestors = 0;
+    bool is_node = false;
+    /// It is shared, so only the rule for siblings keeps its instances on different vertices.
+    bool has_rivals = false;
+    bool has_slots = false;
+    /// Nothing encloses it but slots that lie anywhere, so it may match the root.
+    bool is_outermost = false;
+    double weight = 0; ///< the share of the cluster that one instance takes
+
+    // Ranges in the plan's tables.
+    std::uint32_t children_begin = 0, children_end = 0;
+    std::uint32_t needs_begin = 0, contents_end = 0, needs_end = 0;
+
+    bool is_slot() const { return use == Use::slot; }
+    bool is_leaf() const { return children_begin == children_end; }
+    /// Steps with less ease are placed first.
+    std::pair<bool, double> ease() const { return {filter == unfiltered, -weight}; }
+    bool lies_anywhere() const { return is_slot() && together == Together::anywhere; }
+};
+
+/// Which of each list's xor_slots to take. Counts through the combinations in order of preference.
+class Choices {
+public:
+    void reset() { picks_.clear(); }
+    /// The pick for the `nth` list with alternatives that a plan meets.
+    std::uint32_t pick(std::size_t nth, std::uint32_t alternatives);
+    bool advance();
+
+private:
+    struct Pick {
+        std::uint32_t taken, of;
+    };
+    std::vector<Pick> picks_;
+};
+
+/// A jobspec compiled for one cluster, as steps in preorder. Step 0 is a slot around all of it.
+class Plan {
+public:
+    static constexpr StepId top = 0;
+
+    /// `empty` and each jobspec must outlive the plan's use of them.
+    explicit Plan(const Occupancy& empty) : empty_(empty), atlas_(empty.atlas()) {}
+
+    /// Throws InputError if the jobspec makes no sense on this cluster.
+    void compile(const Jobspec& jobspec, Choices& choices);
+    /// Changes the count of a step at the top level.
+    void set_count(StepId step, Amount count);
+
+    const Jobspec& jobspec() const { return *jobspec_; }
+    StepId size() const { return steps_.size(); }
+    const Step& operator[](StepId id) const { return steps_[id]; }
+    /// The hardest to place come first.
+    std::span<const StepId> children(const Step& step) const {
+        return {children_.data() + step.children_begin, children_.data() + step.children_end};
+    }
+    /// What one instance uses up inside its vertex, and with its vertex.
+    std::span<const Need> contents(const Step& step) const {
+        return {needs_.data() + step.needs_begin, needs_.data() + step.contents_end};
+    }
+    std::span<const Need> needs(const Step& step) const {
+        return {needs_.data() + step.needs_begin, needs_.data() + step.needs_end};
+    }
+
+    /// Null if there is none. That of `top` is the job's, and tests hosts.
+    const Filter* filter(const Step& step) const {
+        return step.filter == Step::unfiltered ? nullptr : &filters_[step.filter];
+    }
+    bool names_sites() const { return names_sites_; }
+    bool has_ranges() const { return has_ranges_; }
+    const std::vector<std::string>& labels() const { return labels_; }
+    /// The first request for a type that the cluster lacks. Such a plan cannot be searched.
+    const Request* unknown_type() const { return unknown_type_; }
+
+private:
+    void add_list(const std::vector<Request>& list, StepId parent, bool in_slot);
+    void add_step(const Request& request, std::uint32_t index, StepId parent, bool in_slot);
+    void add_filter(Step& step, const Constraint& constraint, const IdSet& ids);
+    void link_children(StepId parent);
+    void mark_rivals(const Step& parent);
+    void sum_needs(Step& step);
+    void finish_slot(StepId id);
+
+    const Occupancy& empty_;
+    const Atlas& atlas_;
+    const Jobspec* jobspec_ = nullptr;
+    Choices* choices_ = nullptr;
+    std::size_t lists_with_choice_ = 0;
+    std::vector<Step> steps_;
+    std::vector<StepId> children_;
+    std::vector<Need> needs_;
+    std::vector<Filter> filters_;
+    std::vector<std::string> labels_;
+    const Request* unknown_type_ = nullptr;
+    bool names_sites_ = false;
+    bool has_ranges_ = false;
+};
+
+} // namespace allot

@@ -1,0 +1,108 @@
+#include "matcher/search/solver.hpp"
+
+#include "matcher/search/bound.hpp"
+#include "matcher/search/exact/frontier.hpp"
+
+#include <utility>
+
+namespace allot {
+namespace {
+
+/// The largest count that the request accepts and for which `fits(instances)`, given that its
+/// minimum does and that there is room for at most `room` instances.
+template <class Fits>
+Amount largest_count(const Step& step, Amount room, Fits fits) {
+    const Count& count = step.request->count;
+    const Amount most = count.largest_up_to(std::max(count.min, room / step.unit));
+    const Amount limit = largest_that(count.min, most, [&](Amount tried) {
+        const Amount accepted = count.largest_up_to(tried);
+        return accepted == count.min || fits(accepted * step.unit);
+    });
+    return count.largest_up_to(limit) * step.unit;
+}
+
+} // namespace
+
+bool Solver::place_minimums(const Occupancy& occupancy) {
+    const Plan& plan = search_.plan;
+    claims_.clear();
+    for (const StepId step : plan.children(plan[Plan::top]))
+        claims_.push_back({step, top_level, plan[step].count});
+
+    search_.draft.start(occupancy);
+    Bound by_classes(search_, Bound::Detail::classes);
+    if (!by_classes.totals_allow(claims_, everywhere))
+        return false;
+    if (greedy_.place(claims_, everywhere))
+        return true;
+    search_.draft.start(occupancy);
+    return by_classes.copies(Plan::top, everywhere) > 0 &&
+           Bound(search_, Bound::Detail::parts).allows(claims_, everywhere) &&
+           Exact(search_, greedy_).search(claims_, everywhere);
+}
+
+void Solver::grow_ranges() {
+    const Plan& plan = search_.plan;
+    Draft& draft = search_.draft;
+    const auto is_range = [&](StepId id) { return plan[id].request->count.is_range(); };
+
+    // Until a range inside some match has grown, the others are free to move out of the way.
+    StepId id = Plan::top + 1;
+    for (; id < plan.size() && (plan[id].parent == Plan::top || !is_range(id)); ++id)
+        if (is_range(id))
+            grow_by_starting_over(id);
+
+    Exact exact(search_, greedy_);
+    for (std::uint32_t depth = 0; id < plan.size(); ++id) {
+        const Step& step = plan[id];
+        if (!is_range(id))
+            continue;
+        if (step.whole_ancestors != depth)
+            draft.reopen(depth = step.whole_ancestors);
+        if (step.parent == Plan::top)
+            grow_in_place(id, top_level, everywhere, exact);
+        const MatchId before = draft.matches().size();
+        search_.work.spend(before / 16);
+        for (MatchId parent = 0; parent < before; ++parent) {
+            const Vertex vertex{draft.matches()[parent].site, draft.matches()[parent].begin};
+            if (draft.step_of(parent) == step.parent)
+                grow_in_place(id, parent, {vertex, step.is_outermost}, exact);
+        }
+    }
+}
+
+void Solver::grow_by_starting_over(StepId id) {
+    const Occupancy& occupancy = search_.draft.base();
+    const Step& step = search_.plan[id];
+    const Amount room = Bound(search_, Bound::Detail::classes).room(id, everywhere).vertices;
+    bool placed = true;
+    const auto fits = [&](Amount count) {
+        search_.plan.set_count(id, count);
+        return placed = place_minimums(occupancy);
+    };
+    const Amount count = largest_count(step, room, fits);
+    if (!placed || step.count != count)
+        fits(count);
+}
+
+void Solver::grow_in_place(StepId id, MatchId parent, Scope scope, Exact& exact) {
+    const Step& step = search_.plan[id];
+    const Amount room = Bound(search_, Bound::Detail::parts).room(id, scope).vertices;
+    Amount placed = step.count;
+    const auto add_up_to = [&](Amount count) {
+        const Claim claim{id, parent, count - step.count};
+        return exact.place({&claim, 1}, scope);
+    };
+    // A count is kept at once only if it is the first one tried, for then it is the largest.
+    bool is_first = true;
+    const Amount count = largest_count(step, capped_sum(step.count, room), [&](Amount tried) {
+        if (!std::exchange(is_first, false))
+            return search_.draft.probe([&] { return add_up_to(tried); });
+        placed = add_up_to(tried) ? tried : placed;
+        return placed == tried;
+    });
+    if (count != placed)
+        add_up_to(count);
+}
+
+} // namespace allot

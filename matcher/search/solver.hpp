@@ -1,0 +1,31 @@
+#pragma once
+
+#include "matcher/search/exact/exact.hpp"
+#include "matcher/search/greedy.hpp"
+#include "matcher/search/search.hpp"
+
+#include <vector>
+
+namespace allot {
+
+/// Decides a plan, by the cheapest technique that can, and grows its ranges.
+class Solver {
+public:
+    explicit Solver(Search& search) : search_(search), greedy_(search) {}
+
+    /// Starts a draft over `occupancy`, and places every minimum in it if that is possible.
+    bool place_minimums(const Occupancy& occupancy);
+
+    /// Grows the ranges of a draft that has its minimums.
+    void grow_ranges();
+
+private:
+    void grow_by_starting_over(StepId step);
+    void grow_in_place(StepId step, MatchId parent, Scope scope, Exact& exact);
+
+    Search& search_;
+    Greedy greedy_;
+    std::vector<Claim> claims_;
+};
+
+} // namespace allot
