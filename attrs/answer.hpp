@@ -16,7 +16,7 @@ struct Grant {
     const Placement& placement;
     std::string_view allocation_id;
     std::string_view request_id; ///< left out of the answer if empty
-    /// These nodes come first, if the placement has them, and the others follow by rank.
+    /// These nodes come first, if the placement has them, and the others follow.
     std::span<const std::string> node_order;
     bool hwthreads = false; ///< count and list hardware threads, not cores
 };

@@ -1,0 +1,81 @@
+#include "attrs/answer.hpp"
+
+#include "matcher/write/holdings.hpp"
+
+#include <algorithm>
+#include <unordered_map>
+
+namespace allot {
+namespace {
+
+/// Moves the hosts that are in `names` to the front, in that order. The others keep theirs.
+void put_first(std::vector<HostHoldings>& hosts, const Cluster& cluster,
+               std::span<const std::string> names) {
+    if (hosts.size() < 2 || names.empty()) {
+        return;
+    }
+    std::unordered_map<std::string_view, std::size_t> positions;
+    for (const std::string& name : names) {
+        positions.emplace(name, positions.size());
+    }
+    std::ranges::stable_sort(hosts, {}, [&](const HostHoldings& held) {
+        const auto found = positions.find(cluster.site(held.host).name);
+        return found == positions.end() ? positions.size() : found->second;
+    });
+}
+
+} // namespace
+
+InfoArray grant_answer(const Grant& grant) {
+    Holdings holdings = holdings_of(grant.cluster, grant.placement);
+    put_first(holdings.hosts, grant.cluster, grant.node_order);
+    // One thread held without its core cannot be told in cores, and all nodes must count alike.
+    const bool by_thread = grant.hwthreads || std::ranges::any_of(holdings.hosts, [](auto& held) {
+                               return held.resources.by_thread;
+                           });
+
+    std::string names;
+    std::string counts;
+    std::string lists;
+    std::uint64_t total = 0;
+    for (const HostHoldings& held : holdings.hosts) {
+        if (&held != &holdings.hosts.front()) {
+            names += ',';
+            counts += ',';
+            lists += ';';
+        }
+        const IdSet& cpus = by_thread ? held.resources.threads : held.resources.cores;
+        names += grant.cluster.site(held.host).name;
+        counts += std::to_string(cpus.size());
+        lists += cpus.text();
+        total += cpus.size();
+    }
+
+    InfoArray answer;
+    answer.reserve(8);
+    answer.add(PMIX_ALLOC_ID, grant.allocation_id);
+    if (!grant.request_id.empty()) {
+        answer.add(PMIX_ALLOC_REQ_ID, grant.request_id);
+    }
+    answer.add(PMIX_ALLOC_NUM_NODES, std::uint64_t{holdings.hosts.size()});
+    answer.add(PMIX_ALLOC_NODE_LIST, std::move(names));
+    answer.add(PMIX_ALLOC_NUM_CPUS, total);
+    answer.add(PMIX_ALLOC_NUM_CPU_LIST, std::move(counts));
+    answer.add(PMIX_ALLOC_CPU_LIST, std::move(lists));
+    answer.add(PMIX_NUM_SLOTS, static_cast<std::uint32_t>(holdings.slots));
+    return answer;
+}
+
+std::vector<std::string> nodes_in_order(const Cluster& cluster, const Placement& placement,
+                                        std::span<const std::string> named_nodes) {
+    std::vector<HostHoldings> hosts = holdings_of(cluster, placement).hosts;
+    put_first(hosts, cluster, named_nodes);
+    std::vector<std::string> names;
+    names.reserve(hosts.size());
+    for (const HostHoldings& held : hosts) {
+        names.push_back(cluster.site(held.host).name);
+    }
+    return names;
+}
+
+} // namespace allot

@@ -1,0 +1,88 @@
+#pragma once
+
+#include "attrs/values.hpp"
+#include "matcher/text/error.hpp"
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+// What a request's attributes say, each read by itself and none yet weighed against another.
+
+namespace allot {
+
+/// A value, if some attribute gave it, and that attribute's name for messages.
+template <class T>
+struct Given : std::optional<T> {
+    std::string_view name;
+};
+
+/// What holds for every node and slot of an info array, and so for the arrays nested in it too.
+struct Traits {
+    Given<bool> hwthreads;
+    Given<bool> exclusive;
+    Given<bool> fabric; ///< a NIC is asked for, if only by an empty PMIX_ALLOC_FABRIC
+    Given<std::string> fabric_type;
+    Given<std::int64_t> bandwidth;
+
+    Given<std::string> label;
+    Given<Count> cpus_per_slot;
+    Given<std::int64_t> gpus;
+    Given<Amount> memory;
+    Given<Amount> storage;
+    Given<Reach> reach;
+    Given<std::vector<std::string>> media;
+};
+
+/// One info array: the request's own, an allot.nodes or an allot.slot.
+struct Scope : Traits {
+    Given<std::int64_t> node_count;
+    Given<std::vector<std::string>> nodes;
+    Given<std::int64_t> cpu_count;
+    Given<std::vector<std::int64_t>> cpus_on_node;
+    Given<std::vector<IdSet>> cpu_lists;
+    Given<Count> slot_count;
+
+    Given<std::vector<std::string>> excluded;
+    Given<Constraint> required;
+
+    std::vector<Scope> shapes; ///< allot.slot
+    std::vector<Scope> groups; ///< allot.nodes
+};
+
+/// What only the request's own array may say.
+struct Terms {
+    Given<std::string> request_id;
+    Given<std::string> allocation_id;
+    Given<std::string> operator_key;
+    Given<std::string_view> jobspec; ///< points into the request
+    Given<double> duration;
+    Given<std::string> queue;
+    Given<bool> immediate;
+    Given<double> timeout;
+    Given<double> warning;
+    Given<bool> ephemeral;
+    Given<double> lend;
+    Given<std::string> reason;
+};
+
+/// The name of the first value that was given, or nothing.
+template <class... Values>
+std::string_view first_given(const Values&... values) {
+    std::string_view name;
+    ((name = name.empty() && values ? values.name : name), ...);
+    return name;
+}
+
+/// Runs `step`, and has any InputError say that it is about the `index`th array under `key`.
+template <class Step>
+void within(std::string_view key, std::size_t index, Step step) {
+    try {
+        step();
+    } catch (const InputError& error) {
+        throw InputError(std::string{key} + '[' + std::to_string(index) + "]: " + error.what());
+    }
+}
+
+} // namespace allot

@@ -1,0 +1,246 @@
+#include "attrs/shapes.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+// The shapes, where * marks `exclusive: false`:
+//
+//     whole nodes       slot[N] → node[1] → what one slot needs besides CPUs
+//     parts of nodes    node[N] → slot[k] → core, gpu, memory, ssd
+//                               → nic* → bandwidth
+//     loose slots       slot[k] → core, gpu, memory, ssd, nic*
+//
+// A copy of a slot stays inside one node if it can, so storage from further away has to be asked
+// for outside the slot:
+//
+//     rack, N nodes     slot[N] → node*[1] → as above
+//                               → ssd
+//     rack, loose       slot[k] → rack*[1] → slot[1] → as above
+//                                          → ssd
+//     cluster           one ssd request for the total, at the top level
+
+namespace allot {
+namespace {
+
+constexpr std::string_view default_label = "task";
+/// For a slot that only ties other slots to their storage.
+constexpr std::string_view group_label = "group";
+
+/// Slots that are all alike.
+struct Slots {
+    const Traits& traits;
+    Count count;
+    Count cpus;
+    const IdSet& ids;
+};
+
+Request vertices(std::string_view type, Count count = {}) {
+    return {.type = std::string{type}, .count = std::move(count)};
+}
+
+Request shared(std::string_view type) {
+    Request request = vertices(type);
+    request.exclusive = false;
+    return request;
+}
+
+Request slot(std::string_view label, Count count, std::vector<Request> with) {
+    Request request = vertices("slot", std::move(count));
+    request.label = label;
+    request.with = std::move(with);
+    return request;
+}
+
+Request bytes_of(std::string_view type, Amount bytes) {
+    const bool whole = bytes % mebibyte == 0;
+    Request request = vertices(type, Count::exactly(whole ? bytes / mebibyte : bytes));
+    request.unit = whole ? "MiB" : "B";
+    return request;
+}
+
+Constraint with_property(std::string property) {
+    return {.op = Constraint::Op::properties, .values = {std::move(property)}};
+}
+
+Constraint with_any_of(const std::vector<std::string>& properties) {
+    if (properties.size() == 1) {
+        return with_property(properties.front());
+    }
+    Constraint any{.op = Constraint::Op::any};
+    std::ranges::transform(properties, std::back_inserter(any.operands), with_property);
+    return any;
+}
+
+std::string_view label_of(const Traits& traits) {
+    return traits.label ? *traits.label : default_label;
+}
+
+bool has_storage(const Traits& traits, Reach reach) {
+    return traits.storage > 0 && traits.reach.value_or(Reach::node) == reach;
+}
+
+/// The storage of `count` slots on each of `nodes` nodes, as one request.
+Request storage(const Traits& traits, const Count& count = {}, std::int64_t nodes = 1) {
+    const Reach reach = traits.reach.value_or(Reach::node);
+    const std::string_view name = traits.storage.name;
+    if (count.is_range()) {
+        throw InputError(fmt::format("{}: {} storage needs an exact number of slots, not {}", name,
+                                     name_of(reach), count.text()));
+    }
+    Request ssd =
+        bytes_of("ssd", times(times(traits.storage.value_or(0), count.min, name), nodes, name));
+    ssd.constraints = with_property(fmt::format("reach={}", name_of(reach)));
+    if (traits.media && !traits.media->empty()) {
+        ssd.constraints = both(std::move(ssd.constraints), with_any_of(*traits.media));
+    }
+    return ssd;
+}
+
+/// What one slot needs inside its node, besides CPUs.
+void add_devices(std::vector<Request>& with, const Traits& traits) {
+    if (traits.gpus > 0) {
+        with.push_back(vertices("gpu", Count::exactly(traits.gpus.value_or(0))));
+    }
+    if (traits.memory > 0) {
+        with.push_back(bytes_of("memory", traits.memory.value_or(0)));
+    }
+    if (has_storage(traits, Reach::node)) {
+        with.push_back(storage(traits));
+    }
+}
+
+void add_nic(std::vector<Request>& with, const Traits& traits) {
+    if (!traits.fabric && !traits.fabric_type && !traits.bandwidth) {
+        return;
+    }
+    Request& nic = with.emplace_back(shared("nic"));
+    if (traits.fabric_type) {
+        nic.constraints = with_property("fabric=" + *traits.fabric_type);
+    }
+    if (traits.bandwidth > 0) {
+        nic.with.push_back(vertices("bandwidth", Count::exactly(traits.bandwidth.value_or(0))));
+    }
+}
+
+Request slot_request(const Slots& slots) {
+    std::vector<Request> with;
+    with.push_back(vertices(slots.traits.hwthreads == true ? "hwthread" : "core", slots.cpus));
+    with.back().ids = slots.ids;
+    add_devices(with, slots.traits);
+    return slot(label_of(slots.traits), slots.count, std::move(with));
+}
+
+/// The scope's shapes of slot or, if it has none, the one or two that its share divides into.
+std::vector<Slots> slots_in(const Scope& scope, const Share& share) {
+    std::vector<Slots> slots;
+    for (const Scope& shape : scope.shapes) {
+        slots.push_back({shape, shape.slot_count.value_or(Count{}),
+                         shape.cpus_per_slot.value_or(Count{}), share.ids});
+    }
+    if (!slots.empty()) {
+        return slots;
+    }
+    const std::int64_t size = share.cpus / share.slots;
+    const std::int64_t larger = share.cpus % share.slots;
+    if (larger > 0) {
+        slots.push_back({scope, Count::exactly(larger), Count::exactly(size + 1), share.ids});
+    }
+    const Count cpus = size > 0 ? Count::exactly(size) : scope.cpus_per_slot.value_or(Count{});
+    slots.push_back({scope, Count::exactly(share.slots - larger), cpus, share.ids});
+    return slots;
+}
+
+/// Whether the scope says anything about what to do with a node's CPUs.
+bool divides_nodes(const Scope& scope) {
+    return scope.cpu_count || scope.cpus_on_node || scope.cpu_lists || scope.slot_count ||
+           scope.cpus_per_slot || !scope.shapes.empty() || scope.exclusive == false;
+}
+
+/// The attribute, if any, that means nothing until it is known how many nodes there are.
+std::string_view needs_node_count(const Scope& scope) {
+    if (scope.exclusive == true) {
+        return scope.exclusive.name;
+    }
+    return scope.bandwidth > 0 ? scope.bandwidth.name : "";
+}
+
+Request beside_rack_storage(Request slots, const Traits& traits) {
+    const Count count = std::exchange(slots.count, Count{});
+    Request rack = shared("rack");
+    rack.with = {std::move(slots), storage(traits)};
+    return slot(group_label, count, {std::move(rack)});
+}
+
+void add_cluster_storage(std::vector<Request>& resources, const std::vector<Slots>& all,
+                         std::int64_t nodes) {
+    for (const Slots& slots : all) {
+        if (has_storage(slots.traits, Reach::cluster)) {
+            resources.push_back(storage(slots.traits, slots.count, nodes));
+        }
+    }
+}
+
+} // namespace
+
+void ask_for_nodes(std::vector<Request>& resources, const Scope& scope, std::int64_t nodes,
+                   const Share& share, Constraint where) {
+    const std::vector<Slots> all = slots_in(scope, share);
+    const bool divided = divides_nodes(scope);
+
+    Request node = vertices("node");
+    node.constraints = std::move(where);
+    std::vector<Request> on_rack;
+    for (const Slots& slots : all) {
+        if (divided) {
+            node.with.push_back(slot_request(slots));
+        } else {
+            add_devices(node.with, scope);
+        }
+        if (has_storage(slots.traits, Reach::rack)) {
+            on_rack.push_back(storage(slots.traits, slots.count));
+        }
+    }
+    add_nic(node.with, scope);
+    if (divided) {
+        node.exclusive = scope.exclusive.value_or(false);
+    }
+
+    if (divided && on_rack.empty()) {
+        node.count = Count::exactly(nodes);
+        resources.push_back(std::move(node));
+    } else {
+        on_rack.insert(on_rack.begin(), std::move(node));
+        resources.push_back(slot(divided ? group_label : label_of(scope), Count::exactly(nodes),
+                                 std::move(on_rack)));
+    }
+    add_cluster_storage(resources, all, nodes);
+}
+
+void ask_for_slots(std::vector<Request>& resources, const Scope& scope, const Share& share,
+                   const Constraint& where) {
+    const std::vector<Slots> all = slots_in(scope, share);
+    if (const std::string_view attribute = needs_node_count(scope); !attribute.empty()) {
+        if (all.size() > 1 || all.front().count != Count{}) {
+            throw InputError(fmt::format("{}: applies to each node, so several slots need "
+                                         "PMIX_ALLOC_NUM_NODES or a list of nodes too",
+                                         attribute));
+        }
+        Scope one_slot = scope;
+        one_slot.slot_count.emplace();
+        ask_for_nodes(resources, one_slot, 1, share, where);
+        return;
+    }
+    for (const Slots& slots : all) {
+        Request request = slot_request(slots);
+        request.constraints = where;
+        add_nic(request.with, scope);
+        resources.push_back(has_storage(slots.traits, Reach::rack)
+                                ? beside_rack_storage(std::move(request), slots.traits)
+                                : std::move(request));
+    }
+    add_cluster_storage(resources, all, 1);
+}
+
+} // namespace allot

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "attrs/spread.hpp"
+#include "matcher/jobspec/jobspec.hpp"
+
+#include <vector>
+
+// The requests for one group of nodes. Each function appends to a jobspec's top-level `resources`,
+// or throws InputError for what no jobspec can say.
+
+namespace allot {
+
+/// `nodes` nodes that meet `where`, each with the scope's slots.
+void ask_for_nodes(std::vector<Request>& resources, const Scope& scope, std::int64_t nodes,
+                   const Share& share, Constraint where);
+
+/// The scope's slots, on however many nodes that meet `where` it takes.
+void ask_for_slots(std::vector<Request>& resources, const Scope& scope, const Share& share,
+                   const Constraint& where);
+
+} // namespace allot

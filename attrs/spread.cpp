@@ -1,0 +1,253 @@
+#include "attrs/spread.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace allot {
+namespace {
+
+/// A number for each node: listed, or else a total spread evenly, the first taking the remainder.
+class PerNode {
+public:
+    PerNode() = default;
+    PerNode(std::int64_t total, std::int64_t nodes)
+        : total_(total), each_(total / nodes), with_extra_(total % nodes) {}
+
+    /// A single entry serves every node.
+    PerNode(std::vector<std::int64_t> listed, std::int64_t nodes, std::string_view attribute) {
+        if (listed.size() == 1) {
+            *this = {times(listed.front(), nodes, attribute), nodes};
+            return;
+        }
+        for (const std::int64_t entry : listed) {
+            total_ = times(total_ + entry, 1, attribute);
+        }
+        listed_ = std::move(listed);
+    }
+
+    std::int64_t total() const { return total_; }
+    std::int64_t at(std::int64_t node) const {
+        return listed_.empty() ? each_ + (node < with_extra_ ? 1 : 0) : listed_[node];
+    }
+    /// The first node after this one whose number may differ.
+    std::int64_t next_change(std::int64_t node) const {
+        if (!listed_.empty()) {
+            return node + 1;
+        }
+        return node < with_extra_ ? with_extra_ : Count::unbounded;
+    }
+    bool all_multiples_of(std::int64_t size) const {
+        const auto is_multiple = [size](std::int64_t entry) { return entry % size == 0; };
+        return is_multiple(each_) && (with_extra_ == 0 || size == 1) &&
+               std::ranges::all_of(listed_, is_multiple);
+    }
+
+private:
+    std::int64_t total_ = 0;
+    std::int64_t each_ = 0;
+    std::int64_t with_extra_ = 0;
+    std::vector<std::int64_t> listed_;
+};
+
+template <class Entry>
+const Entry& entry_for(const std::vector<Entry>& list, std::size_t node) {
+    return list[list.size() == 1 ? 0 : node];
+}
+
+template <class List>
+std::int64_t length(const Given<List>& list) {
+    return list ? std::ssize(*list) : 0;
+}
+
+template <class List>
+void check_length(const Given<List>& list, std::int64_t nodes) {
+    if (length(list) > 1 && length(list) != nodes) {
+        throw InputError(fmt::format("{}: has {} entries, but the number of nodes is {}", list.name,
+                                     length(list), nodes));
+    }
+}
+
+/// What the two lists say each node's number of CPUs is; empty if neither was given.
+std::vector<std::int64_t> listed_cpus(const Scope& scope) {
+    if (!scope.cpu_lists) {
+        return scope.cpus_on_node ? *scope.cpus_on_node : std::vector<std::int64_t>{};
+    }
+    std::vector<std::int64_t> counts(std::max(length(scope.cpu_lists), length(scope.cpus_on_node)));
+    for (std::size_t node = 0; node < counts.size(); ++node) {
+        counts[node] = entry_for(*scope.cpu_lists, node).size();
+        if (scope.cpus_on_node && entry_for(*scope.cpus_on_node, node) != counts[node]) {
+            throw InputError(fmt::format(
+                "{}: entry {} is {}, but {} names {} there", scope.cpus_on_node.name, node + 1,
+                entry_for(*scope.cpus_on_node, node), scope.cpu_lists.name, counts[node]));
+        }
+    }
+    return counts;
+}
+
+/// Works out a scope's totals, and then each node's part of them.
+class Spreader {
+public:
+    Spreader(const Scope& scope, std::int64_t nodes)
+        : scope_(scope), nodes_(std::max<std::int64_t>(nodes, 1)),
+          list_name_(first_given(scope.cpu_lists, scope.cpus_on_node)),
+          cpus_name_(scope.cpu_count ? scope.cpu_count.name : list_name_) {
+        count_cpus();
+        count_slots(nodes);
+    }
+
+    std::vector<Run> runs() const {
+        std::vector<Run> runs;
+        for (std::int64_t node = 0; node < nodes_;) {
+            const std::int64_t end =
+                length(scope_.cpu_lists) > 1
+                    ? node + 1
+                    : std::min({nodes_, cpus_.next_change(node), slots_.next_change(node)});
+            Share share = share_of(node);
+            if (runs.empty() || runs.back().share != share) {
+                runs.push_back({0, std::move(share)});
+            }
+            runs.back().nodes += end - node;
+            node = end;
+        }
+        return runs;
+    }
+
+private:
+    void count_cpus() {
+        if (list_name_.empty()) {
+            cpus_ = {scope_.cpu_count.value_or(0), nodes_};
+            if (scope_.cpu_count) {
+                check_one_each(cpus_.total(), cpus_name_);
+            }
+            return;
+        }
+        cpus_ = {listed_cpus(scope_), nodes_, list_name_};
+        if (scope_.cpu_count && *scope_.cpu_count != cpus_.total()) {
+            throw InputError(fmt::format("{}: is {}, but {} adds up to {}", cpus_name_,
+                                         *scope_.cpu_count, list_name_, cpus_.total()));
+        }
+    }
+
+    void count_slots(std::int64_t named_nodes) {
+        std::int64_t slots =
+            named_nodes > 0 ? named_nodes : std::max<std::int64_t>(cpus_.total(), 1);
+        if (scope_.slot_count) {
+            slots = given_slots();
+        }
+        if (cpus_.total() > 0 && scope_.cpus_per_slot) {
+            slots = slots_of_given_size();
+        }
+        slots_ = {slots, nodes_};
+        // Slots are all of one size wherever the numbers allow, and the CPUs then follow them.
+        if (cpus_.total() % slots == 0 && cpus_.total() > 0) {
+            const std::int64_t size = cpus_.total() / slots;
+            slot_size_ = list_name_.empty() || cpus_.all_multiples_of(size) ? size : 0;
+        }
+    }
+
+    std::int64_t given_slots() const {
+        const Given<Count>& slots = scope_.slot_count;
+        if (slots->is_range()) {
+            throw InputError(fmt::format("{}: may be a range only inside allot.slot", slots.name));
+        }
+        check_one_each(slots->min, slots.name);
+        if (cpus_.total() > 0 && slots->min > cpus_.total()) {
+            throw InputError(fmt::format("{}: is {}, more than the {} CPUs of {}", slots.name,
+                                         slots->min, cpus_.total(), cpus_name_));
+        }
+        return slots->min;
+    }
+
+    std::int64_t slots_of_given_size() const {
+        const Given<Count>& size = scope_.cpus_per_slot;
+        const bool divides =
+            list_name_.empty() ? cpus_.total() % size->min == 0 : cpus_.all_multiples_of(size->min);
+        if (size->is_range() || !divides) {
+            throw InputError(fmt::format("{}: the CPUs of {} do not make whole slots of {}",
+                                         size.name, list_name_.empty() ? cpus_name_ : list_name_,
+                                         size->text()));
+        }
+        const std::int64_t slots = cpus_.total() / size->min;
+        if (scope_.slot_count && scope_.slot_count->min != slots) {
+            throw InputError(fmt::format("{}: is {}, but {} and {} make it {}",
+                                         scope_.slot_count.name, scope_.slot_count->min, cpus_name_,
+                                         size.name, slots));
+        }
+        if (slots < nodes_) {
+            throw InputError(
+                fmt::format("{}: {} CPUs are too few for a slot of {} on each of {} nodes",
+                            cpus_name_, cpus_.total(), size->min, nodes_));
+        }
+        return slots;
+    }
+
+    void check_one_each(std::int64_t total, std::string_view attribute) const {
+        if (total < nodes_) {
+            throw InputError(
+                fmt::format("{}: {} is too few for {} nodes", attribute, total, nodes_));
+        }
+    }
+
+    Share share_of(std::int64_t node) const {
+        Share share{slots_.at(node), cpus_.at(node)};
+        if (slot_size_ > 0 && list_name_.empty()) {
+            share.cpus = share.slots * slot_size_;
+        } else if (slot_size_ > 0) {
+            share.slots = share.cpus / slot_size_;
+        } else if (share.cpus > 0 && share.slots > share.cpus) {
+            throw InputError(fmt::format("{}: puts {} slots on node {}, where {} has only {}",
+                                         scope_.slot_count.name, share.slots, node + 1, list_name_,
+                                         share.cpus));
+        }
+        if (scope_.cpu_lists) {
+            share.ids = entry_for(*scope_.cpu_lists, node);
+        }
+        return share;
+    }
+
+    const Scope& scope_;
+    std::int64_t nodes_;
+    std::string_view list_name_; ///< of the attribute that lists each node's CPUs, if any does
+    std::string_view cpus_name_; ///< of the one that gives their total
+    PerNode cpus_;
+    PerNode slots_;
+    std::int64_t slot_size_ = 0; ///< 0 if slots differ, or no attribute counts the CPUs
+};
+
+/// The nodes that the CPU lists alone call for.
+std::int64_t nodes_in_lists(const Scope& scope) {
+    const std::int64_t entries = std::max(length(scope.cpus_on_node), length(scope.cpu_lists));
+    if (entries != 1 || !scope.cpu_count) {
+        return entries;
+    }
+    // One entry and a total: as many such nodes as make the total.
+    return std::max<std::int64_t>(*scope.cpu_count / listed_cpus(scope).front(), 1);
+}
+
+} // namespace
+
+std::int64_t count_nodes(const Scope& scope) {
+    const std::int64_t named = length(scope.nodes);
+    const std::int64_t nodes = scope.node_count.value_or(named > 0 ? named : nodes_in_lists(scope));
+    if (scope.nodes && nodes > named) {
+        throw InputError(fmt::format("{}: is {}, but {} names only {}", scope.node_count.name,
+                                     nodes, scope.nodes.name, named));
+    }
+    check_length(scope.cpus_on_node, nodes);
+    check_length(scope.cpu_lists, nodes);
+    return nodes;
+}
+
+std::vector<Run> spread(const Scope& scope, std::int64_t nodes) {
+    return Spreader{scope, nodes}.runs();
+}
+
+std::int64_t times(std::int64_t first, std::int64_t second, std::string_view attribute) {
+    if (second != 0 && first > limits::count / second) {
+        throw InputError(fmt::format("{}: comes to more than {} in all", attribute, limits::count));
+    }
+    return first * second;
+}
+
+} // namespace allot

@@ -1,0 +1,37 @@
+#pragma once
+
+#include "attrs/scope.hpp"
+
+#include <vector>
+
+// The arithmetic of nodes, slots and CPUs: what follows from the numbers given, and whether they
+// agree. Whatever does not agree is an InputError.
+
+namespace allot {
+
+/// The slots and CPUs of one node.
+struct Share {
+    std::int64_t slots = 1;
+    std::int64_t cpus = 0; ///< to divide among the slots; 0 if no attribute counts them
+    IdSet ids;             ///< these very CPUs, if not empty
+
+    auto operator<=>(const Share&) const = default;
+};
+
+/// Consecutive nodes with the same share.
+struct Run {
+    std::int64_t nodes = 0;
+    Share share;
+};
+
+/// How many nodes the scope asks for, by any means; 0 if it leaves that open.
+std::int64_t count_nodes(const Scope& scope);
+
+/// Each node's share, in order. With `nodes` 0 it is one run of one node, which stands for however
+/// many it takes. The cost does not depend on `nodes`, unless there is a list that long.
+std::vector<Run> spread(const Scope& scope, std::int64_t nodes);
+
+/// Throws InputError if the product is past the limit on counts.
+std::int64_t times(std::int64_t first, std::int64_t second, std::string_view attribute);
+
+} // namespace allot

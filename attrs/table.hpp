@@ -1,0 +1,56 @@
+#pragma once
+
+#include "attrs/request.hpp"
+#include "attrs/scope.hpp"
+
+#include <span>
+#include <string_view>
+
+namespace allot {
+
+/// The info arrays that an attribute can be in.
+enum class Place : std::uint8_t { request, nodes, slot, fabric };
+
+/// A set of a small enumeration's values.
+template <class Enum>
+class SetOf {
+public:
+    constexpr SetOf(std::initializer_list<Enum> members) {
+        for (const Enum member : members) {
+            bits_ |= 1U << static_cast<unsigned>(member);
+        }
+    }
+    constexpr bool contains(Enum member) const {
+        return (bits_ & 1U << static_cast<unsigned>(member)) != 0;
+    }
+
+private:
+    unsigned bits_ = 0;
+};
+
+class ArrayReader;
+
+struct Attribute {
+    std::string_view name; ///< as users know it: the Standard's macro, or else the key
+    std::string_view key;
+    std::string_view type; ///< as the reference calls it
+    SetOf<Directive> directives;
+    SetOf<Place> places;
+    void (*read)(ArrayReader& reader, const pmix_info_t& info);
+};
+
+/// Every supported attribute.
+std::span<const Attribute> attribute_table();
+
+/// "new", "extend" and so on.
+std::string_view name_of(Directive directive);
+
+struct Attributes {
+    Terms terms;
+    Scope scope;
+};
+
+/// Throws InputError, or a Refusal for an attribute that is required but unsupported.
+Attributes read_attributes(Directive directive, Infos infos, Reading& reading);
+
+} // namespace allot

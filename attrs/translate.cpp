@@ -1,0 +1,240 @@
+#include "attrs/translate.hpp"
+
+#include "attrs/shapes.hpp"
+#include "attrs/spread.hpp"
+#include "matcher/text/words.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+#include <unordered_set>
+
+namespace allot {
+namespace {
+
+using Names = std::vector<std::string>;
+using NameSet = std::unordered_set<std::string_view>;
+
+std::string_view first_cpu_total(const Scope& scope) {
+    return first_given(scope.cpu_count, scope.cpus_on_node, scope.cpu_lists, scope.slot_count);
+}
+
+/// The first attribute that says how many nodes or slots the scope itself has.
+std::string_view first_total(const Scope& scope) {
+    if (!scope.shapes.empty()) {
+        return "allot.slot";
+    }
+    const std::string_view nodes = first_given(scope.node_count, scope.nodes);
+    return nodes.empty() ? first_cpu_total(scope) : nodes;
+}
+
+/// The first attribute that asks for something.
+std::string_view first_demand(const Scope& scope) {
+    const std::string_view total = scope.groups.empty() ? first_total(scope) : "allot.nodes";
+    return total.empty() ? first_given(scope.cpus_per_slot, scope.gpus, scope.memory, scope.storage,
+                                       scope.fabric, scope.fabric_type, scope.bandwidth)
+                         : total;
+}
+
+/// The first attribute that only qualifies a demand, constraints aside.
+std::string_view first_qualifier(const Scope& scope) {
+    return first_given(scope.exclusive, scope.label, scope.reach, scope.media);
+}
+
+void refuse_together(std::string_view attribute, std::string_view other, std::string_view remedy) {
+    if (!attribute.empty()) {
+        throw InputError(fmt::format("{}: cannot stand beside {}; {}", attribute, other, remedy));
+    }
+}
+
+bool names_storage(const Scope& scope) {
+    return scope.storage || std::ranges::any_of(scope.shapes, names_storage) ||
+           std::ranges::any_of(scope.groups, names_storage);
+}
+
+/// A kind of storage must be about some amount, in the array that gives it or in one nested there.
+void check_storage(const Scope& scope, const Traits& outer) {
+    const bool is_own = (scope.reach && !outer.reach) || (scope.media && !outer.media);
+    if (is_own && !names_storage(scope)) {
+        throw InputError(fmt::format("{}: needs allot.storage to say how much",
+                                     first_given(scope.reach, scope.media)));
+    }
+    for (const auto* nested : {&scope.shapes, &scope.groups}) {
+        for (const Scope& inner : *nested) {
+            check_storage(inner, scope);
+        }
+    }
+}
+
+Constraint on_hosts(Names names) {
+    return {.op = Constraint::Op::hostlist, .values = std::move(names)};
+}
+
+Constraint constraint_of(const Scope& scope) {
+    Constraint constraint = scope.required.value_or(Constraint{});
+    if (scope.excluded && !scope.excluded->empty()) {
+        Constraint elsewhere{.op = Constraint::Op::not_all,
+                             .operands = {on_hosts(*scope.excluded)}};
+        constraint = both(std::move(constraint), std::move(elsewhere));
+    }
+    return constraint;
+}
+
+NameSet excluded_by(const Scope& scope) {
+    return scope.excluded ? NameSet{scope.excluded->begin(), scope.excluded->end()} : NameSet{};
+}
+
+std::size_t count_requests(std::span<const Request> requests) {
+    std::size_t count = requests.size();
+    for (const Request& request : requests) {
+        count += count_requests(request.with);
+    }
+    return count;
+}
+
+/// Builds the jobspec a group of nodes at a time.
+class Translator {
+public:
+    Translator(const Scope& request, Budget& budget)
+        : request_(request), budget_(budget), excluded_(excluded_by(request)) {
+        jobspec_.constraints = constraint_of(request);
+    }
+
+    Translation run() && {
+        if (request_.groups.empty()) {
+            add_group(request_, {});
+        } else {
+            refuse_together(first_total(request_), "allot.nodes", "give it inside each group");
+        }
+        for (std::size_t index = 0; index < request_.groups.size(); ++index) {
+            const Scope& group = request_.groups[index];
+            within("allot.nodes", index, [&] { add_group(group, constraint_of(group)); });
+        }
+        return {std::move(jobspec_), std::move(named_)};
+    }
+
+private:
+    void add_group(const Scope& group, Constraint where) {
+        if (first_demand(group).empty()) {
+            throw InputError("asks for nothing");
+        }
+        if (!group.shapes.empty()) {
+            refuse_together(first_cpu_total(group), "allot.slot",
+                            "each shape has its own PMIX_NUM_SLOTS and PMIX_CPUS_PER_PROC");
+        }
+        const std::int64_t nodes = count_nodes(group);
+        const std::vector<Run> runs = spread(group, nodes);
+        if (nodes == 0) {
+            for (std::size_t copy = 0; copy < group.shapes.size(); ++copy) {
+                budget_.spend(where);
+            }
+            ask_for_slots(jobspec_.resources, group, runs.front().share, where);
+            count_new_requests();
+            return;
+        }
+        if (group.nodes) {
+            note_names(group, *group.nodes, nodes);
+            if (std::ssize(*group.nodes) == nodes) {
+                add_named_nodes(group, *group.nodes, runs, where);
+                return;
+            }
+            where = both(std::move(where), on_hosts(*group.nodes));
+        }
+        for (const Run& run : runs) {
+            // Reading the lists paid for one copy.
+            if (&run != &runs.front()) {
+                budget_.spend(where);
+            }
+            ask_for_nodes(jobspec_.resources, group, run.nodes, run.share, where);
+            count_new_requests();
+        }
+    }
+
+    /// Nodes with the same share become one request, wherever they stand in the list.
+    void add_named_nodes(const Scope& group, const Names& names, const std::vector<Run>& runs,
+                         const Constraint& where) {
+        std::map<Share, Names, std::greater<>> alike;
+        auto next = names.begin();
+        for (const Run& run : runs) {
+            Names& hosts = alike[run.share];
+            hosts.insert(hosts.end(), next, next + run.nodes);
+            next += run.nodes;
+        }
+        for (auto& [share, hosts] : alike) {
+            const std::int64_t nodes = std::ssize(hosts);
+            budget_.spend(where);
+            ask_for_nodes(jobspec_.resources, group, nodes, share,
+                          both(where, on_hosts(std::move(hosts))));
+            count_new_requests();
+        }
+    }
+
+    /// Checks that `nodes` of the names are neither excluded nor certain to go to another group.
+    void note_names(const Scope& group, const Names& names, std::int64_t nodes) {
+        const NameSet excluded_here = &group == &request_ ? NameSet{} : excluded_by(group);
+        std::int64_t spare = std::ssize(names) - nodes;
+        for (const std::string& name : names) {
+            const bool excluded = excluded_.contains(name) || excluded_here.contains(name);
+            if ((excluded || taken_.contains(name)) && --spare < 0) {
+                throw InputError(fmt::format(
+                    "{}: needs {}, which {}", group.nodes.name, quote(name),
+                    excluded ? "PMIX_ALLOC_EXCLUDE rules out" : "an earlier group has taken"));
+            }
+        }
+        if (std::ssize(names) == nodes && request_.groups.size() > 1) {
+            taken_.insert(names.begin(), names.end());
+        }
+        named_.insert(named_.end(), names.begin(), names.end());
+    }
+
+    void count_new_requests() {
+        const std::span<const Request> resources = jobspec_.resources;
+        requests_ += count_requests(resources.subspan(counted_));
+        counted_ = resources.size();
+        if (requests_ > limits::requests) {
+            throw InputError(fmt::format("the attributes come to more than {} different requests",
+                                         limits::requests));
+        }
+    }
+
+    const Scope& request_;
+    Budget& budget_;
+    NameSet excluded_;
+    NameSet taken_;
+    Jobspec jobspec_;
+    Names named_;
+    std::size_t counted_ = 0; ///< top-level requests that `requests_` includes
+    std::size_t requests_ = 0;
+};
+
+Jobspec from_text(const Scope& request, std::string_view text) {
+    for (const std::string_view attribute : {first_demand(request), first_qualifier(request)}) {
+        refuse_together(attribute, "allot.jobspec", "say it in the jobspec");
+    }
+    Jobspec jobspec = parse_jobspec(text, "allot.jobspec");
+    jobspec.constraints = both(std::move(jobspec.constraints), constraint_of(request));
+    return jobspec;
+}
+
+} // namespace
+
+Translation translate(const Scope& request, const Given<std::string_view>& jobspec_text,
+                      Budget& budget) {
+    if (jobspec_text) {
+        return {from_text(request, *jobspec_text)};
+    }
+    check_storage(request, {});
+    if (!first_demand(request).empty()) {
+        return Translator{request, budget}.run();
+    }
+    for (const std::string_view attribute :
+         {first_qualifier(request), first_given(request.required, request.excluded)}) {
+        if (!attribute.empty()) {
+            throw InputError(fmt::format("{}: needs nodes, CPUs or slots to apply to", attribute));
+        }
+    }
+    return {};
+}
+
+} // namespace allot

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "attrs/scope.hpp"
+#include "matcher/jobspec/jobspec.hpp"
+
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace allot {
+
+struct Translation {
+    std::optional<Jobspec> jobspec; ///< absent if the attributes ask for no resources
+    std::vector<std::string> named_nodes;
+};
+
+/// The jobspec that a request's attributes stand for. Throws InputError if they disagree.
+Translation translate(const Scope& request, const Given<std::string_view>& jobspec_text,
+                      Budget& budget);
+
+} // namespace allot

@@ -1,0 +1,167 @@
+#include "attrs/values.hpp"
+
+#include "matcher/text/duration.hpp"
+#include "matcher/text/error.hpp"
+#include "matcher/text/words.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+namespace allot {
+namespace {
+
+struct Bit {
+    std::string_view word;
+    std::uint64_t mask;
+};
+
+/// In the order of Reach.
+constexpr std::array reaches{
+    Bit{"node", PMIX_STORAGE_ACCESSIBILITY_NODE},
+    Bit{"rack", PMIX_STORAGE_ACCESSIBILITY_RACK},
+    Bit{"cluster", PMIX_STORAGE_ACCESSIBILITY_CLUSTER},
+};
+
+constexpr std::array media{
+    Bit{"tape", PMIX_STORAGE_MEDIUM_TAPE}, Bit{"hdd", PMIX_STORAGE_MEDIUM_HDD},
+    Bit{"ssd", PMIX_STORAGE_MEDIUM_SSD},   Bit{"nvme", PMIX_STORAGE_MEDIUM_NVME},
+    Bit{"pmem", PMIX_STORAGE_MEDIUM_PMEM}, Bit{"ram", PMIX_STORAGE_MEDIUM_RAM},
+};
+
+/// Text that is more than a number, and so has a syntax of its own.
+bool is_phrase(const pmix_info_t& info) {
+    return info.value.type == PMIX_STRING && !to_number(read_text(info));
+}
+
+template <class Number>
+Number checked(Number number, std::int64_t least, std::int64_t most) {
+    if (number < static_cast<Number>(least)) {
+        throw InputError(fmt::format("must be at least {}, not {}", least, number));
+    }
+    if (number > static_cast<Number>(most)) {
+        throw InputError(fmt::format("must be at most {}, not {}", most, number));
+    }
+    return number;
+}
+
+/// A mask, or words with commas. A word that is none of `bits` sets every bit.
+std::uint64_t read_mask(const pmix_info_t& info, std::span<const Bit> bits) {
+    if (!is_phrase(info)) {
+        return static_cast<std::uint64_t>(read_integer(info));
+    }
+    std::uint64_t mask = 0;
+    for (const std::string_view word : split(read_text(info), ',')) {
+        const std::string lower = lower_case(word);
+        const auto bit = std::ranges::find(bits, lower, &Bit::word);
+        mask |= bit == bits.end() ? ~std::uint64_t{0} : bit->mask;
+    }
+    return mask;
+}
+
+} // namespace
+
+void Budget::spend(std::size_t entries) {
+    if (entries > left_) {
+        throw InputError(fmt::format("the request's lists expand to more than {} entries in all",
+                                     limits::constraint_terms));
+    }
+    left_ -= entries;
+}
+
+void Budget::spend(const Constraint& constraint) {
+    spend(1 + constraint.values.size() + constraint.ranks.ranges().size());
+    for (const Constraint& operand : constraint.operands) {
+        spend(operand);
+    }
+}
+
+std::string_view name_of(Reach reach) {
+    return reaches[static_cast<std::size_t>(reach)].word;
+}
+
+std::string read_name(const pmix_info_t& info) {
+    const std::string_view text = read_text(info);
+    if (trim(text).empty()) {
+        throw InputError("is empty");
+    }
+    if (text.size() > limits::name_bytes) {
+        throw InputError(fmt::format("is longer than {} bytes", limits::name_bytes));
+    }
+    return std::string{text};
+}
+
+std::string read_id(const pmix_info_t& info) {
+    if (info.value.type == PMIX_STRING) {
+        return std::string{trim(read_name(info))};
+    }
+    return std::to_string(read_positive(info));
+}
+
+std::string read_word(const pmix_info_t& info) {
+    return lower_case(trim(read_name(info)));
+}
+
+std::int64_t read_positive(const pmix_info_t& info) {
+    return checked(read_integer(info), 1, limits::count);
+}
+
+std::int64_t read_natural(const pmix_info_t& info) {
+    return checked(read_integer(info), 0, limits::count);
+}
+
+Count read_count(const pmix_info_t& info) {
+    if (!is_phrase(info)) {
+        return Count::exactly(read_positive(info));
+    }
+    Count count = Count::parse(read_text(info));
+    checked(count.min, 1, limits::count);
+    return count;
+}
+
+Amount read_size(const pmix_info_t& info) {
+    if (is_phrase(info)) {
+        return checked(parse_bytes(read_text(info), mebibyte), 0, limits::count);
+    }
+    const double mebibytes = checked(read_number(info), 0, limits::count / mebibyte);
+    return static_cast<Amount>(std::ceil(mebibytes * mebibyte));
+}
+
+std::int64_t read_bandwidth(const pmix_info_t& info) {
+    return static_cast<std::int64_t>(std::ceil(checked(read_number(info), 0, limits::count)));
+}
+
+double read_seconds(const pmix_info_t& info) {
+    const double seconds = is_phrase(info) ? parse_duration(read_text(info)) : read_number(info);
+    return checked(seconds, 0, limits::seconds);
+}
+
+Reach read_reach(const pmix_info_t& info) {
+    const auto* found = std::ranges::find(reaches, read_mask(info, reaches), &Bit::mask);
+    if (found == reaches.end()) {
+        throw InputError("must be one of node, rack and cluster");
+    }
+    return static_cast<Reach>(found - reaches.begin());
+}
+
+std::vector<std::string> read_media(const pmix_info_t& info) {
+    std::uint64_t mask = read_mask(info, media);
+    if (mask == PMIX_STORAGE_MEDIUM_UNKNOWN) {
+        return {};
+    }
+    std::vector<std::string> properties;
+    for (const Bit& medium : media) {
+        if (mask & medium.mask) {
+            properties.push_back(fmt::format("medium={}", medium.word));
+            mask &= ~medium.mask;
+        }
+    }
+    if (mask != 0 || properties.empty()) {
+        throw InputError("must be one or more of tape, hdd, ssd, nvme, pmem and ram");
+    }
+    return properties;
+}
+
+} // namespace allot

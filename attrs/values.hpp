@@ -1,0 +1,65 @@
+#pragma once
+
+#include "attrs/info.hpp"
+#include "matcher/jobspec/constraint.hpp"
+#include "matcher/jobspec/count.hpp"
+#include "matcher/text/limits.hpp"
+#include "matcher/text/units.hpp"
+
+#include <sys/types.h>
+
+#include <string>
+#include <vector>
+
+// The value of one attribute. Each reader throws InputError, and leaves it to the caller to name
+// the attribute.
+
+namespace allot {
+
+/// A few bytes of list can stand for a million entries, so all the lists of a request share a
+/// limit.
+class Budget {
+public:
+    /// Throws InputError once the limit is passed.
+    void spend(std::size_t entries);
+    void spend(const Constraint& constraint);
+
+private:
+    std::size_t left_ = limits::constraint_terms;
+};
+
+/// What the readers of one request share.
+struct Reading {
+    uid_t caller;
+    Budget budget;
+};
+
+/// How far from a slot its storage may be.
+enum class Reach : std::uint8_t { node, rack, cluster };
+
+/// The value of the `reach` property on such storage.
+std::string_view name_of(Reach reach);
+
+/// Short text that is not blank.
+std::string read_name(const pmix_info_t& info);
+/// A name, or a bare number.
+std::string read_id(const pmix_info_t& info);
+/// A name whose letter case does not matter.
+std::string read_word(const pmix_info_t& info);
+
+std::int64_t read_positive(const pmix_info_t& info);
+std::int64_t read_natural(const pmix_info_t& info);
+/// A positive number, or a range as text.
+Count read_count(const pmix_info_t& info);
+/// Bytes, from a number of MiB or from text such as "1.5 GB".
+Amount read_size(const pmix_info_t& info);
+/// Mb/s, rounded up.
+std::int64_t read_bandwidth(const pmix_info_t& info);
+double read_seconds(const pmix_info_t& info);
+
+/// A PMIX_STORAGE_ACCESSIBILITY_* bit, or its last word.
+Reach read_reach(const pmix_info_t& info);
+/// PMIX_STORAGE_MEDIUM_* bits, or their last words, as `medium=` properties. None means any.
+std::vector<std::string> read_media(const pmix_info_t& info);
+
+} // namespace allot
