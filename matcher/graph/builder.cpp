@@ -66,7 +66,7 @@ const Traits* traits_of(ContainmentTree& tree, const Resource& resource) {
     if (is_new)
         for (const std::string& property : stored->properties) {
             check_word("property", property, "");
-            check_word("property name", property.substr(0, property.find('=')), " !&'\"^`|()");
+            check_word("property name", property.substr(0, property.find('=')), " !&'\"^`|(),");
         }
     return &*stored;
 }
@@ -182,8 +182,8 @@ void ClusterBuilder::contain(Handle parent, Handle child) {
     add_edge(parent, child, graph);
 }
 
-void ClusterBuilder::share_parts(Handle site, Handle original) {
-    tree_->graph[site].parts_from = tree_->graph[original].parts_from;
+void ClusterBuilder::share_parts(Handle host, Handle original) {
+    tree_->graph[host].parts_from = tree_->graph[original].parts_from;
 }
 
 Cluster ClusterBuilder::build(std::vector<Queue> queues) {

@@ -8,8 +8,8 @@ namespace allot {
 
 /// Levels in the tree, the root's among them.
 inline constexpr std::size_t max_tree_depth = 32;
-/// Vertices that are described one by one. Parts that sites share count once.
-inline constexpr std::size_t max_described_vertices = 4'000'000;
+/// Vertices that are described one by one. Parts that hosts share count once.
+inline constexpr std::size_t max_described_vertices = 5'000'000;
 /// Vertices in all, however they were described.
 inline constexpr std::int64_t max_cluster_vertices = 500'000'000;
 /// Parts of one site.
@@ -31,9 +31,8 @@ public:
     Handle add(Handle parent, const Resource& resource);
     void contain(Handle parent, Handle child);
 
-    /// Gives `site` the very parts of `original`, at no cost. Both must turn out to be sites, and
-    /// `site` may have no parts of its own.
-    void share_parts(Handle site, Handle original);
+    /// Gives a host that has no parts the very parts of another, at no cost.
+    void share_parts(Handle host, Handle original);
 
     Cluster build(std::vector<Queue> queues = {});
 

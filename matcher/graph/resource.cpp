@@ -1,6 +1,7 @@
 #include "matcher/graph/resource.hpp"
 
 #include <algorithm>
+#include <cctype>
 #include <charconv>
 
 namespace allot {
@@ -9,6 +10,20 @@ std::string Resource::full_name() const {
     if (!name.empty())
         return name;
     return id < 0 ? type : type + std::to_string(id);
+}
+
+std::string as_word(std::string_view text) {
+    std::string word;
+    for (; !text.empty(); text.remove_prefix(1)) {
+        const auto c = static_cast<unsigned char>(text.front());
+        if (text.starts_with("(R)") || text.starts_with("(TM)"))
+            text.remove_prefix(text.find(')'));
+        else if (c < 128 && (std::isalnum(c) || c == '.' || c == '_'))
+            word += static_cast<char>(c);
+        else if (!word.empty() && !word.ends_with('-'))
+            word += '-';
+    }
+    return word.substr(0, word.find_last_not_of('-') + 1);
 }
 
 std::int64_t trailing_number(std::string_view name) {

@@ -28,6 +28,17 @@ inline bool is_host_type(std::string_view type) {
     return type == "node" || type == "storage_node";
 }
 
+inline Resource byte_pool(std::string type, Amount bytes) {
+    return {.type = std::move(type), .unit = "GiB", .size = bytes};
+}
+
+inline Resource bandwidth_pool(Amount megabits_per_second) {
+    return {.type = "bandwidth", .unit = "Mb/s", .size = megabits_per_second};
+}
+
+/// A maker's name for something, as one word that a constraint can name: "Xeon-Gold-6140".
+std::string as_word(std::string_view text);
+
 /// The number that ends a name, or -1.
 std::int64_t trailing_number(std::string_view name);
 

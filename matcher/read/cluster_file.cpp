@@ -1,0 +1,254 @@
+#include "matcher/graph/builder.hpp"
+#include "matcher/read/equipment.hpp"
+#include "matcher/read/formats.hpp"
+#include "matcher/text/duration.hpp"
+#include "matcher/text/suggest.hpp"
+#include "matcher/text/words.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace allot {
+namespace {
+
+using Handle = ClusterBuilder::Handle;
+using Handles = std::vector<Handle>;
+
+/// The keys that list groups, each with the type that it implies.
+const std::map<std::string_view, std::string_view> group_keys{
+    {"groups", ""}, {"racks", "rack"}, {"rabbits", "rabbit"}};
+
+bool contains_nodes(const Value& group) {
+    return !entries_of(group, "nodes").empty() || std::ranges::any_of(group_keys, [&](auto& key) {
+        return std::ranges::any_of(entries_of(group, key.first), contains_nodes);
+    });
+}
+
+/// How many of an entry's `names` go to each of its `parents`.
+std::size_t share_of(const Value& entry, std::size_t names, std::size_t parents) {
+    if (names == 0)
+        entry.refuse("its list of names is empty");
+    const std::optional<Value> each = entry.find("each");
+    if (!each && names % parents != 0)
+        entry.refuse(fmt::format("{} names do not divide evenly among {} groups; say how many go "
+                                 "to each with 'each'",
+                                 names, parents));
+    if (!each)
+        return names / parents;
+    const auto share = static_cast<std::size_t>(each->integer(1, limits::list_entries));
+    if (share * parents < names)
+        each->refuse(fmt::format("{} groups of {} cannot take {} names", parents, share, names));
+    return share;
+}
+
+Queue read_queue(const Value& entry) {
+    Queue queue{.name = std::string(entry.key())};
+    if (queue.name.empty() || as_word(queue.name) != queue.name)
+        entry.refuse("a queue's name is letters, digits, '.' and '_', with '-' between them");
+    if (entry.is_null())
+        return queue;
+    entry.allow_keys(
+        {"requires", "max_nodes", "max_cores", "max_gpus", "max_time", "default_time", "default"});
+    const auto limit = [&](std::string_view key) {
+        const std::optional<Value> value = entry.find(key);
+        return value ? value->integer(1, limits::count) : 0;
+    };
+    const auto seconds = [&](std::string_view key) {
+        const std::optional<Value> value = entry.find(key);
+        return value ? std::llround(std::ceil(value->parsed_by(parse_duration))) : 0;
+    };
+    if (const std::optional<Value> constraint = entry.find("requires"))
+        queue.nodes = read_constraint(*constraint);
+    if (const std::optional<Value> is_default = entry.find("default"))
+        queue.is_default = is_default->boolean();
+    queue.max_nodes = limit("max_nodes");
+    queue.max_cores = limit("max_cores");
+    queue.max_gpus = limit("max_gpus");
+    queue.max_seconds = seconds("max_time");
+    queue.default_seconds = seconds("default_time");
+    if (queue.max_seconds > 0 && queue.default_seconds > queue.max_seconds)
+        entry.refuse("'default_time' is longer than 'max_time'");
+    return queue;
+}
+
+std::vector<Queue> read_queues(const Value& root) {
+    std::vector<Queue> queues;
+    if (const std::optional<Value> all = root.find("queues"))
+        for (const Value entry : all->members()) {
+            queues.push_back(read_queue(entry));
+            if (queues.back().is_default &&
+                std::ranges::count(queues, true, &Queue::is_default) > 1)
+                entry.refuse("an earlier queue is the default too");
+        }
+    return queues;
+}
+
+class ClusterFile {
+public:
+    explicit ClusterFile(const std::string& origin) : origin_(origin), hardware_reader_(origin) {}
+
+    Cluster read(const Value& root) {
+        root.allow_keys({"version", "name", "hardware", "down", "queues", "properties", "nodes",
+                         "racks", "rabbits", "groups", "ssd", "pools"});
+        if (const Value version = root.at("version"); version.integer() != 1)
+            version.refuse("this release of allot reads only version 1");
+        if (const std::optional<Value> hardware = root.find("hardware"))
+            for (const Value entry : hardware->members())
+                name_hardware(entry);
+        if (const std::optional<Value> down = root.find("down"))
+            for (std::string& name : read_names(*down))
+                down_.emplace(std::move(name), false);
+
+        add_contents(root, {add_root(root)});
+        if (!contains_nodes(root))
+            root.refuse("the cluster has no 'nodes'");
+        for (const auto& [name, found] : down_)
+            if (!found)
+                root.at("down").refuse(fmt::format("no node or group is named {}", quote(name)));
+        std::vector<Queue> queues = read_queues(root);
+        return within(origin_, [&] { return builder_.build(std::move(queues)); });
+    }
+
+private:
+    /// Its parts are given to the builder once, with the first host that has them.
+    struct Hardware {
+        Resource node;
+        std::optional<Handle> first_host;
+    };
+
+    Handle add_root(const Value& root) {
+        Resource cluster{"cluster", 0};
+        if (const std::optional<Value> name = root.find("name"))
+            cluster.name = trim(name->text());
+        read_properties(root, cluster);
+        read_pools(root, cluster);
+        return within(root, [&] { return builder_.add(cluster); });
+    }
+
+    void name_hardware(const Value& entry) {
+        entry.allow_keys({"xml", "synthetic", "cores", "sockets", "numa", "threads", "memory",
+                          "gpus", "ssd", "nics", "pools", "devices", "parts", "properties"});
+        Resource& node = named_hardware_[entry.key()].node = hardware_reader_.read(entry);
+        read_properties(entry, node);
+    }
+
+    Hardware& find_hardware(const Value& name) {
+        if (const auto found = named_hardware_.find(name.text()); found != named_hardware_.end())
+            return found->second;
+        std::vector<std::string_view> known;
+        for (const auto& named : named_hardware_)
+            known.push_back(named.first);
+        name.refuse(fmt::format("no hardware is named {}{}", quote(name.text()),
+                                suggestion(name.text(), known)));
+    }
+
+    /// An entry is read once, however many groups it describes the inside of.
+    void add_contents(const Value& group, const Handles& parents) {
+        for (const Value member : group.members()) {
+            const auto listing = group_keys.find(member.key());
+            if (member.key() == "nodes")
+                for (const Value entry : member.one_or_more())
+                    add_nodes(entry, parents);
+            else if (listing != group_keys.end())
+                for (const Value entry : member.one_or_more())
+                    add_groups(entry, listing->second, parents);
+        }
+    }
+
+    void add_groups(const Value& entry, std::string_view type, const Handles& parents) {
+        entry.allow_keys({"type", "names", "each", "count", "properties", "down", "nodes", "racks",
+                          "rabbits", "groups", "ssd", "pools"});
+        Resource group{.type = std::string(type.empty() ? entry.at("type").text() : type)};
+        if (const std::optional<Value> given = entry.find("type");
+            given && given->text() != group.type)
+            given->refuse("groups of another type belong under 'groups'");
+        if (is_host_type(group.type))
+            entry.refuse("hosts belong under 'nodes'");
+        if (entry.find("names") ? entry.find("count") : entry.find("each"))
+            entry.refuse("give either 'count', or 'names' and perhaps 'each'");
+        read_marks(entry, group);
+        read_pools(entry, group);
+        add_contents(entry, entry.find("names") ? deal(entry, "names", group, parents)
+                                                : add_counted(entry, group, parents));
+    }
+
+    Handles add_counted(const Value& entry, Resource group, const Handles& parents) {
+        const std::optional<Value> count = entry.find("count");
+        const std::int64_t each = count ? count->integer(1, limits::list_entries) : 1;
+        if (each * parents.size() > limits::list_entries)
+            entry.refuse(fmt::format("that makes more than {} groups", limits::list_entries));
+        // Numbering the others within their parent lets like parents share one layout.
+        const bool across_cluster = contains_nodes(entry);
+        Handles added;
+        for (const Handle parent : parents)
+            for (std::int64_t copy = 0; copy < each; ++copy) {
+                group.id = next_ids_[{across_cluster ? 0 : parent, group.type}]++;
+                added.push_back(add(entry, parent, group));
+            }
+        return added;
+    }
+
+    void add_nodes(const Value& entry, const Handles& parents) {
+        entry.allow_keys({"hosts", "each", "type", "properties", "down", "hardware", "xml",
+                          "synthetic", "cores", "sockets", "numa", "threads", "memory", "gpus",
+                          "ssd", "nics", "pools", "devices", "parts"});
+        const std::optional<Value> name = entry.find("hardware");
+        if (name)
+            entry.allow_keys({"hosts", "each", "type", "properties", "down", "hardware"});
+        Hardware own{name ? Resource{} : hardware_reader_.read(entry)};
+        Hardware& hardware = name ? find_hardware(*name) : own;
+
+        Resource node{.type = "node", .properties = hardware.node.properties};
+        if (const std::optional<Value> type = entry.find("type"))
+            if (node.type = type->text(); !is_host_type(node.type))
+                type->refuse("expected 'node' or 'storage_node'");
+        read_marks(entry, node);
+        for (const Handle host : deal(entry, "hosts", node, parents))
+            equip(entry, host, hardware);
+    }
+
+    void equip(const Value& entry, Handle host, Hardware& hardware) {
+        if (hardware.first_host)
+            return builder_.share_parts(host, *hardware.first_host);
+        hardware.first_host = host;
+        for (const Resource& part : hardware.node.contents)
+            within(entry, [&] { builder_.add(host, part); });
+    }
+
+    /// Adds a copy of `model` for each of the names under `key`.
+    Handles deal(const Value& entry, std::string_view key, Resource model, const Handles& parents) {
+        std::vector<std::string> names = read_names(entry.at(key));
+        const std::size_t share = share_of(entry, names.size(), parents.size());
+        Handles added;
+        for (std::string& name : names) {
+            model.id = trailing_number(name);
+            model.name = std::move(name);
+            added.push_back(add(entry, parents[added.size() / share], model));
+        }
+        return added;
+    }
+
+    Handle add(const Value& entry, Handle parent, Resource& resource) {
+        const bool was_down = resource.down;
+        if (const auto listed = down_.find(resource.full_name()); listed != down_.end())
+            resource.down = listed->second = true;
+        const Handle added = within(entry, [&] { return builder_.add(parent, resource); });
+        resource.down = was_down;
+        return added;
+    }
+
+    const std::string& origin_;
+    HardwareReader hardware_reader_;
+    ClusterBuilder builder_;
+    std::map<std::string_view, Hardware> named_hardware_;
+    std::map<std::string, bool> down_; ///< true once the name has been met
+    std::map<std::pair<Handle, std::string>, std::int64_t> next_ids_;
+};
+
+} // namespace
+
+Cluster read_cluster_file(const Value& root, const std::string& origin) {
+    return ClusterFile(origin).read(root);
+}
+
+} // namespace allot

@@ -1,0 +1,302 @@
+#include "matcher/read/equipment.hpp"
+
+#include "matcher/graph/builder.hpp"
+#include "matcher/read/formats.hpp"
+#include "matcher/read/topology.hpp"
+#include "matcher/text/file.hpp"
+#include "matcher/text/hostlist.hpp"
+#include "matcher/text/words.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <filesystem>
+#include <utility>
+
+namespace allot {
+namespace {
+
+constexpr auto most_parts = static_cast<std::int64_t>(max_site_parts);
+
+/// `root` and all in it, in preorder.
+std::vector<Resource*> all_in(Resource& root) {
+    std::vector<Resource*> all{&root};
+    for (Resource& child : root.contents)
+        std::ranges::copy(all_in(child), std::back_inserter(all));
+    return all;
+}
+
+std::vector<Resource*> all_of_type(Resource& root, std::string_view type) {
+    std::vector<Resource*> all = all_in(root);
+    std::erase_if(all, [&](const Resource* resource) { return resource->type != type; });
+    return all;
+}
+
+std::int64_t number_or(const Value& entry, std::string_view key, std::int64_t absent) {
+    const std::optional<Value> number = entry.find(key);
+    return number ? number->integer(1, most_parts) : absent;
+}
+
+Amount read_bytes(const Value& size) {
+    return size.parsed_by([](std::string_view text) { return parse_bytes(text, gibibyte); });
+}
+
+Amount parse_megabits(std::string_view text) {
+    static const std::map<std::string, double> factors{
+        {"", 1},       {"mb/s", 1},     {"mbps", 1},   {"mbit/s", 1}, {"gb/s", 1e3},
+        {"gbps", 1e3}, {"gbit/s", 1e3}, {"tb/s", 1e6}, {"tbps", 1e6}, {"tbit/s", 1e6}};
+    const std::size_t digits = std::min(text.find_first_not_of(" .0123456789"), text.size());
+    const std::optional<double> number = to_number(text.substr(0, digits));
+    const auto factor = factors.find(lower_case(trim(text.substr(digits))));
+    // "GB/s" may mean bytes or be careless, and a guess would be wrong eightfold.
+    if (!number || factor == factors.end() || text.find("B/") != std::string_view::npos ||
+        *number * factor->second < 1 || *number * factor->second > 1e12)
+        throw InputError(
+            fmt::format("expected bits per second, such as '200 Gb/s', not {}", quote(text)));
+    return std::llround(*number * factor->second);
+}
+
+void read_bandwidth(const Value& entry, Resource& nic) {
+    const std::optional<Value> bandwidth = entry.find("bandwidth");
+    if (!bandwidth)
+        return;
+    if (nic.type != "nic")
+        bandwidth->refuse(fmt::format("{} is no NIC", nic.full_name()));
+    nic.contents = {bandwidth_pool(bandwidth->parsed_by(parse_megabits))};
+}
+
+/// Adds `count` copies of `model`, numbered after those that `owner` has already.
+void add_copies(const Value& entry, Resource model, Resource& owner) {
+    if (is_host_type(model.type))
+        entry.refuse("hosts belong under 'nodes'");
+    const std::int64_t count = entry.is_map() ? number_or(entry, "count", 1) : 1;
+    if (std::ssize(owner.contents) + count > most_parts)
+        entry.refuse(fmt::format("that makes more than {} parts", most_parts));
+    model.id = std::ssize(all_of_type(owner, model.type));
+    for (std::int64_t copy = 0; copy < count; ++copy, ++model.id)
+        owner.add(model);
+}
+
+Resource read_ssd(const Value& entry) {
+    Resource ssd = byte_pool("ssd", read_bytes(entry.is_map() ? entry.at("size") : entry));
+    if (entry.is_map()) {
+        entry.allow_keys({"size", "medium", "count", "properties", "down"});
+        read_marks(entry, ssd);
+        if (const std::optional<Value> medium = entry.find("medium"))
+            ssd.properties.push_back("medium=" + lower_case(trim(medium->text())));
+    }
+    add_defaults(ssd.properties, {"medium=ssd"});
+    return ssd;
+}
+
+Resource read_pool(const Value& entry) {
+    entry.allow_keys({"type", "size", "unit", "count", "properties", "down"});
+    Resource pool = byte_pool(std::string(entry.at("type").text()), 0);
+    const Value size = entry.at("size");
+    const std::optional<Value> unit = entry.find("unit");
+    if (const std::optional<Amount> bytes = unit ? bytes_in_unit(unit->text()) : gibibyte) {
+        pool.size = size.parsed_by([&](auto text) { return parse_bytes(text, *bytes); });
+    } else if (unit) {
+        pool.unit = unit->text();
+        pool.size = size.integer(0, limits::count);
+    }
+    read_marks(entry, pool);
+    return pool;
+}
+
+Resource read_nic(const Value& entry) {
+    entry.allow_keys({"fabric", "bandwidth", "count", "properties", "down"});
+    Resource nic{.type = "nic"};
+    nic.properties = {"fabric=" + lower_case(trim(entry.at("fabric").text()))};
+    read_bandwidth(entry, nic);
+    read_marks(entry, nic);
+    return nic;
+}
+
+Resource read_device(const Value& entry) {
+    entry.allow_keys({"type", "count", "properties", "down"});
+    Resource device{.type = std::string(entry.at("type").text())};
+    read_marks(entry, device);
+    return device;
+}
+
+/// The lowest vertices that group cores.
+std::vector<Resource*> domains_of(Resource& node) {
+    for (const std::string_view type : {"numa", "socket"})
+        if (std::vector<Resource*> domains = all_of_type(node, type); !domains.empty())
+            return domains;
+    return {&node};
+}
+
+void read_gpus(const Value& entry, Resource& node) {
+    if (!all_of_type(node, "gpu").empty())
+        entry.refuse("the topology has GPUs of its own");
+    Resource gpu{.type = "gpu"};
+    if (entry.is_map()) {
+        entry.allow_keys({"count", "vendor", "model", "properties"});
+        if (const std::optional<Value> vendor = entry.find("vendor"))
+            gpu.properties.push_back("vendor=" + lower_case(trim(vendor->text())));
+        if (const std::optional<Value> model = entry.find("model"))
+            gpu.properties.push_back("model=" + as_word(model->text()));
+        read_marks(entry, gpu);
+    }
+    const std::int64_t count = (entry.is_map() ? entry.at("count") : entry).integer(0, most_parts);
+    const std::vector<Resource*> domains = domains_of(node);
+    for (gpu.id = 0; gpu.id < count; ++gpu.id)
+        domains[gpu.id * std::ssize(domains) / count]->add(gpu);
+}
+
+Resource core_of(std::int64_t id, std::int64_t threads) {
+    Resource core{"core", id};
+    for (std::int64_t thread = id * threads; thread < (id + 1) * threads; ++thread) {
+        core.add({"hwthread", thread}).cpuset.add(thread);
+        core.cpuset.add(thread);
+    }
+    return core;
+}
+
+Resource read_short_form(const Value& entry) {
+    const std::int64_t cores = entry.at("cores").integer(0, most_parts);
+    const std::int64_t threads = number_or(entry, "threads", 1);
+    const std::int64_t per_socket = number_or(entry, "numa", 1);
+    const std::int64_t domains = number_or(entry, "sockets", 1) * per_socket;
+    if (cores * (threads + 1) + domains > most_parts)
+        entry.refuse(fmt::format("that makes more than {} parts", most_parts));
+    if (cores % domains != 0)
+        entry.at("cores").refuse(fmt::format("{} cores do not divide evenly among {} {}", cores,
+                                             domains, per_socket > 1 ? "NUMA domains" : "sockets"));
+    const std::optional<Value> memory = entry.find("memory");
+    const Amount bytes = memory ? read_bytes(*memory) : 0;
+    const Amount share = bytes / mebibyte / domains * mebibyte;
+
+    Resource node{.type = "node"};
+    for (std::int64_t id = 0; id < domains; ++id) {
+        if (id % per_socket == 0)
+            node.add({"socket", id / per_socket});
+        Resource& socket = node.contents.back();
+        Resource& domain = entry.find("numa") ? socket.add({"numa", id}) : socket;
+        for (std::int64_t core = 0; core < cores / domains; ++core)
+            domain.add(core_of(id * (cores / domains) + core, threads));
+        if (bytes > 0)
+            domain.add(byte_pool("memory", id > 0 ? share : bytes - share * (domains - 1))).id = id;
+    }
+    return node;
+}
+
+void read_part_marks(const Value& entry, Resource& node) {
+    entry.allow_keys({"names", "properties", "down", "bandwidth"});
+    std::map<std::string, Resource*> parts;
+    for (Resource* part : all_in(node))
+        if (part != &node && part->type != "bandwidth")
+            parts.emplace(part->full_name(), part);
+    for (const std::string& name : read_names(entry.at("names"))) {
+        const auto part = parts.find(name);
+        if (part == parts.end())
+            entry.refuse(fmt::format("the node has no part {}", quote(name)));
+        read_marks(entry, *part->second);
+        read_bandwidth(entry, *part->second);
+    }
+}
+
+Properties properties_in(const Value& value) {
+    Properties properties;
+    const auto add = [&](std::string_view name, std::string_view text) {
+        properties.push_back(fmt::format("{}{}{}", trim(name), text.empty() ? "" : "=", text));
+    };
+    for (const Value item : value.one_or_more()) {
+        if (!item.is_map()) {
+            std::string_view rest = item.text();
+            const std::string_view name = take_until(rest, '=');
+            add(name, trim(rest));
+            continue;
+        }
+        // A bare name matches any value, so "fat=false" would pass for "fat".
+        for (const Value member : item.members())
+            if (member.is_null() || lower_case(member.text()) != "false")
+                add(member.key(), member.is_null() ? "" : trim(member.text()));
+    }
+    return properties;
+}
+
+} // namespace
+
+std::vector<Value> entries_of(const Value& owner, std::string_view key) {
+    std::vector<Value> entries;
+    if (const std::optional<Value> list = owner.find(key))
+        for (const Value entry : list->one_or_more())
+            entries.push_back(entry);
+    return entries;
+}
+
+std::vector<std::string> read_names(const Value& lists) {
+    std::vector<std::string> names;
+    for (const Value list : lists.one_or_more()) {
+        for (std::string& name : list.parsed_by(expand_hostlist))
+            names.push_back(std::move(name));
+        if (names.size() > limits::list_entries)
+            list.refuse(fmt::format("there are more than {} names", limits::list_entries));
+    }
+    return names;
+}
+
+void read_properties(const Value& entry, Resource& resource) {
+    if (const std::optional<Value> given = entry.find("properties")) {
+        const Properties earlier = std::exchange(resource.properties, properties_in(*given));
+        add_defaults(resource.properties, earlier);
+    }
+}
+
+void read_marks(const Value& entry, Resource& resource) {
+    read_properties(entry, resource);
+    if (const std::optional<Value> down = entry.find("down"))
+        resource.down = down->boolean();
+}
+
+void read_pools(const Value& entry, Resource& owner) {
+    for (const Value& ssd : entries_of(entry, "ssd"))
+        add_copies(ssd, read_ssd(ssd), owner);
+    for (const Value& pool : entries_of(entry, "pools"))
+        add_copies(pool, read_pool(pool), owner);
+}
+
+Resource HardwareReader::read(const Value& entry) {
+    Resource node = read_processors(entry);
+    if (const std::optional<Value> gpus = entry.find("gpus"))
+        read_gpus(*gpus, node);
+    for (const Value& nic : entries_of(entry, "nics"))
+        add_copies(nic, read_nic(nic), node);
+    for (const Value& device : entries_of(entry, "devices"))
+        add_copies(device, read_device(device), node);
+    read_pools(entry, node);
+    for (const Value& marks : entries_of(entry, "parts"))
+        read_part_marks(marks, node);
+    return node;
+}
+
+Resource HardwareReader::read_processors(const Value& entry) {
+    const std::optional<Value> xml = entry.find("xml");
+    const std::optional<Value> synthetic = entry.find("synthetic");
+    if (xml.has_value() + synthetic.has_value() + entry.find("cores").has_value() != 1)
+        entry.refuse("a node needs exactly one of 'cores', 'xml' and 'synthetic'");
+    for (const std::string_view key : {"sockets", "numa", "threads", "memory"})
+        if (const std::optional<Value> extra = entry.find(key); extra && (xml || synthetic))
+            extra->refuse("goes only with 'cores'; a topology gives its own");
+    if (xml)
+        return read_xml(*xml);
+    return synthetic ? synthetic->parsed_by(node_from_synthetic) : read_short_form(entry);
+}
+
+const Resource& HardwareReader::read_xml(const Value& xml) {
+    const auto parse = [this](std::string_view text) {
+        if (trim(text).starts_with('<'))
+            return node_from_xml(text);
+        const std::string path = std::filesystem::path(origin_).parent_path() / text;
+        const std::string content = read_file(path, limits::text_bytes);
+        return within(path, [&] { return node_from_xml(content); });
+    };
+    const auto [parsed, is_new] = parsed_xml_.try_emplace(xml.text());
+    if (is_new)
+        parsed->second = xml.parsed_by(parse);
+    return parsed->second;
+}
+
+} // namespace allot

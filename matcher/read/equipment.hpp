@@ -1,0 +1,43 @@
+#pragma once
+
+#include "matcher/graph/resource.hpp"
+#include "matcher/text/document.hpp"
+
+#include <map>
+
+// What a cluster file puts into a node or a group, other than further nodes and groups.
+
+namespace allot {
+
+/// The entries of a list that may be absent, or have its only entry in its place.
+std::vector<Value> entries_of(const Value& owner, std::string_view key);
+
+/// The names in one host list or several.
+std::vector<std::string> read_names(const Value& lists);
+
+/// Applies an entry's `properties`, which replace any of the same name.
+void read_properties(const Value& entry, Resource& resource);
+
+/// Applies an entry's `properties` and `down`.
+void read_marks(const Value& entry, Resource& resource);
+
+/// Adds an entry's `ssd` and `pools`.
+void read_pools(const Value& entry, Resource& owner);
+
+class HardwareReader {
+public:
+    /// Files are found from the folder of `origin`.
+    explicit HardwareReader(std::string origin) : origin_(std::move(origin)) {}
+
+    /// A nameless node with the hardware that `entry` describes. Other keys are the caller's.
+    Resource read(const Value& entry);
+
+private:
+    Resource read_processors(const Value& entry);
+    const Resource& read_xml(const Value& xml);
+
+    std::string origin_;
+    std::map<std::string_view, Resource> parsed_xml_;
+};
+
+} // namespace allot

@@ -1,0 +1,39 @@
+#pragma once
+
+#include "matcher/graph/cluster.hpp"
+#include "matcher/text/document.hpp"
+
+#include <fmt/core.h>
+
+// The readers that read_cluster chooses from. Each throws InputError, which names file and place.
+
+namespace allot {
+
+/// Nothing, if `text` is not JSON with a graph at its top or in R's `scheduling`.
+std::optional<Cluster> read_jgf(std::string_view text, const std::string& origin);
+
+Cluster read_r_version_1(const Value& root, const std::string& origin);
+
+Cluster read_cluster_file(const Value& root, const std::string& origin);
+
+/// Runs `step`, and puts `origin` in front of any InputError that it throws.
+template <typename Step>
+auto within(std::string_view origin, Step step) {
+    try {
+        return step();
+    } catch (const InputError& error) {
+        throw InputError(fmt::format("{}: {}", origin, error.what()));
+    }
+}
+
+/// The same, for a place in a document.
+template <typename Step>
+auto within(const Value& place, Step step) {
+    try {
+        return step();
+    } catch (const InputError& error) {
+        place.refuse(error.what());
+    }
+}
+
+} // namespace allot

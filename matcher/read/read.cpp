@@ -1,0 +1,87 @@
+#include "matcher/read/read.hpp"
+
+#include "matcher/graph/builder.hpp"
+#include "matcher/read/formats.hpp"
+#include "matcher/read/topology.hpp"
+#include "matcher/text/file.hpp"
+#include "matcher/text/words.hpp"
+
+#include <algorithm>
+#include <cstring>
+#include <filesystem>
+
+namespace allot {
+namespace {
+
+namespace fs = std::filesystem;
+
+Cluster cluster_of(Resource node) {
+    if (node.name.empty())
+        node.name = "node0";
+    node.id = trailing_number(node.name);
+    ClusterBuilder builder;
+    builder.add(builder.add({.type = "cluster", .id = 0}), node);
+    return builder.build();
+}
+
+/// Ordered so that n2 comes before n10.
+std::vector<fs::path> xml_files_in(const std::string& folder) {
+    std::vector<fs::path> files;
+    std::error_code failure;
+    for (fs::directory_iterator entry(folder, failure), end; entry != end; entry.increment(failure))
+        if (lower_case(entry->path().extension().native()) == ".xml" &&
+            !entry->path().filename().native().starts_with('.'))
+            files.push_back(entry->path());
+    if (failure)
+        throw InputError(fmt::format("{}: {}", folder, failure.message()));
+    if (files.empty())
+        throw InputError(fmt::format("{}: the folder holds no .xml file", folder));
+    std::ranges::sort(files, [](const fs::path& first, const fs::path& second) {
+        return strverscmp(first.c_str(), second.c_str()) < 0;
+    });
+    return files;
+}
+
+Cluster read_folder(const std::string& folder) {
+    ClusterBuilder builder;
+    const ClusterBuilder::Handle root = builder.add({.type = "cluster", .id = 0});
+    for (const fs::path& file : xml_files_in(folder)) {
+        const std::string text = read_file(file);
+        within(file.native(), [&] {
+            Resource node = node_from_xml(text);
+            // Flux names such files by rank, which is no name for a host.
+            if (node.name.empty() || !to_integer(file.stem().native()))
+                node.name = file.stem();
+            node.id = trailing_number(node.name);
+            builder.add(root, node);
+        });
+    }
+    return within(folder, [&] { return builder.build(); });
+}
+
+} // namespace
+
+Cluster read_cluster(const std::string& path) {
+    if (path.empty())
+        return within("this machine", [] { return cluster_of(this_node()); });
+    if (std::error_code ignored; fs::is_directory(path, ignored))
+        return read_folder(path);
+    return parse_cluster(read_file(path), path);
+}
+
+Cluster parse_cluster(std::string_view text, const std::string& origin) {
+    text = without_byte_order_mark(text);
+    if (trim(text).starts_with('<'))
+        return within(origin, [&] { return cluster_of(node_from_xml(text)); });
+    if (std::optional<Cluster> graph = read_jgf(text, origin))
+        return std::move(*graph);
+
+    const Document document(text, origin);
+    const Value root = document.root();
+    if (!root.is_map())
+        root.refuse("expected a cluster file, hwloc XML, JGF or R version 1");
+    return root.find("execution") ? read_r_version_1(root, origin)
+                                  : read_cluster_file(root, origin);
+}
+
+} // namespace allot
