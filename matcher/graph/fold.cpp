@@ -111,7 +111,7 @@ private:
         sites_.push_back(
             {.parent = parent, .name = record.name, .id = record.id, .rank = record.rank});
 
-        const KnownLayout& layout = layout_of(record.parts_from, record.traits->type);
+        const KnownLayout& layout = layout_of(record);
         Kind kind{layout.id, record.traits->properties, record.host, record.down || inside_down};
         if (kind.host)
             add_defaults(kind.properties, layout.of_host);
@@ -128,11 +128,25 @@ private:
         return sites_[id].kind = kinds_.id_of(std::move(kind));
     }
 
-    const KnownLayout& layout_of(Handle owner, TypeId type) {
-        const auto [known, is_new] = layouts_by_owner_.try_emplace({owner, type});
+    /// Who can use the storage among a site's parts. A storage node serves what it lies in.
+    std::string_view reach_of(const ContainmentTree::Record& site) const {
+        if (tree_.types[site.traits->type].name == "node")
+            return "reach=node";
+        if (site.parent == ContainmentTree::none)
+            return "reach=cluster";
+        return site.host ? reach_of(graph_[site.parent]) : "reach=rack";
+    }
+
+    const KnownLayout& layout_of(const ContainmentTree::Record& site) {
+        const TypeId type = site.traits->type;
+        const std::string_view reach = reach_of(site);
+        const auto [known, is_new] = layouts_by_owner_.try_emplace({site.parts_from, type, reach});
         if (is_new) {
             Layout layout{{Part{.type = type}}};
-            add_parts(layout.parts, owner, 0);
+            add_parts(layout.parts, site.parts_from, 0);
+            for (Part& part : std::span(layout.parts).subspan(1))
+                if (tree_.types[part.type].name == "ssd")
+                    add_defaults(part.properties, {std::string(reach)});
             known->second.of_host = hardware_properties(layout, tree_.types);
             known->second.id = layouts_.id_of(std::move(layout));
         }
@@ -169,7 +183,7 @@ private:
     const ContainmentTree::Graph& graph_;
     Catalogue<Layout> layouts_;
     Catalogue<Kind> kinds_;
-    std::map<std::pair<Handle, TypeId>, KnownLayout> layouts_by_owner_;
+    std::map<std::tuple<Handle, TypeId, std::string_view>, KnownLayout> layouts_by_owner_;
     std::vector<Site> sites_;
 };
 

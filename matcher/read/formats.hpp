@@ -2,6 +2,7 @@
 
 #include "matcher/graph/cluster.hpp"
 #include "matcher/text/document.hpp"
+#include "matcher/text/limits.hpp"
 
 #include <fmt/core.h>
 

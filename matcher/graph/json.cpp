@@ -1,0 +1,105 @@
+#include "matcher/graph/json.hpp"
+
+#include "matcher/text/error.hpp"
+
+#include <nlohmann/json.hpp>
+
+namespace nlohmann {
+
+template <>
+struct adl_serializer<allot::IdSet> {
+    static void to_json(json& out, const allot::IdSet& ids) { out = ids.text(); }
+    static void from_json(const json& in, allot::IdSet& ids) {
+        ids = allot::IdSet::parse(in.get<std::string>());
+    }
+};
+
+template <>
+struct adl_serializer<allot::Constraint> {
+    static void to_json(json& out, const allot::Constraint& test) { out = allot::to_text(test); }
+    static void from_json(const json& in, allot::Constraint& test) {
+        test = allot::parse_constraint(in.get<std::string>());
+    }
+};
+
+/// A row without keys, since there may be a million.
+template <>
+struct adl_serializer<allot::Site> {
+    static void to_json(json& out, const allot::Site& site) {
+        out = json::array({site.kind, site.parent, site.end, site.name, site.id, site.rank});
+    }
+    static void from_json(const json& in, allot::Site& site) {
+        site = {in.at(0), in.at(1), in.at(2), in.at(3), in.at(4), in.at(5)};
+    }
+};
+
+} // namespace nlohmann
+
+namespace allot {
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Type, name, unit, unit_size)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Part, type, parent, end, name, id, properties, size, down,
+                                   cpuset)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Layout, parts)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Kind, layout, properties, host, down, children)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Queue, name, nodes, max_nodes, max_cores, max_gpus, max_seconds,
+                                   default_seconds, is_default)
+
+namespace {
+
+void require(bool holds) {
+    if (!holds)
+        throw InputError("the folded cluster refers to something that it lacks");
+}
+
+/// Parts or sites: each must lie within the range of an earlier one, so that every walk ends.
+template <typename Entry>
+void check_preorder(const std::vector<Entry>& entries) {
+    require(!entries.empty() && entries[0].end == entries.size());
+    for (std::size_t id = 1; id < entries.size(); ++id)
+        require(entries[id].parent < id && entries[id].end > id &&
+                entries[id].end <= entries[entries[id].parent].end);
+}
+
+Cluster cluster_in(const nlohmann::json& json) {
+    std::vector<Type> types = json.at("types");
+    std::vector<Layout> layouts = json.at("layouts");
+    std::vector<Kind> kinds = json.at("kinds");
+    std::vector<Site> sites = json.at("sites");
+    require(types.size() <= max_types);
+    for (const Layout& layout : layouts) {
+        check_preorder(layout.parts);
+        for (const Part& part : layout.parts)
+            require(part.type < types.size());
+    }
+    for (KindId id = 0; id < kinds.size(); ++id)
+        require(kinds[id].layout < layouts.size() &&
+                std::ranges::all_of(kinds[id].children, [id](KindId child) { return child < id; }));
+    check_preorder(sites);
+    for (const Site& site : sites)
+        require(site.kind < kinds.size());
+    return {std::move(types), std::move(layouts), std::move(kinds), std::move(sites),
+            json.at("queues")};
+}
+
+} // namespace
+
+std::string to_json(const Cluster& cluster) {
+    nlohmann::json json;
+    json["types"] = cluster.types();
+    json["layouts"] = cluster.layouts();
+    json["kinds"] = cluster.kinds();
+    json["sites"] = cluster.sites();
+    json["queues"] = cluster.queues();
+    return json.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+}
+
+Cluster cluster_from_json(std::string_view text) {
+    try {
+        return cluster_in(nlohmann::json::parse(text));
+    } catch (const nlohmann::json::exception& error) {
+        throw InputError(std::string("the folded cluster is malformed: ") + error.what());
+    }
+}
+
+} // namespace allot
