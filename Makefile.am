@@ -38,6 +38,7 @@ include tools/allotd/local.am
 include tools/cli/local.am
 include tools/preload/local.am
 include examples/local.am
+include examples/clusters/local.am
 include share/local.am
 include test/support/local.am
 include test/proof/local.am
