@@ -16,8 +16,10 @@ public:
         auto operator<=>(const Range&) const = default;
     };
 
-    /// Throws InputError.
+    /// Takes ids in any order, with or without brackets. Throws InputError.
     static IdSet parse(std::string_view text);
+    /// The union of `ranges`, which may overlap and come in any order.
+    static IdSet of(std::vector<Range> ranges);
 
     /// Takes constant time when ids arrive in ascending order.
     void add(std::int64_t first, std::int64_t last);
@@ -36,5 +38,8 @@ public:
 private:
     std::vector<Range> ranges_;
 };
+
+/// Reads "3" or "3-7". Throws InputError.
+IdSet::Range parse_id_range(std::string_view text);
 
 } // namespace allot

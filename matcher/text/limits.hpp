@@ -17,9 +17,10 @@ inline constexpr std::size_t yaml_bytes = std::size_t{16} << 20;
 inline constexpr int nesting = 128;
 /// Scalars, lists and mappings in one JSON or YAML document.
 inline constexpr std::size_t document_values = 10'000'000;
-/// What all the aliases of one YAML document stand for: values, and bytes of text.
+/// The values that all the aliases of one YAML document stand for.
 inline constexpr std::size_t aliased_values = 1'000'000;
-inline constexpr std::size_t aliased_bytes = std::size_t{32} << 20;
+/// The text that a document's aliases, a host list, or a jobspec's constraints expand to.
+inline constexpr std::size_t expanded_bytes = std::size_t{64} << 20;
 
 /// Entries that a host list, a hostfile or a list with repeats expands to.
 inline constexpr std::size_t list_entries = 1'000'000;

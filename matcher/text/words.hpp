@@ -16,8 +16,13 @@ constexpr bool is_digit(char c) {
     return c >= '0' && c <= '9';
 }
 
+constexpr bool is_control(char c) {
+    return static_cast<unsigned char>(c) < 0x20 || c == 0x7f;
+}
+
 std::string_view trim(std::string_view text);
 std::string_view without_byte_order_mark(std::string_view text);
+std::string_view without_brackets(std::string_view text); ///< a pair around all of it; trims too
 std::string lower_case(std::string_view text);
 
 /// Removes the text up to and including the first `separator`, or all of it, from `rest`.
@@ -32,6 +37,12 @@ std::vector<std::string_view> split(std::string_view text, char separator);
 std::optional<std::int64_t> to_integer(std::string_view text);
 std::optional<double> to_number(std::string_view text); ///< finite
 std::optional<bool> to_boolean(std::string_view text);  ///< true, yes, on, 1 and their opposites
+
+/// Appends `number` in decimal, with leading zeros up to `width` digits.
+void append_number(std::string& text, std::int64_t number, std::size_t width = 0);
+
+/// Throws InputError, which names `what`, if `text` has more than `max_bytes`.
+void limit_size(std::string_view text, std::size_t max_bytes, std::string_view what);
 
 /// A user's text for a message: in single quotes, cut short if long, control characters escaped.
 std::string quote(std::string_view text);

@@ -1,0 +1,128 @@
+#include "matcher/text/words.hpp"
+
+#include "matcher/text/error.hpp"
+#include "matcher/text/limits.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <charconv>
+#include <cmath>
+
+namespace allot {
+namespace {
+
+template <typename Number>
+std::optional<Number> convert(std::string_view text) {
+    text = trim(text);
+    const char* const end = text.data() + text.size();
+    Number value{};
+    const auto [stop, error] = std::from_chars(text.data(), end, value);
+    if (error != std::errc{} || stop != end)
+        return std::nullopt;
+    return value;
+}
+
+bool is_space(char c) {
+    return c == ' ' || (c >= '\t' && c <= '\r');
+}
+
+bool continues_utf8_character(char c) {
+    return (static_cast<unsigned char>(c) & 0xc0) == 0x80;
+}
+
+} // namespace
+
+std::string_view trim(std::string_view text) {
+    while (!text.empty() && is_space(text.front()))
+        text.remove_prefix(1);
+    while (!text.empty() && is_space(text.back()))
+        text.remove_suffix(1);
+    return text;
+}
+
+std::string_view without_byte_order_mark(std::string_view text) {
+    constexpr std::string_view mark = "\xef\xbb\xbf";
+    return text.starts_with(mark) ? text.substr(mark.size()) : text;
+}
+
+std::string_view without_brackets(std::string_view text) {
+    text = trim(text);
+    if (text.starts_with('[') && text.ends_with(']'))
+        return trim(text.substr(1, text.size() - 2));
+    return text;
+}
+
+std::string lower_case(std::string_view text) {
+    std::string lower(text);
+    for (char& c : lower)
+        if (c >= 'A' && c <= 'Z')
+            c = static_cast<char>(c - 'A' + 'a');
+    return lower;
+}
+
+std::string_view take_until(std::string_view& rest, char separator) {
+    const std::string_view taken = rest.substr(0, rest.find(separator));
+    rest.remove_prefix(std::min(taken.size() + 1, rest.size()));
+    return trim(taken);
+}
+
+std::vector<std::string_view> split(std::string_view text, char separator) {
+    if (trim(text).empty())
+        return {};
+    const auto count = static_cast<std::size_t>(std::ranges::count(text, separator)) + 1;
+    if (count > limits::list_entries)
+        throw InputError(
+            fmt::format("a list is past the limit of {} entries", limits::list_entries));
+    std::vector<std::string_view> pieces(count);
+    for (std::string_view& piece : pieces)
+        piece = take_until(text, separator);
+    return pieces;
+}
+
+std::optional<std::int64_t> to_integer(std::string_view text) {
+    return convert<std::int64_t>(text);
+}
+
+std::optional<double> to_number(std::string_view text) {
+    const auto number = convert<double>(text);
+    return number && std::isfinite(*number) ? number : std::nullopt;
+}
+
+std::optional<bool> to_boolean(std::string_view text) {
+    const std::string word = lower_case(trim(text));
+    if (word == "true" || word == "yes" || word == "on" || word == "1")
+        return true;
+    if (word == "false" || word == "no" || word == "off" || word == "0")
+        return false;
+    return std::nullopt;
+}
+
+void append_number(std::string& text, std::int64_t number, std::size_t width) {
+    const fmt::format_int digits(number);
+    if (width > digits.size())
+        text.append(width - digits.size(), '0');
+    text.append(digits.data(), digits.size());
+}
+
+void limit_size(std::string_view text, std::size_t max_bytes, std::string_view what) {
+    if (text.size() > max_bytes)
+        throw InputError(fmt::format("{} is past the limit of {} bytes", what, max_bytes));
+}
+
+std::string quote(std::string_view text) {
+    constexpr std::size_t longest = 64;
+    std::size_t shown = std::min(text.size(), longest);
+    while (shown > 0 && shown < text.size() && continues_utf8_character(text[shown]))
+        --shown;
+    std::string quoted = "'";
+    for (const char c : text.substr(0, shown)) {
+        if (is_control(c))
+            quoted += fmt::format("\\x{:02x}", static_cast<int>(c));
+        else
+            quoted += c;
+    }
+    return quoted + (shown < text.size() ? "...'" : "'");
+}
+
+} // namespace allot
