@@ -2,7 +2,7 @@
 ACLOCAL_AMFLAGS = -I m4
 
 AM_CPPFLAGS = -I$(top_srcdir) -I$(top_srcdir)/plugin $(PMIX_CFLAGS) $(HWLOC_CFLAGS) \
-	$(JSON_CFLAGS) $(YAML_CFLAGS) $(SQLITE_CFLAGS) $(FMT_CFLAGS)
+	$(JSON_CFLAGS) $(SIMDJSON_CFLAGS) $(YAML_CFLAGS) $(SQLITE_CFLAGS) $(FMT_CFLAGS)
 AM_CFLAGS = -std=gnu99 $(WARNINGS)
 AM_CXXFLAGS = -std=c++20 -fvisibility=hidden -fvisibility-inlines-hidden $(WARNINGS)
 
@@ -19,7 +19,7 @@ CLEANFILES =
 EXTRA_DIST = LICENSE docs
 
 libmatcher_la_SOURCES =
-libmatcher_la_LIBADD = $(HWLOC_LIBS) $(YAML_LIBS) $(FMT_LIBS)
+libmatcher_la_LIBADD = $(HWLOC_LIBS) $(SIMDJSON_LIBS) $(YAML_LIBS) $(FMT_LIBS)
 
 # ALLOT_SHARED, if set, names a folder of real machines' files for the tests to read too.
 AM_TESTS_ENVIRONMENT = export ALLOT_SRCDIR='$(abs_top_srcdir)' ALLOT_BUILDDIR='$(abs_top_builddir)';

@@ -21,6 +21,7 @@ AC_DEFUN([ALLOT_NEED_HEADER], [AC_CHECK_HEADER([$1], [], [missing="$missing $2"]
 ALLOT_NEED_MODULE([PMIX], [pmix >= 4.2], [libpmix-dev])
 ALLOT_NEED_MODULE([HWLOC], [hwloc >= 2.4], [libhwloc-dev])
 ALLOT_NEED_MODULE([JSON], [nlohmann_json >= 3.11], [nlohmann-json3-dev])
+ALLOT_NEED_MODULE([SIMDJSON], [simdjson >= 3.0], [libsimdjson-dev])
 ALLOT_NEED_MODULE([YAML], [yaml-cpp >= 0.7], [libyaml-cpp-dev])
 ALLOT_NEED_MODULE([SQLITE], [sqlite3], [libsqlite3-dev])
 ALLOT_NEED_MODULE([FMT], [fmt >= 9], [libfmt-dev])

@@ -7,6 +7,7 @@
 #include <limits>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -87,6 +88,8 @@ public:
     Value at(std::string_view name) const;
     /// Refuses a mapping with any other key, and suggests the nearest of `names`.
     void allow_keys(std::initializer_list<std::string_view> names) const;
+    /// Refuses this member for its key, and suggests the nearest of `names`.
+    [[noreturn]] void refuse_key(std::span<const std::string_view> names) const;
 
     /// "a.yaml:7: racks[2].count". JSON has no line numbers. Takes time linear in the document.
     std::string place() const;

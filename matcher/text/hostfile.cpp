@@ -101,14 +101,6 @@ private:
     std::size_t bytes_ = 0;
 };
 
-/// A line ends with LF, CRLF or CR.
-std::string_view take_line(std::string_view& rest) {
-    const std::string_view line = rest.substr(0, rest.find_first_of("\r\n"));
-    rest.remove_prefix(line.size());
-    rest.remove_prefix(rest.starts_with("\r\n") ? 2 : std::min<std::size_t>(rest.size(), 1));
-    return line;
-}
-
 } // namespace
 
 std::vector<HostfileEntry> parse_hostfile(std::string_view text, std::string_view origin) {

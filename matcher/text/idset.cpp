@@ -39,24 +39,18 @@ IdSet IdSet::of(std::vector<Range> ranges) {
     return set;
 }
 
-void IdSet::add(std::int64_t first, std::int64_t last) {
-    if (ranges_.empty() || ranges_.back().last < first - 1) {
-        ranges_.push_back({first, last});
-    } else if (ranges_.back().first <= first) {
-        ranges_.back().last = std::max(ranges_.back().last, last);
+void IdSet::insert(std::int64_t first, std::int64_t last) {
+    const auto from = std::ranges::lower_bound(ranges_, first - 1, {}, &Range::last);
+    auto to = from;
+    for (; to != ranges_.end() && to->first - 1 <= last; ++to) {
+        first = std::min(first, to->first);
+        last = std::max(last, to->last);
+    }
+    if (from == to) {
+        ranges_.insert(from, {first, last});
     } else {
-        const auto from = std::ranges::lower_bound(ranges_, first - 1, {}, &Range::last);
-        auto to = from;
-        for (; to != ranges_.end() && to->first - 1 <= last; ++to) {
-            first = std::min(first, to->first);
-            last = std::max(last, to->last);
-        }
-        if (from == to) {
-            ranges_.insert(from, {first, last});
-        } else {
-            *from = {first, last};
-            ranges_.erase(from + 1, to);
-        }
+        *from = {first, last};
+        ranges_.erase(from + 1, to);
     }
 }
 

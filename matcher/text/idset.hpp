@@ -22,9 +22,18 @@ public:
     static IdSet of(std::vector<Range> ranges);
 
     /// Takes constant time when ids arrive in ascending order.
-    void add(std::int64_t first, std::int64_t last);
+    void add(std::int64_t first, std::int64_t last) {
+        if (ranges_.empty() || ranges_.back().last < first - 1)
+            ranges_.push_back({first, last});
+        else if (ranges_.back().first > first)
+            insert(first, last);
+        else if (ranges_.back().last < last)
+            ranges_.back().last = last;
+    }
     void add(std::int64_t id) { add(id, id); }
     void add(const IdSet& other);
+    /// Keeps the memory, for a set that is filled again and again.
+    void clear() { ranges_.clear(); }
 
     bool contains(std::int64_t id) const;
     bool empty() const { return ranges_.empty(); }
@@ -36,6 +45,8 @@ public:
     auto operator<=>(const IdSet&) const = default;
 
 private:
+    void insert(std::int64_t first, std::int64_t last);
+
     std::vector<Range> ranges_;
 };
 

@@ -12,11 +12,13 @@ inline constexpr std::size_t file_bytes = std::size_t{1} << 30;
 inline constexpr std::size_t text_bytes = std::size_t{32} << 20;
 /// YAML of any kind, whose parser needs far more time and memory for each byte than JSON's.
 inline constexpr std::size_t yaml_bytes = std::size_t{16} << 20;
+/// YAML that must be scanned before any of it can be used: one scalar, or one entry in brackets.
+inline constexpr std::size_t yaml_lookahead_bytes = std::size_t{1} << 20;
 
-/// Lists and mappings inside each other, or the parentheses and negations of a constraint.
+/// Lists and mappings inside each other, or the parentheses of a constraint.
 inline constexpr int nesting = 128;
 /// Scalars, lists and mappings in one JSON or YAML document.
-inline constexpr std::size_t document_values = 10'000'000;
+inline constexpr std::size_t document_values = 4'000'000;
 /// The values that all the aliases of one YAML document stand for.
 inline constexpr std::size_t aliased_values = 1'000'000;
 /// The text that a document's aliases, a host list, or a jobspec's constraints expand to.
@@ -24,7 +26,7 @@ inline constexpr std::size_t expanded_bytes = std::size_t{64} << 20;
 
 /// Entries that a host list, a hostfile or a list with repeats expands to.
 inline constexpr std::size_t list_entries = 1'000'000;
-/// One host's name; DNS allows no more.
+/// A host's name, where DNS allows no more, and a type, label, unit or queue.
 inline constexpr std::size_t name_bytes = 255;
 /// The largest member of an id set.
 inline constexpr std::int64_t id = std::int64_t{1} << 53;
@@ -34,7 +36,7 @@ inline constexpr std::int64_t count = std::int64_t{1} << 53;
 /// Requests in one jobspec, at all depths together.
 inline constexpr std::size_t requests = 250'000;
 /// Operators, properties and hosts in all the constraints of one jobspec.
-inline constexpr std::size_t constraint_terms = 2'000'000;
+inline constexpr std::size_t constraint_terms = 1'000'000;
 /// A length of time: a century.
 inline constexpr std::int64_t seconds = std::int64_t{100} * 366 * 24 * 60 * 60;
 

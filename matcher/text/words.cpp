@@ -67,6 +67,13 @@ std::string_view take_until(std::string_view& rest, char separator) {
     return trim(taken);
 }
 
+std::string_view take_line(std::string_view& rest) {
+    const std::string_view line = rest.substr(0, rest.find_first_of("\r\n"));
+    rest.remove_prefix(line.size());
+    rest.remove_prefix(rest.starts_with("\r\n") ? 2 : std::min<std::size_t>(rest.size(), 1));
+    return line;
+}
+
 std::vector<std::string_view> split(std::string_view text, char separator) {
     if (trim(text).empty())
         return {};

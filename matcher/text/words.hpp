@@ -29,6 +29,9 @@ std::string lower_case(std::string_view text);
 /// Returns what came before the separator, trimmed.
 std::string_view take_until(std::string_view& rest, char separator);
 
+/// Removes a line and its LF, CRLF or CR from `rest`, and returns the line.
+std::string_view take_line(std::string_view& rest);
+
 /// The trimmed pieces between separators, empty ones too. Blank text has none.
 /// Throws InputError if there are more than a list may have.
 std::vector<std::string_view> split(std::string_view text, char separator);
