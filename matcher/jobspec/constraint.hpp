@@ -42,4 +42,9 @@ std::string to_text(const Constraint& constraint);
 /// Holds where both hold.
 Constraint both(Constraint first, Constraint second);
 
+/// These leave out needless levels. As in RFC 31, any_of no operands always holds.
+Constraint all_of(std::vector<Constraint> operands);
+Constraint any_of(std::vector<Constraint> operands);
+Constraint negation(Constraint constraint);
+
 } // namespace allot

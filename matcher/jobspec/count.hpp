@@ -24,6 +24,10 @@ struct Count {
     /// Reads "4", "1+", "2-16:2:*" or "4,9,16". Throws InputError.
     static Count parse(std::string_view text);
 
+    /// From `min` by steps, up to `max` or the last value below it. Throws InputError.
+    static Count range(std::int64_t min, std::int64_t max, std::string_view step,
+                       std::int64_t operand);
+
     bool is_range() const { return max > min; }
     /// The largest accepted value up to `limit`, which is at least `min`.
     std::int64_t largest_up_to(std::int64_t limit) const;

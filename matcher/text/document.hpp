@@ -65,15 +65,20 @@ public:
     double number() const;
     bool boolean() const;
 
-    /// `parse(text())`, with this place put in front of any InputError that it throws.
-    template <typename Parse>
-    auto parsed_by(Parse parse) const {
-        const std::string_view scalar = text();
+    /// `action()`, with this place put in front of any InputError that it throws.
+    template <typename Action>
+    auto placing_errors(Action action) const {
         try {
-            return parse(scalar);
+            return action();
         } catch (const InputError& error) {
             refuse(error.what());
         }
+    }
+
+    /// `parse(text())`, with its errors placed likewise.
+    template <typename Parse>
+    auto parsed_by(Parse parse) const {
+        return placing_errors([&parse, scalar = text()] { return parse(scalar); });
     }
 
     /// The entries of a list, or the members of a mapping, as written. Null has none.
