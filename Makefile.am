@@ -40,6 +40,7 @@ include tools/preload/local.am
 include examples/local.am
 include examples/clusters/local.am
 include share/local.am
+include examples/jobspecs/local.am
 include test/support/local.am
 include test/proof/local.am
 include test/docs/local.am
