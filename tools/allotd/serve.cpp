@@ -1,0 +1,95 @@
+#include "tools/allotd/serve.hpp"
+
+#include "matcher/text/error.hpp"
+#include "tools/allotd/log.hpp"
+#include "tools/host/runtime.hpp"
+#include "tools/host/signals.hpp"
+
+#include <fmt/core.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+
+#include <list>
+
+namespace allot::allotd {
+namespace {
+
+/// A file that holds the server's URI while this object lasts.
+class UriFile {
+public:
+    UriFile(std::string path, const std::string& uri) : path_(std::move(path)) {
+        host::replace_file(path_, uri + "\n", S_IRUSR | S_IWUSR | S_IRGRP | S_IROTH);
+    }
+    UriFile(const UriFile&) = delete;
+    UriFile& operator=(const UriFile&) = delete;
+    ~UriFile() { unlink(path_.c_str()); }
+
+private:
+    std::string path_;
+};
+
+/// Each waiting request holds a connection open.
+void allow_many_connections() {
+    rlimit files{};
+    getrlimit(RLIMIT_NOFILE, &files);
+    files.rlim_cur = files.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &files);
+}
+
+allot_host_t callbacks_for(Log& log) {
+    return {.context = &log, .log = [](void* context, int level, const char* line) {
+                static_cast<Log*>(context)->write(level, line);
+            }};
+}
+
+void reload(host::Plugin& plugin, const Log& log) {
+    try {
+        plugin.reload();
+        log.write(ALLOT_LOG_INFO, "reloaded the cluster");
+    } catch (const InputError& error) {
+        log.write(ALLOT_LOG_ERROR, fmt::format("kept the old cluster: {}", error.what()));
+    }
+}
+
+void warn_of_choices(const Settings& settings, bool is_default, const Log& log) {
+    if (!is_default)
+        log.write(ALLOT_LOG_WARNING, "you have another allotd running, which is the one that "
+                                     "commands find unless given --server or PMIX_SERVER_URI");
+    if (!settings.server.listen.empty() && !settings.server.munge)
+        log.write(ALLOT_LOG_WARNING,
+                  "without --munge, peers on other hosts are believed about who they are");
+}
+
+} // namespace
+
+void serve(Settings settings) {
+    const host::Signals signals{SIGTERM, SIGINT, SIGHUP};
+    Log log(settings.quiet ? ALLOT_LOG_WARNING : ALLOT_LOG_INFO);
+    allow_many_connections();
+
+    const host::RuntimeFolder runtime;
+    const host::Descriptor claim = runtime.claim();
+    if (!claim.is_open() && settings.uri_file.empty())
+        throw std::runtime_error("you have an allotd running already; give a second one its own "
+                                 "--uri-file");
+    if (std::string& key_file = settings.plugin[ALLOT_OPTION_KEY_FILE]; key_file.empty())
+        key_file = runtime.key_file();
+    settings.server.warn = [&log](const std::string& line) { log.write(ALLOT_LOG_WARNING, line); };
+
+    host::Plugin plugin(settings.plugin, callbacks_for(log));
+    const host::Server server(plugin, settings.server);
+    warn_of_choices(settings, claim.is_open(), log);
+
+    std::list<UriFile> uri_files;
+    if (claim.is_open())
+        uri_files.emplace_back(runtime.uri_file(), server.uri());
+    if (!settings.uri_file.empty())
+        uri_files.emplace_back(settings.uri_file, server.uri());
+    log.write(ALLOT_LOG_INFO, fmt::format("allotd {} ready at {}", PACKAGE_VERSION, server.uri()));
+
+    while (signals.wait().si_signo == SIGHUP)
+        reload(plugin, log);
+    log.write(ALLOT_LOG_INFO, "stopping");
+}
+
+} // namespace allot::allotd

@@ -1,0 +1,20 @@
+#pragma once
+
+#include "tools/host/plugin.hpp"
+#include "tools/host/server.hpp"
+
+#include <string>
+
+namespace allot::allotd {
+
+struct Settings {
+    host::PluginOptions plugin;
+    host::ServerOptions server;
+    std::string uri_file;
+    bool quiet = false;
+};
+
+/// Serves until SIGTERM or SIGINT, and reads the cluster again on each SIGHUP.
+void serve(Settings settings);
+
+} // namespace allot::allotd

@@ -1,0 +1,113 @@
+#include "tools/host/runtime.hpp"
+
+#include "matcher/text/error.hpp"
+#include "matcher/text/file.hpp"
+#include "matcher/text/words.hpp"
+#include "tools/host/connection.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/stat.h>
+
+#include <cstdlib>
+
+namespace allot::host {
+namespace {
+
+constexpr const char* site_uri_file = "/run/allot/uri";
+
+std::string variable(const char* name) {
+    const char* value = std::getenv(name);
+    return value != nullptr ? value : "";
+}
+
+std::string runtime_path() {
+    if (std::string chosen = variable(runtime_variable); !chosen.empty())
+        return chosen;
+    // su keeps the variable of the former user, whose folder is of no use.
+    const std::string session = variable("XDG_RUNTIME_DIR");
+    struct stat status {};
+    if (stat(session.c_str(), &status) == 0 && status.st_uid == geteuid())
+        return session + "/allot";
+    return fmt::format("/tmp/allot-{}", geteuid());
+}
+
+std::string uri_in_file(const std::string& path) {
+    try {
+        const std::string text = read_file(path);
+        std::string_view lines = text;
+        return std::string(take_until(lines, '\n'));
+    } catch (const InputError& error) {
+        throw Unreachable(fmt::format("cannot find allotd: {}", error.what()));
+    }
+}
+
+std::string uri_from(std::string_view named) {
+    if (named.starts_with("file:"))
+        return uri_in_file(std::string(named.substr(named.find(':') + 1)));
+    if (named.find(';') == std::string_view::npos)
+        return uri_in_file(std::string(named));
+    return std::string(take_until(named, '\n'));
+}
+
+} // namespace
+
+RuntimeFolder::RuntimeFolder() : path_(runtime_path()) {
+    if (mkdir(path_.c_str(), S_IRWXU) < 0 && errno != EEXIST)
+        checked(-1, "cannot make " + path_);
+    struct stat status {};
+    checked(lstat(path_.c_str(), &status), path_);
+    if (!S_ISDIR(status.st_mode) || status.st_uid != geteuid() ||
+        (status.st_mode & (S_IWGRP | S_IWOTH)) != 0)
+        throw std::runtime_error(fmt::format(
+            "{} must be a folder of yours that no one else can write to; or name another in {}",
+            path_, runtime_variable));
+}
+
+std::string RuntimeFolder::path(std::string_view name) const {
+    return fmt::format("{}/{}", path_, name);
+}
+
+Descriptor RuntimeFolder::claim() const {
+    const std::string name = path("lock");
+    Descriptor file(
+        checked(open(name.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR), name));
+    struct flock whole = {.l_type = F_WRLCK};
+    if (fcntl(file.get(), F_OFD_SETLK, &whole) < 0)
+        return Descriptor();
+    unlink(uri_file().c_str());
+    return file;
+}
+
+bool RuntimeFolder::is_claimed() const {
+    const Descriptor file(open(path("lock").c_str(), O_RDONLY | O_CLOEXEC));
+    struct flock whole = {.l_type = F_RDLCK};
+    return fcntl(file.get(), F_OFD_GETLK, &whole) == 0 && whole.l_type != F_UNLCK;
+}
+
+std::string find_server(const std::string& named) {
+    for (const std::string& choice : {named, variable("PMIX_SERVER_URI")})
+        if (!choice.empty())
+            return uri_from(trim(choice));
+    if (const RuntimeFolder own; own.is_claimed())
+        return uri_in_file(own.uri_file());
+    if (variable(runtime_variable).empty() && access(site_uri_file, R_OK) == 0)
+        return uri_in_file(site_uri_file);
+    throw Unreachable("allotd is not running; start it, or name a server with --server or "
+                      "PMIX_SERVER_URI");
+}
+
+void replace_file(const std::string& path, std::string_view text, mode_t mode) {
+    const std::string failure = "cannot write " + path;
+    std::string draft = path + ".XXXXXX";
+    const Descriptor file(checked(mkostemp(draft.data(), O_CLOEXEC), failure));
+    errno = ENOSPC; // what a short write means
+    if (write(file.get(), text.data(), text.size()) != std::ssize(text) ||
+        fchmod(file.get(), mode) < 0 || rename(draft.c_str(), path.c_str()) < 0) {
+        const int cause = errno;
+        unlink(draft.c_str());
+        throw std::system_error(cause, std::generic_category(), failure);
+    }
+}
+
+} // namespace allot::host

@@ -1,0 +1,42 @@
+#pragma once
+
+#include "tools/host/descriptor.hpp"
+
+#include <string>
+#include <string_view>
+
+// The files by which a user's commands find their allotd.
+
+namespace allot::host {
+
+inline constexpr const char* runtime_variable = "ALLOT_RUNTIME_DIR";
+
+/// A folder for one user alone: $ALLOT_RUNTIME_DIR, $XDG_RUNTIME_DIR/allot or /tmp/allot-UID.
+class RuntimeFolder {
+public:
+    /// Makes it if it is absent. Throws if it is another user's, or open to others.
+    RuntimeFolder();
+
+    std::string path(std::string_view name) const;
+    std::string uri_file() const { return path("uri"); }
+    std::string key_file() const { return path("key"); }
+
+    /// Makes this process the folder's allotd for as long as the result is open. The result is not
+    /// open if there is one already.
+    Descriptor claim() const;
+    /// Tells a live allotd from the files of a killed one, whose port may have passed to another.
+    bool is_claimed() const;
+
+private:
+    std::string path_;
+};
+
+/// The server's PMIx URI, from the first of these that is given: `named` (a URI, or a file that
+/// starts with one), $PMIX_SERVER_URI (likewise), the user's allotd, and the site's.
+/// Throws Unreachable.
+std::string find_server(const std::string& named = "");
+
+/// Readers see the old file or the whole new one.
+void replace_file(const std::string& path, std::string_view text, mode_t mode);
+
+} // namespace allot::host

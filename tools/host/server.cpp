@@ -1,0 +1,291 @@
+#include "tools/host/server.hpp"
+
+#include "tools/host/gate.hpp"
+
+#include <fmt/core.h>
+#include <pmix.h>
+#include <pmix_server.h>
+#include <unistd.h>
+
+#include <array>
+#include <climits>
+#include <csignal>
+#include <random>
+
+namespace allot::host {
+namespace {
+
+/// PMIx's upcalls carry no context.
+Server* running = nullptr;
+
+pmix_proc_t proc_named(std::string_view nspace, pmix_rank_t rank) {
+    pmix_proc_t proc{.rank = rank};
+    nspace.copy(proc.nspace, PMIX_MAX_NSLEN);
+    return proc;
+}
+
+/// A namespace owns what it was granted, across restarts too, so a name must never come again.
+std::string fresh_name(std::string_view kind) {
+    std::random_device random;
+    return fmt::format("{}-{:08x}{:08x}", kind, random(), random());
+}
+
+void require(pmix_status_t status, std::string_view what) {
+    if (status != PMIX_SUCCESS && status != PMIX_OPERATION_SUCCEEDED)
+        throw std::runtime_error(fmt::format("{} ({})", what, PMIx_Error_string(status)));
+}
+
+/// A tool may send any keys that it likes, but libpmix puts its own after them.
+const pmix_value_t* last_value(Infos infos, std::string_view key, pmix_data_type_t type) {
+    const pmix_value_t* found = nullptr;
+    for (const pmix_info_t& info : infos)
+        if (key_of(info) == key && info.value.type == type)
+            found = &info.value;
+    return found;
+}
+
+void prepare_environment(const ServerOptions& options) {
+    // Otherwise lost peers are reported a second late.
+    setenv("PMIX_MCA_pmix_event_caching_window", "0", 1);
+    // The other stores keep files, which a killed server would leave behind.
+    setenv("PMIX_MCA_gds", "hash", 1);
+    if (options.munge)
+        setenv("PMIX_MCA_psec", "munge", 1);
+}
+
+InfoArray settings_for(const pmix_proc_t& self, const ServerOptions& options) {
+    InfoArray settings{{PMIX_SERVER_NSPACE, self.nspace},
+                       {PMIX_SERVER_RANK, pmix_value_t{PMIX_PROC_RANK, {.rank = self.rank}}},
+                       {PMIX_SERVER_REMOTE_CONNECTIONS, !options.listen.empty()},
+                       {PMIX_TCP_DISABLE_IPV6, true},
+                       {PMIX_TCP_IPV4_PORT, options.port}};
+    if (!options.listen.empty())
+        settings.add(PMIX_TCP_IF_INCLUDE, options.listen);
+    return settings.append(options.settings);
+}
+
+std::string start_failure(const ServerOptions& options) {
+    std::string text = "cannot start a PMIx server";
+    if (!options.listen.empty())
+        text += " on " + options.listen;
+    if (options.port != 0)
+        text += fmt::format(" at port {}", options.port);
+    if (options.munge)
+        text += " with MUNGE, which needs munged running and a libpmix built with it";
+    return text;
+}
+
+/// Takes a string from malloc.
+std::string adopt(char* text) {
+    const std::unique_ptr<char, void (*)(void*)> owner(text, std::free);
+    return text;
+}
+
+std::string uri_of(const pmix_proc_t& self) {
+    pmix_value_t* value = nullptr;
+    require(PMIx_Get(&self, PMIX_SERVER_URI, nullptr, 0, &value), "cannot learn the server's URI");
+    const std::unique_ptr<pmix_value_t, void (*)(void*)> owner(value, std::free);
+    return adopt(value->data.string);
+}
+
+InfoArray job_description(std::uint32_t size) {
+    std::array<char, HOST_NAME_MAX + 1> host{};
+    gethostname(host.data(), host.size() - 1);
+    std::string ranks = "0";
+    for (std::uint32_t rank = 1; rank < size; ++rank)
+        ranks += fmt::format(",{}", rank);
+    return {{PMIX_UNIV_SIZE, size},       {PMIX_JOB_SIZE, size}, {PMIX_LOCAL_SIZE, size},
+            {PMIX_MAX_PROCS, size},       {PMIX_NUM_NODES, 1U},  {PMIX_LOCAL_PEERS, ranks},
+            {PMIX_NODE_MAP, host.data()}, {PMIX_PROC_MAP, ranks}};
+}
+
+std::vector<std::string> environment_of(const pmix_proc_t& rank) {
+    // PMIx replaces and appends entries with free and realloc.
+    std::size_t count = 0;
+    while (environ[count] != nullptr)
+        ++count;
+    auto** entries = static_cast<char**>(std::calloc(count + 1, sizeof(char*)));
+    for (std::size_t index = 0; index < count; ++index)
+        entries[index] = strdup(environ[index]);
+    const pmix_status_t status = PMIx_server_setup_fork(&rank, &entries);
+
+    std::vector<std::string> environment;
+    for (char** entry = entries; *entry != nullptr; ++entry)
+        environment.push_back(adopt(*entry));
+    std::free(entries);
+    require(status, "cannot prepare a rank's environment");
+    return environment;
+}
+
+} // namespace
+
+struct Upcalls {
+    static pmix_status_t allocate(const pmix_proc_t* client, pmix_alloc_directive_t directive,
+                                  const pmix_info_t* request, std::size_t size,
+                                  pmix_info_cbfunc_t reply, void* reply_data) noexcept {
+        if (!running->knows(*client))
+            return PMIX_ERR_NO_PERMISSIONS;
+        return running->allocator_.allocate(*client, directive, infos_of(request, size), reply,
+                                            reply_data);
+    }
+
+    static pmix_status_t query(pmix_proc_t* client, pmix_query_t* queries, std::size_t size,
+                               pmix_info_cbfunc_t reply, void* reply_data) noexcept {
+        return running->allocator_.query(client, {queries, size}, reply, reply_data);
+    }
+
+    static void tool_connected(pmix_info_t* infos, std::size_t size,
+                               pmix_tool_connection_cbfunc_t reply, void* reply_data) noexcept {
+        pmix_proc_t tool = running->welcome(infos_of(infos, size));
+        reply(PMIX_SUCCESS, &tool, reply_data);
+    }
+
+    static pmix_status_t client_finalized(const pmix_proc_t* client, void* /*object*/,
+                                          pmix_op_cbfunc_t /*reply*/, void* /*data*/) noexcept {
+        running->part_with(*client);
+        return PMIX_OPERATION_SUCCEEDED;
+    }
+
+    static pmix_status_t abort(const pmix_proc_t* /*client*/, void* /*object*/, int status,
+                               const char* message, pmix_proc_t* /*procs*/, std::size_t /*size*/,
+                               pmix_op_cbfunc_t reply, void* reply_data) noexcept {
+        if (!running->options_.on_abort)
+            return PMIX_ERR_NOT_SUPPORTED;
+        running->options_.on_abort(status, message != nullptr ? message : "");
+        reply(PMIX_SUCCESS, reply_data);
+        return PMIX_SUCCESS;
+    }
+
+    /// Every rank is here, so what they brought is all that there is.
+    static pmix_status_t fence(const pmix_proc_t* /*procs*/, std::size_t /*proc_count*/,
+                               const pmix_info_t* /*infos*/, std::size_t /*info_count*/, char* data,
+                               std::size_t size, pmix_modex_cbfunc_t reply,
+                               void* reply_data) noexcept {
+        reply(PMIX_SUCCESS, data, size, reply_data, std::free, data);
+        return PMIX_SUCCESS;
+    }
+
+    /// PMIx merges losses that come close together: one peer is the source, and the rest are infos.
+    static void connection_lost(std::size_t /*handler*/, pmix_status_t /*code*/,
+                                const pmix_proc_t* source, pmix_info_t* infos, std::size_t size,
+                                pmix_info_t* /*results*/, std::size_t /*result_count*/,
+                                pmix_event_notification_cbfunc_fn_t handled,
+                                void* handled_data) noexcept {
+        running->part_with(*source);
+        for (const pmix_info_t& info : infos_of(infos, size))
+            if (key_of(info) == PMIX_PROCID && info.value.type == PMIX_PROC)
+                running->part_with(*info.value.data.proc);
+        if (handled != nullptr)
+            handled(PMIX_SUCCESS, nullptr, 0, nullptr, nullptr, handled_data);
+    }
+};
+
+Server::Server(Allocator& allocator, ServerOptions options)
+    : allocator_(allocator), options_(std::move(options)) {
+    running = this;
+    prepare_environment(options_);
+    std::signal(SIGPIPE, SIG_IGN);
+    set_admission({.other_users = options_.munge,
+                   .other_hosts = !options_.listen.empty(),
+                   .warn = options_.warn});
+
+    // A newer libpmix copies a longer module than these headers declare.
+    struct {
+        pmix_server_module_t module;
+        std::array<void*, 32> later_upcalls;
+    } padded{{.client_finalized = Upcalls::client_finalized,
+              .abort = Upcalls::abort,
+              .fence_nb = Upcalls::fence,
+              .query = Upcalls::query,
+              .tool_connected = Upcalls::tool_connected,
+              .allocate = Upcalls::allocate}};
+    const pmix_proc_t self = proc_named(fresh_name("allotd"), 0);
+    const InfoArray settings = settings_for(self, options_);
+    require(PMIx_server_init(&padded.module, settings.data(), settings.size()),
+            start_failure(options_));
+
+    pmix_status_t lost = PMIX_ERR_LOST_CONNECTION;
+    const pmix_status_t handler = PMIx_Register_event_handler(
+        &lost, 1, nullptr, 0, Upcalls::connection_lost, nullptr, nullptr);
+    require(std::min(handler, PMIX_SUCCESS), "cannot watch for lost peers");
+    uri_ = uri_of(self);
+}
+
+Server::~Server() {
+    allocator_.stop();
+    PMIx_server_finalize();
+    running = nullptr;
+}
+
+std::vector<std::vector<std::string>> Server::add_job(std::uint32_t size) {
+    const pmix_proc_t job = proc_named(fresh_name("job"), PMIX_RANK_WILDCARD);
+    const InfoArray description = job_description(size);
+    require(PMIx_server_register_nspace(job.nspace, static_cast<int>(size), description.data(),
+                                        description.size(), nullptr, nullptr),
+            "cannot register the job");
+    Peers peers{.is_job = true};
+    std::vector<std::vector<std::string>> environments;
+    for (pmix_rank_t rank = 0; rank < size; ++rank) {
+        const pmix_proc_t proc = proc_named(job.nspace, rank);
+        require(PMIx_server_register_client(&proc, geteuid(), getegid(), nullptr, nullptr, nullptr),
+                "cannot register a rank");
+        peers.ranks.insert(rank);
+        environments.push_back(environment_of(proc));
+    }
+    const std::scoped_lock lock(mutex_);
+    namespaces_.emplace(job.nspace, std::move(peers));
+    return environments;
+}
+
+/// Names a tool. With MUNGE, libpmix checks the uid just after this, and hangs up if it is false.
+pmix_proc_t Server::welcome(Infos tool) {
+    const pmix_value_t* user = last_value(tool, PMIX_USERID, PMIX_UINT32);
+    const pmix_value_t* nspace = last_value(tool, PMIX_NSPACE, PMIX_STRING);
+    const pmix_value_t* rank = last_value(tool, PMIX_RANK, PMIX_PROC_RANK);
+    pmix_proc_t name = proc_named(fresh_name("tool"), 0);
+
+    // Such a tool is left connected, but unknown: see gate.hpp.
+    if (user == nullptr || (!options_.munge && user->data.uint32 != geteuid())) {
+        if (options_.warn)
+            options_.warn("another user's tool has connected; its requests will be refused");
+        return name;
+    }
+    // Among several users, choosing one's name would be a way to take over another's allocations.
+    if (!options_.munge && nspace != nullptr && nspace->data.string != nullptr && rank != nullptr)
+        name = proc_named(nspace->data.string, rank->data.rank);
+
+    allocator_.identify(name.nspace, user->data.uint32);
+    const std::scoped_lock lock(mutex_);
+    namespaces_[name.nspace].ranks.insert(name.rank);
+    return name;
+}
+
+bool Server::knows(const pmix_proc_t& proc) {
+    const std::scoped_lock lock(mutex_);
+    const auto found = namespaces_.find(std::string_view(proc.nspace));
+    return found != namespaces_.end() && found->second.ranks.contains(proc.rank);
+}
+
+void Server::part_with(const pmix_proc_t& proc) {
+    if (!knows(proc))
+        return;
+    allocator_.gone(proc);
+
+    std::unique_lock lock(mutex_);
+    Peers& peers = namespaces_.at(proc.nspace);
+    // A job's rank may be a script, whose programs connect one after another.
+    if (peers.is_job)
+        return;
+    peers.ranks.erase(proc.rank);
+    if (!peers.ranks.empty())
+        return;
+    namespaces_.erase(proc.nspace);
+    lock.unlock();
+
+    allocator_.gone(proc_named(proc.nspace, PMIX_RANK_WILDCARD));
+    // With no callback the call would wait, for the very thread that it is on.
+    PMIx_server_deregister_nspace(
+        proc.nspace, [](pmix_status_t /*status*/, void* /*data*/) {}, nullptr);
+}
+
+} // namespace allot::host
