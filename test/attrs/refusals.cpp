@@ -123,7 +123,7 @@ const Row rows[] = {
 
     // Limits
     {{{PMIX_ALLOC_NODE_LIST, "n[0-99999999999]"}}, "PMIX_ALLOC_NODE_LIST: "},
-    {{{PMIX_ALLOC_NUM_CPU_LIST, "1(x99999999999)"}}, "expand to more than 2000000 entries"},
+    {{{PMIX_ALLOC_NUM_CPU_LIST, "1(x99999999999)"}}, "lists expand to more than"},
     {{{PMIX_ALLOC_NUM_NODES, std::int64_t{1} << 50}, {PMIX_ALLOC_NUM_CPU_LIST, 1 << 30}},
      "PMIX_ALLOC_NUM_CPU_LIST: comes to more than"},
     {{{PMIX_NUM_SLOTS, 1 << 30},
