@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Iterator
 
 # What each folder may include, besides itself and whatever those may include.
-BELOW = {
+BELOW: dict[str, list[str]] = {
     "matcher/text/": [],
     "matcher/jobspec/": ["matcher/text/"],
     "matcher/graph/": ["matcher/jobspec/"],
