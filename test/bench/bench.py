@@ -1,0 +1,81 @@
+"""Measures allot against its targets. docs/performance.md gives the method."""
+
+import argparse
+import os
+import re
+import signal
+import sys
+import tempfile
+from pathlib import Path
+
+from parts import PARTS, Bench
+from report import Plot, replace_section
+
+
+def optional_file(text: str) -> Path | None:
+    if text and not Path(text).is_file():
+        raise argparse.ArgumentTypeError(f"{text} is not a file")
+    return Path(text).resolve() if text else None
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--build", type=Path, default=Path(), help="the build folder")
+    parser.add_argument("--compiler", default="", help="how allot was compiled, for the record")
+    parser.add_argument("--resource-query", type=optional_file, help="Fluxion's program")
+    parser.add_argument("--topology", type=optional_file, help="hwloc XML of a large real node")
+    parser.add_argument("--docs", type=Path, help="refresh the figures in this folder's manual")
+    parser.add_argument("parts", nargs="*", help=f"any of {', '.join(PARTS)}; by default all")
+    arguments = parser.parse_args()
+    for name in arguments.parts:
+        if name not in PARTS:
+            parser.error(f"'{name}' is not one of {', '.join(PARTS)}")
+    if arguments.docs and (arguments.parts or not arguments.resource_query or
+                           not arguments.topology):
+        parser.error("the manual takes a whole run, with RESOURCE_QUERY and TOPOLOGY")
+    return arguments
+
+
+def machine(compiler: str) -> str:
+    models = re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    return (f"Measured on {os.cpu_count()} CPUs ({models[0] if models else os.uname().machine}), "
+            f"with a load average of {os.getloadavg()[0]:.1f} at the start.\n" +
+            (f"allot was compiled by `{compiler}`.\n" if compiler else ""))
+
+
+def refresh_manual(docs: Path, sections: dict[str, str], plot: str) -> None:
+    page = (docs / "performance.md").read_text(encoding="utf-8")
+    for name, text in sections.items():
+        page = replace_section(page, name, text)
+    (docs / "performance.md").write_text(page, encoding="utf-8")
+    (docs / "images/cost.svg").write_text(plot, encoding="utf-8")
+
+
+def main() -> None:
+    arguments = parse_arguments()
+    # Unwinding ends the programs under test; resource-query would spin at the end of its input.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))
+    sections = {"machine": machine(arguments.compiler)}
+    print(sections["machine"])
+    with tempfile.TemporaryDirectory() as folder:
+        bench = Bench(arguments.build.resolve(), Path(folder), arguments.resource_query,
+                      arguments.topology)
+        for name in arguments.parts or PARTS:
+            print(f"{name}: {PARTS[name].__doc__}\n", flush=True)
+            sections[name] = PARTS[name](bench)
+            print(sections[name], flush=True)
+    sections["targets"] = bench.targets.text()
+    print(sections["targets"])
+    if bench.curves:
+        plot = Plot(bench.curves).svg()
+        (bench.build / "cost.svg").write_text(plot, encoding="utf-8")
+        print(f"The plot is in {bench.build / 'cost.svg'}")
+        if arguments.docs:
+            refresh_manual(arguments.docs, sections, plot)
+
+
+if __name__ == "__main__":
+    try:
+        main()
+    except RuntimeError as error:
+        sys.exit(f"bench: {error}")
