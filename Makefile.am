@@ -53,3 +53,4 @@ include test/fuzz/local.am
 include test/matcher/language/local.am
 include test/matcher/cluster/local.am
 include test/matcher/search/local.am
+include test/matcher/write/local.am

@@ -10,6 +10,7 @@ int main(int argc, char** argv) {
         .subcommands =
             {
                 // One to a line, in the order of --help.
+                match_command(),
             },
     };
     return run_command_line(allot, argc, argv);

@@ -1,0 +1,112 @@
+#include "test/support/suite.hpp"
+
+#include <fmt/core.h>
+#include <sys/wait.h>
+
+#include <cstdio>
+#include <vector>
+
+namespace allot::test {
+namespace {
+
+struct Run {
+    std::string script; ///< for bash, where `match` is `allot match` on a node of two cores
+    int code;
+    std::vector<std::string> lines; ///< all of both outputs; each is a part of its line
+};
+
+const std::string grant_1 = R"({"id":1,"status":"granted","resources":[)";
+
+const Run runs[] = {
+    {"match one.json one.json", 0, {"1 granted", "  n0: core 0", "2 granted", "  n0: core 1"}},
+    {"match --format tree one.json",
+     0,
+     {grant_1 + R"({"request":0,"path":"/c/n0/socket0/core0"}]})"}},
+    {"match --format RV1 --policy low - <two.json",
+     0,
+     {R"({"id":1,"status":"granted","R":{"version":1,"execution":{"R_lite":[{"rank":"0")"}},
+
+    {"match --format tree one.json two.json three.json one.json",
+     3,
+     {grant_1, R"({"id":2,"status":"busy","reason":")", R"({"id":3,"status":"impossible","reason")",
+      R"({"id":4,"status":"granted")"}},
+    {"match three.json", 4, {"1 impossible: "}},
+    {"match absent.json one.json", 2, {"1 invalid: absent.json", "2 granted", "n0"}},
+    {"echo 'resources: [' >bad.yaml; match --format rv1 bad.yaml",
+     2,
+     {R"({"id":1,"status":"invalid","reason":"bad.yaml)"}},
+    {"allot match --cluster absent.yaml one.json", 2, {"allot match: absent.yaml"}},
+    {"match one.json >/dev/full", 1, {"allot match: standard output: No space left on device"}},
+
+    {"script 'match allocate two.json' 'match allocate one.json' 'match satisfiability one.json' "
+     "'match satisfiability three.json' 'cancel 1' 'match allocate one.json' quit nonsense",
+     0,
+     {grant_1, R"({"id":2,"status":"busy")", R"({"status":"satisfiable"})",
+      R"({"status":"impossible","reason":)", R"({"id":3,"status":"granted")"}},
+    {"script 'match allocate absent' 'cancel 1' 'match allocate one.json' 'cancel 2' 'cancel 2'",
+     0,
+     {R"({"id":1,"status":"invalid")", "line 2: warning: id 1 holds nothing",
+      R"({"id":2,"status":"granted")", "line 5: warning: id 2 holds nothing"}},
+    {"script 'mach allocate one.json' 'match alocate one.json' 'match allocate' 'cancel 1 2' "
+     "'m allocate one.json'",
+     2,
+     {"line 1: 'mach' is not one of match, cancel, quit; did you mean 'match'?",
+      R"({"status":"invalid")", "line 2: 'alocate' is not one of", R"({"status":"invalid")",
+      "line 3: match allocate needs a jobspec file", "line 4: cancel needs one id", grant_1}},
+    {R"(cp two.json 'My job'; printf '\xef\xbb\xbf# note\r\n\r\n Match\tALLOCATE  My job \r\n)"
+     R"(CANCEL 1\r\nmatch allocate two.json' | match --format tree)",
+     0,
+     {grant_1, R"({"id":2,"status":"granted")"}},
+    {"echo quit | iconv -t UTF-16 | match", 2, {"line 1 has a zero byte"}},
+    {"match </dev/zero", 2, {"line 1 is longer than 65536 bytes"}},
+    {"match </dev/null", 0, {}},
+    {"yes 'match satisfiability one.json' | head -n 3000 | match | uniq -c",
+     0,
+     {"3000 satisfiable"}},
+
+    // Each answer comes before the next command is whole, and the file is read anew.
+    {R"(coproc match --format tree; cp one.json job
+        printf 'match allocate job\nmatch all' >&${COPROC[1]}; read -t 60 -u ${COPROC[0]} a
+        cp three.json job; echo ocate job >&${COPROC[1]}; read -t 60 -u ${COPROC[0]} b
+        echo quit >&${COPROC[1]}; echo "$a"; echo "$b"; wait)",
+     0,
+     {grant_1, R"({"id":2,"status":"impossible")"}},
+
+    {"allot --version", 0, {"allot " PACKAGE_VERSION, "PMIx", "hwloc 2."}},
+    {"allot match --help | grep -A 1 Examples", 0, {"Examples:", "  allot match "}},
+    {"allot mtach", 2, {"'mtach' is not a command; did you mean 'match'?", "Try 'allot --help'"}},
+    {"match --policy best one.json", 2, {"--policy", "Try 'allot match --help'"}},
+    {"match --work-limit 0 one.json", 2, {"--work-limit must be at least 1"}},
+};
+
+TEST_ROWS(the_command_answers, std::size(runs)) {
+    const Run& run = runs[row];
+    const ScratchFolder folder;
+    folder.write("cluster.yaml", "{version: 1, name: c, nodes: {hosts: n0, cores: 2}}");
+    int cores = 0;
+    for (const char* name : {"one.json", "two.json", "three.json"})
+        folder.write(name,
+                     fmt::format(R"({{"resources":[{{"type":"core","count":{}}}]}})", ++cores));
+    const std::string script =
+        folder.write("run.sh", fmt::format(R"(
+        cd '{}'; PATH='{}':$PATH
+        match() {{ allot match --cluster cluster.yaml "$@"; }}
+        script() {{ printf '%s\n' "$@" | match --format tree; }}
+        {})",
+                                           folder.path(), build_path(""), run.script));
+
+    FILE* output = popen(fmt::format("bash '{}' 2>&1", script).c_str(), "r");
+    ck_assert_ptr_nonnull(output);
+    std::string line(4096, '\0');
+    for (const std::string& expected : run.lines) {
+        const char* got = std::fgets(line.data(), static_cast<int>(line.size()), output);
+        ASSERT_CONTAINS(got != nullptr ? got : "", expected);
+    }
+    ck_assert_msg(std::fgets(line.data(), static_cast<int>(line.size()), output) == nullptr,
+                  "one line too many: %s", line.c_str());
+    const int status = pclose(output);
+    ck_assert_int_eq(WEXITSTATUS(status), run.code);
+}
+
+} // namespace
+} // namespace allot::test
