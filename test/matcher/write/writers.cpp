@@ -101,7 +101,9 @@ const Case holdings_cases[] = {
     {host("b0", core) + "," + host("a0", ask("core", 2)) + "," + host("a1", core),
      "b0 c=0 t=0 os=0 g= m=0 s=0; a0 c=0-1 t=0-1 os=0-1 g= m=0 s=0; "
      "a1 c=0 t=0 os=0 g= m=0 s=0; 0 slots"},
-    {slot(2, ask("ssd", 30)), "/c/r0/ssd0 60; 2 slots"},
+    {slot(2, ask("node", 1) + "," + ask("ssd", 30)),
+     "a0 whole c=0-3 t=0-3 os=0-3 g= m=0 s=0; a1 whole c=0-3 t=0-3 os=0-3 g= m=0 s=0; "
+     "/c/r0/ssd0 60; 2 slots"},
     {slot(1, ask("node", 1, slot(3, core)) + "," + ask("ssd", 2)),
      "a0 whole c=0-3 t=0-3 os=0-3 g= m=0 s=0; /c/r0/ssd0 2; 3 slots"},
 };
@@ -250,7 +252,7 @@ const Case text_cases[] = {
      "  g0: cores 0-3, gpus 0-1, 2 GiB memory\n"
      "    2 x slot 'a' of 1 core, 1 gpu, 1 GiB memory: cores 0-1, gpus 0-1\n"
      "    1 x slot 'b' of 2 cores: cores 2-3\n"},
-    {host("g0", ask("bandwidth", 40)), "  g0: nic0/bandwidth0 40 Mb/s\n"},
+    {host("g0", ask("bandwidth", 40)), "  g0: nic0/bandwidth 40 Mb/s\n"},
     {host("a0", "", "exclusive: false"), "  a0: shared\n"},
     {ask("ssd", 200), "  /c/r0/ssd[0-1], each of 2: 100 GiB\n"},
 };
