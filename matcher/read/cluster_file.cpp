@@ -18,6 +18,10 @@ using Handles = std::vector<Handle>;
 const std::map<std::string_view, std::string_view> group_keys{
     {"groups", ""}, {"racks", "rack"}, {"rabbits", "rabbit"}};
 
+/// The keys of an entry of `nodes` that do not describe hardware themselves.
+constexpr std::string_view host_keys[] = {"hosts",      "each", "type",
+                                          "properties", "down", "hardware"};
+
 bool contains_nodes(const Value& group) {
     return !entries_of(group, "nodes").empty() || std::ranges::any_of(group_keys, [&](auto& key) {
         return std::ranges::any_of(entries_of(group, key.first), contains_nodes);
@@ -88,10 +92,12 @@ public:
     explicit ClusterFile(const std::string& origin) : origin_(origin), hardware_reader_(origin) {}
 
     Cluster read(const Value& root) {
+        if (const auto version = root.find("version"); version && version->integer() != 1)
+            version->refuse("this release of allot reads only version 1");
         root.allow_keys({"version", "name", "hardware", "down", "queues", "properties", "nodes",
                          "racks", "rabbits", "groups", "ssd", "pools"});
-        if (const Value version = root.at("version"); version.integer() != 1)
-            version.refuse("this release of allot reads only version 1");
+        if (!root.find("version"))
+            root.refuse("a cluster file must say 'version: 1'");
         if (const std::optional<Value> hardware = root.find("hardware"))
             for (const Value entry : hardware->members())
                 name_hardware(entry);
@@ -193,8 +199,9 @@ private:
                           "synthetic", "cores", "sockets", "numa", "threads", "memory", "gpus",
                           "ssd", "nics", "pools", "devices", "parts"});
         const std::optional<Value> name = entry.find("hardware");
-        if (name)
-            entry.allow_keys({"hosts", "each", "type", "properties", "down", "hardware"});
+        for (const Value member : entry.members())
+            if (name && std::ranges::count(host_keys, member.key()) == 0)
+                member.refuse("cannot go with 'hardware'; put it in the named description");
         Hardware own{name ? Resource{} : hardware_reader_.read(entry)};
         Hardware& hardware = name ? find_hardware(*name) : own;
 

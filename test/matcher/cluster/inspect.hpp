@@ -1,0 +1,29 @@
+#pragma once
+
+#include "matcher/graph/cluster.hpp"
+
+namespace allot::test {
+
+/// What lies at `path`, as "n0(core0 core1! memory0=4 GiB)": "!" marks what is down, and hardware
+/// threads are left out. Parts come before sites.
+std::string outline(const Cluster& cluster, std::string_view path);
+
+/// Separated by spaces.
+std::string properties_at(const Cluster& cluster, std::string_view path);
+
+const Part& part_at(const Cluster& cluster, std::string_view path);
+
+/// Vertices of a type in the whole cluster, or the amount in its pools.
+Amount total_of(const Cluster& cluster, std::string_view type);
+
+/// The message with which parse_cluster refuses `text` in the file "bad".
+std::string refusal_of(const std::string& text);
+
+/// hwloc XML of a synthetic topology, on host "h". `devices[i]` is XML to put beside the i-th
+/// NUMA node.
+std::string synthetic_xml(const std::string& description,
+                          const std::vector<std::string>& devices = {});
+
+std::string replaced(std::string text, std::string_view from, std::string_view to);
+
+} // namespace allot::test
