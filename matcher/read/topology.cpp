@@ -29,28 +29,45 @@ Topology new_topology() {
     return {topology, hwloc_topology_destroy};
 }
 
+struct CpuKind {
+    int rank = -1;         ///< 0 is the slowest
+    std::string_view type; ///< as Intel's CPUs give it
+    double speed = 0;      ///< in whatever measure Linux has; 0 if in none
+};
+
+CpuKind cpu_kind(hwloc_topology_t topology, int index) {
+    CpuKind kind;
+    unsigned count = 0;
+    hwloc_info_s* infos = nullptr;
+    hwloc_cpukinds_get_info(topology, index, nullptr, &kind.rank, &count, &infos, 0);
+    for (const hwloc_info_s& entry : std::span(infos, count)) {
+        const std::string_view name = entry.name;
+        if (name == "CoreType")
+            kind.type = entry.value;
+        else if (name == "LinuxCapacity" || (name == "FrequencyMaxMHz" && kind.speed == 0))
+            kind.speed = to_number(entry.value).value_or(0);
+    }
+    return kind;
+}
+
 /// "performance" or "efficiency" for each of hwloc's kinds of CPU; none unless there are both.
 std::vector<std::string_view> core_kinds(hwloc_topology_t topology) {
-    std::vector<std::string_view> kinds;
-    for (int kind = 0; kind < hwloc_cpukinds_get_nr(topology, 0); ++kind) {
-        int efficiency = -1;
-        unsigned count = 0;
-        hwloc_info_s* infos = nullptr;
-        hwloc_cpukinds_get_info(topology, kind, nullptr, &efficiency, &count, &infos, 0);
-        const auto value = [&](std::string_view name) -> std::string_view {
-            const auto* found = std::ranges::find(infos, infos + count, name, &hwloc_info_s::name);
-            return found == infos + count ? "" : found->value;
-        };
-        // Like cores that boost to different frequencies are kinds to hwloc too.
-        const bool only_slower =
-            !value("FrequencyMaxMHz").empty() && value("LinuxCapacity").empty();
-        const bool is_small = value("CoreType").empty() ? efficiency == 0 && !only_slower
-                                                        : value("CoreType") == "IntelAtom";
-        kinds.emplace_back(is_small ? "efficiency" : "performance");
+    // Like cores that boost a few percent higher than their neighbours are a kind to hwloc too.
+    constexpr double slow = 0.85;
+    const int count = hwloc_cpukinds_get_nr(topology, 0);
+    std::vector<std::string_view> names;
+    for (int index = 0; index < count; ++index) {
+        const CpuKind kind = cpu_kind(topology, index);
+        bool is_small = kind.rank == 0;
+        if (!kind.type.empty())
+            is_small = kind.type == "IntelAtom";
+        else if (kind.speed > 0)
+            is_small = kind.speed < slow * cpu_kind(topology, count - 1).speed;
+        names.emplace_back(is_small ? "efficiency" : "performance");
     }
-    if (std::ranges::adjacent_find(kinds, std::ranges::not_equal_to{}) == kinds.end())
-        kinds.clear();
-    return kinds;
+    if (std::ranges::adjacent_find(names, std::ranges::not_equal_to{}) == names.end())
+        names.clear();
+    return names;
 }
 
 /// A thread that lies in no core counts as one.

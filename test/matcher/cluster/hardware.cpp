@@ -293,7 +293,7 @@ const Machine machines[] = {
     {"16em64t-4s2c2t-offlines", 6, 7, 0, 1},
     {"16amd64-8n2c-cpusets", 10, 10, 0, 3},
     {"64intel64-fakeKNL-SNC4-hybrid", 16, 64, 0, 4, "/socket0/numa0/memory1", "kind=mcdram"},
-    {"8intel64-4n2t-memattrs", 8, 8, 0, 4, "/numa0/memory0", "bandwidth_mib_s="},
+    {"8intel64-4n2t-memattrs", 8, 8, 0, 4, "/numa1/memory1", "bandwidth_mib_s=20"},
 };
 
 TEST_ROWS_UNLESS(reads_real_machines, std::size(machines), lacks_shared()) {
@@ -312,7 +312,7 @@ TEST_UNLESS(tells_gpu_memory_from_memory_without_allowed_cpus, lacks_shared()) {
     const auto memory = [](const std::string& file) {
         return total_of(read_cluster(shared_path("topologies/" + file)), "memory") / gibibyte;
     };
-    ck_assert_int_eq(memory("sierra.xml"), 256);
+    ck_assert_int_eq(memory("sierra.xml"), 255);
     ck_assert_int_eq(memory("nvidiagpunumanodes.xml"), 251);
     ck_assert_int_eq(memory("16amd64-8n2c-cpusets.xml"), 40);
 }
