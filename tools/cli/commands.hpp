@@ -7,5 +7,10 @@
 namespace allot::cli {
 
 Command match_command();
+Command wrap_command();
+Command gather_command();
+Command export_command();
+Command devices_command();
+Command relay_command();
 
 } // namespace allot::cli

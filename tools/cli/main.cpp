@@ -11,6 +11,11 @@ int main(int argc, char** argv) {
             {
                 // One to a line, in the order of --help.
                 match_command(),
+                wrap_command(),
+                gather_command(),
+                export_command(),
+                devices_command(),
+                relay_command(),
             },
     };
     return run_command_line(allot, argc, argv);

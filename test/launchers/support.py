@@ -1,0 +1,201 @@
+"""What the launcher tests share: processes that are always cleaned up, and probes to command."""
+
+import json
+import os
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+import unittest
+from pathlib import Path
+
+SOURCE = Path(__file__).resolve().parents[2]
+BUILD = Path(os.environ.get("ALLOT_BUILDDIR", ".")).resolve()
+ALLOT = BUILD / "allot"
+ALLOTD = BUILD / "allotd"
+PROBE = BUILD / "test/launchers/probe"
+PATIENCE = 60
+
+NEW, EXTEND, RELEASE = 1, 2, 3
+SUCCESS, NO_PERMISSIONS, UNREACH, BUSY, NOT_FOUND, NOT_SUPPORTED = 0, -23, -25, -28, -46, -47
+EXPIRED = -10101
+ID, NAME, NODES = "pmix.alloc.id", "pmix.alloc.reqid", "pmix.alloc.nlist"
+CPUS, CPU_LIST, STATUS = "pmix.alloc.ncpus", "pmix.alloc.cpulist", "pmix.query.alloc"
+AT_ONCE = {"pmix.immediate": "true"}
+
+if os.geteuid() == 0:
+    for project in ("OMPI", "PRTE"):
+        os.environ[f"{project}_ALLOW_RUN_AS_ROOT"] = "1"
+        os.environ[f"{project}_ALLOW_RUN_AS_ROOT_CONFIRM"] = "1"
+# Ranks that spin would starve each other on a small machine.
+os.environ["OMPI_MCA_mpi_yield_when_idle"] = "1"
+
+
+def main(*lacking, optional=False):
+    """Runs the tests of the main module, unless one of the arguments names what they need."""
+    for need in filter(None, lacking):
+        print(f"SKIP: needs {need}")
+        sys.exit(1 if os.environ.get("ALLOT_NO_SKIP") and not optional else 77)
+    unittest.main(verbosity=2)
+
+
+def lacks(*programs):
+    return next((program for program in programs if not shutil.which(program)), None)
+
+
+def use_ompi5():
+    """Puts the Open MPI in ALLOT_OMPI5 first on the PATH."""
+    prefix = os.environ.get("ALLOT_OMPI5")
+    if not prefix:
+        return "ALLOT_OMPI5, the prefix of an Open MPI 5"
+    os.environ["PATH"] = f"{prefix}/bin:{os.environ['PATH']}"
+    os.environ["OMPI_CC"] = "cc"
+    return None
+
+
+def lacks_mpi():
+    libraries = subprocess.run(["ldd", ALLOT], capture_output=True, text=True).stdout
+    if "libasan" in libraries or "libtsan" in libraries:
+        return "a build with no sanitizer, whose runtime a stock launcher lacks"
+    return lacks("mpirun", "mpicc", "taskset") or (len(cores()) < 2 and "two cores")
+
+
+def numbers(text):
+    """The set that a list such as "0-3,8" means."""
+    ranges = (part.split("-") for part in text.split(",") if part)
+    return {number for ends in ranges for number in range(int(ends[0]), int(ends[-1]) + 1)}
+
+
+def cores():
+    """The CPUs of each core that this process may use."""
+    usable = os.sched_getaffinity(0)
+    files = (Path(f"/sys/devices/system/cpu/cpu{cpu}/topology/thread_siblings_list")
+             for cpu in usable)
+    return {frozenset(numbers(file.read_text().strip()) & usable) for file in files}
+
+
+def until(condition):
+    deadline = time.monotonic() + PATIENCE
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "waited in vain"
+        time.sleep(0.02)
+    return value
+
+
+class Probe:
+    """One process of probe.cpp."""
+
+    def __init__(self, connection):
+        connection.settimeout(PATIENCE)
+        self.connection = connection
+        self.lines = connection.makefile("r")
+        self.rank, self.pid = map(int, self.lines.readline().split())
+
+    def send(self, *words):
+        self.connection.sendall(("\t".join(map(str, words)) + "\n").encode())
+
+    def answer(self):
+        status, *pairs = self.lines.readline().rstrip("\n").split("\t")
+        return int(status), dict(pair.split("=", 1) for pair in pairs)
+
+    def ask(self, directive, attributes):
+        self.send("allocate", directive, *(f"{key}={value}" for key, value in attributes.items()))
+
+    def allocate(self, directive, attributes):
+        self.ask(directive, attributes)
+        return self.answer()
+
+    def grant(self, attributes):
+        status, answer = self.allocate(NEW, attributes)
+        assert status == SUCCESS, f"{attributes} got status {status}"
+        return answer
+
+    def query(self, keys, qualifiers=None):
+        self.send("query", keys, *(f"{key}={value}" for key, value in (qualifiers or {}).items()))
+        return self.answer()
+
+    def json(self, key, qualifiers=None):
+        return json.loads(self.query(key, qualifiers)[1][key])
+
+    def close(self):
+        self.lines.close()
+        self.connection.close()
+
+
+class Case(unittest.TestCase):
+    def setUp(self):
+        self.folder = Path(tempfile.mkdtemp(prefix="allot-"))
+        self.addCleanup(shutil.rmtree, self.folder, ignore_errors=True)
+        self.environment = dict(os.environ, TMPDIR=str(self.folder),
+                                ALLOT_RUNTIME_DIR=str(self.folder / "runtime"))
+        self.prefix = []  # the words before each command, which choose its host
+        self.listener = socket.socket(socket.AF_UNIX)
+        self.addCleanup(self.listener.close)
+        self.listener.bind(str(self.folder / "probes"))
+        self.listener.listen(64)
+        self.listener.settimeout(PATIENCE)
+        self.probe = [PROBE, self.folder / "probes"]
+
+    def write(self, name, text):
+        (self.folder / name).write_text(text)
+        return self.folder / name
+
+    def start(self, *words, env=None, **options):
+        process = subprocess.Popen(self.prefix + list(map(str, words)), cwd=self.folder, text=True,
+                                   env={**self.environment, **(env or {})},
+                                   stdin=subprocess.DEVNULL, **options)
+        self.addCleanup(self.end, process)
+        return process
+
+    @staticmethod
+    def end(process):
+        process.send_signal(signal.SIGCONT)
+        process.terminate()
+        try:
+            process.communicate(timeout=PATIENCE)
+        finally:
+            process.kill()
+
+    def run_to_end(self, *words, code=0, **options):
+        """Returns the output, with standard error if the command is meant to fail."""
+        process = self.start(*words, stdout=subprocess.PIPE,
+                             stderr=subprocess.STDOUT if code else None, **options)
+        output, _ = process.communicate(timeout=PATIENCE)
+        self.assertEqual(process.returncode, code, output)
+        return output
+
+    def probes(self, count):
+        """The next probes to call in, by rank. They finalize and exit once closed."""
+        found = [Probe(self.listener.accept()[0]) for _ in range(count)]
+        for probe in found:
+            self.addCleanup(probe.close)
+        return sorted(found, key=lambda probe: probe.rank)
+
+    def tool(self, uri):
+        self.start(*self.probe, uri)
+        return self.probes(1)[0]
+
+    def allotd(self, *options, **more):
+        """Returns the process and its URI, which is also in the file `uri`."""
+        file = self.folder / "uri"
+        file.unlink(missing_ok=True)
+        process = self.start(ALLOTD, "--uri-file", file, *options, **more)
+        until(lambda: file.exists() or process.poll() is not None)
+        return process, file.read_text().splitlines()[0]
+
+    def dvm(self, *options, wrap=()):
+        """Starts PRRTE, with its URI in the file `dvm`. Returns the words that run a job in it."""
+        prte = self.start(*wrap, "prte", "--report-uri", self.folder / "dvm", *options,
+                          stdout=subprocess.PIPE)
+        self.assertEqual(prte.stdout.readline(), "DVM ready\n")
+        return ["prun", "--dvm-uri", f"file:{self.folder}/dvm"]
+
+    def example(self, name):
+        """Builds an MPI example with the mpicc on the PATH."""
+        pmix = subprocess.check_output(["pkg-config", "--cflags", "pmix"], text=True).split()
+        subprocess.run(["mpicc", f"-I{SOURCE}/plugin", *pmix, SOURCE / f"examples/mpi/{name}.c",
+                        "-lpmix", "-o", self.folder / name], check=True)
+        return self.folder / name

@@ -1,0 +1,150 @@
+#include "tools/attach/delegating.hpp"
+
+#include "matcher/text/error.hpp"
+#include "tools/attach/delegation.hpp"
+#include "tools/host/connection.hpp"
+#include "tools/preload/names.hpp"
+#include "tools/preload/replies.hpp"
+
+#include <fmt/core.h>
+
+#include <optional>
+
+namespace allot::attach {
+namespace {
+
+using preload::proc_named;
+
+/// The way back to each rank, for its events. Like the PMIx server, there is one in a process.
+class Routes {
+public:
+    struct Route {
+        pmix_proc_t launcher;
+        pmix_proc_t requestor;
+    };
+
+    void add(const pmix_proc_t& rank, const Route& route) {
+        const std::scoped_lock lock{mutex_};
+        routes_.insert_or_assign({rank.nspace, rank.rank}, route);
+    }
+
+    void remove(const pmix_proc_t& rank) {
+        const std::scoped_lock lock{mutex_};
+        routes_.erase({rank.nspace, rank.rank});
+    }
+
+    std::optional<Route> find(const pmix_proc_t& rank) {
+        const std::scoped_lock lock{mutex_};
+        const auto found = routes_.find({rank.nspace, rank.rank});
+        return found == routes_.end() ? std::nullopt : std::optional{found->second};
+    }
+
+private:
+    std::mutex mutex_;
+    std::map<std::pair<std::string, pmix_rank_t>, Route> routes_;
+} routes;
+
+allot_host_t with_routed_events(allot_host_t callbacks) {
+    callbacks.notify = [](void* /*context*/, pmix_status_t event, const pmix_proc_t* target,
+                          const pmix_info_t* info, std::size_t ninfo) noexcept {
+        InfoArray details = host::copy_of(infos_of(info, ninfo));
+        const std::optional<Routes::Route> route = routes.find(*target);
+        if (route)
+            details.add(key_requestor, route->requestor);
+        preload::notify(event, route ? route->launcher : *target, std::move(details));
+    };
+    return callbacks;
+}
+
+std::string text_of(Infos request, const char* key) {
+    const pmix_info_t* info = find_info(request, key);
+    if (info == nullptr)
+        throw InputError(fmt::format("{} is missing", key));
+    return std::string{read_text(*info)};
+}
+
+} // namespace
+
+DelegatingPlugin::DelegatingPlugin(const host::PluginOptions& options, allot_host_t callbacks)
+    : Plugin(options, with_routed_events(callbacks)), callbacks_(callbacks) {}
+
+pmix_status_t DelegatingPlugin::allocate(const pmix_proc_t& client,
+                                         pmix_alloc_directive_t directive, Infos request,
+                                         pmix_info_cbfunc_t reply, void* reply_data) try {
+    const pmix_proc_t* requestor = take_requestor(request);
+    if (requestor == nullptr)
+        return Plugin::allocate(client, directive, request, reply, reply_data);
+    return serve(client, *requestor, directive, request, reply, reply_data);
+} catch (const std::exception& error) {
+    callbacks_.log(callbacks_.context, ALLOT_LOG_WARNING,
+                   fmt::format("refused a launcher's request: {}", error.what()).c_str());
+    return PMIX_ERR_BAD_PARAM;
+}
+
+pmix_status_t DelegatingPlugin::serve(const pmix_proc_t& client, const pmix_proc_t& requestor,
+                                      pmix_alloc_directive_t directive, Infos request,
+                                      pmix_info_cbfunc_t reply, void* reply_data) {
+    const std::scoped_lock lock{mutex_};
+    // The one peer that is never identified is the PRRTE to which allotd attached itself.
+    Peer& peer = peers_.try_emplace(client.nspace, Peer{geteuid()}).first->second;
+    const pmix_proc_t rank =
+        proc_named(fmt::format("{}/{}", peer.uid, requestor.nspace), requestor.rank);
+    const std::string job = rank.nspace;
+
+    if (directive == job_started) {
+        join(peer, job);
+        if (const std::string cpus = text_of(request, PMIX_CPUSET); !cpus.empty())
+            reserve(job.c_str(), text_of(request, PMIX_HOSTNAME).c_str(), cpus.c_str());
+    } else if (directive == proc_gone && rank.rank == PMIX_RANK_WILDCARD) {
+        leave(peer, job);
+    } else if (directive == proc_gone) {
+        forget(rank);
+    } else {
+        join(peer, job);
+        peer.jobs[job].insert(rank.rank);
+        routes.add(rank, {client, requestor});
+        return Plugin::allocate(rank, directive, request, reply, reply_data);
+    }
+    reply(PMIX_SUCCESS, nullptr, 0, reply_data, nullptr, nullptr);
+    return PMIX_SUCCESS;
+}
+
+void DelegatingPlugin::identify(const char* nspace, uid_t uid) {
+    Plugin::identify(nspace, uid);
+    const std::scoped_lock lock{mutex_};
+    peers_[nspace].uid = uid;
+}
+
+void DelegatingPlugin::gone(const pmix_proc_t& proc) {
+    Plugin::gone(proc);
+    if (proc.rank != PMIX_RANK_WILDCARD)
+        return;
+    const std::scoped_lock lock{mutex_};
+    if (const auto peer = peers_.extract(proc.nspace))
+        while (!peer.mapped().jobs.empty())
+            leave(peer.mapped(), std::string{peer.mapped().jobs.begin()->first});
+}
+
+void DelegatingPlugin::join(Peer& peer, const std::string& job) {
+    if (peer.jobs.try_emplace(job).second && launchers_of_job_[job]++ == 0)
+        Plugin::identify(job.c_str(), peer.uid);
+}
+
+void DelegatingPlugin::leave(Peer& peer, const std::string& job) {
+    const auto ranks = peer.jobs.extract(job);
+    if (!ranks)
+        return;
+    for (const pmix_rank_t rank : ranks.mapped())
+        forget(proc_named(job, rank));
+    if (--launchers_of_job_[job] == 0) {
+        launchers_of_job_.erase(job);
+        Plugin::gone(proc_named(job, PMIX_RANK_WILDCARD));
+    }
+}
+
+void DelegatingPlugin::forget(const pmix_proc_t& rank) {
+    routes.remove(rank);
+    Plugin::gone(rank);
+}
+
+} // namespace allot::attach

@@ -1,0 +1,49 @@
+#include "tools/attach/scheduler.hpp"
+
+#include "matcher/text/error.hpp"
+#include "matcher/text/words.hpp"
+#include "tools/host/connection.hpp"
+#include "tools/host/runtime.hpp"
+#include "tools/preload/names.hpp"
+
+#include <fmt/core.h>
+#include <pmix_tool.h>
+
+namespace allot::attach {
+namespace {
+
+constexpr const char* key_scheduler = "pmix.srv.sched"; // PMIX_SERVER_SCHEDULER
+
+/// A URI starts with its server's name: "prte-n0-4711@0.0;tcp4://...".
+pmix_proc_t server_named_in(std::string_view uri) {
+    const std::string_view name = uri.substr(0, uri.find(';'));
+    const std::size_t dot = name.rfind('.');
+    const std::optional<std::int64_t> rank = to_integer(name.substr(dot + 1));
+    if (dot == std::string_view::npos || !rank)
+        throw InputError(fmt::format("{} is not the URI of a PRRTE", quote(uri)));
+    return preload::proc_named(name.substr(0, dot), static_cast<pmix_rank_t>(*rank));
+}
+
+} // namespace
+
+void prepare_scheduler(host::ServerOptions& options) {
+    // That release attaches, but PRRTE does not take it for a scheduler, and the ranks then hang.
+    if (std::string_view{PMIx_Get_version()}.starts_with("OpenPMIx 4."))
+        throw std::runtime_error("--attach needs libpmix 5 or later; put the folder of PRRTE's own "
+                                 "libpmix in LD_LIBRARY_PATH");
+    options.settings.add(key_scheduler, true);
+}
+
+void attach_to(host::Server& server, const std::string& dvm) {
+    const std::string uri = host::find_server(dvm);
+    pmix_proc_t master = server_named_in(uri);
+    server.expect(master);
+    const InfoArray settings{{PMIX_SERVER_URI, uri}, {key_scheduler, true}};
+    const pmix_status_t status =
+        PMIx_tool_attach_to_server(nullptr, &master, settings.data(), settings.size());
+    if (status != PMIX_SUCCESS)
+        throw host::Unreachable(fmt::format("cannot attach to the PRRTE at {} ({})", quote(uri),
+                                            PMIx_Error_string(status)));
+}
+
+} // namespace allot::attach

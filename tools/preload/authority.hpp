@@ -1,0 +1,40 @@
+#pragma once
+
+#include "attrs/info.hpp"
+
+#include <memory>
+#include <string>
+#include <vector>
+
+namespace allot::preload {
+
+/// Whoever decides, for this launcher, who holds what.
+class Authority {
+public:
+    Authority() = default;
+    Authority(const Authority&) = delete;
+    Authority& operator=(const Authority&) = delete;
+    virtual ~Authority() = default;
+
+    // These two behave as the upcalls in allot.h. The query has one key.
+    virtual pmix_status_t allocate(const pmix_proc_t& client, pmix_alloc_directive_t directive,
+                                   Infos request, pmix_info_cbfunc_t cbfunc, void* cbdata) = 0;
+    virtual pmix_status_t query(pmix_proc_t* client, pmix_query_t& query, pmix_info_cbfunc_t cbfunc,
+                                void* cbdata) = 0;
+
+    /// A job starts on this host, bound to `cpus`, which may be none. Returns once they can no
+    /// longer be granted, and throws if they still can.
+    virtual void started(const pmix_proc_t& job, const std::string& cpus) = 0;
+    /// A process has ended, or with PMIX_RANK_WILDCARD, all of its job on this host.
+    virtual void gone(const pmix_proc_t& proc) = 0;
+    /// Answers all who wait. Comes before PMIx_server_finalize.
+    virtual void stop() = 0;
+};
+
+/// The plugin itself, inside the launcher. Throws if it refuses the cluster.
+std::unique_ptr<Authority> embedded_authority(const std::string& cluster, bool verbose);
+
+/// An allotd, reached through a process that runs `relay`.
+std::unique_ptr<Authority> relayed_authority(std::vector<std::string> relay);
+
+} // namespace allot::preload

@@ -1,0 +1,45 @@
+#include "tools/preload/binding.hpp"
+
+#include "matcher/text/idset.hpp"
+#include "matcher/text/words.hpp"
+
+#include <set>
+
+namespace allot::preload {
+namespace {
+
+/// Open MPI 4 lists this host's ranks as text, and PRRTE as processes, other jobs' among them.
+std::set<std::int64_t> local_ranks(std::string_view nspace, Infos job) {
+    std::set<std::int64_t> ranks;
+    if (const pmix_info_t* peers = find_info(job, PMIX_LOCAL_PEERS))
+        for (const std::string_view rank : split(read_text(*peers), ','))
+            ranks.insert(to_integer(rank).value_or(-1));
+
+    const pmix_info_t* procs = find_info(job, PMIX_LOCAL_PROCS);
+    if (procs != nullptr && procs->value.type == PMIX_DATA_ARRAY) {
+        const pmix_data_array_t& array = *procs->value.data.darray;
+        for (const pmix_proc_t& proc :
+             std::span{static_cast<pmix_proc_t*>(array.array), array.size})
+            if (proc.nspace == nspace)
+                ranks.insert(proc.rank);
+    }
+    return ranks;
+}
+
+} // namespace
+
+std::string bound_cpus(std::string_view nspace, Infos job) {
+    const std::set<std::int64_t> local = local_ranks(nspace, job);
+    IdSet cpus;
+    for (const pmix_info_t& info : job) {
+        if (key_of(info) != PMIX_PROC_DATA)
+            continue;
+        const pmix_info_t* rank = find_info(read_infos(info), PMIX_RANK);
+        const pmix_info_t* cpuset = find_info(read_infos(info), PMIX_CPUSET);
+        if (rank != nullptr && cpuset != nullptr && local.contains(rank->value.data.rank))
+            cpus.add(IdSet::parse(read_text(*cpuset)));
+    }
+    return cpus.text();
+}
+
+} // namespace allot::preload
