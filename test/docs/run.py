@@ -62,7 +62,8 @@ def run_shell(commands, scratch):
         f"{{ {command.text}\n}} >{scratch}/{at}.out 2>&1; echo $? >{scratch}/{at}.status\n"
         for at, command in enumerate(commands))
     environment = dict(os.environ, PATH=f"{BUILD}:{os.environ['PATH']}",
-                       XDG_RUNTIME_DIR=str(runtime), TMPDIR=str(runtime), LC_ALL="C.UTF-8")
+                       ALLOT_RUNTIME_DIR=str(runtime), TMPDIR=str(scratch),
+                       PMIX_MCA_psec="native", LC_ALL="C.UTF-8")
     shell = subprocess.Popen(["bash", "-c", script], cwd=root, env=environment,
                              stdin=subprocess.DEVNULL, start_new_session=True)
     with contextlib.suppress(subprocess.TimeoutExpired):

@@ -28,8 +28,8 @@ Tree random_tree(Dice& dice);
 /// A job of any shape, mostly of what the tree has.
 Jobspec random_jobspec(Dice& dice, const Tree& tree);
 
-/// Raises one count to the most that fits beside `load`, or to one more. Returns whether the job
-/// is now at that edge. Throws TooLarge.
+/// Raises counts until the job only just fits beside `load`, or only just fails to. Returns whether
+/// it is now at that edge. Throws TooLarge.
 bool tighten(Dice& dice, const Tree& tree, const Load& load, Jobspec& jobspec);
 
 void shuffle_siblings(Dice& dice, std::vector<Request>& requests);

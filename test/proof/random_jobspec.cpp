@@ -9,7 +9,7 @@ namespace allot::proof {
 namespace {
 
 constexpr int most_requests = 7;
-constexpr int largest_count = 12;
+constexpr int largest_count = 8;
 constexpr int half_gibibyte_in_mebibytes = 512;
 
 /// Whether each copy uses something up, so that a range of copies comes to an end.
@@ -29,13 +29,29 @@ public:
     Writer(Dice& dice, const Tree& tree) : dice_(dice), tree_(tree) {}
 
     Jobspec write() {
-        Jobspec jobspec{.resources = list(outside, 0)};
+        Jobspec jobspec{.resources = dice_.percent(15) ? packing() : list(outside, 0)};
         if (dice_.percent(12))
             jobspec.constraints = constraint(dice_.one_of(members(tree_.hosts())), 0);
         return jobspec;
     }
 
 private:
+    /// Slots of several shapes that compete for the same hosts, where first fit strands some.
+    std::vector<Request> packing() {
+        std::vector<Request> slots;
+        for (int shapes = dice_.between(2, 3); shapes > 0; --shapes) {
+            Request shape{.type = "slot", .label = std::to_string(shapes)};
+            for (const char* type : {"core", "gpu", "memory"}) {
+                const bool is_first = shape.with.empty();
+                if (is_first || (tree_.of_type(type).any() && dice_.percent(40)))
+                    shape.with.push_back(
+                        {type, Count::exactly(dice_.between(1, is_first ? 3 : 2))});
+            }
+            slots.push_back(std::move(shape));
+        }
+        return slots;
+    }
+
     std::vector<Request> list(int model, int slots_around) {
         std::vector<Request> requests;
         if (slots_around < 2 && left_ > 2 && dice_.percent(alternatives_))
@@ -166,17 +182,24 @@ bool tighten(Dice& dice, const Tree& tree, const Load& load, Jobspec& jobspec) {
     const auto job_fits = [&] {
         return first_that_fits(tree, load, choices_of(tree, jobspec)) != nullptr;
     };
-    Request& request = *dice.one_of(all_requests(jobspec.resources));
-    if (request.count.max > request.count.min || !job_fits())
+    if (!job_fits())
         return false;
-    const int step = step_of(request);
-    while (request.count.min < largest_count * step) {
-        request.count.max = request.count.min += step;
-        if (job_fits())
+    std::vector<Request*> growing = all_requests(jobspec.resources);
+    std::erase_if(growing, [](const Request* one) { return one->count.max > one->count.min; });
+    for (int failures_left = dice.between(1, 4); !growing.empty();) {
+        Request* request = dice.one_of(growing);
+        const Count before = request->count;
+        request->count = Count::exactly(before.min + step_of(*request));
+        const bool too_many = !job_fits();
+        if (too_many || before.min >= largest_count * step_of(*request))
+            std::erase(growing, request);
+        if (!too_many)
             continue;
-        if (dice.percent(60))
-            request.count.max = request.count.min -= step;
-        return true;
+        const bool is_last = --failures_left == 0 || growing.empty();
+        if (!is_last || dice.percent(60))
+            request->count = before;
+        if (is_last)
+            return true;
     }
     return false;
 }

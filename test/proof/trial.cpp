@@ -10,6 +10,9 @@
 namespace allot::proof {
 namespace {
 
+/// Far below the default, since a search that needs more on so small a cluster has lost its way.
+constexpr std::uint64_t work_limit = 1'000'000;
+
 const char* word_for(Verdict verdict) {
     constexpr const char* words[] = {"granted", "busy", "impossible", "undecided", "invalid"};
     return words[static_cast<int>(verdict)];
@@ -26,7 +29,7 @@ void expect(const char* call, const Outcome& outcome, Verdict verdict) {
 } // namespace
 
 Trial::Trial(Tree tree, Policy policy)
-    : tree_(std::move(tree)), options_{.policy = policy},
+    : tree_(std::move(tree)), options_{policy, work_limit},
       cluster_(std::make_shared<const Cluster>(parse_cluster(tree_.jgf(), "cluster.json"))),
       matcher_(cluster_), occupancy_(cluster_) {
     for (int vertex = 0; vertex < tree_.size(); ++vertex) {
@@ -52,6 +55,7 @@ Verdict Trial::allocate(const Step& step) {
     if (verdict != Verdict::granted)
         return verdict;
 
+    checked_grant(step.shuffled, shuffled.placement);
     Grant grant = checked_grant(step.jobspec, outcome.placement);
     if (matcher_.match(step.jobspec, occupancy_, options_).placement != outcome.placement)
         throw Disagreement("the same question gets another placement");
