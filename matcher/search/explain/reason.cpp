@@ -67,7 +67,12 @@ private:
     /// "core[90]: only 80 cores are free; 2 nodes are drained"
     std::string parts(const Step& step, Amount wanted, const Survey& found,
                       const std::string& path) {
-        std::string text = path + ": " + available(step.type, found.instances);
+        const bool counts_all = step.filter == Step::unfiltered && found.obstructed.empty();
+        std::string text =
+            path + ": " +
+            (counts_all || is_busy()
+                 ? available(step.type, found.instances)
+                 : "only " + quantity(type(step.type), found.instances) + " can be had");
         if (step.filter != Step::unfiltered)
             text += " with " + test(*step.request);
         if (wanted != step.count)
@@ -82,8 +87,6 @@ private:
         const auto need = std::ranges::find(contents, culprit.type, &Need::type);
         if (culprit.kind == Kind::shortage)
             path += " → " + term(type(need->type), need->amount);
-        else if (culprit.kind == Kind::no_room)
-            path += " → " + chain(*plan_[culprit.inner].request);
 
         std::string text =
             fmt::format("{}: {} {}", path,
@@ -106,8 +109,7 @@ private:
             const Obstacle& obstacle = tally.obstacle;
             if (obstacle.kind == Kind::shortage && type(obstacle.type).is_pool())
                 return obstacle;
-            if (main.kind == Kind::none &&
-                (obstacle.kind == Kind::shortage || obstacle.kind == Kind::no_room))
+            if (main.kind == Kind::none && obstacle.kind == Kind::shortage)
                 main = obstacle;
         }
         if (main.kind == Kind::none && step.is_slot())
@@ -153,7 +155,7 @@ private:
         case Kind::none:
             break;
         }
-        return have + "no room for all of its requests together";
+        return have + "no room for " + joined(step, "") + " together";
     }
 
     static std::string with_test(const Step& step) {
@@ -168,7 +170,7 @@ private:
         if (needed > total(need.type))
             return fmt::format("; it needs {} in all, and {}", quantity(lacking, needed),
                                available(need.type, total(need.type)));
-        if (!is_busy())
+        if (!is_busy() || (!lacking.is_pool() && found.obstructed.size() > 1))
             return "";
         std::string text = fmt::format("; {} {} free in total", quantity(lacking, total(need.type)),
                                        lacking.is_pool() || total(need.type) == 1 ? "is" : "are");
@@ -184,10 +186,10 @@ private:
                                                              : tally.obstacle.type;
             }
         }
-        if (other == no_type || !lacking.is_pool())
+        if (other == no_type)
             return text;
         return text + fmt::format(", but only {} in the {} that {} enough {} free",
-                                  quantity(lacking, there), quantity(type(found.type), places),
+                                  measure(lacking, there), quantity(type(found.type), places),
                                   agree(places, "has", "have"), plural(type(other)));
     }
 
@@ -201,7 +203,7 @@ private:
     std::string totals(StepId id, Amount times, const std::string& path) const {
         for (const Need& need : plan_.contents(plan_[id]))
             if (const Amount needed = capped_product(need.amount, times); needed > total(need.type))
-                return fmt::format("{}: together they need {}, and {}", joined(id, path),
+                return fmt::format("{}: together they need {}, and {}", joined(plan_[id], path),
                                    quantity(type(need.type), needed),
                                    available(need.type, total(need.type)));
         return "";
@@ -225,11 +227,11 @@ private:
         if (children.size() == 1)
             return inner_packing(children[0], times, path);
         std::string text =
-            joined(id, path) + ": each passes alone, but no packing holds them together";
+            joined(plan_[id], path) + ": each has room alone, but no packing holds them together";
         const char* opening = "; they need ";
         for (const Need& need : plan_.contents(plan_[id]))
-            text += fmt::format("{}{} (of {}{})", std::exchange(opening, " and "),
-                                quantity(type(need.type), capped_product(need.amount, times)),
+            text += fmt::format("{}{} of {}{}", std::exchange(opening, " and "),
+                                measure(type(need.type), capped_product(need.amount, times)),
                                 quantity(type(need.type), total(need.type)), free_);
         return text;
     }
@@ -243,14 +245,15 @@ private:
         const Survey found = survey(search_, id, Detail::parts);
         if (found.type == no_type || step.is_leaf())
             return fmt::format("{}{}: {} cannot be kept apart", path, term(*step.request), wanted);
-        return fmt::format("{}: {} {} enough{} by count, but no packing of it holds {} of these{}",
-                           joined(id, inner), quantity(type(found.type), found.fitting.vertices),
-                           agree(found.fitting.vertices, "has", "have"), free_, wanted,
+        return fmt::format("{}: {} {} enough{} in total, but packed in any way {}{}",
+                           joined(step, inner), quantity(type(found.type), found.fitting.vertices),
+                           agree(found.fitting.vertices, "has", "have"), free_,
+                           wanted == 1 ? "none fits" : fmt::format("fewer than {} fit", wanted),
                            obstacles(step, found, false));
     }
 
-    std::string joined(StepId id, const std::string& path) const {
-        const std::span<const StepId> children = plan_.children(plan_[id]);
+    std::string joined(const Step& step, const std::string& path) const {
+        const std::span<const StepId> children = plan_.children(step);
         return joined({children.begin(), children.end()}, path);
     }
 

@@ -3,6 +3,7 @@
 #include "matcher/search/like_sites.hpp"
 
 #include <algorithm>
+#include <ranges>
 
 namespace allot {
 namespace {
@@ -101,8 +102,9 @@ private:
             return search_.cluster.types()[need.type].is_pool();
         };
         const Plan& plan = search_.plan;
+        // Backwards, a node comes before its cores.
         if (id == id_)
-            for (const Need& need : plan.contents(step_))
+            for (const Need& need : std::views::reverse(plan.contents(step_)))
                 if (is_pool(need) == with_pools && bound_.free_in(vertex, need.type) < need.amount)
                     return {Kind::shortage, need.type};
         for (const StepId child : plan.children(plan[id])) {

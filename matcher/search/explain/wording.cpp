@@ -9,11 +9,6 @@ std::string singular(const Type& type) {
     return type.name == "gpu" ? "GPU" : type.name == "nic" ? "NIC" : type.name;
 }
 
-std::string measure(const Type& pool, Amount amount) {
-    return bytes_in_unit(pool.unit) ? format_bytes(amount)
-                                    : fmt::format("{} {}", amount, pool.unit);
-}
-
 std::string shortened(std::string text) {
     constexpr std::size_t longest = 120;
     if (text.size() <= longest)
@@ -35,6 +30,13 @@ std::string plural(const Type& type) {
     return name == "chassis" ? type.name : singular(type) + (hisses ? "es" : "s");
 }
 
+std::string measure(const Type& type, Amount amount) {
+    if (!type.is_pool())
+        return std::to_string(amount);
+    return bytes_in_unit(type.unit) ? format_bytes(amount)
+                                    : fmt::format("{} {}", amount, type.unit);
+}
+
 std::string quantity(const Type& type, Amount amount) {
     if (type.is_pool())
         return fmt::format("{} of {}", measure(type, amount), type.name);
@@ -42,8 +44,7 @@ std::string quantity(const Type& type, Amount amount) {
 }
 
 std::string term(const Type& type, Amount amount) {
-    return type.name + '[' + (type.is_pool() ? measure(type, amount) : std::to_string(amount)) +
-           ']';
+    return type.name + '[' + measure(type, amount) + ']';
 }
 
 std::string term(const Request& request) {

@@ -1,0 +1,78 @@
+// Cost is counted in the search's own steps, which are the same on every machine.
+#include "test/matcher/search/machine.hpp"
+#include "test/support/suite.hpp"
+
+#include <fmt/core.h>
+
+namespace allot::test {
+namespace {
+
+std::string racks_of_16(int nodes) {
+    return fmt::format("racks: {{count: {}, rabbits: {{ssd: 16 TB}}, "
+                       "nodes: {{hosts: 'n[0-{}]', cores: 36, gpus: 4}}}}",
+                       nodes / 16, nodes - 1);
+}
+
+const std::vector<const char*> requests = {
+    "slot[1](core[4] gpu[1])",
+    "slot[1](core[8])",
+    "node[4]",
+    "node[15](slot[4](core[1] gpu[1]) slot[1](core[1+]))",
+    "slot[3](node[1](core[1]) rabbit[1 shared](ssd[2048]))",
+    "rack[1](node[1](core[1]) node[2](core[20]))",
+    "node[1 if gpus=4](slot[2](core[18] gpu[2]))",
+    "core[1000000000]",
+};
+
+std::vector<std::uint64_t> steps_on(int nodes) {
+    Machine machine(racks_of_16(nodes));
+    std::vector<std::uint64_t> steps;
+    for (const bool fragmented : {false, true}) {
+        if (fragmented)
+            machine.allocate(job(fmt::format("node[{}](core[30])", nodes)));
+        for (const char* request : requests)
+            steps.push_back(machine.match(job(request)).work);
+    }
+    return steps;
+}
+
+} // namespace
+
+TEST(a_request_takes_as_many_steps_on_a_large_machine_as_on_a_small) {
+    const std::vector<std::uint64_t> small = steps_on(64);
+    const std::vector<std::uint64_t> large = steps_on(4096);
+    for (std::size_t nth = 0; nth < small.size(); ++nth)
+        ck_assert_msg(small[nth] == large[nth], "%s: %lu and %lu steps",
+                      requests[nth % requests.size()], small[nth], large[nth]);
+}
+
+TEST(one_core_on_each_of_thousands_of_nodes) {
+    Machine machine("nodes: {hosts: 'n[0-3071]', cores: 112}");
+    ASSERT_CONTAINS(machine.ask("node[3072](core[1])"), "n0: core0; n1: core0;");
+    ck_assert_int_eq(machine.occupancy.free_in(0, *machine.cluster().find_type("core")),
+                     3072 * 111);
+}
+
+TEST(naming_the_last_nodes_costs_no_walk_to_them) {
+    Machine machine(racks_of_16(16384));
+    const Outcome named = machine.match(job("node[16] | host:n[16368-16383]"));
+    ASSERT_CONTAINS(machine.describe(named), "n16368: whole; n16369: whole;");
+    ck_assert_uint_le(named.work, 2 * machine.match(job("node[16]")).work);
+}
+
+TEST(running_out_of_work_is_no_refusal) {
+    Machine machine(racks_of_16(64));
+    machine.options.work_limit = 50;
+    ASSERT_CONTAINS(machine.ask("node[64]"), "undecided: ");
+    ASSERT_TEXT(machine.ask("node[1]"), "n0: whole");
+}
+
+TEST(counts_too_large_to_multiply_are_impossible) {
+    Machine machine(racks_of_16(64));
+    Jobspec jobspec = job("slot[1](slot[1](slot[1](ssd[1 TB])))");
+    for (Request* request = jobspec.resources.data(); request; request = request->with.data())
+        request->count = Count::exactly(Amount{1} << 40);
+    ASSERT_TEXT(name_of(machine.match(jobspec).verdict), "impossible");
+}
+
+} // namespace allot::test
