@@ -6,11 +6,21 @@
 
 namespace allot::cli {
 
+Command run_command();
 Command match_command();
 Command wrap_command();
 Command gather_command();
 Command export_command();
 Command devices_command();
 Command relay_command();
+Command alloc_command();
+Command extend_command();
+Command release_command();
+Command reacquire_command();
+Command cancel_command();
+Command status_command();
+Command why_command();
+Command drain_command();
+Command undrain_command();
 
 } // namespace allot::cli

@@ -10,12 +10,22 @@ int main(int argc, char** argv) {
         .subcommands =
             {
                 // One to a line, in the order of --help.
+                run_command(),
                 match_command(),
                 wrap_command(),
                 gather_command(),
                 export_command(),
                 devices_command(),
                 relay_command(),
+                alloc_command(),
+                extend_command(),
+                release_command(),
+                reacquire_command(),
+                cancel_command(),
+                status_command(),
+                why_command(),
+                drain_command(),
+                undrain_command(),
             },
     };
     return run_command_line(allot, argc, argv);

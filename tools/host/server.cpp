@@ -99,7 +99,7 @@ InfoArray job_description(std::uint32_t size) {
             {PMIX_NODE_MAP, host.data()}, {PMIX_PROC_MAP, ranks}};
 }
 
-std::vector<std::string> environment_of(const pmix_proc_t& rank) {
+std::vector<std::string> environment_of(const pmix_proc_t& rank, const std::string& uri) {
     // PMIx replaces and appends entries with free and realloc.
     std::size_t count = 0;
     while (environ[count] != nullptr)
@@ -109,9 +109,12 @@ std::vector<std::string> environment_of(const pmix_proc_t& rank) {
         entries[index] = strdup(environ[index]);
     const pmix_status_t status = PMIx_server_setup_fork(&rank, &entries);
 
-    std::vector<std::string> environment;
+    // PMIx sets only numbered variants of this variable, and tools read the plain one.
+    const std::string server = "PMIX_SERVER_URI=";
+    std::vector<std::string> environment{server + uri};
     for (char** entry = entries; *entry != nullptr; ++entry)
-        environment.push_back(adopt(*entry));
+        if (std::string text = adopt(*entry); !text.starts_with(server))
+            environment.push_back(std::move(text));
     std::free(entries);
     require(status, "cannot prepare a rank's environment");
     return environment;
@@ -230,7 +233,7 @@ std::vector<std::vector<std::string>> Server::add_job(std::uint32_t size) {
         require(PMIx_server_register_client(&proc, geteuid(), getegid(), nullptr, nullptr, nullptr),
                 "cannot register a rank");
         peers.ranks.insert(rank);
-        environments.push_back(environment_of(proc));
+        environments.push_back(environment_of(proc, uri_));
     }
     const std::scoped_lock lock(mutex_);
     namespaces_.emplace(job.nspace, std::move(peers));
@@ -255,9 +258,13 @@ pmix_proc_t Server::welcome(Infos tool) {
         name = proc_named(nspace->data.string, rank->data.rank);
 
     allocator_.identify(name.nspace, user->data.uint32);
-    const std::scoped_lock lock(mutex_);
-    namespaces_[name.nspace].ranks.insert(name.rank);
+    expect(name);
     return name;
+}
+
+void Server::expect(const pmix_proc_t& peer) {
+    const std::scoped_lock lock(mutex_);
+    namespaces_[peer.nspace].ranks.insert(peer.rank);
 }
 
 bool Server::knows(const pmix_proc_t& proc) {

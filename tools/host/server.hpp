@@ -43,6 +43,9 @@ public:
     /// to start it, which is this process's with PMIx's variables added.
     std::vector<std::vector<std::string>> add_job(std::uint32_t size);
 
+    /// Takes requests from a peer that this process connected to, and so was never greeted.
+    void expect(const pmix_proc_t& peer);
+
 private:
     friend struct Upcalls;
 

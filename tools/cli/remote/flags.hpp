@@ -1,0 +1,40 @@
+#pragma once
+
+#include "attrs/info.hpp"
+#include "tools/cli/command.hpp"
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace allot::cli {
+
+/// Options that stand for attributes of a request. Their values go to the server as text, so that
+/// one parser serves programs and people alike.
+class RequestFlags {
+public:
+    /// Each set refers to this object.
+    std::vector<Option> resource_options();
+    std::vector<Option> part_options();
+    std::vector<Option> wait_options();
+
+    /// Throws InputError.
+    InfoArray attributes() const;
+
+private:
+    bool has(const char* key) const;
+    bool implies_one_slot() const;
+
+    /// Both by attribute.
+    std::map<std::string, std::optional<std::string>> values_;
+    std::map<std::string, bool> switches_;
+    std::vector<std::string> slots_;
+    std::optional<std::string> time_;
+    std::optional<std::string> jobspec_;
+};
+
+/// A server's reason, with the names of attributes replaced by those of their options.
+std::string in_terms_of_flags(std::string_view reason);
+
+} // namespace allot::cli

@@ -1,0 +1,218 @@
+// The commands that only ask.
+
+#include "matcher/text/duration.hpp"
+#include "matcher/text/hostlist.hpp"
+#include "matcher/text/words.hpp"
+#include "plugin/allot.h"
+#include "tools/cli/commands.hpp"
+#include "tools/cli/remote/credentials.hpp"
+#include "tools/cli/remote/session.hpp"
+
+#include <fmt/core.h>
+#include <nlohmann/json.hpp>
+#include <pwd.h>
+
+#include <algorithm>
+
+namespace allot::cli {
+namespace {
+
+using Json = nlohmann::ordered_json;
+using Row = std::vector<std::string>;
+
+struct Arguments : RemoteArguments {
+    std::string subject;
+};
+
+/// Prints tables with a blank line between them.
+class Tables {
+public:
+    /// Leaves out a table with no rows.
+    void print(const Row& heading, std::vector<Row> rows) {
+        if (rows.empty())
+            return;
+        if (std::exchange(any_, true))
+            fmt::print("\n");
+        rows.insert(rows.begin(), heading);
+        std::vector<std::size_t> widths(heading.size());
+        for (const Row& row : rows)
+            for (std::size_t column = 0; column < row.size(); ++column)
+                widths[column] = std::max(widths[column], row[column].size());
+        for (const Row& row : rows) {
+            for (std::size_t column = 0; column + 1 < row.size(); ++column)
+                fmt::print("{:<{}}  ", printable(row[column]), widths[column]);
+            fmt::print("{}\n", printable(row.back()));
+        }
+    }
+
+    bool any() const { return any_; }
+
+private:
+    bool any_ = false;
+};
+
+std::string cell(const Json& object, const char* key) {
+    const Json value = object.value(key, Json());
+    const std::string text = value.is_string() ? value.get<std::string>() : value.dump();
+    return value.is_null() || text.empty() ? "-" : text;
+}
+
+std::string user_cell(const Json& object) {
+    const Json uid = object.value("uid", Json());
+    const passwd* user = uid.is_number() ? getpwuid(uid.get<uid_t>()) : nullptr;
+    return user != nullptr ? user->pw_name : cell(object, "uid");
+}
+
+std::string span_cell(const Json& from, const Json& to) {
+    if (!from.is_number() || !to.is_number())
+        return "-";
+    return format_duration(std::max(0.0, to.get<double>() - from.get<double>()));
+}
+
+std::vector<Row> allocation_rows(const Json& list) {
+    std::vector<Row> rows;
+    for (const Json& held : list.at("allocations")) {
+        const std::string lent = cell(held, "lent");
+        rows.push_back({cell(held, "id"), cell(held, "name"), user_cell(held), cell(held, "state"),
+                        cell(held, "queue"), span_cell(list.at("now"), held.at("end")),
+                        cell(held, "cores"), cell(held, "gpus"),
+                        cell(held, "nodes") + (lent == "-" ? "" : ", lent " + lent)});
+    }
+    return rows;
+}
+
+std::vector<Row> waiting_rows(const Json& list) {
+    std::vector<Row> rows;
+    for (const Json& waiter : list.at("waiting"))
+        rows.push_back({cell(waiter, "id"), cell(waiter, "name"), user_cell(waiter),
+                        cell(waiter, "directive"), span_cell(waiter.at("since"), list.at("now")),
+                        span_cell(list.at("now"), waiter.at("estimated_start")),
+                        cell(waiter, "reason")});
+    return rows;
+}
+
+std::vector<Row> drained_rows(const Json& list) {
+    std::map<std::string, std::vector<std::string_view>> nodes_by_reason;
+    for (const Json& drained : list.at("drained"))
+        nodes_by_reason[cell(drained, "reason")].push_back(
+            drained.at("node").get_ref<const std::string&>());
+    std::vector<Row> rows;
+    rows.reserve(nodes_by_reason.size());
+    for (const auto& [reason, nodes] : nodes_by_reason)
+        rows.push_back({fold_hostlist(nodes), reason});
+    return rows;
+}
+
+std::vector<Row> slot_rows(const Json& slots) {
+    std::vector<Row> rows;
+    for (const Json& slot : slots)
+        rows.push_back({cell(slot, "label"), cell(slot, "node"), cell(slot, "cpus"),
+                        cell(slot, "cpuset"), cell(slot, "gpus"), cell(slot, "memory_mib")});
+    return rows;
+}
+
+void print_waiting(Tables& tables, const Json& list) {
+    tables.print({"ID", "NAME", "USER", "WANTS", "WAITED", "STARTS-IN", "REASON"},
+                 waiting_rows(list));
+}
+
+void print_list(const Json& list) {
+    Tables tables;
+    tables.print({"ID", "NAME", "USER", "STATE", "QUEUE", "LEFT", "CORES", "GPUS", "NODES"},
+                 allocation_rows(list));
+    print_waiting(tables, list);
+    tables.print({"DRAINED", "REASON"}, drained_rows(list));
+    tables.print({"SLOT", "NODE", "CPUS", "CPUSET", "GPUS", "MIB"},
+                 slot_rows(list.value("slots", Json::array())));
+    if (!tables.any())
+        fmt::print("nothing is allocated or waiting\n");
+}
+
+/// One allocation's part of the list, with its slots.
+Json list_of(Session& session, const std::string& number) {
+    const InfoArray by_id{{PMIX_ALLOC_ID, number}};
+    const std::string subject = "allocation " + number;
+    const std::string status = session.ask(PMIX_QUERY_ALLOC_STATUS, by_id, subject);
+    if (!status.starts_with("granted") && !status.starts_with("pending") &&
+        !status.starts_with("expired"))
+        throw Failure(exit_not_found, printable(status));
+    Json list = Json::parse(session.ask(ALLOT_QUERY_LIST, by_id, subject));
+    if (list.at("allocations").empty() && list.at("waiting").empty())
+        throw Failure(exit_not_found, printable(status));
+    list["drained"] = Json::array();
+    if (!list.at("allocations").empty())
+        list["slots"] = Json::parse(session.ask(ALLOT_QUERY_SLOTS, by_id, subject));
+    return list;
+}
+
+int status(const Arguments& arguments) {
+    Session session(arguments.server);
+    const Json list = arguments.subject.empty() ? Json::parse(session.ask(ALLOT_QUERY_LIST))
+                                                : list_of(session, number_of(arguments.subject));
+    if (arguments.json)
+        fmt::print("{}\n", list.dump());
+    else
+        print_list(list);
+    return exit_ok;
+}
+
+int why_all_wait(const Arguments& arguments) {
+    const Json list = Json::parse(Session(arguments.server).ask(ALLOT_QUERY_LIST));
+    if (arguments.json) {
+        fmt::print("{}\n", Json{{"now", list.at("now")}, {"waiting", list.at("waiting")}}.dump());
+    } else if (list.at("waiting").empty()) {
+        fmt::print("nothing is waiting\n");
+    } else {
+        Tables tables;
+        print_waiting(tables, list);
+    }
+    return exit_ok;
+}
+
+int why(const Arguments& arguments) {
+    const std::string& subject = arguments.subject;
+    if (subject.empty())
+        return why_all_wait(arguments);
+    const bool is_id = to_integer(subject.substr(0, subject.find('.'))).has_value();
+    const std::string text = Session(arguments.server)
+                                 .ask(PMIX_QUERY_ALLOC_STATUS,
+                                      {is_id ? Info{PMIX_ALLOC_ID, number_of(subject)}
+                                             : Info{PMIX_ALLOC_REQ_ID, subject}},
+                                      "request " + (is_id ? number_of(subject) : quote(subject)));
+    if (!arguments.json) {
+        fmt::print("{}\n", printable(text));
+        return exit_ok;
+    }
+    std::string_view reason = text;
+    const std::string_view state = take_until(reason, ':');
+    fmt::print("{}\n", Json{{"status", state}, {"reason", trim(reason)}}.dump(
+                           -1, ' ', false, Json::error_handler_t::replace));
+    return exit_ok;
+}
+
+} // namespace
+
+Command status_command() {
+    const auto arguments = std::make_shared<Arguments>();
+    return arguments->complete({
+        .name = "status",
+        .summary = "List what is held, waiting and drained",
+        .options = {{"ID", "", "Only this allocation, with its slots", &arguments->subject}},
+        .examples = {"allot status", "allot status 17 --json"},
+        .run = [arguments] { return status(*arguments); },
+    });
+}
+
+Command why_command() {
+    const auto arguments = std::make_shared<Arguments>();
+    return arguments->complete({
+        .name = "why",
+        .summary = "Say why a request waits, or how it ended",
+        .options = {{"REQUEST", "", "Its number or its name (default: all that wait)",
+                     &arguments->subject}},
+        .examples = {"allot why 18", "allot why solver", "allot why"},
+        .run = [arguments] { return why(*arguments); },
+    });
+}
+
+} // namespace allot::cli

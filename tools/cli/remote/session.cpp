@@ -1,0 +1,195 @@
+#include "tools/cli/remote/session.hpp"
+
+#include "matcher/text/error.hpp"
+#include "matcher/text/words.hpp"
+#include "matcher/write/json.hpp"
+#include "plugin/allot.h"
+#include "tools/cli/remote/flags.hpp"
+#include "tools/host/runtime.hpp"
+
+#include <fmt/core.h>
+#include <pmix.h>
+
+#include <algorithm>
+#include <array>
+
+namespace allot::cli {
+namespace {
+
+using namespace std::chrono_literals;
+using host::Reply;
+
+constexpr auto signal_latency = 50ms;
+constexpr auto first_report = 250ms;
+constexpr std::chrono::milliseconds rarest_report = 30s;
+/// For what allotd answers at once, unless it is stopped or cut off.
+constexpr auto time_to_answer = 60s;
+
+/// Ends a command as a shell reports a signal.
+class Interrupted : public Failure {
+public:
+    explicit Interrupted(int signal) : Failure(128 + signal, "cancelled") {}
+};
+
+/// What a refusal means to a script, and to a person if the server gives no reason.
+struct Meaning {
+    pmix_status_t status;
+    ExitCode code;
+    const char* text;
+};
+
+constexpr std::array meanings{
+    Meaning{PMIX_ERR_BAD_PARAM, exit_invalid, "the request is malformed or ambiguous"},
+    Meaning{PMIX_ERR_NOT_SUPPORTED, exit_invalid, "the server does not support that"},
+    Meaning{PMIX_ERR_RESOURCE_BUSY, exit_busy, "it does not fit now"},
+    Meaning{PMIX_ERR_TIMEOUT, exit_busy, "it did not fit in time"},
+    Meaning{PMIX_ERR_OUT_OF_RESOURCE, exit_impossible, "it can never fit"},
+    Meaning{PMIX_ERR_NOT_FOUND, exit_not_found, "not found"},
+    Meaning{PMIX_ERR_NO_PERMISSIONS, exit_denied, "it is not yours"},
+    Meaning{PMIX_ERR_UNREACH, exit_no_server, "allotd has stopped"},
+};
+
+Meaning meaning_of(pmix_status_t status) {
+    const auto* found = std::ranges::find(meanings, status, &Meaning::status);
+    return found != meanings.end() ? *found
+                                   : Meaning{status, exit_failure, PMIx_Error_string(status)};
+}
+
+std::string_view word_for(int code) {
+    // In the order of ExitCode.
+    constexpr std::array words{"ok",        "failed",    "invalid", "busy",       "impossible",
+                               "undecided", "not-found", "denied",  "unreachable"};
+    return code < std::ssize(words) ? words[code] : "cancelled";
+}
+
+int print_failure(int code, std::string_view reason) {
+    std::string text = fmt::format(R"({{"status":"{}","reason":)", word_for(code));
+    append_quoted(text, reason);
+    fmt::print("{}}}\n", text);
+    return code;
+}
+
+int run_with_failures_as_json(const std::function<int()>& run) {
+    try {
+        return run();
+    } catch (const Failure& failure) {
+        return print_failure(failure.code(), failure.what());
+    } catch (const InputError& error) {
+        return print_failure(exit_invalid, error.what());
+    } catch (const std::exception& error) {
+        return print_failure(exit_failure, error.what());
+    }
+}
+
+host::Connection& connect(const std::string& server) {
+    try {
+        return host::Connection::open(host::find_server(server));
+    } catch (const host::Unreachable& error) {
+        throw Failure(exit_no_server, error.what());
+    }
+}
+
+} // namespace
+
+Option server_option(std::string& server) {
+    return {"--server", "URI",
+            "allotd's URI, or its --uri-file (default: $PMIX_SERVER_URI, else the running one)",
+            &server};
+}
+
+Command RemoteArguments::complete(Command command) {
+    command.options.push_back({"--json", "", "Print one JSON object, for failures too", &json});
+    command.options.push_back(server_option(server));
+    command.run = [this, run = command.run] {
+        return json ? run_with_failures_as_json(run) : run();
+    };
+    return command;
+}
+
+std::string printable(std::string_view text) {
+    std::string safe(text);
+    std::ranges::replace_if(
+        safe, [](unsigned char c) { return c < ' ' || c == '\x7f'; }, '?');
+    return safe;
+}
+
+Session::Session(const std::string& server) : connection_(connect(server)) {}
+
+std::string Session::ask(const std::string& key, InfoArray qualifiers, const std::string& subject) {
+    const Reply reply = await(connection_.query(key, std::move(qualifiers)));
+    if (reply.ok())
+        return reply.text(key);
+    const Meaning meaning = meaning_of(reply.status);
+    throw Failure(meaning.code,
+                  fmt::format("{}: {}", subject.empty() ? key : subject, meaning.text));
+}
+
+Reply Session::request(pmix_alloc_directive_t directive, InfoArray attributes,
+                       const std::string& name) {
+    if (!signals_)
+        signals_.emplace({SIGINT, SIGTERM, SIGHUP});
+    if (!name.empty())
+        attributes.add(PMIX_ALLOC_REQ_ID, name);
+    std::future<Reply> reply = connection_.allocate(directive, std::move(attributes));
+    try {
+        return await_grant(reply, name);
+    } catch (const Interrupted&) {
+        await(connection_.allocate(ALLOT_CANCEL, {}));
+        // The grant may have come first. A new allocation can be handed back, but no other change.
+        Reply outcome = await(std::move(reply));
+        if (outcome.ok() && directive != PMIX_ALLOC_NEW)
+            return outcome;
+        if (outcome.ok())
+            await(connection_.allocate(PMIX_ALLOC_RELEASE, {}));
+        throw;
+    }
+}
+
+void Session::throw_refusal(pmix_status_t status, const std::string& name) {
+    const Meaning meaning = meaning_of(status);
+    const std::string history = status_of(name);
+    std::string_view reason = history;
+    take_until(reason, ':');
+    reason = trim(reason);
+    if (reason.empty())
+        throw Failure(meaning.code, meaning.text);
+    // PMIx has one status for a wait that ran out and for a search that did.
+    const bool undecided = status == PMIX_ERR_TIMEOUT && !reason.starts_with("timed out");
+    throw Failure(undecided ? exit_undecided : meaning.code, printable(in_terms_of_flags(reason)));
+}
+
+Reply Session::await_grant(std::future<Reply>& reply, const std::string& name) {
+    std::string reported;
+    for (auto pause = first_report;; pause = std::min(2 * pause, rarest_report)) {
+        if (std::optional<Reply> answer = await(reply, pause))
+            return std::move(*answer);
+        const std::string status = status_of(name);
+        if (status.starts_with("pending") && status != std::exchange(reported, status))
+            fmt::print(stderr, "{}\n", printable(status));
+    }
+}
+
+/// Empty if the server does not know.
+std::string Session::status_of(const std::string& name) {
+    const InfoArray own{{PMIX_ALLOC_REQ_ID, name}, {PMIX_NSPACE, connection_.self().nspace}};
+    return await(connection_.query(PMIX_QUERY_ALLOC_STATUS, own)).text(PMIX_QUERY_ALLOC_STATUS);
+}
+
+std::optional<Reply> Session::await(std::future<Reply>& reply, std::chrono::milliseconds limit) {
+    for (auto waited = 0ms; waited < limit; waited += signal_latency) {
+        if (reply.wait_for(signal_latency) == std::future_status::ready)
+            return reply.get();
+        if (const auto signal = signals_ ? signals_->wait_for(0ms) : std::nullopt)
+            throw Interrupted(signal->si_signo);
+    }
+    return std::nullopt;
+}
+
+Reply Session::await(std::future<Reply> reply) {
+    if (std::optional<Reply> answer = await(reply, time_to_answer))
+        return std::move(*answer);
+    throw Failure(exit_no_server,
+                  fmt::format("allotd did not answer within {} seconds", time_to_answer.count()));
+}
+
+} // namespace allot::cli

@@ -1,0 +1,57 @@
+#pragma once
+
+#include "tools/cli/command.hpp"
+#include "tools/host/connection.hpp"
+#include "tools/host/signals.hpp"
+
+#include <optional>
+#include <string>
+
+namespace allot::cli {
+
+/// --server, as every command spells it.
+Option server_option(std::string& server);
+
+/// The options of every command that talks to allotd.
+struct RemoteArguments {
+    std::string server;
+    bool json = false;
+
+    /// Adds those options, and makes the command report its failures as JSON if asked to.
+    Command complete(Command command);
+};
+
+/// Text from the server, which other users may have written, made harmless to a terminal.
+std::string printable(std::string_view text);
+
+/// A command's conversation with allotd. Each call throws Failure, with the exit code that fits,
+/// if the server is lost or if SIGINT, SIGTERM or SIGHUP arrives while it waits.
+class Session {
+public:
+    /// `server` is the value of --server, and may be empty.
+    explicit Session(const std::string& server);
+
+    /// The text that answers a query. A failed query is thrown, with `subject` in the message.
+    std::string ask(const std::string& key, InfoArray qualifiers = {},
+                    const std::string& subject = "");
+
+    /// Sends a request under the PMIX_ALLOC_REQ_ID `name`. While it waits, says why on standard
+    /// error; a signal cancels it.
+    host::Reply request(pmix_alloc_directive_t directive, InfoArray attributes,
+                        const std::string& name);
+
+    /// Throws the refusal of the request `name`, with the server's reason.
+    [[noreturn]] void throw_refusal(pmix_status_t status, const std::string& name);
+
+private:
+    std::optional<host::Reply> await(std::future<host::Reply>& reply,
+                                     std::chrono::milliseconds limit);
+    host::Reply await(std::future<host::Reply> reply);
+    std::string status_of(const std::string& name);
+    host::Reply await_grant(std::future<host::Reply>& reply, const std::string& name);
+
+    host::Connection& connection_;
+    std::optional<host::Signals> signals_;
+};
+
+} // namespace allot::cli

@@ -1,0 +1,41 @@
+#pragma once
+
+#include "tools/host/signals.hpp"
+
+#include <atomic>
+#include <set>
+#include <string>
+#include <vector>
+
+namespace allot::cli {
+
+/// The processes of `allot run`. Make it before any thread, since it takes over the signals.
+class Job {
+public:
+    Job();
+    Job(const Job&) = delete;
+    Job& operator=(const Job&) = delete;
+    /// Kills any ranks that are left.
+    ~Job();
+
+    /// Only the first rank gets standard input. Throws Failure, with a shell's code.
+    void start(std::vector<std::string> command, std::vector<std::string> environment);
+
+    /// Passes signals on until every rank has ended. The first rank to fail ends the others, which
+    /// might wait for it for ever. Returns its exit code, or 128 and the signal that killed it.
+    int wait();
+
+    /// Ends the job as if a rank had failed with `code`. Any thread may call it.
+    void abort(int code);
+
+private:
+    void reap();
+    void fail(int code);
+    void signal_all(int number) const;
+
+    host::Signals signals_;
+    std::set<pid_t> ranks_;
+    std::atomic<int> code_ = 0;
+};
+
+} // namespace allot::cli
