@@ -44,6 +44,14 @@ const pmix_value_t* last_value(Infos infos, std::string_view key, pmix_data_type
     return found;
 }
 
+std::optional<pmix_proc_t> claimed_name(Infos tool) {
+    const pmix_value_t* nspace = last_value(tool, PMIX_NSPACE, PMIX_STRING);
+    const pmix_value_t* rank = last_value(tool, PMIX_RANK, PMIX_PROC_RANK);
+    if (nspace == nullptr || nspace->data.string == nullptr || rank == nullptr)
+        return std::nullopt;
+    return proc_named(nspace->data.string, rank->data.rank);
+}
+
 void prepare_environment(const ServerOptions& options) {
     // Otherwise lost peers are reported a second late.
     setenv("PMIX_MCA_pmix_event_caching_window", "0", 1);
@@ -139,8 +147,8 @@ struct Upcalls {
 
     static void tool_connected(pmix_info_t* infos, std::size_t size,
                                pmix_tool_connection_cbfunc_t reply, void* reply_data) noexcept {
-        pmix_proc_t tool = running->welcome(infos_of(infos, size));
-        reply(PMIX_SUCCESS, &tool, reply_data);
+        if (std::optional<pmix_proc_t> tool = running->welcome(infos_of(infos, size)))
+            reply(PMIX_SUCCESS, &*tool, reply_data);
     }
 
     static pmix_status_t client_finalized(const pmix_proc_t* client, void* /*object*/,
@@ -241,22 +249,23 @@ std::vector<std::vector<std::string>> Server::add_job(std::uint32_t size) {
 }
 
 /// Names a tool. With MUNGE, libpmix checks the uid just after this, and hangs up if it is false.
-pmix_proc_t Server::welcome(Infos tool) {
+/// Since a refusal would crash libpmix (see gate.hpp), a tool that is not wanted is either left
+/// unknown, or gets no name and so is never let in.
+std::optional<pmix_proc_t> Server::welcome(Infos tool) {
     const pmix_value_t* user = last_value(tool, PMIX_USERID, PMIX_UINT32);
-    const pmix_value_t* nspace = last_value(tool, PMIX_NSPACE, PMIX_STRING);
-    const pmix_value_t* rank = last_value(tool, PMIX_RANK, PMIX_PROC_RANK);
-    pmix_proc_t name = proc_named(fresh_name("tool"), 0);
-
-    // Such a tool is left connected, but unknown: see gate.hpp.
+    const std::optional<pmix_proc_t> claimed = claimed_name(tool);
+    const pmix_proc_t fresh = proc_named(fresh_name("tool"), 0);
     if (user == nullptr || (!options_.munge && user->data.uint32 != geteuid())) {
-        if (options_.warn)
-            options_.warn("another user's tool has connected; its requests will be refused");
-        return name;
+        options_.warn("another user's tool has connected; its requests will be refused");
+        return fresh;
     }
     // Among several users, choosing one's name would be a way to take over another's allocations.
-    if (!options_.munge && nspace != nullptr && nspace->data.string != nullptr && rank != nullptr)
-        name = proc_named(nspace->data.string, rank->data.rank);
-
+    // libpmix lets some tools keep theirs whatever the host says; those stay unknown.
+    if (options_.munge && claimed && knows(*claimed)) {
+        options_.warn("a tool claimed the name of another, and is not answered");
+        return std::nullopt;
+    }
+    const pmix_proc_t name = options_.munge ? fresh : claimed.value_or(fresh);
     allocator_.identify(name.nspace, user->data.uint32);
     expect(name);
     return name;

@@ -6,6 +6,7 @@
 #include <functional>
 #include <map>
 #include <mutex>
+#include <optional>
 #include <set>
 #include <string>
 #include <vector>
@@ -21,7 +22,7 @@ struct ServerOptions {
     bool munge = false;
     InfoArray settings; ///< more for PMIx_server_init
     /// Both are called on PMIx's threads, and must not throw.
-    std::function<void(const std::string&)> warn;
+    std::function<void(const std::string&)> warn = [](const std::string&) {};
     std::function<void(int status, const std::string& message)> on_abort;
 };
 
@@ -55,7 +56,7 @@ private:
         bool is_job = false;
     };
 
-    pmix_proc_t welcome(Infos tool);
+    std::optional<pmix_proc_t> welcome(Infos tool);
     bool knows(const pmix_proc_t& proc);
     void part_with(const pmix_proc_t& proc);
 
