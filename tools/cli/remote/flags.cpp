@@ -173,29 +173,11 @@ InfoArray RequestFlags::attributes() const {
             attributes.add(key, true);
     for (const std::string& slot : slots_)
         attributes.add(ALLOT_SLOT, shape_of(slot));
-    if (implies_one_slot())
-        attributes.add(PMIX_NUM_SLOTS, 1);
     if (time_)
         attributes.add(PMIX_ALLOC_TIME, seconds_in_time_limit(*time_));
     if (jobspec_)
         attributes.add(ALLOT_JOBSPEC, read_file(*jobspec_ == "-" ? "/dev/stdin" : *jobspec_));
     return attributes;
-}
-
-bool RequestFlags::has(const char* key) const {
-    const auto found = values_.find(key);
-    return found != values_.end() && found->second;
-}
-
-/// Whether a slot is described, but nothing says how many there are.
-bool RequestFlags::implies_one_slot() const {
-    const auto any = [this](std::initializer_list<const char*> keys) {
-        return std::ranges::any_of(keys, [this](const char* key) { return has(key); });
-    };
-    return any({PMIX_CPUS_PER_PROC, ALLOT_GPUS, PMIX_ALLOC_MEM_SIZE, ALLOT_STORAGE}) &&
-           !any({PMIX_NUM_SLOTS, PMIX_ALLOC_NUM_NODES, PMIX_ALLOC_NODE_LIST, PMIX_ALLOC_NUM_CPUS,
-                 PMIX_ALLOC_CPU_LIST}) &&
-           slots_.empty() && !jobspec_;
 }
 
 std::string in_terms_of_flags(std::string_view reason) {

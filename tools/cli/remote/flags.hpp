@@ -23,9 +23,6 @@ public:
     InfoArray attributes() const;
 
 private:
-    bool has(const char* key) const;
-    bool implies_one_slot() const;
-
     /// Both by attribute.
     std::map<std::string, std::optional<std::string>> values_;
     std::map<std::string, bool> switches_;
