@@ -65,7 +65,7 @@ void read_demand(AllocRequest& request, const Attributes& attributes, Budget& bu
     } else if (request.directive == Directive::create) {
         throw InputError("the request asks for nothing; give PMIX_ALLOC_NUM_NODES, "
                          "PMIX_ALLOC_NUM_CPUS, PMIX_NUM_SLOTS or another amount");
-    } else if (request.duration == 0) {
+    } else if (request.duration == 0 && !request.warning && !request.ephemeral) {
         throw InputError("the extension asks for nothing; give resources or PMIX_ALLOC_TIME");
     }
 }
@@ -116,7 +116,7 @@ void select_number(Selection& part, const Scope& scope) {
     part.label = scope.label.value_or("");
 }
 
-void read_release(AllocRequest& request, const Attributes& attributes, Budget& budget) {
+void read_part(AllocRequest& request, const Attributes& attributes, Budget& budget) {
     const Scope& scope = attributes.scope;
     if (attributes.terms.lend == 0) {
         throw InputError(fmt::format("{}: a loan needs a time", attributes.terms.lend.name));
@@ -163,8 +163,8 @@ AllocRequest read_request(Directive directive, Infos infos, uid_t caller) {
         throw InputError(
             fmt::format("PMIX_ALLOC_NODE_LIST: must name the nodes to {}", name_of(directive)));
     }
-    if (directive == Directive::release) {
-        read_release(request, attributes, reading.budget);
+    if (directive == Directive::release || directive == Directive::reacquire) {
+        read_part(request, attributes, reading.budget);
     }
     return request;
 }

@@ -41,7 +41,7 @@ struct AllocRequest {
     std::string allocation_id; ///< as given: "17", or "17." and its suffix
     std::string operator_key;
 
-    /// Always there for `create`. For `extend` it is absent if only time is asked for.
+    /// Always there for `create`. For `extend` it is absent if no resources are asked for.
     std::optional<Jobspec> jobspec;
     /// The nodes that it names, in the order written.
     std::vector<std::string> named_nodes;
@@ -57,7 +57,7 @@ struct AllocRequest {
     std::optional<double> warning; ///< how long before expiry to warn; 0 is not at all
     bool ephemeral = false;
 
-    /// For `release`. For `drain` and `undrain` it has `nodes`, and nothing else.
+    /// For `release` and `reacquire`. For `drain` and `undrain` it has `nodes`, and nothing else.
     Selection part;
     double lend = 0;    ///< if not 0, the release is a loan for this long
     std::string reason; ///< for `drain`

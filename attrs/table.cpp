@@ -108,8 +108,8 @@ using enum Directive;
 constexpr SetOf every{create, extend, release, reacquire, cancel, drain, undrain};
 constexpr SetOf existing{extend, release, reacquire, cancel};
 constexpr SetOf asking{create, extend};
-constexpr SetOf counting{create, extend, release};
-constexpr SetOf naming{create, extend, release, drain, undrain};
+constexpr SetOf counting{create, extend, release, reacquire};
+constexpr SetOf naming{create, extend, release, reacquire, drain, undrain};
 
 constexpr SetOf top{Place::request};
 constexpr SetOf of_nodes{Place::request, Place::nodes};
@@ -176,7 +176,7 @@ constexpr auto table = std::to_array<Attribute>({
     {STANDARD(PMIX_ALLOC_QUEUE), "name", asking, top, term<&Terms::queue, read_name>},
     {STANDARD(PMIX_IMMEDIATE), "flag", every, top, term<&Terms::immediate, read_flag>},
     {STANDARD(PMIX_TIMEOUT), "time", every, top, term<&Terms::timeout, read_seconds>},
-    {OWN("allot.ephemeral"), "flag", {create}, top, term<&Terms::ephemeral, read_flag>},
+    {OWN("allot.ephemeral"), "flag", asking, top, term<&Terms::ephemeral, read_flag>},
 
     {STANDARD(PMIX_ALLOC_REQ_ID), "name", every, top, term<&Terms::request_id, read_name>},
     {STANDARD(PMIX_ALLOC_ID), "name", existing, top, term<&Terms::allocation_id, read_id>},

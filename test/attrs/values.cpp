@@ -117,6 +117,11 @@ TEST_ROWS(a_release_names_its_part, std::size(releases)) {
     ck_assert(parse(releases[row].attributes, PMIX_ALLOC_RELEASE).part == releases[row].part);
 }
 
+TEST(a_part_of_a_loan_can_be_reacquired) {
+    const Selection part = parse({{PMIX_HOST, "a"}}, PMIX_ALLOC_REAQUIRE).part;
+    ck_assert(part == Selection{.nodes = {"a"}});
+}
+
 struct Regex {
     const char* text;
     Names names;
