@@ -15,7 +15,7 @@
 #include <cstring>
 #include <unordered_set>
 
-namespace allot {
+namespace allot::attrs {
 namespace {
 
 using namespace std::string_view_literals;
@@ -234,4 +234,4 @@ std::vector<IdSet> read_cpu_lists(const pmix_info_t& info, Reading& reading) {
     return lists;
 }
 
-} // namespace allot
+} // namespace allot::attrs

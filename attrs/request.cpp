@@ -13,6 +13,8 @@
 namespace allot {
 namespace {
 
+using namespace attrs;
+
 Directive directive_of(pmix_alloc_directive_t number) {
     switch (number) {
     case PMIX_ALLOC_NEW:
@@ -186,6 +188,12 @@ std::string request_id_of(Infos attributes) {
     } catch (const InputError&) {
         return "";
     }
+}
+
+std::vector<std::string_view> supported_attributes() {
+    std::vector<std::string_view> keys;
+    std::ranges::transform(attribute_table(), std::back_inserter(keys), &Attribute::key);
+    return keys;
 }
 
 } // namespace allot

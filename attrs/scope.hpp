@@ -10,7 +10,7 @@
 
 // What a request's attributes say, each read by itself and none yet weighed against another.
 
-namespace allot {
+namespace allot::attrs {
 
 /// A value, if some attribute gave it, and that attribute's name for messages.
 template <class T>
@@ -85,4 +85,4 @@ void within(std::string_view key, std::size_t index, Step step) {
     }
 }
 
-} // namespace allot
+} // namespace allot::attrs

@@ -21,7 +21,7 @@
 //                                          → ssd
 //     cluster           one ssd request for the total, at the top level
 
-namespace allot {
+namespace allot::attrs {
 namespace {
 
 constexpr std::string_view default_label = "task";
@@ -243,4 +243,4 @@ void ask_for_slots(std::vector<Request>& resources, const Scope& scope, const Sh
     add_cluster_storage(resources, all, 1);
 }
 
-} // namespace allot
+} // namespace allot::attrs

@@ -8,7 +8,7 @@
 // The requests for one group of nodes. Each function appends to a jobspec's top-level `resources`,
 // or throws InputError for what no jobspec can say.
 
-namespace allot {
+namespace allot::attrs {
 
 /// `nodes` nodes that meet `where`, each with the scope's slots.
 void ask_for_nodes(std::vector<Request>& resources, const Scope& scope, std::int64_t nodes,
@@ -18,4 +18,4 @@ void ask_for_nodes(std::vector<Request>& resources, const Scope& scope, std::int
 void ask_for_slots(std::vector<Request>& resources, const Scope& scope, const Share& share,
                    const Constraint& where);
 
-} // namespace allot
+} // namespace allot::attrs

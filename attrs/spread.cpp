@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-namespace allot {
+namespace allot::attrs {
 namespace {
 
 /// A number for each node: listed, or else a total spread evenly, the first taking the remainder.
@@ -250,4 +250,4 @@ std::int64_t times(std::int64_t first, std::int64_t second, std::string_view att
     return first * second;
 }
 
-} // namespace allot
+} // namespace allot::attrs

@@ -7,7 +7,7 @@
 // The arithmetic of nodes, slots and CPUs: what follows from the numbers given, and whether they
 // agree. Whatever does not agree is an InputError.
 
-namespace allot {
+namespace allot::attrs {
 
 /// The slots and CPUs of one node.
 struct Share {
@@ -34,4 +34,4 @@ std::vector<Run> spread(const Scope& scope, std::int64_t nodes);
 /// Throws InputError if the product is past the limit on counts.
 std::int64_t times(std::int64_t first, std::int64_t second, std::string_view attribute);
 
-} // namespace allot
+} // namespace allot::attrs

@@ -10,7 +10,7 @@
 #include <algorithm>
 #include <array>
 
-namespace allot {
+namespace allot::attrs {
 
 /// Reads one info array into its scope.
 class ArrayReader {
@@ -247,12 +247,6 @@ std::span<const Attribute> attribute_table() {
     return table;
 }
 
-std::vector<std::string_view> supported_attributes() {
-    std::vector<std::string_view> keys(table.size());
-    std::ranges::transform(table, keys.begin(), &Attribute::key);
-    return keys;
-}
-
 std::string_view name_of(Directive directive) {
     constexpr std::array names{"new",    "extend", "release", "reacquire",
                                "cancel", "drain",  "undrain"};
@@ -265,4 +259,4 @@ Attributes read_attributes(Directive directive, Infos infos, Reading& reading) {
     return attributes;
 }
 
-} // namespace allot
+} // namespace allot::attrs

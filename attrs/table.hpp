@@ -6,7 +6,7 @@
 #include <span>
 #include <string_view>
 
-namespace allot {
+namespace allot::attrs {
 
 /// The info arrays that an attribute can be in.
 enum class Place : std::uint8_t { request, nodes, slot, fabric };
@@ -53,4 +53,4 @@ struct Attributes {
 /// Throws InputError, or a Refusal for an attribute that is required but unsupported.
 Attributes read_attributes(Directive directive, Infos infos, Reading& reading);
 
-} // namespace allot
+} // namespace allot::attrs

@@ -10,7 +10,7 @@
 #include <map>
 #include <unordered_set>
 
-namespace allot {
+namespace allot::attrs {
 namespace {
 
 using Names = std::vector<std::string>;
@@ -237,4 +237,4 @@ Translation translate(const Scope& request, const Given<std::string_view>& jobsp
     return {};
 }
 
-} // namespace allot
+} // namespace allot::attrs

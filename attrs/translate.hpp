@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-namespace allot {
+namespace allot::attrs {
 
 struct Translation {
     std::optional<Jobspec> jobspec; ///< absent if the attributes ask for no resources
@@ -18,4 +18,4 @@ struct Translation {
 Translation translate(const Scope& request, const Given<std::string_view>& jobspec_text,
                       Budget& budget);
 
-} // namespace allot
+} // namespace allot::attrs

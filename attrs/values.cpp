@@ -10,7 +10,7 @@
 #include <array>
 #include <cmath>
 
-namespace allot {
+namespace allot::attrs {
 namespace {
 
 struct Bit {
@@ -164,4 +164,4 @@ std::vector<std::string> read_media(const pmix_info_t& info) {
     return properties;
 }
 
-} // namespace allot
+} // namespace allot::attrs

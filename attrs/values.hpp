@@ -14,7 +14,7 @@
 // The value of one attribute. Each reader throws InputError, and leaves it to the caller to name
 // the attribute.
 
-namespace allot {
+namespace allot::attrs {
 
 /// A few bytes of list can stand for a million entries, so all the lists of a request share a
 /// limit.
@@ -62,4 +62,4 @@ Reach read_reach(const pmix_info_t& info);
 /// PMIX_STORAGE_MEDIUM_* bits, or their last words, as `medium=` properties. None means any.
 std::vector<std::string> read_media(const pmix_info_t& info);
 
-} // namespace allot
+} // namespace allot::attrs

@@ -8,6 +8,8 @@
 namespace allot::test {
 namespace {
 
+using namespace attrs;
+
 struct Row {
     InfoArray attributes;
     const char* reason;

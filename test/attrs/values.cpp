@@ -1,4 +1,3 @@
-#include "attrs/table.hpp"
 #include "test/attrs/sketch.hpp"
 #include "test/support/suite.hpp"
 

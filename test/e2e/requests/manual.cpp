@@ -11,6 +11,8 @@
 namespace allot::test {
 namespace {
 
+using namespace attrs;
+
 using Row = std::vector<std::string>;
 
 /// The rows of every table on the page whose column `column` has this heading, without backquotes.
