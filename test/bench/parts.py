@@ -1,6 +1,5 @@
 """The parts of the benchmark. Each returns its table, and adds its verdicts to the targets."""
 
-import os
 import tempfile
 from contextlib import ExitStack
 from dataclasses import dataclass, field
@@ -55,8 +54,7 @@ class Bench:
     def allotd(self, *options: str | Path) -> Server:
         arguments: list[str | Path] = [self.build / "allotd", *options]
         arguments += ["--cluster", self.cluster_file(USUAL_NODES)]
-        plugin = self.build / ".libs/allot.so"
-        return Server(self.build, arguments, env=os.environ | {"ALLOT_PLUGIN": str(plugin)})
+        return Server(self.build, arguments)
 
 
 def side_by_side(rounds: int, measures: Sequence[Callable[[], float]]) -> list[float]:

@@ -102,10 +102,10 @@ def resource_query(program: Path, cluster: Path) -> Matcher:
 class Server(Program):
     """A PMIx server that takes --uri-file, and a client that is connected to it."""
 
-    def __init__(self, build: Path, arguments: Arguments, **options: Any):
+    def __init__(self, build: Path, arguments: Arguments):
         self.folder = tempfile.TemporaryDirectory()
         uri_file = Path(self.folder.name) / "uri"
-        super().__init__([*arguments, "--uri-file", uri_file], **options)
+        super().__init__([*arguments, "--uri-file", uri_file])
         deadline = time.monotonic() + START_SECONDS
         while not uri_file.exists():
             self.check_alive()

@@ -19,22 +19,6 @@ MatchFormat format_named(std::string_view name) {
     return name == "tree" ? MatchFormat::tree : MatchFormat::rv1;
 }
 
-ExitCode exit_code_of(Verdict verdict) {
-    switch (verdict) {
-    case Verdict::granted:
-        return exit_ok;
-    case Verdict::busy:
-        return exit_busy;
-    case Verdict::impossible:
-        return exit_impossible;
-    case Verdict::undecided:
-        return exit_undecided;
-    case Verdict::invalid:
-        break;
-    }
-    return exit_invalid;
-}
-
 /// The exit code is that of the first refusal.
 int match_each(MatchSession& session, const std::vector<std::string>& paths) {
     ExitCode code = exit_ok;

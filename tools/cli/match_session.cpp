@@ -34,6 +34,22 @@ std::string_view status_of(Verdict verdict) {
 
 } // namespace
 
+ExitCode exit_code_of(Verdict verdict) {
+    switch (verdict) {
+    case Verdict::granted:
+        return exit_ok;
+    case Verdict::busy:
+        return exit_busy;
+    case Verdict::impossible:
+        return exit_impossible;
+    case Verdict::undecided:
+        return exit_undecided;
+    case Verdict::invalid:
+        break;
+    }
+    return exit_invalid;
+}
+
 MatchSession::MatchSession(const std::shared_ptr<const Cluster>& cluster, SearchOptions options,
                            MatchFormat format)
     : occupancy_(cluster), matcher_(cluster), options_(options), format_(format) {}
