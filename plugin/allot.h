@@ -57,7 +57,13 @@ extern "C" {
 /* By PMIX_ALLOC_ID: R version 1 (Flux RFC 20). */
 #define ALLOT_QUERY_R "allot.R"
 
-/* Each kind of node, with its hosts, its hardware and how much of that is free. */
+/* Each kind of node, with its hosts, its hardware and how much of that is free.
+ *   [{"hosts": "n[0-3]", "count": 4, "down": false, "properties": ["gpus=4"],
+ *     "each": COUNTS, "total": COUNTS, "free": COUNTS, "free_by_host": [{"hosts", COUNTS...}],
+ *     "memory": [{"name", "mib", "bandwidth_mib_s", "latency_ns"}],
+ *     "nics": [{"name", "fabric", "bandwidth_mbit_s"}]}]
+ * COUNTS are {"cores", "threads", "gpus", "memory_mib", "storage_mib"}. What is not known is left
+ * out. */
 #define ALLOT_QUERY_INVENTORY "allot.inventory"
 
 /* What is held and what waits; with PMIX_ALLOC_ID, of that id only.
@@ -65,7 +71,7 @@ extern "C" {
  *    "allocations": [{"id": 17, "state": "granted" | "expired", "name": REQ_ID, "nspace": "...",
  *                     "uid": 1000, "queue": "...", "start": TIME, "end": TIME,
  *                     "nodes": "n[0-3]", "node_count": 4, "cores": 144, "gpus": 16,
- *                     "lent": "n4"}],
+ *                     "lent": "n4", "vanished": "n5"}],
  *    "waiting": [{"id": 18, "directive": "new" | "extend" | "reacquire", "name", "nspace", "uid",
  *                 "queue", "since": TIME, "reason": "...", "estimated_start": TIME}],
  *    "drained": [{"node": "n7", "reason": "..."}]}
@@ -193,7 +199,7 @@ typedef struct allot_plugin_table {
     /* The `allocate` and `query` upcalls of pmix_server_module_t, to be called from those, on the
      * progress thread. If they return PMIX_SUCCESS, `cbfunc` is called exactly once and on that
      * thread, either before they return or later; otherwise it is not called. A reply's data lasts
-     * until its release callback is called, which must be before the library is unloaded.
+     * until its release callback is called.
      *
      * `query` leaves out keys that are not the plugin's. If it can answer none, the reply is the
      * first key's error. */

@@ -1,0 +1,264 @@
+#include "plugin/holding/cut.hpp"
+
+#include "matcher/state/atlas.hpp"
+#include "matcher/text/error.hpp"
+#include "matcher/text/words.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+#include <utility>
+
+namespace allot::plugin {
+namespace {
+
+class Cutter {
+public:
+    Cutter(const Cluster& cluster, Estate& estate, const Cut& cut)
+        : cluster_(cluster), estate_(estate), matches_(estate.placement.matches), cut_(cut),
+          part_(cut.selection), unfolder_(cluster, estate), node_(type_named("node")),
+          core_(type_named("core")), thread_(type_named("hwthread")) {}
+
+    std::vector<bool> run() {
+        if (part_.is_everything()) {
+            chosen_.assign(estate_.size(), true);
+        } else {
+            unfolder_.separate_sites();
+            choose_named_part();
+            add_what_hangs_on_it();
+            add_deserted_sites();
+            add_what_hangs_on_it();
+        }
+        for (MatchId id = 0; id < estate_.size(); ++id)
+            chosen_[id] = chosen_[id] && is_eligible(id);
+        return std::move(chosen_);
+    }
+
+private:
+    using CpusByHost = std::map<SiteId, std::vector<PartId>>;
+
+    TypeId type_named(std::string_view name) const {
+        return cluster_.find_type(name).value_or(no_type);
+    }
+    bool is_eligible(MatchId id) const { return estate_.is_lent(id) == cut_.of_loans; }
+    bool is_host(SiteId site) const { return cluster_.kind_of(site).host; }
+    const std::string& name(SiteId site) const { return cluster_.site(site).name; }
+    const char* has() const { return cut_.of_loans ? "has lent" : "holds"; }
+
+    void need(std::int64_t wanted, std::size_t there, std::string_view what) const {
+        if (std::cmp_greater(wanted, there))
+            throw InputError(fmt::format("{} {} are named, but the allocation {} only {}", wanted,
+                                         what, has(), there));
+    }
+
+    void choose_named_part() {
+        const std::vector<SiteId> hosts = hosts_to_look_at();
+        if (!part_.label.empty() || part_.slot_count > 0)
+            return choose_slots(hosts);
+        if (part_.cpu_count > 0 || !part_.cpus_on_node.empty() || !part_.cpu_lists.empty())
+            return choose_cpus(hosts);
+        need(part_.node_count, hosts.size(), "nodes");
+        choose_matches(
+            {part_.node_count > 0 ? hosts.end() - part_.node_count : hosts.begin(), hosts.end()},
+            {});
+    }
+
+    std::vector<SiteId> hosts_to_look_at() const {
+        std::set<SiteId> unlisted;
+        for (MatchId id = 0; id < estate_.size(); ++id)
+            if (is_eligible(id) && is_host(matches_[id].site))
+                unlisted.insert(matches_[id].site);
+
+        const bool named = !part_.nodes.empty();
+        std::vector<SiteId> hosts;
+        for (const std::string& node : named ? std::span(part_.nodes) : cut_.node_order) {
+            if (const SiteId host = cluster_.find_site(node).value_or(no_site);
+                unlisted.erase(host))
+                hosts.push_back(host);
+            else if (named)
+                throw InputError(
+                    fmt::format("the allocation {} nothing on node {}", has(), quote(node)));
+        }
+        if (!named)
+            hosts.insert(hosts.end(), unlisted.begin(), unlisted.end());
+        return hosts;
+    }
+
+    void choose_matches(const std::set<SiteId>& hosts, const std::set<Vertex>& cpus) {
+        unfolder_.separate(cpus);
+        chosen_.resize(estate_.size());
+        for (MatchId id = 0; id < estate_.size(); ++id) {
+            const Vertex vertex{matches_[id].site, matches_[id].begin};
+            // A core's threads may have matches of their own.
+            const Vertex parent{vertex.site, cluster_.part(vertex).parent};
+            chosen_[id] = is_eligible(id) && (hosts.contains(vertex.site) ||
+                                              cpus.contains(vertex) || cpus.contains(parent));
+        }
+    }
+
+    void choose_slots(const std::vector<SiteId>& hosts) {
+        const std::vector<MatchId> slots = slots_on({hosts.begin(), hosts.end()});
+        const std::string what =
+            part_.label.empty() ? "slots" : "slots labelled " + quote(part_.label);
+        if (slots.empty())
+            throw InputError(fmt::format("the allocation {} no {}", has(), what));
+        need(part_.slot_count, slots.size(), what);
+        const auto taken =
+            std::span(slots).last(part_.slot_count > 0 ? part_.slot_count : slots.size());
+        for (const MatchId slot : taken)
+            unfolder_.uncover(slot);
+        chosen_.resize(estate_.size());
+        for (const MatchId slot : taken)
+            chosen_[slot] = true;
+    }
+
+    /// Without a label, a slot that only groups other slots does not count.
+    std::vector<MatchId> slots_on(const std::set<SiteId>& hosts) const {
+        std::vector<bool> on_hosts(estate_.size(), part_.nodes.empty());
+        std::vector<bool> has_slots(estate_.size());
+        std::vector<MatchId> slots;
+        for (MatchId id = estate_.size(); id-- > 0;) {
+            const Match& match = matches_[id];
+            const bool is_slot = match.use == Use::slot;
+            on_hosts[id] = on_hosts[id] || hosts.contains(match.site);
+            if (is_slot && is_eligible(id) && on_hosts[id] &&
+                (part_.label.empty() ? !has_slots[id]
+                                     : estate_.placement.labels[match.label] == part_.label))
+                slots.push_back(id);
+            if (match.parent != top_level) {
+                on_hosts[match.parent] = on_hosts[match.parent] || on_hosts[id];
+                has_slots[match.parent] = has_slots[match.parent] || has_slots[id] || is_slot;
+            }
+        }
+        std::ranges::reverse(slots);
+        return slots;
+    }
+
+    void choose_cpus(const std::vector<SiteId>& hosts) {
+        const std::size_t entries = std::max(part_.cpus_on_node.size(), part_.cpu_lists.size());
+        if (entries > 1 && entries != hosts.size())
+            throw InputError(fmt::format("CPUs are listed for {} nodes, but the allocation {} {}",
+                                         entries, has(), hosts.size()));
+        CpusByHost held = cpus_by_host();
+        std::set<SiteId> emptied;
+        std::set<Vertex> cpus;
+        std::int64_t left = part_.cpu_count;
+        for (std::size_t index = hosts.size(); index-- > 0;) {
+            const SiteId host = hosts[index];
+            const std::vector<PartId> taken = pick(host, held[host], entries > 1 ? index : 0, left);
+            left -= std::min(left, std::ssize(taken));
+            if (!taken.empty() && taken.size() == held[host].size())
+                emptied.insert(host);
+            else
+                for (const PartId cpu : taken)
+                    cpus.insert({host, cpu});
+        }
+        need(part_.cpu_count, part_.cpu_count - left, "CPUs");
+        choose_matches(emptied, cpus);
+    }
+
+    std::vector<PartId> pick(SiteId host, std::vector<PartId> cpus, std::size_t entry,
+                             std::int64_t left) const {
+        if (part_.cpu_lists.empty()) {
+            const std::int64_t count = part_.cpus_on_node.empty() ? std::min(left, std::ssize(cpus))
+                                                                  : part_.cpus_on_node[entry];
+            need(count, cpus.size(), "CPUs on " + name(host));
+            return {cpus.end() - count, cpus.end()};
+        }
+        const IdSet& listed = part_.cpu_lists[entry];
+        std::erase_if(cpus, [&](PartId cpu) {
+            return !listed.contains(cluster_.part({host, cpu}).id);
+        });
+        if (std::ssize(cpus) != listed.size())
+            throw InputError(fmt::format("the allocation {} only {} of CPUs {} on {}", has(),
+                                         cpus.size(), quote(listed.text()), name(host)));
+        return cpus;
+    }
+
+    /// Slot by slot, and then those of no slot, so that a count frees whole slots when it can.
+    CpusByHost cpus_by_host() const {
+        const TypeId cpu = cut_.hwthreads && thread_ != no_type ? thread_ : core_;
+        std::vector<MatchId> slot_of(estate_.size());
+        std::map<Vertex, MatchId> slot_of_cpu;
+        for (MatchId id = 0; id < estate_.size(); ++id) {
+            const Match& match = matches_[id];
+            const MatchId above = match.parent == top_level ? top_level : slot_of[match.parent];
+            slot_of[id] = match.use == Use::slot ? id : above;
+            if (match.use != Use::whole || !is_eligible(id))
+                continue;
+            for (Vertex vertex{match.site, match.begin}; vertex.part < match.end; ++vertex.part)
+                if (cluster_.part(vertex).type == cpu && !cluster_.part(vertex).down)
+                    slot_of_cpu[vertex] = slot_of[id];
+        }
+        std::vector<std::pair<Vertex, MatchId>> cpus(slot_of_cpu.begin(), slot_of_cpu.end());
+        std::ranges::stable_sort(cpus, {}, &std::pair<Vertex, MatchId>::second);
+        CpusByHost by_host;
+        for (const auto& [vertex, slot] : cpus)
+            by_host[vertex.site].push_back(vertex.part);
+        return by_host;
+    }
+
+    /// Something that can run work, and so keeps alive the matches above it.
+    bool is_anchor(const Match& match) const {
+        if (match.use == Use::slot || (match.begin == 0 && is_host(match.site)))
+            return true;
+        const std::span parts(cluster_.layout_of(match.site).parts);
+        return match.use == Use::whole &&
+               std::ranges::any_of(
+                   parts.subspan(match.begin, match.end - match.begin),
+                   [&](const Part& part) { return part.type == core_ || part.type == thread_; });
+    }
+
+    /// A match that has lost its last anchor goes too, with all that is under it.
+    void add_what_hangs_on_it() {
+        std::vector<bool> bereft(estate_.size());
+        std::vector<bool> anchored(estate_.size());
+        for (MatchId id = estate_.size(); id-- > 0;) {
+            chosen_[id] = chosen_[id] || (bereft[id] && !anchored[id]);
+            const MatchId parent = matches_[id].parent;
+            if (parent == top_level)
+                continue;
+            if (chosen_[id])
+                bereft[parent] = true;
+            else if (anchored[id] || (is_eligible(id) && is_anchor(matches_[id])))
+                anchored[parent] = true;
+        }
+        for (MatchId id = 0; id < estate_.size(); ++id)
+            if (matches_[id].parent != top_level && chosen_[matches_[id].parent])
+                chosen_[id] = true;
+    }
+
+    /// Storage that was asked for beside the nodes, not under them, goes with the last node of its
+    /// rack or cluster.
+    void add_deserted_sites() {
+        std::set<SiteId> leaving;
+        std::set<SiteId> staying;
+        for (MatchId id = 0; id < estate_.size(); ++id)
+            if (is_eligible(id) && cluster_.part({matches_[id].site, 0}).type == node_)
+                for (SiteId site = matches_[id].site;
+                     site != no_site && (chosen_[id] ? leaving : staying).insert(site).second;)
+                    site = cluster_.site(site).parent;
+        for (MatchId id = 0; id < estate_.size(); ++id)
+            for (SiteId site = matches_[id].site; site != no_site && !staying.contains(site);
+                 site = cluster_.site(site).parent)
+                chosen_[id] = chosen_[id] || leaving.contains(site);
+    }
+
+    const Cluster& cluster_;
+    Estate& estate_;
+    const std::vector<Match>& matches_;
+    const Cut& cut_;
+    const Selection& part_;
+    Unfolder unfolder_;
+    const TypeId node_, core_, thread_;
+    std::vector<bool> chosen_;
+};
+
+} // namespace
+
+std::vector<bool> choose(const Cluster& cluster, Estate& estate, const Cut& cut) {
+    return Cutter(cluster, estate, cut).run();
+}
+
+} // namespace allot::plugin

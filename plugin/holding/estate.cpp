@@ -1,0 +1,192 @@
+#include "plugin/holding/estate.hpp"
+
+#include "matcher/text/limits.hpp"
+
+#include <algorithm>
+#include <map>
+
+namespace allot::plugin {
+namespace {
+
+/// What was left over was never asked for, so it comes after every request.
+constexpr std::uint32_t leftover = limits::requests;
+
+/// The first vertex after `vertex` and all that is inside it.
+Vertex past(const Cluster& cluster, Vertex vertex) {
+    return vertex.part == 0 ? Vertex{cluster.site(vertex.site).end, 0}
+                            : Vertex{vertex.site, cluster.part(vertex).end};
+}
+
+bool any_between(const std::set<Vertex>& vertices, Vertex first, Vertex past_last) {
+    const auto found = vertices.lower_bound(first);
+    return found != vertices.end() && *found < past_last;
+}
+
+bool any_inside(const Cluster& cluster, const std::set<Vertex>& vertices, Vertex vertex) {
+    return any_between(vertices, {vertex.site, vertex.part + 1}, past(cluster, vertex));
+}
+
+} // namespace
+
+Estate::Estate(Placement held) : placement(std::move(held)), lent_until(size()) {}
+
+MatchId Estate::add(const Match& match, Time due) {
+    placement.matches.push_back(match);
+    lent_until.push_back(due);
+    return size() - 1;
+}
+
+void Estate::append(const Placement& more) {
+    std::vector<std::uint32_t> labels;
+    for (const std::string& label : more.labels) {
+        labels.push_back(std::ranges::find(placement.labels, label) - placement.labels.begin());
+        if (labels.back() == placement.labels.size())
+            placement.labels.push_back(label);
+    }
+    std::uint32_t first_request = 0;
+    for (const Match& match : placement.matches)
+        if (match.parent == top_level)
+            first_request = std::max(first_request, match.request + 1);
+
+    const MatchId first_id = size();
+    for (Match match : more.matches) {
+        if (match.parent == top_level)
+            match.request += first_request;
+        else
+            match.parent += first_id;
+        if (match.use == Use::slot)
+            match.label = labels[match.label];
+        add(match, 0);
+    }
+}
+
+Estate Estate::filtered(const std::vector<bool>& keep) const {
+    Estate kept;
+    kept.placement.labels = placement.labels;
+    std::vector<MatchId> nearest(size());
+    for (MatchId id = 0; id < size(); ++id) {
+        Match match = placement.matches[id];
+        if (match.parent != top_level)
+            match.parent = nearest[match.parent];
+        nearest[id] = keep[id] ? kept.add(match, lent_until[id]) : match.parent;
+    }
+    return kept;
+}
+
+/// What the matches under a whole one already account for.
+struct Unfolder::Opening {
+    const std::set<Vertex>& apart;
+    std::set<Vertex> touched;
+    std::set<Vertex> whole;
+    std::map<Vertex, Amount> drawn;
+};
+
+Unfolder::Unfolder(const Cluster& cluster, Estate& estate)
+    : cluster_(cluster), estate_(estate), children_(estate.size()) {
+    for (MatchId id = 0; id < estate.size(); ++id)
+        if (const MatchId parent = estate.placement.matches[id].parent; parent != top_level)
+            children_[parent].push_back(id);
+}
+
+void Unfolder::separate_sites() {
+    for (MatchId id = 0; id < estate_.size(); ++id) {
+        const Match& match = estate_.placement.matches[id];
+        if (match.use == Use::whole && match.begin == 0 &&
+            cluster_.site(match.site).end > match.site + 1)
+            open(id, {});
+    }
+}
+
+void Unfolder::separate(const std::set<Vertex>& vertices) {
+    for (MatchId id = 0; id < estate_.size(); ++id) {
+        const Match match = estate_.placement.matches[id];
+        const Vertex first{match.site, match.begin};
+        if (match.use != Use::whole || !any_between(vertices, first, {match.site, match.end}))
+            continue;
+        split_run(id);
+        if (any_inside(cluster_, vertices, first))
+            open(id, vertices);
+    }
+}
+
+void Unfolder::uncover(MatchId id) {
+    const MatchId parent = estate_.placement.matches[id].parent;
+    if (parent == top_level)
+        return;
+    uncover(parent);
+    if (estate_.placement.matches[parent].use == Use::whole)
+        open(parent, {});
+}
+
+void Unfolder::split_run(MatchId id) {
+    Match piece = estate_.placement.matches[id];
+    const PartId end = piece.end;
+    piece.end = estate_.placement.matches[id].end = cluster_.part({piece.site, piece.begin}).end;
+    while (piece.end < end) {
+        piece.begin = piece.end;
+        piece.end = cluster_.part({piece.site, piece.begin}).end;
+        add(piece, estate_.lent_until[id]);
+    }
+}
+
+void Unfolder::open(MatchId id, const std::set<Vertex>& apart) {
+    Opening opening{apart};
+    for (std::vector<MatchId> below = children_[id]; !below.empty();) {
+        const MatchId next = below.back();
+        below.pop_back();
+        below.insert(below.end(), children_[next].begin(), children_[next].end());
+        const Match& match = estate_.placement.matches[next];
+        Vertex vertex{match.site, match.begin};
+        if (match.use != Use::slot)
+            opening.touched.insert(vertex);
+        if (match.use == Use::drawn)
+            opening.drawn[vertex] += match.amount;
+        if (match.use == Use::whole)
+            for (; vertex.part < match.end; vertex.part = cluster_.part(vertex).end)
+                opening.whole.insert(vertex);
+    }
+    Match& match = estate_.placement.matches[id];
+    match.use = Use::shared;
+    fill(opening, {match.site, match.begin}, id);
+}
+
+void Unfolder::fill(const Opening& opening, Vertex vertex, MatchId parent) {
+    const std::vector<Part>& parts = cluster_.layout_of(vertex.site).parts;
+    for (PartId part = vertex.part + 1; part < parts[vertex.part].end; part = parts[part].end)
+        fill_child(opening, {vertex.site, part}, parent);
+    if (vertex.part != 0)
+        return;
+    const std::vector<Site>& sites = cluster_.sites();
+    for (SiteId site = vertex.site + 1; site < sites[vertex.site].end; site = sites[site].end)
+        fill_child(opening, {site, 0}, parent);
+}
+
+void Unfolder::fill_child(const Opening& opening, Vertex child, MatchId parent) {
+    if (opening.whole.contains(child))
+        return;
+    const Part& part = cluster_.part(child);
+    const Time due = estate_.lent_until[parent];
+    Match match{parent, leftover, Use::whole, 0, child.site, child.part, part.end};
+    if (const auto drawn = opening.drawn.find(child); drawn != opening.drawn.end()) {
+        match.use = Use::drawn;
+        match.amount = part.size - drawn->second;
+        if (match.amount > 0)
+            add(match, due);
+    } else if (any_between(opening.touched, child, past(cluster_, child)) ||
+               any_inside(cluster_, opening.apart, child)) {
+        // A site gets a match of its own, so that its leftovers go when it does.
+        match.use = Use::shared;
+        fill(opening, child, child.part == 0 ? add(match, due) : parent);
+    } else {
+        add(match, due);
+    }
+}
+
+MatchId Unfolder::add(Match match, Time due) {
+    if (match.parent != top_level)
+        children_[match.parent].push_back(estate_.size());
+    children_.emplace_back();
+    return estate_.add(match, due);
+}
+
+} // namespace allot::plugin

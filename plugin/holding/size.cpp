@@ -1,0 +1,72 @@
+#include "plugin/holding/size.hpp"
+
+#include "matcher/state/atlas.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+namespace allot::plugin {
+namespace {
+
+std::string counted(std::int64_t count, std::string_view noun) {
+    return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+bool covers(const Hold& hold, PartId part) {
+    return hold.use == Use::whole && hold.begin <= part && part < hold.end;
+}
+
+bool compete(const Hold& a, const Hold& b) {
+    return covers(a, b.begin) || covers(b, a.begin) || (a.use == Use::drawn && a.begin == b.begin);
+}
+
+} // namespace
+
+std::string Size::text() const {
+    std::string text = counted(nodes, "node") + ", " + counted(cores, "core");
+    return gpus == 0 ? text : text + ", " + counted(gpus, "GPU");
+}
+
+void sort_holds(std::vector<Hold>& holds) {
+    std::ranges::sort(holds, {}, [](const Hold& hold) { return Vertex{hold.site, hold.begin}; });
+}
+
+Size size_of(const Cluster& cluster, std::span<const Hold> holds) {
+    const TypeId core = cluster.find_type("core").value_or(no_type);
+    const TypeId gpu = cluster.find_type("gpu").value_or(no_type);
+    Size size;
+    SiteId last_host = no_site;
+    Vertex last_split_core{no_site, 0};
+    for (const Hold& hold : holds) {
+        if (cluster.kind_of(hold.site).host)
+            size.nodes += std::exchange(last_host, hold.site) != hold.site;
+        if (hold.use != Use::whole)
+            continue;
+        const std::vector<Part>& parts = cluster.layout_of(hold.site).parts;
+        for (PartId id = hold.begin; id < hold.end; ++id) {
+            size.cores += parts[id].type == core && !parts[id].down;
+            size.gpus += parts[id].type == gpu && !parts[id].down;
+        }
+        if (const Vertex parent{hold.site, parts[hold.begin].parent};
+            parts[parent.part].type == core)
+            size.cores += std::exchange(last_split_core, parent) != parent;
+    }
+    return size;
+}
+
+std::span<const Hold> holds_on(std::span<const Hold> holds, SiteId site) {
+    return {std::ranges::lower_bound(holds, site, {}, &Hold::site),
+            std::ranges::upper_bound(holds, site, {}, &Hold::site)};
+}
+
+bool compete(std::span<const Hold> holds, std::span<const Hold> sorted) {
+    for (const Hold& hold : holds)
+        for (const Hold& other : holds_on(sorted, hold.site))
+            if (compete(hold, other))
+                return true;
+    return false;
+}
+
+} // namespace allot::plugin

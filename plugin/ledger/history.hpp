@@ -1,0 +1,40 @@
+#pragma once
+
+#include "plugin/ledger/allocation.hpp"
+
+#include <deque>
+#include <unordered_map>
+
+namespace allot::plugin {
+
+/// How the latest requests and allocations ended. A refusal reaches its caller as a bare status,
+/// so the reason waits here for the status query.
+class History {
+public:
+    struct Entry {
+        Number number = 0; ///< of what has ended, if it had one
+        std::string name;
+        std::string nspace;
+        std::string status;
+        /// If not 0, the request changed this allocation, and has whatever status that has.
+        Number changed = 0;
+    };
+
+    explicit History(std::size_t limit) : limit_(limit) {}
+
+    void add(Entry entry);
+    const Entry* find(Number number) const;
+    /// The newest. An empty `nspace` stands for any.
+    const Entry* find(const std::string& name, const std::string& nspace) const;
+
+private:
+    using Serial = std::uint64_t;
+
+    std::size_t limit_;
+    std::deque<Entry> entries_;
+    Serial first_ = 0;
+    std::unordered_map<Number, Serial> by_number_;
+    std::set<std::pair<std::string, Serial>> by_name_;
+};
+
+} // namespace allot::plugin

@@ -1,0 +1,197 @@
+#include "plugin/ledger/names.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace allot::plugin {
+namespace {
+
+std::string site_name(const Cluster& cluster, SiteId site) {
+    if (cluster.kind_of(site).host)
+        return cluster.site(site).name;
+    return site == 0 ? "/" : cluster.path({site, 0});
+}
+
+std::string part_path(const Layout& layout, PartId part) {
+    return part == 0 ? ""
+                     : part_path(layout, layout.parts[part].parent) + '/' + layout.parts[part].name;
+}
+
+std::string last_name(const std::string& path) {
+    return path.substr(path.rfind('/') + 1);
+}
+
+} // namespace
+
+NamedMatches name_matches(const Cluster& cluster, Estate estate, const NamedMatches& vanished) {
+    Unfolder(cluster, estate).separate_sites();
+    NamedMatches named;
+    for (MatchId id = 0; id < estate.size(); ++id) {
+        const Match& match = estate.placement.matches[id];
+        const Layout& layout = cluster.layout_of(match.site);
+        std::vector<std::string> parts{part_path(layout, match.begin)};
+        if (match.use == Use::whole)
+            for (PartId part = match.begin; (part = layout.parts[part].end) < match.end;)
+                parts.push_back(part_path(layout, part));
+        named.push_back({match.parent, match.request, match.use,
+                         match.use == Use::slot ? estate.placement.labels[match.label] : "",
+                         site_name(cluster, match.site), std::move(parts), match.amount,
+                         estate.lent_until[id]});
+    }
+    for (NamedMatch match : vanished) {
+        if (match.parent != top_level)
+            match.parent += estate.size();
+        named.push_back(std::move(match));
+    }
+    return named;
+}
+
+std::string describe(const NamedMatches& matches) {
+    constexpr std::size_t most = 8;
+    std::set<std::string> whole_sites;
+    std::set<std::string> names;
+    for (const NamedMatch& match : matches) {
+        for (const std::string& part : match.parts) {
+            if (!whole_sites.contains(match.site))
+                names.insert(match.site + part);
+            if (part.empty())
+                whole_sites.insert(match.site);
+        }
+    }
+    std::string text;
+    std::size_t shown = 0;
+    for (auto name = names.begin(); name != names.end() && shown < most; ++name)
+        text += (shown++ == 0 ? "" : ", ") + *name;
+    return shown == names.size() ? text : fmt::format("{} and {} more", text, names.size() - shown);
+}
+
+/// Takes each match as it is found, so that an allocation cannot collide even with itself.
+class Resolver::Pass {
+public:
+    explicit Pass(Resolver& resolver) : resolver_(resolver), cluster_(resolver.cluster_) {}
+
+    Found run(const NamedMatches& matches) {
+        for (const NamedMatch& named : matches)
+            places_.push_back(resolve(named));
+        resolver_.occupancy_.give_back(taken_);
+        return std::move(found_);
+    }
+
+private:
+    /// Where the children of a named match go.
+    struct Place {
+        MatchId found = top_level;
+        MatchId vanished = top_level;
+        MatchId cover = top_level; ///< the outermost whole match around them
+    };
+
+    Place resolve(const NamedMatch& named) {
+        const Place above = named.parent == top_level ? Place{} : places_[named.parent];
+        Place place{above.found, top_level, above.cover};
+        NamedMatch missing = named;
+        missing.parts.clear();
+        const std::optional<SiteId> site = resolver_.find_site(named.site);
+        for (const std::string& path : named.parts) {
+            const auto part = site ? resolver_.find_part(*site, path) : std::nullopt;
+            if (!site || !part || !add(named, {*site, *part}, above, place))
+                missing.parts.push_back(path);
+        }
+        // A whole match holds whatever it contains today, so nothing is owed for what it has lost.
+        if (!missing.parts.empty() && above.cover == top_level) {
+            missing.parent = above.vanished;
+            place.vanished = found_.vanished.size();
+            found_.vanished.push_back(std::move(missing));
+        }
+        return place;
+    }
+
+    bool add(const NamedMatch& named, Vertex vertex, const Place& above, Place& place) {
+        const Part& part = cluster_.part(vertex);
+        Match match{above.found, named.request, named.use, label(named),
+                    vertex.site, vertex.part,   part.end,  named.amount};
+        if (named.use == Use::drawn && !cluster_.types()[part.type].is_pool())
+            return false;
+        if (above.cover != top_level) {
+            const Match& cover = found_.estate.placement.matches[above.cover];
+            if (match.site != cover.site || match.begin < cover.begin || match.end > cover.end)
+                return false;
+        } else if (named.use != Use::slot && named.lent_until == 0 && !take(match)) {
+            return false;
+        }
+        place.found = found_.estate.add(match, named.lent_until);
+        if (named.use == Use::whole && above.cover == top_level)
+            place.cover = place.found;
+        return true;
+    }
+
+    bool take(Match& match) {
+        Occupancy& occupancy = resolver_.occupancy_;
+        // A pool may have shrunk a little: memory does, from one kernel to the next.
+        if (match.use == Use::drawn)
+            match.amount =
+                std::min(match.amount, occupancy.left_in_pool({match.site, match.begin}));
+        Placement alone{{match}};
+        alone.matches[0].parent = top_level;
+        const std::vector<Hold> holds = holds_of(cluster_, alone);
+        if ((match.use == Use::drawn && match.amount <= 0) || !occupancy.can_take(holds))
+            return false;
+        occupancy.take(holds);
+        taken_.insert(taken_.end(), holds.begin(), holds.end());
+        return true;
+    }
+
+    std::uint32_t label(const NamedMatch& named) {
+        if (named.use != Use::slot)
+            return 0;
+        std::vector<std::string>& labels = found_.estate.placement.labels;
+        const auto [known, is_new] = labels_.try_emplace(named.label, labels.size());
+        if (is_new)
+            labels.push_back(named.label);
+        return known->second;
+    }
+
+    Resolver& resolver_;
+    const Cluster& cluster_;
+    Found found_;
+    std::vector<Place> places_;
+    std::vector<Hold> taken_;
+    std::map<std::string, std::uint32_t> labels_;
+};
+
+Resolver::Resolver(Occupancy& occupancy) : occupancy_(occupancy), cluster_(occupancy.cluster()) {}
+
+Resolver::Found Resolver::resolve(const NamedMatches& matches) {
+    return Pass(*this).run(matches);
+}
+
+std::optional<SiteId> Resolver::find_site(const std::string& name) const {
+    if (name == "/")
+        return 0;
+    const bool is_host = !name.starts_with('/');
+    if (const auto vertex = is_host ? std::nullopt : cluster_.find_path(name);
+        vertex && vertex->part == 0)
+        return vertex->site;
+    const std::optional<SiteId> site = cluster_.find_site(last_name(name));
+    return site && cluster_.kind_of(*site).host == is_host ? site : std::nullopt;
+}
+
+/// By its path, or else by its own name if no other part has that.
+std::optional<PartId> Resolver::find_part(SiteId site, const std::string& path) {
+    PartsByName& parts = parts_[cluster_.kind_of(site).layout];
+    if (parts.empty()) {
+        const Layout& layout = cluster_.layout_of(site);
+        parts[""] = 0;
+        for (PartId id = 1; id < layout.parts.size(); ++id) {
+            parts[part_path(layout, id)] = id;
+            if (const auto [named, is_new] = parts.emplace(layout.parts[id].name, id); !is_new)
+                named->second.reset();
+        }
+    }
+    auto found = parts.find(path);
+    if (found == parts.end())
+        found = parts.find(last_name(path));
+    return found == parts.end() ? std::nullopt : found->second;
+}
+
+} // namespace allot::plugin

@@ -1,0 +1,335 @@
+#include "plugin/schedule/placer.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace allot::plugin {
+namespace {
+
+/// Estimates are made for this many waiters, with as much work as this many searches in line.
+constexpr std::size_t forecast_waiters = 32;
+constexpr std::uint64_t forecast_searches = 2;
+
+Outcome busy(std::string reason) {
+    return {Verdict::busy, {}, std::move(reason)};
+}
+
+bool can_grant(const Occupancy& occupancy, const Placement& placement) {
+    const std::vector<Hold> holds = holds_of(occupancy.cluster(), placement);
+    const auto is_drained = [&](const Hold& hold) { return occupancy.is_drained(hold.site); };
+    return std::ranges::none_of(holds, is_drained) && occupancy.can_take(holds);
+}
+
+Number own_allocation(const Claim& claim) {
+    return claim.directive() == Directive::create ? 0 : claim.number;
+}
+
+} // namespace
+
+void Search::run() {
+    Matcher matcher(cluster);
+    now = matcher.match(jobspec, occupancy, options);
+    if (wants_empty || now.verdict == Verdict::busy || now.verdict == Verdict::undecided)
+        empty = matcher.match_empty(jobspec, options);
+}
+
+Placer::Placer(Ledger& ledger, Waiters& waiters, const Settings& settings)
+    : ledger_(ledger), waiters_(waiters), settings_(settings), rules_(ledger, settings),
+      matcher_(ledger.shared_cluster()), inline_(settings.search) {
+    inline_.work_limit = std::min(inline_.work_limit, settings.inline_work);
+}
+
+void Placer::admit(Claim& claim) {
+    rules_.apply(claim);
+    if (!claim.jobspec() || !rules_.limits_size(claim))
+        return;
+    const Outcome outcome = matcher_.match_empty(*claim.jobspec(), inline_);
+    if (outcome.verdict == Verdict::granted)
+        learn_need(claim, outcome.placement);
+}
+
+void Placer::learn_need(Claim& claim, const Placement& on_empty_machine) {
+    if (!rules_.limits_size(claim))
+        return;
+    claim.need = rules_.growth(claim, on_empty_machine);
+    if (const std::string reason = rules_.past_limit(claim, *claim.need); !reason.empty())
+        throw Refusal(PMIX_ERR_BAD_PARAM, reason);
+}
+
+void Placer::check_beside_its_own(const Claim& claim) {
+    if (!claim.jobspec())
+        return;
+    std::vector<Hold> extended;
+    Guards own;
+    if (claim.directive() == Directive::extend) {
+        extended = holds_of(ledger_.cluster(), ledger_.at(claim.number).holding.estate().placement);
+        own.push_back({extended});
+    }
+    for (auto [entry, end] = ledger_.reservations().equal_range(claim.who.nspace); entry != end;
+         ++entry)
+        own.push_back({entry->second.holds});
+    if (own.empty())
+        return;
+
+    Occupancy& empty = empty_ ? *empty_ : empty_.emplace(ledger_.shared_cluster());
+    const Fence fence(empty, own);
+    const Outcome outcome = matcher_.match(*claim.jobspec(), empty, inline_);
+    if (outcome.verdict == Verdict::busy)
+        throw Refusal(PMIX_ERR_OUT_OF_RESOURCE,
+                      fmt::format("it can never fit beside {}: {}",
+                                  extended.empty() ? "the cores that its own job runs on"
+                                                   : "what the allocation already has",
+                                  outcome.reason));
+}
+
+Outcome Placer::place(Claim& claim, Time now) {
+    if (claim.directive() == Directive::reacquire)
+        return place_loans(claim, now);
+    const bool extends = claim.directive() == Directive::extend;
+    if (extends) // The allocation may have changed while it waited.
+        rules_.apply(claim);
+    if (std::string reason = claim.need ? rules_.over_cap(claim, *claim.need) : ""; !reason.empty())
+        return busy(std::move(reason));
+
+    Outcome outcome = claim.jobspec() ? place_resources(claim, now) : Outcome{Verdict::granted};
+    if (outcome.verdict != Verdict::granted)
+        return outcome;
+    std::string reason = extends && claim.duration > 0 ? why_no_longer(claim, now) : "";
+    if (reason.empty() && claim.jobspec() && rules_.limits_size(claim)) {
+        // A used machine may offer only a more scattered placement than an empty one does.
+        const Size growth = rules_.growth(claim, outcome.placement);
+        reason = rules_.past_limit(claim, growth);
+        if (reason.empty())
+            reason = rules_.over_cap(claim, growth);
+    }
+    return reason.empty() ? std::move(outcome) : busy(std::move(reason));
+}
+
+/// Most claims that do not fit are turned away by the first match, before any plan is made.
+Outcome Placer::place_resources(Claim& claim, Time now) {
+    Outcome outcome = match(claim, ledger_.occupancy());
+    if (outcome.verdict != Verdict::granted)
+        return outcome;
+    const Guards guards = guards_for(claim, now);
+    if (guards.empty())
+        return outcome;
+    std::vector<Hold> holds = holds_of(ledger_.cluster(), outcome.placement);
+    sort_holds(holds);
+    if (fits(holds, guards))
+        return outcome;
+
+    const Fence fence(ledger_.occupancy(), guards);
+    outcome = match(claim, ledger_.occupancy());
+    if (outcome.verdict == Verdict::busy)
+        outcome.reason = in_the_way(guards, holds).reason(now);
+    return outcome;
+}
+
+/// A lender comes before every waiter, since plans leave its loans alone.
+Outcome Placer::place_loans(const Claim& claim, Time now) {
+    const Allocation& lender = ledger_.at(claim.number);
+    const Terms& terms = lender.terms;
+    if (lender.holding.loans().empty())
+        throw Refusal(PMIX_ERR_BAD_PARAM,
+                      fmt::format("allocation {} has lent nothing", claim.number));
+    const Holding next = lender.holding.reacquired(ledger_.cluster(), cut_of(claim, terms));
+    if (fits_in_place_of(lender.holding, next.holds(), loans_due_before(terms.end, claim.number)))
+        return {Verdict::granted};
+    return busy(lender.holding.loans().back().due > now
+                    ? "what was lent is in use, and is not yet due"
+                    : "what was lent is still in use");
+}
+
+std::string Placer::why_no_longer(const Claim& claim, Time now) {
+    const Allocation& allocation = ledger_.at(claim.number);
+    const Holding& holding = allocation.holding;
+    if (allocation.terms.end == never)
+        return {};
+    Guards guards = guards_for(claim, now);
+    // Its own loans are not in its way, and a start that is unknown cannot be put off.
+    std::erase_if(guards, [&](const Guard& guard) {
+        return guard.is_loan ? guard.keeper == claim.number : guard.needed_at == never;
+    });
+    for (const Loan& loan : holding.loans())
+        for (const Guard& guard : guards)
+            if (compete(loan.holds, guard.holds))
+                return guard.reason(now);
+    if (guards.empty() || fits_in_place_of(holding, holding.holds(), guards))
+        return {};
+    return in_the_way(guards, holding.holds()).reason(now);
+}
+
+Outcome Placer::match(Claim& claim, const Occupancy& occupancy) {
+    if (!claim.is_hard) {
+        Outcome outcome = matcher_.match(*claim.jobspec(), occupancy, inline_);
+        work_ += outcome.work;
+        if (outcome.verdict != Verdict::undecided)
+            return outcome;
+        claim.is_hard = true;
+    }
+    if (claim.known && can_grant(occupancy, *claim.known))
+        return {Verdict::granted, *claim.known};
+    return {Verdict::undecided, {}, "the search for a placement goes on"};
+}
+
+bool Placer::fits(std::span<const Hold> holds, const Guards& guards) {
+    const Fence fence(ledger_.occupancy(), guards, holds);
+    return ledger_.occupancy().can_take(holds);
+}
+
+bool Placer::fits_in_place_of(const Holding& old, std::span<const Hold> holds,
+                              const Guards& guards) {
+    ledger_.occupancy().give_back(old.holds());
+    const bool fitted = fits(holds, guards);
+    ledger_.occupancy().take(old.holds());
+    return fitted;
+}
+
+Search Placer::search_for(const Claim& claim, Time now) {
+    const Fence fence(ledger_.occupancy(), guards_for(claim, now));
+    return {claim.ticket,     ledger_.shared_cluster(), ledger_.occupancy(),
+            *claim.jobspec(), settings_.search,         rules_.limits_size(claim) && !claim.need};
+}
+
+Time Placer::end_of(const Claim& claim, Time now) const {
+    if (claim.directive() != Directive::create)
+        return ledger_.at(claim.number).terms.end + claim.duration;
+    return claim.duration > 0 ? now + claim.duration : never;
+}
+
+Time Placer::free_at(Number number, const Holding& holding, Time end) const {
+    Time free_at = end + settings_.grace;
+    if (end != never)
+        for (const Guard& loan : loans_due_before(free_at, number))
+            if (loan.needed_at >= end && compete(holding.holds(), loan.holds))
+                free_at = std::min(free_at, loan.needed_at);
+    return free_at;
+}
+
+Guards Placer::loans_due_before(Time end, Number except) const {
+    Guards guards;
+    for (const Number lender : ledger_.lenders())
+        for (const Loan& loan : ledger_.at(lender).holding.loans())
+            if (lender != except && loan.due < end)
+                guards.push_back({loan.holds, lender, loan.due, true});
+    return guards;
+}
+
+Guards Placer::guards_for(const Claim& claim, Time now) {
+    const Time end = end_of(claim, now);
+    const auto is_recall = [&](Ticket ticket) {
+        return waiters_.at(ticket).directive() == Directive::reacquire;
+    };
+    Guards guards;
+    for (const Number lender : ledger_.lenders()) {
+        const bool off_offer = lender == own_allocation(claim) ||
+                               std::ranges::any_of(waiters_.numbered(lender), is_recall);
+        for (const Loan& loan : ledger_.at(lender).holding.loans())
+            if (off_offer || loan.due < end)
+                guards.push_back({loan.holds, lender, off_offer ? now : loan.due, true});
+    }
+    if (const Plan* plan = plan_ahead_of(claim, now); plan && delays(claim, *plan, now))
+        guards.push_back({plan->holds, plan->number, plan->horizon.at - settings_.grace});
+    return guards;
+}
+
+bool Placer::delays(const Claim& claim, const Plan& plan, Time now) const {
+    if (plan.horizon.at != never && end_of(claim, now) + settings_.grace <= plan.horizon.at)
+        return false;
+    if (claim.directive() != Directive::extend || claim.duration > 0)
+        return true;
+    // What a holder adds comes back with the rest, which the oldest waiter needs anyway. Making it
+    // wait could leave each of the two waiting for the other.
+    const Allocation& extended = ledger_.at(claim.number);
+    return Ending::of(extended.terms) > plan.horizon ||
+           !compete(extended.holding.holds(), plan.holds);
+}
+
+const Placer::Plan* Placer::plan_ahead_of(const Claim& claim, Time now) {
+    for (const Ticket ticket : waiters_.fronts()) {
+        if (ticket >= claim.ticket)
+            break;
+        Claim& older = waiters_.at(ticket);
+        if (!has_its_turn(older))
+            continue;
+        if (plan_ && plan_->ticket == ticket)
+            return &*plan_;
+
+        Future future(ledger_, ledger_.occupancy(), own_allocation(older));
+        if (std::optional<Placement> placement = advance(future, ledger_.occupancy(), older)) {
+            std::vector<Hold> holds = holds_of(ledger_.cluster(), *placement);
+            sort_holds(holds);
+            older.known = std::move(placement);
+            return &plan_.emplace(
+                Plan{ticket, older.number, std::move(holds), future.horizon(), now});
+        }
+        older.is_stuck = !older.is_hard || older.known;
+    }
+    return nullptr;
+}
+
+/// A waiter that drained nodes or its own user's cap hold up must not hold up the rest.
+bool Placer::has_its_turn(const Claim& claim) const {
+    return claim.jobspec() && !claim.request.immediate && !claim.is_stuck &&
+           !(claim.need && !rules_.over_cap(claim, *claim.need).empty());
+}
+
+std::optional<Placement> Placer::advance(Future& future, Occupancy& occupancy, Claim& claim) {
+    return future.advance_until([&]() -> std::optional<Placement> {
+        Guards loans = loans_due_before(never, 0);
+        std::erase_if(loans, [&](const Guard& loan) {
+            return future.has_ended(ledger_.at(loan.keeper).terms);
+        });
+        const Fence fence(occupancy, loans);
+        Outcome outcome = match(claim, occupancy);
+        if (outcome.verdict != Verdict::granted)
+            return std::nullopt;
+        return std::move(outcome.placement);
+    });
+}
+
+std::map<Ticket, Time> Placer::forecast(Ticket last, Time now) {
+    std::map<Ticket, Time> starts;
+    if (waiters_.all().empty() || ledger_.alarms().empty())
+        return starts;
+    Occupancy occupancy = ledger_.occupancy();
+    Future future(ledger_, occupancy, 0);
+    const std::uint64_t most_work = work_ + forecast_searches * settings_.inline_work;
+    std::size_t looked_at = 0;
+    for (const Ticket ticket : waiters_.all()) {
+        if (ticket > last || ++looked_at > forecast_waiters || work_ > most_work)
+            break;
+        // A copy, so that a question leaves no mark on how the waiter is treated.
+        Claim claim = waiters_.at(ticket);
+        const auto placement =
+            has_its_turn(claim) ? advance(future, occupancy, claim) : std::nullopt;
+        const Time start = std::max(now, future.horizon().at);
+        if (start == never)
+            break;
+        if (!placement || end_of(claim, start) <= start)
+            continue;
+        starts[ticket] = start;
+        future.book(holds_of(ledger_.cluster(), *placement),
+                    end_of(claim, start) + settings_.grace);
+    }
+    return starts;
+}
+
+/// What was granted after the plan was made had no part in it.
+void Placer::note_change(const Terms& terms) {
+    if (plan_ && terms.start <= plan_->made_at)
+        plan_.reset();
+    for (const Ticket ticket : waiters_.numbered(terms.number)) {
+        waiters_.at(ticket).is_stuck = false;
+        waiters_.at(ticket).known.reset();
+    }
+}
+
+void Placer::reconsider() {
+    plan_.reset();
+    for (const Ticket ticket : waiters_.fronts())
+        waiters_.at(ticket).is_stuck = false;
+}
+
+} // namespace allot::plugin

@@ -1,0 +1,136 @@
+#pragma once
+
+#include "plugin/ledger/history.hpp"
+#include "plugin/schedule/placer.hpp"
+#include "plugin/schedule/secrets.hpp"
+
+namespace allot::plugin {
+
+/// All of it lasts only for the call that it is passed to.
+struct Answer {
+    const Claim& claim;
+    pmix_status_t status = PMIX_SUCCESS;
+    std::string_view reason;
+    const Allocation* allocation = nullptr; ///< as it now stands, unless it has ended
+    const Placement* placement = nullptr;   ///< what a dry run would get
+};
+
+enum class Severity { error, warning, info };
+
+/// Where the scheduler's decisions go. None of these may call the scheduler's non-const members.
+class Listener {
+public:
+    virtual void answer(const Answer& answer) = 0;
+    virtual void warn(const Allocation& allocation, double seconds_left) = 0;
+    virtual void expire(const Allocation& allocation, double grace_left) = 0;
+    virtual void log(Severity severity, const std::string& line) = 0;
+
+protected:
+    ~Listener() = default;
+};
+
+/// Decides every request. It has no thread, clock or file: it is told the time, answers through
+/// its listener, and leaves long work to be fetched.
+class Scheduler {
+public:
+    /// With `journaled`, changes are kept for take_changes.
+    Scheduler(std::shared_ptr<const Cluster> cluster, Settings settings, Listener& listener,
+              Time now, const Snapshot& saved = {}, bool journaled = false);
+
+    /// Acts on every deadline up to `now`. All other calls happen at the time last given here.
+    void tick(Time now);
+    Time now() const { return now_; }
+    Time next_deadline() const;
+
+    /// Each claim is answered exactly once, now or later.
+    void submit(Claim claim);
+    /// Answers a claim that has not been submitted, and remembers why.
+    void refuse(const Claim& claim, pmix_status_t status, const std::string& reason);
+    /// The same, for one of which only the name could be read.
+    void refuse_unread(const Claim& claim, const Refusal& refusal);
+    void refuse_all_waiting(pmix_status_t status, const std::string& reason);
+
+    /// No rank means the whole namespace.
+    void depart(const std::string& nspace, std::optional<std::uint32_t> rank);
+    void reserve(const std::string& nspace, SiteId host, const IdSet& cpuset);
+
+    /// A long queue is looked through a slice at a time, so that callers get their turn between.
+    bool has_backfill() const { return may_fit_more_ || cursor_.has_value(); }
+    void backfill();
+
+    bool has_search() const { return !to_search_.empty(); }
+    /// Requires has_search(). Run it, then hand it to `finish`.
+    Search take_search();
+    void finish(Search search);
+
+    void reload(std::shared_ptr<const Cluster> cluster);
+    Changes take_changes() { return ledger_->take_changes(); }
+    /// Goes back to what was saved, since what followed could not be.
+    void roll_back(const Snapshot& saved);
+
+    const Ledger& ledger() const { return *ledger_; }
+    const Waiters& waiters() const { return waiters_; }
+    const History& history() const { return history_; }
+    std::map<Ticket, Time> forecast(Ticket last) { return placer_->forecast(last, now_); }
+
+private:
+    // directives.cpp: one for each directive, and who may use it. They throw Refusal or InputError.
+    void create(Claim& claim);
+    void extend(Claim& claim);
+    void release(Claim& claim);
+    void reacquire(Claim& claim);
+    void cancel(Claim& claim);
+    void drain(Claim& claim);
+    const Allocation& allocation_for(Claim& claim) const;
+    const Allocation& allocation_by_id(Claim& claim) const;
+    const Allocation& only_allocation_of(const Claim& claim) const;
+    const Allocation& unexpired_allocation_for(Claim& claim) const;
+    std::vector<Ticket> waiters_named_by(const Claim& claim) const;
+    bool may_cancel(const Claim& claim, const Claim& waiter) const;
+    bool is_operator(const Claim& claim) const;
+
+    // waiting.cpp: from a claim's first try to its answer.
+    void seek(Claim& claim);
+    void check_room_to_wait(const Claim& claim) const;
+    void retry(Claim& claim);
+    void keep_waiting(Claim& claim, Outcome outcome);
+    void drop(Ticket ticket, pmix_status_t status, const std::string& reason);
+    template <class Step>
+    void drop_if_refused(Ticket ticket, Step step);
+    Claim leave(Ticket ticket);
+    void readmit_waiters();
+    void settle();
+    std::optional<Ticket> scan(Ticket after, std::size_t misses);
+    void conclude(Claim& claim, Search& search);
+
+    // scheduler.cpp: changes to allocations, and what time does to them.
+    void grant(Claim& claim, Placement placement);
+    const Allocation& open_allocation(Claim& claim, Placement placement);
+    void enlarge(const Claim& claim, const Placement& placement);
+    void accept(const Claim& claim, const Allocation* allocation, const std::string& what);
+    void refuse_as(std::string_view verb, const Claim& claim, pmix_status_t status,
+                   const std::string& reason);
+    void note_wait(const Claim& claim);
+    void end(Number number, const std::string& status);
+    void drop_claims_on(Number number, const std::string& reason);
+    void sound_alarm(const Allocation& allocation);
+    void adopt(Ledger ledger);
+
+    const Settings settings_;
+    Listener& listener_;
+    Time now_;
+    Waiters waiters_;
+    History history_;
+    Secrets secrets_;
+    std::unique_ptr<Ledger> ledger_;
+    std::unique_ptr<Placer> placer_;
+    /// Namespaces that have an ephemeral allocation, and have not gone.
+    std::set<std::string> present_;
+
+    bool may_fit_more_ = false;    ///< something has come free since the waiters were last tried
+    std::optional<Ticket> cursor_; ///< how far the pass in the background has come
+    bool needs_another_pass_ = false;
+    std::deque<Ticket> to_search_;
+};
+
+} // namespace allot::plugin

@@ -1,0 +1,184 @@
+#include "plugin/serve/instance.hpp"
+
+#include "matcher/read/read.hpp"
+#include "matcher/text/error.hpp"
+#include "matcher/text/words.hpp"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <array>
+#include <cstring>
+
+namespace allot::plugin {
+namespace {
+
+std::shared_ptr<const Cluster> load_cluster(const Options& options) {
+    return std::make_shared<const Cluster>(read_cluster(options.cluster));
+}
+
+std::string nspace_of(const pmix_proc_t& proc) {
+    return {proc.nspace, strnlen(proc.nspace, sizeof proc.nspace)};
+}
+
+std::string machine_name() {
+    std::array<char, 256> name{};
+    gethostname(name.data(), name.size() - 1);
+    return name.data();
+}
+
+} // namespace
+
+Instance::Instance(Options options, const allot_host_t& host)
+    : options_(std::move(options)), host_(host), own_uid_(geteuid()), courier_(host),
+      store_(options_.state.empty() ? nullptr : std::make_unique<Store>(options_.state)),
+      outbox_(host, store_ != nullptr),
+      scheduler_(load_cluster(options_), options_.settings, outbox_, now(),
+                 store_ ? store_->load() : Snapshot{}, store_ != nullptr) {
+    outbox_.read_from(scheduler_);
+    start_threads();
+}
+
+Time Instance::now() const {
+    if (host_.now)
+        return host_.now(host_.context);
+    return std::chrono::duration<Time>(std::chrono::system_clock::now().time_since_epoch()).count();
+}
+
+/// Every call first acts on the deadlines that have passed, so that it never sees a stale state.
+Instance::Lock Instance::enter() {
+    Lock lock(mutex_);
+    if (is_stopped_)
+        throw Refusal(PMIX_ERR_UNREACH, "the plugin has stopped");
+    scheduler_.tick(now());
+    return lock;
+}
+
+/// PMIx is never called with the lock held, since its own thread may be waiting for that.
+Mail Instance::leave(Lock& lock) {
+    wake_threads();
+    Mail mail = outbox_.take_mail();
+    lock.unlock();
+    return mail;
+}
+
+Requester Instance::requester(const pmix_proc_t& proc) const {
+    Requester who{nspace_of(proc), proc.rank, own_uid_};
+    if (const auto user = users_.find(who.nspace); user != users_.end())
+        who.uid = user->second;
+    return who;
+}
+
+void Instance::allocate(const pmix_proc_t& client, pmix_alloc_directive_t directive,
+                        Infos attributes, Reply reply) {
+    Lock lock = enter();
+    Requester who = requester(client);
+    submit({outbox_.expect(std::make_shared<Call>(Call{std::move(reply)})), std::move(who)},
+           directive, attributes);
+    courier_.deliver(leave(lock));
+}
+
+void Instance::submit(Claim claim, pmix_alloc_directive_t directive, Infos attributes) {
+    const Ticket ticket = claim.ticket;
+    try {
+        try {
+            claim.request = parse_request(directive, attributes, claim.who.uid);
+        } catch (const Refusal& refusal) {
+            claim.request.request_id = request_id_of(attributes);
+            return scheduler_.refuse_unread(claim, refusal);
+        }
+        claim.request.immediate = claim.request.immediate || claim.dry_run;
+        scheduler_.submit(std::move(claim));
+    } catch (const std::exception& error) {
+        outbox_.abandon(ticket, PMIX_ERROR);
+        outbox_.log(Severity::error, fmt::format("a request failed: {}", error.what()));
+    }
+}
+
+void Instance::query(const pmix_proc_t& client, std::span<const pmix_query_t> queries,
+                     Reply reply) {
+    const std::string nspace = nspace_of(client);
+    const auto call = std::make_shared<Call>(Call{std::move(reply)});
+    Lock lock = enter();
+    bool has_keys = false;
+    for (const pmix_query_t& query : queries) {
+        for (char** key = query.keys; key && *key; ++key) {
+            has_keys = true;
+            answer_key({scheduler_, *key, infos_of(query.qualifiers, query.nqual), nspace,
+                        options_.host_keys},
+                       call);
+        }
+    }
+    outbox_.close_part(*call, has_keys ? PMIX_SUCCESS : PMIX_ERR_BAD_PARAM);
+    courier_.deliver(leave(lock));
+}
+
+void Instance::answer_key(const Question& question, const std::shared_ptr<Call>& call) {
+    ++call->open_parts;
+    if (question.key == ALLOT_QUERY_EXPLAIN) {
+        // PMIx does not say who asks, so once others are let in it could be any of them.
+        const Requester who{.uid = has_other_users_ ? unknown_user : own_uid_};
+        return submit({.ticket = outbox_.expect(call), .who = who, .dry_run = true}, PMIX_ALLOC_NEW,
+                      question.qualifiers);
+    }
+    try {
+        call->reply.data.add(answer_query(question));
+        outbox_.close_part(*call, PMIX_SUCCESS);
+    } catch (const Refusal& refusal) {
+        outbox_.close_part(*call, refusal.status());
+    }
+}
+
+void Instance::identify(const std::string& nspace, uid_t uid) {
+    const std::lock_guard lock(mutex_);
+    users_[nspace] = uid;
+    has_other_users_ = has_other_users_ || uid != own_uid_;
+}
+
+void Instance::gone(const pmix_proc_t& proc) {
+    const std::string nspace = nspace_of(proc);
+    const bool is_whole = proc.rank == PMIX_RANK_WILDCARD;
+    Lock lock = enter();
+    scheduler_.depart(nspace, is_whole ? std::nullopt : std::optional(proc.rank));
+    if (is_whole)
+        users_.erase(nspace);
+    courier_.post(leave(lock));
+}
+
+SiteId Instance::host_named(const char* node) const {
+    const Cluster& cluster = scheduler_.ledger().cluster();
+    if (!node && cluster.hosts().size() == 1)
+        return cluster.hosts().front();
+    const std::string name = node ? node : machine_name();
+    for (const std::string& tried : {name, name.substr(0, name.find('.'))})
+        if (const auto site = cluster.find_site(tried); site && cluster.kind_of(*site).host)
+            return *site;
+    throw Refusal(PMIX_ERR_NOT_FOUND, "the cluster has no node " + quote(name));
+}
+
+void Instance::reserve(const std::string& nspace, const char* node, std::string_view cpus) {
+    const IdSet cpuset = IdSet::parse(cpus);
+    Lock lock = enter();
+    const SiteId host = host_named(node);
+    scheduler_.reserve(nspace, host, cpuset);
+    outbox_.log(Severity::info,
+                fmt::format("CPUs {} of {} are reserved for {}", cpuset.text(),
+                            scheduler_.ledger().cluster().site(host).name, quote(nspace)));
+    courier_.post(leave(lock));
+}
+
+void Instance::reload() {
+    std::shared_ptr<const Cluster> cluster = load_cluster(options_);
+    const std::size_t hosts = cluster->hosts().size();
+    Lock lock = enter();
+    scheduler_.reload(std::move(cluster));
+    outbox_.log(Severity::info, fmt::format("reloaded the cluster; nodes: {}", hosts));
+    courier_.post(leave(lock));
+}
+
+void Instance::tick() {
+    Lock lock = enter();
+    courier_.post(leave(lock));
+}
+
+} // namespace allot::plugin

@@ -1,0 +1,79 @@
+#pragma once
+
+#include "plugin/query/queries.hpp"
+#include "plugin/serve/options.hpp"
+#include "plugin/serve/outbox.hpp"
+#include "plugin/store/store.hpp"
+
+#include <thread>
+
+namespace allot::plugin {
+
+/// The scheduler behind one lock, with its clock, its state file and three threads for what would
+/// keep a caller waiting: deadlines and long queues, hard searches, and the disk.
+/// allot.h says what each public function does.
+class Instance {
+public:
+    Instance(Options options, const allot_host_t& host);
+    Instance(const Instance&) = delete;
+    Instance& operator=(const Instance&) = delete;
+    ~Instance() = default;
+
+    /// Must be called before the instance goes.
+    void stop();
+    /// If these two throw, they will not reply.
+    void allocate(const pmix_proc_t& client, pmix_alloc_directive_t directive, Infos attributes,
+                  Reply reply);
+    void query(const pmix_proc_t& client, std::span<const pmix_query_t> queries, Reply reply);
+    void identify(const std::string& nspace, uid_t uid);
+    void gone(const pmix_proc_t& proc);
+    void reserve(const std::string& nspace, const char* node, std::string_view cpus);
+    void reload();
+    void tick();
+
+private:
+    using Lock = std::unique_lock<std::mutex>;
+
+    // instance.cpp: what hosts call.
+    Lock enter();
+    Mail leave(Lock& lock);
+    void submit(Claim claim, pmix_alloc_directive_t directive, Infos attributes);
+    void answer_key(const Question& question, const std::shared_ptr<Call>& call);
+    Requester requester(const pmix_proc_t& proc) const;
+    SiteId host_named(const char* node) const;
+    Time now() const;
+
+    // background.cpp: the threads.
+    void start_threads();
+    void wake_threads();
+    void run(void (Instance::*turn)(Lock&));
+    void keep_time(Lock& lock);
+    void search(Lock& lock);
+    void save(Lock& lock);
+    bool has_unsaved() const;
+    void commit(Lock& lock);
+    void break_promises(std::vector<Promise> promises, const std::string& cause);
+
+    const Options options_;
+    const allot_host_t host_;
+    const uid_t own_uid_;
+    const Courier courier_;
+    /// Used without the lock, by the one thread that saves.
+    std::unique_ptr<Store> store_;
+
+    std::mutex mutex_;
+    Outbox outbox_;
+    Scheduler scheduler_;
+    std::unordered_map<std::string, uid_t> users_;
+    bool has_other_users_ = false;
+    bool is_stopped_ = false;
+
+    std::condition_variable time_signal_, search_signal_, save_signal_;
+    Time asleep_until_ = -never;
+    /// What could not be saved, though nobody was waiting for it.
+    std::optional<Changes> unwritten_;
+    std::vector<std::thread> threads_;
+    std::once_flag joined_;
+};
+
+} // namespace allot::plugin

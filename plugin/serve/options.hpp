@@ -1,0 +1,21 @@
+#pragma once
+
+#include "plugin/allot.h"
+#include "plugin/schedule/settings.hpp"
+
+#include <span>
+
+namespace allot::plugin {
+
+struct Options {
+    // Absolute, since the host may change its directory before a reload. Either may be empty.
+    std::string cluster;
+    std::string state;
+    std::string host_keys;
+    Settings settings;
+};
+
+/// Reads the operator's key too, or makes one. Throws InputError.
+Options read_options(std::span<const allot_option_t> given);
+
+} // namespace allot::plugin

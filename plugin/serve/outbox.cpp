@@ -1,0 +1,124 @@
+#include "plugin/serve/outbox.hpp"
+
+#include "attrs/answer.hpp"
+#include "plugin/query/listings.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+namespace allot::plugin {
+namespace {
+
+pmix_proc_t proc_of(const Requester& requester) {
+    pmix_proc_t proc{};
+    requester.nspace.copy(proc.nspace, PMIX_MAX_NSLEN);
+    proc.rank = requester.rank;
+    return proc;
+}
+
+bool is_control(char c) {
+    return static_cast<unsigned char>(c) < ' ' || c == '\x7f';
+}
+
+} // namespace
+
+Ticket Outbox::expect(std::shared_ptr<Call> call) {
+    calls_.emplace(++last_ticket_, std::move(call));
+    return last_ticket_;
+}
+
+void Outbox::abandon(Ticket ticket, pmix_status_t status) {
+    if (const auto entry = calls_.extract(ticket))
+        close_part(*entry.mapped(), status);
+}
+
+void Outbox::close_part(Call& call, pmix_status_t status) {
+    Reply& reply = call.reply;
+    if (reply.status == PMIX_SUCCESS)
+        reply.status = status;
+    if (--call.open_parts > 0)
+        return;
+    if (!reply.data.empty())
+        reply.status = PMIX_SUCCESS;
+    send(std::move(reply));
+}
+
+void Outbox::answer(const Answer& answer) {
+    const Claim& claim = answer.claim;
+    const auto found = calls_.find(claim.ticket);
+    if (found == calls_.end())
+        return;
+    Call& call = *found->second;
+    if (claim.dry_run)
+        call.reply.data.add(ALLOT_QUERY_EXPLAIN,
+                            explanation_json(scheduler_->ledger().cluster(), answer));
+    else if (answer.status == PMIX_SUCCESS)
+        call.reply.data = data_of(answer);
+
+    if (is_durable_ && !claim.dry_run && answer.status == PMIX_SUCCESS)
+        promises_.push_back({std::move(call.reply),
+                             {.who = claim.who,
+                              .request = {claim.directive(), claim.request.request_id},
+                              .number = claim.number}});
+    else
+        close_part(call, answer.status);
+    calls_.erase(found);
+}
+
+InfoArray Outbox::data_of(const Answer& answer) const {
+    const Claim& claim = answer.claim;
+    const std::string& name = claim.request.request_id;
+    std::string id = std::to_string(claim.number);
+    if (const Allocation* allocation = answer.allocation) {
+        const Terms& terms = allocation->terms;
+        if (claim.may_know_secret)
+            id += '.' + terms.secret;
+        return grant_answer({scheduler_->ledger().cluster(), allocation->holding.placement(), id,
+                             name, terms.node_order,
+                             claim.request.hwthreads.value_or(terms.hwthreads)});
+    }
+    InfoArray data;
+    if (claim.number != 0)
+        data.add(PMIX_ALLOC_ID, std::move(id));
+    if (!name.empty())
+        data.add(PMIX_ALLOC_REQ_ID, name);
+    return data;
+}
+
+void Outbox::warn(const Allocation& allocation, double seconds_left) {
+    notify(ALLOT_EVENT_WARNING, allocation.terms, seconds_left);
+}
+
+void Outbox::expire(const Allocation& allocation, double grace_left) {
+    const Terms& terms = allocation.terms;
+    notify(ALLOT_EVENT_EXPIRED, terms, grace_left);
+    if (!host_.expired)
+        return;
+    const pmix_proc_t holder = proc_of(terms.owner);
+    const std::vector<std::string> nodes = nodes_in_order(
+        scheduler_->ledger().cluster(), allocation.holding.placement(), terms.node_order);
+    host_.expired(host_.context, terms.number, &holder,
+                  fmt::to_string(fmt::join(nodes, ",")).c_str());
+}
+
+void Outbox::notify(pmix_status_t code, const Terms& terms, double seconds_left) {
+    InfoArray data{{PMIX_ALLOC_ID, std::to_string(terms.number)},
+                   {PMIX_TIME_REMAINING, static_cast<std::uint32_t>(std::llround(seconds_left))}};
+    if (!terms.name.empty())
+        data.add(PMIX_ALLOC_REQ_ID, terms.name);
+    mail_.events.push_back({code, proc_of(terms.owner), std::move(data)});
+}
+
+void Outbox::log(Severity severity, const std::string& line) {
+    constexpr std::array levels{ALLOT_LOG_ERROR, ALLOT_LOG_WARNING, ALLOT_LOG_INFO};
+    if (!host_.log)
+        return;
+    // Users' text is quoted where it enters a message. This keeps the promise if some is not.
+    std::string clean = line;
+    std::ranges::replace_if(clean, is_control, '?');
+    host_.log(host_.context, levels[static_cast<int>(severity)], clean.c_str());
+}
+
+} // namespace allot::plugin

@@ -1,0 +1,60 @@
+#pragma once
+
+#include "plugin/schedule/scheduler.hpp"
+#include "plugin/serve/courier.hpp"
+
+#include <utility>
+
+namespace allot::plugin {
+
+/// A reply in the making. A query may have several keys, each with a ticket of its own.
+struct Call {
+    Reply reply;
+    int open_parts = 1;
+};
+
+/// A reply that must not leave before what it says is on the disk.
+struct Promise {
+    Reply reply;
+    Claim claim; ///< only who asked, and under what name
+};
+
+/// Turns the scheduler's decisions into replies, events and lines of the host's log.
+class Outbox final : public Listener {
+public:
+    Outbox(const allot_host_t& host, bool is_durable) : host_(host), is_durable_(is_durable) {}
+
+    /// Must be set before a claim is answered.
+    void read_from(const Scheduler& scheduler) { scheduler_ = &scheduler; }
+
+    /// The ticket for a claim whose answer is a part of `call`.
+    Ticket expect(std::shared_ptr<Call> call);
+    /// Answers a claim that an exception left behind.
+    void abandon(Ticket ticket, pmix_status_t status);
+    /// The reply is an error only if no part has given any data.
+    void close_part(Call& call, pmix_status_t status);
+    void send(Reply reply) { mail_.replies.push_back(std::move(reply)); }
+
+    Mail take_mail() { return std::exchange(mail_, {}); }
+    bool has_promises() const { return !promises_.empty(); }
+    std::vector<Promise> take_promises() { return std::exchange(promises_, {}); }
+
+    void answer(const Answer& answer) override;
+    void warn(const Allocation& allocation, double seconds_left) override;
+    void expire(const Allocation& allocation, double grace_left) override;
+    void log(Severity severity, const std::string& line) override;
+
+private:
+    InfoArray data_of(const Answer& answer) const;
+    void notify(pmix_status_t code, const Terms& terms, double seconds_left);
+
+    const allot_host_t host_;
+    const bool is_durable_;
+    const Scheduler* scheduler_ = nullptr;
+    Ticket last_ticket_ = 0;
+    std::unordered_map<Ticket, std::shared_ptr<Call>> calls_;
+    Mail mail_;
+    std::vector<Promise> promises_;
+};
+
+} // namespace allot::plugin
