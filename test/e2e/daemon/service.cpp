@@ -1,0 +1,169 @@
+#include "test/e2e/support/client.hpp"
+
+#include <fmt/core.h>
+#include <netinet/in.h>
+#include <sys/socket.h>
+
+#include <filesystem>
+
+namespace allot::test {
+namespace {
+
+const char* const two_nodes = "{version: 1, nodes: {hosts: 'n[0-1]', cores: 4}}";
+const InfoArray one_node{{PMIX_ALLOC_NUM_NODES, 1}, {PMIX_IMMEDIATE, true}};
+
+std::string port_of(const Daemon& daemon) {
+    return daemon.uri().substr(daemon.uri().rfind(':') + 1);
+}
+
+host::Descriptor connect_to(const Daemon& daemon) {
+    host::Descriptor peer(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
+    const sockaddr_in address{AF_INET, htons(std::stoi(port_of(daemon))), {htonl(INADDR_LOOPBACK)}};
+    ck_assert_int_eq(
+        connect(peer.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address), 0);
+    return peer;
+}
+
+/// Whether something has been sent to the daemon's port that it has not read.
+bool has_unread_input(const Daemon& daemon) {
+    const std::string sockets = contents("/proc/net/tcp");
+    const std::string ours = fmt::format(": 0100007F:{:04X} ", std::stoi(port_of(daemon)));
+    const std::string_view established_and_empty = "01 00000000:00000000";
+    for (std::size_t at = 0; (at = sockets.find(ours, at + 1)) != std::string::npos;) {
+        const std::string state =
+            sockets.substr(at + ours.size() + sizeof "0100007F:0000", established_and_empty.size());
+        if (state.starts_with("01") && state != established_and_empty)
+            return true;
+    }
+    return false;
+}
+
+TEST(each_decision_is_logged) {
+    const Daemon daemon(two_nodes);
+    Client client(daemon);
+    const std::string id = client.allocate({{PMIX_ALLOC_NUM_NODES, 2}}).text(PMIX_ALLOC_ID);
+    ASSERT_STATUS(client.allocate(one_node), PMIX_ERR_RESOURCE_BUSY);
+    ASSERT_STATUS(client.release(id), PMIX_SUCCESS);
+    for (const char* line :
+         {"ready at allotd-", "granted: allocation 1", "refused: ", "released: "})
+        ASSERT_CONTAINS(daemon.log(), line);
+}
+
+TEST(quiet_logs_no_decision) {
+    const Daemon daemon(two_nodes, {"--quiet"});
+    ASSERT_STATUS(Client(daemon).allocate(one_node), PMIX_SUCCESS);
+    ASSERT_TEXT(daemon.log(), "");
+}
+
+const std::vector<int> stops{SIGTERM, SIGINT, SIGKILL};
+
+TEST_ROWS(no_caller_outwaits_the_daemon, stops.size()) {
+    Daemon daemon(two_nodes);
+    Client client(daemon);
+    ASSERT_STATUS(client.allocate(one_node), PMIX_SUCCESS);
+    const Client::Ticket waiting = client.send(PMIX_ALLOC_NEW, {{PMIX_ALLOC_NUM_NODES, 2}});
+
+    const bool is_clean = stops[row] != SIGKILL;
+    ck_assert_int_eq(daemon.stop(stops[row]), is_clean ? 0 : 128 + SIGKILL);
+    ck_assert_int_eq(std::filesystem::exists(daemon.folder().path("uri")), !is_clean);
+    ASSERT_STATUS(client.wait(waiting), PMIX_ERR_UNREACH);
+    ASSERT_STATUS(client.next_event(), PMIX_ERR_LOST_CONNECTION);
+    ASSERT_STATUS(client.allocate(one_node), PMIX_ERR_UNREACH);
+    ASSERT_STATUS(client.query(ALLOT_QUERY_LIST), PMIX_ERR_UNREACH);
+    ASSERT_CONTAINS(daemon.allot({"status"}).err, "allotd is not running");
+}
+
+TEST(a_reload_keeps_allocations_and_serves_waiters) {
+    Daemon daemon(two_nodes);
+    Client client(daemon);
+    const std::string id = client.allocate({{PMIX_ALLOC_NUM_NODES, 2}}).text(PMIX_ALLOC_ID);
+    const Client::Ticket waiting = client.send(PMIX_ALLOC_NEW, {{PMIX_ALLOC_NUM_NODES, 1}});
+    ck_assert(daemon.reload("{version: 1, nodes: {hosts: 'm0,n[0-1]', cores: 4}}"));
+    ASSERT_TEXT(client.wait(waiting).text(PMIX_ALLOC_NODE_LIST), "m0");
+
+    ck_assert(daemon.reload("{version: 1, nodes: {hosts: 'm0,n0', cores: 4}}"));
+    ASSERT_CONTAINS(daemon.log(), "warning: allocation 1 is kept, but the cluster no longer has");
+    ASSERT_STATUS(client.allocate(one_node), PMIX_ERR_RESOURCE_BUSY);
+    ASSERT_STATUS(client.release(id), PMIX_SUCCESS);
+    ASSERT_TEXT(client.allocate(one_node).text(PMIX_ALLOC_NODE_LIST), "n0");
+}
+
+const Words bad_clusters{"", "{version: 1, nodes: {hosts: 'n[0-", "{version: 1, nodez: []}"};
+
+TEST_ROWS(a_bad_reload_changes_nothing, bad_clusters.size()) {
+    Daemon daemon(two_nodes);
+    Client client(daemon);
+    ASSERT_TEXT(client.allocate(one_node).text(PMIX_ALLOC_NODE_LIST), "n0");
+    ck_assert(!daemon.reload(bad_clusters[row]));
+    ASSERT_CONTAINS(daemon.log(),
+                    "error: kept the old cluster: " + daemon.folder().path("cluster"));
+    ASSERT_TEXT(client.allocate(one_node).text(PMIX_ALLOC_NODE_LIST), "n1");
+}
+
+TEST(a_second_daemon_leaves_the_first_alone) {
+    Daemon daemon(two_nodes, {"--state", "@state.db"});
+    const std::string state = daemon.folder().path("state.db");
+    ck_assert_int_eq(daemon.allot({"alloc", "-N", "1"}).code, 0);
+
+    const Finished plain = Process(daemon.launch("allotd", {})).wait();
+    ck_assert_int_eq(plain.code, 1);
+    ASSERT_CONTAINS(plain.err, "running already");
+    const Finished rival =
+        Process(
+            daemon.launch("allotd", {"--state", state, "--uri-file", daemon.folder().path("uri"),
+                                     "--cluster", daemon.folder().path("cluster")}))
+            .wait();
+    ck_assert_int_ne(rival.code, 0);
+    ASSERT_CONTAINS(rival.err, state);
+    ASSERT_CONTAINS(rival.err, "in use");
+
+    ASSERT_TEXT(contents(daemon.folder().path("uri")), daemon.uri() + "\n");
+    ASSERT_CONTAINS(daemon.allot({"alloc", "-N", "1"}).err, "allocation 2 has 1 node (n1)");
+    daemon.stop(SIGKILL);
+    daemon.start();
+    ASSERT_TEXT(daemon.allot({"release", "1"}).out, "allocation 1 has ended\n");
+}
+
+struct BadStart {
+    Words flags;
+    const char* message;
+};
+
+const std::vector<BadStart> bad_starts{
+    {{"--cluster", "/no/such/file"}, "/no/such/file"},
+    {{"--grace", "soon"}, "grace"},
+    {{"--user-max-nodes", "-1"}, "user-max-nodes"},
+    {{"--port", "70000"}, "--port must be"},
+    {{"--listen", "no-such-nic"}, "cannot start a PMIx server on no-such-nic"},
+    {{"--uri-file", "/no/such/folder/uri"}, "cannot write /no/such/folder/uri"},
+};
+
+TEST_ROWS(a_bad_flag_is_named, bad_starts.size()) {
+    Daemon daemon(two_nodes);
+    daemon.stop();
+    const Finished run = Process(daemon.launch("allotd", bad_starts[row].flags)).wait();
+    ASSERT_CONTAINS(run.err, bad_starts[row].message);
+    ck_assert_msg(run.code == 1 || run.code == 2, "ended with %d", run.code);
+    ck_assert(!std::filesystem::exists(daemon.folder().path("run/uri")));
+}
+
+TEST(a_tool_killed_while_it_connects_does_no_harm) {
+    Daemon daemon(two_nodes);
+    // A silent peer holds PMIx's thread, so the tool is admitted but not yet greeted when it dies.
+    host::Descriptor silent = connect_to(daemon);
+    Process tool(daemon.launch("allot", {"status"}));
+    eventually("the tool to connect", [&] { return has_unread_input(daemon) || !tool.running(); });
+    tool.signal(SIGKILL);
+    tool.wait();
+    silent = host::Descriptor();
+    ASSERT_STATUS(Client(daemon).allocate(one_node), PMIX_SUCCESS);
+}
+
+TEST(a_silent_peer_is_dropped) {
+    const Daemon daemon(two_nodes);
+    const host::Descriptor silent = connect_to(daemon);
+    ASSERT_STATUS(Client(daemon).allocate(one_node), PMIX_SUCCESS);
+}
+
+} // namespace
+} // namespace allot::test
