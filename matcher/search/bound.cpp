@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <array>
 
-namespace allot {
+namespace allot::matching {
 namespace {
 
 /// Each site is tried against each rival, so a longer list is left to the exact search.
@@ -189,4 +189,4 @@ Amount Bound::free_in(Vertex vertex, TypeId type) const {
                                       : search_.free_in(vertex, type);
 }
 
-} // namespace allot
+} // namespace allot::matching

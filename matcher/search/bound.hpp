@@ -4,7 +4,7 @@
 
 #include <span>
 
-namespace allot {
+namespace allot::matching {
 
 /// Upper limits on what a step could get.
 struct Room {
@@ -63,4 +63,4 @@ private:
     Detail detail_;
 };
 
-} // namespace allot
+} // namespace allot::matching

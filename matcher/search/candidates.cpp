@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <functional>
 
-namespace allot {
+namespace allot::matching {
 namespace {
 
 /// Looking at each site of a rack is quicker than looking for it in each class.
@@ -91,4 +91,4 @@ void Candidates::push(Head head) {
     std::ranges::push_heap(heap_, std::greater{});
 }
 
-} // namespace allot
+} // namespace allot::matching

@@ -5,7 +5,7 @@
 #include <array>
 #include <vector>
 
-namespace allot {
+namespace allot::matching {
 
 /// The sites inside a group that are worth trying for a step, in the policy's order. They are found
 /// as they are asked for, and a class that cannot serve is passed over whole.
@@ -53,4 +53,4 @@ private:
     std::vector<SiteId> found_;
 };
 
-} // namespace allot
+} // namespace allot::matching

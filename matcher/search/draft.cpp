@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-namespace allot {
+namespace allot::matching {
 
 Draft::Draft(const Atlas& atlas, const Plan& plan, Targets& targets, Work& work)
     : atlas_(atlas), plan_(plan), targets_(targets), work_(work),
@@ -159,4 +159,4 @@ void Draft::finish(Mark mark, bool keep) {
     }
 }
 
-} // namespace allot
+} // namespace allot::matching

@@ -7,7 +7,7 @@
 
 #include <vector>
 
-namespace allot {
+namespace allot::matching {
 
 /// Where instances may land: on anything inside a vertex, and perhaps on the vertex itself.
 struct Scope {
@@ -128,4 +128,4 @@ private:
     std::size_t open_marks_ = 0;
 };
 
-} // namespace allot
+} // namespace allot::matching

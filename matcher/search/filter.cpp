@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace allot {
+namespace allot::matching {
 namespace {
 
 void make_set(std::vector<SiteId>& sites) {
@@ -83,4 +83,4 @@ bool Filter::holds(const Test& test, Vertex vertex) const {
     return std::ranges::binary_search(test.sites, vertex.site);
 }
 
-} // namespace allot
+} // namespace allot::matching

@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-namespace allot {
+namespace allot::matching {
 
 /// A constraint and a set of ids, resolved against one cluster. Both must outlive it.
 ///
@@ -36,4 +36,4 @@ private:
     Test test_;
 };
 
-} // namespace allot
+} // namespace allot::matching

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace allot {
+namespace allot::matching {
 
 bool Greedy::place(std::span<const Claim> claims, Scope scope) {
     ++round_;
@@ -151,4 +151,4 @@ Vertex Greedy::nearest_with(TypeId type, Vertex domain) const {
     return domain;
 }
 
-} // namespace allot
+} // namespace allot::matching

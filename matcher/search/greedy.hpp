@@ -6,7 +6,7 @@
 #include <span>
 #include <vector>
 
-namespace allot {
+namespace allot::matching {
 
 /// Puts each instance in the first place that the policy offers and that holds it, hardest requests
 /// first, and never moves it again. Nearly every grant is found this way, at a cost in proportion
@@ -44,4 +44,4 @@ private:
     std::uint64_t round_ = 0;
 };
 
-} // namespace allot
+} // namespace allot::matching

@@ -6,7 +6,7 @@
 #include <array>
 #include <map>
 
-namespace allot {
+namespace allot::matching {
 
 /// The lowest member of a class, from `from` on, that is not in `atypical`; or no_site.
 inline SiteId next_typical(const SiteClass& sites, std::span<const SiteId> atypical, SiteId from) {
@@ -55,4 +55,4 @@ void for_each_like_site(Search& search, StepId step, StepId context, SiteId grou
     }
 }
 
-} // namespace allot
+} // namespace allot::matching

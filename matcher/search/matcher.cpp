@@ -9,6 +9,8 @@
 
 namespace allot {
 
+using namespace matching;
+
 struct Matcher::Scratch {
     explicit Scratch(std::shared_ptr<const Cluster> cluster)
         : empty(std::move(cluster)), search(empty), solver(search) {}

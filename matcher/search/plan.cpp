@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <fmt/core.h>
 
-namespace allot {
+namespace allot::matching {
 namespace {
 
 [[noreturn]] void reject(const Request& request, std::string_view why) {
@@ -206,4 +206,4 @@ void Plan::finish_slot(StepId id) {
         reject(request, "its copies use nothing up, so the range needs a maximum");
 }
 
-} // namespace allot
+} // namespace allot::matching

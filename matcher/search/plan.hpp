@@ -8,7 +8,7 @@
 #include <span>
 #include <vector>
 
-namespace allot {
+namespace allot::matching {
 
 using StepId = std::uint32_t;
 
@@ -139,4 +139,4 @@ private:
     bool has_ranges_ = false;
 };
 
-} // namespace allot
+} // namespace allot::matching

@@ -6,7 +6,7 @@
 #include "matcher/search/targets.hpp"
 #include "matcher/search/work.hpp"
 
-namespace allot {
+namespace allot::matching {
 
 /// What every technique works on. Its parts refer to one another, so it stays where it is made.
 struct Search {
@@ -52,4 +52,4 @@ struct Search {
     Draft draft;
 };
 
-} // namespace allot
+} // namespace allot::matching

@@ -5,7 +5,7 @@
 
 #include <utility>
 
-namespace allot {
+namespace allot::matching {
 namespace {
 
 /// The largest count that the request accepts and for which `fits(instances)`, given that its
@@ -105,4 +105,4 @@ void Solver::grow_in_place(StepId id, MatchId parent, Scope scope, Exact& exact)
         add_up_to(count);
 }
 
-} // namespace allot
+} // namespace allot::matching

@@ -6,7 +6,7 @@
 
 #include <vector>
 
-namespace allot {
+namespace allot::matching {
 
 /// Decides a plan, by the cheapest technique that can, and grows its ranges.
 class Solver {
@@ -28,4 +28,4 @@ private:
     std::vector<Claim> claims_;
 };
 
-} // namespace allot
+} // namespace allot::matching

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace allot {
+namespace allot::matching {
 namespace {
 
 /// Clearing a hash table costs as much as the most that it has ever held.
@@ -132,4 +132,4 @@ bool Targets::is_of_its_sort(const Step& step, Vertex vertex) const {
            });
 }
 
-} // namespace allot
+} // namespace allot::matching

@@ -7,7 +7,7 @@
 #include <map>
 #include <unordered_map>
 
-namespace allot {
+namespace allot::matching {
 
 /// Where each step of a plan could land if nothing were in use: the vertices that have its type
 /// and pass its filter, or, for a slot, those that a copy may lie in. Worked out once for a kind.
@@ -52,4 +52,4 @@ private:
     std::map<StepId, std::vector<SiteId>> atypical_;
 };
 
-} // namespace allot
+} // namespace allot::matching

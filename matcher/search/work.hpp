@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-namespace allot {
+namespace allot::matching {
 
 /// Thrown through the search, and caught by the Matcher as the verdict `undecided`.
 struct OutOfWork {};
@@ -28,4 +28,4 @@ private:
     std::uint64_t spent_ = 0;
 };
 
-} // namespace allot
+} // namespace allot::matching

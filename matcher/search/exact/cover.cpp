@@ -8,7 +8,7 @@
 #include <numbers>
 #include <numeric>
 
-namespace allot {
+namespace allot::matching {
 namespace {
 
 constexpr double nearly_whole = 1e-6;
@@ -194,4 +194,4 @@ std::optional<Cover> find_cover(std::span<const Supply> supplies, const Pattern&
     return CoverSearch(supplies, demand, work).run();
 }
 
-} // namespace allot
+} // namespace allot::matching

@@ -7,7 +7,7 @@
 #include <span>
 #include <vector>
 
-namespace allot {
+namespace allot::matching {
 
 /// How much of each of several demands one bin takes at once.
 using Pattern = std::vector<Amount>;
@@ -27,4 +27,4 @@ using Cover = std::vector<std::vector<Amount>>;
 std::optional<Cover> find_cover(std::span<const Supply> supplies, const Pattern& demand,
                                 Work& work);
 
-} // namespace allot
+} // namespace allot::matching

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <map>
 
-namespace allot {
+namespace allot::matching {
 
 Demands::Demands(Search& search, const Symmetry& symmetry, std::span<const Claim> claims)
     : search_(search) {
@@ -75,4 +75,4 @@ std::vector<Claim> Demands::take(const Pattern& pattern) {
     return claims;
 }
 
-} // namespace allot
+} // namespace allot::matching

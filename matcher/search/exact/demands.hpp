@@ -6,7 +6,7 @@
 #include <span>
 #include <vector>
 
-namespace allot {
+namespace allot::matching {
 
 /// Claims, merged wherever it does not matter which of them an instance goes to, so that a thousand
 /// copies of a slot, or a hundred siblings alike, are one number in a Pattern.
@@ -43,4 +43,4 @@ private:
     std::vector<Demand> demands_;
 };
 
-} // namespace allot
+} // namespace allot::matching

@@ -6,7 +6,7 @@
 #include <map>
 #include <stdexcept>
 
-namespace allot {
+namespace allot::matching {
 namespace {
 
 /// Each claim that may or may not land on a vertex, and each demand on a bin, takes a stack frame.
@@ -200,4 +200,4 @@ void Exact::fill(const Sort& sort, const std::vector<Amount>& uses, Demands& dem
                 throw std::logic_error("a bin does not take a pattern that its twin took");
 }
 
-} // namespace allot
+} // namespace allot::matching

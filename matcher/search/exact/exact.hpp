@@ -10,7 +10,7 @@
 #include <unordered_map>
 #include <vector>
 
-namespace allot {
+namespace allot::matching {
 
 /// The complete search: it fails only if there is no placement.
 ///
@@ -60,4 +60,4 @@ private:
     std::unordered_map<Symmetry::Key, std::vector<Pattern>, HashAmounts> frontiers_;
 };
 
-} // namespace allot
+} // namespace allot::matching

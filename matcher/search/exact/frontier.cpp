@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <iterator>
 
-namespace allot {
+namespace allot::matching {
 namespace {
 
 /// Fixes one demand after another. Taking more of a demand only ever shrinks what fits of the later
@@ -99,4 +99,4 @@ std::vector<Pattern> frontier_of(const Bin& bin) {
     return FrontierWalk(bin).run();
 }
 
-} // namespace allot
+} // namespace allot::matching

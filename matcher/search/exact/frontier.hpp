@@ -5,7 +5,7 @@
 #include <functional>
 #include <vector>
 
-namespace allot {
+namespace allot::matching {
 
 /// The largest value in [low, high] that `holds`, which it does for `low` and up to some point.
 /// Tries `high` first, because it usually comes from a bound that is tight.
@@ -30,4 +30,4 @@ struct Bin {
 /// The patterns that fit and that nothing can be added to, in ascending order.
 std::vector<Pattern> frontier_of(const Bin& bin);
 
-} // namespace allot
+} // namespace allot::matching

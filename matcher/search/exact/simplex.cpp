@@ -5,7 +5,7 @@
 #include <limits>
 #include <numeric>
 
-namespace allot {
+namespace allot::matching {
 namespace {
 
 constexpr double infinity = std::numeric_limits<double>::infinity();
@@ -182,4 +182,4 @@ bool Simplex::proves_infeasible(std::size_t row, double direction) const {
     return excess > magnitude * 1e-14;
 }
 
-} // namespace allot
+} // namespace allot::matching

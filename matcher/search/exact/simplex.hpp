@@ -5,7 +5,7 @@
 #include <cstddef>
 #include <vector>
 
-namespace allot {
+namespace allot::matching {
 
 /// Minimises cost·x subject to A x <= b and finite bounds on each x, by the dual simplex method.
 /// After a bound changes it goes on from where it was, which is what branching needs.
@@ -55,4 +55,4 @@ private:
     std::vector<double> pivot_row_;
 };
 
-} // namespace allot
+} // namespace allot::matching

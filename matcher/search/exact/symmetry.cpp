@@ -5,7 +5,7 @@
 #include <numeric>
 #include <string>
 
-namespace allot {
+namespace allot::matching {
 namespace {
 
 /// Ends a list within a key.
@@ -116,4 +116,4 @@ Symmetry::Key Symmetry::describe(Vertex vertex, bool even_if_useless) {
     return key;
 }
 
-} // namespace allot
+} // namespace allot::matching

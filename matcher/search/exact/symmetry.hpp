@@ -5,7 +5,7 @@
 #include <unordered_map>
 #include <vector>
 
-namespace allot {
+namespace allot::matching {
 
 /// Tells which steps, and which subtrees of the cluster, are interchangeable for one plan. It sees
 /// only what the plan can: to a request for cores, two nodes are alike if as many cores are free,
@@ -41,4 +41,4 @@ private:
     std::unordered_map<Key, Key, HashAmounts> by_load_;
 };
 
-} // namespace allot
+} // namespace allot::matching

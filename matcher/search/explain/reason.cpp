@@ -8,7 +8,7 @@
 #include <fmt/core.h>
 #include <utility>
 
-namespace allot {
+namespace allot::matching {
 namespace {
 
 using namespace wording;
@@ -290,4 +290,4 @@ std::string explain_refusal(Search& search, bool is_busy) {
     return unknown.empty() ? text : text + "; " + unknown;
 }
 
-} // namespace allot
+} // namespace allot::matching

@@ -6,7 +6,7 @@
 #include <fmt/core.h>
 #include <set>
 
-namespace allot {
+namespace allot::matching {
 namespace {
 
 template <class Visit>
@@ -70,4 +70,4 @@ std::string describe_unknown_name(const Cluster& cluster, const Plan& plan) {
     return text;
 }
 
-} // namespace allot
+} // namespace allot::matching

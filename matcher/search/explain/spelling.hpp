@@ -4,7 +4,7 @@
 
 #include <string>
 
-namespace allot {
+namespace allot::matching {
 
 /// "the cluster has no type 'cor'; did you mean 'core'?"
 std::string describe_unknown_type(const Cluster& cluster, const std::string& type);
@@ -12,4 +12,4 @@ std::string describe_unknown_type(const Cluster& cluster, const std::string& typ
 /// The same for the first host or property that the plan asks for and nothing has; else empty.
 std::string describe_unknown_name(const Cluster& cluster, const Plan& plan);
 
-} // namespace allot
+} // namespace allot::matching

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <ranges>
 
-namespace allot {
+namespace allot::matching {
 namespace {
 
 using Kind = Obstacle::Kind;
@@ -134,4 +134,4 @@ Survey survey(Search& search, StepId step, Bound::Detail detail) {
     return Surveyor(search, step, detail).run();
 }
 
-} // namespace allot
+} // namespace allot::matching

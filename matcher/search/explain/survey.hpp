@@ -4,7 +4,7 @@
 
 #include <vector>
 
-namespace allot {
+namespace allot::matching {
 
 /// The first thing that keeps an instance of a step off a vertex.
 struct Obstacle {
@@ -44,4 +44,4 @@ struct Survey {
 /// For a step that lands on parts and contains nothing, the vertices are the sites with such parts.
 Survey survey(Search& search, StepId step, Bound::Detail detail);
 
-} // namespace allot
+} // namespace allot::matching

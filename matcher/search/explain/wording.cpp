@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-namespace allot::wording {
+namespace allot::matching::wording {
 namespace {
 
 std::string singular(const Type& type) {
@@ -68,4 +68,4 @@ std::string test(const Request& request) {
     return request.constraints.always_holds() ? ids : ids + " and " + test(request.constraints);
 }
 
-} // namespace allot::wording
+} // namespace allot::matching::wording

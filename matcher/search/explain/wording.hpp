@@ -6,7 +6,7 @@
 #include <string_view>
 
 // The phrases that reasons are made of.
-namespace allot::wording {
+namespace allot::matching::wording {
 
 inline const char* agree(Amount count, const char* one, const char* several) {
     return count == 1 ? one : several;
@@ -29,4 +29,4 @@ std::string test(const Constraint& constraint);
 /// The request's constraint and ids.
 std::string test(const Request& request);
 
-} // namespace allot::wording
+} // namespace allot::matching::wording
