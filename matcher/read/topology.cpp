@@ -89,11 +89,20 @@ std::vector<LocalPart> find_cores(hwloc_topology_t topology) {
     return cores;
 }
 
-/// Linux shows the memory of some GPUs as NUMA nodes. Newer hwloc says so, and to older hwloc they
-/// are nodes that never had a CPU.
-bool is_host_memory(hwloc_obj_t numa) {
-    return !(numa->subtype && numa->subtype == std::string_view("GPUMemory")) &&
-           !hwloc_bitmap_iszero(numa->complete_cpuset);
+/// Linux shows the memory of some NVIDIA GPUs as NUMA nodes. Newer hwloc says which they are. To
+/// older hwloc they are nodes that never had a CPU.
+std::vector<hwloc_obj_t> host_memory(hwloc_topology_t topology) {
+    constexpr unsigned pci_vendor_nvidia = 0x10de;
+    const bool has_nvidia =
+        std::ranges::any_of(objects_of(topology, HWLOC_OBJ_PCI_DEVICE), [](hwloc_obj_t card) {
+            return card->attr->pcidev.vendor_id == pci_vendor_nvidia;
+        });
+    std::vector<hwloc_obj_t> nodes = objects_of(topology, HWLOC_OBJ_NUMANODE);
+    std::erase_if(nodes, [&](hwloc_obj_t numa) {
+        return numa->subtype ? numa->subtype == std::string_view("GPUMemory")
+                             : has_nvidia && hwloc_bitmap_iszero(numa->complete_cpuset);
+    });
+    return nodes;
 }
 
 Resource memory_of(hwloc_topology_t topology, hwloc_obj_t numa) {
@@ -114,8 +123,8 @@ Resource memory_of(hwloc_topology_t topology, hwloc_obj_t numa) {
 
 std::vector<LocalPart> find_memory(hwloc_topology_t topology) {
     std::vector<LocalPart> pools;
-    for (hwloc_obj_t numa : objects_of(topology, HWLOC_OBJ_NUMANODE))
-        if (Resource pool = memory_of(topology, numa); is_host_memory(numa) && pool.size > 0) {
+    for (hwloc_obj_t numa : host_memory(topology))
+        if (Resource pool = memory_of(topology, numa); pool.size > 0) {
             pool.id = std::ssize(pools);
             pools.push_back({std::move(pool), numa->cpuset});
         }
@@ -124,10 +133,8 @@ std::vector<LocalPart> find_memory(hwloc_topology_t topology) {
 
 /// A domain is a smallest set of CPUs with memory of their own, of however many kinds.
 std::vector<LocalPart> find_numa_domains(hwloc_topology_t topology) {
-    std::vector<hwloc_obj_t> nodes = objects_of(topology, HWLOC_OBJ_NUMANODE);
-    std::erase_if(nodes, [](hwloc_obj_t numa) {
-        return !is_host_memory(numa) || hwloc_bitmap_iszero(numa->cpuset);
-    });
+    std::vector<hwloc_obj_t> nodes = host_memory(topology);
+    std::erase_if(nodes, [](hwloc_obj_t numa) { return hwloc_bitmap_iszero(numa->cpuset); });
     std::vector<LocalPart> domains;
     for (hwloc_obj_t numa : nodes) {
         const auto supersedes = [&](hwloc_obj_t other) {
