@@ -12,6 +12,7 @@ int main(int argc, char** argv) {
                 // One to a line, in the order of --help.
                 run_command(),
                 match_command(),
+                show_command(),
                 wrap_command(),
                 gather_command(),
                 export_command(),

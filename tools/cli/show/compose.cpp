@@ -1,0 +1,291 @@
+#include "tools/cli/show/compose.hpp"
+
+#include "matcher/text/hostlist.hpp"
+#include "tools/cli/show/group_by.hpp"
+#include "tools/cli/show/site_state.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <numeric>
+#include <utility>
+
+namespace allot::cli {
+namespace {
+
+constexpr std::size_t most_panels = 12;
+/// Fewer hosts are quicker to read off the panels.
+constexpr std::size_t fewest_mapped_hosts = 20;
+constexpr std::size_t map_columns = 64;
+constexpr std::size_t map_rows = 16;
+
+using Sites = std::vector<SiteId>;
+
+std::string counted(std::size_t count, std::string_view noun) {
+    return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+/// The usual types come first, in the usual order.
+auto place_of(std::string_view type) {
+    static constexpr std::string_view order[] = {"node", "storage_node", "core", "hwthread",
+                                                 "gpu",  "memory",       "ssd"};
+    return std::ranges::find(order, type);
+}
+
+class Composer {
+public:
+    Composer(const Scene& scene, const View& view)
+        : scene_(scene), cluster_(*scene.cluster), view_(view),
+          focus_(view.focus || scene.grants.size() != 1 ? view.focus : scene.grants.data()),
+          painting_(paint(scene, focus_)) {}
+
+    Picture compose() && {
+        Sites every(cluster_.sites().size());
+        std::iota(every.begin(), every.end(), 0);
+        Picture picture{scene_.cluster};
+        picture.panels.push_back(totals(every));
+        if (cluster_.hosts().size() >= fewest_mapped_hosts &&
+            std::ranges::any_of(cluster_.hosts(), [this](SiteId host) { return !is_idle(host); }))
+            picture.panels.push_back(map());
+
+        std::erase_if(every, [this](SiteId site) { return !is_wanted(site); });
+        std::ranges::stable_partition(every, [this](SiteId site) { return is_host(site); });
+        add_site_panels(every, picture);
+        picture.holders = std::move(painting_.holders);
+        return picture;
+    }
+
+private:
+    bool is_host(SiteId site) const { return cluster_.kind_of(site).host; }
+    SiteState state(SiteId site) const { return {cluster_, site, painting_.coats[site]}; }
+    bool is_idle(SiteId site) const {
+        return painting_.coats[site] == Coat{} && !cluster_.kind_of(site).down;
+    }
+
+    bool is_wanted(SiteId site) const {
+        const Coat& coat = painting_.coats[site];
+        const auto in_focus = [](Mark mark) { return mark.holder >= 0; };
+        if (view_.focus && std::ranges::none_of(coat.whole, in_focus) &&
+            std::ranges::none_of(coat.drawn,
+                                 [&](auto& draw) { return in_focus(draw.first.second); }))
+            return false;
+        return (view_.only.empty() || view_.only.contains(site)) &&
+               (is_host(site) || cluster_.layout_of(site).parts.size() > 1);
+    }
+
+    void add_site_panels(const Sites& sites, Picture& picture) const {
+        // Groups that differ only in the hosts inside them look the same here.
+        const auto kind_of = [this](SiteId site) {
+            const Kind& kind = cluster_.kind_of(site);
+            return std::tie(kind.layout, kind.properties, kind.down);
+        };
+        std::vector<Sites> groups = group_by(sites, [&](SiteId site) {
+            return std::pair{kind_of(site), std::tie(painting_.coats[site])};
+        });
+        const std::size_t limit = view_.all ? groups.size() : most_panels;
+        const bool summarise = groups.size() > limit && !view_.focus && view_.only.empty();
+        if (summarise) {
+            picture.footnote = fmt::format("They are in {} different states. ", groups.size());
+            groups = group_by(sites, kind_of);
+        }
+        if (groups.size() > limit) {
+            picture.footnote +=
+                fmt::format("{} left out. ", counted(groups.size() - limit, "group"));
+            groups.resize(limit);
+        }
+        if (!picture.footnote.empty())
+            picture.footnote += "To see more, use --nodes, --all or an allocation's id.";
+        for (const Sites& group : groups) {
+            Panel& panel =
+                picture.panels.emplace_back(summarise ? summary(group) : detail(group[0]));
+            name_after(group, panel);
+        }
+    }
+
+    void name_after(const Sites& group, Panel& panel) const {
+        panel.sites = group;
+        panel.title = names_of(group);
+        panel.caption = counted(group.size(), state(group[0]).type(0).name);
+        if (cluster_.kind_of(group[0]).down)
+            panel.caption += ", down";
+        else if (std::ranges::all_of(group, [&](SiteId id) { return painting_.coats[id].drained; }))
+            panel.caption += ", drained";
+        std::string_view separator = ": ";
+        for (const std::string& property : cluster_.kind_of(group[0]).properties)
+            panel.caption += std::string(std::exchange(separator, " ")) + property;
+    }
+
+    std::string names_of(std::span<const SiteId> sites) const {
+        std::vector<std::string_view> names;
+        for (const SiteId site : sites)
+            names.emplace_back(cluster_.site(site).name);
+        return fold_hostlist(names);
+    }
+
+    Gauges measure(std::span<const SiteId> sites) const {
+        Gauges gauges;
+        std::map<KindId, std::pair<SiteId, Amount>> idle;
+        for (const SiteId site : sites)
+            if (is_idle(site))
+                ++idle.try_emplace(cluster_.site(site).kind, site, 0).first->second.second;
+            else
+                state(site).measure_all(gauges);
+        for (const auto& [kind, sample] : idle) {
+            Gauges one;
+            state(sample.first).measure_all(one);
+            for (const auto& [type, gauge] : one) {
+                gauges[type].type = type;
+                for (const auto& [ink, amount] : gauge.shares)
+                    gauges[type].shares[ink] += amount * sample.second;
+            }
+        }
+        return gauges;
+    }
+
+    Panel summary(const Sites& sites) const {
+        Panel panel{.subject = Panel::Subject::summary, .columns = {""}};
+        Gauges gauges = measure(sites);
+        const std::optional<TypeId> core = cluster_.find_type("core");
+        const std::optional<TypeId> thread = cluster_.find_type("hwthread");
+        if (!view_.all && core && thread && gauges[*core].shares == gauges[*thread].shares)
+            gauges.erase(*thread);
+        for (auto& [type, gauge] : gauges)
+            if (!gauge.shares.empty())
+                panel.rows.push_back(
+                    {cluster_.types()[type].name, {Field{.gauge = std::move(gauge)}}});
+        std::ranges::stable_sort(panel.rows, {},
+                                 [](const Row& row) { return place_of(row.label); });
+        return panel;
+    }
+
+    Panel totals(const Sites& every) const {
+        Panel panel = summary(every);
+        panel.subject = Panel::Subject::cluster;
+        panel.title = cluster_.site(0).name;
+        panel.caption = counted(cluster_.hosts().size(), "host");
+        if (focus_)
+            panel.caption += ", " + title_of(*focus_);
+        if (scene_.grants.size() > 1)
+            panel.caption += ", " + (focus_ ? counted(scene_.grants.size() - 1, "other")
+                                            : counted(scene_.grants.size(), "allocation"));
+        return panel;
+    }
+
+    Cell map_cell(std::span<const SiteId> hosts) const {
+        std::set<Tone> tones;
+        for (const SiteId host : hosts) {
+            if (is_idle(host) || painting_.coats[host].whole.empty()) {
+                tones.insert(state(host).ink(0).tone);
+                continue;
+            }
+            const SiteState busy = state(host);
+            tones.insert(Tone::held);
+            for (PartId part = 1; part < busy.parts().size(); ++part)
+                if (busy.type(part).name == "core" && busy.ink(part).tone == Tone::free)
+                    tones.insert(Tone::free);
+        }
+        const bool mixed = tones.contains(Tone::free) && tones.contains(Tone::held);
+        const Ink ink{mixed && tones.size() == 2 ? Tone::partly_held : *tones.rbegin()};
+        return {names_of(hosts), -1, ink, letter_of(ink)};
+    }
+
+    /// A row for each rack, if that makes few enough. Otherwise rows are simply full.
+    std::vector<Sites> map_lines(std::size_t hosts_per_cell) const {
+        const Sites& hosts = cluster_.hosts();
+        std::vector<Sites> racks =
+            group_by(hosts, [this](SiteId id) { return cluster_.site(id).parent; });
+        if (racks.size() <= map_rows && std::ranges::all_of(racks, [](const Sites& rack) {
+                return rack.size() <= map_columns;
+            }))
+            return racks;
+        std::size_t next = 0;
+        return group_by(hosts, [&](SiteId) { return next++ / (hosts_per_cell * map_columns); });
+    }
+
+    Panel map() const {
+        const std::size_t per_cell = (cluster_.hosts().size() - 1) / (map_rows * map_columns) + 1;
+        Panel panel{Panel::Subject::map, "hosts", fmt::format("{} to a cell", per_cell)};
+        panel.columns = {""};
+        std::set<Tone> tones;
+        for (const Sites& line : map_lines(per_cell)) {
+            Field field;
+            for (std::size_t at = 0; at < line.size(); at += per_cell) {
+                field.cells.push_back(map_cell({&line[at], std::min(per_cell, line.size() - at)}));
+                tones.insert(field.cells.back().ink.tone);
+            }
+            panel.rows.push_back({names_of(line), {std::move(field)}});
+        }
+        constexpr const char* meanings[] = {"free", "some cores free", "no core free", "drained",
+                                            "down"};
+        for (const Tone tone : tones)
+            panel.key.push_back({{tone}, {letter_of({tone})}, meanings[static_cast<int>(tone)]});
+        return panel;
+    }
+
+    /// A row for each socket or domain, and a column for each type in those.
+    Panel detail(SiteId site) const {
+        const SiteState here = state(site);
+        Panel panel;
+        std::map<PartId, std::map<std::string, Field>> rows;
+        for (const PartId part : here.shown_parts()) {
+            const Type& type = here.type(part);
+            if (std::ranges::count(panel.columns, type.name) == 0)
+                panel.columns.push_back(type.name);
+            Field& field = rows[here.row_of(part)][type.name];
+            if (type.is_pool())
+                here.measure(part, field.gauge ? *field.gauge : field.gauge.emplace());
+            else
+                field.cells.push_back({here.parts()[part].name, here.parts()[part].id,
+                                       here.ink(part),
+                                       letter_of(here.ink(part), here.mark_in(part).letter)});
+        }
+        std::ranges::stable_sort(panel.columns, {}, place_of);
+        for (auto& [part, fields] : rows) {
+            const std::string label =
+                part == 0 ? here.type(0).name
+                          : cluster_.path({site, part}).substr(cluster_.path({site}).size() + 1);
+            Row& row = panel.rows.emplace_back(Row{label});
+            for (const std::string& column : panel.columns)
+                row.fields.push_back(std::move(fields[column]));
+        }
+        if (rows.contains(0))
+            std::ranges::rotate(panel.rows, panel.rows.begin() + 1);
+        panel.key = key_of(here, painting_.coats[site]);
+        return panel;
+    }
+
+    std::vector<KeyEntry> key_of(const SiteState& here, const Coat& coat) const {
+        std::map<Ink, std::set<std::uint32_t>> letters;
+        for (PartId part = 1; part < here.parts().size(); ++part)
+            if (!here.is_row(part) && here.ink(part).tone != Tone::free)
+                letters[here.ink(part)].insert(here.mark_in(part).letter);
+        for (const auto& [draw, amount] : coat.drawn)
+            letters[{Tone::held, draw.second.holder}].insert(draw.second.letter);
+
+        std::vector<KeyEntry> key;
+        for (const auto& [ink, used] : letters) {
+            KeyEntry& entry = key.emplace_back(KeyEntry{ink, {letter_of(ink, *used.begin())}});
+            if (ink.holder >= 0 && used.size() > 1)
+                entry.letters += {'-', letter_of(ink, *used.rbegin())};
+            if (ink.tone != Tone::held)
+                entry.meaning = ink.tone == Tone::down ? "down" : "drained";
+            else
+                entry.meaning = ink.holder >= 0 ? painting_.holders[ink.holder] : "held by others";
+        }
+        return key;
+    }
+
+    const Scene& scene_;
+    const Cluster& cluster_;
+    const View& view_;
+    const Grant* focus_; ///< a lone allocation is in focus unasked
+    Painting painting_;
+};
+
+} // namespace
+
+Picture compose(const Scene& scene, const View& view) {
+    return Composer(scene, view).compose();
+}
+
+} // namespace allot::cli

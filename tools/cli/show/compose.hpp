@@ -1,0 +1,17 @@
+#pragma once
+
+#include "tools/cli/show/picture.hpp"
+
+#include <set>
+
+namespace allot::cli {
+
+struct View {
+    const Grant* focus = nullptr; ///< draw only its sites, and its slots on them
+    std::set<SiteId> only;        ///< if not empty, draw only these sites
+    bool all = false;             ///< however many panels it takes
+};
+
+Picture compose(const Scene& scene, const View& view);
+
+} // namespace allot::cli

@@ -1,0 +1,111 @@
+// The JSON that `allot show` reads from allotd, and the JSON that it prints.
+
+#include "matcher/graph/json.hpp"
+#include "tools/cli/command.hpp"
+#include "tools/cli/show/picture.hpp"
+
+#include <nlohmann/json.hpp>
+
+namespace allot::cli {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+constexpr std::pair<Tone, const char*> states[] = {
+    {Tone::free, "free"}, {Tone::held, "held"}, {Tone::drained, "drained"}, {Tone::down, "down"}};
+
+void require(bool holds) {
+    if (!holds)
+        throw Failure(exit_failure, "allotd's state refers to something that its cluster lacks");
+}
+
+Placement placement_in(const Json& json, const Cluster& cluster) {
+    Placement placement{.labels = json.at("labels")};
+    for (const Json& row : json.at("matches")) {
+        const Match match{row.at(0), row.at(1), row.at(2), row.at(3),
+                          row.at(4), row.at(5), row.at(6), row.at(7)};
+        require((match.parent == top_level || match.parent < placement.matches.size()) &&
+                (match.use != Use::slot || match.label < placement.labels.size()) &&
+                match.site < cluster.sites().size() && match.begin <= match.end &&
+                match.end <= cluster.layout_of(match.site).parts.size());
+        placement.matches.push_back(match);
+    }
+    return placement;
+}
+
+Scene scene_in(const Json& json) {
+    Scene scene{std::make_shared<const Cluster>(cluster_from_json(json.at("cluster").dump()))};
+    const Cluster& cluster = *scene.cluster;
+    for (const Json& grant : json.at("allocations"))
+        scene.grants.push_back({grant.at("id"), grant.at("name").is_null() ? "" : grant.at("name"),
+                                placement_in(grant.at("placement"), cluster)});
+    scene.reserved = placement_in(json.at("reserved"), cluster);
+    json.at("drained").get_to(scene.drained);
+    for (const SiteId host : scene.drained)
+        require(host < cluster.sites().size());
+    return scene;
+}
+
+Json amounts_of(const Cluster& cluster, const Gauge& gauge) {
+    Json json{{"total", gauge.total()}};
+    for (const auto& [tone, state] : states)
+        json[state] = gauge.amount(tone);
+    if (const Type& type = cluster.types()[gauge.type]; type.is_pool())
+        json["unit"] = bytes_in_unit(type.unit) ? "B" : type.unit;
+    return json;
+}
+
+Json part_of(const Picture& picture, const Cell& cell) {
+    const auto* state =
+        std::ranges::find_if(states, [&](auto& row) { return row.first == cell.ink.tone; });
+    Json json{{"name", cell.name}, {"state", state->second}};
+    if (cell.ink.holder >= 0)
+        json["holder"] = picture.holders[cell.ink.holder];
+    return json;
+}
+
+Json group_of(const Picture& picture, const Panel& panel) {
+    const Cluster& cluster = *picture.cluster;
+    const Vertex first{panel.sites[0]};
+    Json json{{"names", panel.title},
+              {"count", panel.sites.size()},
+              {"type", cluster.types()[cluster.part(first).type].name},
+              {"properties", cluster.properties(first)},
+              {"parts", Json::object()}};
+    for (const Row& row : panel.rows)
+        for (std::size_t column = 0; column < row.fields.size(); ++column) {
+            const Field& field = row.fields[column];
+            if (field.gauge)
+                json["parts"][row.label][panel.columns[column]] = amounts_of(cluster, *field.gauge);
+            for (const Cell& cell : field.cells)
+                json["parts"][row.label][panel.columns[column]].push_back(part_of(picture, cell));
+        }
+    return json;
+}
+
+} // namespace
+
+Scene scene_from_json(std::string_view text) {
+    try {
+        return scene_in(Json::parse(text));
+    } catch (const Json::exception& error) {
+        throw Failure(exit_failure, std::string("allotd is of another release: ") + error.what());
+    }
+}
+
+std::string to_json(const Picture& picture) {
+    const Cluster& cluster = *picture.cluster;
+    Json json{
+        {"name", cluster.site(0).name}, {"totals", Json::object()}, {"groups", Json::array()}};
+    for (const Panel& panel : picture.panels) {
+        if (panel.subject == Panel::Subject::detail)
+            json["groups"].push_back(group_of(picture, panel));
+        if (panel.subject == Panel::Subject::cluster)
+            for (const Row& row : panel.rows)
+                if (const std::optional<Gauge>& gauge = row.fields[0].gauge)
+                    json["totals"][row.label] = amounts_of(cluster, *gauge);
+    }
+    return json.dump(-1, ' ', false, Json::error_handler_t::replace) + '\n';
+}
+
+} // namespace allot::cli

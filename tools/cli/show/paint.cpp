@@ -1,0 +1,127 @@
+#include "tools/cli/show/paint.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+namespace allot::cli {
+namespace {
+
+/// What a match holds inside a whole vertex is painted later, and so lies on top.
+void paint_match(const Cluster& cluster, const Match& match, Mark mark, std::vector<Coat>& coats) {
+    if (match.use != Use::whole && match.use != Use::drawn)
+        return;
+    Coat& coat = coats[match.site];
+    coat.whole.resize(cluster.layout_of(match.site).parts.size());
+    if (match.use == Use::drawn) {
+        coat.drawn[{match.begin, mark}] += match.amount;
+        return;
+    }
+    std::fill(coat.whole.begin() + match.begin, coat.whole.begin() + match.end, mark);
+    if (match.begin == 0)
+        for (SiteId site = match.site + 1; site < cluster.site(match.site).end; ++site)
+            coats[site].whole.assign(cluster.layout_of(site).parts.size(), mark);
+}
+
+/// Numbers the copies of slots from 0, by holder and then by where they lie.
+void reletter(Coat& coat) {
+    std::map<Mark, std::size_t> arrival;
+    for (const Mark mark : coat.whole)
+        arrival.try_emplace(mark, arrival.size());
+    for (const auto& [draw, amount] : coat.drawn)
+        arrival.try_emplace(draw.second, arrival.size());
+    std::map<std::pair<HolderId, std::size_t>, Mark> in_order;
+    for (const auto& [mark, position] : arrival)
+        if (mark.holder >= 0)
+            in_order[{mark.holder, position}] = mark;
+    std::map<Mark, std::uint32_t> letters;
+    for (const auto& [position, mark] : in_order)
+        letters.try_emplace(mark, letters.size());
+
+    for (Mark& mark : coat.whole)
+        if (mark.holder >= 0)
+            mark.letter = letters[mark];
+    for (const auto& [draw, amount] : std::exchange(coat.drawn, {})) {
+        const Mark mark = draw.second;
+        coat.drawn[{draw.first, {mark.holder, mark.holder < 0 ? 0 : letters[mark]}}] = amount;
+    }
+}
+
+/// For each match, the request that it meets, numbered in the jobspec's order.
+std::vector<std::size_t> requests_met(const Placement& placement) {
+    std::map<std::vector<std::uint32_t>, std::size_t> numbers;
+    std::vector<decltype(numbers)::iterator> entries;
+    for (const Match& match : placement.matches) {
+        std::vector<std::uint32_t> way;
+        if (match.parent != top_level)
+            way = entries[match.parent]->first;
+        way.push_back(match.request);
+        entries.push_back(numbers.try_emplace(std::move(way)).first);
+    }
+    std::size_t next = 0;
+    for (auto& [way, number] : numbers)
+        number = next++;
+    std::vector<std::size_t> requests(entries.size());
+    std::ranges::transform(entries, requests.begin(), [](auto entry) { return entry->second; });
+    return requests;
+}
+
+void paint_slots(const Cluster& cluster, const Grant& grant, Painting& painting) {
+    const Placement& placement = grant.placement;
+    const std::vector<std::size_t> requests = requests_met(placement);
+    std::map<std::size_t, std::string_view> labels;
+    for (MatchId id = 0; id < requests.size(); ++id)
+        if (placement.matches[id].use == Use::slot)
+            labels[requests[id]] = placement.labels[placement.matches[id].label];
+    std::map<std::size_t, HolderId> holders;
+    for (const auto& [request, label] : labels) {
+        holders[request] = static_cast<HolderId>(painting.holders.size());
+        painting.holders.push_back(
+            "slot " + (label.empty() ? std::to_string(holders.size()) : std::string(label)));
+    }
+    const Mark in_no_slot{static_cast<HolderId>(painting.holders.size())};
+    painting.holders.emplace_back(labels.empty() ? title_of(grant) : "outside its slots");
+
+    std::vector<Mark> marks;
+    for (MatchId id = 0; id < requests.size(); ++id) {
+        const Match& match = placement.matches[id];
+        const Mark inherited = match.parent == top_level ? in_no_slot : marks[match.parent];
+        marks.push_back(match.use == Use::slot ? Mark{holders[requests[id]], id} : inherited);
+        paint_match(cluster, match, marks.back(), painting.coats);
+    }
+    std::ranges::for_each(painting.coats, reletter);
+}
+
+} // namespace
+
+Painting paint(const Scene& scene, const Grant* focus) {
+    const Cluster& cluster = *scene.cluster;
+    Painting painting{.coats = std::vector<Coat>(cluster.sites().size())};
+    const auto paint_all = [&](const Placement& placement, Mark mark) {
+        for (const Match& match : placement.matches)
+            paint_match(cluster, match, mark, painting.coats);
+    };
+    for (const SiteId host : scene.drained)
+        painting.coats[host].drained = true;
+    paint_all(scene.reserved, {others});
+    for (const Grant& grant : scene.grants) {
+        const auto index = static_cast<std::uint32_t>(painting.holders.size());
+        if (!focus) {
+            painting.holders.push_back(title_of(grant));
+            paint_all(grant.placement, {static_cast<HolderId>(index), index});
+        } else if (&grant != focus) {
+            paint_all(grant.placement, {others});
+        }
+    }
+    if (focus)
+        paint_slots(cluster, *focus, painting);
+    return painting;
+}
+
+std::string title_of(const Grant& grant) {
+    return grant.name.empty() ? fmt::format("allocation {}", grant.id)
+                              : fmt::format("allocation {} ({})", grant.id, grant.name);
+}
+
+} // namespace allot::cli

@@ -1,0 +1,45 @@
+#pragma once
+
+#include "tools/cli/show/scene.hpp"
+
+#include <map>
+
+namespace allot::cli {
+
+/// An index into Painting::holders, or one of the two below.
+using HolderId = std::int32_t;
+inline constexpr HolderId nobody = -1;
+/// Whatever the picture does not tell apart: the reserve, and allocations out of focus.
+inline constexpr HolderId others = -2;
+
+struct Mark {
+    HolderId holder = nobody;
+    /// Tells apart the copies of a slot on one site, and else the allocations.
+    std::uint32_t letter = 0;
+
+    auto operator<=>(const Mark&) const = default;
+};
+
+/// Who holds the parts of one site. Sites that are used alike have equal coats.
+struct Coat {
+    std::vector<Mark> whole; ///< for each part; empty if nothing is held
+    std::map<std::pair<PartId, Mark>, Amount> drawn;
+    bool drained = false;
+
+    Mark at(PartId part) const { return whole.empty() ? Mark{} : whole[part]; }
+    auto operator<=>(const Coat&) const = default;
+};
+
+struct Painting {
+    /// The slots of the allocation in focus, or else all allocations.
+    std::vector<std::string> holders;
+    std::vector<Coat> coats; ///< for each site
+};
+
+/// `focus` is null, or one of the scene's grants.
+Painting paint(const Scene& scene, const Grant* focus);
+
+/// "allocation 17 (solver)"
+std::string title_of(const Grant& grant);
+
+} // namespace allot::cli

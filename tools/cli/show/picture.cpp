@@ -1,0 +1,88 @@
+#include "tools/cli/show/picture.hpp"
+
+#include "matcher/text/words.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace allot::cli {
+namespace {
+
+bool continues_character(char byte) {
+    return (byte & 0xc0) == 0x80;
+}
+
+} // namespace
+
+Amount Gauge::total() const {
+    Amount sum = 0;
+    for (const auto& [ink, share] : shares)
+        sum += share;
+    return sum;
+}
+
+Amount Gauge::amount(Tone tone) const {
+    Amount sum = 0;
+    for (const auto& [ink, share] : shares)
+        sum += ink.tone == tone ? share : 0;
+    return sum;
+}
+
+bool Panel::has_bars() const {
+    return subject != Subject::detail && std::ranges::any_of(rows, [](const Row& row) {
+               const std::optional<Gauge>& gauge = row.fields[0].gauge;
+               return gauge && gauge->amount(Tone::free) < gauge->total();
+           });
+}
+
+char letter_of(Ink ink, std::uint32_t letter) {
+    constexpr std::string_view letters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ";
+    constexpr std::string_view by_tone = ".+#~!";
+    return ink.holder >= 0 ? letters[letter % letters.size()] : by_tone[static_cast<int>(ink.tone)];
+}
+
+std::string describe(const Cluster& cluster, const Gauge& gauge) {
+    const Type& type = cluster.types()[gauge.type];
+    const auto amount = [&](Amount value) {
+        if (type.is_pool() && bytes_in_unit(type.unit))
+            return format_bytes(value);
+        if (type.unit == "Mb/s" && value >= 1000)
+            return fmt::format("{} Gb/s", static_cast<double>(value) / 1000);
+        return std::to_string(value) + (type.is_pool() ? " " + type.unit : "");
+    };
+    const Amount free = gauge.amount(Tone::free);
+    if (free == gauge.total())
+        return amount(free);
+    std::string text =
+        fmt::format("{} of {} free", free > 0 ? amount(free) : "0", amount(gauge.total()));
+    for (const Tone tone : {Tone::drained, Tone::down})
+        if (const Amount out = gauge.amount(tone); out > 0)
+            text += fmt::format(", {} {}", amount(out), tone == Tone::down ? "down" : "drained");
+    return text;
+}
+
+std::size_t width_of(std::string_view text) {
+    return text.size() - std::ranges::count_if(text, continues_character);
+}
+
+std::string clipped(std::string_view text, std::size_t width) {
+    constexpr std::string_view ellipsis = "...";
+    std::string line(text);
+    std::ranges::replace_if(line, is_control, '?');
+    if (width_of(line) <= width)
+        return line;
+    std::size_t end = 0;
+    for (std::size_t kept = 0; kept < width - ellipsis.size() || continues_character(line[end]);)
+        kept += !continues_character(line[end++]);
+    return line.replace(end, std::string::npos, ellipsis);
+}
+
+std::vector<std::string> words_of(std::string_view caption) {
+    std::vector<std::string> words;
+    for (const std::string_view word : split(caption, ' '))
+        words.push_back(clipped(word, 60));
+    return words;
+}
+
+} // namespace allot::cli

@@ -1,0 +1,95 @@
+#pragma once
+
+#include "tools/cli/show/paint.hpp"
+
+// What `allot show` draws, as tables. The terminal, SVG and JSON each present the same ones.
+
+namespace allot::cli {
+
+enum class Tone { free, partly_held, held, drained, down };
+
+struct Ink {
+    Tone tone = Tone::free;
+    HolderId holder = nobody; ///< of what is held
+
+    auto operator<=>(const Ink&) const = default;
+};
+
+/// A vertex, or in the map a few neighbouring hosts.
+struct Cell {
+    std::string name;
+    std::int64_t id = -1;
+    Ink ink;
+    char letter = '.';
+};
+
+/// How an amount divides, as a pool does or all cores of the cluster.
+struct Gauge {
+    TypeId type = 0;
+    std::map<Ink, Amount> shares;
+
+    Amount total() const;
+    Amount amount(Tone tone) const;
+};
+
+/// One type's entry in a row: cells, a gauge or nothing.
+struct Field {
+    std::vector<Cell> cells;
+    std::optional<Gauge> gauge;
+};
+
+struct Row {
+    std::string label;
+    std::vector<Field> fields; ///< for each column
+};
+
+struct KeyEntry {
+    Ink ink;
+    std::string letters; ///< "a-d"
+    std::string meaning;
+};
+
+struct Panel {
+    enum class Subject {
+        cluster, ///< a gauge for each type
+        map,     ///< a cell for each host
+        summary, ///< sites of one kind, with a gauge for each type in them all
+        detail,  ///< sites that are used alike, with the parts of any one of them
+    };
+
+    Subject subject = Subject::detail;
+    std::string title; ///< of sites: their host list, however long
+    std::string caption;
+    std::vector<SiteId> sites;
+    std::vector<std::string> columns;
+    std::vector<Row> rows;
+    std::vector<KeyEntry> key;
+
+    /// Whether its gauges are the whole point, and have something to show.
+    bool has_bars() const;
+};
+
+struct Picture {
+    std::shared_ptr<const Cluster> cluster;
+    std::vector<std::string> holders;
+    std::vector<Panel> panels;
+    std::string footnote; ///< says what was left out
+};
+
+/// `letter` is that of a Mark.
+char letter_of(Ink ink, std::uint32_t letter = 0);
+
+/// "256 GiB", or once any is taken, "192 GiB of 256 GiB free".
+std::string describe(const Cluster& cluster, const Gauge& gauge);
+
+/// Users' text as one line that is safe for a terminal, cut to `width` characters.
+std::string clipped(std::string_view text, std::size_t width);
+std::size_t width_of(std::string_view text);
+/// Each clipped, to be set in lines.
+std::vector<std::string> words_of(std::string_view caption);
+
+std::string to_terminal(const Picture& picture, bool colour);
+std::string to_svg(const Picture& picture);
+std::string to_json(const Picture& picture);
+
+} // namespace allot::cli
