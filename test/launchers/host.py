@@ -1,4 +1,4 @@
-#!/usr/bin/python3
+#!/usr/bin/python3 -B
 """The example host, and the commands that need no launcher."""
 
 import subprocess

@@ -1,4 +1,4 @@
-#!/usr/bin/python3
+#!/usr/bin/python3 -B
 """One job on three hosts, answered by one allotd, under the mpirun on the PATH."""
 
 import os

@@ -1,4 +1,4 @@
-#!/usr/bin/python3
+#!/usr/bin/python3 -B
 """The tests of hosts.py, under the Open MPI 5 in ALLOT_OMPI5."""
 
 import network

@@ -1,4 +1,4 @@
-#!/usr/bin/python3
+#!/usr/bin/python3 -B
 """allotd as the scheduler of the PRRTE 3 in ALLOT_OMPI5, and that PRRTE under `allot wrap`."""
 
 import os

@@ -1,4 +1,4 @@
-#!/usr/bin/python3
+#!/usr/bin/python3 -B
 """A grant grows the DVM of the PRRTE on the PATH, which must be 5 or later."""
 
 import re

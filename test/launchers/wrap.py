@@ -1,4 +1,4 @@
-#!/usr/bin/python3
+#!/usr/bin/python3 -B
 """`allot wrap` and the MPI examples on one host, under the mpirun on the PATH."""
 
 import os
