@@ -49,7 +49,7 @@ class Commands(Case):
         self.assertEqual(self.run_to_end(ALLOT, "export", "rankfile", number).splitlines(), [
             "rank 0=n0 slot=0 # gpus=0", "rank 1=n0 slot=1 # gpus=1", "rank 2=n0 slot=2-7",
             "rank 3=n1 slot=0 # gpus=0", "rank 4=n1 slot=1 # gpus=1", "rank 5=n1 slot=2-7"])
-        self.assertIn("no allocation", self.run_to_end(ALLOT, "export", "rankfile", 9, code=6))
+        self.assertIn("allocation 9", self.run_to_end(ALLOT, "export", "rankfile", 9, code=6))
 
     def test_devices(self):
         self.write("ranks", "\ufeff# rank 1=n0 slot=0 # gpus=7\r\nrank 0=n0 slot=0\r\n\r\n"

@@ -3,7 +3,6 @@
 import json
 import os
 import shutil
-import signal
 import socket
 import subprocess
 import sys
@@ -152,7 +151,6 @@ class Case(unittest.TestCase):
 
     @staticmethod
     def end(process):
-        process.send_signal(signal.SIGCONT)
         process.terminate()
         try:
             process.communicate(timeout=PATIENCE)

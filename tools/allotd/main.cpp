@@ -40,6 +40,7 @@ std::vector<cli::Option> options(Settings& settings, std::int64_t& port) {
         passed(ALLOT_OPTION_MAX_WAITING, "N", "The most waiting requests (default: 100000)"),
         passed(ALLOT_OPTION_MAX_HISTORY, "N", "Finished requests to remember (default: 10000)"),
         passed(ALLOT_OPTION_WORK_LIMIT, "STEPS", "Steps of search before the verdict is undecided"),
+        {"--attach", "URI|FILE", "Be the scheduler of this running PRRTE", &settings.dvm},
         {"-q,--quiet", "", "Log only warnings and errors, not each decision", &settings.quiet},
     };
 }

@@ -2,6 +2,8 @@
 
 #include "matcher/text/error.hpp"
 #include "tools/allotd/log.hpp"
+#include "tools/attach/delegating.hpp"
+#include "tools/attach/scheduler.hpp"
 #include "tools/host/runtime.hpp"
 #include "tools/host/signals.hpp"
 
@@ -76,8 +78,9 @@ void serve(Settings settings) {
         key_file = runtime.key_file();
     settings.server.warn = [&log](const std::string& line) { log.write(ALLOT_LOG_WARNING, line); };
 
-    host::Plugin plugin(settings.plugin, callbacks_for(log));
-    const host::Server server(plugin, settings.server);
+    attach::DelegatingPlugin plugin(settings.plugin, callbacks_for(log));
+    host::Server server(plugin, attach::as_scheduler_of(settings.dvm, settings.server));
+    attach::attach_to(settings.dvm, server);
     warn_of_choices(settings, claim.is_open(), log);
 
     std::list<UriFile> uri_files;

@@ -11,6 +11,7 @@ struct Settings {
     host::PluginOptions plugin;
     host::ServerOptions server;
     std::string uri_file;
+    std::string dvm; ///< the PRRTE to attach to, if any
     bool quiet = false;
 };
 

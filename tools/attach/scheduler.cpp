@@ -26,15 +26,20 @@ pmix_proc_t server_named_in(std::string_view uri) {
 
 } // namespace
 
-void prepare_scheduler(host::ServerOptions& options) {
+host::ServerOptions as_scheduler_of(const std::string& dvm, host::ServerOptions options) {
+    if (dvm.empty())
+        return options;
     // That release attaches, but PRRTE does not take it for a scheduler, and the ranks then hang.
     if (std::string_view{PMIx_Get_version()}.starts_with("OpenPMIx 4."))
         throw std::runtime_error("--attach needs libpmix 5 or later; put the folder of PRRTE's own "
                                  "libpmix in LD_LIBRARY_PATH");
     options.settings.add(key_scheduler, true);
+    return options;
 }
 
-void attach_to(host::Server& server, const std::string& dvm) {
+void attach_to(const std::string& dvm, host::Server& server) {
+    if (dvm.empty())
+        return;
     const std::string uri = host::find_server(dvm);
     pmix_proc_t master = server_named_in(uri);
     server.expect(master);

@@ -2,8 +2,8 @@
 #include "plugin/allot.h"
 #include "tools/cli/commands.hpp"
 #include "tools/cli/launch/rankfile.hpp"
-#include "tools/host/connection.hpp"
-#include "tools/host/runtime.hpp"
+#include "tools/cli/remote/credentials.hpp"
+#include "tools/cli/remote/session.hpp"
 
 #include <fmt/core.h>
 
@@ -29,13 +29,9 @@ std::vector<RankPlace> ranks_of(const std::string& slots) {
 }
 
 int run(const Settings& settings) {
-    host::Connection& allotd = host::Connection::open(host::find_server(settings.server));
-    const host::Reply reply = allotd.query(ALLOT_QUERY_SLOTS, {{PMIX_ALLOC_ID, settings.id}}).get();
-    if (reply.status == PMIX_ERR_UNREACH)
-        throw Failure(exit_no_server, "the connection to allotd is lost");
-    if (!reply.ok())
-        throw Failure(exit_not_found, "no allocation with that id holds anything");
-    const std::vector<RankPlace> ranks = ranks_of(reply.text(ALLOT_QUERY_SLOTS));
+    const std::vector<RankPlace> ranks =
+        ranks_of(Session{settings.server}.ask(ALLOT_QUERY_SLOTS, {{PMIX_ALLOC_ID, settings.id}},
+                                              "allocation " + printable(number_of(settings.id))));
     if (ranks.empty())
         throw Failure(exit_invalid, "the allocation has no CPUs to run ranks on");
     fmt::print("{}", settings.format == "hostfile" ? hostfile_text(ranks) : rankfile_text(ranks));
@@ -49,7 +45,7 @@ Command export_command() {
     return {.name = "export",
             .summary = "Print an allocation as a hostfile or rankfile, with a rank for each slot",
             .options =
-                {{"--server", "URI|FILE", "The allotd to ask (default: yours)", &settings->server},
+                {server_option(settings->server),
                  {"FORMAT", "", "What to print", &settings->format, true, {"hostfile", "rankfile"}},
                  {"ID", "", "The allocation", &settings->id, true}},
             .examples = {"allot export hostfile 17 > hosts", "allot export rankfile 17 > ranks"},
