@@ -4,7 +4,8 @@ ACLOCAL_AMFLAGS = -I m4
 AM_CPPFLAGS = -I$(top_srcdir) -I$(top_srcdir)/plugin $(PMIX_CFLAGS) $(HWLOC_CFLAGS) \
 	$(JSON_CFLAGS) $(SIMDJSON_CFLAGS) $(YAML_CFLAGS) $(SQLITE_CFLAGS) $(FMT_CFLAGS)
 AM_CFLAGS = -std=gnu99 $(WARNINGS)
-AM_CXXFLAGS = -std=c++20 -fvisibility=hidden -fvisibility-inlines-hidden $(WARNINGS)
+cxx_flags = -std=c++20 -fvisibility=hidden -fvisibility-inlines-hidden $(WARNINGS)
+AM_CXXFLAGS = $(cxx_flags)
 
 bin_PROGRAMS =
 noinst_PROGRAMS =
@@ -16,7 +17,16 @@ check_LTLIBRARIES =
 include_HEADERS =
 TESTS =
 CLEANFILES =
-EXTRA_DIST = LICENSE docs
+EXTRA_DIST = LICENSE docs precompiled.hpp quickstart
+
+# With -fPIC everywhere, one precompiled header serves libraries and programs alike.
+if PCH
+AM_CXXFLAGS += -fPIC -include precompiled.hpp -Winvalid-pch
+BUILT_SOURCES = precompiled.hpp.gch
+CLEANFILES += precompiled.hpp.gch
+precompiled.hpp.gch: precompiled.hpp config.status
+	$(AM_V_GEN)$(CXX) $(AM_CPPFLAGS) $(CPPFLAGS) $(cxx_flags) -fPIC $(CXXFLAGS) -x c++-header -o $@ $<
+endif
 
 libmatcher_la_SOURCES =
 libmatcher_la_LIBADD = $(HWLOC_LIBS) $(SIMDJSON_LIBS) $(YAML_LIBS) $(FMT_LIBS)

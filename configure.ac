@@ -28,12 +28,17 @@ ALLOT_NEED_MODULE([FMT], [fmt >= 9], [libfmt-dev])
 ALLOT_NEED_MODULE([CHECK], [check >= 0.15], [check])
 ALLOT_NEED_HEADER([boost/graph/graph_traits.hpp], [libboost-graph-dev])
 ALLOT_NEED_HEADER([CLI/Version.hpp], [libcli11-dev])
+AC_CHECK_PROGS([HELP2MAN], [help2man])
+AS_IF([test -z "$HELP2MAN"], [missing="$missing help2man"])
 AS_IF([test -n "$missing"], [AC_MSG_ERROR([missing packages, by their Debian names:$missing])])
 
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat compiler warnings as errors])])
 WARNINGS="-Wall -Wextra -Wshadow -Wno-missing-field-initializers"
 AS_IF([test "x$enable_werror" = xyes], [WARNINGS="$WARNINGS -Werror"])
 AC_SUBST([WARNINGS])
+
+AC_ARG_ENABLE([pch], [AS_HELP_STRING([--enable-pch], [build faster, with a precompiled header])])
+AM_CONDITIONAL([PCH], [test "x$enable_pch" = xyes])
 
 dnl Warnings in other projects' headers are not ours to mend.
 PMIX_CFLAGS=`echo " $PMIX_CFLAGS" | sed 's/ -I/ -isystem /g'`

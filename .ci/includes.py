@@ -41,6 +41,8 @@ def faults(path: str) -> Iterator[str]:
         if not include:
             continue
         header = include[2].replace("plugin/allot.h", "allot.h")
+        if "/" not in header and Path(path).with_name(header).exists():
+            continue
         ours = include[1] == '"' or header.startswith((*BELOW, "allot.h"))
         if ours and (".." in header or not header.startswith(reach(folder))):
             yield f"{path}:{number}: {folder} may not include {header}"
