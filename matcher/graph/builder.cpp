@@ -1,7 +1,9 @@
 #include "matcher/graph/builder.hpp"
 
 #include "matcher/graph/tree.hpp"
+#include "matcher/text/document_tree.hpp"
 #include "matcher/text/error.hpp"
+#include "matcher/text/words.hpp"
 
 #include <boost/graph/depth_first_search.hpp>
 #include <fmt/core.h>
@@ -20,8 +22,8 @@ constexpr std::size_t longest_word = 255;
 void check_word(std::string_view what, std::string_view word, std::string_view barred) {
     if (word.empty() || word.size() > longest_word)
         throw InputError(fmt::format("a {} must have 1 to {} characters", what, longest_word));
-    if (std::ranges::any_of(word, [](unsigned char c) { return c < ' ' || c == '\x7f'; }))
-        throw InputError(fmt::format("a {} may not contain a control character", what));
+    if (std::ranges::any_of(word, is_control) || !is_utf8(word))
+        throw InputError(fmt::format("a {} must be UTF-8 with no control character", what));
     if (const auto at = word.find_first_of(barred); at != std::string_view::npos)
         throw InputError(fmt::format("{} '{}' may not contain '{}'", what, word, word[at]));
 }

@@ -127,22 +127,38 @@ std::int64_t number_of(const Sighting& gpu, Source source) {
     return number < std::ssize(*visible) ? (*visible)[number] : -1;
 }
 
-void find_gpus(hwloc_topology_t topology, Source source, std::vector<LocalPart>& parts) {
-    std::map<std::int64_t, int> uses;
-    for (const Sighting& seen : distinct_gpus(all_sightings(topology))) {
-        Resource gpu{"gpu", number_of(seen, source)};
-        if (gpu.id < 0)
+Resource gpu_of(const Sighting& seen, std::int64_t number) {
+    Resource gpu{"gpu", number};
+    if (!seen.vendor.empty())
+        gpu.properties.push_back("vendor=" + seen.vendor);
+    for (const char* key : {"GPUModel", "LevelZeroModel"})
+        if (const std::string model = as_word(info(seen.device, key)); !model.empty())
+            add_defaults(gpu.properties, {"model=" + model});
+    return gpu;
+}
+
+/// Each vendor's runtime counts from 0, but a grant lists GPUs by number alone. So where numbers
+/// clash, the better backend keeps its own and the other's follow on.
+std::vector<LocalPart> find_gpus(hwloc_topology_t topology, Source source) {
+    std::vector<Sighting> sightings = distinct_gpus(all_sightings(topology));
+    std::ranges::stable_sort(sightings, {}, &Sighting::backend);
+    std::vector<LocalPart> gpus;
+    std::vector<std::size_t> clashing;
+    std::set<std::int64_t> taken;
+    for (const Sighting& seen : sightings) {
+        const std::int64_t number = number_of(seen, source);
+        if (number < 0 || number > limits::id)
             continue;
-        // Each vendor counts from 0.
-        if (const int use = uses[gpu.id]++; use > 0)
-            gpu.name = fmt::format("gpu{}.{}", gpu.id, use);
-        if (!seen.vendor.empty())
-            gpu.properties.push_back("vendor=" + seen.vendor);
-        for (const char* key : {"GPUModel", "LevelZeroModel"})
-            if (const std::string model = as_word(info(seen.device, key)); !model.empty())
-                add_defaults(gpu.properties, {"model=" + model});
-        parts.push_back({std::move(gpu), cpus_near(topology, seen.device)});
+        if (!taken.insert(number).second)
+            clashing.push_back(gpus.size());
+        gpus.push_back({gpu_of(seen, number), cpus_near(topology, seen.device)});
     }
+    for (const std::size_t at : clashing) {
+        Resource& gpu = gpus[at].resource;
+        gpu.properties.push_back(fmt::format("index={}", gpu.id));
+        gpu.id = *taken.insert(*taken.rbegin() + 1).first;
+    }
+    return gpus;
 }
 
 constexpr unsigned pci_nvme = 0x0108;
@@ -201,8 +217,7 @@ Amount nvme_bytes(hwloc_obj_t card) {
 } // namespace
 
 std::vector<LocalPart> find_devices(hwloc_topology_t topology, Source source) {
-    std::vector<LocalPart> parts;
-    find_gpus(topology, source, parts);
+    std::vector<LocalPart> parts = find_gpus(topology, source);
     const bool is_live = source == Source::this_machine && hwloc_topology_is_thissystem(topology);
     std::int64_t nics = 0;
     std::int64_t drives = 0;

@@ -88,9 +88,10 @@ TEST(keeps_partitions_and_vendors_apart) {
         "numa:1 core:1 pu:1",
         {gpu(1, {"rsmi0", "rsmi1", "opencl0d0", "opencl0d1"}, "Advanced Micro Devices") +
          gpu(2, {"opencl1d0"}, "Intel(R) Corporation")}));
-    ASSERT_TEXT(outline(cluster, host), "h(numa0(core0 memory0=1 GiB gpu0 gpu0.1 gpu1))");
+    ASSERT_TEXT(outline(cluster, host), "h(numa0(core0 memory0=1 GiB gpu0 gpu1 gpu2))");
     ASSERT_TEXT(properties_at(cluster, "/cluster0/h/numa0/gpu1"), "model=Big-9 vendor=amd");
-    ASSERT_TEXT(properties_at(cluster, "/cluster0/h/numa0/gpu0.1"), "model=Big-9 vendor=intel");
+    ASSERT_TEXT(properties_at(cluster, "/cluster0/h/numa0/gpu2"),
+                "index=0 model=Big-9 vendor=intel");
 }
 
 TEST(gives_the_visible_gpu_its_physical_number) {

@@ -80,14 +80,14 @@ TEST(draws_a_whole_rack_and_what_is_down) {
 }
 
 TEST(stays_short_for_ten_thousand_nodes) {
-    const std::string cluster = "racks: {count: 625, nodes: {hosts: 'n[0-9999]', cores: 16}}";
+    const std::string cluster = "racks: {count: 625, nodes: {hosts: 'n[0-9999]', cores: 32}}";
     Words jobs;
-    for (int cores = 1; cores <= 15; ++cores)
+    for (int cores = 17; cores < 32; ++cores)
         jobs.push_back(
             fmt::format("{{type: node, count: 300, with: [{{type: core, count: {}}}]}}", cores));
     const std::string out = show(cluster, jobs);
     assert_fits(out, 32);
-    ASSERT_CONTAINS(out, "124000 of 160000 free");
+    ASSERT_CONTAINS(out, "212000 of 320000 free");
     ASSERT_CONTAINS(out, "hosts  10 to a cell\n  n[0-639]      ");
     ASSERT_CONTAINS(out, "use --nodes");
     ASSERT_CONTAINS(show(cluster, jobs, {"--nodes", "rack624"}), "\nn[9984-9999]  16 nodes");
@@ -122,13 +122,20 @@ TEST(colours_only_a_terminal_that_wants_it) {
 TEST(keeps_users_text_as_text) {
     const std::string cluster = "name: '<a> & \"b\\'\nnodes: {hosts: n, cores: 1}";
     const Words jobs{
-        R"({type: slot, count: 1, label: "</text>\e[2Jé", with: [{type: core, count: 1}]})"};
-    ASSERT_CONTAINS(show(cluster, jobs), "a slot </text>?[2Jé\n");
+        R"({type: slot, count: 1, label: "</text>é", with: [{type: core, count: 1}]})"};
+    ASSERT_CONTAINS(show(cluster, jobs), "a slot </text>é\n");
     const std::string svg = show(cluster, jobs, {"--svg"});
     ASSERT_CONTAINS(svg, ">&lt;a&gt; &amp; &quot;b\\</text>");
-    ASSERT_CONTAINS(svg, ">slot &lt;/text&gt;?[2Jé</text>");
+    ASSERT_CONTAINS(svg, ">slot &lt;/text&gt;é</text>");
     ASSERT_CONTAINS(show(cluster, {}, {"--dot"}), R"(0[label="<a> & \"b\\\n"];)");
     ASSERT_TEXT(nlohmann::json::parse(show(cluster, jobs, {"--json"}))["name"], "<a> & \"b\\");
+}
+
+TEST(prints_no_escape_or_stray_byte_from_a_files_name) {
+    const ScratchFolder folder;
+    const std::string job = folder.write("\033[2J\xe9", "resources: [{type: core, count: 1}]");
+    ASSERT_CONTAINS(show(small, {}, {"--match", job}), "a allocation 1 (?[2J?)\n");
+    ASSERT_CONTAINS(show(small, {}, {"--match", job, "--svg"}), ">allocation 1 (?[2J?)</text>");
 }
 
 TEST(prints_json) {

@@ -83,10 +83,12 @@ private:
             return std::pair{kind_of(site), std::tie(painting_.coats[site])};
         });
         const std::size_t limit = view_.all ? groups.size() : most_panels;
-        const bool summarise = groups.size() > limit && !view_.focus && view_.only.empty();
+        std::vector<Sites> kinds = group_by(sites, kind_of);
+        const bool summarise =
+            groups.size() > std::max(limit, kinds.size()) && !view_.focus && view_.only.empty();
         if (summarise) {
-            picture.footnote = fmt::format("They are in {} different states. ", groups.size());
-            groups = group_by(sites, kind_of);
+            picture.footnote = fmt::format("These are in {} different states. ", groups.size());
+            groups = std::move(kinds);
         }
         if (groups.size() > limit) {
             picture.footnote +=

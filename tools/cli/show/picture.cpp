@@ -1,5 +1,6 @@
 #include "tools/cli/show/picture.hpp"
 
+#include "matcher/text/document_tree.hpp"
 #include "matcher/text/words.hpp"
 
 #include <fmt/core.h>
@@ -69,7 +70,9 @@ std::size_t width_of(std::string_view text) {
 std::string clipped(std::string_view text, std::size_t width) {
     constexpr std::string_view ellipsis = "...";
     std::string line(text);
-    std::ranges::replace_if(line, is_control, '?');
+    const bool is_text = is_utf8(text); // A file's name need not be.
+    std::ranges::replace_if(
+        line, [&](char c) { return is_control(c) || (!is_text && (c & 0x80)); }, '?');
     if (width_of(line) <= width)
         return line;
     std::size_t end = 0;

@@ -103,10 +103,8 @@ bool wants_colour(std::string_view choice) {
 std::string draw(const ShowArguments& arguments) {
     if (arguments.svg + arguments.dot + arguments.remote.json > 1)
         throw Failure(exit_invalid, "choose one of --svg, --dot and --json");
-    if (!arguments.id.empty() && !to_integer(number_of(arguments.id)))
-        throw Failure(exit_invalid, fmt::format("{} is no allocation's id. A cluster follows "
-                                                "--cluster, and pictures go to standard output",
-                                                quote(number_of(arguments.id))));
+    if (arguments.id.ends_with(".svg"))
+        throw Failure(exit_invalid, "pictures go to standard output: use --svg > FILE");
     if (arguments.dot &&
         !(arguments.id.empty() && arguments.nodes.empty() && arguments.jobspecs.empty()))
         throw Failure(exit_invalid, "--dot writes the whole graph, and no allocations");
