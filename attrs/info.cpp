@@ -4,6 +4,7 @@
 #include "matcher/text/words.hpp"
 
 #include <fmt/core.h>
+#include <malloc.h>
 
 #include <algorithm>
 #include <cmath>
@@ -186,6 +187,20 @@ std::string_view read_text(const pmix_info_t& info) {
         wrong_type(info.value, "text");
     }
     return info.value.data.string;
+}
+
+std::string_view read_regex(const pmix_info_t& info) {
+    if (info.value.type != PMIX_REGEX || !info.value.data.bo.bytes) {
+        return read_text(info);
+    }
+    const auto [bytes, size] = info.value.data.bo;
+    if (size > 0) {
+        return {bytes, size};
+    }
+    // libpmix unpacks a regex into a block of its own, and leaves the size 0. The compressed form
+    // goes on after a null, and only the block says how far a peer's header can be believed.
+    const std::string_view text = bytes;
+    return text == "blob:" ? std::string_view{bytes, malloc_usable_size(bytes)} : text;
 }
 
 bool read_flag(const pmix_info_t& info) {

@@ -92,6 +92,8 @@ const pmix_info_t* find_info(Infos infos, std::string_view key);
 
 /// Points into `info`.
 std::string_view read_text(const pmix_info_t& info);
+/// The bytes of a PMIX_REGEX, which may go on past its end, or else as read_text.
+std::string_view read_regex(const pmix_info_t& info);
 /// A bool, 0 or 1, or text such as "true". A key with no value is true, as everywhere in PMIx.
 bool read_flag(const pmix_info_t& info);
 /// Any numeric type that holds a whole number, or text.

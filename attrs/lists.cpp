@@ -14,11 +14,10 @@
 #include <cstdlib>
 #include <cstring>
 #include <unordered_set>
+#include <utility>
 
 namespace allot::attrs {
 namespace {
-
-using namespace std::string_view_literals;
 
 template <class T>
 using Malloced = std::unique_ptr<T, decltype(&std::free)>;
@@ -29,12 +28,14 @@ constexpr std::size_t bytes_per_entry = 32;
 /// PMIx's compressed form: fields that end in a null, the last of them "size=N:", and then the
 /// text's length in four bytes, and the text as PMIx_Data_compress leaves it.
 std::string inflate(std::string_view blob, Budget& budget) {
-    const std::size_t header = blob.find(":\0"sv, blob.find("size="));
+    const bool is_framed = take_until(blob, '\0') == "blob:" && !take_until(blob, '\0').empty() &&
+                           take_until(blob, '=') == "size";
+    const std::int64_t stated = to_integer(take_until(blob, ':')).value_or(0);
     std::uint32_t length = 0;
-    if (header == std::string_view::npos || blob.size() < header + 2 + sizeof length) {
+    if (!is_framed || std::cmp_less(stated, sizeof length) || stated >= std::ssize(blob)) {
         throw InputError("a compressed list is cut short; pass it as PMIX_REGEX, not PMIX_STRING");
     }
-    blob.remove_prefix(header + 2);
+    blob = blob.substr(1, stated);
     std::memcpy(&length, blob.data(), sizeof length);
     budget.spend(length / bytes_per_entry);
 
@@ -77,17 +78,9 @@ std::string from_native(std::string_view text) {
     return plain += text;
 }
 
-std::string_view bytes_of(const pmix_info_t& info) {
-    const pmix_value_t& value = info.value;
-    if (value.type == PMIX_REGEX && value.data.bo.bytes) {
-        return {value.data.bo.bytes, value.data.bo.size};
-    }
-    return read_text(info);
-}
-
 /// Undoes each of the three forms that PMIx_generate_regex and PMIx_generate_ppn give.
 std::string plain_list(const pmix_info_t& info, Budget& budget) {
-    std::string_view text = bytes_of(info);
+    std::string_view text = read_regex(info);
     if (text.size() > limits::text_bytes) {
         throw InputError(fmt::format("is longer than {} bytes", limits::text_bytes));
     }

@@ -45,7 +45,7 @@ struct Scope : Traits {
     Given<Count> slot_count;
 
     Given<std::vector<std::string>> excluded;
-    Given<Constraint> required;
+    Given<std::vector<Constraint>> required;
 
     std::vector<Scope> shapes; ///< allot.slot
     std::vector<Scope> groups; ///< allot.nodes

@@ -65,12 +65,9 @@ Constraint with_property(std::string property) {
 }
 
 Constraint with_any_of(const std::vector<std::string>& properties) {
-    if (properties.size() == 1) {
-        return with_property(properties.front());
-    }
-    Constraint any{.op = Constraint::Op::any};
-    std::ranges::transform(properties, std::back_inserter(any.operands), with_property);
-    return any;
+    std::vector<Constraint> each;
+    std::ranges::transform(properties, std::back_inserter(each), with_property);
+    return any_of(std::move(each));
 }
 
 std::string_view label_of(const Traits& traits) {
@@ -92,7 +89,7 @@ Request storage(const Traits& traits, const Count& count = {}, std::int64_t node
     Request ssd =
         bytes_of("ssd", times(times(traits.storage.value_or(0), count.min, name), nodes, name));
     ssd.constraints = with_property(fmt::format("reach={}", name_of(reach)));
-    if (traits.media && !traits.media->empty()) {
+    if (traits.media) {
         ssd.constraints = both(std::move(ssd.constraints), with_any_of(*traits.media));
     }
     return ssd;

@@ -94,8 +94,7 @@ void exclude(ArrayReader& reader, const pmix_info_t& info) {
 void require(ArrayReader& reader, const pmix_info_t& info) {
     Constraint constraint = parse_constraint(read_text(info));
     reader.reading.budget.spend(constraint);
-    Constraint& required = reader.accumulate(reader.scope.required);
-    required = both(std::move(required), std::move(constraint));
+    reader.accumulate(reader.scope.required).push_back(std::move(constraint));
 }
 
 void fabric(ArrayReader& reader, const pmix_info_t& info) {

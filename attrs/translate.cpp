@@ -72,13 +72,11 @@ Constraint on_hosts(Names names) {
 }
 
 Constraint constraint_of(const Scope& scope) {
-    Constraint constraint = scope.required.value_or(Constraint{});
+    std::vector<Constraint> all = scope.required.value_or(std::vector<Constraint>{});
     if (scope.excluded && !scope.excluded->empty()) {
-        Constraint elsewhere{.op = Constraint::Op::not_all,
-                             .operands = {on_hosts(*scope.excluded)}};
-        constraint = both(std::move(constraint), std::move(elsewhere));
+        all.push_back(negation(on_hosts(*scope.excluded)));
     }
-    return constraint;
+    return all_of(std::move(all));
 }
 
 NameSet excluded_by(const Scope& scope) {

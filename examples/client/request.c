@@ -47,7 +47,7 @@ static void ask_for_mixed_slots(void* list) {
     add_shape(list, gpu_ranks);
 
     void* cpu_rank = PMIx_Info_list_start();
-    add_text(cpu_rank, "allot.label", "cpu");
+    add_text(cpu_rank, "allot.label", "rest");
     add_text(cpu_rank, PMIX_CPUS_PER_PROC, "1+");
     add_shape(list, cpu_rank);
 }

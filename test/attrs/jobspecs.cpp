@@ -35,6 +35,9 @@ const Row rows[] = {
     {{{PMIX_ALLOC_NUM_CPUS, 1}, {"allot.requires", "gpus=4"}},
      "slot:task[1]{core[1]} where (gpus=4)"},
 
+    {{{PMIX_ALLOC_NUM_CPUS, 1}, {"allot.requires", "fat"}, {"allot.requires", "not old"}},
+     "slot:task[1]{core[1]} where (fat and not old)"},
+
     // CPUs and slots
     {{{PMIX_ALLOC_NUM_CPUS, 6}}, "slot:task[6]{core[1]}"},
     {{{PMIX_ALLOC_NUM_CPUS, 6}, {"allot.hwthreads", true}}, "slot:task[6]{hwthread[1]}"},

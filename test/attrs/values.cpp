@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cstring>
 
 namespace allot::test {
 namespace {
@@ -138,6 +139,8 @@ TEST_ROWS(a_regex_is_expanded, std::size(regexes)) {
     std::string text = regexes[row].text;
     const pmix_value_t bytes{PMIX_REGEX, {.bo = {text.data(), text.size() + 1}}};
     ck_assert(parse({{PMIX_ALLOC_NODE_LIST, bytes}}).named_nodes == regexes[row].names);
+    const pmix_value_t unpacked{PMIX_REGEX, {.bo = {text.data(), 0}}};
+    ck_assert(parse({{PMIX_ALLOC_NODE_LIST, unpacked}}).named_nodes == regexes[row].names);
     ck_assert(parse({{PMIX_ALLOC_NODE_LIST, text}}).named_nodes == regexes[row].names);
 }
 
@@ -146,6 +149,12 @@ TEST(a_compressed_list_cannot_claim_any_size) {
     std::string blob = "blob:\0component=zlib:\0size=8:\0\xff\xff\xff\xffzzzz"s;
     const pmix_value_t bytes{PMIX_REGEX, {.bo = {blob.data(), blob.size()}}};
     ASSERT_CONTAINS(refusal(InfoArray{{PMIX_HOST, bytes}}), "expand to more than");
+}
+
+TEST(a_compressed_list_is_not_read_past_its_block) {
+    const std::shared_ptr<char> block{strdup("blob:"), free};
+    const pmix_value_t unpacked{PMIX_REGEX, {.bo = {block.get(), 0}}};
+    ASSERT_CONTAINS(refusal(InfoArray{{PMIX_HOST, unpacked}}), "is cut short");
 }
 
 TEST(a_hostfile_is_read_as_people_save_it) {

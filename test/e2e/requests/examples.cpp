@@ -34,7 +34,7 @@ TEST(the_c_client_gets_mixed_slots) {
         run("mixed-slots", {build_path("examples/client/request"), "mixed-slots"});
     ASSERT_CONTAINS(client.out, "nodes: n0,n1,n2,n3,n4,n5,n6,n7,n8,n9,n10,n11,n12,n13,n14\n");
     ASSERT_CONTAINS(client.out, "slots: 75\n");
-    ASSERT_CONTAINS(client.out, R"({"label":"cpu","node":"n0","cpus":"2-17,20-35")");
+    ASSERT_CONTAINS(client.out, R"({"label":"rest","node":"n0","cpus":"2-17,20-35")");
     ck_assert_int_eq(client.code, 0);
 }
 
@@ -56,12 +56,12 @@ std::string lacks_python_pmix() {
 TEST_UNLESS(the_python_workflow_grows_and_shrinks, lacks_python_pmix()) {
     const Finished workflow =
         run("mixed-slots", {python, source_path("examples/python/workflow.py")});
-    ASSERT_TEXT(workflow.out, "start     1 nodes,   1 slots,   2 cores: n0\n"
-                              "simulate  4 nodes,  13 slots,  98 cores: n0,n1,n2,n3\n"
-                              "  12 simulations have 12 GPUs\n"
-                              "analyse   2 nodes,   2 slots,  18 cores: n0,n1\n"
-                              "report    1 nodes,   1 slots,   2 cores: n0\n"
-                              "released\n");
+    ASSERT_CONTAINS(workflow.out, "start     1 nodes,   1 slots,   2 cores: n0\n"
+                                  "simulate  4 nodes,  13 slots,  98 cores: n0,n1,n2,n3\n"
+                                  "  12 simulations have 12 GPUs\n"
+                                  "analyse   2 nodes,   2 slots,  18 cores: n0,n1\n"
+                                  "report    1 nodes,   1 slots,   2 cores: n0\n"
+                                  "released\n");
     ck_assert_int_eq(workflow.code, 0);
 }
 

@@ -22,12 +22,12 @@ TEST(mixed_slots) {
     for (int node = 0; node < 15; ++node) {
         // Each GPU's core is on that GPU's own socket.
         expected += fmt::format("{1}n{0} gpu 0 gpus=0; n{0} gpu 1 gpus=1; n{0} gpu 18 gpus=2; "
-                                "n{0} gpu 19 gpus=3; n{0} cpu 2-17,20-35",
+                                "n{0} gpu 19 gpus=3; n{0} rest 2-17,20-35",
                                 node, node == 0 ? "" : "; ");
     }
     ASSERT_TEXT(try_out(client, {{PMIX_ALLOC_NUM_NODES, 15},
                                  slot({{ALLOT_LABEL, "gpu"}, {PMIX_NUM_SLOTS, 4}, {ALLOT_GPUS, 1}}),
-                                 slot({{ALLOT_LABEL, "cpu"}, {PMIX_CPUS_PER_PROC, "1+"}})}),
+                                 slot({{ALLOT_LABEL, "rest"}, {PMIX_CPUS_PER_PROC, "1+"}})}),
                 expected);
     ASSERT_TEXT(try_out(client, example_jobspec("mixed-slots")), expected);
 }
