@@ -60,9 +60,11 @@ Room Bound::room(StepId id, Scope scope) {
 Room Bound::room_in_sites(StepId id, SiteId group) {
     Room total;
     if (detail_ == Detail::classes) {
-        for_each_like_site(search_, id, id, group, [&](SiteId site, Amount count) {
-            total.add(room_on_site(id, {{site, 0}, true}), count);
-        });
+        for_each_like(search_, id, id, group, ClassWalk::Which::with_enough,
+                      [&](const LikeSites& like) {
+                          if (search_.has_enough(like.counters, search_.plan[id]))
+                              total.add(room_on_site(id, {{like.example(), 0}, true}), like.count);
+                      });
         return total;
     }
     const SiteId end = search_.cluster.site(group).end;
@@ -166,12 +168,13 @@ Bound::Crowd Bound::tightest_crowd(StepId id, SiteId group) {
 
     std::vector<Amount> first_suited(rivals.size() + 1);
     Bound by_class(search_, Detail::classes);
-    for_each_like_site(search_, rivals[0], id, group, [&](SiteId site, Amount count) {
+    for_each_like(search_, rivals[0], id, group, ClassWalk::Which::all, [&](const LikeSites& like) {
         const auto suited = std::ranges::find_if(rivals, [&](StepId rival) {
-            return by_class.room_on_site(rival, {{site, 0}, true}).vertices > 0;
+            return search_.has_enough(like.counters, search_.plan[rival]) &&
+                   by_class.room_on_site(rival, {{like.example(), 0}, true}).vertices > 0;
         });
         search_.work.spend((suited - rivals.begin()) / 4);
-        first_suited[suited - rivals.begin()] += count;
+        first_suited[suited - rivals.begin()] += like.count;
     });
 
     Crowd tightest;

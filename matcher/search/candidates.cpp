@@ -1,10 +1,10 @@
 #include "matcher/search/candidates.hpp"
 
 #include "matcher/search/bound.hpp"
-#include "matcher/search/like_sites.hpp"
 
 #include <algorithm>
 #include <functional>
+#include <utility>
 
 namespace allot::matching {
 namespace {
@@ -20,6 +20,7 @@ void Candidates::start(Search& search, StepId step, SiteId group) {
     first_ = group + 1;
     end_ = search.cluster.site(group).end;
     unopened_ = {};
+    last_ = {};
     heap_.clear();
     found_.clear();
     if (group != 0 && end_ - first_ <= most_sites_listed) {
@@ -32,46 +33,46 @@ void Candidates::start(Search& search, StepId step, SiteId group) {
     for (auto site = std::ranges::lower_bound(atypical_, first_);
          site != atypical_.end() && *site < end_; ++site)
         add_site(*site);
-    unopened_ = classes_for(search, search.plan[step]);
-    least_ = {};
-    for (const Need& need : search.plan.needs(search.plan[step])) {
-        if (need.type == search.atlas.core)
-            least_[0] = need.amount;
-        if (need.type == search.atlas.node)
-            least_[1] = need.amount;
-    }
+    for (const ClassIndex::Level level : {ClassIndex::hosts, ClassIndex::groups})
+        unopened_[level] = {search, search.plan[step], level, ClassWalk::Which::with_enough};
 }
 
 bool Candidates::find_next() {
+    follow_last();
     open_classes();
     if (heap_.empty())
         return false;
     std::ranges::pop_heap(heap_, std::greater{});
-    const Head head = heap_.back();
+    last_ = heap_.back();
     heap_.pop_back();
-    found_.push_back(head.site);
-    if (head.rest != nullptr)
-        push({head.rank, next_typical(*head.rest, atypical_, head.site + 1), head.rest});
+    found_.push_back(last_.site);
     return true;
+}
+
+/// Trying one site costs no more than weighing its class, so that waits until a second is wanted.
+void Candidates::follow_last() {
+    const SiteClass* sites = std::exchange(last_.rest, nullptr);
+    if (sites == nullptr)
+        return;
+    const SiteId site = next_typical(*sites, atypical_, last_.site + 1);
+    Bound bound(*search_, Bound::Detail::classes);
+    if (site < end_ &&
+        (!last_.is_first || bound.room_on_site(step_, {{site, 0}, true}).vertices > 0))
+        push({last_.rank, site, sites});
 }
 
 /// Opens every class whose sites could come before the best site known.
 void Candidates::open_classes() {
-    Bound bound(*search_, Bound::Detail::classes);
-    for (std::size_t level = 0; level < unopened_.size(); ++level) {
-        ClassIndex::Entries& entries = unopened_[level];
-        while (!entries.empty() && (heap_.empty() || rank(entries[0].rank) <= heap_[0].rank)) {
-            entries = ClassIndex::skip_fuller(entries, least_[level]);
-            if (entries.empty())
-                break;
-            const SiteClass& sites = search_->classes()[entries[0].id];
-            entries = entries.subspan(1);
+    for (ClassWalk& walk : unopened_) {
+        for (; !walk.done() && (heap_.empty() || rank(walk.entry().rank) <= heap_[0].rank);
+             walk.advance()) {
+            const SiteClass& sites = search_->classes()[walk.entry().id];
             search_->work.spend();
             if (!search_->has_enough(sites, search_->plan[step_]))
                 continue;
             const SiteId site = next_typical(sites, atypical_, first_);
-            if (site < end_ && bound.room_on_site(step_, {{site, 0}, true}).vertices > 0)
-                push({rank(sites.rank()), site, &sites});
+            if (site < end_ && search_->targets.on(step_, site) != nullptr)
+                push({rank(sites.rank()), site, &sites, true});
         }
     }
 }
@@ -85,8 +86,6 @@ void Candidates::add_site(SiteId site) {
 }
 
 void Candidates::push(Head head) {
-    if (head.site >= end_)
-        return;
     heap_.push_back(head);
     std::ranges::push_heap(heap_, std::greater{});
 }

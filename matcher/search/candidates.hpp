@@ -1,6 +1,6 @@
 #pragma once
 
-#include "matcher/search/search.hpp"
+#include "matcher/search/like_sites.hpp"
 
 #include <array>
 #include <vector>
@@ -27,6 +27,7 @@ private:
         std::uint64_t rank;
         SiteId site;
         const SiteClass* rest;
+        bool is_first = false;
 
         bool operator>(const Head& other) const {
             return rank != other.rank ? rank > other.rank : site > other.site;
@@ -35,6 +36,7 @@ private:
 
     bool find_next();
     void open_classes();
+    void follow_last();
     void add_site(SiteId site);
     void push(Head head);
     std::uint64_t rank(std::uint64_t of_class) const {
@@ -46,10 +48,9 @@ private:
     SiteId first_ = 0;
     SiteId end_ = 0;
     std::span<const SiteId> atypical_;
-    /// Classes of hosts and of groups that are not yet opened, and the cores or nodes they need.
-    std::array<ClassIndex::Entries, 2> unopened_;
-    std::array<Amount, 2> least_{};
+    std::array<ClassWalk, 2> unopened_; ///< of hosts, and of groups
     std::vector<Head> heap_;
+    Head last_{};
     std::vector<SiteId> found_;
 };
 

@@ -3,7 +3,6 @@
 #include "matcher/search/search.hpp"
 
 #include <algorithm>
-#include <array>
 #include <map>
 
 namespace allot::matching {
@@ -16,41 +15,75 @@ inline SiteId next_typical(const SiteClass& sites, std::span<const SiteId> atypi
     return site;
 }
 
-/// The classes of hosts, then of groups, that a step may land on.
-inline std::array<ClassIndex::Entries, 2> classes_for(const Search& search, const Step& step) {
-    return {search.targets.may_be_on_hosts(step) ? search.classes().hosts() : ClassIndex::Entries{},
-            search.targets.may_be_on_groups(step) ? search.classes().groups()
-                                                  : ClassIndex::Entries{}};
-}
+/// Goes through the classes of one level that a step may land on, in order of rank.
+class ClassWalk {
+public:
+    enum class Which { all, with_enough };
 
-/// Calls `visit(site, count)` so as to account once for each site inside `group` that `step` may
-/// land on. Below the root, one site stands for `count` that neither counting nor the filters in
-/// `context` can tell apart, which makes the cost that of the classes and not of the machine.
+    ClassWalk() = default;
+    ClassWalk(const Search& search, const Step& step, ClassIndex::Level level, Which which)
+        : classes_(&search.classes()), level_(level), end_(classes_->list(level).end()) {
+        for (const Need& need : search.plan.needs(step))
+            if (which == Which::with_enough && need.type == classes_->leading_type(level))
+                least_ = need.amount;
+        at_ = search.targets.may_be_on(level, step)
+                  ? classes_->skip_fuller(level, classes_->list(level).begin(), least_)
+                  : end_;
+    }
+
+    bool done() const { return at_ == end_; }
+    const ClassIndex::Entry& entry() const { return *at_; }
+    void advance() { at_ = classes_->skip_fuller(level_, std::next(at_), least_); }
+
+private:
+    const ClassIndex* classes_ = nullptr;
+    ClassIndex::Level level_ = ClassIndex::hosts;
+    ClassIndex::List::iterator end_{};
+    ClassIndex::List::iterator at_{};
+    Amount least_ = 0;
+};
+
+/// Sites that neither counting nor the filters of a request can tell apart.
+struct LikeSites {
+    const SiteClass& counters;
+    Amount count;
+    SiteId only; ///< no_site if they are all of the class that are not in `atypical`
+    std::span<const SiteId> atypical;
+
+    SiteId example() const { return only != no_site ? only : next_typical(counters, atypical, 0); }
+};
+
+/// Calls `visit(LikeSites)` so as to account once for each site inside `group` that `step` may
+/// land on, for the filters in and below `context`. For the root, the cost is that of the classes
+/// and not of the machine.
 template <class Visit>
-void for_each_like_site(Search& search, StepId step, StepId context, SiteId group, Visit visit) {
+void for_each_like(Search& search, StepId step, StepId context, SiteId group,
+                   ClassWalk::Which which, Visit visit) {
+    const ClassIndex& classes = search.classes();
     if (group != 0) {
         const SiteId end = search.cluster.site(group).end;
         search.work.spend(end - group);
         for (SiteId site = group + 1; site < end; ++site)
-            visit(site, 1);
+            visit(LikeSites{classes.of(site), 1, site});
         return;
     }
     const std::span<const SiteId> atypical = search.targets.atypical(context);
     std::map<ClassId, Amount> visited;
     for (const SiteId site : atypical) {
         search.work.spend();
-        ++visited[search.classes().id_of(site)];
-        visit(site, 1);
+        ++visited[classes.id_of(site)];
+        visit(LikeSites{classes.of(site), 1, site});
     }
-    for (const ClassIndex::Entries entries : classes_for(search, search.plan[step])) {
-        search.work.spend(entries.size());
-        for (const ClassIndex::Entry& entry : entries) {
-            const SiteClass& sites = search.classes()[entry.id];
-            const auto seen = visited.find(entry.id);
+    for (const ClassIndex::Level level : {ClassIndex::hosts, ClassIndex::groups}) {
+        for (ClassWalk walk(search, search.plan[step], level, which); !walk.done();
+             walk.advance()) {
+            const SiteClass& sites = classes[walk.entry().id];
+            const auto seen = visited.find(walk.entry().id);
             const Amount count =
                 Amount(sites.members().size()) - (seen == visited.end() ? 0 : seen->second);
+            search.work.spend();
             if (count > 0)
-                visit(next_typical(sites, atypical, 0), count);
+                visit(LikeSites{sites, count, no_site, atypical});
         }
     }
 }

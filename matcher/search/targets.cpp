@@ -58,15 +58,13 @@ bool Targets::job_admits(SiteId site) {
     return known->second;
 }
 
-bool Targets::may_be_on_hosts(const Step& step) const {
-    if (step.together == Together::below_lowest && (step.names & set_of(atlas_.node)) != 0)
+bool Targets::may_be_on(ClassIndex::Level level, const Step& step) const {
+    if (level == ClassIndex::groups)
+        return step.is_slot() ? step.together == Together::below_lowest
+                              : includes(atlas_.group_types(), step.names);
+    if (step.is_slot() && (step.lies_anywhere() || (step.names & set_of(atlas_.node)) != 0))
         return false;
-    return !step.lies_anywhere() && includes(atlas_.host_types(), step.names);
-}
-
-bool Targets::may_be_on_groups(const Step& step) const {
-    return step.is_slot() ? step.together == Together::below_lowest
-                          : includes(atlas_.group_types(), step.names);
+    return includes(atlas_.host_types(), step.names);
 }
 
 std::span<const SiteId> Targets::atypical(StepId step) {

@@ -32,8 +32,8 @@ public:
     /// Whether the site is no host, or passes the job's constraints.
     bool job_admits(SiteId site);
 
-    bool may_be_on_hosts(const Step& step) const;
-    bool may_be_on_groups(const Step& step) const;
+    /// False only if the step has no target on any host, or on any group but the root.
+    bool may_be_on(ClassIndex::Level level, const Step& step) const;
 
     /// The sites that may suit a step, or one inside it, unlike others of their kind: those that a
     /// filter names, and their ancestors. Sorted, and good until the next reset.

@@ -78,6 +78,16 @@ inline Index count(const Word* map, const Word* except, Index begin, Index end) 
     return total;
 }
 
+/// Calls `visit(bit)` for each bit in [begin, end) that is in `map` and not in `except`.
+template <class Visit>
+void for_each(const Word* map, const Word* except, Index begin, Index end, Visit visit) {
+    any_word(begin, end, [&](Index word, Word mask) {
+        for (Word left = map[word] & ~except[word] & mask; left != 0; left &= left - 1)
+            visit(word * per_word + std::countr_zero(left));
+        return false;
+    });
+}
+
 /// The first bit in [begin, end) that is in `map` and not in `except`; else `end`.
 inline Index next(const Word* map, const Word* except, Index begin, Index end) {
     Index found = end;

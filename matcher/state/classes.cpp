@@ -35,22 +35,56 @@ ClassIndex::ClassIndex(std::shared_ptr<const Atlas> atlas) : atlas_(std::move(at
     }
 }
 
-ClassIndex::Entries ClassIndex::skip_fuller(Entries entries, Amount least) {
+ClassIndex::List::iterator ClassIndex::skip_fuller(Level level, List::iterator from,
+                                                   Amount least) const {
     const std::uint64_t lead = clamped(least) << lead_shift;
-    while (!entries.empty()) {
-        const std::uint64_t floor = (entries[0].rank >> leanness_shift << leanness_shift) | lead;
-        if (entries[0].rank >= floor)
+    while (from != lists_[level].end()) {
+        const std::uint64_t floor = (from->rank >> leanness_shift << leanness_shift) | lead;
+        if (from->rank >= floor)
             break;
-        entries = {std::ranges::lower_bound(entries, floor, {}, &Entry::rank), entries.end()};
+        from = lists_[level].lower_bound({floor, 0});
     }
-    return entries;
+    return from;
 }
 
 bool ClassIndex::update(SiteId site, LoadView load, bool drained) {
-    describe(site, load, drained);
+    const Cluster& cluster = atlas_->cluster();
+    const Anatomy& anatomy = load.anatomy();
+    key_.assign(SiteClass::free_at + 2 * cluster.types().size(), 0);
+    key_[SiteClass::kind_at] = cluster.site(site).kind;
+    key_[SiteClass::drained_at] = drained;
+    key_[SiteClass::held_at] = load.is_held(0);
+    const bool closed = drained || cluster.kind_of(site).down;
+    for (TypeSet types = closed ? 0 : anatomy.parts[0].inside; types != 0; types &= types - 1) {
+        const TypeId type = std::countr_zero(types);
+        key_[SiteClass::free_at + 2 * type] = load.free_in(type, 1, anatomy.size());
+    }
+    return file(site, load);
+}
+
+bool ClassIndex::update_totals(SiteId site, LoadView load) {
+    const std::vector<Amount>& known = of(site).key_;
+    key_.assign(known.begin(),
+                known.begin() + SiteClass::free_at + 2 * Amount(atlas_->cluster().types().size()));
+    return file(site, load);
+}
+
+/// Completes `key_` with what lies inside the site, and moves the site to that class.
+bool ClassIndex::file(SiteId site, LoadView load) {
+    const Census& census = censuses_[census_of_[site]];
+    const bool idle = key_[SiteClass::drained_at] == 0 && !load.is_used(0) && census.in_use == 0;
+    key_[SiteClass::idle_at] = idle;
+    for (TypeId type = 0; type < census.free.size(); ++type)
+        key_[SiteClass::free_at + 2 * type + 1] =
+            key_[SiteClass::free_at + 2 * type] + census.free[type];
+    if (idle && !atlas_->cluster().kind_of(site).down)
+        ++key_[SiteClass::free_at + 2 * load.anatomy().parts[0].type + 1];
+    for (const auto& [id, count] : census.classes)
+        key_.push_back(Amount{id} << 32 | count);
+
     const ClassId before = class_of_[site];
     if (before == root_class) {
-        classes_[root_class].key_ = key_;
+        classes_[root_class].key_.swap(key_);
         return false;
     }
     const ClassId after = find_or_add();
@@ -67,28 +101,6 @@ bool ClassIndex::update(SiteId site, LoadView load, bool drained) {
     classes_[after].members_.insert(site);
     count_in_parent(site, after, 1);
     return true;
-}
-
-void ClassIndex::describe(SiteId site, LoadView load, bool drained) {
-    const Cluster& cluster = atlas_->cluster();
-    const Census& census = censuses_[census_of_[site]];
-    const bool closed = drained || cluster.kind_of(site).down;
-    const bool idle = !drained && !load.is_used(0) && census.in_use == 0;
-    const TypeId own_type = load.anatomy().parts[0].type;
-
-    key_.resize(SiteClass::free_at + 2 * census.free.size());
-    key_[SiteClass::kind_at] = cluster.site(site).kind;
-    key_[SiteClass::drained_at] = drained;
-    key_[SiteClass::held_at] = load.is_held(0);
-    key_[SiteClass::idle_at] = idle;
-    for (TypeId type = 0; type < census.free.size(); ++type) {
-        const Amount own =
-            closed ? 0 : load.free_in(type, 1, load.anatomy().size()) + (type == own_type && idle);
-        key_[SiteClass::free_at + 2 * type] = own;
-        key_[SiteClass::free_at + 2 * type + 1] = own + census.free[type];
-    }
-    for (const auto& [id, count] : census.classes)
-        key_.push_back(Amount{id} << 32 | count);
 }
 
 ClassId ClassIndex::find_or_add() {
@@ -108,9 +120,7 @@ ClassId ClassIndex::find_or_add() {
     added.hash_ = hash;
     added.rank_ = rank_of(added);
     by_hash_.emplace(hash, id);
-    std::vector<Entry>& list = list_of(added);
-    const Entry entry{added.rank_, id};
-    list.insert(std::ranges::lower_bound(list, entry), entry);
+    lists_[level_of(added)].insert({added.rank_, id});
     return id;
 }
 
@@ -120,21 +130,25 @@ void ClassIndex::remove(ClassId id) {
     while (known->second != id)
         ++known;
     by_hash_.erase(known);
-    std::vector<Entry>& list = list_of(emptied);
-    list.erase(std::ranges::lower_bound(list, Entry{emptied.rank_, id}));
+    List& list = lists_[level_of(emptied)];
+    list.erase(list.find({emptied.rank_, id}));
     spare_.push_back(id);
 }
 
 std::uint64_t ClassIndex::rank_of(const SiteClass& sites) const {
     const auto free = [&](TypeId type) { return type == no_type ? 0 : clamped(sites.total(type)); };
-    const bool host = atlas_->cluster().kinds()[sites.kind()].host;
+    const Level level = level_of(sites);
+    // Of racks with as many whole nodes free, the one with the most cores is the likeliest to
+    // serve.
+    const std::uint64_t second =
+        level == hosts ? free(atlas_->gpu) : clamped(plenty) - free(atlas_->core);
     return clamped(atlas_->leanness(sites.kind()), 64 - leanness_shift) << leanness_shift |
-           free(host ? atlas_->core : atlas_->node) << lead_shift |
-           std::uint64_t{sites.is_idle()} << count_bits | free(host ? atlas_->gpu : atlas_->core);
+           free(leading_type(level)) << lead_shift | std::uint64_t{sites.is_idle()} << count_bits |
+           second;
 }
 
-std::vector<ClassIndex::Entry>& ClassIndex::list_of(const SiteClass& sites) {
-    return atlas_->cluster().kinds()[sites.kind()].host ? hosts_ : groups_;
+ClassIndex::Level ClassIndex::level_of(const SiteClass& sites) const {
+    return atlas_->cluster().kinds()[sites.kind()].host ? hosts : groups;
 }
 
 void ClassIndex::count_in_parent(SiteId site, ClassId id, Amount change) {

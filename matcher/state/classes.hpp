@@ -5,7 +5,8 @@
 #include "matcher/state/load.hpp"
 #include "matcher/state/site_set.hpp"
 
-#include <span>
+#include <array>
+#include <set>
 #include <unordered_map>
 #include <vector>
 
@@ -23,7 +24,7 @@ public:
     bool is_held() const { return key_[held_at] != 0; }
     /// Nothing in the site is used or drained.
     bool is_idle() const { return key_[idle_at] != 0; }
-    /// What is free among the site's own parts, and with the sites inside it.
+    /// What is free among the site's own parts; and with the site itself and those inside it.
     Amount own(TypeId type) const { return key_[free_at + 2 * type]; }
     Amount total(TypeId type) const { return key_[free_at + 2 * type + 1]; }
 
@@ -50,7 +51,8 @@ public:
         ClassId id;
         auto operator<=>(const Entry&) const = default;
     };
-    using Entries = std::span<const Entry>;
+    using List = std::set<Entry>;
+    enum Level : std::uint8_t { hosts, groups };
 
     explicit ClassIndex(std::shared_ptr<const Atlas> atlas);
 
@@ -58,15 +60,18 @@ public:
     ClassId id_of(SiteId site) const { return class_of_[site]; }
     const SiteClass& of(SiteId site) const { return classes_[class_of_[site]]; }
 
-    /// By rank: the leanest kinds first, and of those the sites with the fewest free cores (hosts)
-    /// or whole nodes (groups).
-    Entries hosts() const { return hosts_; }
-    Entries groups() const { return groups_; }
-    /// Drops the leading entries that have fewer free cores (hosts) or nodes (groups) than `least`.
-    static Entries skip_fuller(Entries entries, Amount least);
+    /// By rank: the leanest kinds first, and of those the sites with the least free of the type
+    /// that leads.
+    const List& list(Level level) const { return lists_[level]; }
+    /// Cores for hosts, and whole nodes for groups.
+    TypeId leading_type(Level level) const { return level == hosts ? atlas_->core : atlas_->node; }
+    /// The first entry from `from` on that has at least `least` free of the leading type.
+    List::iterator skip_fuller(Level level, List::iterator from, Amount least) const;
 
-    /// Files the site anew. If that returns true, its parent is out of date.
+    /// These file a site anew: after a change to itself, or only to the sites inside it. If they
+    /// return true, its parent is out of date.
     bool update(SiteId site, LoadView load, bool drained);
+    bool update_totals(SiteId site, LoadView load);
 
 private:
     /// What a group knows of the sites directly inside it.
@@ -76,19 +81,18 @@ private:
         std::vector<std::pair<ClassId, Amount>> classes; ///< sorted
     };
 
-    void describe(SiteId site, LoadView load, bool drained);
+    bool file(SiteId site, LoadView load);
     ClassId find_or_add();
     void remove(ClassId id);
     std::uint64_t rank_of(const SiteClass& sites) const;
-    std::vector<Entry>& list_of(const SiteClass& sites);
+    Level level_of(const SiteClass& sites) const;
     void count_in_parent(SiteId site, ClassId id, Amount change);
 
     std::shared_ptr<const Atlas> atlas_;
     std::vector<SiteClass> classes_;
     std::vector<ClassId> spare_;
     std::unordered_multimap<std::size_t, ClassId> by_hash_;
-    std::vector<Entry> hosts_;
-    std::vector<Entry> groups_;
+    std::array<List, 2> lists_;
     std::vector<ClassId> class_of_;
     std::vector<Census> censuses_;
     std::vector<std::uint32_t> census_of_;

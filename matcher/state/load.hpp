@@ -1,6 +1,5 @@
 #pragma once
 
-#include "matcher/state/amounts.hpp"
 #include "matcher/state/atlas.hpp"
 #include "matcher/state/bits.hpp"
 
@@ -32,8 +31,8 @@ public:
     /// The sum of what is left in the pools of `mask` in [begin, end).
     Amount left_in(const bits::Word* mask, PartId begin, PartId end) const {
         Amount total = 0;
-        for (PartId pool = begin; (pool = bits::next(mask, held(), pool, end)) < end; ++pool)
-            total = capped_sum(total, left(pool));
+        bits::for_each(mask, held(), begin, end,
+                       [&](PartId pool) { total += anatomy_.parts[pool].size - drawn(pool); });
         return total;
     }
 

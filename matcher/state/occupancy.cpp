@@ -142,10 +142,12 @@ void Occupancy::note_changed(SiteId site) {
 
 void Occupancy::refile_changed() {
     // Parents join the end of the list, so a rack is filed once for all its nodes.
-    for (std::size_t next = 0; next < changed_.size();) {
-        const SiteId site = changed_[next++];
+    const std::size_t edited = changed_.size();
+    for (std::size_t next = 0; next < changed_.size(); ++next) {
+        const SiteId site = changed_[next];
         is_changed_[site] = false;
-        if (classes_.update(site, load(site), drained_[site]))
+        if (next < edited ? classes_.update(site, load(site), drained_[site])
+                          : classes_.update_totals(site, load(site)))
             note_changed(cluster().site(site).parent);
     }
     changed_.clear();

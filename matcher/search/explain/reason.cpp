@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <fmt/core.h>
+#include <ranges>
 #include <utility>
 
 namespace allot::matching {
@@ -56,6 +57,12 @@ private:
             return list(id, wanted, path + " → ");
         if (step.is_leaf() && !includes(search_.atlas.site_types(), step.names))
             return parts(step, wanted, survey(search_, id, detail), path);
+        if (search_.targets.may_be_on(ClassIndex::groups, step) &&
+            is_busy()) // Where is beside the point.
+            for (const Need& need : std::views::reverse(plan_.contents(step)))
+                if (capped_product(need.amount, wanted) > total(need.type))
+                    return path + " → " + term(type(need.type), need.amount) + ": " +
+                           in_all(need, wanted);
         Survey found = survey(search_, id, detail);
         if (found.type == no_type && detail == Detail::classes) // It lands on parts.
             found = survey(search_, id, Detail::parts);
@@ -166,10 +173,8 @@ private:
     /// Tells a real shortage from one of location.
     std::string in_total(Need need, std::size_t at, Amount wanted, const Survey& found) const {
         const Type& lacking = type(need.type);
-        const Amount needed = capped_product(need.amount, wanted);
-        if (needed > total(need.type))
-            return fmt::format("; it needs {} in all, and {}", quantity(lacking, needed),
-                               available(need.type, total(need.type)));
+        if (capped_product(need.amount, wanted) > total(need.type))
+            return "; " + in_all(need, wanted);
         if (!is_busy() || (!lacking.is_pool() && found.obstructed.size() > 1))
             return "";
         std::string text = fmt::format("; {} {} free in total", quantity(lacking, total(need.type)),
@@ -193,8 +198,15 @@ private:
                                   agree(places, "has", "have"), plural(type(other)));
     }
 
+    std::string in_all(Need need, Amount wanted) const {
+        return fmt::format("it needs {} in all, and {}",
+                           quantity(type(need.type), capped_product(need.amount, wanted)),
+                           available(need.type, total(need.type)));
+    }
+
     std::string available(TypeId id, Amount amount) const {
-        const std::string how_much = "only " + quantity(type(id), amount);
+        const std::string how_much =
+            amount == 0 ? "no " + plural(type(id)) : "only " + quantity(type(id), amount);
         if (!is_busy())
             return "the cluster has " + how_much;
         return how_much + (type(id).is_pool() || amount == 1 ? " is free" : " are free");

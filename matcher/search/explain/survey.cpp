@@ -3,7 +3,9 @@
 #include "matcher/search/like_sites.hpp"
 
 #include <algorithm>
+#include <optional>
 #include <ranges>
+#include <tuple>
 
 namespace allot::matching {
 namespace {
@@ -30,7 +32,10 @@ public:
         };
         visit(0, 1);
         if (detail_ == Bound::Detail::classes)
-            for_each_like_site(search_, id_, id_, 0, visit);
+            for_each_like(search_, id_, id_, 0, ClassWalk::Which::all, [&](const LikeSites& like) {
+                if (!lands_on_sites || !add_like_the_last(like))
+                    visit(like.example(), like.count);
+            });
         else
             for (SiteId site = 1; site < search_.cluster.sites().size(); ++site)
                 visit(site, 1);
@@ -39,6 +44,29 @@ public:
     }
 
 private:
+    /// A fragmented machine has hundreds of classes that lack the same thing. A class that differs
+    /// from the last in nothing that decided its obstacle joins its tally without another look.
+    bool add_like_the_last(const LikeSites& like) {
+        const SiteClass& sites = like.counters;
+        const auto contents = std::views::reverse(search_.plan.contents(step_));
+        const auto lacking = std::ranges::find_if(contents, [&](const Need& need) {
+            return !is_pool(need) && sites.total(need.type) < need.amount;
+        });
+        const bool in_use = sites.is_held() || (step_.use == Use::whole && !sites.is_idle());
+        const Likeness likeness{sites.kind(), sites.is_drained(), in_use,
+                                in_use || lacking == contents.end() ? no_type : lacking->type};
+        const bool is_decided = like.only == no_site && (in_use || lacking != contents.end());
+        if (is_decided && likeness == last_likeness_ && last_obstacle_) {
+            count_in(*last_obstacle_, like.count, [&](TypeId type) { return sites.total(type); });
+            return true;
+        }
+        last_likeness_ = is_decided ? std::optional(likeness) : std::nullopt;
+        last_obstacle_.reset();
+        return false;
+    }
+
+    bool is_pool(const Need& need) const { return search_.cluster.types()[need.type].is_pool(); }
+
     void add_owner(SiteId site, Amount count) {
         if (search_.atlas.anatomy(site).mask(step_.type) == nullptr)
             return;
@@ -64,6 +92,12 @@ private:
     void tally(Vertex vertex, Obstacle obstacle, Amount count) {
         if (result_.type == no_type)
             result_.type = search_.atlas.type_of(vertex);
+        last_obstacle_ = obstacle;
+        count_in(obstacle, count, [&](TypeId type) { return bound_.free_in(vertex, type); });
+    }
+
+    template <class FreeOf>
+    void count_in(Obstacle obstacle, Amount count, FreeOf free_of) {
         Survey::Tally* tally = &result_.fitting;
         if (obstacle.kind != Kind::none) {
             auto& all = result_.obstructed;
@@ -74,7 +108,7 @@ private:
         tally->vertices += count;
         tally->free.resize(contents.size());
         for (std::size_t at = 0; at < contents.size(); ++at)
-            tally->free[at] += count * bound_.free_in(vertex, contents[at].type);
+            tally->free[at] += count * free_of(contents[at].type);
     }
 
     Obstacle site_obstacle(Vertex vertex) {
@@ -98,9 +132,7 @@ private:
     }
 
     Obstacle inner_obstacle(StepId id, Vertex vertex, bool with_pools) {
-        const auto is_pool = [&](const Need& need) {
-            return search_.cluster.types()[need.type].is_pool();
-        };
+        const auto pool = [this](const Need& need) { return is_pool(need); };
         const Plan& plan = search_.plan;
         // Backwards, a node comes before its cores.
         if (id == id_)
@@ -108,7 +140,7 @@ private:
                 if (is_pool(need) == with_pools && bound_.free_in(vertex, need.type) < need.amount)
                     return {Kind::shortage, need.type};
         for (const StepId child : plan.children(plan[id])) {
-            if (std::ranges::any_of(plan.needs(plan[child]), is_pool) != with_pools ||
+            if (std::ranges::any_of(plan.needs(plan[child]), pool) != with_pools ||
                 bound_.room(child, {vertex}).vertices >= plan[child].count)
                 continue;
             const bool look_inside =
@@ -126,6 +158,11 @@ private:
     Bound::Detail detail_;
     Bound bound_;
     Survey result_;
+
+    /// A class's kind, whether it is drained, whether it is in use, and what it lacks.
+    using Likeness = std::tuple<KindId, bool, bool, TypeId>;
+    std::optional<Likeness> last_likeness_;
+    std::optional<Obstacle> last_obstacle_;
 };
 
 } // namespace

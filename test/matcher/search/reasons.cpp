@@ -34,6 +34,15 @@ const std::vector<Refusal> refusals = {
      "busy: slot[1] → ssd[2 TiB]: 0 slots fit; 2 racks have too few cores free, 1 has too little "
      "ssd free; 9 TiB of ssd is free in total, but only 1 TiB in the 1 rack that has enough cores "
      "free"},
+    {racks,
+     {"node[6](core[1])"},
+     "slot[2](node[1] ssd[1])",
+     "busy: slot[2] → node[1]: it needs 2 nodes in all, and no nodes are free"},
+    {racks,
+     {"node[2](core[3])", "node[3](core[2])"},
+     "slot[3](core[3])",
+     "busy: slot[3] → core[3]: 1 slot fits, in 1 node; 5 nodes have too few cores free; 12 cores "
+     "are free in total"},
     {mixed,
      {},
      "slot[1](core[40])",
