@@ -21,7 +21,8 @@ struct Box {
     std::string label;
 };
 
-using Graph = boost::adjacency_list<boost::vecS, boost::vecS, boost::directedS, Box>;
+// The edge iterator of directedS draws a false warning from GCC 12.
+using Graph = boost::adjacency_list<boost::vecS, boost::vecS, boost::bidirectionalS, Box>;
 using Likes = std::vector<Vertex>;
 
 /// Boost escapes quotes, but leaves backslashes to mean what Graphviz makes of them.
