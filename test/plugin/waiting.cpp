@@ -1,0 +1,284 @@
+// Order, backfill, time and limits.
+
+#include "test/plugin/rig.hpp"
+
+#include <fmt/core.h>
+
+namespace allot::plugin {
+namespace {
+
+const std::string with_queues = two_racks + R"(
+queues:
+  batch: {default: true, max_nodes: 2, max_time: 1000, default_time: 100}
+  edge: {requires: "host:n3"}
+)";
+
+TEST(waiters_are_served_in_order) {
+    Rig rig;
+    const Result& all = rig.create("nodes=4");
+    const Result& first = rig.create("nodes=3 name=first", "b");
+    const Result& second = rig.create("nodes=2", "c");
+    const Result& third = rig.create("nodes=3", "b");
+    ASSERT_OUTCOME(rig.create("nodes=1 now"), "busy");
+    ASSERT_OUTCOME(rig.create("nodes=5"), "never");
+    ck_assert(rig.status("first").starts_with("pending: "));
+    rig.release(all);
+    ck_assert(!first.waits() && second.waits() && third.waits());
+    rig.release(first);
+    ck_assert(!second.waits() && third.waits());
+    rig.release(second);
+    ck_assert(!third.waits());
+}
+
+TEST(backfill_takes_only_what_is_back_in_time) {
+    Rig rig;
+    rig.create("nodes=3 time=100");
+    const Result& large = rig.create("nodes=4 name=large", "b");
+    ASSERT_CONTAINS(rig.status("large"), "; estimated start in 2m10s");
+    const Result& unlimited = rig.create("cpus=1 name=unlimited", "c");
+    ASSERT_TEXT(rig.status("unlimited"), "pending: what it needs is kept for request 2, which has "
+                                         "waited longer, and can be had for at most 1m40s");
+    ASSERT_OUTCOME(rig.create("cpus=1 time=101 now", "c"), "busy");
+    ASSERT_OUTCOME(rig.create("cpus=1 time=100", "c"), "n3 0 slots=1");
+    rig.pass(129);
+    ASSERT_OUTCOME(large, "waits");
+    rig.pass(1);
+    ck_assert(!large.waits() && unlimited.waits());
+}
+
+TEST(backfill_may_keep_what_the_oldest_does_not_need) {
+    Rig rig;
+    rig.create("list=n0");
+    const Result& oldest = rig.create("list=n0,n1", "b");
+    ASSERT_OUTCOME(rig.create("nodes=2", "c"), "n2,n3 0-3;0-3 slots=2");
+    const Result& blocked = rig.create("cpus=1 time=1", "c");
+    ASSERT_OUTCOME(blocked, "waits");
+    ASSERT_OUTCOME(rig.ask(ALLOT_CANCEL, "", "b"), "ended");
+    ASSERT_OUTCOME(oldest, "cancelled");
+    ASSERT_OUTCOME(blocked, "n1 0 slots=1");
+}
+
+TEST(an_early_release_brings_the_plan_forward) {
+    Rig rig;
+    rig.create("nodes=2 time=100");
+    const Result& slow = rig.create("nodes=1 time=1000");
+    rig.create("nodes=4 name=large", "b");
+    ASSERT_OUTCOME(rig.create("cpus=1 time=50", "c"), "n3 0 slots=1");
+    rig.release(slow);
+    ASSERT_OUTCOME(rig.create("cpus=1 time=500 now", "c"), "busy");
+    ASSERT_CONTAINS(rig.status("large"), "estimated start in 2m10s");
+}
+
+TEST(a_stream_of_small_jobs_does_not_starve_a_large_one) {
+    Rig rig;
+    std::deque<const Result*> small;
+    for (int count = 0; count < 4; ++count)
+        small.push_back(&rig.create("nodes=1"));
+    const Result& large = rig.create("nodes=4", "b");
+    for (int count = 0; count < 4; ++count) {
+        small.push_back(&rig.create("nodes=1"));
+        rig.release(*small[count]);
+    }
+    ASSERT_OUTCOME(large, "n0,n1,n2,n3 0-3;0-3;0-3;0-3 slots=4");
+}
+
+TEST(a_holder_that_the_oldest_waits_for_may_grow_but_not_stay_longer) {
+    Rig rig;
+    const Result& timed = rig.create("nodes=1 time=100");
+    rig.create("nodes=4", "b");
+    ASSERT_OUTCOME(rig.extend(timed, "time=1"), "busy");
+
+    Rig unlimited;
+    const Result& holder = unlimited.create("nodes=1");
+    unlimited.create("nodes=4", "b");
+    ASSERT_OUTCOME(unlimited.extend(holder, "nodes=1"), "n0,n1 0-3;0-3 slots=2");
+}
+
+TEST(later_waiters_get_estimates_too) {
+    Rig rig(two_racks, {.grace = 0});
+    rig.create("nodes=4 time=100");
+    rig.create("nodes=3 time=50 name=second");
+    rig.create("nodes=2 name=third");
+    rig.create("nodes=4 name=fourth");
+    ASSERT_CONTAINS(rig.status("second"), "estimated start in 1m40s");
+    ASSERT_CONTAINS(rig.status("third"), "estimated start in 2m30s");
+    ck_assert(rig.status("fourth").find("estimated") == std::string::npos);
+}
+
+TEST(a_waiter_for_a_drained_node_holds_nobody_up) {
+    Rig rig(two_racks, {.operator_key = "sesame"});
+    ASSERT_OUTCOME(rig.ask(ALLOT_DRAIN, "list=n0"), "not yours");
+    ASSERT_OUTCOME(rig.ask(ALLOT_DRAIN, "list=n1,n9 key=sesame"), "not found");
+    ASSERT_OUTCOME(rig.ask(ALLOT_DRAIN, "list=n0 key=sesame why=fan"), "ended");
+    const Result& all = rig.create("nodes=4");
+    const Result& rest = rig.create("nodes=3", "b");
+    ASSERT_OUTCOME(rest, "n1,n2,n3 0-3;0-3;0-3 slots=3");
+    ASSERT_CONTAINS(rig.query(ALLOT_QUERY_LIST), R"("drained":[{"node":"n0","reason":"fan"}])");
+    rig.ask(ALLOT_UNDRAIN, "list=n0 key=sesame");
+    ASSERT_OUTCOME(rig.create("nodes=1 now", "c"), "busy");
+    rig.release(rest);
+    ck_assert(!all.waits());
+}
+
+TEST(a_wait_ends_by_timeout_cancellation_or_departure) {
+    Rig rig;
+    rig.create("nodes=4");
+    const Result& timed = rig.create("nodes=1 timeout=5 name=timed", "b");
+    const Result& named = rig.create("nodes=1 name=named", "b");
+    const Result& numbered = rig.create("nodes=1", "b");
+    const Result& orphan = rig.create("nodes=1 name=orphan", "c");
+    ASSERT_OUTCOME(rig.ask(ALLOT_CANCEL, "", "b"), "bad");
+    ASSERT_OUTCOME(rig.ask(ALLOT_CANCEL, "name=named", "c"), "not yours");
+    ASSERT_OUTCOME(rig.ask(ALLOT_CANCEL, "id=1"), "not found");
+    rig.ask(ALLOT_CANCEL, "name=named", "b");
+    rig.ask(ALLOT_CANCEL, fmt::format("id={}", numbered.number), "b");
+    ASSERT_OUTCOME(named, "cancelled");
+    ASSERT_OUTCOME(numbered, "cancelled");
+    ASSERT_TEXT(rig.status("named"), "refused: it was cancelled");
+
+    rig.scheduler().depart("c", 1);
+    ASSERT_OUTCOME(orphan, "waits");
+    rig.scheduler().depart("c", 0);
+    ASSERT_TEXT(rig.status("orphan"), "refused: the process that asked has gone");
+    rig.pass(4);
+    ASSERT_OUTCOME(timed, "waits");
+    rig.pass(1);
+    ASSERT_OUTCOME(timed, "timeout");
+    ASSERT_CONTAINS(rig.status("timed"), "refused: timed out after 5s: ");
+}
+
+TEST(an_overdue_holder_keeps_its_node_through_the_grace_period) {
+    Rig rig;
+    const Result& holder = rig.create("list=n0 time=60 warn=10 name=holder");
+    rig.pass(55);
+    ASSERT_TEXT(rig.query(PMIX_TIME_REMAINING, "id=1"), "5");
+    rig.extend(holder, "time=40");
+    rig.pass(46);
+    ck_assert(rig.events ==
+              std::vector<std::string>({"+50 warn 1 10", "+90 warn 1 10", "+100 expire 1 30"}));
+    ASSERT_TEXT(rig.status("holder"),
+                "expired: allocation 1 reached its time limit, and is taken back in 29s");
+    ASSERT_OUTCOME(rig.extend(holder, "time=40"), "not found");
+    const Result& next = rig.create("list=n0", "b");
+    rig.pass(28);
+    ASSERT_OUTCOME(next, "waits");
+    rig.pass(1);
+    ASSERT_OUTCOME(next, "n0 0-3 slots=1");
+    ASSERT_TEXT(rig.status("holder"), "expired: allocation 1 reached its time limit");
+}
+
+TEST(a_queue_has_nodes_and_limits) {
+    Rig rig(with_queues);
+    ASSERT_OUTCOME(rig.create("nodes=2 queue=edge"), "never");
+    const Result& edge = rig.create("cpus=1 queue=edge");
+    ASSERT_OUTCOME(edge, "n3 0 slots=1");
+    ASSERT_OUTCOME(rig.extend(edge, "cpus=4"), "never");
+    ASSERT_OUTCOME(rig.extend(edge, "cpus=1 queue=batch"), "bad");
+    ASSERT_TEXT(rig.create("nodes=1 queue=bach").reason,
+                "there is no queue 'bach'; did you mean 'batch'?");
+    ASSERT_TEXT(rig.create("nodes=3").reason,
+                "that makes 3 nodes, past the 2 that queue 'batch' allows");
+    ASSERT_OUTCOME(rig.create("nodes=1 time=1001"), "bad");
+
+    const Result& job = rig.create("nodes=2 name=job");
+    ASSERT_TEXT(rig.query(PMIX_TIME_REMAINING, "name=job"), "100");
+    ASSERT_OUTCOME(rig.extend(job, "nodes=1"), "bad");
+    ASSERT_OUTCOME(rig.extend(job, "time=901"), "bad");
+    ASSERT_OUTCOME(rig.extend(job, "time=900"), job.holds);
+}
+
+TEST(a_user_at_the_cap_waits_and_holds_nobody_up) {
+    Rig rig(two_racks,
+            {.user_max = {.cores = 8}, .user_max_allocations = 2, .user_max_waiting = 2});
+    ASSERT_OUTCOME(rig.create("cpus=9"), "bad");
+    const Result& first = rig.create("cpus=6", "a1");
+    const Result& over = rig.create("cpus=8 name=over", "a2");
+    ASSERT_TEXT(rig.status("over"),
+                "pending: user 1000 would have 14 cores, past the 8 that one user may hold");
+    const Result& second = rig.create("cpus=1", "a3");
+    ASSERT_CONTAINS(rig.create("cpus=1 now", "a4").reason,
+                    "as many allocations as one user may, 2");
+    ASSERT_OUTCOME(rig.create("cpus=7", "a4"), "waits");
+    ASSERT_CONTAINS(rig.create("cpus=7", "a5").reason, "user 1000 has the limit of 2 waiting");
+    ck_assert(!rig.create("cpus=8", "b").waits());
+    rig.release(first);
+    rig.ask(ALLOT_CANCEL, "", "a4");
+    rig.release(second);
+    rig.ask(PMIX_ALLOC_RELEASE, "", "a4");
+    ck_assert(!over.waits());
+}
+
+TEST(waiters_and_history_are_limited) {
+    Rig rig(two_racks, {.max_waiting = 2, .max_history = 3});
+    rig.create("nodes=4 name=held");
+    rig.create("nodes=1");
+    rig.create("nodes=1");
+    for (const char* name : {"w", "x", "y", "z"})
+        ASSERT_OUTCOME(rig.create(fmt::format("nodes=1 name={}", name)), "bad");
+    ASSERT_TEXT(rig.status("w"), "not found");
+    ASSERT_CONTAINS(rig.status("x"),
+                    "refused: it would have to wait, and the server has the limit");
+    ASSERT_CONTAINS(rig.status("held"), "granted");
+
+    Rig small(two_racks, {.max_waiting_bytes = 100});
+    small.create("nodes=4");
+    ASSERT_OUTCOME(small.create("nodes=1"), "bad");
+}
+
+TEST(a_long_queue_is_tried_in_the_background_and_in_order) {
+    Rig rig;
+    const Result& blocker = rig.create("list=n0");
+    const Result& rest = rig.create("list=n1,n2,n3");
+    for (int seconds = 1; seconds <= 200; ++seconds)
+        rig.create(fmt::format("list=n0 time={}", seconds));
+    const Result& older = rig.create("nodes=2");
+    const Result& younger = rig.create("nodes=3");
+    rig.is_lazy = true;
+    rig.release(rest);
+    ck_assert(older.waits() && rig.scheduler().has_backfill());
+    rig.catch_up();
+    ck_assert(!older.waits() && younger.waits());
+    rig.release(blocker);
+    ASSERT_OUTCOME(rig.results().at(2), "n0 0-3 slots=1");
+}
+
+TEST(a_hard_search_goes_on_while_others_are_answered) {
+    Rig rig(two_racks, {.inline_work = 0});
+    rig.is_lazy = true;
+    const Result& hard = rig.create("list=n0,n1 now");
+    const Result& rival = rig.create("list=n1", "b");
+    ASSERT_OUTCOME(hard, "waits");
+    Search overtaken = rig.scheduler().take_search();
+    overtaken.run();
+    rig.catch_up();
+    ASSERT_OUTCOME(rival, "n1 0-3 slots=1");
+    rig.scheduler().finish(std::move(overtaken));
+    rig.catch_up();
+    ASSERT_OUTCOME(hard, "busy");
+
+    const Result& patient = rig.create("nodes=4");
+    const Result& hopeless = rig.create("nodes=5");
+    rig.catch_up();
+    ASSERT_OUTCOME(hopeless, "never");
+    rig.release(rival);
+    ASSERT_OUTCOME(patient, "n0,n1,n2,n3 0-3;0-3;0-3;0-3 slots=4");
+}
+
+TEST(a_search_that_runs_out_is_no_refusal_for_lack_of_room) {
+    Rig rig(two_racks, {.search = {.work_limit = 1}});
+    ASSERT_OUTCOME(rig.create("nodes=2 cpus=4"), "timeout");
+}
+
+TEST(a_launchers_cores_are_not_granted_until_its_job_has_gone) {
+    Rig rig("{version: 1, nodes: {hosts: n0, cores: 4}}");
+    rig.scheduler().reserve("mpi", *rig.scheduler().ledger().cluster().find_site("n0"),
+                            IdSet::parse("0-1"));
+    ASSERT_OUTCOME(rig.create("cpus=3", "mpi"), "never");
+    const Result& large = rig.create("cpus=3", "b");
+    ASSERT_OUTCOME(rig.create("cpus=1", "mpi"), "n0 2 slots=1");
+    rig.scheduler().depart("mpi", std::nullopt);
+    ASSERT_OUTCOME(large, "n0 0-1,3 slots=3");
+}
+
+} // namespace
+} // namespace allot::plugin
