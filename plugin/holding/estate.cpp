@@ -26,6 +26,10 @@ bool any_inside(const Cluster& cluster, const std::set<Vertex>& vertices, Vertex
     return any_between(vertices, {vertex.site, vertex.part + 1}, past(cluster, vertex));
 }
 
+bool is_core(const Cluster& cluster, Vertex vertex) {
+    return cluster.types()[cluster.part(vertex).type].name == "core";
+}
+
 } // namespace
 
 Estate::Estate(Placement held) : placement(std::move(held)), lent_until(size()) {}
@@ -71,6 +75,28 @@ Estate Estate::filtered(const std::vector<bool>& keep) const {
         nearest[id] = keep[id] ? kept.add(match, lent_until[id]) : match.parent;
     }
     return kept;
+}
+
+Estate Estate::with_cores_rejoined(const Cluster& cluster) const {
+    std::vector<PartId> parts_back(size());
+    for (MatchId id = 0; id < size(); ++id)
+        if (const Match& match = placement.matches[id]; match.request == leftover &&
+                                                        match.parent != top_level &&
+                                                        match.use == Use::whole && !is_lent(id))
+            parts_back[match.parent] += match.end - match.begin;
+
+    Estate joined = *this;
+    std::vector<bool> is_joined(size());
+    std::vector<bool> keep(size());
+    for (MatchId id = 0; id < size(); ++id) {
+        Match& match = joined.placement.matches[id];
+        is_joined[id] = parts_back[id] > 0 && parts_back[id] == match.end - match.begin - 1 &&
+                        is_core(cluster, {match.site, match.begin});
+        if (is_joined[id])
+            match.use = Use::whole;
+        keep[id] = match.parent == top_level || !is_joined[match.parent];
+    }
+    return joined.filtered(keep);
 }
 
 /// What the matches under a whole one already account for.
@@ -174,9 +200,11 @@ void Unfolder::fill_child(const Opening& opening, Vertex child, MatchId parent) 
             add(match, due);
     } else if (any_between(opening.touched, child, past(cluster_, child)) ||
                any_inside(cluster_, opening.apart, child)) {
-        // A site gets a match of its own, so that its leftovers go when it does.
+        // A site gets a match of its own so that its leftovers go when it does, and a core so that
+        // it can be made whole again.
         match.use = Use::shared;
-        fill(opening, child, child.part == 0 ? add(match, due) : parent);
+        fill(opening, child,
+             child.part == 0 || is_core(cluster_, child) ? add(match, due) : parent);
     } else {
         add(match, due);
     }

@@ -26,6 +26,8 @@ struct Estate {
     void append(const Placement& more);
     /// The matches for which `keep` is set. Each hangs on its nearest ancestor that is kept.
     Estate filtered(const std::vector<bool>& keep) const;
+    /// A core that was split into threads, and has them all again, is a core again.
+    Estate with_cores_rejoined(const Cluster& cluster) const;
 };
 
 /// Splits whole matches into smaller ones that hold just the same, so that a piece can be taken

@@ -74,7 +74,7 @@ Holding Holding::reacquired(const Cluster& cluster, Cut cut) const {
         if (const MatchId parent = estate.placement.matches[id].parent; parent != top_level)
             chosen[parent] = true;
     }
-    return {cluster, std::move(estate)};
+    return {cluster, estate.with_cores_rejoined(cluster)};
 }
 
 } // namespace allot::plugin

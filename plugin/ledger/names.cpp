@@ -53,6 +53,8 @@ std::string describe(const NamedMatches& matches) {
     std::set<std::string> names;
     for (const NamedMatch& match : matches) {
         for (const std::string& part : match.parts) {
+            if (match.use == Use::slot)
+                continue;
             if (!whole_sites.contains(match.site))
                 names.insert(match.site + part);
             if (part.empty())
@@ -72,8 +74,9 @@ public:
     explicit Pass(Resolver& resolver) : resolver_(resolver), cluster_(resolver.cluster_) {}
 
     Found run(const NamedMatches& matches) {
+        const std::vector<bool> filled = slots_with_content(matches);
         for (const NamedMatch& named : matches)
-            places_.push_back(resolve(named));
+            places_.push_back(resolve(named, named.use != Use::slot || filled[places_.size()]));
         resolver_.occupancy_.give_back(taken_);
         return std::move(found_);
     }
@@ -86,15 +89,29 @@ private:
         MatchId cover = top_level; ///< the outermost whole match around them
     };
 
-    Place resolve(const NamedMatch& named) {
+    /// A slot goes with the last of its resources, so that they come back inside it.
+    std::vector<bool> slots_with_content(const NamedMatches& matches) {
+        std::vector<bool> filled(matches.size());
+        for (MatchId id = matches.size(); id-- > 0;) {
+            const NamedMatch& named = matches[id];
+            const auto exists = [&](const std::string& path) {
+                return resolver_.find(named.site, path).has_value();
+            };
+            if (named.parent != top_level && !filled[named.parent])
+                filled[named.parent] =
+                    named.use == Use::slot ? filled[id] : std::ranges::any_of(named.parts, exists);
+        }
+        return filled;
+    }
+
+    Place resolve(const NamedMatch& named, bool is_wanted) {
         const Place above = named.parent == top_level ? Place{} : places_[named.parent];
         Place place{above.found, top_level, above.cover};
         NamedMatch missing = named;
         missing.parts.clear();
-        const std::optional<SiteId> site = resolver_.find_site(named.site);
         for (const std::string& path : named.parts) {
-            const auto part = site ? resolver_.find_part(*site, path) : std::nullopt;
-            if (!site || !part || !add(named, {*site, *part}, above, place))
+            const std::optional<Vertex> vertex = resolver_.find(named.site, path);
+            if (!is_wanted || !vertex || !add(named, *vertex, above, place))
                 missing.parts.push_back(path);
         }
         // A whole match holds whatever it contains today, so nothing is owed for what it has lost.
@@ -163,6 +180,13 @@ Resolver::Resolver(Occupancy& occupancy) : occupancy_(occupancy), cluster_(occup
 
 Resolver::Found Resolver::resolve(const NamedMatches& matches) {
     return Pass(*this).run(matches);
+}
+
+std::optional<Vertex> Resolver::find(const std::string& site_name, const std::string& path) {
+    if (const std::optional<SiteId> site = find_site(site_name))
+        if (const std::optional<PartId> part = find_part(*site, path))
+            return Vertex{*site, *part};
+    return std::nullopt;
 }
 
 std::optional<SiteId> Resolver::find_site(const std::string& name) const {

@@ -51,6 +51,7 @@ private:
     class Pass;
     using PartsByName = std::unordered_map<std::string, std::optional<PartId>>;
 
+    std::optional<Vertex> find(const std::string& site_name, const std::string& path);
     std::optional<SiteId> find_site(const std::string& name) const;
     std::optional<PartId> find_part(SiteId site, const std::string& path);
 

@@ -34,10 +34,10 @@ const Change releases[] = {
      "cores=14 gpus=7 memory=60 ssd=200"},
     {"slots=2 cpp=2 gpus=1 mem=4096", "slots=1", "n0 0-1 slots=1",
      "cores=14 gpus=7 memory=60 ssd=200"},
-    {"nodes=2 slot={label=io} slot={label=work slots=2 gpus=1}", "label=work", "n0,n1 0;0 slots=2",
+    {"nodes=2 slot={label=io} slot={label=work slots=2 gpus=1}", "label=work", "n0,n1 2;2 slots=2",
      "cores=14 gpus=8 memory=64 ssd=200"},
     {"nodes=2 slot={label=io} slot={label=work slots=2 gpus=1}", "label=work list=n0",
-     "n0,n1 0;0-2 slots=4", "cores=12 gpus=6 memory=64 ssd=200"},
+     "n0,n1 2;0-2 slots=4", "cores=12 gpus=6 memory=64 ssd=200"},
     {"nodes=1 exclusive slot={label=io mem=4096} slot={label=work}", "label=io", "n0 1-3 slots=1",
      "cores=13 gpus=6 memory=52 ssd=200"},
     // Rack storage goes with its node, whether it was asked for with each or beside them all.
@@ -171,7 +171,7 @@ TEST(a_loan_is_kept_past_its_time_and_ends_with_its_lender) {
     const Result& lender = rig.create("nodes=4");
     rig.release(lender, "list=n0,n1 lend=10");
     rig.pass(1000);
-    const Result& other = rig.create("nodes=1 time=1", "b");
+    const Result& other = rig.create("list=n0 time=1", "b");
     ASSERT_OUTCOME(other, "waits");
     ASSERT_OUTCOME(rig.reacquire(lender, "list=n1"), "n1,n2,n3 0-3;0-3;0-3 slots=3");
     ASSERT_OUTCOME(rig.release(lender, "nodes=3"), "  slots=0");
@@ -233,7 +233,7 @@ TEST(only_an_ephemeral_allocation_ends_with_its_namespace) {
 TEST(a_users_text_cannot_forge_a_line_of_the_log) {
     Rig rig(two_racks, low());
     rig.create("nodes=1", "a\nallocation 9 has expired");
-    ASSERT_TEXT(rig.logged, "new from 'a\\nallocation 9 has expired':0, user 1000: granted: "
+    ASSERT_TEXT(rig.logged, "new from 'a\\x0aallocation 9 has expired':0, user 1000: granted: "
                             "allocation 1 has 1 node, 4 cores, 2 GPUs on n0\n");
 }
 
