@@ -27,6 +27,24 @@ const pmix_info_t* find_nested(Infos infos, std::string_view key) {
     return nullptr;
 }
 
+Info copy_of_entry(const pmix_info_t& info) {
+    const pmix_value_t& from = info.value;
+    if (from.type == PMIX_DATA_ARRAY && from.data.darray != nullptr &&
+        from.data.darray->type == PMIX_INFO)
+        return {key_of(info), copy_of(read_infos(info))};
+    // libpmix unpacks a regex without its size, and then cannot copy it.
+    if (from.type == PMIX_REGEX && from.data.bo.bytes != nullptr) {
+        const auto text = std::make_shared<std::string>(read_regex(info));
+        return {key_of(info), {PMIX_REGEX, {.bo = {text->data(), text->size() + 1}}}, text};
+    }
+    const std::shared_ptr<pmix_value_t> value(new pmix_value_t{}, [](pmix_value_t* owned) {
+        PMIx_Value_destruct(owned);
+        delete owned;
+    });
+    PMIx_Value_xfer(value.get(), &from);
+    return {key_of(info), *value, value};
+}
+
 void prepare_environment() {
     // Started by a launcher, this process would otherwise pose as one of that job's ranks.
     for (const char* name : {"PMIX_NAMESPACE", "PMIX_RANK", "PMIX_SECURITY_MODE"})
@@ -57,12 +75,7 @@ InfoArray copy_of(Infos infos) {
     InfoArray copy;
     copy.reserve(infos.size());
     for (const pmix_info_t& info : infos) {
-        const std::shared_ptr<pmix_value_t> value(new pmix_value_t{}, [](pmix_value_t* owned) {
-            PMIx_Value_destruct(owned);
-            delete owned;
-        });
-        PMIx_Value_xfer(value.get(), &info.value);
-        const Info entry(key_of(info), *value, value);
+        const Info entry = copy_of_entry(info);
         copy.add(is_required(info) ? entry.required() : entry);
     }
     return copy;

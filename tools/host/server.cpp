@@ -1,6 +1,7 @@
 #include "tools/host/server.hpp"
 
 #include "tools/host/gate.hpp"
+#include "tools/host/interface.hpp"
 
 #include <fmt/core.h>
 #include <pmix.h>
@@ -61,14 +62,14 @@ void prepare_environment(const ServerOptions& options) {
         setenv("PMIX_MCA_psec", "munge", 1);
 }
 
-InfoArray settings_for(const pmix_proc_t& self, const ServerOptions& options) {
+InfoArray settings_for(const pmix_proc_t& self, const Interface& interface,
+                       const ServerOptions& options) {
     InfoArray settings{{PMIX_SERVER_NSPACE, self.nspace},
                        {PMIX_SERVER_RANK, pmix_value_t{PMIX_PROC_RANK, {.rank = self.rank}}},
                        {PMIX_SERVER_REMOTE_CONNECTIONS, !options.listen.empty()},
                        {PMIX_TCP_DISABLE_IPV6, true},
-                       {PMIX_TCP_IPV4_PORT, options.port}};
-    if (!options.listen.empty())
-        settings.add(PMIX_TCP_IF_INCLUDE, options.listen);
+                       {PMIX_TCP_IPV4_PORT, options.port},
+                       {PMIX_TCP_IF_INCLUDE, interface.name}};
     return settings.append(options.settings);
 }
 
@@ -211,7 +212,9 @@ Server::Server(Allocator& allocator, ServerOptions options)
               .tool_connected = Upcalls::tool_connected,
               .allocate = Upcalls::allocate}};
     const pmix_proc_t self = proc_named(fresh_name("allotd"), 0);
-    const InfoArray settings = settings_for(self, options_);
+    const Interface interface =
+        find_interface(options_.listen.empty() ? "127.0.0.1" : options_.listen);
+    const InfoArray settings = settings_for(self, interface, options_);
     require(PMIx_server_init(&padded.module, settings.data(), settings.size()),
             start_failure(options_));
 
@@ -220,10 +223,22 @@ Server::Server(Allocator& allocator, ServerOptions options)
         &lost, 1, nullptr, 0, Upcalls::connection_lost, nullptr, nullptr);
     require(std::min(handler, PMIX_SUCCESS), "cannot watch for lost peers");
     uri_ = uri_of(self);
+    if (uri_.find(fmt::format("//{}:", interface.address)) == std::string::npos) {
+        PMIx_server_finalize();
+        throw std::runtime_error(fmt::format(
+            "PMIx listens only on an interface's first address, and {} is not that of {}",
+            interface.address, interface.name));
+    }
 }
 
 Server::~Server() {
     allocator_.stop();
+    // Finalizing holds PMIx's lock while it waits for the progress thread, which must therefore
+    // make no more calls of PMIx.
+    {
+        const std::scoped_lock lock(mutex_);
+        closing_ = true;
+    }
     PMIx_server_finalize();
     running = nullptr;
 }
@@ -282,22 +297,20 @@ bool Server::knows(const pmix_proc_t& proc) {
     return found != namespaces_.end() && found->second.ranks.contains(proc.rank);
 }
 
+/// Holds the mutex throughout, so that the destructor cannot start to finalize PMIx meanwhile.
 void Server::part_with(const pmix_proc_t& proc) {
-    if (!knows(proc))
+    const std::scoped_lock lock(mutex_);
+    const auto found = namespaces_.find(std::string_view(proc.nspace));
+    if (closing_ || found == namespaces_.end() || !found->second.ranks.contains(proc.rank))
         return;
     allocator_.gone(proc);
-
-    std::unique_lock lock(mutex_);
-    Peers& peers = namespaces_.at(proc.nspace);
     // A job's rank may be a script, whose programs connect one after another.
-    if (peers.is_job)
+    if (found->second.is_job)
         return;
-    peers.ranks.erase(proc.rank);
-    if (!peers.ranks.empty())
+    found->second.ranks.erase(proc.rank);
+    if (!found->second.ranks.empty())
         return;
-    namespaces_.erase(proc.nspace);
-    lock.unlock();
-
+    namespaces_.erase(found);
     allocator_.gone(proc_named(proc.nspace, PMIX_RANK_WILDCARD));
     // With no callback the call would wait, for the very thread that it is on.
     PMIx_server_deregister_nspace(

@@ -14,8 +14,8 @@
 namespace allot::host {
 
 struct ServerOptions {
-    /// An interface or a subnet, "eth0" or "10.1.0.0/16", on which other hosts may connect.
-    /// If empty, the server listens on loopback.
+    /// An interface, address or subnet, such as "eth0" or "10.1.0.0/16", on which other hosts may
+    /// connect. If empty, the server listens on loopback.
     std::string listen;
     int port = 0; ///< 0 for any that is free
     /// Admit every user whom MUNGE vouches for, and no one else. Otherwise only our own user.
@@ -65,6 +65,7 @@ private:
     std::string uri_;
     std::mutex mutex_;
     std::map<std::string, Peers, std::less<>> namespaces_;
+    bool closing_ = false;
 };
 
 } // namespace allot::host

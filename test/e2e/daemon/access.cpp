@@ -78,12 +78,15 @@ std::unique_ptr<Process> start_munged(const ScratchFolder& folder) {
         Launch{{munged, "--foreground", "--force", "--key-file", folder.path("key"), "--pid-file",
                 folder.path("pid"), "--seed-file", folder.path("seed"), "--origin", "127.0.0.1"}});
     eventually("munged to start",
-               [&] { return process->err().find("started") != std::string::npos; });
+               [&] { return process->err().find("Created socket") != std::string::npos; });
     return process;
 }
 
-TEST(by_default_it_listens_on_loopback) {
-    ASSERT_CONTAINS(Daemon(four_nodes).uri(), ";tcp4://127.0.0.1:");
+const std::vector<Words> loopbacks{
+    {}, {"--listen", "lo"}, {"--listen", "127.0.0.1/32"}, {"--listen", "127.0.0.0/8"}};
+
+TEST_ROWS(it_listens_only_where_it_is_told, loopbacks.size()) {
+    ASSERT_CONTAINS(Daemon(four_nodes, loopbacks[row]).uri(), ";tcp4://127.0.0.1:");
 }
 
 TEST(no_secret_shows_where_others_can_read) {

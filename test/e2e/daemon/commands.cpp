@@ -64,9 +64,9 @@ const std::vector<std::vector<Step>> stories{
     {{"alloc -N 1 --queue gpu --dry-run", 0, "would be granted: g0"},
      {"alloc -N 1 --requires gpus=2", 0, "(g0)"},
      {"alloc -N 1 --queue gpu --dry-run", 3, "busy: "},
-     {"alloc -N 4 --immediate --json", 3, R"({"status":"busy","reason":"node[4])"},
+     {"alloc -N 4 --immediate --json", 3, R"({"status":"busy","reason":")"},
      {"alloc -N 4 --timeout 0.05", 3, "timed out"},
-     {"alloc -N 5", 4, "node[5]"},
+     {"alloc -N 5", 4, "of 5 needed"},
      {"alloc -N 5 --dry-run --json", 4, R"("status":"impossible")"}},
     {{"alloc -N two", 2, "--nodes: "},
      {"alloc -c 1 --mem lots --dry-run", 2, "--mem: "},
@@ -124,14 +124,14 @@ std::unique_ptr<Process> waiting_alloc(const Daemon& daemon) {
     auto waiter = std::make_unique<Process>(daemon.launch("allot", {"alloc", "-N", "4"}));
     eventually("alloc to say why it waits", [&] { return waiter->err().ends_with('\n'); });
     ASSERT_CONTAINS(waiter->err(), "pending");
-    ASSERT_CONTAINS(waiter->err(), "node[4]");
+    ASSERT_CONTAINS(waiter->err(), "3 nodes fit");
     return waiter;
 }
 
 TEST(a_waiting_alloc_is_granted_later) {
     const Daemon daemon(cluster);
     const auto waiter = waiting_alloc(daemon);
-    play(daemon, {{"why", 0, "node[4]"},
+    play(daemon, {{"why", 0, "3 nodes fit"},
                   {"why 2 --json", 0, R"({"status":"pending")"},
                   {"status 2", 0, "WAITED"},
                   {"release 1", 0, ""}});

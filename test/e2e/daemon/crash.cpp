@@ -16,10 +16,10 @@ namespace allot::test {
 namespace {
 
 using Json = nlohmann::json;
+using Clock = std::chrono::steady_clock;
 
 constexpr int client_count = 4;
 constexpr int allocations_of_client = 4;
-constexpr int longest_life_us = 60'000;
 constexpr int first_seconds = 1'000'000;
 constexpr int more_seconds = 100;
 
@@ -53,6 +53,12 @@ bool nested(const Cores& one, const Cores& other) {
     return std::ranges::includes(one, other) || std::ranges::includes(other, one);
 }
 
+Clock::duration time_of(const std::function<void()>& work) {
+    const Clock::time_point start = Clock::now();
+    work();
+    return Clock::now() - start;
+}
+
 class CrashTest {
 public:
     void round() {
@@ -61,9 +67,16 @@ public:
             while (clients.size() < client_count)
                 clients.emplace_back(daemon_);
             compare(clients.front());
+            // Timed by the machine's own pace, so that a slow disk does not spoil the test.
+            const int batches = dice_.between(1, 8);
+            const auto batch_time = time_of([&] {
+                                        for (int batch = 0; batch < batches; ++batch)
+                                            ask_all(clients);
+                                    }) /
+                                    batches;
             const std::jthread killer(
-                [pid = daemon_.process().pid(), life = dice_.between(0, longest_life_us)] {
-                    std::this_thread::sleep_for(std::chrono::microseconds(life));
+                [pid = daemon_.process().pid(), life = part_of(2 * batch_time)] {
+                    std::this_thread::sleep_for(life);
                     kill(pid, SIGKILL);
                 });
             while (doubts_.empty())
@@ -72,7 +85,7 @@ public:
         ck_assert_int_eq(daemon_.stop(SIGKILL), 128 + SIGKILL);
         if (dice_.one_in(4))
             kill_during_recovery();
-        daemon_.start();
+        start_time_ = time_of([&] { daemon_.start(); });
     }
 
     void finish() {
@@ -87,11 +100,13 @@ public:
     }
 
 private:
+    Clock::duration part_of(Clock::duration whole) { return whole * dice_.between(0, 1000) / 1000; }
+
     void kill_during_recovery() {
         const ScratchFolder& folder = daemon_.folder();
         const Process brief(daemon_.launch(
             "allotd", {"--state", folder.path("state.db"), "--cluster", folder.path("cluster")}));
-        std::this_thread::sleep_for(std::chrono::microseconds(dice_.between(0, longest_life_us)));
+        std::this_thread::sleep_for(part_of(start_time_));
     }
 
     Change change_for(const Held& held) {
@@ -245,6 +260,7 @@ private:
 
     Daemon daemon_{stress_cluster, {"--state", "@state.db", "--quiet"}};
     Dice dice_{0};
+    Clock::duration start_time_{};
     std::vector<Held> places_{std::size_t{client_count} * allocations_of_client};
     bool drained_ = false;
     std::set<std::int64_t> numbers_;

@@ -5,6 +5,7 @@
 #include <sys/socket.h>
 
 #include <filesystem>
+#include <list>
 
 namespace allot::test {
 namespace {
@@ -134,7 +135,8 @@ const std::vector<BadStart> bad_starts{
     {{"--grace", "soon"}, "grace"},
     {{"--user-max-nodes", "-1"}, "user-max-nodes"},
     {{"--port", "70000"}, "--port must be"},
-    {{"--listen", "no-such-nic"}, "cannot start a PMIx server on no-such-nic"},
+    {{"--listen", "no-such-nic"}, "cannot listen on 'no-such-nic'"},
+    {{"--listen", "127.0.0.2/32"}, "this machine has lo (127.0.0.1)"},
     {{"--uri-file", "/no/such/folder/uri"}, "cannot write /no/such/folder/uri"},
 };
 
@@ -157,6 +159,17 @@ TEST(a_tool_killed_while_it_connects_does_no_harm) {
     tool.wait();
     silent = host::Descriptor();
     ASSERT_STATUS(Client(daemon).allocate(one_node), PMIX_SUCCESS);
+}
+
+TEST(it_stops_while_tools_are_leaving) {
+    Daemon daemon(two_nodes);
+    std::list<Client> clients;
+    while (clients.size() < 8)
+        clients.emplace_back(daemon);
+    daemon.process().signal(SIGSTOP);
+    clients.clear();
+    daemon.process().signal(SIGTERM);
+    ck_assert_int_eq(daemon.stop(SIGCONT), 0);
 }
 
 TEST(a_silent_peer_is_dropped) {

@@ -164,7 +164,9 @@ Reply Session::await_grant(std::future<Reply>& reply, const std::string& name) {
         if (std::optional<Reply> answer = await(reply, pause))
             return std::move(*answer);
         const std::string status = status_of(name);
-        if (status.starts_with("pending") && status != std::exchange(reported, status))
+        // The estimate counts down, which is no news.
+        const std::string cause = status.substr(0, status.find("; estimated start"));
+        if (status.starts_with("pending") && cause != std::exchange(reported, cause))
             fmt::print(stderr, "{}\n", printable(status));
     }
 }
