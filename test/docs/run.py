@@ -3,7 +3,8 @@
 
 In a block, a line that starts with "$ " is a command. The lines after it must be among the lines
 that it prints, in their order; "..." matches anything. A command shown with no output must
-succeed. A page's commands share one shell, which starts in a scratch copy of the source root.
+succeed. A page's commands share one shell, which starts in a scratch folder with links to the
+source's folders, and to the build folder as `build`.
 """
 
 import contextlib
@@ -18,7 +19,7 @@ from pathlib import Path
 
 SOURCE = Path(os.environ.get("ALLOT_SRCDIR", Path(__file__).resolve().parents[2]))
 BUILD = Path(os.environ.get("ALLOT_BUILDDIR", ".")).resolve()
-SECONDS_UNTIL_HUNG = 300
+SECONDS_UNTIL_HUNG = 120
 
 
 @dataclass
@@ -53,8 +54,9 @@ def run_shell(commands, scratch):
     """Leaves each command's output and status in `scratch`, and no process behind."""
     root = scratch / "root"
     root.mkdir()
+    (root / "build").symlink_to(BUILD)
     for entry in SOURCE.iterdir():
-        if entry.is_dir():
+        if entry.is_dir() and entry.name != "build":
             (root / entry.name).symlink_to(entry)
     runtime = scratch / "run"
     runtime.mkdir(mode=0o700)
@@ -66,11 +68,13 @@ def run_shell(commands, scratch):
                        PMIX_MCA_psec="native", LC_ALL="C.UTF-8")
     shell = subprocess.Popen(["bash", "-c", script], cwd=root, env=environment,
                              stdin=subprocess.DEVNULL, start_new_session=True)
-    with contextlib.suppress(subprocess.TimeoutExpired):
-        shell.wait(SECONDS_UNTIL_HUNG)
-    with contextlib.suppress(ProcessLookupError):
-        os.killpg(shell.pid, signal.SIGKILL)
-    shell.wait()
+    try:
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            shell.wait(SECONDS_UNTIL_HUNG)
+    finally:
+        with contextlib.suppress(ProcessLookupError):
+            os.killpg(shell.pid, signal.SIGKILL)
+        shell.wait()
 
 
 def fault_in(command, output, status):
@@ -105,6 +109,7 @@ def failures_in(page, commands):
 
 
 def main():
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     pages = [Path(name) for name in sys.argv[1:]]
     total = failed = 0
     for page in pages or [*SOURCE.glob("README.md"), *sorted(SOURCE.glob("docs/*.md"))]:

@@ -4,7 +4,7 @@
 //   ALLOT_PROOF_CASES   stop after the sequence in which so many requests have been compared
 //
 // So ALLOT_PROOF_SEED=17 ALLOT_PROOF_CASES=1 runs sequence 17 alone. After a crash, the line
-// number that Check prints is the seed.
+// number that Check prints is the seed. CK_FORK=no lifts the time limit, for long runs.
 
 #include "test/proof/exhaust.hpp"
 #include "test/proof/generate.hpp"
