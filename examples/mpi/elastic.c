@@ -95,9 +95,10 @@ static MPI_Comm spawn(char* program, Place places[], int count) {
         ones[i] = 1;
         MPI_Info_create(&infos[i]);
         MPI_Info_set(infos[i], "host", places[i].node);
-        MPI_Info_set(infos[i], "map_by", "slot:oversubscribe");
-        MPI_Info_set(infos[i], "bind_to", "none");
     }
+    /* These are about the whole job, and Open MPI 5 refuses to hear them twice. */
+    MPI_Info_set(infos[0], "map_by", "slot:oversubscribe");
+    MPI_Info_set(infos[0], "bind_to", "none");
     MPI_Comm workers;
     MPI_Comm_spawn_multiple(count, commands, arguments, ones, infos, 0, MPI_COMM_SELF, &workers,
                             MPI_ERRCODES_IGNORE);

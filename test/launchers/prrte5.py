@@ -21,19 +21,18 @@ class Growing(OnThreeHosts):
         prun = self.dvm("--prtemca", "ras_pmix_nspace", "allotd",
                         "--prtemca", "prte_elastic_mode", 1)
         _, uri = self.allotd("--attach", "dvm", "--cluster", self.cluster)
-        on_n1 = [*prun, "--host", "n1", "-n", 1, "hostname"]
-        refused = self.start(*on_n1, stderr=subprocess.DEVNULL)
+        on_n1 = ["--host", "n1", "-n", 1, "hostname"]
+        refused = self.start(*prun, *on_n1, stderr=subprocess.DEVNULL)
         self.assertNotEqual(refused.wait(), 0)
 
         self.start(*prun, "-n", 1, *self.probe)
         rank, = self.probes(1)
         status, grant = rank.allocate(NEW, {NODES: "n1"})
-        print(grant)
         self.assertEqual(status, SUCCESS)
         tool = self.tool(uri)
         held, = tool.json("allot.list")["allocations"]
         self.assertEqual(held["nodes"], "n1")
-        self.assertEqual(self.run_to_end(*on_n1), "n1\n")
+        self.assertEqual(self.run_to_end(*prun, "--alloc-id", grant[ID], *on_n1), "n1\n")
 
         self.assertEqual(rank.allocate(RELEASE, {ID: grant[ID]})[0], SUCCESS)
         self.assertEqual(tool.json("allot.list")["allocations"], [])

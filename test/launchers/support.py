@@ -1,5 +1,6 @@
 """What the launcher tests share: processes that are always cleaned up, and probes to command."""
 
+import contextlib
 import json
 import os
 import shutil
@@ -147,7 +148,15 @@ class Case(unittest.TestCase):
                                    env={**self.environment, **(env or {})},
                                    stdin=subprocess.DEVNULL, **options)
         self.addCleanup(self.end, process)
+        if PROBE in words:
+            self.addCleanup(self.let_end, process)
         return process
+
+    @staticmethod
+    def let_end(process):
+        """mpirun takes seconds to heed a signal, but ends at once with its ranks."""
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            process.wait(5)
 
     @staticmethod
     def end(process):

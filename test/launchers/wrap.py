@@ -27,8 +27,8 @@ class Embedded(Case):
 
     def test_every_core_but_the_ranks_own_is_granted(self):
         rank, = self.launch(1)
-        self.assertEqual(rank.allocate(NEW, {CPUS: len(cores()), **AT_ONCE}), (BUSY, {}))
         grant = rank.grant({CPUS: len(cores()) - 1})
+        self.assertEqual(rank.allocate(NEW, {CPUS: 1, **AT_ONCE}), (BUSY, {}))
         granted = {frozenset(numbers(slot["cpuset"]))
                    for slot in rank.json("allot.slots", {ID: grant[ID]})}
         self.assertEqual(granted, cores() - {frozenset(os.sched_getaffinity(rank.pid))})
@@ -56,10 +56,10 @@ class Embedded(Case):
 
     def test_the_launchers_queries_are_answered_alone_and_beside_allots(self):
         rank, = self.launch(1)
-        status, alone = rank.query("pmix.qry.ns")
-        self.assertEqual((status, list(alone)), (SUCCESS, ["pmix.qry.ns"]))
-        status, both = rank.query("pmix.qry.ns,allot.list")
-        self.assertEqual((status, both["pmix.qry.ns"]), (SUCCESS, alone["pmix.qry.ns"]))
+        status, alone = rank.query("pmix.qry.spawn")
+        self.assertEqual((status, list(alone)), (SUCCESS, ["pmix.qry.spawn"]))
+        status, both = rank.query("pmix.qry.spawn,allot.list")
+        self.assertEqual((status, both["pmix.qry.spawn"]), (SUCCESS, alone["pmix.qry.spawn"]))
         self.assertIn('"allocations"', both["allot.list"])
 
     def test_ranks_keep_their_own_preload_and_get_none_of_ours(self):
@@ -122,7 +122,8 @@ class Relayed(Embedded):
         self.assertEqual(rank.allocate(RELEASE, {ID: grant[ID]})[0], UNREACH)
         self.allotd("--state", "state")
         until(lambda: rank.allocate(RELEASE, {ID: grant[ID]})[0] == SUCCESS)
-        self.assertEqual(rank.allocate(NEW, {CPUS: len(cores()), **AT_ONCE})[0], BUSY)
+        rank.grant({CPUS: len(cores()) - 1})
+        self.assertEqual(rank.allocate(NEW, {CPUS: 1, **AT_ONCE})[0], BUSY)
 
 
 class Commands(Case):
