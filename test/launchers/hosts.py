@@ -21,7 +21,7 @@ class OnThreeHosts(Case):
         self.prefix = self.network.on("n0")
         self.environment.update(OMPI_MCA_plm_rsh_agent=str(self.network.agent),
                                 PRTE_MCA_plm_ssh_agent=str(self.network.agent),
-                                OMPI_MCA_pml="ob1", OMPI_MCA_btl="self,tcp")
+                                OMPI_MCA_btl_tcp_if_include="eth0")
         self.cluster = self.describe(f"cores: {CORES}")
 
     def describe(self, hardware):

@@ -8,8 +8,6 @@ import os
 import shutil
 import subprocess
 
-SUBNET = "10.77.0.0/24"
-
 # Like ssh, it passes on none of the caller's environment.
 AGENT = """#!/bin/sh
 read -r pid < "$(dirname "$0")/$1.pid" || exit 255

@@ -9,6 +9,8 @@
 //     query KEY,KEY... KEY=VALUE...
 //     event                          waits for one of allot's events
 //     exit CODE
+//
+// A key after "!" is required. A value is text, or a PMIX_REGEX if it starts with "pmix[".
 
 #include "attrs/info.hpp"
 #include "matcher/text/words.hpp"
@@ -36,12 +38,21 @@ std::string answer_line(pmix_status_t status, Infos infos) {
     return line;
 }
 
+Info regex(std::string_view key, std::string_view text) {
+    const auto owner = std::make_shared<std::string>(text);
+    return {key, pmix_value_t{PMIX_REGEX, {.bo = {owner->data(), owner->size() + 1}}}, owner};
+}
+
 InfoArray attributes(const Words& words) {
     InfoArray infos;
     for (std::string_view word : std::span{words}.subspan(2)) {
         const std::string_view key = take_until(word, '=');
-        const Info info{key.substr(key.starts_with('!') ? 1 : 0), word};
-        infos.add(key.starts_with('!') ? info.required() : info);
+        if (key.starts_with('!'))
+            infos.add(Info{key.substr(1), word}.required());
+        else if (word.starts_with("pmix["))
+            infos.add(regex(key, word));
+        else
+            infos.add(key, word);
     }
     return infos;
 }

@@ -6,7 +6,7 @@ import subprocess
 
 import network
 from hosts import OnThreeHosts
-from support import ID, NEW, NODES, RELEASE, SUCCESS, lacks, main
+from support import CPUS, ID, NEW, NODES, NOT_SUPPORTED, RELEASE, SUCCESS, lacks, main
 
 
 def lacks_prrte5():
@@ -34,6 +34,7 @@ class Growing(OnThreeHosts):
         self.assertEqual(held["nodes"], "n1")
         self.assertEqual(self.run_to_end(*prun, "--alloc-id", grant[ID], *on_n1), "n1\n")
 
+        self.assertEqual(rank.allocate(RELEASE, {ID: grant[ID], CPUS: 1})[0], NOT_SUPPORTED)
         self.assertEqual(rank.allocate(RELEASE, {ID: grant[ID]})[0], SUCCESS)
         self.assertEqual(tool.json("allot.list")["allocations"], [])
 

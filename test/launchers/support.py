@@ -32,6 +32,8 @@ if os.geteuid() == 0:
         os.environ[f"{project}_ALLOW_RUN_AS_ROOT_CONFIRM"] = "1"
 # Ranks that spin would starve each other on a small machine.
 os.environ["OMPI_MCA_mpi_yield_when_idle"] = "1"
+# Whatever fabric the machine has, the tests keep off it.
+os.environ.update(OMPI_MCA_pml="ob1", OMPI_MCA_btl="self,tcp", OMPI_MCA_btl_tcp_if_include="lo")
 
 
 def main(*lacking, optional=False):

@@ -8,10 +8,11 @@ import socket
 import subprocess
 from pathlib import Path
 
-from support import (ALLOT, AT_ONCE, BUILD, BUSY, CPUS, EXPIRED, ID, NAME, NEW, NOT_SUPPORTED,
-                     RELEASE, SOURCE, STATUS, SUCCESS, UNREACH, Case, cores, lacks_mpi, main,
-                     numbers, until)
+from support import (ALLOT, AT_ONCE, BUILD, BUSY, CPUS, EXPIRED, ID, NAME, NEW, NODES,
+                     NOT_SUPPORTED, RELEASE, SOURCE, STATUS, SUCCESS, UNREACH, Case, cores,
+                     lacks_mpi, main, numbers, until)
 
+HOST = socket.gethostname().split(".")[0]
 MPIRUN = ["mpirun", "--bind-to", "core"]
 
 
@@ -46,6 +47,10 @@ class Embedded(Case):
         rank, = self.launch(1)
         self.assertEqual(rank.allocate(NEW, {CPUS: 1, "!no.such.key": 1})[0], NOT_SUPPORTED)
         rank.grant({CPUS: 1, "no.such.key": 1})
+
+    def test_a_node_list_arrives_as_a_regex(self):
+        rank, = self.launch(1)
+        self.assertEqual(rank.grant({CPUS: 1, NODES: f"pmix[{HOST}]"})[NODES], HOST)
 
     def test_the_holder_hears_of_expiry(self):
         rank, = self.launch(1)
@@ -139,10 +144,9 @@ class Commands(Case):
         self.assertEqual(grant["pmix.alloc.nlist"], "far0,far1")
 
     def test_mixed_slots_get_their_cores_and_gpus(self):
-        host = socket.gethostname().split(".")[0]
         self.run_to_end(ALLOT, "gather", "--", "mpirun")
-        self.assertIn(host, (self.folder / "cluster.json").read_text())
-        self.allotd("--cluster", self.with_a_gpu(host))
+        self.assertIn(HOST, (self.folder / "cluster.json").read_text())
+        self.allotd("--cluster", self.with_a_gpu())
         output = self.run_to_end("sh", SOURCE / "examples/mpi/mixed-slots.sh", 1, 1,
                                  self.example("placement"),
                                  env={"PATH": f"{BUILD}:{os.environ['PATH']}"})
@@ -152,8 +156,8 @@ class Commands(Case):
         self.assertIn(one, cores())
         self.assertEqual(rest, os.sched_getaffinity(0) - one)
 
-    def with_a_gpu(self, host):
-        return self.write("gpu.yaml", f"version: 1\nnodes: {{hosts: {host}, "
+    def with_a_gpu(self):
+        return self.write("gpu.yaml", f"version: 1\nnodes: {{hosts: {HOST}, "
                                       f"cores: {len(cores())}, gpus: 1}}\n")
 
 

@@ -85,8 +85,8 @@ pmix_status_t DelegatingPlugin::serve(const pmix_proc_t& client, const pmix_proc
                                       pmix_alloc_directive_t directive, Infos request,
                                       pmix_info_cbfunc_t reply, void* reply_data) {
     const std::scoped_lock lock{mutex_};
-    // The one peer that is never identified is the PRRTE to which allotd attached itself.
-    Peer& peer = peers_.try_emplace(client.nspace, Peer{geteuid()}).first->second;
+    // The one peer that is never identified is the DVM.
+    Peer& peer = peers_.try_emplace(client.nspace, Peer{geteuid(), true}).first->second;
     const pmix_proc_t rank =
         proc_named(fmt::format("{}/{}", peer.uid, requestor.nspace), requestor.rank);
     const std::string job = rank.nspace;
@@ -103,10 +103,37 @@ pmix_status_t DelegatingPlugin::serve(const pmix_proc_t& client, const pmix_proc
         join(peer, job);
         peer.jobs[job].insert(rank.rank);
         routes.add(rank, {client, requestor});
+        if (peer.is_dvm && directive == PMIX_ALLOC_RELEASE)
+            return release_for_dvm(rank, request, reply, reply_data);
         return Plugin::allocate(rank, directive, request, reply, reply_data);
     }
     reply(PMIX_SUCCESS, nullptr, 0, reply_data, nullptr, nullptr);
     return PMIX_SUCCESS;
+}
+
+/// PRRTE gives up all the nodes of whichever id the reply names. So the reply must name one, and a
+/// part cannot be released.
+pmix_status_t DelegatingPlugin::release_for_dvm(const pmix_proc_t& rank, Infos request,
+                                                pmix_info_cbfunc_t reply, void* reply_data) {
+    if (request.size() != 1 || key_of(request[0]) != PMIX_ALLOC_ID)
+        return PMIX_ERR_NOT_SUPPORTED;
+    struct Echo {
+        pmix_info_cbfunc_t reply;
+        void* reply_data;
+        InfoArray id;
+    };
+    const auto with_id = [](pmix_status_t status, pmix_info_t* /*answer*/, std::size_t /*size*/,
+                            void* data, pmix_release_cbfunc_t release, void* release_data) {
+        const std::unique_ptr<Echo> echo{static_cast<Echo*>(data)};
+        preload::reply(echo->reply, echo->reply_data, status, std::move(echo->id));
+        if (release != nullptr)
+            release(release_data);
+    };
+    auto* echo = new Echo{reply, reply_data, host::copy_of(request)};
+    const pmix_status_t status = Plugin::allocate(rank, PMIX_ALLOC_RELEASE, request, with_id, echo);
+    if (status != PMIX_SUCCESS)
+        delete echo;
+    return status;
 }
 
 void DelegatingPlugin::identify(const char* nspace, uid_t uid) {

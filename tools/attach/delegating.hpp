@@ -25,6 +25,7 @@ public:
 private:
     struct Peer {
         uid_t uid = 0;
+        bool is_dvm = false; ///< the PRRTE to which allotd attached itself
         /// The jobs that it speaks for, each with the ranks that have asked through it.
         std::map<std::string, std::set<pmix_rank_t>> jobs;
     };
@@ -32,6 +33,8 @@ private:
     pmix_status_t serve(const pmix_proc_t& client, const pmix_proc_t& requestor,
                         pmix_alloc_directive_t directive, Infos request, pmix_info_cbfunc_t reply,
                         void* reply_data);
+    pmix_status_t release_for_dvm(const pmix_proc_t& rank, Infos request, pmix_info_cbfunc_t reply,
+                                  void* reply_data);
     void join(Peer& peer, const std::string& job);
     void leave(Peer& peer, const std::string& job);
     void forget(const pmix_proc_t& rank);

@@ -54,10 +54,11 @@ std::optional<InfoArray> unpack(std::vector<char>& bytes, std::int32_t count) {
 pmix_status_t Channel::send(const Message::Header& header, Infos infos) {
     Frame frame{header, static_cast<std::int32_t>(infos.size())};
     pmix_data_buffer_t buffer{};
+    // libpmix cannot pack a PMIX_REGEX as it has itself unpacked it, and the copy mends that.
+    const InfoArray copy = host::copy_of(infos);
     const pmix_status_t packed =
-        infos.empty() ? PMIX_SUCCESS
-                      : PMIx_Data_pack(nullptr, &buffer, const_cast<pmix_info_t*>(infos.data()),
-                                       frame.count, PMIX_INFO);
+        copy.empty() ? PMIX_SUCCESS
+                     : PMIx_Data_pack(nullptr, &buffer, copy.data(), frame.count, PMIX_INFO);
     const std::unique_ptr<char, void (*)(void*)> bytes{buffer.base_ptr, std::free};
     if (packed != PMIX_SUCCESS)
         return packed;
