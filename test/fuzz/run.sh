@@ -1,0 +1,27 @@
+#!/bin/bash
+# usage: run.sh FUZZER SECONDS [TARGET...]
+# Fuzzes the targets, or all, at once. Corpora, logs and failing inputs stay in the current folder.
+set -euo pipefail
+fuzzer=$1 seconds=$2
+shift 2
+names=("$@")
+((${#names[@]} > 0)) || read -ra names < <("$fuzzer" | xargs)
+
+fuzz() {
+    local verdict=passed TIMEFORMAT='cpu %0U + %0S s'
+    mkdir -p "corpus/$1"
+    { time ALLOT_FUZZ_TARGET=$1 ALLOT_FUZZ_CORPUS=corpus/$1 "$fuzzer" -max_total_time="$seconds" \
+        -max_len=2048 -print_final_stats=1 -artifact_prefix="$1-" "corpus/$1"; } >"$1.log" 2>&1 ||
+        verdict="FAILED, see $PWD/$1.log"
+    echo "$1: $(sed -n 's/.*executed_units: *//p' "$1.log") inputs, $(tail -1 "$1.log"): $verdict"
+    [[ $verdict == passed ]]
+}
+
+runs=()
+for name in "${names[@]}"; do
+    fuzz "$name" &
+    runs+=($!)
+done
+status=0
+for run in "${runs[@]}"; do wait "$run" || status=1; done
+exit "$status"
