@@ -30,24 +30,36 @@ public:
     InputFile& operator=(const InputFile&) = delete;
     ~InputFile() { close(descriptor_); }
 
-    /// A short read of a pipe is not its end, so only a read of nothing ends the file.
     std::string read_all(std::size_t max_bytes) const {
-        std::string text;
+        // System calls are most of what a small file costs. A short read ends a file but not a
+        // pipe, and pread tells them apart at no charge, as it fails on a pipe.
         std::array<char, 16384> block;
+        const ssize_t first = pread(descriptor_, block.data(), small_file, 0);
+        if (first >= 0 && first < small_file) {
+            limit(first, max_bytes);
+            return {block.data(), static_cast<std::size_t>(first)};
+        }
+
+        const std::size_t expected = size();
+        limit(expected, max_bytes);
+        std::string text;
+        text.reserve(expected);
         while (const std::size_t count = read_some(block.data(), block.size())) {
-            // Most files end within one block, and are spared the call that asks for their size.
-            const bool is_large = text.empty() && count == block.size();
-            const std::size_t known = std::max(text.size() + count, is_large ? size() : 0);
-            if (known > max_bytes)
-                refuse(fmt::format("the file is past the limit of {} bytes", max_bytes));
-            if (is_large)
-                text.reserve(known);
+            limit(text.size() + count, max_bytes);
             text.append(block.data(), count);
         }
         return text;
     }
 
 private:
+    /// Less than a page, because /proc hands out a longer file about a page at a time.
+    static constexpr ssize_t small_file = 2048;
+
+    void limit(std::size_t bytes, std::size_t max_bytes) const {
+        if (bytes > max_bytes)
+            refuse(fmt::format("the file is past the limit of {} bytes", max_bytes));
+    }
+
     std::size_t read_some(char* buffer, std::size_t room) const {
         for (;;) {
             if (const ssize_t count = read(descriptor_, buffer, room); count >= 0)
