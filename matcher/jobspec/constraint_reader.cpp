@@ -79,13 +79,13 @@ private:
     }
 
     Constraint group() {
-        reader_.charge(1, 0);
         if (++depth_ > limits::nesting)
             refuse(fmt::format("past the limit of {} levels of nesting", limits::nesting));
         Constraint inner = rest_.starts_with(')') ? Constraint{} : disjunction();
         if (!accept(")"))
             refuse("expected ')'");
         --depth_;
+        reader_.charge_level(inner);
         return inner;
     }
 
@@ -200,8 +200,8 @@ std::vector<Constraint> ConstraintReader::read_each(const Value& list) {
     for (const Value item : list.one_or_more()) {
         if (item.is_null())
             item.refuse("expected a constraint, but there is no value");
-        item.placing_errors([this] { charge(1, 0); });
         operands.push_back(read(item));
+        item.placing_errors([&] { charge_level(operands.back()); });
     }
     return operands;
 }
@@ -266,6 +266,11 @@ IdSet ConstraintReader::parse_ranks(std::string_view idset) {
     IdSet ranks = IdSet::parse(idset);
     charge(1 + ranks.ranges().size(), 0);
     return ranks;
+}
+
+/// The enclosing level may take over all of these operands, which is work at every level.
+void ConstraintReader::charge_level(const Constraint& inner) {
+    charge(1 + inner.operands.size(), 0);
 }
 
 void ConstraintReader::charge(std::size_t terms, std::size_t bytes) {

@@ -24,6 +24,7 @@ private:
     void add_property(std::vector<Constraint>& tests, std::string_view property);
     void add_hosts(Constraint& test, std::string_view hostlist);
     IdSet parse_ranks(std::string_view idset);
+    void charge_level(const Constraint& inner);
     void charge(std::size_t terms, std::size_t bytes);
 
     std::size_t terms_ = 0;

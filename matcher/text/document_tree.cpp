@@ -15,12 +15,6 @@ std::string with_line(std::string_view origin, std::uint32_t line) {
     return line == 0 ? std::string(origin) : fmt::format("{}:{}", origin, line);
 }
 
-std::string key_in_path(std::string_view key) {
-    const std::string quoted = quote(key);
-    const bool is_plain = !key.empty() && quoted.size() == key.size() + 2;
-    return is_plain ? std::string(key) : quoted;
-}
-
 } // namespace
 
 Document::Tree::Tree(std::string_view name) : origin_(keep(name)) {
@@ -83,7 +77,7 @@ std::string Document::Tree::place(std::size_t index) const {
         if (nodes[parent].kind == Kind::list)
             path += fmt::format("[{}]", position);
         else
-            path += (path.empty() ? "" : ".") + key_in_path(nodes[child].key);
+            path += (path.empty() ? "" : ".") + printable(nodes[child].key);
         parent = child;
     }
     return with_line(origin_, nodes[index].line) + (path.empty() ? "" : ": ") + path;

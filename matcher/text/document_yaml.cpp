@@ -246,15 +246,28 @@ std::string with_plain_lines(const Document::Tree& tree, std::string_view text) 
     return plain;
 }
 
-/// A tab in the indentation is the likely cause of whatever the parser made of a line.
-std::string_view tab_hint(std::string_view text, std::uint32_t number) {
+/// Slips that are hard to see, and that the parser's own message does not name.
+std::string_view hint_for(std::string_view line) {
+    if (line.substr(0, line.find_first_not_of(" \t")).find('\t') != std::string_view::npos)
+        return "; YAML must be indented with spaces, not tabs";
+    if (line.find("\u00a0") != std::string_view::npos)
+        return "; a no-break space stands where a plain one should";
+    if (trim(line).starts_with("//") || trim(line).starts_with("/*"))
+        return "; comments start with #";
+    return "";
+}
+
+/// The parser often notices a slip only on the line after it.
+std::string describe(const YAML::Exception& error, std::string_view text) {
+    std::string_view previous;
     std::string_view line;
-    while (number-- > 0 && !text.empty())
-        line = take_line(text);
-    const std::string_view indentation = line.substr(0, line.find_first_not_of(" \t"));
-    return indentation.find('\t') == std::string_view::npos
-               ? ""
-               : "; YAML must be indented with spaces, not tabs";
+    for (int number = 0; number <= error.mark.line; ++number)
+        previous = std::exchange(line, take_line(text));
+    const std::string_view rest =
+        trim(line.substr(std::min<std::size_t>(error.mark.column, line.size())));
+    return fmt::format("bad syntax at column {}{}: {}{}", error.mark.column + 1,
+                       rest.empty() ? "" : ", before " + quote(rest), printable(error.msg),
+                       hint_for(hint_for(line).empty() ? previous : line));
 }
 
 } // namespace
@@ -273,9 +286,7 @@ void fill_from_yaml(Document::Tree& tree, std::string_view text) {
             if (documents == most_documents)
                 tree.refuse(builder.line(), "more text follows the end of the document");
     } catch (const YAML::Exception& error) {
-        const std::uint32_t line = error.mark.line + 1;
-        tree.refuse(line, fmt::format("bad syntax at column {}: {}{}", error.mark.column + 1,
-                                      quote(error.msg), tab_hint(text, line)));
+        tree.refuse(error.mark.line + 1, describe(error, text));
     } catch (const MeteredText::Overrun&) {
         tree.refuse(builder.line(),
                     fmt::format("one scalar, or one entry in brackets, is past the limit of {} "

@@ -42,7 +42,7 @@ std::vector<PaddedRange> parse_ranges(std::string_view list) {
     return ranges;
 }
 
-/// Removes one expression, and the comma or white space that ends it, from `rest`.
+/// Removes one expression, and the commas and white space that end it, from `rest`.
 std::vector<Stretch> take_expression(std::string_view& rest) {
     const std::string_view whole = rest;
     std::vector<Stretch> stretches;
@@ -54,7 +54,7 @@ std::vector<Stretch> take_expression(std::string_view& rest) {
         stretches.push_back({prefix});
         rest.remove_prefix(prefix.size());
         if (!rest.starts_with('[') && !rest.starts_with(']')) {
-            rest = rest.substr(rest.empty() ? 0 : 1);
+            rest.remove_prefix(std::min(rest.find_first_not_of(", \t\r\n"), rest.size()));
             break;
         }
         const std::size_t close = rest.find(']');

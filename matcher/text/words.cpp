@@ -117,19 +117,23 @@ void limit_size(std::string_view text, std::size_t max_bytes, std::string_view w
         throw InputError(fmt::format("{} is past the limit of {} bytes", what, max_bytes));
 }
 
-std::string quote(std::string_view text) {
+std::string printable(std::string_view text) {
     constexpr std::size_t longest = 64;
     std::size_t shown = std::min(text.size(), longest);
     while (shown > 0 && shown < text.size() && continues_utf8_character(text[shown]))
         --shown;
-    std::string quoted = "'";
+    std::string safe;
     for (const char c : text.substr(0, shown)) {
         if (is_control(c))
-            quoted += fmt::format("\\x{:02x}", static_cast<int>(c));
+            safe += fmt::format("\\x{:02x}", static_cast<int>(c));
         else
-            quoted += c;
+            safe += c;
     }
-    return quoted + (shown < text.size() ? "...'" : "'");
+    return shown < text.size() ? safe + "..." : safe;
+}
+
+std::string quote(std::string_view text) {
+    return '\'' + printable(text) + '\'';
 }
 
 } // namespace allot

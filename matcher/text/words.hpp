@@ -47,7 +47,9 @@ void append_number(std::string& text, std::int64_t number, std::size_t width = 0
 /// Throws InputError, which names `what`, if `text` has more than `max_bytes`.
 void limit_size(std::string_view text, std::size_t max_bytes, std::string_view what);
 
-/// A user's text for a message: in single quotes, cut short if long, control characters escaped.
+/// A user's text for a message: cut short if long, and with control characters escaped.
+std::string printable(std::string_view text);
+/// The same, in single quotes.
 std::string quote(std::string_view text);
 
 } // namespace allot

@@ -61,6 +61,8 @@ const Excess excesses[] = {
     {[] { IdSet::parse(times(limits::list_entries, "1,") + "1"); }, "1000000 entries"},
     {[] { parse_hostfile(times(2000, "n[1-999]\n"), "f"); }, "1000000 names"},
     {[] { parse_constraint(times(100'000, "(")); }, "128 levels"},
+    {[] { parse_constraint(times(120, "(") + times(10'000, "a ") + times(120, ")")); },
+     "1000000 terms"},
     {[] { document(nested(limits::nesting + 1)); }, "128 levels"},
     {[] { document(nested(100'000)); }, "128 levels"},
     {[] { document(times(100'000, "- ")); }, "128 levels"},
