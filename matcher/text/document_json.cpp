@@ -22,7 +22,7 @@ std::string_view keep_number(Document::Tree& tree, element value) {
 
 std::string_view keep_scalar(Document::Tree& tree, element value) {
     if (value.is_string())
-        return tree.keep(value.get_string().value_unsafe());
+        return value.get_string().value_unsafe();
     if (value.is_bool())
         return value.get_bool().value_unsafe() ? "true" : "false";
     if (value.is_int64())
@@ -37,7 +37,7 @@ void add(Document::Tree& tree, std::string_view key, element value) {
         const std::size_t index = tree.add(Kind::map, key, {}, 0);
         const simdjson::dom::object members = value.get_object().value_unsafe();
         for (const auto member : members)
-            add(tree, tree.keep(member.key), member.value);
+            add(tree, member.key, member.value);
         tree.finish(index);
     } else if (value.is_array()) {
         const std::size_t index = tree.add(Kind::list, key, {}, 0);
@@ -56,16 +56,18 @@ void add(Document::Tree& tree, std::string_view key, element value) {
 
 std::optional<std::string_view> fill_from_json(Document::Tree& tree, std::string_view text) {
     simdjson::dom::parser parser;
+    const auto parsed = std::make_shared<simdjson::dom::document>();
     element root;
     simdjson::error_code error = parser.allocate(text.size(), limits::nesting + 1);
     if (error == simdjson::SUCCESS)
-        error = parser.parse(text.data(), text.size()).get(root);
+        error = parser.parse_into_document(*parsed, text.data(), text.size()).get(root);
     if (error == simdjson::MEMALLOC)
         throw std::bad_alloc();
     if (error == simdjson::DEPTH_ERROR)
         tree.refuse_nesting(0);
     if (error != simdjson::SUCCESS)
         return simdjson::error_message(error);
+    tree.lender = parsed;
     add(tree, {}, root);
     return std::nullopt;
 }

@@ -30,11 +30,13 @@ struct Document::Tree {
     [[noreturn]] void refuse_nesting(std::uint32_t line) const;
 
     std::vector<Node> nodes;
+    std::shared_ptr<const void>
+        lender; ///< owns any text of the nodes that was not copied by keep()
 
 private:
     void refuse_duplicate_keys(std::size_t index) const;
 
-    std::array<std::byte, 768> first_block_; ///< holds all the text of a usual jobspec
+    std::array<std::byte, 256> first_block_; ///< holds a usual jobspec's name and numbers
     std::pmr::monotonic_buffer_resource texts_{first_block_.data(), first_block_.size()};
     std::string_view origin_;
 };

@@ -55,7 +55,17 @@ void IdSet::insert(std::int64_t first, std::int64_t last) {
 }
 
 void IdSet::add(const IdSet& other) {
-    for (const auto [first, last] : other.ranges_)
+    if (other.empty())
+        return;
+    if (empty() || ranges_.back().first <= other.ranges_.front().first) {
+        for (const auto [first, last] : other.ranges_)
+            add(first, last);
+        return;
+    }
+    std::vector<Range> all(ranges_.size() + other.ranges_.size());
+    std::ranges::merge(ranges_, other.ranges_, all.begin());
+    clear();
+    for (const auto [first, last] : all)
         add(first, last);
 }
 

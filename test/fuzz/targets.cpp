@@ -38,12 +38,12 @@ void read_hostfile_text(std::string_view input) {
 void read_cpu_list(std::string_view input) {
     const bool has_counts = input.starts_with('#');
     const InfoArray array{{"list", input.substr(has_counts ? 1 : 0)}};
-    Reading reading{};
+    attrs::Reading reading{};
     if (has_counts) {
-        for (const std::int64_t count : read_cpu_counts(*array.data(), reading))
+        for (const std::int64_t count : attrs::read_cpu_counts(*array.data(), reading))
             require([&] { return count >= 1; });
     } else {
-        for (const IdSet& cpus : read_cpu_lists(*array.data(), reading))
+        for (const IdSet& cpus : attrs::read_cpu_lists(*array.data(), reading))
             require([&] { return IdSet::parse(cpus.text()) == cpus; });
     }
 }

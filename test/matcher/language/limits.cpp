@@ -71,7 +71,7 @@ const Excess excesses[] = {
     {[] { document(alias_bomb(times(100'000, "x"), 3)); }, "1000000 values or 67108864 bytes"},
     {[] { document("- [" + times(2'000'000, "x") + "]"); }, "1048576 bytes; use block style"},
     {[] { document(std::string(limits::yaml_bytes + 1, '#')); }, "16777216 bytes"},
-    {[] { document("[" + times(limits::document_values, "1,") + "1]"); }, "4000000 values"},
+    {[] { document("[" + times(limits::document_values, "[],") + "1]"); }, "4000000 values"},
     {[] { jobspec(std::string(limits::text_bytes + 1, ' ')); }, "33554432 bytes"},
     {[] { jobspec(siblings(limits::requests + 1)); }, "250000 requests"},
     {[] { jobspec(siblings(2000, R"(,"constraints":"host:n[1-999]")")); }, "1000000 terms"},

@@ -52,6 +52,15 @@ TEST_ROWS(id_sets_agree_with_a_plain_set, 20) {
         ck_assert(ids.contains(id) == plain.contains(id));
 }
 
+TEST(id_sets_unite) {
+    IdSet ids = IdSet::parse("0,2,6-9");
+    ids.add(IdSet::parse("1,4,7"));
+    ASSERT_TEXT(ids.text(), "0-2,4,6-9");
+    ids.add(IdSet::parse("8-11,13"));
+    ids.add(IdSet{});
+    ASSERT_TEXT(ids.text(), "0-2,4,6-11,13");
+}
+
 const Row hostlists[] = {
     {"", ""},
     {"a2n1,a3n1,a2n2", "a2n1 a3n1 a2n2"},
