@@ -32,13 +32,13 @@ std::string read_type(const Value& value) {
     static constexpr std::array well_known{
         "slot"sv,   "core"sv, "node"sv, "gpu"sv,     "memory"sv, "ssd"sv,      "rack"sv,
         "socket"sv, "numa"sv, "nic"sv,  "cluster"sv, "rabbit"sv, "hwthread"sv, "xor_slot"sv};
+    if (const auto known = std::ranges::find(well_known, value.text()); known != well_known.end())
+        return std::string(*known);
     const std::string_view type = read_name(value);
     if (type.empty())
         value.refuse("the type is empty");
-    std::string lower = lower_case(type);
-    if (lower == type || std::ranges::count(well_known, lower) > 0)
-        return lower;
-    return std::string(type);
+    const std::string lower = lower_case(type);
+    return std::ranges::count(well_known, lower) > 0 ? lower : std::string(type);
 }
 
 Count read_range(const Value& range) {
@@ -76,6 +76,10 @@ void read_count(const Value& count, Request& request) {
         return;
     }
     const std::string_view text = count.text();
+    if (const auto number = to_integer(text); number && *number >= 1 && *number <= limits::count) {
+        request.count.min = request.count.max = *number;
+        return;
+    }
     const std::string_view suffix = text.substr(text.find_last_of("0123456789") + 1);
     const auto unit = request.unit.empty() ? std::nullopt : bytes_in_unit(request.unit);
     if (!suffix.empty() && bytes_in_unit(suffix)) {
@@ -84,7 +88,7 @@ void read_count(const Value& count, Request& request) {
         read_size(count, 1, request);
     } else if (unit && !to_integer(text) && to_number(text)) {
         read_size(count, *unit, request);
-    } else if (to_integer(text) || to_number(text)) {
+    } else if (to_number(text)) {
         request.count = Count::exactly(count.integer(1, limits::count));
     } else {
         request.count = count.parsed_by(Count::parse);
@@ -139,10 +143,18 @@ private:
     }
 
     void read_request(const Value& value, Request& request) {
-        for (const Value member : value.members())
-            read_option(member, request);
-        request.type = read_type(value.at("type"));
-        read_count(value.at("count"), request);
+        std::optional<Value> count;
+        for (const Value member : value.members()) {
+            if (member.key() == "type")
+                request.type = read_type(member);
+            else if (member.key() == "count")
+                count = member;
+            else
+                read_option(member, request);
+        }
+        if (request.type.empty() || !count)
+            value.refuse(count ? "'type' is missing" : "'count' is missing");
+        read_count(*count, request);
         if (request.is_slot())
             check_slot(value, request);
     }
@@ -151,9 +163,7 @@ private:
         static constexpr std::array keys{"type"sv,      "count"sv, "with"sv,        "label"sv,
                                          "exclusive"sv, "unit"sv,  "constraints"sv, "id"sv};
         const std::string_view key = member.key();
-        if (std::ranges::find(keys, key) == keys.end())
-            member.refuse_key(keys);
-        if (member.is_null())
+        if (member.is_null() && std::ranges::count(keys, key) > 0)
             return;
         if (key == "with")
             request.with = read_requests(member);
@@ -167,6 +177,8 @@ private:
             request.constraints = constraints_.read(member);
         else if (key == "id")
             request.ids = read_ids(member);
+        else
+            member.refuse_key(keys);
     }
 
     /// Most keys here are a launcher's business, so only a near miss of one of ours is refused.

@@ -25,25 +25,36 @@ std::optional<std::int64_t> to_whole_number(std::string_view text) {
     return std::nullopt;
 }
 
+/// Allocating a tree and a parser costs as much as reading a jobspec does, so each thread keeps
+/// the memory of its last small JSON document for its next.
+thread_local std::unique_ptr<Document::Tree> spare_tree;
+constexpr std::size_t small_bytes = 16384;
+
 } // namespace
 
 // JSON is YAML too, so what only looks like it (flow style, a comment, a trailing comma) is read
 // as YAML, whose parser also knows the line of a mistake.
 Document::Document(std::string_view text, std::string_view origin)
-    : tree_(std::make_unique<Tree>(origin)) {
+    : tree_(spare_tree ? std::move(spare_tree) : std::make_unique<Tree>()) {
+    tree_->restart(origin);
     limit_size(text, limits::file_bytes, origin);
     text = without_byte_order_mark(text);
     if (trim(text).starts_with('{') || trim(text).starts_with('[')) {
         const auto fault = fill_from_json(*tree_, text);
-        if (!fault)
+        if (!fault) {
+            tree_->is_worth_reusing = text.size() <= small_bytes;
             return;
+        }
         if (text.size() > limits::yaml_lookahead_bytes)
             tree_->refuse(0, fmt::format("bad JSON: {}", *fault));
     }
     fill_from_yaml(*tree_, text);
 }
 
-Document::~Document() = default;
+Document::~Document() {
+    if (tree_->is_worth_reusing)
+        spare_tree = std::move(tree_);
+}
 
 Value Document::root() const {
     return {tree_.get(), tree_->nodes.data()};

@@ -8,6 +8,9 @@
 #include <new>
 
 namespace allot {
+
+struct JsonParser : simdjson::dom::parser {};
+
 namespace {
 
 using Kind = Document::Kind;
@@ -20,54 +23,70 @@ std::string_view keep_number(Document::Tree& tree, element value) {
     return tree.keep({digits.data(), std::to_chars(digits.begin(), digits.end(), number).ptr});
 }
 
-std::string_view keep_scalar(Document::Tree& tree, element value) {
-    if (value.is_string())
-        return value.get_string().value_unsafe();
-    if (value.is_bool())
-        return value.get_bool().value_unsafe() ? "true" : "false";
-    if (value.is_int64())
-        return keep_number<std::int64_t>(tree, value);
-    if (value.is_uint64())
-        return keep_number<std::uint64_t>(tree, value);
-    return keep_number<double>(tree, value);
-}
+void add_object(Document::Tree& tree, std::string_view key, simdjson::dom::object members);
+void add_array(Document::Tree& tree, std::string_view key, simdjson::dom::array items);
 
 void add(Document::Tree& tree, std::string_view key, element value) {
-    if (value.is_object()) {
-        const std::size_t index = tree.add(Kind::map, key, {}, 0);
-        const simdjson::dom::object members = value.get_object().value_unsafe();
-        for (const auto member : members)
-            add(tree, member.key, member.value);
-        tree.finish(index);
-    } else if (value.is_array()) {
-        const std::size_t index = tree.add(Kind::list, key, {}, 0);
-        const simdjson::dom::array items = value.get_array().value_unsafe();
-        for (const element item : items)
-            add(tree, {}, item);
-        tree.finish(index);
-    } else if (value.is_null()) {
-        tree.add(Kind::null, key, {}, 0);
-    } else {
-        tree.add(Kind::scalar, key, keep_scalar(tree, value), 0);
+    using Type = simdjson::dom::element_type;
+    Kind kind = Kind::scalar;
+    std::string_view text;
+    switch (value.type()) {
+    case Type::OBJECT:
+        return add_object(tree, key, value.get_object().value_unsafe());
+    case Type::ARRAY:
+        return add_array(tree, key, value.get_array().value_unsafe());
+    case Type::STRING:
+        text = value.get_string().value_unsafe();
+        break;
+    case Type::BOOL:
+        text = value.get_bool().value_unsafe() ? "true" : "false";
+        break;
+    case Type::INT64:
+        text = keep_number<std::int64_t>(tree, value);
+        break;
+    case Type::UINT64:
+        text = keep_number<std::uint64_t>(tree, value);
+        break;
+    case Type::DOUBLE:
+        text = keep_number<double>(tree, value);
+        break;
+    default:
+        kind = Kind::null;
     }
+    tree.add(kind, key, text, 0);
+}
+
+void add_object(Document::Tree& tree, std::string_view key, simdjson::dom::object members) {
+    const std::size_t index = tree.add(Kind::map, key, {}, 0);
+    for (const auto member : members)
+        add(tree, member.key, member.value);
+    tree.finish(index);
+}
+
+void add_array(Document::Tree& tree, std::string_view key, simdjson::dom::array items) {
+    const std::size_t index = tree.add(Kind::list, key, {}, 0);
+    for (const element item : items)
+        add(tree, {}, item);
+    tree.finish(index);
 }
 
 } // namespace
 
 std::optional<std::string_view> fill_from_json(Document::Tree& tree, std::string_view text) {
-    simdjson::dom::parser parser;
-    const auto parsed = std::make_shared<simdjson::dom::document>();
+    simdjson::error_code error = simdjson::SUCCESS;
+    if (!tree.json) {
+        tree.json = std::make_shared<JsonParser>();
+        error = tree.json->allocate(text.size(), limits::nesting + 1);
+    }
     element root;
-    simdjson::error_code error = parser.allocate(text.size(), limits::nesting + 1);
     if (error == simdjson::SUCCESS)
-        error = parser.parse_into_document(*parsed, text.data(), text.size()).get(root);
+        error = tree.json->parse(text.data(), text.size()).get(root);
     if (error == simdjson::MEMALLOC)
         throw std::bad_alloc();
     if (error == simdjson::DEPTH_ERROR)
         tree.refuse_nesting(0);
     if (error != simdjson::SUCCESS)
         return simdjson::error_message(error);
-    tree.lender = parsed;
     add(tree, {}, root);
     return std::nullopt;
 }

@@ -5,8 +5,9 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
+#include <bit>
 #include <unordered_set>
+#include <utility>
 
 namespace allot {
 namespace {
@@ -15,11 +16,19 @@ std::string with_line(std::string_view origin, std::uint32_t line) {
     return line == 0 ? std::string(origin) : fmt::format("{}:{}", origin, line);
 }
 
+/// One of 64 bits. Keys with different bits differ, which spares most mappings any comparison.
+std::uint64_t fingerprint(std::string_view key) {
+    const std::size_t hash = key.empty() ? 0 : key.front() + key.back() + 5 * key.size();
+    return std::uint64_t{1} << (hash % 64);
+}
+
 } // namespace
 
-Document::Tree::Tree(std::string_view name) : origin_(keep(name)) {
-    constexpr std::size_t usual_jobspec = 64;
-    nodes.reserve(usual_jobspec);
+void Document::Tree::restart(std::string_view origin) {
+    nodes.clear();
+    is_worth_reusing = false;
+    texts_.release();
+    origin_ = keep(origin);
 }
 
 std::string_view Document::Tree::keep(std::string_view text) {
@@ -29,42 +38,23 @@ std::string_view Document::Tree::keep(std::string_view text) {
     return {copy, text.copy(copy, text.size())};
 }
 
-std::size_t Document::Tree::add(Kind kind, std::string_view kept_key, std::string_view kept_text,
-                                std::uint32_t line) {
-    if (nodes.size() >= limits::document_values)
-        refuse(line, fmt::format("past the limit of {} values", limits::document_values));
-    const bool has_children = kind == Kind::list || kind == Kind::map;
-    nodes.push_back({kept_key, kept_text, has_children ? unfinished : 1, 0, line, kind});
-    return nodes.size() - 1;
-}
-
 void Document::Tree::finish(std::size_t index) {
     Node& node = nodes[index];
     node.extent = nodes.size() - index;
-    for (std::size_t child = index + 1; child < nodes.size(); child += nodes[child].extent)
+    std::uint64_t fingerprints = 0;
+    for (const Node* child = &node + 1; child != &node + node.extent; child += child->extent) {
         ++node.children;
-    if (node.kind == Kind::map)
+        fingerprints |= fingerprint(child->key);
+    }
+    if (node.kind == Kind::map && std::cmp_less(std::popcount(fingerprints), node.children))
         refuse_duplicate_keys(index);
 }
 
 void Document::Tree::refuse_duplicate_keys(std::size_t index) const {
-    const auto refuse_first = [&](auto is_repeat) {
-        for (std::size_t child = index + 1; child < nodes.size(); child += nodes[child].extent)
-            if (is_repeat(child))
-                throw InputError(place(child) + ": this key is given twice");
-    };
-    constexpr std::size_t worth_hashing = 16;
-    if (nodes[index].children >= worth_hashing) {
-        std::unordered_set<std::string_view> keys(nodes[index].children);
-        refuse_first([&](std::size_t child) { return !keys.insert(nodes[child].key).second; });
-        return;
-    }
-    refuse_first([&](std::size_t child) {
-        std::size_t first = index + 1;
-        while (first < child && nodes[first].key != nodes[child].key)
-            first += nodes[first].extent;
-        return first < child;
-    });
+    std::unordered_set<std::string_view> keys(nodes[index].children);
+    for (std::size_t child = index + 1; child < nodes.size(); child += nodes[child].extent)
+        if (!keys.insert(nodes[child].key).second)
+            throw InputError(place(child) + ": this key is given twice");
 }
 
 std::string Document::Tree::place(std::size_t index) const {
@@ -85,6 +75,10 @@ std::string Document::Tree::place(std::size_t index) const {
 
 void Document::Tree::refuse(std::uint32_t line, std::string_view problem) const {
     throw InputError(fmt::format("{}: {}", with_line(origin_, line), problem));
+}
+
+void Document::Tree::refuse_size(std::uint32_t line) const {
+    refuse(line, fmt::format("past the limit of {} values", limits::document_values));
 }
 
 void Document::Tree::refuse_nesting(std::uint32_t line) const {

@@ -65,6 +65,8 @@ std::optional<double> read_units(std::string_view text) {
 }
 
 std::optional<double> read_seconds(std::string_view text) {
+    if (const auto seconds = to_integer(text); seconds && *seconds >= 0)
+        return static_cast<double>(*seconds);
     if (const auto seconds = read_fields(text))
         return seconds;
     const std::string lower = lower_case(trim(text));

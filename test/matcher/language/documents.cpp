@@ -68,6 +68,14 @@ TEST_ROWS(json_and_yaml_give_one_tree, std::size(documents)) {
     check_row(documents[row], [](auto text) { return shape(Document(text, "f").root()); });
 }
 
+TEST(documents_that_reuse_memory_stay_apart) {
+    ASSERT_TEXT(shape(Document(R"(["first", 1])", "f").root()), "[first 1]");
+    const Document kept(R"({"second": 2})", "g");
+    ASSERT_TEXT(shape(Document(R"(["third", 3, 3])", "h").root()), "[third 3 3]");
+    ASSERT_TEXT(shape(Document("- fourth", "i").root()), "[fourth]");
+    ASSERT_TEXT(shape(kept.root()) + kept.root().place(), "{second=2}g");
+}
+
 const Row racks[] = {
     {"racks: [{count: 4, up: yes}, {count: ' 2 '}]", "4 up 2"},
     {R"({"racks": {"count": 4.0, "up": "False"}})", "4"},
