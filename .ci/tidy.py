@@ -40,7 +40,7 @@ def main() -> int:
     scratch = Path(sys.argv[1])
     scratch.mkdir(exist_ok=True)
     units: dict[Path, list[Path]] = {}
-    for file in map(Path.resolve, map(Path, sys.stdin.read().splitlines())):
+    for file in (Path(name).resolve() for name in sys.stdin.read().splitlines()):
         units.setdefault(file if file.suffix == ".c" else file.parent, []).append(file)
     failed = 0
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
