@@ -89,10 +89,15 @@ void Greedy::take_runs(Claim& claim, Scope scope, const bits::Word* mask) {
         const PartId first = bits::next(mask, load.used(), part, end);
         if (first == end)
             return;
-        part = first;
-        do {
-            part = load.anatomy().parts[part].end;
-        } while (--claim.count > 0 && part < end && bits::test(mask, part) && !load.is_used(part));
+        const Anatomy::Organ& organ = load.anatomy().parts[first];
+        const PartId stride = organ.end - first;
+        PartId stop =
+            std::min<PartId>(end, first + stride * std::min<Amount>(organ.alike, claim.count));
+        stop = bits::next(load.used(), organ.end, stop);
+        stop = bits::next(load.anatomy().mask(organ.type), mask, organ.end, stop);
+        const PartId taken = (stop - first) / stride;
+        claim.count -= taken;
+        part = first + taken * stride;
         search_.draft.add_run(claim, {site, first}, part);
     }
 }

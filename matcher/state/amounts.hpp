@@ -2,6 +2,7 @@
 
 #include "matcher/text/units.hpp"
 
+#include <bit>
 #include <cstdint>
 #include <limits>
 #include <span>
@@ -26,7 +27,7 @@ struct HashAmounts {
     std::size_t operator()(std::span<const Amount> amounts) const {
         std::uint64_t hash = 0;
         for (const Amount amount : amounts)
-            hash = (hash ^ (hash >> 29) ^ static_cast<std::uint64_t>(amount)) * 0x9e3779b97f4a7c15;
+            hash = (std::rotl(hash, 26) ^ static_cast<std::uint64_t>(amount)) * 0x9e3779b97f4a7c15;
         return hash;
     }
 };

@@ -29,7 +29,7 @@ Anatomy dissect(const Cluster& cluster, const Layout& layout) {
     anatomy.found_in.resize(cluster.types().size());
     for (const Part& part : layout.parts) {
         const PartId id = anatomy.parts.size();
-        anatomy.parts.push_back({part.type, part.parent, part.end, anatomy.pools, part.size});
+        anatomy.parts.push_back({part.type, part.parent, part.end, anatomy.pools, 1, part.size});
         if (cluster.types()[part.type].is_pool()) {
             anatomy.pool_types |= set_of(part.type);
             ++anatomy.pools;
@@ -40,7 +40,12 @@ Anatomy dissect(const Cluster& cluster, const Layout& layout) {
         }
     }
     for (PartId id = anatomy.size() - 1; id > 0; --id) {
-        const Anatomy::Organ& part = anatomy.parts[id];
+        Anatomy::Organ& part = anatomy.parts[id];
+        if (part.end < anatomy.parts[part.parent].end && !layout.parts[part.end].down) {
+            const Anatomy::Organ& next = anatomy.parts[part.end];
+            if (next.type == part.type && next.end - part.end == part.end - id)
+                part.alike += next.alike;
+        }
         anatomy.parts[part.parent].inside |= part.inside | set_of(part.type);
         anatomy.found_in[part.type] |= part.inside;
     }

@@ -27,6 +27,8 @@ struct Anatomy {
         PartId parent = 0;
         PartId end = 0;
         std::uint32_t pool = 0; ///< its place among the layout's pools
+        /// How many neighbours from this one on are up, of its type, and have as many parts.
+        std::uint32_t alike = 1;
         Amount size = 0;
         TypeSet inside = 0; ///< types of the parts below it, up or down
     };

@@ -88,6 +88,17 @@ void for_each(const Word* map, const Word* except, Index begin, Index end, Visit
     });
 }
 
+/// The first bit in [begin, end) that is in `map`; else `end`.
+inline Index next(const Word* map, Index begin, Index end) {
+    Index found = end;
+    any_word(begin, end, [&](Index word, Word mask) {
+        if ((map[word] & mask) != 0)
+            found = word * per_word + std::countr_zero(map[word] & mask);
+        return found != end;
+    });
+    return found;
+}
+
 /// The first bit in [begin, end) that is in `map` and not in `except`; else `end`.
 inline Index next(const Word* map, const Word* except, Index begin, Index end) {
     Index found = end;

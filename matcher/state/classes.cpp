@@ -6,7 +6,9 @@ namespace allot {
 namespace {
 
 constexpr ClassId root_class = 0;
-constexpr ClassId unfiled = ~ClassId{0};
+/// Where sites start: idle, and with nothing free.
+constexpr ClassId unfiled = 1;
+constexpr std::uint32_t no_census = ~0U;
 
 // A rank is leanness, the leading count, idleness and a second count, from the top bit down.
 constexpr int count_bits = 22;
@@ -17,21 +19,27 @@ std::uint64_t clamped(Amount count, int width = count_bits) {
     return std::min(count, (Amount{1} << width) - 1);
 }
 
+/// Each entry is a class in its upper half and a count in its lower.
+void count_in(std::vector<Amount>& entries, ClassId id, Amount change) {
+    const Amount none = Amount{id} << 32;
+    auto entry = std::ranges::lower_bound(entries, none);
+    if (entry == entries.end() || *entry >> 32 != id)
+        entry = entries.insert(entry, none);
+    if ((*entry += change) == none)
+        entries.erase(entry);
+}
+
 } // namespace
 
-ClassIndex::ClassIndex(std::shared_ptr<const Atlas> atlas) : atlas_(std::move(atlas)), classes_(1) {
-    const Cluster& cluster = atlas_->cluster();
-    class_of_.assign(cluster.sites().size(), unfiled);
-    class_of_[0] = root_class;
-    census_of_.resize(cluster.sites().size());
-    // Sites with nothing inside share census 0, which stays empty.
-    const Census nothing{std::vector<Amount>(cluster.types().size())};
-    censuses_.push_back(nothing);
-    for (SiteId site = 0; site < cluster.sites().size(); ++site) {
-        if (atlas_->has_sites_inside(site)) {
-            census_of_[site] = censuses_.size();
-            censuses_.push_back(nothing);
-        }
+ClassIndex::ClassIndex(std::shared_ptr<const Atlas> atlas)
+    : atlas_(std::move(atlas)), types_(atlas_->cluster().types().size()), classes_(2) {
+    classes_[unfiled].key_.resize(SiteClass::total_at + types_);
+    classes_[unfiled].key_[SiteClass::idle_at] = 1;
+    for (SiteId site = 0; site < atlas_->cluster().sites().size(); ++site) {
+        class_of_.push_back(site == 0 ? root_class : unfiled);
+        census_of_.push_back(atlas_->has_sites_inside(site) ? censuses_.size() : no_census);
+        if (census_of_.back() != no_census)
+            censuses_.push_back({std::vector<Amount>(types_)});
     }
 }
 
@@ -50,56 +58,60 @@ ClassIndex::List::iterator ClassIndex::skip_fuller(Level level, List::iterator f
 bool ClassIndex::update(SiteId site, LoadView load, bool drained) {
     const Cluster& cluster = atlas_->cluster();
     const Anatomy& anatomy = load.anatomy();
-    key_.assign(SiteClass::free_at + 2 * cluster.types().size(), 0);
+    const std::size_t own_at = own_amounts_at(site);
+    key_.assign(own_at + types_, 0);
     key_[SiteClass::kind_at] = cluster.site(site).kind;
     key_[SiteClass::drained_at] = drained;
     key_[SiteClass::held_at] = load.is_held(0);
-    const bool closed = drained || cluster.kind_of(site).down;
+    const bool closed = drained || load.is_held(0) || cluster.kind_of(site).down;
     for (TypeSet types = closed ? 0 : anatomy.parts[0].inside; types != 0; types &= types - 1) {
         const TypeId type = std::countr_zero(types);
-        key_[SiteClass::free_at + 2 * type] = load.free_in(type, 1, anatomy.size());
+        key_[own_at + type] = load.free_in(type, 1, anatomy.size());
     }
     return file(site, load);
 }
 
 bool ClassIndex::update_totals(SiteId site, LoadView load) {
-    const std::vector<Amount>& known = of(site).key_;
-    key_.assign(known.begin(),
-                known.begin() + SiteClass::free_at + 2 * Amount(atlas_->cluster().types().size()));
+    const Amount* known = of(site).key_.data();
+    key_.assign(known, known + own_amounts_at(site) + types_);
     return file(site, load);
+}
+
+std::size_t ClassIndex::own_amounts_at(SiteId site) const {
+    return SiteClass::total_at + (census_of_[site] != no_census ? types_ : 0);
 }
 
 /// Completes `key_` with what lies inside the site, and moves the site to that class.
 bool ClassIndex::file(SiteId site, LoadView load) {
-    const Census& census = censuses_[census_of_[site]];
-    const bool idle = key_[SiteClass::drained_at] == 0 && !load.is_used(0) && census.in_use == 0;
+    bool idle = key_[SiteClass::drained_at] == 0 && !load.is_used(0);
+    if (census_of_[site] != no_census) {
+        const Census& census = censuses_[census_of_[site]];
+        Amount* totals = &key_[SiteClass::total_at];
+        std::transform(census.free.begin(), census.free.end(), totals + types_, totals,
+                       std::plus{});
+        key_.insert(key_.end(), census.classes.begin(), census.classes.end());
+        idle &= census.in_use == 0;
+    }
     key_[SiteClass::idle_at] = idle;
-    for (TypeId type = 0; type < census.free.size(); ++type)
-        key_[SiteClass::free_at + 2 * type + 1] =
-            key_[SiteClass::free_at + 2 * type] + census.free[type];
     if (idle && !atlas_->cluster().kind_of(site).down)
-        ++key_[SiteClass::free_at + 2 * load.anatomy().parts[0].type + 1];
-    for (const auto& [id, count] : census.classes)
-        key_.push_back(Amount{id} << 32 | count);
+        ++key_[SiteClass::total_at + load.anatomy().parts[0].type];
 
     const ClassId before = class_of_[site];
-    if (before == root_class) {
+    const ClassId after = before == root_class ? root_class : find_or_add();
+    classes_[after].own_at_ = own_amounts_at(site);
+    if (after == root_class)
         classes_[root_class].key_.swap(key_);
-        return false;
-    }
-    const ClassId after = find_or_add();
     if (after == before)
         return false;
 
+    move_in_census(atlas_->cluster().site(site).parent, before, after);
+    class_of_[site] = after;
+    classes_[after].members_.insert(site);
     if (before != unfiled) {
-        count_in_parent(site, before, -1);
         classes_[before].members_.erase(site);
         if (classes_[before].members_.size() == 0)
             remove(before);
     }
-    class_of_[site] = after;
-    classes_[after].members_.insert(site);
-    count_in_parent(site, after, 1);
     return true;
 }
 
@@ -151,23 +163,18 @@ ClassIndex::Level ClassIndex::level_of(const SiteClass& sites) const {
     return atlas_->cluster().kinds()[sites.kind()].host ? hosts : groups;
 }
 
-void ClassIndex::count_in_parent(SiteId site, ClassId id, Amount change) {
-    const SiteId parent = atlas_->cluster().site(site).parent;
-    const SiteClass& child = classes_[id];
-    Census& census = censuses_[census_of_[parent]];
-    for (TypeId type = 0; type < census.free.size(); ++type)
-        census.free[type] += change * child.total(type);
-    if (!child.is_idle())
-        census.in_use += change;
-    if (parent == 0)
+void ClassIndex::move_in_census(SiteId group, ClassId before, ClassId after) {
+    Census& census = censuses_[census_of_[group]];
+    const Amount* lost = &classes_[before].key_[SiteClass::total_at];
+    const Amount* gained = &classes_[after].key_[SiteClass::total_at];
+    for (Amount& free : census.free)
+        free += *gained++ - *lost++;
+    census.in_use += Amount{classes_[before].is_idle()} - Amount{classes_[after].is_idle()};
+    if (group == 0)
         return; // The root is compared with no other site.
-
-    auto known = std::ranges::lower_bound(census.classes, std::pair{id, Amount{0}});
-    if (known == census.classes.end() || known->first != id)
-        known = census.classes.insert(known, {id, 0});
-    known->second += change;
-    if (known->second == 0)
-        census.classes.erase(known);
+    if (before != unfiled)
+        count_in(census.classes, before, -1);
+    count_in(census.classes, after, 1);
 }
 
 } // namespace allot

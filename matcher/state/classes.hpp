@@ -24,9 +24,9 @@ public:
     bool is_held() const { return key_[held_at] != 0; }
     /// Nothing in the site is used or drained.
     bool is_idle() const { return key_[idle_at] != 0; }
-    /// What is free among the site's own parts; and with the site itself and those inside it.
-    Amount own(TypeId type) const { return key_[free_at + 2 * type]; }
-    Amount total(TypeId type) const { return key_[free_at + 2 * type + 1]; }
+    /// At least what is free among the site's own parts; and exactly what is free in all of it.
+    Amount own(TypeId type) const { return key_[own_at_ + type]; }
+    Amount total(TypeId type) const { return key_[total_at + type]; }
 
     const SiteSet& members() const { return members_; }
     /// The default policy tries lower ranks first.
@@ -34,9 +34,12 @@ public:
 
 private:
     friend class ClassIndex;
-    enum : std::size_t { kind_at, drained_at, held_at, idle_at, free_at };
+    /// After the totals come the site's own amounts, and then its census. A host has neither:
+    /// nothing lies inside it, so its totals serve.
+    enum : std::size_t { kind_at, drained_at, held_at, idle_at, total_at };
 
     std::vector<Amount> key_;
+    std::size_t own_at_ = total_at;
     std::size_t hash_ = 0;
     std::uint64_t rank_ = 0;
     SiteSet members_;
@@ -78,17 +81,19 @@ private:
     struct Census {
         std::vector<Amount> free; ///< by type
         Amount in_use = 0;
-        std::vector<std::pair<ClassId, Amount>> classes; ///< sorted
+        std::vector<Amount> classes; ///< how many are of each class; sorted
     };
 
     bool file(SiteId site, LoadView load);
+    std::size_t own_amounts_at(SiteId site) const;
     ClassId find_or_add();
     void remove(ClassId id);
     std::uint64_t rank_of(const SiteClass& sites) const;
     Level level_of(const SiteClass& sites) const;
-    void count_in_parent(SiteId site, ClassId id, Amount change);
+    void move_in_census(SiteId group, ClassId before, ClassId after);
 
     std::shared_ptr<const Atlas> atlas_;
+    std::size_t types_;
     std::vector<SiteClass> classes_;
     std::vector<ClassId> spare_;
     std::unordered_multimap<std::size_t, ClassId> by_hash_;

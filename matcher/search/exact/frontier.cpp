@@ -27,12 +27,13 @@ private:
     /// The frontier of the demands from `level` on, given the earlier ones in `trial_`, which fit.
     Patterns from(std::size_t level) {
         const std::size_t demand = order_[level];
-        const Amount most = most_that_fits(demand);
-        if (level + 1 == order_.size()) {
-            Patterns only{Pattern(trial_.size())};
-            only[0][demand] = most;
-            return only;
-        }
+        Pattern each_alone(trial_.size());
+        for (const std::size_t later : std::span(order_).subspan(level))
+            each_alone[later] = most_that_fits(later);
+        if (level + 1 == order_.size() || fits_beside_trial(each_alone))
+            return {each_alone}; // They do not compete.
+
+        const Amount most = each_alone[demand];
         Patterns found;
         const Patterns at_most = rest_with(level, most);
         if (most > 0)
@@ -40,6 +41,11 @@ private:
         keep(demand, most, at_most, {}, found);
         std::ranges::sort(found);
         return found;
+    }
+
+    bool fits_beside_trial(Pattern pattern) const {
+        std::ranges::transform(pattern, trial_, pattern.begin(), std::plus{});
+        return bin_.fits(pattern);
     }
 
     Amount most_that_fits(std::size_t demand) {

@@ -31,6 +31,8 @@ const std::vector<Packing> packings = {
      "slot[400](socket[1 shared](core[5])) slot[200](socket[1 shared](core[4])) "
      "slot[400](socket[1 shared](core[3]))",
      "granted"},
+    // Many demands that never compete with one another, only with the cores held whole.
+    {"nodes: {hosts: n0, cores: 4}", "slot[4](core[1] slot[8](core[2 shared]))", "impossible"},
     // The nodes without storage must stay out of the racks that have it.
     {"racks: [{count: 20, ssd: 4 TB, nodes: {hosts: 'a[1-80]', cores: 4}}, "
      "{count: 20, nodes: {hosts: 'b[1-80]', cores: 8}}]",
