@@ -161,13 +161,13 @@ std::string status_of(const Scheduler& scheduler, const Queue& queue) {
         text += "; the default";
     if (!queue.nodes.always_holds())
         text += "; nodes: " + to_text(queue.nodes);
-    for (const auto& [limit, noun] : {std::pair{queue.max_nodes, "nodes"},
-                                      {queue.max_cores, "cores"},
-                                      {queue.max_gpus, "GPUs"}})
+    for (const auto& [limit, name] : {std::pair{queue.max_nodes, "max_nodes"},
+                                      {queue.max_cores, "max_cores"},
+                                      {queue.max_gpus, "max_gpus"}})
         if (limit != 0)
-            text += fmt::format("; at most {} {}", limit, noun);
+            text += fmt::format("; {} {}", name, limit);
     if (queue.max_seconds != 0)
-        text += "; at most " + format_duration(queue.max_seconds);
+        text += "; max_time " + format_duration(queue.max_seconds);
     return text;
 }
 

@@ -5,6 +5,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 namespace allot::plugin {
 namespace {
 
@@ -49,10 +51,12 @@ std::string status_by_number(Scheduler& scheduler, Number number) {
 
 std::string status_by_name(Scheduler& scheduler, const std::string& name,
                            const std::string& nspace) {
-    const std::vector<Ticket> tickets = scheduler.waiters().named(name);
-    for (auto ticket = tickets.rbegin(); ticket != tickets.rend(); ++ticket)
-        if (nspace.empty() || scheduler.waiters().at(*ticket).who.nspace == nspace)
-            return "pending: " + why_it_waits(scheduler, *ticket);
+    std::vector<Ticket> tickets = scheduler.waiters().named(name);
+    std::erase_if(tickets, [&](Ticket ticket) {
+        return !nspace.empty() && scheduler.waiters().at(ticket).who.nspace != nspace;
+    });
+    if (!tickets.empty())
+        return "pending: " + why_it_waits(scheduler, tickets.back());
     if (const History::Entry* entry = scheduler.history().find(name, nspace))
         return entry->changed != 0 ? status_by_number(scheduler, entry->changed) : entry->status;
     if (const Allocation* allocation = find_by_name(scheduler.ledger(), name, nspace))
@@ -63,11 +67,11 @@ std::string status_by_name(Scheduler& scheduler, const std::string& name,
 const Allocation* find_by_name(const Ledger& ledger, const std::string& name,
                                const std::string& nspace) {
     const auto& all = ledger.allocations();
-    for (auto entry = all.rbegin(); entry != all.rend(); ++entry)
-        if (const Terms& terms = entry->second.terms;
-            terms.name == name && (nspace.empty() || terms.owner.nspace == nspace))
-            return &entry->second;
-    return nullptr;
+    const auto found = std::find_if(all.rbegin(), all.rend(), [&](const auto& entry) {
+        const Terms& terms = entry.second.terms;
+        return terms.name == name && (nspace.empty() || terms.owner.nspace == nspace);
+    });
+    return found == all.rend() ? nullptr : &found->second;
 }
 
 } // namespace allot::plugin

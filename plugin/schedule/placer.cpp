@@ -111,6 +111,9 @@ Outcome Placer::place_resources(Claim& claim, Time now) {
     Outcome outcome = match(claim, ledger_.occupancy());
     if (outcome.verdict != Verdict::granted)
         return outcome;
+    // One that has its turn again goes before the plan, and may take what that counted on.
+    if (plan_ && claim.ticket < plan_->ticket)
+        plan_.reset();
     const Guards guards = guards_for(claim, now);
     if (guards.empty())
         return outcome;
@@ -251,9 +254,13 @@ const Placer::Plan* Placer::plan_ahead_of(const Claim& claim, Time now) {
         if (ticket >= claim.ticket)
             break;
         Claim& older = waiters_.at(ticket);
-        if (!has_its_turn(older))
+        const bool is_planned = plan_ && plan_->ticket == ticket;
+        if (!has_its_turn(older)) {
+            if (is_planned)
+                plan_.reset();
             continue;
-        if (plan_ && plan_->ticket == ticket)
+        }
+        if (is_planned)
             return &*plan_;
 
         Future future(ledger_, ledger_.occupancy(), own_allocation(older));

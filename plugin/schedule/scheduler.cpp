@@ -30,7 +30,7 @@ std::string brief_list(std::span<const std::string> nodes) {
     constexpr std::size_t most = 200;
     const std::string list =
         fold_hostlist(std::vector<std::string_view>(nodes.begin(), nodes.end()));
-    return list.size() <= most ? list : list.substr(0, most) + "...";
+    return list.size() <= most ? list : fmt::format("{:.{}}...", list, most);
 }
 
 } // namespace
@@ -101,7 +101,8 @@ void Scheduler::grant(Claim& claim, Placement placement) {
         return listener_.answer({claim, PMIX_SUCCESS, {}, nullptr, &placement});
     std::string where;
     if (claim.directive() == Directive::create) {
-        where = " on " + brief_list(open_allocation(claim, std::move(placement)).terms.node_order);
+        const Allocation& opened = open_allocation(claim, std::move(placement));
+        where = fmt::format(" on {}", brief_list(opened.terms.node_order));
     } else if (claim.directive() == Directive::extend) {
         enlarge(claim, placement);
     } else {

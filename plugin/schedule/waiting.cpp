@@ -96,6 +96,9 @@ void Scheduler::retry(Claim& claim) {
         Claim granted = leave(claim.ticket);
         return grant(granted, std::move(outcome.placement));
     }
+    // Another extension may have been granted while this one waited.
+    if (outcome.verdict == Verdict::busy && claim.directive() == Directive::extend)
+        placer_->check_beside_its_own(claim);
     throw_unless_it_waits(claim, outcome);
     keep_waiting(claim, std::move(outcome));
 }

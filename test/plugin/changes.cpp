@@ -130,6 +130,17 @@ TEST(a_release_answers_the_extension_that_waits) {
     ASSERT_OUTCOME(rig.extend(other, "nodes=1"), "n1,n2,n3,n0 0-3;0-3;0-3;0-3 slots=4");
 }
 
+TEST(an_extension_that_another_has_made_hopeless_stops_waiting) {
+    Rig rig;
+    const Result& job = rig.create("cpus=4");
+    const Result& other = rig.create("cpus=12", "b");
+    const Result& first = rig.extend(job, "cpus=8");
+    const Result& second = rig.extend(job, "cpus=8");
+    rig.release(other);
+    ck_assert_int_eq(first.status, PMIX_SUCCESS);
+    ASSERT_OUTCOME(second, "never");
+}
+
 TEST(a_loan_is_open_only_for_its_time) {
     Rig rig;
     const Result& lender = rig.create("nodes=4");

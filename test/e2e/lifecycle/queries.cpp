@@ -119,7 +119,7 @@ TEST(the_standards_queries_answer_in_its_types) {
 
     const Reply queues = asker.query(PMIX_QUERY_QUEUE_STATUS);
     ASSERT_TEXT(read_text(*find_info(read_infos(found(queues, PMIX_QUERY_QUEUE_STATUS)), "debug")),
-                "0 granted, 0 pending; nodes: host:n1; at most 1 nodes; at most 10m");
+                "0 granted, 0 pending; nodes: host:n1; max_nodes 1; max_time 10m");
 
     for (const InfoArray& which : {first, InfoArray{}}) {
         const Reply reply = asker.query("pmix.query.allc", which);
