@@ -35,6 +35,9 @@ struct Jobspec {
     bool operator==(const Jobspec&) const = default;
 };
 
+/// Trimmed, and in lower case if it is a well-known type. A site's own types keep their case.
+std::string canonical_type(std::string_view type);
+
 /// Reads JSON or YAML. Throws InputError, which names `origin` and the place.
 Jobspec parse_jobspec(std::string_view text, std::string_view origin);
 

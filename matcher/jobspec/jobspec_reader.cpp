@@ -27,18 +27,19 @@ std::string_view read_name(const Value& value) {
     return name;
 }
 
-/// A site's own types keep their letter case.
+constexpr std::array well_known_types{"slot"sv,     "core"sv,     "node"sv,         "gpu"sv,
+                                      "memory"sv,   "ssd"sv,      "rack"sv,         "socket"sv,
+                                      "numa"sv,     "nic"sv,      "cluster"sv,      "rabbit"sv,
+                                      "hwthread"sv, "xor_slot"sv, "storage_node"sv, "bandwidth"sv};
+
 std::string read_type(const Value& value) {
-    static constexpr std::array well_known{
-        "slot"sv,   "core"sv, "node"sv, "gpu"sv,     "memory"sv, "ssd"sv,      "rack"sv,
-        "socket"sv, "numa"sv, "nic"sv,  "cluster"sv, "rabbit"sv, "hwthread"sv, "xor_slot"sv};
-    if (const auto known = std::ranges::find(well_known, value.text()); known != well_known.end())
+    if (const auto known = std::ranges::find(well_known_types, value.text());
+        known != well_known_types.end())
         return std::string(*known);
     const std::string_view type = read_name(value);
     if (type.empty())
         value.refuse("the type is empty");
-    const std::string lower = lower_case(type);
-    return std::ranges::count(well_known, lower) > 0 ? lower : std::string(type);
+    return canonical_type(type);
 }
 
 Count read_range(const Value& range) {
@@ -203,6 +204,11 @@ private:
 };
 
 } // namespace
+
+std::string canonical_type(std::string_view type) {
+    const std::string lower = lower_case(trim(type));
+    return std::ranges::count(well_known_types, lower) > 0 ? lower : std::string(trim(type));
+}
 
 Jobspec parse_jobspec(std::string_view text, std::string_view origin) {
     limit_size(text, limits::text_bytes, origin);

@@ -9,21 +9,9 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <cmath>
 
 namespace allot {
 namespace {
-
-/// Takes "4.0" and "1e3" too, which programs that know only one kind of number write.
-std::optional<std::int64_t> to_whole_number(std::string_view text) {
-    if (const auto integer = to_integer(text))
-        return integer;
-    constexpr double largest_exact = 0x1p53;
-    const auto number = to_number(text);
-    if (number && std::abs(*number) < largest_exact && *number == std::floor(*number))
-        return static_cast<std::int64_t>(*number);
-    return std::nullopt;
-}
 
 /// Allocating a tree and a parser costs as much as reading a jobspec does, so each thread keeps
 /// the memory of its last small JSON document for its next.

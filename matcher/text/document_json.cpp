@@ -1,5 +1,6 @@
 #include "matcher/text/document_tree.hpp"
 #include "matcher/text/limits.hpp"
+#include "matcher/text/words.hpp"
 
 #include <simdjson.h>
 

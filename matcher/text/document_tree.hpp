@@ -56,9 +56,6 @@ private:
 /// Returns what makes `text` other than strict JSON, with nothing added to `tree`, or else nothing.
 std::optional<std::string_view> fill_from_json(Document::Tree& tree, std::string_view text);
 
-/// By the JSON parser's rule, so that YAML admits no text that JSON could not carry.
-bool is_utf8(std::string_view text);
-
 void fill_from_yaml(Document::Tree& tree, std::string_view text);
 
 } // namespace allot

@@ -96,6 +96,16 @@ std::optional<double> to_number(std::string_view text) {
     return number && std::isfinite(*number) ? number : std::nullopt;
 }
 
+std::optional<std::int64_t> to_whole_number(std::string_view text) {
+    if (const auto integer = to_integer(text))
+        return integer;
+    constexpr double largest_exact = 0x1p53;
+    const auto number = to_number(text);
+    if (number && std::abs(*number) < largest_exact && *number == std::floor(*number))
+        return static_cast<std::int64_t>(*number);
+    return std::nullopt;
+}
+
 std::optional<bool> to_boolean(std::string_view text) {
     const std::string word = lower_case(trim(text));
     if (word == "true" || word == "yes" || word == "on" || word == "1")

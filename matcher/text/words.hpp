@@ -41,6 +41,12 @@ std::optional<std::int64_t> to_integer(std::string_view text);
 std::optional<double> to_number(std::string_view text); ///< finite
 std::optional<bool> to_boolean(std::string_view text);  ///< true, yes, on, 1 and their opposites
 
+/// Takes "4.0" and "1e3" too, which programs that know only one kind of number write.
+std::optional<std::int64_t> to_whole_number(std::string_view text);
+
+/// By the JSON parser's rule, so that YAML admits no text that JSON could not carry.
+bool is_utf8(std::string_view text);
+
 /// Appends `number` in decimal, with leading zeros up to `width` digits.
 void append_number(std::string& text, std::int64_t number, std::size_t width = 0);
 
