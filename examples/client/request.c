@@ -1,7 +1,8 @@
 /* Asks for resources, prints what was granted, and gives it back. It uses nothing but PMIx.
  *
- *     allot run -- examples/client/request
- *     allot run --cluster examples/clusters/mixed-slots.yaml -- examples/client/request mixed-slots
+ *     allot run -- build/examples/client/request
+ *     allot run --cluster examples/clusters/mixed-slots.yaml -- \
+ *         build/examples/client/request mixed-slots
  */
 #include <pmix.h>
 

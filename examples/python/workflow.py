@@ -8,7 +8,7 @@ import json
 import sys
 from typing import Any
 
-import pmix  # type: ignore[import]
+import pmix
 
 Key = bytes | str
 Attributes = dict[Key, int | str]
