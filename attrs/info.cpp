@@ -211,7 +211,7 @@ bool read_flag(const pmix_info_t& info) {
     if (value.type == PMIX_BOOL) {
         return value.data.byte != 0;
     }
-    if (const auto number = integer_in(value); number == 0 || number == 1) {
+    if (const auto number = integer_in(value).value_or(-1); number == 0 || number == 1) {
         return number == 1;
     }
     if (value.type == PMIX_STRING && value.data.string) {

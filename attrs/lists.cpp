@@ -97,6 +97,16 @@ std::string plain_list(const pmix_info_t& info, Budget& budget) {
     return std::string{text};
 }
 
+/// "pmix[1-4]" looks like PMIx's notation, but is the host list of four nodes.
+std::string plain_hosts(const pmix_info_t& info, Budget& budget) {
+    const std::string_view text = trim(read_regex(info));
+    if (info.value.type == PMIX_STRING && text.starts_with("pmix[") &&
+        text.find_first_not_of("0123456789,-", 5) == text.find(']')) {
+        return std::string{text};
+    }
+    return plain_list(info, budget);
+}
+
 /// A list of numbers may be one number, in any type.
 std::string plain_numbers(const pmix_info_t& info, Budget& budget) {
     if (info.value.type != PMIX_STRING && info.value.type != PMIX_REGEX) {
@@ -179,7 +189,7 @@ Repeated parse_repeated(std::string_view entry) {
 } // namespace
 
 std::vector<std::string> read_hosts(const pmix_info_t& info, Reading& reading) {
-    std::vector<std::string> written = expand_hostlist(plain_list(info, reading.budget));
+    std::vector<std::string> written = expand_hostlist(plain_hosts(info, reading.budget));
     reading.budget.spend(written.size());
     std::vector<std::string> names;
     std::unordered_set<std::string_view> seen;

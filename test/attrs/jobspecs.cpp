@@ -24,6 +24,7 @@ const Row rows[] = {
     {{{PMIX_CPUS_PER_PROC, 4}, {"allot.exclusive", true}}, "node![1]{slot:task[1]{core[4]}}"},
     {{{PMIX_ALLOC_NUM_CPUS, 1}, {"allot.exclusive", true}}, "node![1]{slot:task[1]{core[1]}}"},
     {{{PMIX_ALLOC_NODE_LIST, "n[01-03]"}}, "slot:task[3]{node[1](host:n[01-03])}"},
+    {{{PMIX_ALLOC_NODE_LIST, "pmix[1-2]"}}, "slot:task[2]{node[1](host:pmix[1-2])}"},
     {{{PMIX_HOST, "n2:4,n1,n2"}}, "slot:task[2]{node[1](host:n[2,1])}"},
     {{{PMIX_HOST, "n1,n2"}, {PMIX_ALLOC_NODE_LIST, "n[1-2]"}},
      "slot:task[2]{node[1](host:n[1-2])}"},
