@@ -90,7 +90,7 @@ constexpr Field metadata_fields[] = {
     {"basename", [](JgfVertex& v, std::string_view text) { v.basename = text; }},
     {"id", [](JgfVertex& v, std::string_view text) { v.resource.id = whole_number(text, -1); }},
     {"rank", [](JgfVertex& v, std::string_view text) { v.resource.rank = whole_number(text, -1); }},
-    {"unit", [](JgfVertex& v, std::string_view text) { v.resource.unit = trim(text); }},
+    {"unit", [](JgfVertex& v, std::string_view text) { v.resource.unit = text; }},
     {"size", [](JgfVertex& v, std::string_view text) { v.resource.size = whole_number(text, 0); }},
     {"status", [](JgfVertex& v, std::string_view text) { v.resource.down = says_down(text); }},
 };
@@ -126,6 +126,8 @@ public:
     explicit JgfReader(const std::string& origin) : origin_(origin) {}
 
     std::optional<Cluster> read(std::string_view text) {
+        constexpr std::size_t usual_vertex_bytes = 200;
+        handles_.reserve(text.size() / usual_vertex_bytes);
         try {
             nlohmann::json::sax_parse(text, this);
         } catch (const InputError& error) {
@@ -138,7 +140,10 @@ public:
         return within(origin_, [this] { return build(); });
     }
 
-    bool null() override { return scope() == Scope::properties ? scalar("") : next(); }
+    /// Null is as good as absent, but an unknown size must not pass for the default of 1.
+    bool null() override {
+        return scope() == Scope::properties || levels_.back().key == "size" ? scalar("") : next();
+    }
     bool boolean(bool value) override { return scalar(value ? "true" : "false"); }
     bool number_integer(number_integer_t value) override { return scalar(std::to_string(value)); }
     bool number_unsigned(number_unsigned_t value) override { return scalar(std::to_string(value)); }
@@ -231,7 +236,7 @@ private:
             vertex_.key = text;
         } else if (scope() == Scope::metadata) {
             if (const Field* field = metadata_field(key))
-                field->set(vertex_, text);
+                field->set(vertex_, trim(text));
         } else if (scope() == Scope::properties) {
             const std::string_view equals = key.empty() || text.empty() ? "" : "=";
             vertex_.resource.properties.push_back(fmt::format("{}{}{}", key, equals, text));

@@ -218,6 +218,19 @@ std::int64_t synthetic_threads(const std::string& description) {
     return threads;
 }
 
+/// hwloc 2.9 crashes on an object that has a set but not its complete one, as edited files may.
+void check_sets(std::string_view xml) {
+    if (xml.find("<topology version=") == std::string_view::npos)
+        return; // Version 1 did not need them.
+    for (std::size_t at = 0; (at = xml.find("<object", at)) != std::string_view::npos; ++at) {
+        const std::string_view tag = xml.substr(at, xml.find_first_of("<>", at + 1) - at);
+        for (const std::string_view set : {"complete_cpuset", "complete_nodeset"})
+            if (tag.find(set.substr(set.find('_') + 1)) != tag.npos && tag.find(set) == tag.npos)
+                throw InputError(fmt::format("line {}: the object lacks its {}",
+                                             1 + std::ranges::count(xml.substr(0, at), '\n'), set));
+    }
+}
+
 } // namespace
 
 Resource this_node() {
@@ -230,6 +243,7 @@ Resource this_node() {
 Resource node_from_xml(std::string_view xml) {
     if (xml.size() > limits::text_bytes)
         throw InputError(fmt::format("a topology may have at most {} bytes", limits::text_bytes));
+    check_sets(xml);
     // hwloc's own parser takes neither carriage returns nor blank lines before the root.
     std::string text;
     while (!xml.empty())

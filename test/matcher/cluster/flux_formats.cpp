@@ -97,6 +97,7 @@ TEST(refuses_and_names_the_place) {
         {jgf({rack, "'name': 'x'"}, {}), "graph.nodes[1]: a vertex needs a 'type'"},
         {jgf({rack, "'type': 'ssd', 'size': -4"}, {}), "graph.nodes[1].metadata.size: expected"},
         {jgf({"'type': 'ssd', 'size': 9007199254740992"}, {}), "2^63 bytes"},
+        {jgf({"'type': 'ssd', 'size': null"}, {}), "metadata.size: expected"},
         {jgf({"'type': ['rack']"}, {}), "metadata.type: expected a single value"},
         {jgf({rack + ", 'status': 'ill'"}, {}), "'up' or 'down'"},
         {jgf({node + ", 'name': 'a,b'"}, {}), "host name 'a,b' may not contain ','"},

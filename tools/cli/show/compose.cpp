@@ -77,10 +77,11 @@ private:
         // Groups that differ only in the hosts inside them look the same here.
         const auto kind_of = [this](SiteId site) {
             const Kind& kind = cluster_.kind_of(site);
-            return std::tie(kind.layout, kind.properties, kind.down);
+            return std::tie(kind.layout, kind.properties);
         };
         std::vector<Sites> groups = group_by(sites, [&](SiteId site) {
-            return std::pair{kind_of(site), std::tie(painting_.coats[site])};
+            return std::pair{kind_of(site),
+                             std::tie(cluster_.kind_of(site).down, painting_.coats[site])};
         });
         const std::size_t limit = view_.all ? groups.size() : most_panels;
         std::vector<Sites> kinds = group_by(sites, kind_of);
@@ -108,7 +109,7 @@ private:
         panel.sites = group;
         panel.title = names_of(group);
         panel.caption = counted(group.size(), state(group[0]).type(0).name);
-        if (cluster_.kind_of(group[0]).down)
+        if (std::ranges::all_of(group, [&](SiteId id) { return cluster_.kind_of(id).down; }))
             panel.caption += ", down";
         else if (std::ranges::all_of(group, [&](SiteId id) { return painting_.coats[id].drained; }))
             panel.caption += ", drained";
@@ -121,6 +122,10 @@ private:
         std::vector<std::string_view> names;
         for (const SiteId site : sites)
             names.emplace_back(cluster_.site(site).name);
+        // Racks often mix two series of names, which fold only when apart.
+        std::ranges::stable_sort(names, {}, [](std::string_view name) {
+            return name.substr(0, name.find_first_of("0123456789"));
+        });
         return fold_hostlist(names);
     }
 
