@@ -94,7 +94,9 @@ int next_admitted(int listener, sockaddr* address, socklen_t* size) noexcept {
     if (!connection.is_open() || !admits(connection.get()))
         return -1;
     limit_silence(connection.get());
-    return connection.release();
+    // libpmix 5 and 6 would try again after each timeout, for ever.
+    char first = 0;
+    return recv(connection.get(), &first, 1, MSG_PEEK) == 1 ? connection.release() : -1;
 }
 
 } // namespace

@@ -66,7 +66,7 @@ InfoArray settings_for(const pmix_proc_t& self, const Interface& interface,
                        const ServerOptions& options) {
     InfoArray settings{{PMIX_SERVER_NSPACE, self.nspace},
                        {PMIX_SERVER_RANK, pmix_value_t{PMIX_PROC_RANK, {.rank = self.rank}}},
-                       {PMIX_SERVER_REMOTE_CONNECTIONS, !options.listen.empty()},
+                       {PMIX_SERVER_REMOTE_CONNECTIONS, !interface.address.starts_with("127.")},
                        {PMIX_TCP_DISABLE_IPV6, true},
                        {PMIX_TCP_IPV4_PORT, options.port},
                        {PMIX_TCP_IF_INCLUDE, interface.name}};

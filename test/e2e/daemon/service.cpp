@@ -151,13 +151,15 @@ TEST_ROWS(a_bad_flag_is_named, bad_starts.size()) {
 
 TEST(a_tool_killed_while_it_connects_does_no_harm) {
     Daemon daemon(two_nodes);
-    // A silent peer holds PMIx's thread, so the tool is admitted but not yet greeted when it dies.
-    host::Descriptor silent = connect_to(daemon);
+    // A slow peer holds PMIx's thread, so the tool is admitted but not yet greeted when it dies.
+    host::Descriptor slow = connect_to(daemon);
+    ck_assert_int_eq(write(slow.get(), "", 1), 1);
+    eventually("the daemon to read", [&] { return !has_unread_input(daemon); });
     Process tool(daemon.launch("allot", {"status"}));
     eventually("the tool to connect", [&] { return has_unread_input(daemon) || !tool.running(); });
     tool.signal(SIGKILL);
     tool.wait();
-    silent = host::Descriptor();
+    slow = host::Descriptor();
     ASSERT_STATUS(Client(daemon).allocate(one_node), PMIX_SUCCESS);
 }
 
