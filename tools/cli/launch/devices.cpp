@@ -69,7 +69,7 @@ Command devices_command() {
         .options = {{"-r,--rankfile", "FILE", "What `allot export rankfile` wrote",
                      &settings->rankfile, true},
                     {"PROGRAM", "", "The rank's program and arguments", &settings->program, true}},
-        .examples = {"mpirun --rankfile ranks allot devices -r ranks ./my-mpi-program"},
+        .examples = {"mpirun --rankfile ranks allot devices -r ranks ./program"},
         .run = [settings] { return run(*settings); }};
 }
 
