@@ -9,9 +9,17 @@ namespace {
 
 constexpr int nodes_in_a_rack = 10;
 constexpr int storage_slots_in_a_rack = 3;
+constexpr int node_memory = 256;
 
 struct Size {
-    int cores, gpus;
+    int cores, gpus, memory;
+
+    bool fits_in(Size room) const {
+        return cores <= room.cores && gpus <= room.gpus && memory <= room.memory;
+    }
+    Size operator-(Size part) const {
+        return {cores - part.cores, gpus - part.gpus, memory - part.memory};
+    }
 };
 
 class Dice {
@@ -27,20 +35,22 @@ private:
 
 Size size_of(int node, std::uint32_t seed) {
     const int cores = std::array{36, 48, 64, 96}[seed % 4];
-    return {cores, node % nodes_in_a_rack < nodes_in_a_rack / 2 ? 4 : 8};
+    return {cores, node % nodes_in_a_rack < nodes_in_a_rack / 2 ? 4 : 8, node_memory};
 }
 
 std::string cluster_for(int nodes, std::uint32_t seed) {
     return fmt::format("racks: {{count: {}, ssd: {} TB, nodes: ["
-                       "{{hosts: 'a[1-{}]', sockets: 2, cores: {}, gpus: 4}}, "
-                       "{{hosts: 'b[1-{}]', sockets: 2, cores: {}, gpus: 8}}]}}",
+                       "{{hosts: 'a[1-{}]', sockets: 2, cores: {}, gpus: 4, memory: {}}}, "
+                       "{{hosts: 'b[1-{}]', sockets: 2, cores: {}, gpus: 8, memory: {}}}]}}",
                        nodes / nodes_in_a_rack, storage_slots_in_a_rack, nodes / 2,
-                       size_of(0, seed).cores, nodes / 2, size_of(0, seed).cores);
+                       size_of(0, seed).cores, node_memory, nodes / 2, size_of(0, seed).cores,
+                       node_memory);
 }
 
 std::string contents(Size size) {
-    return fmt::format("core[{}] {}", size.cores,
-                       size.gpus > 0 ? fmt::format("gpu[{}]", size.gpus) : "");
+    return fmt::format("core[{}] {} {}", size.cores,
+                       size.gpus > 0 ? fmt::format("gpu[{}]", size.gpus) : "",
+                       size.memory > 0 ? fmt::format("memory[{}]", size.memory) : "");
 }
 
 /// Of a few random ways to fill a node, the one that leaves the fewest cores.
@@ -49,13 +59,11 @@ std::vector<int> fill(Size room, const std::vector<Size>& shapes, Dice& dice) {
     for (int fewest = room.cores + 1, tries = 0; tries < 30 && fewest > 0; ++tries) {
         std::vector<int> copies(shapes.size());
         Size left = room;
-        const auto fits = [&](Size shape) {
-            return shape.cores <= left.cores && shape.gpus <= left.gpus;
-        };
+        const auto fits = [&](Size shape) { return shape.fits_in(left); };
         while (std::ranges::any_of(shapes, fits)) {
             const int nth = dice.roll(0, static_cast<int>(shapes.size()) - 1);
             if (fits(shapes[nth])) {
-                left = {left.cores - shapes[nth].cores, left.gpus - shapes[nth].gpus};
+                left = left - shapes[nth];
                 ++copies[nth];
             }
         }
@@ -73,9 +81,10 @@ Planted::Planted(const Recipe& recipe, std::uint32_t seed)
     : machine(cluster_for(recipe.nodes, seed)) {
     Dice dice(seed);
     const int cores = size_of(0, seed).cores;
+    const auto some_memory = [&] { return recipe.memory ? dice.roll(8, node_memory / 2) : 0; };
     std::vector<Size> shapes(recipe.shapes);
     for (Size& shape : shapes)
-        shape = {dice.roll(cores / 12, cores / 2), std::max(0, dice.roll(-2, 3))};
+        shape = {dice.roll(cores / 12, cores / 2), std::max(0, dice.roll(-2, 3)), some_memory()};
 
     std::vector<int> copies(shapes.size());
     int storage_slots = 0;
@@ -87,9 +96,9 @@ Planted::Planted(const Recipe& recipe, std::uint32_t seed)
         }
         Size room = size_of(node, seed);
         if (recipe.fragmented) {
-            const Size held{dice.roll(1, cores / 2), dice.roll(0, 2)};
+            const Size held{dice.roll(1, cores / 2), dice.roll(0, 2), some_memory()};
             machine.allocate(job(fmt::format("node[1 if rank:{}]({})", node, contents(held))));
-            room = {room.cores - held.cores, room.gpus - held.gpus};
+            room = room - held;
         }
         const std::vector<int> here = fill(room, shapes, dice);
         std::ranges::transform(copies, here, copies.begin(), std::plus{});

@@ -16,6 +16,8 @@ struct Planted {
         bool fragmented = false;
         /// One more shape takes a whole node and storage in its rack.
         bool rack_storage = false;
+        /// Slots, and what is held at the start, also take memory, in any whole number of GiB.
+        bool memory = false;
     };
 
     Planted(const Recipe& recipe, std::uint32_t seed);

@@ -46,7 +46,9 @@ int main(int argc, char** argv) {
     const std::vector<Planted::Recipe> recipes = {{300, 3},
                                                   {300, 4},
                                                   {300, 4, true},
+                                                  {300, 4, true, false, true},
                                                   {10000, 4},
+                                                  {10000, 4, true, false, true},
                                                   {300, 6},
                                                   {300, 6, true},
                                                   {300, 8},
@@ -63,7 +65,8 @@ int main(int argc, char** argv) {
             Planted planted(recipe, seed);
             probe(planted, record);
         }
-        fmt::print("| {} | {}{} | {} | {} | {} | {} | {:.0f} |\n", recipe.nodes, recipe.shapes,
+        fmt::print("| {} | {}{}{} | {} | {} | {} | {} | {:.0f} |\n", recipe.nodes, recipe.shapes,
+                   recipe.memory ? ", with memory" : "",
                    recipe.rack_storage ? ", and node + rack storage" : "",
                    recipe.fragmented ? "fragmented" : "empty", record.requests, record.undecided,
                    record.most_work, 1000 * record.most_seconds);
