@@ -49,7 +49,8 @@ public:
             picture.panels.push_back(map());
 
         std::erase_if(every, [this](SiteId site) { return !is_wanted(site); });
-        std::ranges::stable_partition(every, [this](SiteId site) { return is_host(site); });
+        std::stable_partition(every.begin(), every.end(),
+                              [this](SiteId site) { return is_host(site); });
         add_site_panels(every, picture);
         picture.holders = std::move(painting_.holders);
         return picture;
@@ -256,7 +257,7 @@ private:
                 row.fields.push_back(std::move(fields[column]));
         }
         if (rows.contains(0))
-            std::ranges::rotate(panel.rows, panel.rows.begin() + 1);
+            std::rotate(panel.rows.begin(), panel.rows.begin() + 1, panel.rows.end());
         panel.key = key_of(here, painting_.coats[site]);
         return panel;
     }
