@@ -40,7 +40,7 @@ private:
 } // namespace
 
 Holdings holdings_of(const Cluster& cluster, const Placement& placement) {
-    Tally tally = tally_of(cluster, placement);
+    Tally tally = tally_of(cluster, placement, holds_of(cluster, placement), Cpusets::gather);
     if (tally.hosts.size() > 1) {
         const SiteOrder order(cluster, placement);
         std::ranges::sort(tally.hosts, {},

@@ -9,8 +9,14 @@
 namespace allot {
 namespace {
 
-bool needs_no_escape(char c) {
-    return c >= ' ' && c <= '~' && c != '"' && c != '\\';
+bool needs_no_escape(std::string_view text) {
+    static constexpr auto is_plain = [] {
+        std::array<bool, 256> plain{};
+        for (int c = ' '; c <= '~'; ++c)
+            plain[c] = c != '"' && c != '\\';
+        return plain;
+    }();
+    return std::ranges::all_of(text, [](unsigned char c) { return is_plain[c]; });
 }
 
 template <typename Number>
@@ -23,7 +29,7 @@ void append_digits(std::string& out, Number number) {
 } // namespace
 
 void append_quoted(std::string& out, std::string_view text) {
-    if (std::ranges::all_of(text, [](char c) { return needs_no_escape(c); })) {
+    if (needs_no_escape(text)) {
         out += '"';
         out += text;
         out += '"';
@@ -32,18 +38,27 @@ void append_quoted(std::string& out, std::string_view text) {
     }
 }
 
+/// Ranks on a large machine come by the thousand, so they are written a block at a time.
 void append_quoted(std::string& out, const IdSet& ids) {
-    out += '"';
+    constexpr std::ptrdiff_t number_bytes = 20;
+    std::array<char, 512> block;
+    char* next = block.data();
+    *next++ = '"';
     for (const IdSet::Range& range : ids.ranges()) {
+        if (block.end() - next < 3 * number_bytes) {
+            out.append(block.data(), next - block.data());
+            next = block.data();
+        }
         if (&range != ids.ranges().data())
-            out += ',';
-        append_digits(out, range.first);
+            *next++ = ',';
+        next = std::to_chars(next, next + number_bytes, range.first).ptr;
         if (range.last != range.first) {
-            out += '-';
-            append_digits(out, range.last);
+            *next++ = '-';
+            next = std::to_chars(next, next + number_bytes, range.last).ptr;
         }
     }
-    out += '"';
+    *next++ = '"';
+    out.append(block.data(), next - block.data());
 }
 
 void append_number(std::string& out, std::int64_t number) {

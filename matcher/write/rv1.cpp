@@ -2,6 +2,7 @@
 
 #include "matcher/text/hostlist.hpp"
 #include "matcher/write/json.hpp"
+#include "matcher/write/path_maker.hpp"
 #include "matcher/write/tally.hpp"
 
 #include <fmt/core.h>
@@ -100,31 +101,44 @@ bool may_be_in_r(std::string_view property) {
     return !property.starts_with('+') && std::ranges::none_of(property, is_barred);
 }
 
+/// A property, and the ranks of one kind of host that has it.
+using Holder = std::pair<std::string_view, const IdSet*>;
+
+IdSet all_ranks(std::span<const Holder> holders) {
+    std::vector<IdSet::Range> ranges;
+    for (const auto& [property, ranks] : holders)
+        ranges.insert(ranges.end(), ranks->ranges().begin(), ranks->ranges().end());
+    return IdSet::of(std::move(ranges));
+}
+
 void append_properties(std::string& out, const Cluster& cluster, const Tally& tally) {
     std::map<KindId, IdSet> ranks_of_kind;
     for (const Tally::Host& host : tally.hosts)
         ranks_of_kind[cluster.site(host.site).kind].add(host.rank);
 
-    std::vector<std::pair<std::string_view, const IdSet*>> holders;
+    std::vector<Holder> holders;
+    holders.reserve(16);
     for (const auto& [kind, ranks] : ranks_of_kind)
         for (const std::string& property : cluster.kinds()[kind].properties)
             if (may_be_in_r(property))
                 holders.emplace_back(property, &ranks);
     if (holders.empty())
         return;
-    std::ranges::sort(holders, {}, [](const auto& holder) { return holder.first; });
+    if (ranks_of_kind.size() > 1)
+        std::ranges::sort(holders, {}, &Holder::first);
 
     out += R"(,"properties":{)";
-    IdSet ranks;
-    for (auto holder = holders.begin(); holder != holders.end();) {
-        const std::string_view property = holder->first;
-        ranks = *holder->second;
-        while (++holder != holders.end() && holder->first == property)
-            ranks.add(*holder->second);
+    for (auto next = holders.begin(); next != holders.end();) {
+        const auto first = next;
+        while (++next != holders.end() && next->first == first->first)
+            continue;
         append_comma(out);
-        append_quoted(out, property);
+        append_quoted(out, first->first);
         out += ':';
-        append_quoted(out, ranks);
+        if (next - first == 1)
+            append_quoted(out, *first->second);
+        else
+            append_quoted(out, all_ranks({first, next}));
     }
     out += '}';
 }
@@ -138,11 +152,12 @@ void append_validity(std::string& out, Validity validity) {
 
 void append_outside(std::string& out, const Cluster& cluster, const Tally& tally) {
     out += '[';
+    PathMaker paths(cluster);
     for (const OutsideHolding& holding : tally.outside) {
         const Type& type = cluster.types()[cluster.part(holding.vertex).type];
         append_comma(out);
         out += R"({"path":)";
-        append_quoted(out, cluster.path(holding.vertex));
+        append_quoted(out, paths.of(holding.vertex));
         if (type.is_pool()) {
             out += R"(,"amount":)";
             append_amount(out, holding.amount, type.unit_size);
@@ -174,7 +189,12 @@ void append_scheduling(std::string& out, const Cluster& cluster, const Tally& ta
 
 void append_rv1(std::string& out, const Cluster& cluster, const Placement& placement,
                 Validity validity) {
-    const Tally tally = tally_of(cluster, placement);
+    append_rv1(out, cluster, placement, holds_of(cluster, placement), validity);
+}
+
+void append_rv1(std::string& out, const Cluster& cluster, const Placement& placement,
+                std::span<const Hold> holds, Validity validity) {
+    const Tally tally = tally_of(cluster, placement, holds, Cpusets::skip);
     out += R"({"version":1,"execution":{"R_lite":)";
     append_rank_groups(out, tally, describe_children);
     append_nodelist(out, cluster, tally);

@@ -2,6 +2,7 @@
 
 #include "matcher/state/placement.hpp"
 
+#include <span>
 #include <string>
 
 namespace allot {
@@ -16,5 +17,9 @@ struct Validity {
 /// and a rack's storage, goes under its `scheduling` key.
 void append_rv1(std::string& out, const Cluster& cluster, const Placement& placement,
                 Validity validity = {});
+
+/// The same, for a caller that already has the placement's holds.
+void append_rv1(std::string& out, const Cluster& cluster, const Placement& placement,
+                std::span<const Hold> holds, Validity validity);
 
 } // namespace allot

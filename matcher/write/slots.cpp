@@ -29,8 +29,8 @@ struct Copy {
 class SlotLister {
 public:
     SlotLister(const Cluster& cluster, const Placement& placement)
-        : cluster_(cluster), placement_(placement), tree_(placement), counter_(cluster),
-          has_slot_below_(has_slot_below(placement)) {}
+        : cluster_(cluster), placement_(placement), tree_(placement),
+          counter_(cluster, Cpusets::gather), has_slot_below_(has_slot_below(placement)) {}
 
     std::vector<Slot> list() && {
         add_copy(top_level, "");

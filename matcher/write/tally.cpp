@@ -42,10 +42,7 @@ private:
 
 void add_outside(std::vector<OutsideHolding>& outside, const Cluster& cluster, const Hold& hold) {
     if (hold.use == Use::drawn) {
-        const Vertex pool{hold.site, hold.begin};
-        if (outside.empty() || outside.back().vertex != pool)
-            outside.push_back({pool, 0});
-        outside.back().amount += hold.amount;
+        outside.push_back({{hold.site, hold.begin}, hold.amount});
     } else if (hold.use == Use::whole) {
         const std::vector<Part>& parts = cluster.layout_of(hold.site).parts;
         for (PartId top = hold.begin; top < hold.end; top = parts[top].end)
@@ -64,17 +61,47 @@ std::int64_t count_slots(const Placement& placement) {
     return slots;
 }
 
-/// Most placements come in order already.
-template <typename Item, typename Less>
-void put_in_order(std::vector<Item>& items, Less less) {
-    if (!std::is_sorted(items.begin(), items.end(), less))
-        std::stable_sort(items.begin(), items.end(), less);
+/// Sorts, and adds up what several requests drew from one pool.
+void merge_outside(std::vector<OutsideHolding>& outside) {
+    std::ranges::sort(outside, {}, &OutsideHolding::vertex);
+    std::size_t kept = 0;
+    for (const OutsideHolding& holding : outside) {
+        if (kept > 0 && outside[kept - 1].vertex == holding.vertex)
+            outside[kept - 1].amount += holding.amount;
+        else
+            outside[kept++] = holding;
+    }
+    outside.resize(kept);
+}
+
+/// The holds at the front that are of one site.
+Holds first_stretch(Holds holds) {
+    std::size_t size = 1;
+    while (size < holds.size() && holds[size].site == holds[0].site)
+        ++size;
+    return holds.first(size);
+}
+
+/// A site's holds mostly come together, so it sorts stretches of them, each as one number.
+std::vector<Hold> sorted_by_site(Holds holds) {
+    std::vector<std::uint64_t> stretches;
+    stretches.reserve(holds.size());
+    for (std::size_t at = 0; at < holds.size(); at += first_stretch(holds.subspan(at)).size())
+        stretches.push_back(std::uint64_t{holds[at].site} << 32 | at);
+    std::sort(stretches.begin(), stretches.end());
+
+    std::vector<Hold> sorted;
+    sorted.reserve(holds.size());
+    for (const std::uint64_t stretch : stretches)
+        for (const Hold& hold : first_stretch(holds.subspan(static_cast<std::uint32_t>(stretch))))
+            sorted.push_back(hold);
+    return sorted;
 }
 
 } // namespace
 
-PartCounter::PartCounter(const Cluster& cluster)
-    : cluster_(cluster), core_(cluster.find_type("core").value_or(absent_type)),
+PartCounter::PartCounter(const Cluster& cluster, Cpusets cpusets)
+    : cluster_(cluster), cpusets_(cpusets), core_(cluster.find_type("core").value_or(absent_type)),
       thread_(cluster.find_type("hwthread").value_or(absent_type)),
       gpu_(cluster.find_type("gpu").value_or(absent_type)),
       memory_(cluster.find_type("memory").value_or(absent_type)),
@@ -103,7 +130,8 @@ void PartCounter::add_whole(Resources& resources, const std::vector<Part>& parts
             continue;
         if (part.type == core_) {
             resources.cores.add(part.id);
-            resources.cpuset.add(part.cpuset);
+            if (cpusets_ == Cpusets::gather)
+                resources.cpuset.add(part.cpuset);
         } else if (part.type == thread_) {
             resources.threads.add(part.id);
             const Part& parent = parts[part.parent];
@@ -132,20 +160,19 @@ bool PartCounter::has_field(TypeId type) const {
     return type == core_ || type == thread_ || type == gpu_ || type == memory_ || type == ssd_;
 }
 
-Tally tally_of(const Cluster& cluster, const Placement& placement) {
-    std::vector<Hold> holds = holds_of(cluster, placement);
-    put_in_order(holds, [](const Hold& a, const Hold& b) {
-        return Vertex{a.site, a.begin} < Vertex{b.site, b.begin};
-    });
+Tally tally_of(const Cluster& cluster, const Placement& placement, Holds holds, Cpusets cpusets) {
+    std::vector<Hold> sorted;
+    if (!std::ranges::is_sorted(holds, {}, &Hold::site))
+        holds = sorted = sorted_by_site(holds);
 
-    const PartCounter counter(cluster);
+    const PartCounter counter(cluster, cpusets);
     RecentShares recent;
     Tally tally{.slots = count_slots(placement)};
-    for (auto next = holds.begin(); next != holds.end();) {
-        const auto first = next;
-        const SiteId site = first->site;
-        next = std::find_if(first, holds.end(), [&](const Hold& h) { return h.site != site; });
-        const Holds here(first, next);
+    tally.hosts.reserve(std::min(holds.size(), cluster.hosts().size()));
+    while (!holds.empty()) {
+        const Holds here = first_stretch(holds);
+        holds = holds.subspan(here.size());
+        const SiteId site = here[0].site;
         const Kind& kind = cluster.kind_of(site);
         if (kind.down)
             continue;
@@ -162,10 +189,12 @@ Tally tally_of(const Cluster& cluster, const Placement& placement) {
             for (const Hold& hold : here)
                 counter.add(resources, hold);
         }
-        const bool whole = first->begin == 0 && first->use == Use::whole;
+        const bool whole = here[0].begin == 0 && here[0].use == Use::whole;
         tally.hosts.push_back({cluster.site(site).rank, site, *share, whole});
     }
-    put_in_order(tally.hosts, [](const auto& a, const auto& b) { return a.rank < b.rank; });
+    if (!std::ranges::is_sorted(tally.hosts, {}, &Tally::Host::rank))
+        std::ranges::sort(tally.hosts, {}, &Tally::Host::rank);
+    merge_outside(tally.outside);
     return tally;
 }
 

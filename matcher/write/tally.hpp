@@ -2,15 +2,19 @@
 
 #include "matcher/write/holdings.hpp"
 
+#include <span>
 #include <vector>
 
 // From holds, which are runs of parts, to the numbers that users know. All writers start here.
 
 namespace allot {
 
+/// Gathering them is most of the work on real hardware, and R has no use for them.
+enum class Cpusets : bool { skip, gather };
+
 class PartCounter {
 public:
-    explicit PartCounter(const Cluster& cluster);
+    PartCounter(const Cluster& cluster, Cpusets cpusets);
 
     /// All holds added to one `resources` must be of one site.
     void add(Resources& resources, const Hold& hold) const;
@@ -21,6 +25,7 @@ private:
     bool has_field(TypeId type) const;
 
     const Cluster& cluster_;
+    Cpusets cpusets_;
     TypeId core_, thread_, gpu_, memory_, ssd_;
 };
 
@@ -39,6 +44,8 @@ struct Tally {
     std::int64_t slots = 0;
 };
 
-Tally tally_of(const Cluster& cluster, const Placement& placement);
+/// `holds` are those of the placement.
+Tally tally_of(const Cluster& cluster, const Placement& placement, std::span<const Hold> holds,
+               Cpusets cpusets);
 
 } // namespace allot

@@ -165,7 +165,7 @@ void append_outside(std::string& out, const Cluster& cluster, const Tally& tally
 } // namespace
 
 void append_text(std::string& out, const Cluster& cluster, const Placement& placement) {
-    const Tally tally = tally_of(cluster, placement);
+    const Tally tally = tally_of(cluster, placement, holds_of(cluster, placement), Cpusets::skip);
     append_hosts(out, cluster, tally, slots_of(cluster, placement));
     append_outside(out, cluster, tally);
 }

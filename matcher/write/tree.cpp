@@ -2,6 +2,7 @@
 
 #include "matcher/write/json.hpp"
 #include "matcher/write/match_tree.hpp"
+#include "matcher/write/path_maker.hpp"
 
 namespace allot {
 namespace {
@@ -9,7 +10,7 @@ namespace {
 class TreeWriter {
 public:
     TreeWriter(std::string& out, const Cluster& cluster, const Placement& placement)
-        : out_(out), cluster_(cluster), placement_(placement), tree_(placement) {}
+        : out_(out), cluster_(cluster), placement_(placement), tree_(placement), paths_(cluster) {}
 
     void append_list(MatchId parent, const std::vector<Request>& requests) {
         out_ += '[';
@@ -48,7 +49,7 @@ private:
 
     void append_vertex(Vertex vertex, const Match& match, const Request& request) {
         out_ += R"(,"path":)";
-        append_quoted(out_, cluster_.path(vertex));
+        append_quoted(out_, paths_.of(vertex));
         const Part& part = cluster_.part(vertex);
         const Type& type = cluster_.types()[part.type];
         if (!type.is_pool())
@@ -66,6 +67,7 @@ private:
     const Cluster& cluster_;
     const Placement& placement_;
     MatchTree tree_;
+    PathMaker paths_;
 };
 
 } // namespace

@@ -21,7 +21,8 @@ constexpr std::size_t max_line_bytes = std::size_t{64} << 10;
 
 /// Removes the first word from `rest`, and returns it in lower case.
 std::string take_word(std::string_view& rest) {
-    const std::string_view word = rest.substr(0, rest.find_first_of(" \t"));
+    const std::string_view word(
+        rest.begin(), std::ranges::find_if(rest, [](char c) { return c == ' ' || c == '\t'; }));
     rest = trim(rest.substr(word.size()));
     return lower_case(word);
 }

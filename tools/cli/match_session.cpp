@@ -127,7 +127,7 @@ void MatchSession::append_json(std::optional<std::int64_t> id, std::string_view 
         append_quoted(answers_, outcome.reason);
     } else if (id && format_ == MatchFormat::rv1) {
         answers_ += R"(,"R":)";
-        append_rv1(answers_, occupancy_.cluster(), outcome.placement);
+        append_rv1(answers_, occupancy_.cluster(), outcome.placement, holds_by_id_.at(*id), {});
     } else if (id) {
         answers_ += R"(,"resources":)";
         append_tree(answers_, occupancy_.cluster(), jobspec_, outcome.placement);

@@ -278,6 +278,15 @@ TEST_ROWS(text_stays_text_in_json, std::size(quoted_cases)) {
     ASSERT_TEXT(out, quoted_cases[row].second);
 }
 
+TEST(a_long_id_set_is_written_whole) {
+    IdSet ids;
+    for (std::int64_t id = 1; id < std::int64_t{1} << 53; id += id / 8 + 3)
+        ids.add(id, id + id % 2);
+    std::string out;
+    append_quoted(out, ids);
+    ASSERT_TEXT(out, '"' + ids.text() + '"');
+}
+
 TEST(a_label_cannot_break_out) {
     const Grant grant(slot(1, core, R"('"}]')"));
     std::string tree;
