@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 #include <utility>
 
 namespace allot {
@@ -45,6 +46,7 @@ private:
         const std::size_t first = slots_.size();
         Copy copy{id, label};
         add_children(copy, id);
+        drop_empty_beside(copy, std::span(slots_).subspan(first));
         std::ranges::move(copy.entries, std::back_inserter(slots_));
         if (id != top_level)
             move_storage_to_first_host(std::span(slots_).subspan(first));
@@ -72,6 +74,17 @@ private:
             for (SiteId site = match.site + 1; site < cluster_.site(match.site).end; ++site)
                 if (!cluster_.kind_of(site).down)
                     counter_.add(copy.on(site), {site, 0, cluster_.part({site, 0}).end});
+    }
+
+    /// A NIC beside a host's slots would add an entry that says nothing.
+    static void drop_empty_beside(Copy& copy, std::span<const Slot> inner_slots) {
+        std::set<SiteId> listed;
+        for (const Slot& slot : inner_slots)
+            if (copy.entry_of_site.contains(slot.site))
+                listed.insert(slot.site);
+        std::erase_if(copy.entries, [&](const Slot& entry) {
+            return listed.contains(entry.site) && !has_hardware(entry.resources);
+        });
     }
 
     void move_storage_to_first_host(std::span<Slot> entries) const {

@@ -3,6 +3,7 @@
 import array
 import ctypes
 import fcntl
+import os
 import subprocess
 import tempfile
 import termios
@@ -105,7 +106,9 @@ class Server(Program):
     def __init__(self, build: Path, arguments: Arguments):
         self.folder = tempfile.TemporaryDirectory()
         uri_file = Path(self.folder.name) / "uri"
-        super().__init__([*arguments, "--uri-file", uri_file])
+        # With a runtime folder of its own, it does not take the place of the user's allotd.
+        private = os.environ | {"XDG_RUNTIME_DIR": self.folder.name, "TMPDIR": self.folder.name}
+        super().__init__([*arguments, "--uri-file", uri_file], env=private)
         deadline = time.monotonic() + START_SECONDS
         while not uri_file.exists():
             self.check_alive()

@@ -9,6 +9,7 @@ struct MatchArguments {
     std::string cluster;
     std::string policy = "pack";
     std::string format = "text";
+    std::string svg;
     std::int64_t work_limit = static_cast<std::int64_t>(SearchOptions{}.work_limit);
     std::vector<std::string> jobspecs;
 };
@@ -36,10 +37,14 @@ int run_match(const MatchArguments& arguments) {
         throw Failure(exit_invalid, "--work-limit must be at least 1");
     const SearchOptions options{arguments.policy == "low" ? Policy::low : Policy::pack,
                                 static_cast<std::uint64_t>(arguments.work_limit)};
-    MatchSession session(std::make_shared<const Cluster>(read_cluster(arguments.cluster)), options,
-                         format_named(arguments.format));
-    return arguments.jobspecs.empty() ? run_match_script(session)
-                                      : match_each(session, arguments.jobspecs);
+    const auto cluster = std::make_shared<const Cluster>(read_cluster(arguments.cluster));
+    const bool will_draw = !arguments.svg.empty();
+    MatchSession session(cluster, options, format_named(arguments.format), will_draw);
+    const int code = arguments.jobspecs.empty() ? run_match_script(session)
+                                                : match_each(session, arguments.jobspecs);
+    if (will_draw)
+        write_svg({cluster, session.grants()}, arguments.svg);
+    return code;
 }
 
 } // namespace
@@ -62,6 +67,7 @@ Command match_command() {
                  .help = "text (default) for people; tree or rv1 for a line of JSON each",
                  .target = &arguments->format,
                  .choices = {"text", "tree", "rv1"}},
+                {"--svg", "FILE", "At the end, draw what is held into this file", &arguments->svg},
                 {"--work-limit", "STEPS", "Steps of search before the verdict is undecided",
                  &arguments->work_limit},
                 {"JOBSPEC", "",

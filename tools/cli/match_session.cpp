@@ -51,8 +51,9 @@ ExitCode exit_code_of(Verdict verdict) {
 }
 
 MatchSession::MatchSession(const std::shared_ptr<const Cluster>& cluster, SearchOptions options,
-                           MatchFormat format)
-    : occupancy_(cluster), matcher_(cluster), options_(options), format_(format) {}
+                           MatchFormat format, bool will_draw)
+    : occupancy_(cluster), matcher_(cluster), options_(options), format_(format),
+      will_draw_(will_draw) {}
 
 Verdict MatchSession::allocate(const std::string& path) {
     const std::int64_t id = ++last_id_;
@@ -61,6 +62,8 @@ Verdict MatchSession::allocate(const std::string& path) {
         std::vector<Hold>& holds = holds_by_id_[id];
         holds = holds_of(occupancy_.cluster(), outcome.placement);
         occupancy_.take(holds);
+        if (will_draw_)
+            grants_[id] = {id, path.substr(path.rfind('/') + 1), outcome.placement};
     }
     answer(id, status_of(outcome.verdict), outcome);
     return outcome.verdict;
@@ -77,6 +80,7 @@ void MatchSession::refuse(const std::string& reason) {
 }
 
 bool MatchSession::cancel(std::int64_t id) {
+    grants_.erase(id);
     const auto granted = holds_by_id_.extract(id);
     if (granted)
         occupancy_.give_back(granted.mapped());
@@ -88,6 +92,14 @@ void MatchSession::flush() {
         std::fflush(stdout) != 0)
         throw std::system_error(errno, std::generic_category(), "standard output");
     answers_.clear();
+}
+
+std::vector<Grant> MatchSession::grants() const {
+    std::vector<Grant> held;
+    held.reserve(grants_.size());
+    for (const auto& [id, grant] : grants_)
+        held.push_back(grant);
+    return held;
 }
 
 /// With no `now`, on the empty machine.

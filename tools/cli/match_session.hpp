@@ -2,8 +2,10 @@
 
 #include "matcher/search/matcher.hpp"
 #include "tools/cli/command.hpp"
+#include "tools/cli/show/scene.hpp"
 
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -20,7 +22,7 @@ ExitCode exit_code_of(Verdict verdict);
 class MatchSession {
 public:
     MatchSession(const std::shared_ptr<const Cluster>& cluster, SearchOptions options,
-                 MatchFormat format);
+                 MatchFormat format, bool will_draw);
 
     /// Each of these three gives one answer. A file that cannot be read is `invalid`.
     Verdict allocate(const std::string& path);
@@ -32,6 +34,9 @@ public:
 
     /// Writes the answers so far to standard output.
     void flush();
+
+    /// The grants that are still held, oldest first. Requires `will_draw`.
+    std::vector<Grant> grants() const;
 
 private:
     Outcome match_file(const std::string& path, const Occupancy* now);
@@ -45,9 +50,11 @@ private:
     Matcher matcher_;
     SearchOptions options_;
     MatchFormat format_;
+    bool will_draw_;
     Jobspec jobspec_; ///< the one being answered
     std::int64_t last_id_ = 0;
     std::unordered_map<std::int64_t, std::vector<Hold>> holds_by_id_;
+    std::map<std::int64_t, Grant> grants_; ///< only a picture needs these
     std::string answers_;
 };
 

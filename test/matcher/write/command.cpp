@@ -36,6 +36,9 @@ const Run runs[] = {
      2,
      {R"({"id":1,"status":"invalid","reason":"bad.yaml)"}},
     {"allot match --cluster absent.yaml one.json", 2, {"allot match: absent.yaml"}},
+    {"match --svg held.svg two.json >/dev/null; grep -o -e '<svg' -e two.json held.svg | uniq",
+     0,
+     {"<svg", "two.json"}},
     {"match one.json >/dev/full", 1, {"allot match: standard output: No space left on device"}},
 
     {"script 'match allocate two.json' 'match allocate one.json' 'match satisfiability one.json' "

@@ -146,6 +146,7 @@ const Case slot_cases[] = {
     {slot(1, ask("node", 1, slot(2, core, "inner")) + "," + ask("ssd", 7)),
      "inner a0 cpus=0 g= s=7; inner a0 cpus=1 g= s=0; "},
     {host("g0", gpu + "," + slot(1, core)), "task g0 cpus=0 g= s=0;  g0 cpus= g=0 s=0; "},
+    {host("g0", slot(1, core) + "," + ask("bandwidth", 40)), "task g0 cpus=0 g= s=0; "},
     {ask("node", 2), " a0 cpus=0-3 g= s=0;  a1 cpus=0-3 g= s=0; "},
     {slot(1, core) + "," + ask("ssd", 7), "task a0 cpus=0 g= s=0;  r0 cpus= g= s=7; "},
 };
