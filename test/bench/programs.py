@@ -5,6 +5,7 @@ import ctypes
 import fcntl
 import os
 import subprocess
+import sys
 import tempfile
 import termios
 import time
@@ -15,6 +16,7 @@ Arguments = Sequence[str | Path]
 Self = TypeVar("Self")
 
 START_SECONDS = 120
+STOP_SECONDS = 10
 
 
 class Program:
@@ -35,7 +37,12 @@ class Program:
 
     def __exit__(self, *exception: object) -> None:
         self.process.terminate()
-        self.process.wait()
+        try:
+            self.process.wait(STOP_SECONDS)
+        except subprocess.TimeoutExpired:
+            print(f"warning: {self.name} did not stop when asked to", file=sys.stderr)
+            self.process.kill()
+            self.process.wait()
 
     def send(self, lines: Sequence[str]) -> None:
         self.input.write(("\n".join(lines) + "\n").encode())
