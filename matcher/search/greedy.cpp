@@ -24,7 +24,7 @@ bool Greedy::place(Claim claim, Scope scope) {
 }
 
 void Greedy::place_in_sites(Claim& claim, SiteId group) {
-    Cursor& cursor = cursors_[claim.step];
+    Cursor& cursor = cursors_[search_.plan[claim.step].first_twin];
     if (cursor.round != round_ || cursor.group != group) {
         cursor.sites.start(search_, claim.step, group);
         cursor.round = round_;

@@ -19,7 +19,7 @@ public:
     bool place(std::span<const Claim> claims, Scope scope);
 
 private:
-    /// Lets the copies of a slot go on where the last one stopped.
+    /// Lets each copy of a slot, and each of many like siblings, go on where the last stopped.
     struct Cursor {
         Candidates sites;
         std::uint64_t round = 0;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <fmt/core.h>
+#include <tuple>
 
 namespace allot::matching {
 namespace {
@@ -27,6 +28,14 @@ Amount unit_of(const Request& request, const Type& type) {
     if (!bytes || !bytes_in_unit(type.unit))
         reject(request, fmt::format("unknown unit '{}' for a pool of {}", request.unit, type.unit));
     return *bytes;
+}
+
+bool are_twins(const Step& a, const Step& b) {
+    const auto traits = [](const Step& step) {
+        return std::tie(step.weight, step.use, step.type, step.request->with,
+                        step.request->constraints, step.request->ids);
+    };
+    return traits(a) == traits(b);
 }
 
 /// An alternative that is never tried is held to the same standard as one that is.
@@ -143,6 +152,14 @@ void Plan::link_children(StepId parent) {
 
     const auto ease = [this](StepId id) { return std::pair(steps_[id].ease(), id); };
     std::ranges::sort(children_.begin() + step.children_begin, children_.end(), {}, ease);
+
+    const Step* previous = nullptr;
+    for (const StepId id : children(step)) {
+        Step& child = steps_[id];
+        child.first_twin =
+            previous != nullptr && are_twins(*previous, child) ? previous->first_twin : id;
+        previous = &child;
+    }
 }
 
 void Plan::mark_rivals(const Step& parent) {

@@ -33,6 +33,7 @@ struct Step {
     const Request* request = nullptr;
     StepId parent = 0;
     StepId end = 0;          ///< one past its last descendant
+    StepId first_twin = 0;   ///< the first of a run of siblings that differ only in count
     std::uint32_t index = 0; ///< in the enclosing list
     Use use = Use::slot;
     Together together = Together::anywhere;

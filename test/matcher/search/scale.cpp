@@ -60,6 +60,19 @@ TEST(naming_the_last_nodes_costs_no_walk_to_them) {
     ck_assert_uint_le(named.work, 2 * machine.match(job("node[16]")).work);
 }
 
+TEST(ten_times_the_siblings_take_ten_times_the_steps) {
+    Machine machine(racks_of_16(4096));
+    const auto steps_for = [&](int siblings) {
+        std::string text;
+        for (int nth = 0; nth < siblings; ++nth)
+            text += fmt::format("node[1](core[{}]) ", 1 + nth % 3);
+        const Outcome outcome = machine.match(job(text));
+        ASSERT_TEXT(name_of(outcome.verdict), "granted");
+        return outcome.work;
+    };
+    ck_assert_uint_le(steps_for(3000), 11 * steps_for(300));
+}
+
 TEST(running_out_of_work_is_no_refusal) {
     Machine machine(racks_of_16(64));
     machine.options.work_limit = 50;
