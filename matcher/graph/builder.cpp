@@ -1,7 +1,6 @@
 #include "matcher/graph/builder.hpp"
 
 #include "matcher/graph/tree.hpp"
-#include "matcher/text/document_tree.hpp"
 #include "matcher/text/error.hpp"
 #include "matcher/text/words.hpp"
 

@@ -1,4 +1,5 @@
 #include "matcher/graph/builder.hpp"
+#include "matcher/jobspec/jobspec.hpp"
 #include "matcher/read/equipment.hpp"
 #include "matcher/read/formats.hpp"
 #include "matcher/text/duration.hpp"
@@ -164,9 +165,9 @@ private:
     void add_groups(const Value& entry, std::string_view type, const Handles& parents) {
         entry.allow_keys({"type", "names", "each", "count", "properties", "down", "nodes", "racks",
                           "rabbits", "groups", "ssd", "pools"});
-        Resource group{.type = std::string(type.empty() ? entry.at("type").text() : type)};
+        Resource group{.type = canonical_type(type.empty() ? entry.at("type").text() : type)};
         if (const std::optional<Value> given = entry.find("type");
-            given && given->text() != group.type)
+            given && canonical_type(given->text()) != group.type)
             given->refuse("groups of another type belong under 'groups'");
         if (is_host_type(group.type))
             entry.refuse("hosts belong under 'nodes'");
@@ -207,7 +208,7 @@ private:
 
         Resource node{.type = "node", .properties = hardware.node.properties};
         if (const std::optional<Value> type = entry.find("type"))
-            if (node.type = type->text(); !is_host_type(node.type))
+            if (node.type = canonical_type(type->text()); !is_host_type(node.type))
                 type->refuse("expected 'node' or 'storage_node'");
         read_marks(entry, node);
         for (const Handle host : deal(entry, "hosts", node, parents))

@@ -1,6 +1,7 @@
 #include "matcher/read/equipment.hpp"
 
 #include "matcher/graph/builder.hpp"
+#include "matcher/jobspec/jobspec.hpp"
 #include "matcher/read/formats.hpp"
 #include "matcher/read/topology.hpp"
 #include "matcher/text/file.hpp"
@@ -90,7 +91,7 @@ Resource read_ssd(const Value& entry) {
 
 Resource read_pool(const Value& entry) {
     entry.allow_keys({"type", "size", "unit", "count", "properties", "down"});
-    Resource pool = byte_pool(std::string(entry.at("type").text()), 0);
+    Resource pool = byte_pool(canonical_type(entry.at("type").text()), 0);
     const Value size = entry.at("size");
     const std::optional<Value> unit = entry.find("unit");
     if (const std::optional<Amount> bytes = unit ? bytes_in_unit(unit->text()) : gibibyte) {
@@ -114,7 +115,7 @@ Resource read_nic(const Value& entry) {
 
 Resource read_device(const Value& entry) {
     entry.allow_keys({"type", "count", "properties", "down"});
-    Resource device{.type = std::string(entry.at("type").text())};
+    Resource device{.type = canonical_type(entry.at("type").text())};
     read_marks(entry, device);
     return device;
 }

@@ -1,6 +1,7 @@
 // JGF spells out every core, so it is read as a stream: a DOM would be many times the cluster.
 
 #include "matcher/graph/builder.hpp"
+#include "matcher/jobspec/jobspec.hpp"
 #include "matcher/read/formats.hpp"
 #include "matcher/text/words.hpp"
 
@@ -65,7 +66,7 @@ struct JgfEdge {
 };
 
 std::int64_t whole_number(std::string_view text, std::int64_t min) {
-    const std::optional<std::int64_t> number = to_integer(text);
+    const std::optional<std::int64_t> number = to_whole_number(text);
     if (!number || *number < min || *number > limits::id)
         throw InputError(
             fmt::format("expected a whole number from {} to 2^53, not {}", min, quote(text)));
@@ -85,7 +86,7 @@ struct Field {
 };
 
 constexpr Field metadata_fields[] = {
-    {"type", [](JgfVertex& v, std::string_view text) { v.resource.type = text; }},
+    {"type", [](JgfVertex& v, std::string_view text) { v.resource.type = canonical_type(text); }},
     {"name", [](JgfVertex& v, std::string_view text) { v.resource.name = text; }},
     {"basename", [](JgfVertex& v, std::string_view text) { v.basename = text; }},
     {"id", [](JgfVertex& v, std::string_view text) { v.resource.id = whole_number(text, -1); }},

@@ -28,7 +28,7 @@ TEST(jgf_needs_only_types) {
     const Cluster cluster = parse_cluster(
         jgf({"'type': 'cluster'", "'type': 'node', 'name': 'b7', 'properties': {'a': '', 'b': 1}",
              "'type': 'node', 'basename': 'n', 'id': 3, 'rank': 0, 'status': 1",
-             "'type': 'memory', 'size': 4", "'type': 'memory', 'size': 512, 'unit': 'MB'",
+             "'type': ' Memory', 'size': 4.0", "'type': 'memory', 'size': 512, 'unit': 'MB'",
              "'type': 'core', 'paths': {'containment': '/cluster0/b7/core9'}",
              "'type': 'power', 'size': 300", "'type': 'pdu', 'paths': {'power': '/pdu0'}"},
             {{0, 2}, {0, 1}, {1, 3}, {2, 4}, {1, 5}, {0, 6}, {7, 1}}),

@@ -1,6 +1,5 @@
 #include "tools/cli/show/picture.hpp"
 
-#include "matcher/text/document_tree.hpp"
 #include "matcher/text/words.hpp"
 
 #include <fmt/core.h>
