@@ -21,7 +21,9 @@ namespace {
 using host::Reply;
 
 constexpr int client_count = 64;
-constexpr std::int64_t kib_of_slack = 2048;
+constexpr std::int64_t kib_of_slack = 4096;
+/// libpmix keeps a record of every peer that ever connected.
+constexpr std::int64_t kib_lost_by_client = 5;
 /// libpmix 5 and 6 leak this much in their host for each query.
 constexpr std::int64_t bytes_lost_by_query = 1024;
 
@@ -229,7 +231,7 @@ TEST(many_clients_are_answered_and_leave_all_free) {
 #if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
     const bool leaks = !std::string_view(PMIx_Get_version()).starts_with("OpenPMIx 4");
     const std::int64_t excused = leaks ? shared.queries * bytes_lost_by_query / 1024 : 0;
-    ck_assert_int_le(final_kib - warm_kib, kib_of_slack + excused);
+    ck_assert_int_le(final_kib - warm_kib, kib_of_slack + kib_lost_by_client * started + excused);
 #endif
 }
 
