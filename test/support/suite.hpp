@@ -5,6 +5,7 @@
 #undef fail
 
 #include <string>
+#include <string_view>
 
 // Check tests that register themselves. Each source file is one test case, so
 // CK_RUN_CASE=idset runs idset.cpp alone.
@@ -15,6 +16,10 @@ struct Registration {
     /// A test is skipped, visibly, if `lacking` names something that it needs.
     Registration(const TTest& test, int rows, const std::string& lacking);
 };
+
+inline std::string owned_text(std::string_view text) {
+    return std::string(text);
+}
 
 /// A path in the source tree, or in the build tree.
 std::string source_path(const std::string& relative);
@@ -55,16 +60,16 @@ private:
 
 #define ASSERT_TEXT(actual, expected)                                                              \
     do {                                                                                           \
-        const std::string actual_text{actual};                                                     \
-        const std::string expected_text{expected};                                                 \
+        const auto actual_text = allot::test::owned_text(actual);                                  \
+        const auto expected_text = allot::test::owned_text(expected);                              \
         ck_assert_msg(actual_text == expected_text, "got '%.1500s', expected '%.1500s'",           \
                       actual_text.c_str(), expected_text.c_str());                                 \
     } while (false)
 
 #define ASSERT_CONTAINS(actual, expected)                                                          \
     do {                                                                                           \
-        const std::string actual_text{actual};                                                     \
-        const std::string expected_text{expected};                                                 \
+        const auto actual_text = allot::test::owned_text(actual);                                  \
+        const auto expected_text = allot::test::owned_text(expected);                              \
         ck_assert_msg(actual_text.find(expected_text) != std::string::npos,                        \
                       "'%.1500s' lacks '%.1500s'", actual_text.c_str(), expected_text.c_str());    \
     } while (false)
