@@ -94,10 +94,9 @@ int main(int argc, char** argv) {
     /* A newer libpmix reads a longer module than these headers declare, so pad it with zeros. */
     static pmix_server_module_t module[2] = {
         {.allocate = allocate, .query = query, .tool_connected = tool_connected}};
-    pmix_info_t settings[] = {{PMIX_SERVER_TOOL_SUPPORT, .value = {PMIX_BOOL, .data.flag = true}},
-                              {PMIX_TCP_REPORT_URI, .value = {PMIX_STRING, .data.string = "-"}}};
+    pmix_info_t print_uri = {PMIX_TCP_REPORT_URI, .value = {PMIX_STRING, .data.string = "-"}};
     setvbuf(stdout, NULL, _IOLBF, 0);
-    require(PMIx_server_init(module, settings, 2) == PMIX_SUCCESS, "PMIx_server_init failed");
+    require(PMIx_server_init(module, &print_uri, 1) == PMIX_SUCCESS, "PMIx_server_init failed");
     pmix_status_t loss = PMIX_ERR_LOST_CONNECTION;
     PMIx_Register_event_handler(&loss, 1, NULL, 0, lost, NULL, NULL);
 

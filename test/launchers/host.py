@@ -34,10 +34,11 @@ class ExampleHost(Case):
         holder.close()
         self.assertEqual(waiter.grant({"pmix.alloc.nnodes": 2})[NODES], "n0,n1")
 
-    def test_it_stops_cleanly(self):
+    def test_it_stops_cleanly_and_leaves_tmpdir_alone(self):
         self.tool(self.uri).grant({"pmix.alloc.nnodes": 1})
         self.host.terminate()
         self.assertEqual(self.host.wait(), 0)
+        self.assertTrue((self.folder / "cluster.yaml").exists())
 
 
 class Commands(Case):
