@@ -37,13 +37,13 @@ public:
     bool totals_allow(std::span<const Claim> claims, Scope scope) const;
 
     Amount free_in(Vertex vertex, TypeId type) const;
-    Room room(StepId step, Scope scope);
+    Room room(StepId id, Scope scope);
     /// Counts only the instances that land on the scope's own site.
-    Room room_on_site(StepId step, Scope scope);
+    Room room_on_site(StepId id, Scope scope);
     /// Counts only the instances that land on `vertex`, which must be one of the step's targets.
-    Room room_at(StepId step, Vertex vertex);
+    Room room_at(StepId id, Vertex vertex);
     /// How many times all that a step contains could fit.
-    Amount copies(StepId step, Scope scope);
+    Amount copies(StepId id, Scope scope);
 
     /// Sibling `node` requests that want more nodes together than suit any of them.
     struct Crowd {
@@ -53,11 +53,11 @@ public:
 
         Amount copies() const { return wanted == 0 ? plenty : suitable / wanted; }
     };
-    Crowd tightest_crowd(StepId step, SiteId group);
+    Crowd tightest_crowd(StepId id, SiteId group);
 
 private:
     Room room_by_counters(const Step& step, const SiteClass& sites, Amount targets) const;
-    Room room_in_sites(StepId step, SiteId group);
+    Room room_in_sites(StepId id, SiteId group);
 
     Search& search_;
     Detail detail_;

@@ -107,7 +107,7 @@ private:
     bits::Word* edit(SiteId site);
     Load edit_load(SiteId site) { return {atlas_.anatomy(site), edit(site) + load_at}; }
     MatchId add(const Claim& claim, Vertex vertex, PartId end, Amount amount);
-    void occupy(MatchId match);
+    void occupy(MatchId id);
     bool is_all_free(SiteId group);
 
     const Atlas& atlas_;

@@ -35,8 +35,8 @@ private:
     void take_runs(Claim& claim, Scope scope, const bits::Word* mask);
     void place_on_vertex(Claim& claim, Scope scope, Vertex vertex);
 
-    bool place_contents(StepId step, MatchId match, Scope scope);
-    bool place_in_domain(StepId step, MatchId match, Vertex domain);
+    bool place_contents(StepId id, MatchId match, Scope scope);
+    bool place_in_domain(StepId id, MatchId match, Vertex domain);
     Vertex nearest_with(TypeId type, Vertex domain) const;
 
     Search& search_;

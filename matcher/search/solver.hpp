@@ -20,8 +20,8 @@ public:
     void grow_ranges();
 
 private:
-    void grow_by_starting_over(StepId step);
-    void grow_in_place(StepId step, MatchId parent, Scope scope, Exact& exact);
+    void grow_by_starting_over(StepId id);
+    void grow_in_place(StepId id, MatchId parent, Scope scope, Exact& exact);
 
     Search& search_;
     Greedy greedy_;

@@ -20,7 +20,7 @@ public:
     void reset();
 
     /// A bitmap of the site's parts, good until the next reset; null if there are none.
-    const bits::Word* on(StepId step, SiteId site);
+    const bits::Word* on(StepId id, SiteId site);
     bool include(StepId step, Vertex vertex) {
         const bits::Word* mask = on(step, vertex.site);
         return mask != nullptr && bits::test(mask, vertex.part);

@@ -23,7 +23,7 @@ public:
     /// All that is left.
     Pattern totals() const;
     /// Appends what sets the demand apart from any other.
-    void identify(std::size_t demand, Symmetry::Key& key) const;
+    void identify(std::size_t index, Symmetry::Key& key) const;
 
     /// Claims for the next so much of each demand, or what is left of it; the hardest first.
     std::vector<Claim> peek(const Pattern& pattern) const;

@@ -49,7 +49,7 @@ private:
     bool share_out(Vertex vertex, std::span<const Claim> claims);
     void find_bins(Vertex vertex, const Demands& demands, std::vector<Vertex>& bins);
     std::vector<Sort> sort_bins(std::vector<Vertex> bins, Demands& demands);
-    const std::vector<Pattern>& patterns_of(Vertex bin, Amount signature, const Demands& demands,
+    const std::vector<Pattern>& patterns_of(Vertex vertex, Amount signature, const Demands& demands,
                                             const Pattern& totals);
     void fill(const Sort& sort, const std::vector<Amount>& uses, Demands& demands);
 

@@ -6,7 +6,6 @@
 
 #include <algorithm>
 #include <fmt/core.h>
-#include <ranges>
 #include <utility>
 
 namespace allot::matching {
@@ -59,7 +58,7 @@ private:
             return parts(step, wanted, survey(search_, id, detail), path);
         if (search_.targets.may_be_on(ClassIndex::groups, step) &&
             is_busy()) // Where is beside the point.
-            for (const Need& need : std::views::reverse(plan_.contents(step)))
+            for (const Need& need : outermost_first(plan_, step))
                 if (capped_product(need.amount, wanted) > total(need.type))
                     return path + " → " + term(type(need.type), need.amount) + ": " +
                            in_all(need, wanted);

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <optional>
-#include <ranges>
 #include <tuple>
 
 namespace allot::matching {
@@ -16,7 +15,7 @@ class Surveyor {
 public:
     Surveyor(Search& search, StepId step, Bound::Detail detail)
         : search_(search), id_(step), step_(search.plan[step]), detail_(detail),
-          bound_(search, detail) {}
+          bound_(search, detail), contents_(outermost_first(search.plan, step_)) {}
 
     Survey run() {
         const bool lands_on_sites =
@@ -48,14 +47,13 @@ private:
     /// from the last in nothing that decided its obstacle joins its tally without another look.
     bool add_like_the_last(const LikeSites& like) {
         const SiteClass& sites = like.counters;
-        const auto contents = std::views::reverse(search_.plan.contents(step_));
-        const auto lacking = std::ranges::find_if(contents, [&](const Need& need) {
+        const auto lacking = std::ranges::find_if(contents_, [&](const Need& need) {
             return !is_pool(need) && sites.total(need.type) < need.amount;
         });
         const bool in_use = sites.is_held() || (step_.use == Use::whole && !sites.is_idle());
         const Likeness likeness{sites.kind(), sites.is_drained(), in_use,
-                                in_use || lacking == contents.end() ? no_type : lacking->type};
-        const bool is_decided = like.only == no_site && (in_use || lacking != contents.end());
+                                in_use || lacking == contents_.end() ? no_type : lacking->type};
+        const bool is_decided = like.only == no_site && (in_use || lacking != contents_.end());
         if (is_decided && likeness == last_likeness_ && last_obstacle_) {
             count_in(*last_obstacle_, like.count, [&](TypeId type) { return sites.total(type); });
             return true;
@@ -134,9 +132,9 @@ private:
     Obstacle inner_obstacle(StepId id, Vertex vertex, bool with_pools) {
         const auto pool = [this](const Need& need) { return is_pool(need); };
         const Plan& plan = search_.plan;
-        // Backwards, a node comes before its cores.
+
         if (id == id_)
-            for (const Need& need : std::views::reverse(plan.contents(step_)))
+            for (const Need& need : contents_)
                 if (is_pool(need) == with_pools && bound_.free_in(vertex, need.type) < need.amount)
                     return {Kind::shortage, need.type};
         for (const StepId child : plan.children(plan[id])) {
@@ -157,6 +155,7 @@ private:
     const Step& step_;
     Bound::Detail detail_;
     Bound bound_;
+    std::vector<Need> contents_;
     Survey result_;
 
     /// A class's kind, whether it is drained, whether it is in use, and what it lacks.
@@ -166,6 +165,11 @@ private:
 };
 
 } // namespace
+
+std::vector<Need> outermost_first(const Plan& plan, const Step& step) {
+    const std::span<const Need> contents = plan.contents(step);
+    return {contents.rbegin(), contents.rend()};
+}
 
 Survey survey(Search& search, StepId step, Bound::Detail detail) {
     return Surveyor(search, step, detail).run();

@@ -41,6 +41,9 @@ struct Survey {
     std::vector<Tally> obstructed; ///< the commonest first
 };
 
+/// What a step contains, in the order to blame it: a node before its cores.
+std::vector<Need> outermost_first(const Plan& plan, const Step& step);
+
 /// For a step that lands on parts and contains nothing, the vertices are the sites with such parts.
 Survey survey(Search& search, StepId step, Bound::Detail detail);
 
