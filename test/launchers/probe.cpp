@@ -77,6 +77,7 @@ std::string query(const Words& words) {
     const Words listed = split(words[1], ',');
     std::vector<std::string> names(listed.begin(), listed.end());
     std::vector<char*> keys;
+    keys.reserve(names.size() + 1);
     for (std::string& name : names)
         keys.push_back(name.data());
     keys.push_back(nullptr);

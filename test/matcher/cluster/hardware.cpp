@@ -170,7 +170,8 @@ TEST(takes_no_gpu_memory_for_the_hosts) {
     std::string xml = synthetic_xml("package:2 [numa] [numa] [numa] core:2 pu:1");
     for (const int index : {1, 2, 4, 5}) {
         const std::string numa = fmt::format(R"(type="NUMANode" os_index="{}")", index);
-        xml = replaced(xml, numa, numa + R"( subtype="GPUMemory" local_memory="1073741824")");
+        xml = replaced(xml, numa,
+                       fmt::format(R"({} subtype="GPUMemory" local_memory="1073741824")", numa));
     }
     const Cluster cluster = from_xml(xml);
     ck_assert_int_eq(total_of(cluster, "memory"), 0);

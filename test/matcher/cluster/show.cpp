@@ -128,7 +128,8 @@ TEST(keeps_users_text_as_text) {
     ASSERT_CONTAINS(svg, ">&lt;a&gt; &amp; &quot;b\\</text>");
     ASSERT_CONTAINS(svg, ">slot &lt;/text&gt;é</text>");
     ASSERT_CONTAINS(show(cluster, {}, {"--dot"}), R"(0[label="<a> & \"b\\\n"];)");
-    ASSERT_TEXT(nlohmann::json::parse(show(cluster, jobs, {"--json"}))["name"], "<a> & \"b\\");
+    ASSERT_TEXT(nlohmann::json::parse(show(cluster, jobs, {"--json"}))["name"].get<std::string>(),
+                "<a> & \"b\\");
 }
 
 TEST(prints_no_escape_or_stray_byte_from_a_files_name) {
@@ -143,7 +144,7 @@ TEST(prints_json) {
         show(small, {"{type: gpu, count: 1}", "{type: memory, count: 1}"}, {"--json"}));
     ASSERT_TEXT(json["totals"]["gpu"].dump(),
                 R"({"down":0,"drained":0,"free":5,"held":1,"total":6})");
-    ASSERT_TEXT(json["groups"][1]["names"], "n[1-2]");
+    ASSERT_TEXT(json["groups"][1]["names"].get<std::string>(), "n[1-2]");
     const nlohmann::json& socket = json["groups"][0]["parts"]["socket0"];
     ASSERT_TEXT(socket["gpu"].dump(),
                 R"j([{"holder":"allocation 1 (j1)","name":"gpu0","state":"held"}])j");
