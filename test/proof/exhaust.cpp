@@ -10,6 +10,8 @@
 namespace allot::proof {
 namespace {
 
+constexpr std::size_t most_unions = 256;
+
 constexpr int step_limit = 200'000;
 
 /// An amount to be drawn from some pools. Which of them gives what is left open to the end.
@@ -138,14 +140,17 @@ private:
     }
 
     /// Hall's theorem: the demands can be met unless some of them together want more than is left
-    /// in all the pools open to them.
+    /// in all the pools open to them. Demands with no pool in common need not be tried together.
     bool can_draw(const Taken& taken) const {
         std::vector<Set> unions{Set()};
-        for (const Demand& demand : demands_)
-            for (std::size_t at = 0, known = unions.size(); at < known; ++at) {
+        for (std::size_t at = 0; at < unions.size(); ++at)
+            for (const Demand& demand : demands_) {
                 const Set wider = unions[at] | demand.pools;
-                if (std::ranges::find(unions, wider) == unions.end())
+                if ((at == 0 || (unions[at] & demand.pools).any()) &&
+                    std::ranges::find(unions, wider) == unions.end())
                     unions.push_back(wider);
+                if (unions.size() > most_unions)
+                    throw TooLarge();
             }
         return std::ranges::all_of(unions, [&](const Set& pools) {
             std::int64_t spare = 0;

@@ -153,7 +153,7 @@ TEST(finds_every_path_and_no_other) {
 }
 
 TEST(survives_the_trip_between_processes) {
-    const Cluster cluster = cluster_of(std::string(site) + "down: n2");
+    const Cluster cluster = cluster_of(std::string(site).append("down: n2"));
     const std::string json = to_json(cluster);
     const Cluster copy = cluster_from_json(json);
     ck_assert(copy.layouts() == cluster.layouts() && copy.kinds() == cluster.kinds());

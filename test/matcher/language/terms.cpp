@@ -84,7 +84,8 @@ TEST_ROWS(the_nearest_name_is_suggested, std::size(suggestions)) {
 
 TEST(quoted_text_is_short_and_harmless) {
     ASSERT_TEXT(quote("a\n\x1b[2J"), "'a\\x0a\\x1b[2J'");
-    ASSERT_TEXT(quote(std::string(63, 'a') + "éé"), "'" + std::string(63, 'a') + "...'");
+    const std::string start(63, 'a');
+    ASSERT_TEXT(quote(start + "éé"), "'" + start + "...'");
 }
 
 /// Each count's own text, then what it accepts up to 20.
