@@ -62,15 +62,13 @@ int main(int argc, char** argv) {
         pmix_server_module_t module;
         char padding[1024];
     } host = {.module = {.allocate = allocate, .tool_connected = admit}};
-    const bool yes = true;
     const pmix_rank_t rank = 0;
-    pmix_info_t options[3];
+    pmix_info_t options[2];
     memset(options, 0, sizeof options);
-    PMIx_Info_load(&options[0], PMIX_SERVER_TOOL_SUPPORT, &yes, PMIX_BOOL);
-    PMIx_Info_load(&options[1], PMIX_SERVER_NSPACE, "null-host", PMIX_STRING);
-    PMIx_Info_load(&options[2], PMIX_SERVER_RANK, &rank, PMIX_PROC_RANK);
+    PMIx_Info_load(&options[0], PMIX_SERVER_NSPACE, "null-host", PMIX_STRING);
+    PMIx_Info_load(&options[1], PMIX_SERVER_RANK, &rank, PMIX_PROC_RANK);
     PMIx_Info_load(&allocation_id, PMIX_ALLOC_ID, "1", PMIX_STRING);
-    check(PMIx_server_init(&host.module, options, 3) != PMIX_SUCCESS, "start PMIx");
+    check(PMIx_server_init(&host.module, options, 2) != PMIX_SUCCESS, "start PMIx");
     write_uri(argv[2]);
 
     int received = 0;

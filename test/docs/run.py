@@ -60,11 +60,14 @@ def run_shell(commands, scratch):
             (root / entry.name).symlink_to(entry)
     runtime = scratch / "run"
     runtime.mkdir(mode=0o700)
+    # libpmix may empty TMPDIR, following links, so it must not contain those above.
+    temporary = scratch / "tmp"
+    temporary.mkdir()
     script = "".join(
         f"{{ {command.text}\n}} >{scratch}/{at}.out 2>&1; echo $? >{scratch}/{at}.status\n"
         for at, command in enumerate(commands))
     environment = dict(os.environ, PATH=f"{BUILD}:{os.environ['PATH']}",
-                       ALLOT_RUNTIME_DIR=str(runtime), TMPDIR=str(scratch),
+                       ALLOT_RUNTIME_DIR=str(runtime), TMPDIR=str(temporary),
                        PMIX_MCA_psec="native", LC_ALL="C.UTF-8")
     shell = subprocess.Popen(["bash", "-c", script], cwd=root, env=environment,
                              stdin=subprocess.DEVNULL, start_new_session=True)
