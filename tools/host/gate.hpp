@@ -21,6 +21,6 @@ struct Admission {
 };
 
 /// Call it before PMIx_server_init.
-void set_admission(Admission admission);
+void set_admission(Admission chosen);
 
 } // namespace allot::host

@@ -39,6 +39,7 @@ std::vector<char*> relay_environment() {
 /// serves a job that is handling Ctrl-C.
 pid_t spawn(std::vector<std::string> command, host::Descriptor socket) {
     std::vector<char*> words;
+    words.reserve(command.size() + 1);
     for (std::string& word : command)
         words.push_back(word.data());
     words.push_back(nullptr);

@@ -113,7 +113,8 @@ Drawing draw_parts(const std::vector<Cell>& cells, bool are_cpus) {
         const bool is_free = cell.ink.tone == Tone::free;
         std::string words = is_free ? std::to_string(cell.id) : std::string{cell.letter};
         if (!are_cpus)
-            words = clipped(cell.name, 12) + (is_free ? "" : " " + words);
+            words =
+                is_free ? clipped(cell.name, 12) : clipped(cell.name, 12).append(" ").append(words);
         const std::size_t in_line = (cells.size() + lines - 1) / lines;
         const std::size_t row = at / in_line;
         drawing.tile((across + gap) * (at % in_line), (box + gap) * row, across, words, cell.ink,
