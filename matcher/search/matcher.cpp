@@ -1,6 +1,7 @@
 #include "matcher/search/matcher.hpp"
 
 #include "matcher/search/explain/reason.hpp"
+#include "matcher/search/repeats.hpp"
 #include "matcher/search/solver.hpp"
 #include "matcher/text/error.hpp"
 
@@ -50,7 +51,7 @@ Outcome Matcher::Scratch::decide(const Jobspec& jobspec, const Occupancy& now) {
 Outcome Matcher::Scratch::grant() {
     if (search.plan.has_ranges())
         solver.grow_ranges();
-    return {Verdict::granted, {search.draft.matches(), search.plan.labels()}};
+    return {Verdict::granted, {with_repeats(search), search.plan.labels()}};
 }
 
 Outcome Matcher::Scratch::refuse(Verdict verdict, const Occupancy& occupancy) {

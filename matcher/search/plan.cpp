@@ -71,7 +71,7 @@ void Plan::compile(const Jobspec& jobspec, Choices& choices) {
     filters_.clear();
     labels_.clear();
     unknown_type_ = nullptr;
-    names_sites_ = has_ranges_ = false;
+    names_sites_ = has_ranges_ = has_repeats_ = false;
     if (jobspec.resources.empty())
         throw InputError("the jobspec asks for no resources");
 
@@ -121,7 +121,8 @@ void Plan::add_step(const Request& request, std::uint32_t index, StepId parent, 
         unknown_type_ = unknown_type_ != nullptr ? unknown_type_ : &request;
     }
     step.count = capped_product(request.count.min, step.unit);
-    has_ranges_ |= request.count.is_range();
+    step.is_range = request.count.is_range();
+    has_ranges_ |= step.is_range;
     add_filter(step, request.constraints, request.ids);
 
     const StepId id = size();
@@ -218,9 +219,14 @@ void Plan::finish_slot(StepId id) {
         return;
     if (slot.lies_anywhere() && slot.filter != Step::unfiltered)
         reject(request, "its copies lie in no one vertex, so put the constraint on what they hold");
-    if (request.count.max == Count::unbounded && needs(slot).empty() &&
-        std::ranges::none_of(std::span(steps_).subspan(id), &Step::is_node))
+    if (!needs(slot).empty() || std::ranges::any_of(std::span(steps_).subspan(id), &Step::is_node))
+        return;
+    if (request.count.max == Count::unbounded)
         reject(request, "its copies use nothing up, so the range needs a maximum");
+    slot.repeats = request.count.largest_up_to(request.count.max);
+    slot.count = 1;
+    slot.is_range = false;
+    has_repeats_ = true;
 }
 
 } // namespace allot::matching

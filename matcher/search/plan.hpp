@@ -41,9 +41,13 @@ struct Step {
     TypeSet names = 0; ///< its own type, or those that a slot names
     Amount count = 1;  ///< instances for each enclosing match, before ranges grow
     Amount unit = 1;   ///< instances in one of the request's own units
+    /// A slot that uses nothing up fits any number of times if it fits once. Its count is 1, and
+    /// this many copies are made of what that gets.
+    Amount repeats = 1;
     std::uint32_t filter = unfiltered;
     std::uint32_t label = 0;
     std::uint32_t whole_ancestors = 0;
+    bool is_range = false;
     bool is_node = false;
     /// It is shared, so only the rule for siblings keeps its instances on different vertices.
     bool has_rivals = false;
@@ -112,6 +116,7 @@ public:
     }
     bool names_sites() const { return names_sites_; }
     bool has_ranges() const { return has_ranges_; }
+    bool has_repeats() const { return has_repeats_; }
     const std::vector<std::string>& labels() const { return labels_; }
     /// The first request for a type that the cluster lacks. Such a plan cannot be searched.
     const Request* unknown_type() const { return unknown_type_; }
@@ -138,6 +143,7 @@ private:
     const Request* unknown_type_ = nullptr;
     bool names_sites_ = false;
     bool has_ranges_ = false;
+    bool has_repeats_ = false;
 };
 
 } // namespace allot::matching

@@ -44,18 +44,17 @@ bool Solver::place_minimums(const Occupancy& occupancy) {
 void Solver::grow_ranges() {
     const Plan& plan = search_.plan;
     Draft& draft = search_.draft;
-    const auto is_range = [&](StepId id) { return plan[id].request->count.is_range(); };
 
     // Until a range inside some match has grown, the others are free to move out of the way.
     StepId id = Plan::top + 1;
-    for (; id < plan.size() && (plan[id].parent == Plan::top || !is_range(id)); ++id)
-        if (is_range(id))
+    for (; id < plan.size() && (plan[id].parent == Plan::top || !plan[id].is_range); ++id)
+        if (plan[id].is_range)
             grow_by_starting_over(id);
 
     Exact exact(search_, greedy_);
     for (std::uint32_t depth = 0; id < plan.size(); ++id) {
         const Step& step = plan[id];
-        if (!is_range(id))
+        if (!step.is_range)
             continue;
         if (step.whole_ancestors != depth)
             draft.reopen(depth = step.whole_ancestors);

@@ -33,8 +33,8 @@ Symmetry::Symmetry(Search& search)
         if (shapes_[id] == id)
             distinct_shapes_.push_back(id);
         if (step.use == Use::drawn)
-            grains_[step.type] = std::gcd(grains_[step.type],
-                                          step.request->count.is_range() ? step.unit : step.count);
+            grains_[step.type] =
+                std::gcd(grains_[step.type], step.is_range ? step.unit : step.count);
     }
 }
 

@@ -33,6 +33,9 @@ const std::vector<Packing> packings = {
      "granted"},
     // Many demands that never compete with one another, only with the cores held whole.
     {"nodes: {hosts: n0, cores: 4}", "slot[4](core[1] slot[8](core[2 shared]))", "impossible"},
+    {"nodes: {hosts: n0, cores: 4}", "slot[90](core[1 shared if host:n0] core[4 shared])",
+     "impossible"},
+    {"nodes: {hosts: n0, cores: 9}", "slot[3-7](slot[9](core[1+ shared]))", "granted"},
     // The nodes without storage must stay out of the racks that have it.
     {"racks: [{count: 20, ssd: 4 TB, nodes: {hosts: 'a[1-80]', cores: 4}}, "
      "{count: 20, nodes: {hosts: 'b[1-80]', cores: 8}}]",

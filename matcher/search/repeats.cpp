@@ -1,0 +1,43 @@
+#include "matcher/search/repeats.hpp"
+
+namespace allot::matching {
+namespace {
+
+class Repeater {
+public:
+    explicit Repeater(Search& search)
+        : search_(search), drafted_(search.draft.matches()), children_(drafted_.size()) {}
+
+    std::vector<Match> run() && {
+        std::vector<MatchId> outermost;
+        for (MatchId id = 0; id < drafted_.size(); ++id)
+            (drafted_[id].parent == top_level ? outermost : children_[drafted_[id].parent])
+                .push_back(id);
+        add(outermost, top_level);
+        return std::move(matches_);
+    }
+
+private:
+    void add(const std::vector<MatchId>& list, MatchId parent) {
+        for (const MatchId id : list) {
+            for (Amount left = search_.plan[search_.draft.step_of(id)].repeats; left > 0; --left) {
+                search_.work.spend(3);
+                matches_.emplace_back(drafted_[id]).parent = parent;
+                add(children_[id], matches_.size() - 1);
+            }
+        }
+    }
+
+    Search& search_;
+    const std::vector<Match>& drafted_;
+    std::vector<std::vector<MatchId>> children_;
+    std::vector<Match> matches_;
+};
+
+} // namespace
+
+std::vector<Match> with_repeats(Search& search) {
+    return search.plan.has_repeats() ? Repeater(search).run() : search.draft.matches();
+}
+
+} // namespace allot::matching
