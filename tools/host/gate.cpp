@@ -94,6 +94,8 @@ int next_admitted(int listener, sockaddr* address, socklen_t* size) noexcept {
     if (!connection.is_open() || !admits(connection.get()))
         return -1;
     limit_silence(connection.get());
+    // Otherwise the second of two replies in a row waits some 40 ms for the peer's delayed ACK.
+    set_option(connection.get(), IPPROTO_TCP, TCP_NODELAY, 1);
     // libpmix 5 and 6 would try again after each timeout, for ever.
     char first = 0;
     return recv(connection.get(), &first, 1, MSG_PEEK) == 1 ? connection.release() : -1;
