@@ -2,10 +2,15 @@
 #include <pmix.h>
 #include <pmix_server.h>
 
+#include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 static pmix_info_t allocation_id;
 
@@ -46,6 +51,15 @@ static void write_uri(const char* path) {
               rename(draft, path) != 0,
           "write the URI file");
     PMIX_VALUE_RELEASE(uri);
+}
+
+/* As in allotd, a reply does not wait for the last one to be acknowledged. */
+int accept(int listener, struct sockaddr* address, socklen_t* size) { // NOLINT: libc's names
+    const int connection = (int)syscall(SYS_accept4, listener, address, size, 0);
+    const int on = 1;
+    if (connection >= 0)
+        setsockopt(connection, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
+    return connection;
 }
 
 int main(int argc, char** argv) {
