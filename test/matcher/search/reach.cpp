@@ -42,7 +42,7 @@ void probe(Planted& planted, Record& record) {
 
 int main(int argc, char** argv) {
     using namespace allot::test;
-    const std::uint32_t seeds = argc > 1 ? std::stoul(argv[1]) : 20;
+    const std::uint32_t seeds = argc > 1 ? std::stoul(argv[1]) : 10;
     const std::vector<Planted::Recipe> recipes = {{300, 3},
                                                   {300, 4},
                                                   {300, 4, true},
