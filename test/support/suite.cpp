@@ -1,5 +1,6 @@
 #include "test/support/suite.hpp"
 
+#include <csignal>
 #include <cstdio>
 #include <cstdlib>
 #include <filesystem>
@@ -71,6 +72,9 @@ std::string ScratchFolder::write(const std::string& name, const std::string& tex
 } // namespace allot::test
 
 int main(int /*argc*/, char** argv) {
+    // nohup and `&` leave these ignored, which the programs under test would inherit.
+    std::signal(SIGHUP, SIG_DFL);
+    std::signal(SIGINT, SIG_DFL);
     const std::string name = std::filesystem::path(argv[0]).filename();
     Suite* suite = suite_create(name.c_str());
     for (const auto& [file, tests] : allot::test::cases())

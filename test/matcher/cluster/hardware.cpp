@@ -167,14 +167,14 @@ TEST(takes_no_turbo_core_for_another_kind) {
 }
 
 TEST(takes_no_gpu_memory_for_the_hosts) {
-    std::string xml = synthetic_xml("package:2 [numa] [numa] [numa] core:2 pu:1");
+    std::string xml = synthetic_xml(
+        "package:2 [numa(memory=2GiB)] [numa(memory=1GiB)] [numa(memory=1GiB)] core:2 pu:1");
     for (const int index : {1, 2, 4, 5}) {
         const std::string numa = fmt::format(R"(type="NUMANode" os_index="{}")", index);
-        xml = replaced(xml, numa,
-                       fmt::format(R"({} subtype="GPUMemory" local_memory="1073741824")", numa));
+        xml = replaced(xml, numa, fmt::format(R"({} subtype="GPUMemory")", numa));
     }
     const Cluster cluster = from_xml(xml);
-    ck_assert_int_eq(total_of(cluster, "memory"), 0);
+    ck_assert_int_eq(total_of(cluster, "memory"), 4 * gibibyte);
     ASSERT_TEXT(answer(cluster, "{type: numa, count: 2, with: [{type: core, count: 1}]}"),
                 "cores 0,2 cpuset 0,2");
     ASSERT_TEXT(answer(cluster, "{type: numa, count: 3, with: [{type: core, count: 1}]}"),
