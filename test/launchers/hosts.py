@@ -88,6 +88,8 @@ class Hosts(OnThreeHosts):
         until(lambda: last.allocate(NEW, {CPUS: 3 * (CORES - 1), **AT_ONCE})[0] == SUCCESS)
 
     def test_elastic_workers_spread_over_the_gathered_hosts(self):
+        if "(Open MPI) 5.0.7\n" in self.run_to_end("mpirun", "--version"):
+            self.skipTest("this mpirun crashes when it spawns on several hosts, without allot too")
         self.assertIn("3 hosts", self.run_to_end(ALLOT, "gather", "-o", "all.json", "--",
                                                  "mpirun", "--host", "n0,n1,n2"))
         self.cluster = self.folder / "all.json"
