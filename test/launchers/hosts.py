@@ -98,8 +98,9 @@ class Hosts(OnThreeHosts):
         tool = self.tool(self.uri)
         if len(cores()) > free:
             tool.grant({NODES: "n0,n1,n2", CPU_LIST: f"{free}-{len(cores()) - 1}"})
+        # Open MPI 5.0.11 now and then aborts on such a spawn, without allot too.
         output = self.run_to_end(*self.mpirun(), "--bind-to", "core", "-n", 1,
-                                 self.example("elastic"), 3 * free - 1, 1)
+                                 self.example("elastic"), 3 * free - 1, 1, aborts=2)
         workers = re.findall(r"granted (\S+), ran on (\S+)", output)
         self.assertEqual([found for _, found in workers], [granted for granted, _ in workers])
         places = {found for _, found in workers} | set(re.findall(r"runs on (\S+)", output))

@@ -4,6 +4,7 @@ import contextlib
 import json
 import os
 import shutil
+import signal
 import socket
 import subprocess
 import sys
@@ -168,11 +169,17 @@ class Case(unittest.TestCase):
         finally:
             process.kill()
 
-    def run_to_end(self, *words, code=0, **options):
-        """Returns the output, with standard error if the command is meant to fail."""
+    def run_to_end(self, *words, code=0, aborts=0, **options):
+        """Returns the output, with standard error if the command is meant to fail.
+
+        A command that aborts is run again, up to `aborts` times.
+        """
         process = self.start(*words, stdout=subprocess.PIPE,
                              stderr=subprocess.STDOUT if code else None, **options)
         output, _ = process.communicate(timeout=PATIENCE)
+        if aborts and process.returncode == -signal.SIGABRT:
+            print("the launcher aborted; running it again")
+            return self.run_to_end(*words, code=code, aborts=aborts - 1, **options)
         self.assertEqual(process.returncode, code, output)
         return output
 
