@@ -1,8 +1,9 @@
 #!/bin/bash
 # usage: run.sh FUZZER SECONDS [TARGET...]
-# Fuzzes the targets, or all, at once. Corpora, logs and failing inputs stay in the current folder.
+# Fuzzes the targets, or all, with a CPU for each. Corpora, logs and failing inputs stay in the
+# current folder.
 set -euo pipefail
-fuzzer=$1 seconds=$2
+export fuzzer=$1 seconds=$2
 shift 2
 names=("$@")
 ((${#names[@]} > 0)) || read -ra names < <("$fuzzer" | xargs)
@@ -17,12 +18,6 @@ fuzz() {
     echo "$1: $(sed -n 's/.*executed_units: *//p' "$1.log") inputs, $(tail -1 "$1.log"): $verdict"
     [[ $verdict == passed ]]
 }
+export -f fuzz
 
-runs=()
-for name in "${names[@]}"; do
-    fuzz "$name" &
-    runs+=($!)
-done
-status=0
-for run in "${runs[@]}"; do wait "$run" || status=1; done
-exit "$status"
+printf 'fuzz %q\n' "${names[@]}" | xargs -d '\n' -n 1 -P "$(nproc)" bash -c
