@@ -39,21 +39,20 @@ void allow_many_connections() {
 }
 
 allot_host_t callbacks_for(Log& log) {
-    return {.context = &log, .log = [](void* context, int level, const char* line) {
-                static_cast<Log*>(context)->write(level, line);
-            }};
+    return {.context = &log,
+            .log = [](void* context, int level,
+                      const char* line) { static_cast<Log*>(context)->write(level, line); }};
 }
 
-void reload(host::Plugin& plugin, const Log& log) {
+void reload(host::Plugin& plugin, Log& log) {
     try {
         plugin.reload();
-        log.write(ALLOT_LOG_INFO, "reloaded the cluster");
     } catch (const InputError& error) {
         log.write(ALLOT_LOG_ERROR, fmt::format("kept the old cluster: {}", error.what()));
     }
 }
 
-void warn_of_choices(const Settings& settings, bool is_default, const Log& log) {
+void warn_of_choices(const Settings& settings, bool is_default, Log& log) {
     if (!is_default)
         log.write(ALLOT_LOG_WARNING, "you have another allotd running, which is the one that "
                                      "commands find unless given --server or PMIX_SERVER_URI");
