@@ -3,23 +3,23 @@
 #include "matcher/write/holdings.hpp"
 
 #include <algorithm>
+#include <functional>
 #include <unordered_map>
 
 namespace allot {
 namespace {
 
 /// Moves the hosts that are in `names` to the front, in that order. The others keep theirs.
-void put_first(std::vector<HostHoldings>& hosts, const Cluster& cluster,
+template <class Host, class SiteOf>
+void put_first(std::vector<Host>& hosts, SiteOf site_of, const Cluster& cluster,
                std::span<const std::string> names) {
-    if (hosts.size() < 2 || names.empty()) {
+    if (hosts.size() < 2 || names.empty())
         return;
-    }
     std::unordered_map<std::string_view, std::size_t> positions;
-    for (const std::string& name : names) {
+    for (const std::string& name : names)
         positions.emplace(name, positions.size());
-    }
-    std::ranges::stable_sort(hosts, {}, [&](const HostHoldings& held) {
-        const auto found = positions.find(cluster.site(held.host).name);
+    std::ranges::stable_sort(hosts, {}, [&](const Host& host) {
+        const auto found = positions.find(cluster.site(std::invoke(site_of, host)).name);
         return found == positions.end() ? positions.size() : found->second;
     });
 }
@@ -28,7 +28,7 @@ void put_first(std::vector<HostHoldings>& hosts, const Cluster& cluster,
 
 InfoArray grant_answer(const Grant& grant) {
     Holdings holdings = holdings_of(grant.cluster, grant.placement);
-    put_first(holdings.hosts, grant.cluster, grant.node_order);
+    put_first(holdings.hosts, &HostHoldings::host, grant.cluster, grant.node_order);
     // One thread held without its core cannot be told in cores, and all nodes must count alike.
     const bool by_thread = grant.hwthreads || std::ranges::any_of(holdings.hosts, [](auto& held) {
                                return held.resources.by_thread;
@@ -54,9 +54,8 @@ InfoArray grant_answer(const Grant& grant) {
     InfoArray answer;
     answer.reserve(8);
     answer.add(PMIX_ALLOC_ID, grant.allocation_id);
-    if (!grant.request_id.empty()) {
+    if (!grant.request_id.empty())
         answer.add(PMIX_ALLOC_REQ_ID, grant.request_id);
-    }
     answer.add(PMIX_ALLOC_NUM_NODES, std::uint64_t{holdings.hosts.size()});
     answer.add(PMIX_ALLOC_NODE_LIST, std::move(names));
     answer.add(PMIX_ALLOC_NUM_CPUS, total);
@@ -68,13 +67,12 @@ InfoArray grant_answer(const Grant& grant) {
 
 std::vector<std::string> nodes_in_order(const Cluster& cluster, const Placement& placement,
                                         std::span<const std::string> named_nodes) {
-    std::vector<HostHoldings> hosts = holdings_of(cluster, placement).hosts;
-    put_first(hosts, cluster, named_nodes);
+    std::vector<SiteId> hosts = hosts_of(cluster, placement);
+    put_first(hosts, std::identity{}, cluster, named_nodes);
     std::vector<std::string> names;
     names.reserve(hosts.size());
-    for (const HostHoldings& held : hosts) {
-        names.push_back(cluster.site(held.host).name);
-    }
+    for (const SiteId host : hosts)
+        names.push_back(cluster.site(host).name);
     return names;
 }
 

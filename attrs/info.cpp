@@ -23,24 +23,22 @@ struct Nested {
 
 [[noreturn]] void wrong_type(const pmix_value_t& value, std::string_view wanted) {
     std::string found = fmt::format("a value of PMIx type {}", value.type);
-    if (value.type == PMIX_STRING) {
+    if (value.type == PMIX_STRING)
         found = value.data.string ? quote(value.data.string) : "a null string";
-    } else if (value.type == PMIX_BOOL) {
+    else if (value.type == PMIX_BOOL)
         found = "a bool";
-    } else if (value.type == PMIX_UNDEF) {
+    else if (value.type == PMIX_UNDEF)
         found = "no value";
-    } else if (value.type == PMIX_DATA_ARRAY) {
+    else if (value.type == PMIX_DATA_ARRAY)
         found = "an array";
-    } else if (value.type >= PMIX_INT && value.type <= PMIX_DOUBLE) {
+    else if (value.type >= PMIX_INT && value.type <= PMIX_DOUBLE)
         found = "a number";
-    }
     throw InputError(fmt::format("expected {}, found {}", wanted, found));
 }
 
 std::int64_t narrowed(std::uint64_t number) {
-    if (number > static_cast<std::uint64_t>(std::numeric_limits<std::int64_t>::max())) {
+    if (number > static_cast<std::uint64_t>(std::numeric_limits<std::int64_t>::max()))
         throw InputError(fmt::format("{} is too large", number));
-    }
     return static_cast<std::int64_t>(number);
 }
 
@@ -141,15 +139,13 @@ Info Info::required() const {
 
 InfoArray::InfoArray(std::initializer_list<Info> entries) {
     reserve(entries.size());
-    for (const Info& entry : entries) {
+    for (const Info& entry : entries)
         add(entry);
-    }
 }
 
 InfoArray& InfoArray::add(Info entry) {
-    if (entry.owner_) {
+    if (entry.owner_)
         owners_.push_back(std::move(entry.owner_));
-    }
     infos_.push_back(entry.info_);
     return *this;
 }
@@ -183,20 +179,17 @@ const pmix_info_t* find_info(Infos infos, std::string_view key) {
 }
 
 std::string_view read_text(const pmix_info_t& info) {
-    if (info.value.type != PMIX_STRING || !info.value.data.string) {
+    if (info.value.type != PMIX_STRING || !info.value.data.string)
         wrong_type(info.value, "text");
-    }
     return info.value.data.string;
 }
 
 std::string_view read_regex(const pmix_info_t& info) {
-    if (info.value.type != PMIX_REGEX || !info.value.data.bo.bytes) {
+    if (info.value.type != PMIX_REGEX || !info.value.data.bo.bytes)
         return read_text(info);
-    }
     const auto [bytes, size] = info.value.data.bo;
-    if (size > 0) {
+    if (size > 0)
         return {bytes, size};
-    }
     // libpmix unpacks a regex into a block of its own, and leaves the size 0. The compressed form
     // goes on after a null, and only the block says how far a peer's header can be believed.
     const std::string_view text = bytes;
@@ -205,67 +198,53 @@ std::string_view read_regex(const pmix_info_t& info) {
 
 bool read_flag(const pmix_info_t& info) {
     const pmix_value_t& value = info.value;
-    if (value.type == PMIX_UNDEF) {
+    if (value.type == PMIX_UNDEF)
         return true;
-    }
-    if (value.type == PMIX_BOOL) {
+    if (value.type == PMIX_BOOL)
         return value.data.byte != 0;
-    }
-    if (const auto number = integer_in(value).value_or(-1); number == 0 || number == 1) {
+    if (const auto number = integer_in(value).value_or(-1); number == 0 || number == 1)
         return number == 1;
-    }
     if (value.type == PMIX_STRING && value.data.string) {
-        if (const auto flag = to_boolean(trim(value.data.string))) {
+        if (const auto flag = to_boolean(trim(value.data.string)))
             return *flag;
-        }
     }
     wrong_type(value, "true or false");
 }
 
 std::int64_t read_integer(const pmix_info_t& info) {
-    if (const auto integer = integer_in(info.value)) {
+    if (const auto integer = integer_in(info.value))
         return *integer;
-    }
     const auto real = real_in(info.value);
-    if (!real) {
+    if (!real)
         wrong_type(info.value, "a whole number");
-    }
-    if (std::trunc(*real) != *real) {
+    if (std::trunc(*real) != *real)
         throw InputError(fmt::format("{} is not a whole number", *real));
-    }
     constexpr double exact_up_to = 0x1p53;
-    if (std::abs(*real) > exact_up_to) {
+    if (std::abs(*real) > exact_up_to)
         throw InputError(fmt::format("{} is too large", *real));
-    }
     return static_cast<std::int64_t>(*real);
 }
 
 double read_number(const pmix_info_t& info) {
-    if (const auto integer = integer_in(info.value)) {
+    if (const auto integer = integer_in(info.value))
         return static_cast<double>(*integer);
-    }
     const auto real = real_in(info.value);
-    if (!real) {
+    if (!real)
         wrong_type(info.value, "a number");
-    }
-    if (!std::isfinite(*real)) {
+    if (!std::isfinite(*real))
         throw InputError(fmt::format("expected a number, found {}", *real));
-    }
     return *real;
 }
 
 Infos read_infos(const pmix_info_t& info) {
-    if (info.value.type != PMIX_DATA_ARRAY) {
+    if (info.value.type != PMIX_DATA_ARRAY)
         wrong_type(info.value, "an array of pmix_info_t");
-    }
     // PMIx delivers an empty array with no type, or not at all.
     const pmix_data_array_t* array = info.value.data.darray;
-    if (!array || array->size == 0) {
+    if (!array || array->size == 0)
         return {};
-    }
-    if (array->type != PMIX_INFO || !array->array) {
+    if (array->type != PMIX_INFO || !array->array)
         throw InputError("expected an array of pmix_info_t, found another kind of array");
-    }
     return {static_cast<const pmix_info_t*>(array->array), array->size};
 }
 

@@ -23,6 +23,12 @@ inline Infos infos_of(const pmix_info_t* data, std::size_t size) {
     return data ? Infos{data, size} : Infos{};
 }
 
+inline pmix_proc_t proc_named(std::string_view nspace, pmix_rank_t rank) {
+    pmix_proc_t proc{.rank = rank};
+    nspace.copy(proc.nspace, PMIX_MAX_NSLEN);
+    return proc;
+}
+
 class InfoArray;
 
 /// A key and a value, whose PMIx type follows from its C++ type.

@@ -32,9 +32,8 @@ std::string inflate(std::string_view blob, Budget& budget) {
                            take_until(blob, '=') == "size";
     const std::int64_t stated = to_integer(take_until(blob, ':')).value_or(0);
     std::uint32_t length = 0;
-    if (!is_framed || std::cmp_less(stated, sizeof length) || stated >= std::ssize(blob)) {
+    if (!is_framed || std::cmp_less(stated, sizeof length) || stated >= std::ssize(blob))
         throw InputError("a compressed list is cut short; pass it as PMIX_REGEX, not PMIX_STRING");
-    }
     blob = blob.substr(1, stated);
     std::memcpy(&length, blob.data(), sizeof length);
     budget.spend(length / bytes_per_entry);
@@ -42,9 +41,8 @@ std::string inflate(std::string_view blob, Budget& budget) {
     std::uint8_t* bytes = nullptr;
     std::size_t size = 0;
     if (!PMIx_Data_decompress(reinterpret_cast<const std::uint8_t*>(blob.data()), blob.size(),
-                              &bytes, &size)) {
+                              &bytes, &size))
         throw InputError("this server's PMIx cannot decompress the list; pass it as plain text");
-    }
     const Malloced<char> text{reinterpret_cast<char*>(bytes), std::free};
     return {text.get(), strnlen(text.get(), size)};
 }
@@ -54,9 +52,8 @@ void append_padded(std::string& out, std::string_view ranges) {
     constexpr std::int64_t max_width = 20;
     const std::string_view whole = ranges;
     const auto width = to_integer(take_until(ranges, ':'));
-    if (!width || *width < 0 || *width > max_width || ranges.empty()) {
+    if (!width || *width < 0 || *width > max_width || ranges.empty())
         throw InputError(fmt::format("{} is not a width, a colon and numbers", quote(whole)));
-    }
     while (!ranges.empty()) {
         const std::string_view number = ranges.substr(0, ranges.find_first_of(",-"));
         out += fmt::format("{:0>{}}", number, number.empty() ? 0 : *width);
@@ -81,19 +78,15 @@ std::string from_native(std::string_view text) {
 /// Undoes each of the three forms that PMIx_generate_regex and PMIx_generate_ppn give.
 std::string plain_list(const pmix_info_t& info, Budget& budget) {
     std::string_view text = read_regex(info);
-    if (text.size() > limits::text_bytes) {
+    if (text.size() > limits::text_bytes)
         throw InputError(fmt::format("is longer than {} bytes", limits::text_bytes));
-    }
-    if (text.starts_with("blob:")) {
+    if (text.starts_with("blob:"))
         return inflate(text, budget);
-    }
     text = trim(text.substr(0, text.find('\0')));
-    if (text.starts_with("raw:")) {
+    if (text.starts_with("raw:"))
         return std::string{text.substr(4)};
-    }
-    if (text.starts_with("pmix[") && text.ends_with(']')) {
+    if (text.starts_with("pmix[") && text.ends_with(']'))
         return from_native(text.substr(5, text.size() - 6));
-    }
     return std::string{text};
 }
 
@@ -101,30 +94,26 @@ std::string plain_list(const pmix_info_t& info, Budget& budget) {
 std::string plain_hosts(const pmix_info_t& info, Budget& budget) {
     const std::string_view text = trim(read_regex(info));
     if (info.value.type == PMIX_STRING && text.starts_with("pmix[") &&
-        text.find_first_not_of("0123456789,-", 5) == text.find(']')) {
+        text.find_first_not_of("0123456789,-", 5) == text.find(']'))
         return std::string{text};
-    }
     return plain_list(info, budget);
 }
 
 /// A list of numbers may be one number, in any type.
 std::string plain_numbers(const pmix_info_t& info, Budget& budget) {
-    if (info.value.type != PMIX_STRING && info.value.type != PMIX_REGEX) {
+    if (info.value.type != PMIX_STRING && info.value.type != PMIX_REGEX)
         return std::to_string(read_natural(info));
-    }
     std::string text = plain_list(info, budget);
-    if (trim(text).empty()) {
+    if (trim(text).empty())
         throw InputError("is empty");
-    }
     return text;
 }
 
 /// Open MPI's "n1:4" is host n1, which has room for four processes.
 void drop_slot_count(std::string& name) {
     const std::size_t colon = name.find(':');
-    if (colon != std::string::npos && colon > 0 && to_integer(name.substr(colon + 1))) {
+    if (colon != std::string::npos && colon > 0 && to_integer(name.substr(colon + 1)))
         name.erase(colon);
-    }
 }
 
 /// Whether the mode bits give `user` this access, which is one of the S_I?OTH bits.
@@ -136,9 +125,8 @@ bool permits(const std::string& path, uid_t user, mode_t access) {
 }
 
 bool is_open_to(std::string path, uid_t user) {
-    if (user == geteuid()) {
+    if (user == geteuid())
         return true;
-    }
     bool open = permits(path, user, S_IROTH);
     while (open && !path.empty()) {
         path.erase(path.rfind('/'));
@@ -157,9 +145,8 @@ std::string readable_path(const std::string& path, uid_t caller) {
         throw InputError(fmt::format(
             "{} is not a plain file that the caller can read on the server's host", quote(path)));
     }
-    if (status.st_size == 0) {
+    if (status.st_size == 0)
         throw InputError(fmt::format("{} is empty", quote(path)));
-    }
     return real.get();
 }
 
@@ -195,9 +182,8 @@ std::vector<std::string> read_hosts(const pmix_info_t& info, Reading& reading) {
     std::unordered_set<std::string_view> seen;
     for (std::string& name : written) {
         drop_slot_count(name);
-        if (seen.insert(name).second) {
+        if (seen.insert(name).second)
             names.push_back(name);
-        }
     }
     return names;
 }
@@ -206,9 +192,8 @@ std::vector<std::string> read_hostfile(const pmix_info_t& info, Reading& reading
     const std::string path{read_text(info)};
     const std::string text = read_file(readable_path(path, reading.caller), limits::text_bytes);
     std::vector<std::string> names;
-    for (HostfileEntry& entry : parse_hostfile(text, path)) {
+    for (HostfileEntry& entry : parse_hostfile(text, path))
         names.push_back(std::move(entry.name));
-    }
     reading.budget.spend(std::max(names.size(), text.size() / bytes_per_entry));
     return names;
 }
@@ -229,9 +214,8 @@ std::vector<IdSet> read_cpu_lists(const pmix_info_t& info, Reading& reading) {
     std::vector<IdSet> lists;
     for (const std::string_view entry : split(text, ';')) {
         lists.push_back(IdSet::parse(entry));
-        if (lists.back().empty()) {
+        if (lists.back().empty())
             throw InputError(fmt::format("entry {} names no CPU", lists.size()));
-        }
         reading.budget.spend(lists.back().ranges().size());
     }
     return lists;

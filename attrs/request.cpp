@@ -5,10 +5,12 @@
 #include "attrs/translate.hpp"
 #include "matcher/text/duration.hpp"
 #include "matcher/text/words.hpp"
+#include "plugin/allot.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 
 namespace allot {
 namespace {
@@ -25,11 +27,11 @@ Directive directive_of(pmix_alloc_directive_t number) {
         return Directive::release;
     case PMIX_ALLOC_REAQUIRE:
         return Directive::reacquire;
-    case 5: // PMIX_ALLOC_REQ_CANCEL, from PMIx 6 on
+    case ALLOT_CANCEL:
         return Directive::cancel;
-    case PMIX_ALLOC_EXTERNAL + 1:
+    case ALLOT_DRAIN:
         return Directive::drain;
-    case PMIX_ALLOC_EXTERNAL + 2:
+    case ALLOT_UNDRAIN:
         return Directive::undrain;
     default:
         throw Refusal(PMIX_ERR_NOT_SUPPORTED, fmt::format("directive {} is not supported", number));
@@ -38,9 +40,8 @@ Directive directive_of(pmix_alloc_directive_t number) {
 
 std::optional<bool> hwthreads_of(const Scope& scope) {
     std::optional<bool> hwthreads = scope.hwthreads;
-    for (const Scope& group : scope.groups) {
+    for (const Scope& group : scope.groups)
         hwthreads = std::max<std::optional<bool>>(hwthreads, group.hwthreads);
-    }
     return hwthreads;
 }
 
@@ -89,13 +90,11 @@ void select_listed_cpus(Selection& part, Scope scope) {
                         first_given(scope.node_count, scope.cpu_count), list));
     }
     scope.slot_count.reset();
-    for (const Run& run : spread(scope, nodes)) {
-        if (scope.cpu_lists) {
+    for (const Run& run : spread(scope, nodes))
+        if (scope.cpu_lists)
             part.cpu_lists.insert(part.cpu_lists.end(), run.nodes, run.share.ids);
-        } else {
+        else
             part.cpus_on_node.insert(part.cpus_on_node.end(), run.nodes, run.share.cpus);
-        }
-    }
 }
 
 /// A number of nodes, of CPUs or of slots.
@@ -109,9 +108,8 @@ void select_number(Selection& part, const Scope& scope) {
         throw InputError(fmt::format("{}: a release cannot name both that and {}",
                                      nodes.empty() ? cpus : nodes, slots.empty() ? cpus : slots));
     }
-    if (scope.slot_count && scope.slot_count->is_range()) {
+    if (scope.slot_count && scope.slot_count->is_range())
         throw InputError(fmt::format("{}: a release needs an exact number", scope.slot_count.name));
-    }
     part.node_count = counts_nodes ? scope.node_count.value_or(0) : 0;
     part.cpu_count = scope.cpu_count.value_or(0);
     part.slot_count = scope.slot_count ? scope.slot_count->min : 0;
@@ -120,17 +118,14 @@ void select_number(Selection& part, const Scope& scope) {
 
 void read_part(AllocRequest& request, const Attributes& attributes, Budget& budget) {
     const Scope& scope = attributes.scope;
-    if (attributes.terms.lend == 0) {
+    if (attributes.terms.lend == 0)
         throw InputError(fmt::format("{}: a loan needs a time", attributes.terms.lend.name));
-    }
-    if (scope.cpu_lists && scope.cpu_lists->size() == 1) {
+    if (scope.cpu_lists && scope.cpu_lists->size() == 1)
         budget.spend(scope.cpu_lists->front().ranges().size() * request.part.nodes.size());
-    }
-    if (scope.cpu_lists || scope.cpus_on_node) {
+    if (scope.cpu_lists || scope.cpus_on_node)
         select_listed_cpus(request.part, scope);
-    } else {
+    else
         select_number(request.part, scope);
-    }
 }
 
 AllocRequest with_terms(Directive directive, const Terms& terms) {
@@ -165,13 +160,18 @@ AllocRequest read_request(Directive directive, Infos infos, uid_t caller) {
         throw InputError(
             fmt::format("PMIX_ALLOC_NODE_LIST: must name the nodes to {}", name_of(directive)));
     }
-    if (directive == Directive::release || directive == Directive::reacquire) {
+    if (directive == Directive::release || directive == Directive::reacquire)
         read_part(request, attributes, reading.budget);
-    }
     return request;
 }
 
 } // namespace
+
+std::string_view name_of(Directive directive) {
+    constexpr std::array names{"new",    "extend", "release", "reacquire",
+                               "cancel", "drain",  "undrain"};
+    return names[static_cast<std::size_t>(directive)];
+}
 
 AllocRequest parse_request(pmix_alloc_directive_t directive, Infos attributes, uid_t caller) {
     try {

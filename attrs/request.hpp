@@ -14,6 +14,9 @@ namespace allot {
 
 enum class Directive : std::uint8_t { create, extend, release, reacquire, cancel, drain, undrain };
 
+/// "new", "extend" and so on.
+std::string_view name_of(Directive directive);
+
 /// The part of an allocation that a release names. A number that was not given is 0.
 ///
 /// `nodes` says where to look, and the rest what to give back there. At most one of `node_count`,

@@ -89,36 +89,29 @@ Request storage(const Traits& traits, const Count& count = {}, std::int64_t node
     Request ssd =
         bytes_of("ssd", times(times(traits.storage.value_or(0), count.min, name), nodes, name));
     ssd.constraints = with_property(fmt::format("reach={}", name_of(reach)));
-    if (traits.media) {
+    if (traits.media)
         ssd.constraints = both(std::move(ssd.constraints), with_any_of(*traits.media));
-    }
     return ssd;
 }
 
 /// What one slot needs inside its node, besides CPUs.
 void add_devices(std::vector<Request>& with, const Traits& traits) {
-    if (traits.gpus > 0) {
+    if (traits.gpus > 0)
         with.push_back(vertices("gpu", Count::exactly(traits.gpus.value_or(0))));
-    }
-    if (traits.memory > 0) {
+    if (traits.memory > 0)
         with.push_back(bytes_of("memory", traits.memory.value_or(0)));
-    }
-    if (has_storage(traits, Reach::node)) {
+    if (has_storage(traits, Reach::node))
         with.push_back(storage(traits));
-    }
 }
 
 void add_nic(std::vector<Request>& with, const Traits& traits) {
-    if (!traits.fabric && !traits.fabric_type && !traits.bandwidth) {
+    if (!traits.fabric && !traits.fabric_type && !traits.bandwidth)
         return;
-    }
     Request& nic = with.emplace_back(shared("nic"));
-    if (traits.fabric_type) {
+    if (traits.fabric_type)
         nic.constraints = with_property("fabric=" + *traits.fabric_type);
-    }
-    if (traits.bandwidth > 0) {
+    if (traits.bandwidth > 0)
         nic.with.push_back(vertices("bandwidth", Count::exactly(traits.bandwidth.value_or(0))));
-    }
 }
 
 Request slot_request(const Slots& slots) {
@@ -136,14 +129,12 @@ std::vector<Slots> slots_in(const Scope& scope, const Share& share) {
         slots.push_back({shape, shape.slot_count.value_or(Count{}),
                          shape.cpus_per_slot.value_or(Count{}), share.ids});
     }
-    if (!slots.empty()) {
+    if (!slots.empty())
         return slots;
-    }
     const std::int64_t size = share.cpus / share.slots;
     const std::int64_t larger = share.cpus % share.slots;
-    if (larger > 0) {
+    if (larger > 0)
         slots.push_back({scope, Count::exactly(larger), Count::exactly(size + 1), share.ids});
-    }
     const Count cpus = size > 0 ? Count::exactly(size) : scope.cpus_per_slot.value_or(Count{});
     slots.push_back({scope, Count::exactly(share.slots - larger), cpus, share.ids});
     return slots;
@@ -157,9 +148,8 @@ bool divides_nodes(const Scope& scope) {
 
 /// The attribute, if any, that means nothing until it is known how many nodes there are.
 std::string_view needs_node_count(const Scope& scope) {
-    if (scope.exclusive == true) {
+    if (scope.exclusive == true)
         return scope.exclusive.name;
-    }
     return scope.bandwidth > 0 ? scope.bandwidth.name : "";
 }
 
@@ -172,11 +162,9 @@ Request beside_rack_storage(Request slots, const Traits& traits) {
 
 void add_cluster_storage(std::vector<Request>& resources, const std::vector<Slots>& all,
                          std::int64_t nodes) {
-    for (const Slots& slots : all) {
-        if (has_storage(slots.traits, Reach::cluster)) {
+    for (const Slots& slots : all)
+        if (has_storage(slots.traits, Reach::cluster))
             resources.push_back(storage(slots.traits, slots.count, nodes));
-        }
-    }
 }
 
 } // namespace
@@ -190,19 +178,16 @@ void ask_for_nodes(std::vector<Request>& resources, const Scope& scope, std::int
     node.constraints = std::move(where);
     std::vector<Request> on_rack;
     for (const Slots& slots : all) {
-        if (divided) {
+        if (divided)
             node.with.push_back(slot_request(slots));
-        } else {
+        else
             add_devices(node.with, scope);
-        }
-        if (has_storage(slots.traits, Reach::rack)) {
+        if (has_storage(slots.traits, Reach::rack))
             on_rack.push_back(storage(slots.traits, slots.count));
-        }
     }
     add_nic(node.with, scope);
-    if (divided) {
+    if (divided)
         node.exclusive = scope.exclusive.value_or(false);
-    }
 
     if (divided && on_rack.empty()) {
         node.count = Count::exactly(nodes);

@@ -20,9 +20,8 @@ public:
             *this = {times(listed.front(), nodes, attribute), nodes};
             return;
         }
-        for (const std::int64_t entry : listed) {
+        for (const std::int64_t entry : listed)
             total_ = times(total_ + entry, 1, attribute);
-        }
         listed_ = std::move(listed);
     }
 
@@ -32,9 +31,8 @@ public:
     }
     /// The first node after this one whose number may differ.
     std::int64_t next_change(std::int64_t node) const {
-        if (!listed_.empty()) {
+        if (!listed_.empty())
             return node + 1;
-        }
         return node < with_extra_ ? with_extra_ : Count::unbounded;
     }
     bool all_multiples_of(std::int64_t size) const {
@@ -70,9 +68,8 @@ void check_length(const Given<List>& list, std::int64_t nodes) {
 
 /// What the two lists say each node's number of CPUs is; empty if neither was given.
 std::vector<std::int64_t> listed_cpus(const Scope& scope) {
-    if (!scope.cpu_lists) {
+    if (!scope.cpu_lists)
         return scope.cpus_on_node ? *scope.cpus_on_node : std::vector<std::int64_t>{};
-    }
     std::vector<std::int64_t> counts(std::max(length(scope.cpu_lists), length(scope.cpus_on_node)));
     for (std::size_t node = 0; node < counts.size(); ++node) {
         counts[node] = entry_for(*scope.cpu_lists, node).size();
@@ -104,9 +101,8 @@ public:
                     ? node + 1
                     : std::min({nodes_, cpus_.next_change(node), slots_.next_change(node)});
             Share share = share_of(node);
-            if (runs.empty() || runs.back().share != share) {
+            if (runs.empty() || runs.back().share != share)
                 runs.push_back({0, std::move(share)});
-            }
             runs.back().nodes += end - node;
             node = end;
         }
@@ -117,9 +113,8 @@ private:
     void count_cpus() {
         if (list_name_.empty()) {
             cpus_ = {scope_.cpu_count.value_or(0), nodes_};
-            if (scope_.cpu_count) {
+            if (scope_.cpu_count)
                 check_one_each(cpus_.total(), cpus_name_);
-            }
             return;
         }
         cpus_ = {listed_cpus(scope_), nodes_, list_name_};
@@ -132,12 +127,10 @@ private:
     void count_slots(std::int64_t named_nodes) {
         std::int64_t slots =
             named_nodes > 0 ? named_nodes : std::max<std::int64_t>(cpus_.total(), 1);
-        if (scope_.slot_count) {
+        if (scope_.slot_count)
             slots = given_slots();
-        }
-        if (cpus_.total() > 0 && scope_.cpus_per_slot) {
+        if (cpus_.total() > 0 && scope_.cpus_per_slot)
             slots = slots_of_given_size();
-        }
         slots_ = {slots, nodes_};
         // Slots are all of one size wherever the numbers allow, and the CPUs then follow them.
         if (cpus_.total() % slots == 0 && cpus_.total() > 0) {
@@ -148,9 +141,8 @@ private:
 
     std::int64_t given_slots() const {
         const Given<Count>& slots = scope_.slot_count;
-        if (slots->is_range()) {
+        if (slots->is_range())
             throw InputError(fmt::format("{}: may be a range only inside allot.slot", slots.name));
-        }
         check_one_each(slots->min, slots.name);
         if (cpus_.total() > 0 && slots->min > cpus_.total()) {
             throw InputError(fmt::format("{}: is {}, more than the {} CPUs of {}", slots.name,
@@ -200,9 +192,8 @@ private:
                                          scope_.slot_count.name, share.slots, node + 1, list_name_,
                                          share.cpus));
         }
-        if (scope_.cpu_lists) {
+        if (scope_.cpu_lists)
             share.ids = entry_for(*scope_.cpu_lists, node);
-        }
         return share;
     }
 
@@ -218,9 +209,8 @@ private:
 /// The nodes that the CPU lists alone call for.
 std::int64_t nodes_in_lists(const Scope& scope) {
     const std::int64_t entries = std::max(length(scope.cpus_on_node), length(scope.cpu_lists));
-    if (entries != 1 || !scope.cpu_count) {
+    if (entries != 1 || !scope.cpu_count)
         return entries;
-    }
     // One entry and a total: as many such nodes as make the total.
     return std::max<std::int64_t>(*scope.cpu_count / listed_cpus(scope).front(), 1);
 }
@@ -244,9 +234,8 @@ std::vector<Run> spread(const Scope& scope, std::int64_t nodes) {
 }
 
 std::int64_t times(std::int64_t first, std::int64_t second, std::string_view attribute) {
-    if (second != 0 && first > limits::count / second) {
+    if (second != 0 && first > limits::count / second)
         throw InputError(fmt::format("{}: comes to more than {} in all", attribute, limits::count));
-    }
     return first * second;
 }
 

@@ -71,17 +71,15 @@ void value(ArrayReader& reader, const pmix_info_t& info) {
 template <auto field, auto read>
 void list(ArrayReader& reader, const pmix_info_t& info) {
     auto entries = read(info, reader.reading);
-    if (entries.empty()) {
+    if (entries.empty())
         throw InputError("is empty");
-    }
     reader.give(reader.scope.*field, std::move(entries));
 }
 
 template <auto arrays>
 void nested(ArrayReader& reader, const pmix_info_t& info) {
-    if ((reader.*arrays).size() == max_nested_arrays) {
+    if ((reader.*arrays).size() == max_nested_arrays)
         throw InputError(fmt::format("is repeated more than {} times", max_nested_arrays));
-    }
     (reader.*arrays).push_back(read_infos(info));
 }
 
@@ -196,9 +194,8 @@ std::string_view name_of(Place place) {
 } // namespace
 
 void ArrayReader::read(Infos infos) {
-    for (const pmix_info_t& info : infos) {
+    for (const pmix_info_t& info : infos)
         read_entry(info);
-    }
     read_nested("allot.slot", Place::slot, shapes, scope.shapes);
     read_nested("allot.nodes", Place::nodes, groups, scope.groups);
 }
@@ -225,11 +222,11 @@ void ArrayReader::read_entry(const pmix_info_t& info) {
 // No array may hold its own kind, which also bounds the nesting.
 void ArrayReader::check_use(const Attribute& attribute) const {
     if (!attribute.directives.contains(directive)) {
-        throw InputError(fmt::format("does not apply to the directive '{}'", name_of(directive)));
+        throw InputError(
+            fmt::format("does not apply to the directive '{}'", allot::name_of(directive)));
     }
-    if (!attribute.places.contains(place)) {
+    if (!attribute.places.contains(place))
         throw InputError(fmt::format("does not belong inside {}", name_of(place)));
-    }
 }
 
 void ArrayReader::read_nested(std::string_view key, Place inner, const std::vector<Infos>& arrays,
@@ -244,12 +241,6 @@ void ArrayReader::read_nested(std::string_view key, Place inner, const std::vect
 
 std::span<const Attribute> attribute_table() {
     return table;
-}
-
-std::string_view name_of(Directive directive) {
-    constexpr std::array names{"new",    "extend", "release", "reacquire",
-                               "cancel", "drain",  "undrain"};
-    return names[static_cast<std::size_t>(directive)];
 }
 
 Attributes read_attributes(Directive directive, Infos infos, Reading& reading) {

@@ -16,9 +16,8 @@ template <class Enum>
 class SetOf {
 public:
     constexpr SetOf(std::initializer_list<Enum> members) {
-        for (const Enum member : members) {
+        for (const Enum member : members)
             bits_ |= 1U << static_cast<unsigned>(member);
-        }
     }
     constexpr bool contains(Enum member) const {
         return (bits_ & 1U << static_cast<unsigned>(member)) != 0;
@@ -41,9 +40,6 @@ struct Attribute {
 
 /// Every supported attribute.
 std::span<const Attribute> attribute_table();
-
-/// "new", "extend" and so on.
-std::string_view name_of(Directive directive);
 
 struct Attributes {
     Terms terms;

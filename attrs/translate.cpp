@@ -22,9 +22,8 @@ std::string_view first_cpu_total(const Scope& scope) {
 
 /// The first attribute that says how many nodes or slots the scope itself has.
 std::string_view first_total(const Scope& scope) {
-    if (!scope.shapes.empty()) {
+    if (!scope.shapes.empty())
         return "allot.slot";
-    }
     const std::string_view nodes = first_given(scope.node_count, scope.nodes);
     return nodes.empty() ? first_cpu_total(scope) : nodes;
 }
@@ -43,9 +42,8 @@ std::string_view first_qualifier(const Scope& scope) {
 }
 
 void refuse_together(std::string_view attribute, std::string_view other, std::string_view remedy) {
-    if (!attribute.empty()) {
+    if (!attribute.empty())
         throw InputError(fmt::format("{}: cannot stand beside {}; {}", attribute, other, remedy));
-    }
 }
 
 bool names_storage(const Scope& scope) {
@@ -60,11 +58,9 @@ void check_storage(const Scope& scope, const Traits& outer) {
         throw InputError(fmt::format("{}: needs allot.storage to say how much",
                                      first_given(scope.reach, scope.media)));
     }
-    for (const auto* nested : {&scope.shapes, &scope.groups}) {
-        for (const Scope& inner : *nested) {
+    for (const auto* nested : {&scope.shapes, &scope.groups})
+        for (const Scope& inner : *nested)
             check_storage(inner, scope);
-        }
-    }
 }
 
 Constraint on_hosts(Names names) {
@@ -73,9 +69,8 @@ Constraint on_hosts(Names names) {
 
 Constraint constraint_of(const Scope& scope) {
     std::vector<Constraint> all = scope.required.value_or(std::vector<Constraint>{});
-    if (scope.excluded && !scope.excluded->empty()) {
+    if (scope.excluded && !scope.excluded->empty())
         all.push_back(negation(on_hosts(*scope.excluded)));
-    }
     return all_of(std::move(all));
 }
 
@@ -85,9 +80,8 @@ NameSet excluded_by(const Scope& scope) {
 
 std::size_t count_requests(std::span<const Request> requests) {
     std::size_t count = requests.size();
-    for (const Request& request : requests) {
+    for (const Request& request : requests)
         count += count_requests(request.with);
-    }
     return count;
 }
 
@@ -100,11 +94,10 @@ public:
     }
 
     Translation run() && {
-        if (request_.groups.empty()) {
+        if (request_.groups.empty())
             add_group(request_, {});
-        } else {
+        else
             refuse_together(first_total(request_), "allot.nodes", "give it inside each group");
-        }
         for (std::size_t index = 0; index < request_.groups.size(); ++index) {
             const Scope& group = request_.groups[index];
             within("allot.nodes", index, [&] { add_group(group, constraint_of(group)); });
@@ -114,9 +107,8 @@ public:
 
 private:
     void add_group(const Scope& group, Constraint where) {
-        if (first_demand(group).empty()) {
+        if (first_demand(group).empty())
             throw InputError("asks for nothing");
-        }
         if (!group.shapes.empty()) {
             refuse_together(first_cpu_total(group), "allot.slot",
                             "each shape has its own PMIX_NUM_SLOTS and PMIX_CPUS_PER_PROC");
@@ -124,9 +116,8 @@ private:
         const std::int64_t nodes = count_nodes(group);
         const std::vector<Run> runs = spread(group, nodes);
         if (nodes == 0) {
-            for (std::size_t copy = 0; copy < group.shapes.size(); ++copy) {
+            for (std::size_t copy = 0; copy < group.shapes.size(); ++copy)
                 budget_.spend(where);
-            }
             ask_for_slots(jobspec_.resources, group, runs.front().share, where);
             count_new_requests();
             return;
@@ -141,9 +132,8 @@ private:
         }
         for (const Run& run : runs) {
             // Reading the lists paid for one copy.
-            if (&run != &runs.front()) {
+            if (&run != &runs.front())
                 budget_.spend(where);
-            }
             ask_for_nodes(jobspec_.resources, group, run.nodes, run.share, where);
             count_new_requests();
         }
@@ -180,9 +170,8 @@ private:
                     excluded ? "PMIX_ALLOC_EXCLUDE rules out" : "an earlier group has taken"));
             }
         }
-        if (std::ssize(names) == nodes && request_.groups.size() > 1) {
+        if (std::ssize(names) == nodes && request_.groups.size() > 1)
             taken_.insert(names.begin(), names.end());
-        }
         named_.insert(named_.end(), names.begin(), names.end());
     }
 
@@ -207,9 +196,8 @@ private:
 };
 
 Jobspec from_text(const Scope& request, std::string_view text) {
-    for (const std::string_view attribute : {first_demand(request), first_qualifier(request)}) {
+    for (const std::string_view attribute : {first_demand(request), first_qualifier(request)})
         refuse_together(attribute, "allot.jobspec", "say it in the jobspec");
-    }
     Jobspec jobspec = parse_jobspec(text, "allot.jobspec");
     jobspec.constraints = both(std::move(jobspec.constraints), constraint_of(request));
     return jobspec;
@@ -219,19 +207,15 @@ Jobspec from_text(const Scope& request, std::string_view text) {
 
 Translation translate(const Scope& request, const Given<std::string_view>& jobspec_text,
                       Budget& budget) {
-    if (jobspec_text) {
+    if (jobspec_text)
         return {from_text(request, *jobspec_text)};
-    }
     check_storage(request, {});
-    if (!first_demand(request).empty()) {
+    if (!first_demand(request).empty())
         return Translator{request, budget}.run();
-    }
     for (const std::string_view attribute :
-         {first_qualifier(request), first_given(request.required, request.excluded)}) {
-        if (!attribute.empty()) {
+         {first_qualifier(request), first_given(request.required, request.excluded)})
+        if (!attribute.empty())
             throw InputError(fmt::format("{}: needs nodes, CPUs or slots to apply to", attribute));
-        }
-    }
     return {};
 }
 

@@ -38,20 +38,17 @@ bool is_phrase(const pmix_info_t& info) {
 
 template <class Number>
 Number checked(Number number, std::int64_t least, std::int64_t most) {
-    if (number < static_cast<Number>(least)) {
+    if (number < static_cast<Number>(least))
         throw InputError(fmt::format("must be at least {}, not {}", least, number));
-    }
-    if (number > static_cast<Number>(most)) {
+    if (number > static_cast<Number>(most))
         throw InputError(fmt::format("must be at most {}, not {}", most, number));
-    }
     return number;
 }
 
 /// A mask, or words with commas. A word that is none of `bits` sets every bit.
 std::uint64_t read_mask(const pmix_info_t& info, std::span<const Bit> bits) {
-    if (!is_phrase(info)) {
+    if (!is_phrase(info))
         return static_cast<std::uint64_t>(read_integer(info));
-    }
     std::uint64_t mask = 0;
     for (const std::string_view word : split(read_text(info), ',')) {
         const std::string lower = lower_case(word);
@@ -73,9 +70,8 @@ void Budget::spend(std::size_t entries) {
 
 void Budget::spend(const Constraint& constraint) {
     spend(1 + constraint.values.size() + constraint.ranks.ranges().size());
-    for (const Constraint& operand : constraint.operands) {
+    for (const Constraint& operand : constraint.operands)
         spend(operand);
-    }
 }
 
 std::string_view name_of(Reach reach) {
@@ -84,19 +80,16 @@ std::string_view name_of(Reach reach) {
 
 std::string read_name(const pmix_info_t& info) {
     const std::string_view text = read_text(info);
-    if (trim(text).empty()) {
+    if (trim(text).empty())
         throw InputError("is empty");
-    }
-    if (text.size() > limits::name_bytes) {
+    if (text.size() > limits::name_bytes)
         throw InputError(fmt::format("is longer than {} bytes", limits::name_bytes));
-    }
     return std::string{text};
 }
 
 std::string read_id(const pmix_info_t& info) {
-    if (info.value.type == PMIX_STRING) {
+    if (info.value.type == PMIX_STRING)
         return std::string{trim(read_name(info))};
-    }
     return std::to_string(read_positive(info));
 }
 
@@ -113,18 +106,16 @@ std::int64_t read_natural(const pmix_info_t& info) {
 }
 
 Count read_count(const pmix_info_t& info) {
-    if (!is_phrase(info)) {
+    if (!is_phrase(info))
         return Count::exactly(read_positive(info));
-    }
     Count count = Count::parse(read_text(info));
     checked(count.min, 1, limits::count);
     return count;
 }
 
 Amount read_size(const pmix_info_t& info) {
-    if (is_phrase(info)) {
+    if (is_phrase(info))
         return checked(parse_bytes(read_text(info), mebibyte), 0, limits::count);
-    }
     const double mebibytes = checked(read_number(info), 0, limits::count / mebibyte);
     return static_cast<Amount>(std::ceil(mebibytes * mebibyte));
 }
@@ -140,17 +131,15 @@ double read_seconds(const pmix_info_t& info) {
 
 Reach read_reach(const pmix_info_t& info) {
     const auto* found = std::ranges::find(reaches, read_mask(info, reaches), &Bit::mask);
-    if (found == reaches.end()) {
+    if (found == reaches.end())
         throw InputError("must be one of node, rack and cluster");
-    }
     return static_cast<Reach>(found - reaches.begin());
 }
 
 std::vector<std::string> read_media(const pmix_info_t& info) {
     std::uint64_t mask = read_mask(info, media);
-    if (mask == PMIX_STORAGE_MEDIUM_UNKNOWN) {
+    if (mask == PMIX_STORAGE_MEDIUM_UNKNOWN)
         return {};
-    }
     std::vector<std::string> properties;
     for (const Bit& medium : media) {
         if (mask & medium.mask) {
@@ -158,9 +147,8 @@ std::vector<std::string> read_media(const pmix_info_t& info) {
             mask &= ~medium.mask;
         }
     }
-    if (mask != 0 || properties.empty()) {
+    if (mask != 0 || properties.empty())
         throw InputError("must be one or more of tape, hdd, ssd, nvme, pmem and ram");
-    }
     return properties;
 }
 

@@ -67,11 +67,9 @@ static pmix_status_t request(pmix_alloc_directive_t directive, void* list, pmix_
 
 static const pmix_value_t* find(const pmix_info_t* infos, size_t size, const char* key) {
     static const pmix_value_t nothing;
-    for (size_t i = 0; i < size; i++) {
-        if (PMIX_CHECK_KEY(&infos[i], key)) {
+    for (size_t i = 0; i < size; i++)
+        if (PMIX_CHECK_KEY(&infos[i], key))
             return &infos[i].value;
-        }
-    }
     return &nothing;
 }
 
@@ -99,12 +97,10 @@ static char* query(const char* key, const char* qualifier, const char* value) {
 static void print_slots(const char* id, uint32_t count) {
     char* slots = query("allot.slots", PMIX_ALLOC_ID, id);
     const char* slot = slots ? strchr(slots, '{') : NULL;
-    for (int shown = 0; slot && shown < SLOTS_SHOWN; shown++, slot = strchr(slot + 1, '{')) {
+    for (int shown = 0; slot && shown < SLOTS_SHOWN; shown++, slot = strchr(slot + 1, '{'))
         printf("  %.*s}\n", (int)strcspn(slot, "}"), slot);
-    }
-    if (count > SLOTS_SHOWN) {
+    if (count > SLOTS_SHOWN)
         printf("  and %u more\n", count - SLOTS_SHOWN);
-    }
     free(slots);
 }
 

@@ -21,13 +21,23 @@ std::optional<std::string_view> property_value(const Properties& properties,
     return std::nullopt;
 }
 
+std::string Type::measure(Amount amount) const {
+    if (!is_pool())
+        return std::to_string(amount);
+    return bytes_in_unit(unit) ? format_bytes(amount) : fmt::format("{} {}", amount, unit);
+}
+
 Cluster::Cluster(std::vector<Type> types, std::vector<Layout> layouts, std::vector<Kind> kinds,
                  std::vector<Site> sites, std::vector<Queue> queues)
     : types_(std::move(types)), layouts_(std::move(layouts)), kinds_(std::move(kinds)),
       sites_(std::move(sites)), queues_(std::move(queues)) {
+    const auto named = [this](std::string_view type) { return find_type(type).value_or(no_type); };
+    known_ = {named("node"),     named("socket"), named("numa"),   named("core"),
+              named("hwthread"), named("gpu"),    named("memory"), named("ssd")};
+
     sites_by_name_.reserve(sites_.size());
     for (SiteId id = 0; id < sites_.size(); ++id) {
-        if (!kind_of(id).host)
+        if (!is_host(id))
             continue;
         hosts_.push_back(id);
         if (const auto [known, is_new] = sites_by_name_.emplace(sites_[id].name, id); !is_new)
@@ -35,7 +45,7 @@ Cluster::Cluster(std::vector<Type> types, std::vector<Layout> layouts, std::vect
                                          path({known->second}), path({id})));
     }
     for (SiteId id = 0; id < sites_.size(); ++id)
-        if (!kind_of(id).host)
+        if (!is_host(id))
             sites_by_name_.emplace(sites_[id].name, id);
 
     const auto rank = [this](SiteId id) { return sites_[id].rank; };
@@ -113,6 +123,11 @@ std::optional<SiteId> Cluster::find_site(std::string_view name) const {
     if (found == sites_by_name_.end())
         return std::nullopt;
     return found->second;
+}
+
+std::optional<SiteId> Cluster::find_host(std::string_view name) const {
+    const std::optional<SiteId> site = find_site(name);
+    return site && is_host(*site) ? site : std::nullopt;
 }
 
 } // namespace allot

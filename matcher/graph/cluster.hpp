@@ -31,6 +31,8 @@ using LayoutId = std::uint32_t;
 inline constexpr SiteId no_site = std::numeric_limits<SiteId>::max();
 /// A set of types is one machine word.
 inline constexpr std::size_t max_types = 64;
+/// Stands for a well-known type that a cluster lacks.
+inline constexpr TypeId no_type = max_types;
 
 /// Sorted, each "name" or "name=value".
 using Properties = std::vector<std::string>;
@@ -46,6 +48,13 @@ struct Type {
     Amount unit_size = 1; ///< the Amount in one `unit`: its bytes, or 1 if it is no unit of bytes
 
     bool is_pool() const { return !unit.empty(); }
+    /// "4", "2 TiB", "300 W"
+    std::string measure(Amount amount) const;
+};
+
+/// The types that mean something to the rules, the policy or the answers.
+struct KnownTypes {
+    TypeId node, socket, numa, core, hwthread, gpu, memory, ssd;
 };
 
 struct Part {
@@ -116,6 +125,7 @@ public:
             std::vector<Site> sites, std::vector<Queue> queues);
 
     const std::vector<Type>& types() const { return types_; }
+    const KnownTypes& known() const { return known_; }
     const std::vector<Layout>& layouts() const { return layouts_; }
     const std::vector<Kind>& kinds() const { return kinds_; }
     const std::vector<Site>& sites() const { return sites_; }
@@ -125,6 +135,7 @@ public:
 
     const Site& site(SiteId id) const { return sites_[id]; }
     const Kind& kind_of(SiteId id) const { return kinds_[sites_[id].kind]; }
+    bool is_host(SiteId id) const { return kind_of(id).host; }
     const Layout& layout_of(SiteId id) const { return layouts_[kind_of(id).layout]; }
     const Part& part(Vertex vertex) const { return layout_of(vertex.site).parts[vertex.part]; }
 
@@ -139,6 +150,7 @@ public:
     std::optional<TypeId> find_type(std::string_view name) const;
     /// Any site of that name, hosts first. Takes constant time.
     std::optional<SiteId> find_site(std::string_view name) const;
+    std::optional<SiteId> find_host(std::string_view name) const;
 
 private:
     struct NameHash : std::hash<std::string_view> {
@@ -148,6 +160,7 @@ private:
     std::optional<Vertex> find_child(Vertex parent, std::string_view name) const;
 
     std::vector<Type> types_;
+    KnownTypes known_{};
     std::vector<Layout> layouts_;
     std::vector<Kind> kinds_;
     std::vector<Site> sites_;

@@ -13,12 +13,11 @@ using Op = Constraint::Op;
 
 Constraint joined(Op op, std::vector<Constraint> operands) {
     Constraint whole{op};
-    for (Constraint& operand : operands) {
+    for (Constraint& operand : operands)
         if (operand.op == op)
             std::ranges::move(operand.operands, std::back_inserter(whole.operands));
         else
             whole.operands.push_back(std::move(operand));
-    }
     if (whole.operands.size() == 1)
         return std::move(whole.operands.front());
     return whole;
@@ -36,6 +35,7 @@ std::string property_text(const std::string& property) {
     const std::string lower = lower_case(property);
     const bool is_special = lower == "and" || lower == "or" || lower == "not" ||
                             property.starts_with('-') ||
+                            without_byte_order_mark(property) != property ||
                             property.find_first_of(" ()&|'\",:") != std::string::npos;
     return is_special ? in_quotes(property) : property;
 }
@@ -82,8 +82,7 @@ void write(std::string& text, const Constraint& constraint, Binding around) {
             text += (&property == &values.front() ? "" : ",") + property_text(property);
         return;
     case Op::hostlist:
-        text += "host:" + operand_text(fold_hostlist(
-                              std::vector<std::string_view>(values.begin(), values.end())));
+        text += "host:" + operand_text(fold_hostlist(values));
         return;
     case Op::ranks:
         text += "rank:" + operand_text(constraint.ranks.text());

@@ -145,14 +145,13 @@ private:
 
     void read_request(const Value& value, Request& request) {
         std::optional<Value> count;
-        for (const Value member : value.members()) {
+        for (const Value member : value.members())
             if (member.key() == "type")
                 request.type = read_type(member);
             else if (member.key() == "count")
                 count = member;
             else
                 read_option(member, request);
-        }
         if (request.type.empty() || !count)
             value.refuse(count ? "'type' is missing" : "'count' is missing");
         read_count(*count, request);

@@ -24,9 +24,12 @@ constexpr std::string_view host_keys[] = {"hosts",      "each", "type",
                                           "properties", "down", "hardware"};
 
 bool contains_nodes(const Value& group) {
-    return !entries_of(group, "nodes").empty() || std::ranges::any_of(group_keys, [&](auto& key) {
-        return std::ranges::any_of(entries_of(group, key.first), contains_nodes);
-    });
+    return !entries_of(group, "nodes").empty() ||
+           std::ranges::any_of(
+               group_keys,
+               [&](auto& key) {
+                   return std::ranges::any_of(entries_of(group, key.first), contains_nodes);
+               });
 }
 
 /// How many of an entry's `names` go to each of its `parents`.
@@ -129,7 +132,7 @@ private:
             cluster.name = trim(name->text());
         read_properties(root, cluster);
         read_pools(root, cluster);
-        return within(root, [&] { return builder_.add(cluster); });
+        return root.placing_errors([&] { return builder_.add(cluster); });
     }
 
     void name_hardware(const Value& entry) {
@@ -220,7 +223,7 @@ private:
             return builder_.share_parts(host, *hardware.first_host);
         hardware.first_host = host;
         for (const Resource& part : hardware.node.contents)
-            within(entry, [&] { builder_.add(host, part); });
+            entry.placing_errors([&] { builder_.add(host, part); });
     }
 
     /// Adds a copy of `model` for each of the names under `key`.
@@ -240,7 +243,7 @@ private:
         const bool was_down = resource.down;
         if (const auto listed = down_.find(resource.full_name()); listed != down_.end())
             resource.down = listed->second = true;
-        const Handle added = within(entry, [&] { return builder_.add(parent, resource); });
+        const Handle added = entry.placing_errors([&] { return builder_.add(parent, resource); });
         resource.down = was_down;
         return added;
     }

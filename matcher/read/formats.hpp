@@ -27,14 +27,4 @@ auto within(std::string_view origin, Step step) {
     }
 }
 
-/// The same, for a place in a document.
-template <typename Step>
-auto within(const Value& place, Step step) {
-    try {
-        return step();
-    } catch (const InputError& error) {
-        place.refuse(error.what());
-    }
-}
-
 } // namespace allot

@@ -4,6 +4,12 @@
 #include <utility>
 
 namespace allot::matching {
+namespace {
+
+/// Dearer than its time, so that the work limit also bounds memory.
+constexpr std::uint64_t work_of_a_match = 3;
+
+} // namespace
 
 Draft::Draft(const Atlas& atlas, const Plan& plan, Targets& targets, Work& work)
     : atlas_(atlas), plan_(plan), targets_(targets), work_(work),
@@ -77,9 +83,33 @@ void Draft::add_amount(const Claim& claim, Vertex pool, Amount amount) {
     occupy(add(claim, pool, pool.part + 1, amount));
 }
 
+void Draft::take_imprint(Imprint& imprint, MatchId first, SiteId host) const {
+    imprint.first = first;
+    imprint.matches.assign(matches_.begin() + first, matches_.end());
+    imprint.notes.assign(notes_.begin() + first, notes_.end());
+    const bits::Word* record = &words_[record_at_[host]];
+    imprint.record.assign(record, record + (is_untouched(host) ? 0 : record_size(host)));
+}
+
+void Draft::stamp(const Imprint& imprint, MatchId parent, SiteId host) {
+    work_.spend(work_of_a_match * imprint.matches.size());
+    const MatchId shift = matches_.size() - imprint.first;
+    for (Match match : imprint.matches) {
+        const bool is_inner = match.parent != top_level && match.parent >= imprint.first;
+        match.parent = is_inner ? match.parent + shift : parent;
+        match.site = host;
+        matches_.push_back(match);
+    }
+    const auto shifted = [=](MatchId rival) -> MatchId { return rival == 0 ? 0 : rival + shift; };
+    for (const Note note : imprint.notes)
+        notes_.push_back({note.step, shifted(note.earlier_rival)});
+    bits::Word* record = edit(host);
+    std::ranges::copy(imprint.record, record);
+    record[last_rival_at] = shifted(record[last_rival_at]);
+}
+
 MatchId Draft::add(const Claim& claim, Vertex vertex, PartId end, Amount amount) {
-    // Dearer than its time, so that the work limit also bounds memory.
-    work_.spend(3);
+    work_.spend(work_of_a_match);
     const Step& step = plan_[claim.step];
     matches_.push_back(
         {claim.parent, step.index, step.use, step.label, vertex.site, vertex.part, end, amount});
@@ -129,7 +159,7 @@ bits::Word* Draft::edit(SiteId site) {
     }
     bits::Word* record = &words_[record_at_[site]];
     if (open_marks_ > 0) {
-        const std::size_t size = load_at + atlas_.anatomy(site).load_size();
+        const std::size_t size = record_size(site);
         work_.spend(size / 8);
         saved_words_.insert(saved_words_.end(), record, record + size);
         saved_sites_.push_back(site);
@@ -148,7 +178,7 @@ void Draft::finish(Mark mark, bool keep) {
         notes_.resize(mark.matches);
         for (; saved_sites_.size() > mark.saved; saved_sites_.pop_back()) {
             const SiteId site = saved_sites_.back();
-            const auto saved = saved_words_.end() - load_at - atlas_.anatomy(site).load_size();
+            const auto saved = saved_words_.end() - record_size(site);
             std::copy(saved, saved_words_.end(), &words_[record_at_[site]]);
             saved_words_.erase(saved, saved_words_.end());
         }

@@ -29,7 +29,21 @@ struct Claim {
 /// A placement in the making. It lies over an Occupancy, which it never changes, and copies only
 /// the loads of the sites that it touches. The rules on who may use a vertex are all here.
 class Draft {
+    struct Note {
+        StepId step;
+        MatchId earlier_rival;
+    };
+
 public:
+    /// All that one claim has put on a host, to be stamped on others that are just like it.
+    class Imprint {
+        friend class Draft;
+        MatchId first = 0;
+        std::vector<Match> matches;
+        std::vector<Note> notes;
+        std::vector<bits::Word> record;
+    };
+
     Draft(const Atlas& atlas, const Plan& plan, Targets& targets, Work& work);
 
     void start(const Occupancy& base);
@@ -52,6 +66,12 @@ public:
     /// Places instances that contain nothing: a run of whole parts, or an amount of one pool.
     void add_run(const Claim& claim, Vertex first, PartId end);
     void add_amount(const Claim& claim, Vertex pool, Amount amount);
+
+    bool is_untouched(SiteId site) const { return record_at_[site] == 0; }
+    /// Of the matches from `first` on. They must be all that the draft has on the host.
+    void take_imprint(Imprint& imprint, MatchId first, SiteId host) const;
+    /// The host must be untouched, and of the same kind and load as the imprint's was.
+    void stamp(const Imprint& imprint, MatchId parent, SiteId host);
 
     /// Runs `change`, and takes back all that it did unless it returns true.
     template <class Change>
@@ -93,10 +113,6 @@ private:
     /// The words of a touched site's record. Rivals are chained by their MatchId plus one.
     enum : std::size_t { last_rival_at, matched_node_at, load_at };
 
-    struct Note {
-        StepId step;
-        MatchId earlier_rival;
-    };
     struct Mark {
         std::size_t matches, saved;
     };
@@ -104,6 +120,9 @@ private:
     Mark mark();
     void finish(Mark mark, bool keep);
     void forget_loads();
+    std::size_t record_size(SiteId site) const {
+        return load_at + atlas_.anatomy(site).load_size();
+    }
     bits::Word* edit(SiteId site);
     Load edit_load(SiteId site) { return {atlas_.anatomy(site), edit(site) + load_at}; }
     MatchId add(const Claim& claim, Vertex vertex, PartId end, Amount amount);

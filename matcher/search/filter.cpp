@@ -11,10 +11,9 @@ void make_set(std::vector<SiteId>& sites) {
 }
 
 void add_by_name(const Cluster& cluster, const std::string& name, std::vector<SiteId>& sites) {
-    const std::optional<SiteId> found = cluster.find_site(name);
-    if (found && cluster.kind_of(*found).host) {
-        sites.push_back(*found);
-    } else if (found) {
+    if (const std::optional<SiteId> host = cluster.find_host(name)) {
+        sites.push_back(*host);
+    } else if (cluster.find_site(name)) {
         // Unlike hosts, racks in different rows may share a name.
         for (SiteId site = 0; site < cluster.sites().size(); ++site)
             if (cluster.site(site).name == name)
@@ -29,8 +28,8 @@ void add_by_rank(const Cluster& cluster, IdSet::Range ranks, std::vector<SiteId>
 }
 
 bool is_site_type(const Cluster& cluster, TypeId type) {
-    return std::ranges::any_of(cluster.layouts(),
-                               [=](const Layout& layout) { return layout.parts[0].type == type; });
+    return std::ranges::any_of(
+        cluster.layouts(), [=](const Layout& layout) { return layout.parts[0].type == type; });
 }
 
 } // namespace

@@ -25,6 +25,8 @@ bool Greedy::place(Claim claim, Scope scope) {
 
 void Greedy::place_in_sites(Claim& claim, SiteId group) {
     Cursor& cursor = cursors_[search_.plan[claim.step].first_twin];
+    if (cursor.round != round_)
+        cursor.precedent.forget();
     if (cursor.round != round_ || cursor.group != group) {
         cursor.sites.start(search_, claim.step, group);
         cursor.round = round_;
@@ -39,8 +41,22 @@ void Greedy::place_in_sites(Claim& claim, SiteId group) {
             return;
         if (remember)
             cursor.exhausted = nth;
-        place_on_site(claim, {{site, 0}, true});
+        if (Precedent::applies_to(search_, site))
+            place_by_precedent(claim, site, cursor.precedent);
+        else
+            place_on_site(claim, {{site, 0}, true});
     }
+}
+
+void Greedy::place_by_precedent(Claim& claim, SiteId site, Precedent& precedent) {
+    if (precedent.follow(search_, claim, site))
+        return;
+    const MatchId first = search_.draft.matches().size();
+    const Amount wanted = claim.count;
+    place_on_site(claim, {{site, 0}, true});
+    const bool was_the_last = claim.count == 0 && claim.parent == top_level;
+    if (!was_the_last)
+        precedent.set(search_, site, claim, wanted - claim.count, first);
 }
 
 void Greedy::place_on_site(Claim& claim, Scope scope) {
@@ -71,13 +87,12 @@ void Greedy::draw_from_pools(Claim& claim, Scope scope, const bits::Word* mask) 
     const PartId end = search_.end_of(scope.vertex);
     for (PartId pool = scope.first_part(); claim.count > 0; ++pool) {
         const LoadView load = search_.draft.load(site);
-        pool = bits::next(mask, load.held(), pool, end);
+        pool = load.next_with_room(mask, pool, end);
         if (pool == end)
             return;
-        if (const Amount amount = std::min(claim.count, load.left(pool)); amount > 0) {
-            search_.draft.add_amount(claim, {site, pool}, amount);
-            claim.count -= amount;
-        }
+        const Amount amount = std::min(claim.count, load.left(pool));
+        search_.draft.add_amount(claim, {site, pool}, amount);
+        claim.count -= amount;
     }
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "matcher/search/candidates.hpp"
+#include "matcher/search/precedent.hpp"
 #include "matcher/search/search.hpp"
 
 #include <span>
@@ -22,6 +23,7 @@ private:
     /// Lets each copy of a slot, and each of many like siblings, go on where the last stopped.
     struct Cursor {
         Candidates sites;
+        Precedent precedent;
         std::uint64_t round = 0;
         SiteId group = 0;
         std::size_t exhausted = 0;
@@ -30,6 +32,7 @@ private:
     bool place(Claim claim, Scope scope);
     // Each of these lowers the claim's count by what it places.
     void place_in_sites(Claim& claim, SiteId group);
+    void place_by_precedent(Claim& claim, SiteId site, Precedent& precedent);
     void place_on_site(Claim& claim, Scope scope);
     void draw_from_pools(Claim& claim, Scope scope, const bits::Word* mask);
     void take_runs(Claim& claim, Scope scope, const bits::Word* mask);

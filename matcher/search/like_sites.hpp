@@ -33,7 +33,11 @@ public:
 
     bool done() const { return at_ == end_; }
     const ClassIndex::Entry& entry() const { return *at_; }
-    void advance() { at_ = classes_->skip_fuller(level_, std::next(at_), least_); }
+    void advance() {
+        ++at_;
+        if (least_ > 0)
+            at_ = classes_->skip_fuller(level_, at_, least_);
+    }
 
 private:
     const ClassIndex* classes_ = nullptr;

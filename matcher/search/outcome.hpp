@@ -2,8 +2,10 @@
 
 #include "matcher/state/placement.hpp"
 
+#include <array>
 #include <cstdint>
 #include <string>
+#include <string_view>
 
 namespace allot {
 
@@ -14,6 +16,11 @@ enum class Verdict {
     undecided,  ///< the search reached its work limit
     invalid,    ///< makes no sense on this cluster, such as a unit on a core
 };
+
+constexpr std::string_view name_of(Verdict verdict) {
+    constexpr std::array names{"granted", "busy", "impossible", "undecided", "invalid"};
+    return names[static_cast<std::size_t>(verdict)];
+}
 
 struct Outcome {
     Verdict verdict = Verdict::invalid;

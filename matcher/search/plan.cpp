@@ -92,12 +92,11 @@ void Plan::add_list(const std::vector<Request>& list, StepId parent, bool in_slo
     const auto alternatives = std::ranges::count_if(list, &Request::is_alternative);
     const auto chosen = alternatives > 0 ? choices_->pick(lists_with_choice_++, alternatives) : 0;
     std::uint32_t alternative = 0;
-    for (std::uint32_t index = 0; index < list.size(); ++index) {
+    for (std::uint32_t index = 0; index < list.size(); ++index)
         if (!list[index].is_alternative() || alternative++ == chosen)
             add_step(list[index], index, parent, in_slot);
         else
             check_untried(atlas_.cluster(), list[index]);
-    }
     link_children(parent);
     mark_rivals(steps_[parent]);
 }

@@ -48,7 +48,7 @@ bool Targets::copy_lies_at(StepId slot, Vertex scope) {
 
 bool Targets::job_admits(SiteId site) {
     const Filter* filter = plan_.filter(plan_[Plan::top]);
-    if (filter == nullptr || !atlas_.cluster().kind_of(site).host)
+    if (filter == nullptr || !atlas_.cluster().is_host(site))
         return true;
     if (std::ranges::binary_search(filter->named(), site))
         return filter->passes({site, 0});

@@ -9,10 +9,6 @@
 namespace allot {
 namespace {
 
-TypeId type_named(const Cluster& cluster, std::string_view name) {
-    return cluster.find_type(name).value_or(no_type);
-}
-
 void add_domains(Anatomy& anatomy, TypeId type) {
     std::vector<PartId> domains;
     for (PartId id = 1; id < anatomy.size(); ++id)
@@ -49,8 +45,8 @@ Anatomy dissect(const Cluster& cluster, const Layout& layout) {
         anatomy.parts[part.parent].inside |= part.inside | set_of(part.type);
         anatomy.found_in[part.type] |= part.inside;
     }
-    add_domains(anatomy, type_named(cluster, "numa"));
-    add_domains(anatomy, type_named(cluster, "socket"));
+    add_domains(anatomy, cluster.known().numa);
+    add_domains(anatomy, cluster.known().socket);
     return anatomy;
 }
 
@@ -66,8 +62,8 @@ Amount capacity(const Anatomy& anatomy, TypeId type) {
 } // namespace
 
 Atlas::Atlas(std::shared_ptr<const Cluster> cluster)
-    : node(type_named(*cluster, "node")), core(type_named(*cluster, "core")),
-      gpu(type_named(*cluster, "gpu")), cluster_(std::move(cluster)) {
+    : node(cluster->known().node), core(cluster->known().core), gpu(cluster->known().gpu),
+      cluster_(std::move(cluster)) {
     for (const Layout& layout : cluster_->layouts())
         anatomies_.push_back(dissect(*cluster_, layout));
     survey_kinds();
@@ -92,7 +88,7 @@ void Atlas::survey_kinds() {
 }
 
 void Atlas::rank_kinds() {
-    const TypeId memory = type_named(*cluster_, "memory");
+    const TypeId memory = cluster_->known().memory;
     std::vector<std::array<Amount, 3>> wealth;
     std::map<std::array<Amount, 3>, std::uint32_t> ranks;
     for (const Anatomy& anatomy : anatomies_) {
@@ -119,7 +115,8 @@ TypeSet Atlas::inside(Vertex vertex) const {
 }
 
 bool Atlas::some_node_holds(TypeSet types) const {
-    return std::ranges::any_of(node_contents_, [=](TypeSet held) { return includes(held, types); });
+    return std::ranges::any_of(
+        node_contents_, [=](TypeSet held) { return includes(held, types); });
 }
 
 } // namespace allot

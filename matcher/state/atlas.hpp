@@ -10,9 +10,6 @@ namespace allot {
 
 using TypeSet = std::uint64_t;
 
-/// Stands for a well-known type that a cluster lacks.
-inline constexpr TypeId no_type = max_types;
-
 constexpr TypeSet set_of(TypeId type) {
     return type == no_type ? 0 : TypeSet{1} << type;
 }

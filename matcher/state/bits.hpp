@@ -1,6 +1,5 @@
 #pragma once
 
-#include <algorithm>
 #include <bit>
 #include <cstdint>
 
@@ -31,32 +30,38 @@ inline void clear(Word* map, Index bit) {
 
 /// Calls `visit(word, mask)` for the words that [begin, end) covers, until it returns true.
 template <class Visit>
-bool any_word(Index begin, Index end, Visit visit) {
-    while (begin < end) {
-        const Index width = std::min(end - begin, per_word - begin % per_word);
-        if (visit(begin / per_word, (~Word{0} >> (per_word - width)) << (begin % per_word)))
+[[gnu::always_inline]] inline bool any_word(Index begin, Index end, Visit visit) {
+    if (begin >= end)
+        return false;
+    const Index last = (end - 1) / per_word;
+    Word mask = ~Word{0} << (begin % per_word);
+    for (Index word = begin / per_word; word < last; ++word, mask = ~Word{0})
+        if (visit(word, mask))
             return true;
-        begin += width;
-    }
-    return false;
+    return visit(last, mask & ~Word{0} >> (-end % per_word));
 }
 
 inline void set(Word* map, Index begin, Index end) {
-    any_word(begin, end, [=](Index word, Word mask) {
-        map[word] |= mask;
-        return false;
-    });
+    any_word(
+        begin, end,
+        [=](Index word, Word mask) {
+            map[word] |= mask;
+            return false;
+        });
 }
 
 inline void clear(Word* map, Index begin, Index end) {
-    any_word(begin, end, [=](Index word, Word mask) {
-        map[word] &= ~mask;
-        return false;
-    });
+    any_word(
+        begin, end,
+        [=](Index word, Word mask) {
+            map[word] &= ~mask;
+            return false;
+        });
 }
 
 inline bool any(const Word* map, Index begin, Index end) {
-    return any_word(begin, end, [=](Index word, Word mask) { return (map[word] & mask) != 0; });
+    return any_word(
+        begin, end, [=](Index word, Word mask) { return (map[word] & mask) != 0; });
 }
 
 inline Index count(const Word* map, Index begin, Index end) {
@@ -81,11 +86,13 @@ inline Index count(const Word* map, const Word* except, Index begin, Index end) 
 /// Calls `visit(bit)` for each bit in [begin, end) that is in `map` and not in `except`.
 template <class Visit>
 void for_each(const Word* map, const Word* except, Index begin, Index end, Visit visit) {
-    any_word(begin, end, [&](Index word, Word mask) {
-        for (Word left = map[word] & ~except[word] & mask; left != 0; left &= left - 1)
-            visit(word * per_word + std::countr_zero(left));
-        return false;
-    });
+    any_word(
+        begin, end,
+        [&](Index word, Word mask) {
+            for (Word left = map[word] & ~except[word] & mask; left != 0; left &= left - 1)
+                visit(word * per_word + std::countr_zero(left));
+            return false;
+        });
 }
 
 /// The first bit in [begin, end) that is in `map`; else `end`.

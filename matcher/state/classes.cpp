@@ -1,6 +1,7 @@
 #include "matcher/state/classes.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace allot {
 namespace {
@@ -8,6 +9,8 @@ namespace {
 constexpr ClassId root_class = 0;
 /// Where sites start: idle, and with nothing free.
 constexpr ClassId unfiled = 1;
+/// The root's class is in no bucket, so its id can end a chain.
+constexpr ClassId end_of_chain = root_class;
 constexpr std::uint32_t no_census = ~0U;
 
 // A rank is leanness, the leading count, idleness and a second count, from the top bit down.
@@ -32,7 +35,8 @@ void count_in(std::vector<Amount>& entries, ClassId id, Amount change) {
 } // namespace
 
 ClassIndex::ClassIndex(std::shared_ptr<const Atlas> atlas)
-    : atlas_(std::move(atlas)), types_(atlas_->cluster().types().size()), classes_(2) {
+    : atlas_(std::move(atlas)), types_(atlas_->cluster().types().size()), classes_(2),
+      buckets_(std::bit_ceil(atlas_->cluster().sites().size()), end_of_chain) {
     classes_[unfiled].key_.resize(SiteClass::total_at + types_);
     classes_[unfiled].key_[SiteClass::idle_at] = 1;
     for (SiteId site = 0; site < atlas_->cluster().sites().size(); ++site) {
@@ -96,11 +100,15 @@ bool ClassIndex::file(SiteId site, LoadView load) {
     if (idle && !atlas_->cluster().kind_of(site).down)
         ++key_[SiteClass::total_at + load.anatomy().parts[0].type];
 
-    const ClassId before = class_of_[site];
-    const ClassId after = before == root_class ? root_class : find_or_add();
+    const ClassId after = site == 0 ? root_class : find_or_add();
     classes_[after].own_at_ = own_amounts_at(site);
     if (after == root_class)
         classes_[root_class].key_.swap(key_);
+    return move(site, after);
+}
+
+bool ClassIndex::move(SiteId site, ClassId after) {
+    const ClassId before = class_of_[site];
     if (after == before)
         return false;
 
@@ -116,10 +124,10 @@ bool ClassIndex::file(SiteId site, LoadView load) {
 }
 
 ClassId ClassIndex::find_or_add() {
-    const std::size_t hash = HashAmounts{}(key_);
-    for (auto [known, end] = by_hash_.equal_range(hash); known != end; ++known)
-        if (classes_[known->second].key_ == key_)
-            return known->second;
+    const std::uint32_t bucket = (HashAmounts{}(key_) >> 32) & (buckets_.size() - 1);
+    for (ClassId id = buckets_[bucket]; id != end_of_chain; id = classes_[id].next_in_bucket_)
+        if (classes_[id].key_ == key_)
+            return id;
 
     if (spare_.empty()) {
         spare_.push_back(classes_.size());
@@ -129,19 +137,20 @@ ClassId ClassIndex::find_or_add() {
     spare_.pop_back();
     SiteClass& added = classes_[id];
     added.key_ = key_;
-    added.hash_ = hash;
+    added.bucket_ = bucket;
+    added.next_in_bucket_ = std::exchange(buckets_[bucket], id);
     added.rank_ = rank_of(added);
-    by_hash_.emplace(hash, id);
+
     lists_[level_of(added)].insert({added.rank_, id});
     return id;
 }
 
 void ClassIndex::remove(ClassId id) {
     const SiteClass& emptied = classes_[id];
-    auto known = by_hash_.equal_range(emptied.hash_).first;
-    while (known->second != id)
-        ++known;
-    by_hash_.erase(known);
+    ClassId* link = &buckets_[emptied.bucket_];
+    while (*link != id)
+        link = &classes_[*link].next_in_bucket_;
+    *link = emptied.next_in_bucket_;
     List& list = lists_[level_of(emptied)];
     list.erase(list.find({emptied.rank_, id}));
     spare_.push_back(id);

@@ -7,7 +7,7 @@
 
 #include <array>
 #include <set>
-#include <unordered_map>
+
 #include <vector>
 
 namespace allot {
@@ -40,7 +40,8 @@ private:
 
     std::vector<Amount> key_;
     std::size_t own_at_ = total_at;
-    std::size_t hash_ = 0;
+    std::uint32_t bucket_ = 0;
+    ClassId next_in_bucket_ = 0;
     std::uint64_t rank_ = 0;
     SiteSet members_;
 };
@@ -75,6 +76,8 @@ public:
     /// return true, its parent is out of date.
     bool update(SiteId site, LoadView load, bool drained);
     bool update_totals(SiteId site, LoadView load);
+    /// The same, for a site that is known to belong to that class now.
+    bool move(SiteId site, ClassId after);
 
 private:
     /// What a group knows of the sites directly inside it.
@@ -96,7 +99,9 @@ private:
     std::size_t types_;
     std::vector<SiteClass> classes_;
     std::vector<ClassId> spare_;
-    std::unordered_multimap<std::size_t, ClassId> by_hash_;
+    /// Chains of classes, by the hash of their keys. There are never more classes than sites, so
+    /// the table need not grow, and filing a site allocates nothing here.
+    std::vector<ClassId> buckets_;
     std::array<List, 2> lists_;
     std::vector<ClassId> class_of_;
     std::vector<Census> censuses_;

@@ -36,6 +36,14 @@ public:
         return total;
     }
 
+    /// The first pool of `mask` in [begin, end) that has anything left; else `end`.
+    PartId next_with_room(const bits::Word* mask, PartId begin, PartId end) const {
+        PartId pool = bits::next(mask, held(), begin, end);
+        while (pool < end && drawn(pool) >= anatomy_.parts[pool].size)
+            pool = bits::next(mask, held(), pool + 1, end);
+        return pool;
+    }
+
     /// Unused parts of a type in [begin, end), or what is left in its pools there.
     Amount free_in(TypeId type, PartId begin, PartId end) const {
         const bits::Word* mask = anatomy_.mask(type);

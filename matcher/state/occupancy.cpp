@@ -1,6 +1,7 @@
 #include "matcher/state/occupancy.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace allot {
 namespace {
@@ -54,7 +55,7 @@ Occupancy::Occupancy(std::shared_ptr<const Cluster> cluster)
     words_.resize(largest_load);
     load_at_.resize(sites);
     drained_.resize(sites);
-    is_changed_.resize(sites);
+    stale_.resize(sites);
     for (SiteId site = sites; site-- > 0;)
         classes_.update(site, load(site), false);
 }
@@ -75,13 +76,13 @@ bool Occupancy::can_take(std::span<const Hold> holds) const {
 void Occupancy::take(std::span<const Hold> holds) {
     for (const Hold& hold : holds)
         take(hold);
-    refile_changed();
+    refile_stale();
 }
 
 void Occupancy::give_back(std::span<const Hold> holds) {
     for (const Hold& hold : holds)
         give_back(hold);
-    refile_changed();
+    refile_stale();
 }
 
 std::vector<Hold> Occupancy::take_free_part(std::span<const Hold> wanted) {
@@ -92,14 +93,14 @@ std::vector<Hold> Occupancy::take_free_part(std::span<const Hold> wanted) {
         for (const Hold& piece : std::span(taken).subspan(first))
             take(piece);
     }
-    refile_changed();
+    refile_stale();
     return taken;
 }
 
 void Occupancy::set_drained(SiteId host, bool drained) {
     drained_[host] = drained;
-    note_changed(host);
-    refile_changed();
+    mark(host, Stale::all);
+    refile_stale();
 }
 
 void Occupancy::take(const Hold& hold) {
@@ -130,27 +131,43 @@ Load Occupancy::edit(SiteId site) {
         load_at_[site] = words_.size();
         words_.resize(words_.size() + anatomy.load_size());
     }
-    note_changed(site);
+    if (stale_[site] != Stale::all)
+        mark(site, Stale::all);
     return {anatomy, &words_[load_at_[site]]};
 }
 
-void Occupancy::note_changed(SiteId site) {
-    if (!is_changed_[site])
-        changed_.push_back(site);
-    is_changed_[site] = true;
+void Occupancy::mark(SiteId site, Stale stale) {
+    if (stale_[site] == Stale::no)
+        (atlas_->has_sites_inside(site) ? stale_groups_ : stale_leaves_).push_back(site);
+    stale_[site] = std::max(stale_[site], stale);
 }
 
-void Occupancy::refile_changed() {
-    // Parents join the end of the list, so a rack is filed once for all its nodes.
-    const std::size_t edited = changed_.size();
-    for (std::size_t next = 0; next < changed_.size(); ++next) {
-        const SiteId site = changed_[next];
-        is_changed_[site] = false;
-        if (next < edited ? classes_.update(site, load(site), drained_[site])
-                          : classes_.update_totals(site, load(site)))
-            note_changed(cluster().site(site).parent);
+void Occupancy::refile_stale() {
+    // A wide job leaves most of its hosts just like the one before.
+    SiteId last = no_site;
+    for (const SiteId site : stale_leaves_) {
+        stale_[site] = Stale::no;
+        if (last != no_site && are_twins(site, last)
+                ? classes_.move(site, classes_.id_of(last))
+                : classes_.update(site, load(site), drained_[site]))
+            mark(cluster().site(site).parent, Stale::totals);
+        last = site;
     }
-    changed_.clear();
+    // Parents join the end of the list, so a rack is filed once for all its nodes.
+    for (std::size_t next = 0; next < stale_groups_.size(); ++next) { // NOLINT: it grows
+        const SiteId site = stale_groups_[next];
+        if (std::exchange(stale_[site], Stale::no) == Stale::all
+                ? classes_.update(site, load(site), drained_[site])
+                : classes_.update_totals(site, load(site)))
+            mark(cluster().site(site).parent, Stale::totals);
+    }
+    stale_leaves_.clear();
+    stale_groups_.clear();
+}
+
+bool Occupancy::are_twins(SiteId a, SiteId b) const {
+    return cluster().site(a).kind == cluster().site(b).kind && drained_[a] == drained_[b] &&
+           std::ranges::equal(load(a).words(), load(b).words());
 }
 
 } // namespace allot

@@ -44,16 +44,22 @@ public:
     /// What is down or drained does not count.
     Amount free_in(SiteId site, TypeId type) const { return classes_.of(site).total(type); }
 
+    /// Whether two sites are of one kind, and have the very same parts in use.
+    bool are_twins(SiteId a, SiteId b) const;
+
     const Atlas& atlas() const { return *atlas_; }
     const ClassIndex& classes() const { return classes_; }
     LoadView load(SiteId site) const { return {atlas_->anatomy(site), &words_[load_at_[site]]}; }
 
 private:
+    /// How far a site's class is out of date.
+    enum class Stale : std::uint8_t { no, totals, all };
+
     Load edit(SiteId site);
     void take(const Hold& hold);
     void give_back(const Hold& hold);
-    void note_changed(SiteId site);
-    void refile_changed();
+    void mark(SiteId site, Stale stale);
+    void refile_stale();
 
     std::shared_ptr<const Atlas> atlas_;
     /// Sites that have never been used all point at the zeros in front.
@@ -62,8 +68,8 @@ private:
     std::unordered_map<std::uint64_t, std::uint32_t> sharers_;
     std::vector<bool> drained_;
     ClassIndex classes_;
-    std::vector<SiteId> changed_;
-    std::vector<bool> is_changed_;
+    std::vector<Stale> stale_;
+    std::vector<SiteId> stale_leaves_, stale_groups_;
 };
 
 } // namespace allot

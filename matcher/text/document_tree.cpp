@@ -5,9 +5,7 @@
 
 #include <fmt/core.h>
 
-#include <bit>
 #include <unordered_set>
-#include <utility>
 
 namespace allot {
 namespace {
@@ -16,10 +14,16 @@ std::string with_line(std::string_view origin, std::uint32_t line) {
     return line == 0 ? std::string(origin) : fmt::format("{}:{}", origin, line);
 }
 
-/// One of 64 bits. Keys with different bits differ, which spares most mappings any comparison.
-std::uint64_t fingerprint(std::string_view key) {
-    const std::size_t hash = key.empty() ? 0 : key.front() + key.back() + 5 * key.size();
-    return std::uint64_t{1} << (hash % 64);
+/// Most mappings have a few keys, and comparing those is quicker than hashing them.
+bool may_repeat_a_key(const Document::Node& map) {
+    constexpr std::uint32_t few_keys = 8;
+    if (map.children > few_keys)
+        return true;
+    for (const auto* child = &map + 1; child != &map + map.extent; child += child->extent)
+        for (const auto* earlier = &map + 1; earlier != child; earlier += earlier->extent)
+            if (earlier->key == child->key)
+                return true;
+    return false;
 }
 
 } // namespace
@@ -41,12 +45,9 @@ std::string_view Document::Tree::keep(std::string_view text) {
 void Document::Tree::finish(std::size_t index) {
     Node& node = nodes[index];
     node.extent = nodes.size() - index;
-    std::uint64_t fingerprints = 0;
-    for (const Node* child = &node + 1; child != &node + node.extent; child += child->extent) {
+    for (const Node* child = &node + 1; child != &node + node.extent; child += child->extent)
         ++node.children;
-        fingerprints |= fingerprint(child->key);
-    }
-    if (node.kind == Kind::map && std::cmp_less(std::popcount(fingerprints), node.children))
+    if (node.kind == Kind::map && may_repeat_a_key(node))
         refuse_duplicate_keys(index);
 }
 

@@ -27,13 +27,6 @@ std::int64_t parse_slots(std::string_view text) {
     return *slots;
 }
 
-std::string_view take_word(std::string_view& rest) {
-    rest = trim(rest);
-    const std::string_view word = rest.substr(0, rest.find_first_of(white_space));
-    rest.remove_prefix(word.size());
-    return word;
-}
-
 struct Line {
     std::string_view hosts;
     std::optional<std::int64_t> slots;

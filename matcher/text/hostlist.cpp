@@ -210,4 +210,8 @@ std::string fold_hostlist(std::span<const std::string_view> names) {
     return text;
 }
 
+std::string fold_hostlist(std::span<const std::string> names) {
+    return fold_hostlist(std::vector<std::string_view>(names.begin(), names.end()));
+}
+
 } // namespace allot

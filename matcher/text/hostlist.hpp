@@ -13,5 +13,6 @@ std::vector<std::string> expand_hostlist(std::string_view text);
 
 /// A host list that expands to exactly `names`, in their order.
 std::string fold_hostlist(std::span<const std::string_view> names);
+std::string fold_hostlist(std::span<const std::string> names);
 
 } // namespace allot

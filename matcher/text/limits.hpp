@@ -21,8 +21,9 @@ inline constexpr int nesting = 128;
 inline constexpr std::size_t document_values = 4'000'000;
 /// The values that all the aliases of one YAML document stand for.
 inline constexpr std::size_t aliased_values = 1'000'000;
-/// The text that a document's aliases, a host list, or a jobspec's constraints expand to.
-inline constexpr std::size_t expanded_bytes = std::size_t{64} << 20;
+/// The text that a document's aliases, a host list, or a jobspec's constraints expand to. Half of
+/// `text_bytes`, so that it can be written out with its punctuation and read again.
+inline constexpr std::size_t expanded_bytes = text_bytes / 2;
 
 /// Entries that a host list, a hostfile or a list with repeats expands to.
 inline constexpr std::size_t list_entries = 1'000'000;

@@ -27,10 +27,6 @@ bool is_space(char c) {
     return c == ' ' || (c >= '\t' && c <= '\r');
 }
 
-bool continues_utf8_character(char c) {
-    return (static_cast<unsigned char>(c) & 0xc0) == 0x80;
-}
-
 } // namespace
 
 std::string_view trim(std::string_view text) {
@@ -67,8 +63,16 @@ std::string_view take_until(std::string_view& rest, char separator) {
     return trim(taken);
 }
 
+std::string_view take_word(std::string_view& rest) {
+    rest = trim(rest);
+    const std::string_view word(rest.begin(), std::ranges::find_if(rest, is_space));
+    rest = trim(rest.substr(word.size()));
+    return word;
+}
+
 std::string_view take_line(std::string_view& rest) {
-    const std::string_view line = rest.substr(0, rest.find_first_of("\r\n"));
+    const std::string_view line(
+        rest.begin(), std::ranges::find_if(rest, [](char c) { return c == '\n' || c == '\r'; }));
     rest.remove_prefix(line.size());
     rest.remove_prefix(rest.starts_with("\r\n") ? 2 : std::min<std::size_t>(rest.size(), 1));
     return line;
@@ -122,24 +126,39 @@ void append_number(std::string& text, std::int64_t number, std::size_t width) {
     text.append(digits.data(), digits.size());
 }
 
+std::string counted(std::int64_t count, std::string_view noun) {
+    return std::to_string(count).append(" ").append(noun).append(count == 1 ? "" : "s");
+}
+
 void limit_size(std::string_view text, std::size_t max_bytes, std::string_view what) {
     if (text.size() > max_bytes)
         throw InputError(fmt::format("{} is past the limit of {} bytes", what, max_bytes));
 }
 
+std::string_view first_bytes(std::string_view text, std::size_t bytes) {
+    while (bytes > 0 && bytes < text.size() && continues_utf8_character(text[bytes]))
+        --bytes;
+    return text.substr(0, bytes);
+}
+
+std::string without_controls(std::string text) {
+    std::ranges::replace_if(text, is_control, '?');
+    return text;
+}
+
 std::string printable(std::string_view text) {
     constexpr std::size_t longest = 64;
-    std::size_t shown = std::min(text.size(), longest);
-    while (shown > 0 && shown < text.size() && continues_utf8_character(text[shown]))
-        --shown;
+    const std::string_view shown = first_bytes(text, longest);
     std::string safe;
-    for (const char c : text.substr(0, shown)) {
+    safe.reserve(shown.size() + 2);
+    for (const char c : shown)
         if (is_control(c))
             safe += fmt::format("\\x{:02x}", static_cast<int>(c));
         else
             safe += c;
-    }
-    return shown < text.size() ? safe + "..." : safe;
+    if (shown.size() < text.size())
+        safe += "...";
+    return safe;
 }
 
 std::string quote(std::string_view text) {

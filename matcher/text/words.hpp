@@ -20,6 +20,10 @@ constexpr bool is_control(char c) {
     return static_cast<unsigned char>(c) < 0x20 || c == 0x7f;
 }
 
+constexpr bool continues_utf8_character(char c) {
+    return (static_cast<unsigned char>(c) & 0xc0) == 0x80;
+}
+
 std::string_view trim(std::string_view text);
 std::string_view without_byte_order_mark(std::string_view text);
 std::string_view without_brackets(std::string_view text); ///< a pair around all of it; trims too
@@ -29,6 +33,8 @@ std::string lower_case(std::string_view text);
 /// Returns what came before the separator, trimmed.
 std::string_view take_until(std::string_view& rest, char separator);
 
+/// Removes a word and the white space around it from `rest`, and returns the word.
+std::string_view take_word(std::string_view& rest);
 /// Removes a line and its LF, CRLF or CR from `rest`, and returns the line.
 std::string_view take_line(std::string_view& rest);
 
@@ -50,9 +56,16 @@ bool is_utf8(std::string_view text);
 /// Appends `number` in decimal, with leading zeros up to `width` digits.
 void append_number(std::string& text, std::int64_t number, std::size_t width = 0);
 
+/// "1 node", "2 nodes"
+std::string counted(std::int64_t count, std::string_view noun);
+
 /// Throws InputError, which names `what`, if `text` has more than `max_bytes`.
 void limit_size(std::string_view text, std::size_t max_bytes, std::string_view what);
 
+/// The start of `text`, in at most `bytes` and with no character cut in two.
+std::string_view first_bytes(std::string_view text, std::size_t bytes);
+/// With '?' for each control character, so that it is one line and harmless to a terminal.
+std::string without_controls(std::string text);
 /// A user's text for a message: cut short if long, and with control characters escaped.
 std::string printable(std::string_view text);
 /// The same, in single quotes.

@@ -5,19 +5,20 @@
 
 #include <algorithm>
 #include <unordered_map>
+#include <unordered_set>
 
 namespace allot {
 namespace {
 
-/// For each site, how many others the request names before it.
-class SiteOrder {
+class HostLister {
 public:
-    SiteOrder(const Cluster& cluster, const Placement& placement)
-        : cluster_(cluster), placement_(placement), tree_(placement) {
-        visit(top_level);
-    }
+    HostLister(const Cluster& cluster, const Placement& placement)
+        : cluster_(cluster), placement_(placement), tree_(placement) {}
 
-    std::size_t position(SiteId site) const { return positions_.at(site); }
+    std::vector<SiteId> list() && {
+        visit(top_level);
+        return std::move(hosts_);
+    }
 
 private:
     void visit(MatchId parent) {
@@ -26,26 +27,36 @@ private:
             visit(id);
             const bool with_sites = match.use == Use::whole && match.begin == 0;
             const SiteId end = with_sites ? cluster_.site(match.site).end : match.site + 1;
-            for (SiteId site = match.site; site < end; ++site)
-                positions_.try_emplace(site, positions_.size());
+            for (SiteId site = match.site; site < end && match.use != Use::slot; ++site)
+                if (cluster_.is_host(site) && !cluster_.kind_of(site).down &&
+                    listed_.insert(site).second)
+                    hosts_.push_back(site);
         }
     }
 
     const Cluster& cluster_;
     const Placement& placement_;
     MatchTree tree_;
-    std::unordered_map<SiteId, std::size_t> positions_;
+    std::unordered_set<SiteId> listed_;
+    std::vector<SiteId> hosts_;
 };
 
 } // namespace
 
-Holdings holdings_of(const Cluster& cluster, const Placement& placement) {
-    Tally tally = tally_of(cluster, placement, holds_of(cluster, placement), Cpusets::gather);
+std::vector<SiteId> hosts_of(const Cluster& cluster, const Placement& placement) {
+    return HostLister(cluster, placement).list();
+}
+
+Holdings holdings_of(const Cluster& cluster, const Placement& placement, Cpusets cpusets) {
+    Tally tally = tally_of(cluster, placement, holds_of(cluster, placement), cpusets);
     if (tally.hosts.size() > 1) {
-        const SiteOrder order(cluster, placement);
+        std::unordered_map<SiteId, std::size_t> positions;
+        for (const SiteId host : hosts_of(cluster, placement))
+            positions.emplace(host, positions.size());
         std::ranges::sort(tally.hosts, {},
-                          [&](const Tally::Host& host) { return order.position(host.site); });
+                          [&](const Tally::Host& host) { return positions.at(host.site); });
     }
+
     Holdings holdings{.outside = std::move(tally.outside), .slots = tally.slots};
     holdings.hosts.reserve(tally.hosts.size());
     for (const Tally::Host& host : tally.hosts)

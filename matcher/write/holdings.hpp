@@ -43,7 +43,7 @@ struct OutsideHolding {
 };
 
 struct Holdings {
-    /// Each host that is used at all, once, in the order in which the request names them.
+    /// In the order of hosts_of.
     std::vector<HostHoldings> hosts;
     /// In the cluster's order, each vertex once.
     std::vector<OutsideHolding> outside;
@@ -51,6 +51,13 @@ struct Holdings {
     std::int64_t slots = 0;
 };
 
-Holdings holdings_of(const Cluster& cluster, const Placement& placement);
+/// Each host that is used at all, once, in the order in which the request names them.
+std::vector<SiteId> hosts_of(const Cluster& cluster, const Placement& placement);
+
+/// Gathering them is most of the work on real hardware, and only a slot needs them.
+enum class Cpusets : bool { skip, gather };
+
+Holdings holdings_of(const Cluster& cluster, const Placement& placement,
+                     Cpusets cpusets = Cpusets::skip);
 
 } // namespace allot

@@ -1,5 +1,6 @@
 #include "matcher/write/json.hpp"
 
+#include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
 #include <algorithm>
@@ -16,14 +17,10 @@ bool needs_no_escape(std::string_view text) {
             plain[c] = c != '"' && c != '\\';
         return plain;
     }();
-    return std::ranges::all_of(text, [](unsigned char c) { return is_plain[c]; });
-}
-
-template <typename Number>
-void append_digits(std::string& out, Number number) {
-    std::array<char, 32> digits;
-    const char* end = std::to_chars(digits.begin(), digits.end(), number).ptr;
-    out.append(digits.data(), end - digits.data());
+    if (std::ranges::all_of(text, [](unsigned char c) { return is_plain[c]; }))
+        return true;
+    const auto is_special = [](char c) { return is_control(c) || c == '"' || c == '\\'; };
+    return std::ranges::none_of(text, is_special) && is_utf8(text);
 }
 
 } // namespace
@@ -61,15 +58,12 @@ void append_quoted(std::string& out, const IdSet& ids) {
     out.append(block.data(), next - block.data());
 }
 
-void append_number(std::string& out, std::int64_t number) {
-    append_digits(out, number);
-}
-
 void append_amount(std::string& out, Amount amount, Amount unit_size) {
     if (amount % unit_size == 0)
-        append_digits(out, amount / unit_size);
+        append_number(out, amount / unit_size);
     else
-        append_digits(out, static_cast<double>(amount) / static_cast<double>(unit_size));
+        fmt::format_to(std::back_inserter(out), "{}",
+                       static_cast<double>(amount) / static_cast<double>(unit_size));
 }
 
 } // namespace allot

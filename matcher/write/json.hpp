@@ -2,6 +2,7 @@
 
 #include "matcher/text/idset.hpp"
 #include "matcher/text/units.hpp"
+#include "matcher/text/words.hpp"
 
 #include <cstdint>
 #include <string>
@@ -15,7 +16,7 @@ namespace allot {
 void append_quoted(std::string& out, std::string_view text);
 /// With its quotes: "0-3,8".
 void append_quoted(std::string& out, const IdSet& ids);
-void append_number(std::string& out, std::int64_t number);
+
 /// The number of units in `amount`, with a fraction if it needs one.
 void append_amount(std::string& out, Amount amount, Amount unit_size);
 

@@ -105,10 +105,11 @@ bool may_be_in_r(std::string_view property) {
 using Holder = std::pair<std::string_view, const IdSet*>;
 
 IdSet all_ranks(std::span<const Holder> holders) {
-    std::vector<IdSet::Range> ranges;
-    for (const auto& [property, ranks] : holders)
-        ranges.insert(ranges.end(), ranks->ranges().begin(), ranks->ranges().end());
-    return IdSet::of(std::move(ranges));
+    if (holders.size() == 1)
+        return *holders[0].second;
+    IdSet ranks = all_ranks(holders.first(holders.size() / 2));
+    ranks.add(all_ranks(holders.subspan(holders.size() / 2)));
+    return ranks;
 }
 
 void append_properties(std::string& out, const Cluster& cluster, const Tally& tally) {

@@ -96,7 +96,7 @@ private:
                     first->resources.storage += std::exchange(entry.resources.storage, 0);
     }
 
-    bool is_on_host(const Slot& entry) const { return cluster_.kind_of(entry.site).host; }
+    bool is_on_host(const Slot& entry) const { return cluster_.is_host(entry.site); }
 
     static bool has_hardware(const Resources& resources) {
         return !resources.cpus().empty() || !resources.gpus.empty() || resources.memory > 0 ||

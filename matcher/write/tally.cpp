@@ -9,8 +9,6 @@
 namespace allot {
 namespace {
 
-constexpr TypeId absent_type = max_types;
-
 using Holds = std::span<const Hold>;
 
 /// Finds the share of an earlier host that has the same layout and the same holds. It looks only
@@ -65,12 +63,11 @@ std::int64_t count_slots(const Placement& placement) {
 void merge_outside(std::vector<OutsideHolding>& outside) {
     std::ranges::sort(outside, {}, &OutsideHolding::vertex);
     std::size_t kept = 0;
-    for (const OutsideHolding& holding : outside) {
+    for (const OutsideHolding& holding : outside)
         if (kept > 0 && outside[kept - 1].vertex == holding.vertex)
             outside[kept - 1].amount += holding.amount;
         else
             outside[kept++] = holding;
-    }
     outside.resize(kept);
 }
 
@@ -88,7 +85,7 @@ std::vector<Hold> sorted_by_site(Holds holds) {
     stretches.reserve(holds.size());
     for (std::size_t at = 0; at < holds.size(); at += first_stretch(holds.subspan(at)).size())
         stretches.push_back(std::uint64_t{holds[at].site} << 32 | at);
-    std::sort(stretches.begin(), stretches.end());
+    std::ranges::stable_sort(stretches); // a merge sort, for they come as a few ascending runs
 
     std::vector<Hold> sorted;
     sorted.reserve(holds.size());
@@ -99,13 +96,6 @@ std::vector<Hold> sorted_by_site(Holds holds) {
 }
 
 } // namespace
-
-PartCounter::PartCounter(const Cluster& cluster, Cpusets cpusets)
-    : cluster_(cluster), cpusets_(cpusets), core_(cluster.find_type("core").value_or(absent_type)),
-      thread_(cluster.find_type("hwthread").value_or(absent_type)),
-      gpu_(cluster.find_type("gpu").value_or(absent_type)),
-      memory_(cluster.find_type("memory").value_or(absent_type)),
-      ssd_(cluster.find_type("ssd").value_or(absent_type)) {}
 
 void PartCounter::add(Resources& resources, const Hold& hold) const {
     const std::vector<Part>& parts = cluster_.layout_of(hold.site).parts;
@@ -128,20 +118,20 @@ void PartCounter::add_whole(Resources& resources, const std::vector<Part>& parts
         const Part& part = parts[id];
         if (part.down)
             continue;
-        if (part.type == core_) {
+        if (part.type == known_.core) {
             resources.cores.add(part.id);
             if (cpusets_ == Cpusets::gather)
                 resources.cpuset.add(part.cpuset);
-        } else if (part.type == thread_) {
+        } else if (part.type == known_.hwthread) {
             resources.threads.add(part.id);
             const Part& parent = parts[part.parent];
-            if (id == top || parent.type != core_) {
+            if (id == top || parent.type != known_.core) {
                 resources.by_thread = true;
                 resources.cpuset.add(part.cpuset);
-                if (parent.type == core_)
+                if (parent.type == known_.core)
                     resources.split_cores.add(parent.id);
             }
-        } else if (part.type == gpu_) {
+        } else if (part.type == known_.gpu) {
             resources.gpus.add(part.id);
         } else {
             add_amount(resources, part.type, part.size);
@@ -150,14 +140,15 @@ void PartCounter::add_whole(Resources& resources, const std::vector<Part>& parts
 }
 
 void PartCounter::add_amount(Resources& resources, TypeId type, Amount amount) const {
-    if (type == memory_)
+    if (type == known_.memory)
         resources.memory += amount;
-    else if (type == ssd_)
+    else if (type == known_.ssd)
         resources.storage += amount;
 }
 
 bool PartCounter::has_field(TypeId type) const {
-    return type == core_ || type == thread_ || type == gpu_ || type == memory_ || type == ssd_;
+    return type == known_.core || type == known_.hwthread || type == known_.gpu ||
+           type == known_.memory || type == known_.ssd;
 }
 
 Tally tally_of(const Cluster& cluster, const Placement& placement, Holds holds, Cpusets cpusets) {

@@ -9,12 +9,10 @@
 
 namespace allot {
 
-/// Gathering them is most of the work on real hardware, and R has no use for them.
-enum class Cpusets : bool { skip, gather };
-
 class PartCounter {
 public:
-    PartCounter(const Cluster& cluster, Cpusets cpusets);
+    PartCounter(const Cluster& cluster, Cpusets cpusets)
+        : cluster_(cluster), known_(cluster.known()), cpusets_(cpusets) {}
 
     /// All holds added to one `resources` must be of one site.
     void add(Resources& resources, const Hold& hold) const;
@@ -25,8 +23,8 @@ private:
     bool has_field(TypeId type) const;
 
     const Cluster& cluster_;
+    KnownTypes known_;
     Cpusets cpusets_;
-    TypeId core_, thread_, gpu_, memory_, ssd_;
 };
 
 /// Holdings, with what like hosts hold worked out and kept once.

@@ -39,10 +39,6 @@ void add_phrase(std::string& list, const std::string& phrase) {
     list += phrase;
 }
 
-std::string plural(std::string_view noun, std::int64_t count) {
-    return fmt::format("{}{}", noun, count == 1 ? "" : "s");
-}
-
 /// Calls `visit` with each set of numbered things that is not empty, and their name.
 template <typename Visit>
 void for_each_set(const Resources& resources, Visit visit) {
@@ -56,7 +52,7 @@ void for_each_set(const Resources& resources, Visit visit) {
 std::string numbers_text(const Resources& resources) {
     std::string text;
     for_each_set(resources, [&](std::string_view noun, const IdSet& ids) {
-        add_phrase(text, fmt::format("{} {}", plural(noun, ids.size()), ids.text()));
+        add_phrase(text, fmt::format("{}{} {}", noun, ids.size() == 1 ? "" : "s", ids.text()));
     });
     return text;
 }
@@ -65,7 +61,7 @@ std::string numbers_text(const Resources& resources) {
 std::string counts_text(const Resources& resources) {
     std::string text;
     for_each_set(resources, [&](std::string_view noun, const IdSet& ids) {
-        add_phrase(text, fmt::format("{} {}", ids.size(), plural(noun, ids.size())));
+        add_phrase(text, counted(ids.size(), noun));
     });
     return text;
 }
@@ -78,9 +74,7 @@ void add_amounts(std::string& text, const Resources& resources) {
 }
 
 std::string amount_text(const Cluster& cluster, Vertex pool, Amount amount) {
-    const Type& type = cluster.types()[cluster.part(pool).type];
-    return bytes_in_unit(type.unit) ? format_bytes(amount)
-                                    : fmt::format("{} {}", amount, type.unit);
+    return cluster.types()[cluster.part(pool).type].measure(amount);
 }
 
 std::string host_text(const Cluster& cluster, const Tally::Host& host, const Resources& share) {

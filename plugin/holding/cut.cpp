@@ -1,6 +1,5 @@
 #include "plugin/holding/cut.hpp"
 
-#include "matcher/state/atlas.hpp"
 #include "matcher/text/error.hpp"
 #include "matcher/text/words.hpp"
 
@@ -17,8 +16,7 @@ class Cutter {
 public:
     Cutter(const Cluster& cluster, Estate& estate, const Cut& cut)
         : cluster_(cluster), estate_(estate), matches_(estate.placement.matches), cut_(cut),
-          part_(cut.selection), unfolder_(cluster, estate), node_(type_named("node")),
-          core_(type_named("core")), thread_(type_named("hwthread")) {}
+          part_(cut.selection), unfolder_(cluster, estate), known_(cluster.known()) {}
 
     std::vector<bool> run() {
         if (part_.is_everything()) {
@@ -38,11 +36,8 @@ public:
 private:
     using CpusByHost = std::map<SiteId, std::vector<PartId>>;
 
-    TypeId type_named(std::string_view name) const {
-        return cluster_.find_type(name).value_or(no_type);
-    }
     bool is_eligible(MatchId id) const { return estate_.is_lent(id) == cut_.of_loans; }
-    bool is_host(SiteId site) const { return cluster_.kind_of(site).host; }
+
     const std::string& name(SiteId site) const { return cluster_.site(site).name; }
     const char* has() const { return cut_.of_loans ? "has lent" : "holds"; }
 
@@ -67,7 +62,7 @@ private:
     std::vector<SiteId> hosts_to_look_at() const {
         std::set<SiteId> unlisted;
         for (MatchId id = 0; id < estate_.size(); ++id)
-            if (is_eligible(id) && is_host(matches_[id].site))
+            if (is_eligible(id) && cluster_.is_host(matches_[id].site))
                 unlisted.insert(matches_[id].site);
 
         const bool named = !part_.nodes.empty();
@@ -178,7 +173,8 @@ private:
 
     /// Slot by slot, and then those of no slot, so that a count frees whole slots when it can.
     CpusByHost cpus_by_host() const {
-        const TypeId cpu = cut_.hwthreads && thread_ != no_type ? thread_ : core_;
+        const TypeId cpu =
+            cut_.hwthreads && known_.hwthread != no_type ? known_.hwthread : known_.core;
         std::vector<MatchId> slot_of(estate_.size());
         std::map<Vertex, MatchId> slot_of_cpu;
         for (MatchId id = 0; id < estate_.size(); ++id) {
@@ -201,13 +197,14 @@ private:
 
     /// Something that can run work, and so keeps alive the matches above it.
     bool is_anchor(const Match& match) const {
-        if (match.use == Use::slot || (match.begin == 0 && is_host(match.site)))
+        if (match.use == Use::slot || (match.begin == 0 && cluster_.is_host(match.site)))
             return true;
         const std::span parts(cluster_.layout_of(match.site).parts);
         return match.use == Use::whole &&
                std::ranges::any_of(
-                   parts.subspan(match.begin, match.end - match.begin),
-                   [&](const Part& part) { return part.type == core_ || part.type == thread_; });
+                   parts.subspan(match.begin, match.end - match.begin), [&](const Part& part) {
+                       return part.type == known_.core || part.type == known_.hwthread;
+                   });
     }
 
     /// A match that has lost its last anchor goes too, with all that is under it.
@@ -235,7 +232,7 @@ private:
         std::set<SiteId> leaving;
         std::set<SiteId> staying;
         for (MatchId id = 0; id < estate_.size(); ++id)
-            if (is_eligible(id) && cluster_.part({matches_[id].site, 0}).type == node_)
+            if (is_eligible(id) && cluster_.part({matches_[id].site, 0}).type == known_.node)
                 for (SiteId site = matches_[id].site;
                      site != no_site && (chosen_[id] ? leaving : staying).insert(site).second;)
                     site = cluster_.site(site).parent;
@@ -251,7 +248,7 @@ private:
     const Cut& cut_;
     const Selection& part_;
     Unfolder unfolder_;
-    const TypeId node_, core_, thread_;
+    const KnownTypes& known_;
     std::vector<bool> chosen_;
 };
 

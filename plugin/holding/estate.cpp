@@ -27,7 +27,7 @@ bool any_inside(const Cluster& cluster, const std::set<Vertex>& vertices, Vertex
 }
 
 bool is_core(const Cluster& cluster, Vertex vertex) {
-    return cluster.types()[cluster.part(vertex).type].name == "core";
+    return cluster.part(vertex).type == cluster.known().core;
 }
 
 } // namespace

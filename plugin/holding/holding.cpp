@@ -3,12 +3,6 @@
 namespace allot::plugin {
 namespace {
 
-std::vector<Hold> sorted_holds(const Cluster& cluster, const Placement& placement) {
-    std::vector<Hold> holds = holds_of(cluster, placement);
-    sort_holds(holds);
-    return holds;
-}
-
 Placement due_at(const Estate& estate, Time due) {
     std::vector<bool> keep(estate.size());
     for (MatchId id = 0; id < estate.size(); ++id)

@@ -1,18 +1,12 @@
 #include "plugin/holding/size.hpp"
 
-#include "matcher/state/atlas.hpp"
-
-#include <fmt/core.h>
+#include "matcher/text/words.hpp"
 
 #include <algorithm>
 #include <utility>
 
 namespace allot::plugin {
 namespace {
-
-std::string counted(std::int64_t count, std::string_view noun) {
-    return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
-}
 
 bool covers(const Hold& hold, PartId part) {
     return hold.use == Use::whole && hold.begin <= part && part < hold.end;
@@ -29,18 +23,20 @@ std::string Size::text() const {
     return gpus == 0 ? text : text + ", " + counted(gpus, "GPU");
 }
 
-void sort_holds(std::vector<Hold>& holds) {
+std::vector<Hold> sorted_holds(const Cluster& cluster, const Placement& placement) {
+    std::vector<Hold> holds = holds_of(cluster, placement);
     std::ranges::sort(holds, {}, [](const Hold& hold) { return Vertex{hold.site, hold.begin}; });
+    return holds;
 }
 
 Size size_of(const Cluster& cluster, std::span<const Hold> holds) {
-    const TypeId core = cluster.find_type("core").value_or(no_type);
-    const TypeId gpu = cluster.find_type("gpu").value_or(no_type);
+    const TypeId core = cluster.known().core;
+    const TypeId gpu = cluster.known().gpu;
     Size size;
     SiteId last_host = no_site;
     Vertex last_split_core{no_site, 0};
     for (const Hold& hold : holds) {
-        if (cluster.kind_of(hold.site).host)
+        if (cluster.is_host(hold.site))
             size.nodes += std::exchange(last_host, hold.site) != hold.site;
         if (hold.use != Use::whole)
             continue;

@@ -25,8 +25,8 @@ struct Size {
     std::string text() const;
 };
 
-/// Orders holds by site, then by part.
-void sort_holds(std::vector<Hold>& holds);
+/// By site, then by part.
+std::vector<Hold> sorted_holds(const Cluster& cluster, const Placement& placement);
 
 /// `holds` must be sorted.
 Size size_of(const Cluster& cluster, std::span<const Hold> holds);

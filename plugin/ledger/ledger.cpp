@@ -38,7 +38,7 @@ Ledger Ledger::rebuilt(std::shared_ptr<const Cluster> cluster, const Snapshot& s
     next.journal_ = journal_;
     next.next_number_ = std::max(next_number_, snapshot.next_number);
     for (const auto& [nspace, reservation] : reservations_)
-        if (const auto host = next.cluster().find_site(reservation.host))
+        if (const auto host = next.cluster().find_host(reservation.host))
             next.reserve(nspace, *host, reservation.cpuset);
     return next;
 }
@@ -156,7 +156,7 @@ void Ledger::set_drained(const std::string& host, const std::optional<std::strin
         drains_[host] = *reason;
     else
         drains_.erase(host);
-    if (const auto site = cluster_->find_site(host); site && cluster_->kind_of(*site).host)
+    if (const std::optional<SiteId> site = cluster_->find_host(host))
         occupancy_.set_drained(*site, reason.has_value());
     if (journal_.kept)
         journal_.drains.insert(host);
@@ -166,7 +166,7 @@ void Ledger::reserve(const std::string& nspace, SiteId host, const IdSet& cpuset
     const std::vector<Part>& parts = cluster_->layout_of(host).parts;
     std::vector<Hold> cores;
     for (PartId id = 1; id < parts.size(); ++id)
-        if (parts[id].type == occupancy_.atlas().core && overlap(parts[id].cpuset, cpuset))
+        if (parts[id].type == cluster_->known().core && overlap(parts[id].cpuset, cpuset))
             cores.push_back({host, id, parts[id].end, Use::whole});
     reservations_.emplace(
         nspace, Reservation{cluster_->site(host).name, cpuset, occupancy_.take_free_part(cores)});

@@ -8,7 +8,7 @@ namespace allot::plugin {
 namespace {
 
 std::string site_name(const Cluster& cluster, SiteId site) {
-    if (cluster.kind_of(site).host)
+    if (cluster.is_host(site))
         return cluster.site(site).name;
     return site == 0 ? "/" : cluster.path({site, 0});
 }
@@ -197,7 +197,7 @@ std::optional<SiteId> Resolver::find_site(const std::string& name) const {
         vertex && vertex->part == 0)
         return vertex->site;
     const std::optional<SiteId> site = cluster_.find_site(last_name(name));
-    return site && cluster_.kind_of(*site).host == is_host ? site : std::nullopt;
+    return site && cluster_.is_host(*site) == is_host ? site : std::nullopt;
 }
 
 /// By its path, or else by its own name if no other part has that.

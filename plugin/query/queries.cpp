@@ -1,12 +1,14 @@
 #include "plugin/query/queries.hpp"
 
 #include "attrs/answer.hpp"
+#include "attrs/keys.hpp"
 #include "matcher/text/duration.hpp"
 #include "matcher/text/error.hpp"
 #include "matcher/text/words.hpp"
 #include "matcher/write/rv1.hpp"
 #include "matcher/write/slots.hpp"
 #include "plugin/allot.h"
+#include "plugin/query/inventory.hpp"
 #include "plugin/query/listings.hpp"
 #include "plugin/query/status.hpp"
 
@@ -19,7 +21,7 @@ namespace allot::plugin {
 namespace {
 
 // Keys that PMIx 4's headers lack, or spell otherwise than the Standard does.
-constexpr const char* key_allocation = "pmix.query.allc";
+
 constexpr const char* key_capacity_in_bytes = "pmix.strg.caplim";
 constexpr const char* key_capacity_in_mebibytes = "pmix.strg.cap";
 
@@ -150,9 +152,9 @@ Info queue_list(const Question& question) {
 }
 
 std::string status_of(const Scheduler& scheduler, const Queue& queue) {
-    const auto granted = std::ranges::count_if(scheduler.ledger().allocations(), [&](auto& entry) {
-        return entry.second.terms.queue == queue.name;
-    });
+    const auto granted = std::ranges::count_if(
+        scheduler.ledger().allocations(),
+        [&](auto& entry) { return entry.second.terms.queue == queue.name; });
     const auto pending = std::ranges::count_if(scheduler.waiters().all(), [&](Ticket ticket) {
         return scheduler.waiters().at(ticket).queue == &queue;
     });
@@ -193,13 +195,12 @@ std::vector<Vertex> storage_in(const Question& question) {
         top = {*site, 0};
 
     std::vector<Vertex> pools;
-    const std::optional<TypeId> ssd = cluster.find_type("ssd");
-    if (top && ssd) {
+    if (top) {
         const SiteId end = top->part == 0 ? cluster.site(top->site).end : top->site + 1;
         for (SiteId site = top->site; site < end; ++site) {
             const std::vector<Part>& parts = cluster.layout_of(site).parts;
             for (PartId part = top->part; part < parts[top->part].end; ++part)
-                if (parts[part].type == *ssd && !cluster.is_down({site, part}))
+                if (parts[part].type == cluster.known().ssd && !cluster.is_down({site, part}))
                     pools.push_back({site, part});
         }
     }
@@ -254,7 +255,7 @@ struct Handler {
 constexpr std::array<Handler, 16> handlers{{
     {PMIX_QUERY_ALLOC_STATUS, status},
     {PMIX_TIME_REMAINING, time_remaining},
-    {key_allocation, nodes},
+    {key_query_allocation, nodes},
     {PMIX_QUERY_QUEUE_LIST, queue_list},
     {PMIX_QUERY_QUEUE_STATUS, queue_status},
     {PMIX_QUERY_SUPPORTED_KEYS, supported_keys},

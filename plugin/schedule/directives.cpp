@@ -105,17 +105,14 @@ void Scheduler::drain(Claim& claim) {
     const bool drains = claim.directive() == Directive::drain;
     const std::vector<std::string>& nodes = claim.request.part.nodes;
     const Cluster& cluster = ledger_->cluster();
-    for (const std::string& node : nodes) {
-        const std::optional<SiteId> site = cluster.find_site(node);
-        if (!(site && cluster.kind_of(*site).host) && !ledger_->drains().contains(node))
+    for (const std::string& node : nodes)
+        if (!cluster.find_host(node) && !ledger_->drains().contains(node))
             throw Refusal(PMIX_ERR_NOT_FOUND, "there is no node " + quote(node));
-    }
     for (const std::string& node : nodes)
         ledger_->set_drained(node, drains ? std::optional(claim.request.reason) : std::nullopt);
     placer_->reconsider();
     may_fit_more_ = true;
-    const std::string list =
-        fold_hostlist(std::vector<std::string_view>(nodes.begin(), nodes.end()));
+    const std::string list = fold_hostlist(nodes);
     accept(claim, nullptr,
            drains ? fmt::format("granted: drained {}, reason {}", list, quote(claim.request.reason))
                   : "granted: undrained " + list);

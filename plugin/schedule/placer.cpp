@@ -7,10 +7,6 @@
 namespace allot::plugin {
 namespace {
 
-/// Estimates are made for this many waiters, with as much work as this many searches in line.
-constexpr std::size_t forecast_waiters = 32;
-constexpr std::uint64_t forecast_searches = 2;
-
 Outcome busy(std::string reason) {
     return {Verdict::busy, {}, std::move(reason)};
 }
@@ -19,10 +15,6 @@ bool can_grant(const Occupancy& occupancy, const Placement& placement) {
     const std::vector<Hold> holds = holds_of(occupancy.cluster(), placement);
     const auto is_drained = [&](const Hold& hold) { return occupancy.is_drained(hold.site); };
     return std::ranges::none_of(holds, is_drained) && occupancy.can_take(holds);
-}
-
-Number own_allocation(const Claim& claim) {
-    return claim.directive() == Directive::create ? 0 : claim.number;
 }
 
 } // namespace
@@ -117,8 +109,7 @@ Outcome Placer::place_resources(Claim& claim, Time now) {
     const Guards guards = guards_for(claim, now);
     if (guards.empty())
         return outcome;
-    std::vector<Hold> holds = holds_of(ledger_.cluster(), outcome.placement);
-    sort_holds(holds);
+    const std::vector<Hold> holds = sorted_holds(ledger_.cluster(), outcome.placement);
     if (fits(holds, guards))
         return outcome;
 
@@ -193,150 +184,6 @@ Search Placer::search_for(const Claim& claim, Time now) {
     const Fence fence(ledger_.occupancy(), guards_for(claim, now));
     return {claim.ticket,     ledger_.shared_cluster(), ledger_.occupancy(),
             *claim.jobspec(), settings_.search,         rules_.limits_size(claim) && !claim.need};
-}
-
-Time Placer::end_of(const Claim& claim, Time now) const {
-    if (claim.directive() != Directive::create)
-        return ledger_.at(claim.number).terms.end + claim.duration;
-    return claim.duration > 0 ? now + claim.duration : never;
-}
-
-Time Placer::free_at(Number number, const Holding& holding, Time end) const {
-    Time free_at = end + settings_.grace;
-    if (end != never)
-        for (const Guard& loan : loans_due_before(free_at, number))
-            if (loan.needed_at >= end && compete(holding.holds(), loan.holds))
-                free_at = std::min(free_at, loan.needed_at);
-    return free_at;
-}
-
-Guards Placer::loans_due_before(Time end, Number except) const {
-    Guards guards;
-    for (const Number lender : ledger_.lenders())
-        for (const Loan& loan : ledger_.at(lender).holding.loans())
-            if (lender != except && loan.due < end)
-                guards.push_back({loan.holds, lender, loan.due, true});
-    return guards;
-}
-
-Guards Placer::guards_for(const Claim& claim, Time now) {
-    const Time end = end_of(claim, now);
-    const auto is_recall = [&](Ticket ticket) {
-        return waiters_.at(ticket).directive() == Directive::reacquire;
-    };
-    Guards guards;
-    for (const Number lender : ledger_.lenders()) {
-        const bool off_offer = lender == own_allocation(claim) ||
-                               std::ranges::any_of(waiters_.numbered(lender), is_recall);
-        for (const Loan& loan : ledger_.at(lender).holding.loans())
-            if (off_offer || loan.due < end)
-                guards.push_back({loan.holds, lender, off_offer ? now : loan.due, true});
-    }
-    if (const Plan* plan = plan_ahead_of(claim, now); plan && delays(claim, *plan, now))
-        guards.push_back({plan->holds, plan->number, plan->horizon.at - settings_.grace});
-    return guards;
-}
-
-bool Placer::delays(const Claim& claim, const Plan& plan, Time now) const {
-    if (plan.horizon.at != never && end_of(claim, now) + settings_.grace <= plan.horizon.at)
-        return false;
-    if (claim.directive() != Directive::extend || claim.duration > 0)
-        return true;
-    // What a holder adds comes back with the rest, which the oldest waiter needs anyway. Making it
-    // wait could leave each of the two waiting for the other.
-    const Allocation& extended = ledger_.at(claim.number);
-    return Ending::of(extended.terms) > plan.horizon ||
-           !compete(extended.holding.holds(), plan.holds);
-}
-
-const Placer::Plan* Placer::plan_ahead_of(const Claim& claim, Time now) {
-    for (const Ticket ticket : waiters_.fronts()) {
-        if (ticket >= claim.ticket)
-            break;
-        Claim& older = waiters_.at(ticket);
-        const bool is_planned = plan_ && plan_->ticket == ticket;
-        if (!has_its_turn(older)) {
-            if (is_planned)
-                plan_.reset();
-            continue;
-        }
-        if (is_planned)
-            return &*plan_;
-
-        Future future(ledger_, ledger_.occupancy(), own_allocation(older));
-        if (std::optional<Placement> placement = advance(future, ledger_.occupancy(), older)) {
-            std::vector<Hold> holds = holds_of(ledger_.cluster(), *placement);
-            sort_holds(holds);
-            older.known = std::move(placement);
-            return &plan_.emplace(
-                Plan{ticket, older.number, std::move(holds), future.horizon(), now});
-        }
-        older.is_stuck = !older.is_hard || older.known;
-    }
-    return nullptr;
-}
-
-/// A waiter that drained nodes or its own user's cap hold up must not hold up the rest.
-bool Placer::has_its_turn(const Claim& claim) const {
-    return claim.jobspec() && !claim.request.immediate && !claim.is_stuck &&
-           !(claim.need && !rules_.over_cap(claim, *claim.need).empty());
-}
-
-std::optional<Placement> Placer::advance(Future& future, Occupancy& occupancy, Claim& claim) {
-    return future.advance_until([&]() -> std::optional<Placement> {
-        Guards loans = loans_due_before(never, 0);
-        std::erase_if(loans, [&](const Guard& loan) {
-            return future.has_ended(ledger_.at(loan.keeper).terms);
-        });
-        const Fence fence(occupancy, loans);
-        Outcome outcome = match(claim, occupancy);
-        if (outcome.verdict != Verdict::granted)
-            return std::nullopt;
-        return std::move(outcome.placement);
-    });
-}
-
-std::map<Ticket, Time> Placer::forecast(Ticket last, Time now) {
-    std::map<Ticket, Time> starts;
-    if (waiters_.all().empty() || ledger_.alarms().empty())
-        return starts;
-    Occupancy occupancy = ledger_.occupancy();
-    Future future(ledger_, occupancy, 0);
-    const std::uint64_t most_work = work_ + forecast_searches * settings_.inline_work;
-    std::size_t looked_at = 0;
-    for (const Ticket ticket : waiters_.all()) {
-        if (ticket > last || ++looked_at > forecast_waiters || work_ > most_work)
-            break;
-        // A copy, so that a question leaves no mark on how the waiter is treated.
-        Claim claim = waiters_.at(ticket);
-        const auto placement =
-            has_its_turn(claim) ? advance(future, occupancy, claim) : std::nullopt;
-        const Time start = std::max(now, future.horizon().at);
-        if (start == never)
-            break;
-        if (!placement || end_of(claim, start) <= start)
-            continue;
-        starts[ticket] = start;
-        future.book(holds_of(ledger_.cluster(), *placement),
-                    end_of(claim, start) + settings_.grace);
-    }
-    return starts;
-}
-
-/// What was granted after the plan was made had no part in it.
-void Placer::note_change(const Terms& terms) {
-    if (plan_ && terms.start <= plan_->made_at)
-        plan_.reset();
-    for (const Ticket ticket : waiters_.numbered(terms.number)) {
-        waiters_.at(ticket).is_stuck = false;
-        waiters_.at(ticket).known.reset();
-    }
-}
-
-void Placer::reconsider() {
-    plan_.reset();
-    for (const Ticket ticket : waiters_.fronts())
-        waiters_.at(ticket).is_stuck = false;
 }
 
 } // namespace allot::plugin

@@ -66,6 +66,7 @@ private:
         Time made_at = 0;
     };
 
+    // placer.cpp: what fits now.
     Outcome place_resources(Claim& claim, Time now);
     Outcome place_loans(const Claim& claim, Time now);
     std::string why_no_longer(const Claim& claim, Time now);
@@ -73,6 +74,7 @@ private:
     bool fits(std::span<const Hold> holds, const Guards& guards);
     bool fits_in_place_of(const Holding& old, std::span<const Hold> holds, const Guards& guards);
 
+    // planning.cpp: what is spoken for, and until when.
     Guards guards_for(const Claim& claim, Time now);
     Guards loans_due_before(Time end, Number except) const;
     bool delays(const Claim& claim, const Plan& plan, Time now) const;

@@ -35,12 +35,11 @@ Amount nodes_asked(const std::vector<Request>& requests) {
 }
 
 void constrain_nodes(std::vector<Request>& requests, const Constraint& constraint) {
-    for (Request& request : requests) {
+    for (Request& request : requests)
         if (request.type == "node")
             request.constraints = both(std::move(request.constraints), constraint);
         else
             constrain_nodes(request.with, constraint);
-    }
 }
 
 Jobspec& narrowed(Claim& claim) {
@@ -116,7 +115,7 @@ void Rules::keep_to_new_nodes(Claim& claim, const Allocation& extended) const {
     const Cluster& cluster = ledger_.cluster();
     std::set<std::string> own;
     for (const Hold& hold : holds_of(cluster, extended.holding.estate().placement))
-        if (cluster.kind_of(hold.site).host)
+        if (cluster.is_host(hold.site))
             own.insert(cluster.site(hold.site).name);
     if (asked >= std::ssize(claim.request.named_nodes))
         for (const std::string& name : claim.request.named_nodes)

@@ -1,33 +1,11 @@
 #pragma once
 
 #include "plugin/ledger/history.hpp"
+#include "plugin/schedule/listener.hpp"
 #include "plugin/schedule/placer.hpp"
 #include "plugin/schedule/secrets.hpp"
 
 namespace allot::plugin {
-
-/// All of it lasts only for the call that it is passed to.
-struct Answer {
-    const Claim& claim;
-    pmix_status_t status = PMIX_SUCCESS;
-    std::string_view reason;
-    const Allocation* allocation = nullptr; ///< as it now stands, unless it has ended
-    const Placement* placement = nullptr;   ///< what a dry run would get
-};
-
-enum class Severity { error, warning, info };
-
-/// Where the scheduler's decisions go. None of these may call the scheduler's non-const members.
-class Listener {
-public:
-    virtual void answer(const Answer& answer) = 0;
-    virtual void warn(const Allocation& allocation, double seconds_left) = 0;
-    virtual void expire(const Allocation& allocation, double grace_left) = 0;
-    virtual void log(Severity severity, const std::string& line) = 0;
-
-protected:
-    ~Listener() = default;
-};
 
 /// Decides every request. It has no thread, clock or file: it is told the time, answers through
 /// its listener, and leaves long work to be fetched.
@@ -103,17 +81,21 @@ private:
     std::optional<Ticket> scan(Ticket after, std::size_t misses);
     void conclude(Claim& claim, Search& search);
 
-    // scheduler.cpp: changes to allocations, and what time does to them.
+    // grants.cpp: how allocations begin and grow.
     void grant(Claim& claim, Placement placement);
     const Allocation& open_allocation(Claim& claim, Placement placement);
     void enlarge(const Claim& claim, const Placement& placement);
-    void accept(const Claim& claim, const Allocation* allocation, const std::string& what);
-    void refuse_as(std::string_view verb, const Claim& claim, pmix_status_t status,
-                   const std::string& reason);
-    void note_wait(const Claim& claim);
+
+    // endings.cpp: how they end, at a deadline or with their namespace.
     void end(Number number, const std::string& status);
     void drop_claims_on(Number number, const std::string& reason);
     void sound_alarm(const Allocation& allocation);
+
+    // scheduler.cpp: a claim's way in and its answer's way out; a new ledger.
+    void accept(const Claim& claim, const Allocation* allocation, const std::string& what);
+    void refuse_as(std::string_view verb, const Claim& claim, pmix_status_t status,
+                   const std::string& reason);
+    void log_decision(std::string_view verb, const Claim& claim, std::string_view what);
     void adopt(Ledger ledger);
 
     const Settings settings_;

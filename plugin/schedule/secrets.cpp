@@ -3,6 +3,7 @@
 #include "attrs/refusal.hpp"
 #include "matcher/text/words.hpp"
 
+#include <fmt/core.h>
 #include <unistd.h>
 
 #include <system_error>
@@ -10,17 +11,13 @@
 namespace allot::plugin {
 
 std::string Secrets::next() {
-    constexpr std::size_t size = 16;
-    if (left_ < size) {
-        if (getentropy(bytes_.data(), bytes_.size()) != 0)
+    if (left_ == 0) {
+        if (getentropy(words_.data(), sizeof words_) != 0)
             throw std::system_error(errno, std::generic_category(), "getentropy");
-        left_ = bytes_.size();
+        left_ = words_.size();
     }
-    std::string text;
-    text.reserve(2 * size);
-    for (const unsigned char byte : std::span(bytes_).subspan(left_ -= size, size))
-        text += {"0123456789abcdef"[byte / 16], "0123456789abcdef"[byte % 16]};
-    return text;
+    left_ -= 2;
+    return fmt::format("{:016x}{:016x}", words_[left_], words_[left_ + 1]);
 }
 
 bool matches_secret(std::string_view offered, std::string_view secret) {

@@ -15,7 +15,7 @@ public:
     std::string next();
 
 private:
-    std::array<unsigned char, 256> bytes_{};
+    std::array<std::uint64_t, 32> words_{};
     std::size_t left_ = 0;
 };
 

@@ -62,7 +62,8 @@ void Scheduler::seek(Claim& claim) {
         claim.number = ledger_->take_number();
     keep_waiting(claim, std::move(outcome));
     if (!claim.request.immediate)
-        note_wait(claim);
+        log_decision(name_of(claim.directive()), claim,
+                     fmt::format("pending as {}: {}", claim.number, claim.reason));
     waiters_.add(std::move(claim));
 }
 

@@ -1,60 +1,31 @@
 #include "plugin/serve/courier.hpp"
 
-#include <pmix.h>
+#include "attrs/replies.hpp"
 
 namespace allot::plugin {
 namespace {
 
 constexpr std::chrono::seconds patience{10};
 
-void send(Reply& reply) {
-    if (!reply.callback)
-        return;
-    if (reply.status != PMIX_SUCCESS || reply.data.empty())
-        return reply.callback(reply.status, nullptr, 0, reply.callback_data, nullptr, nullptr);
-    auto* data = new (std::nothrow) InfoArray(std::move(reply.data));
-    if (!data)
-        return reply.callback(PMIX_ERR_NOMEM, nullptr, 0, reply.callback_data, nullptr, nullptr);
-    reply.callback(
-        PMIX_SUCCESS, data->data(), data->size(), reply.callback_data,
-        [](void* lent) { delete static_cast<InfoArray*>(lent); }, data);
-}
-
 } // namespace
 
-/// One call of PMIx_Notify_event, whose completion runs on the progress thread and brings the mail.
+/// Counts as unfinished for as long as it lasts.
 class Courier::Errand {
 public:
-    static void start(const Courier& courier, pmix_status_t code, pmix_data_range_t range,
-                      InfoArray data, Mail mail) {
-        data.add(PMIX_EVENT_DO_NOT_CACHE, true);
-        auto* errand = new Errand(courier, std::move(data), std::move(mail));
-        const pmix_status_t status = PMIx_Notify_event(code, nullptr, range, errand->data_.data(),
-                                                       errand->data_.size(), finish, errand);
-        // If PMIx is not running, there is no thread to keep to.
-        if (status != PMIX_SUCCESS)
-            finish(status, errand);
+    explicit Errand(std::shared_ptr<Desk> desk) : desk_(std::move(desk)) {
+        const std::lock_guard lock(desk_->mutex);
+        ++desk_->errands;
+    }
+    Errand(const Errand&) = delete;
+    Errand& operator=(const Errand&) = delete;
+    ~Errand() {
+        const std::lock_guard lock(desk_->mutex);
+        if (--desk_->errands == 0)
+            desk_->idle.notify_all();
     }
 
 private:
-    Errand(Courier courier, InfoArray data, Mail mail)
-        : courier_(std::move(courier)), data_(std::move(data)), mail_(std::move(mail)) {
-        const std::lock_guard lock(courier_.desk_->mutex);
-        ++courier_.desk_->errands;
-    }
-
-    static void finish(pmix_status_t, void* self) noexcept {
-        const std::unique_ptr<Errand> errand(static_cast<Errand*>(self));
-        errand->courier_.deliver(std::move(errand->mail_));
-        Desk& desk = *errand->courier_.desk_;
-        const std::lock_guard lock(desk.mutex);
-        if (--desk.errands == 0)
-            desk.idle.notify_all();
-    }
-
-    Courier courier_;
-    InfoArray data_;
-    Mail mail_;
+    std::shared_ptr<Desk> desk_;
 };
 
 Courier::Courier(const allot_host_t& host) : desk_(std::make_shared<Desk>()) {
@@ -63,7 +34,8 @@ Courier::Courier(const allot_host_t& host) : desk_(std::make_shared<Desk>()) {
 
 void Courier::deliver(Mail mail) const noexcept {
     for (Reply& reply : mail.replies)
-        send(reply);
+        if (reply.callback)
+            reply_here(reply.callback, reply.callback_data, reply.status, std::move(reply.data));
     try {
         for (Event& event : mail.events)
             raise(std::move(event));
@@ -74,17 +46,23 @@ void Courier::deliver(Mail mail) const noexcept {
 }
 
 void Courier::post(Mail mail) const {
-    if (!mail.empty())
-        Errand::start(*this, ALLOT_EVENT_INTERNAL, PMIX_RANGE_PROC_LOCAL,
-                      {{PMIX_EVENT_NON_DEFAULT, true}}, std::move(mail));
+    if (mail.empty())
+        return;
+    const auto delivery = [courier = *this, errand = std::make_shared<Errand>(desk_),
+                           carried = std::make_shared<Mail>(std::move(mail))] {
+        courier.deliver(std::move(*carried));
+    };
+    // If PMIx is not running, there is no thread to keep to.
+    if (!on_progress_thread(delivery))
+        delivery();
 }
 
 void Courier::raise(Event event) const {
     if (const allot_host_t& host = desk_->host; host.notify)
         return host.notify(host.context, event.code, &event.target, event.data.data(),
                            event.data.size());
-    event.data.add(PMIX_EVENT_CUSTOM_RANGE, event.target);
-    Errand::start(*this, event.code, PMIX_RANGE_CUSTOM, std::move(event.data), {});
+    notify(event.code, event.target, std::move(event.data),
+           [errand = std::make_shared<Errand>(desk_)] {});
 }
 
 void Courier::drain() const {

@@ -28,8 +28,7 @@ struct Mail {
     bool empty() const { return replies.empty() && events.empty(); }
 };
 
-/// Hands replies and events to PMIx, always on its progress thread: the library loses some of the
-/// replies that come from any other.
+/// Hands replies and events to PMIx, always on its progress thread.
 class Courier {
 public:
     explicit Courier(const allot_host_t& host);

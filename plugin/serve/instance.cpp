@@ -35,7 +35,7 @@ Instance::Instance(Options options, const allot_host_t& host)
       outbox_(host, store_ != nullptr),
       scheduler_(load_cluster(options_), options_.settings, outbox_, now(),
                  store_ ? store_->load() : Snapshot{}, store_ != nullptr) {
-    outbox_.read_from(scheduler_);
+
     start_threads();
 }
 
@@ -151,8 +151,8 @@ SiteId Instance::host_named(const char* node) const {
         return cluster.hosts().front();
     const std::string name = node ? node : machine_name();
     for (const std::string& tried : {name, name.substr(0, name.find('.'))})
-        if (const auto site = cluster.find_site(tried); site && cluster.kind_of(*site).host)
-            return *site;
+        if (const std::optional<SiteId> host = cluster.find_host(tried))
+            return *host;
     throw Refusal(PMIX_ERR_NOT_FOUND, "the cluster has no node " + quote(name));
 }
 

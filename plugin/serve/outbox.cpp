@@ -1,25 +1,38 @@
 #include "plugin/serve/outbox.hpp"
 
 #include "attrs/answer.hpp"
+#include "matcher/text/words.hpp"
 #include "plugin/query/listings.hpp"
 
 #include <fmt/format.h>
 
-#include <algorithm>
+#include <array>
 #include <cmath>
 
 namespace allot::plugin {
 namespace {
 
 pmix_proc_t proc_of(const Requester& requester) {
-    pmix_proc_t proc{};
-    requester.nspace.copy(proc.nspace, PMIX_MAX_NSLEN);
-    proc.rank = requester.rank;
-    return proc;
+    return proc_named(requester.nspace, requester.rank);
 }
 
-bool is_control(char c) {
-    return static_cast<unsigned char>(c) < ' ' || c == '\x7f';
+InfoArray data_of(const Answer& answer) {
+    const Claim& claim = answer.claim;
+    const std::string& name = claim.request.request_id;
+    std::string id = std::to_string(claim.number);
+    if (const Allocation* allocation = answer.allocation) {
+        const Terms& terms = allocation->terms;
+        if (claim.may_know_secret)
+            id += '.' + terms.secret;
+        return grant_answer({answer.cluster, allocation->holding.placement(), id, name,
+                             terms.node_order, claim.request.hwthreads.value_or(terms.hwthreads)});
+    }
+    InfoArray data;
+    if (claim.number != 0)
+        data.add(PMIX_ALLOC_ID, std::move(id));
+    if (!name.empty())
+        data.add(PMIX_ALLOC_REQ_ID, name);
+    return data;
 }
 
 } // namespace
@@ -52,8 +65,7 @@ void Outbox::answer(const Answer& answer) {
         return;
     Call& call = *found->second;
     if (claim.dry_run)
-        call.reply.data.add(ALLOT_QUERY_EXPLAIN,
-                            explanation_json(scheduler_->ledger().cluster(), answer));
+        call.reply.data.add(ALLOT_QUERY_EXPLAIN, explanation_json(answer));
     else if (answer.status == PMIX_SUCCESS)
         call.reply.data = data_of(answer);
 
@@ -67,38 +79,18 @@ void Outbox::answer(const Answer& answer) {
     calls_.erase(found);
 }
 
-InfoArray Outbox::data_of(const Answer& answer) const {
-    const Claim& claim = answer.claim;
-    const std::string& name = claim.request.request_id;
-    std::string id = std::to_string(claim.number);
-    if (const Allocation* allocation = answer.allocation) {
-        const Terms& terms = allocation->terms;
-        if (claim.may_know_secret)
-            id += '.' + terms.secret;
-        return grant_answer({scheduler_->ledger().cluster(), allocation->holding.placement(), id,
-                             name, terms.node_order,
-                             claim.request.hwthreads.value_or(terms.hwthreads)});
-    }
-    InfoArray data;
-    if (claim.number != 0)
-        data.add(PMIX_ALLOC_ID, std::move(id));
-    if (!name.empty())
-        data.add(PMIX_ALLOC_REQ_ID, name);
-    return data;
-}
-
 void Outbox::warn(const Allocation& allocation, double seconds_left) {
     notify(ALLOT_EVENT_WARNING, allocation.terms, seconds_left);
 }
 
-void Outbox::expire(const Allocation& allocation, double grace_left) {
+void Outbox::expire(const Cluster& cluster, const Allocation& allocation, double grace_left) {
     const Terms& terms = allocation.terms;
     notify(ALLOT_EVENT_EXPIRED, terms, grace_left);
     if (!host_.expired)
         return;
     const pmix_proc_t holder = proc_of(terms.owner);
-    const std::vector<std::string> nodes = nodes_in_order(
-        scheduler_->ledger().cluster(), allocation.holding.placement(), terms.node_order);
+    const std::vector<std::string> nodes =
+        nodes_in_order(cluster, allocation.holding.placement(), terms.node_order);
     host_.expired(host_.context, terms.number, &holder,
                   fmt::to_string(fmt::join(nodes, ",")).c_str());
 }
@@ -111,14 +103,14 @@ void Outbox::notify(pmix_status_t code, const Terms& terms, double seconds_left)
     mail_.events.push_back({code, proc_of(terms.owner), std::move(data)});
 }
 
-void Outbox::log(Severity severity, const std::string& line) {
+void Outbox::log(Severity severity, std::string line) {
     constexpr std::array levels{ALLOT_LOG_ERROR, ALLOT_LOG_WARNING, ALLOT_LOG_INFO};
     if (!host_.log)
         return;
     // Users' text is quoted where it enters a message. This keeps the promise if some is not.
-    std::string clean = line;
-    std::ranges::replace_if(clean, is_control, '?');
-    host_.log(host_.context, levels[static_cast<int>(severity)], clean.c_str());
+
+    host_.log(host_.context, levels[static_cast<int>(severity)],
+              without_controls(std::move(line)).c_str());
 }
 
 } // namespace allot::plugin

@@ -1,8 +1,9 @@
 #pragma once
 
-#include "plugin/schedule/scheduler.hpp"
+#include "plugin/schedule/listener.hpp"
 #include "plugin/serve/courier.hpp"
 
+#include <unordered_map>
 #include <utility>
 
 namespace allot::plugin {
@@ -24,9 +25,6 @@ class Outbox final : public Listener {
 public:
     Outbox(const allot_host_t& host, bool is_durable) : host_(host), is_durable_(is_durable) {}
 
-    /// Must be set before a claim is answered.
-    void read_from(const Scheduler& scheduler) { scheduler_ = &scheduler; }
-
     /// The ticket for a claim whose answer is a part of `call`.
     Ticket expect(std::shared_ptr<Call> call);
     /// Answers a claim that an exception left behind.
@@ -41,16 +39,15 @@ public:
 
     void answer(const Answer& answer) override;
     void warn(const Allocation& allocation, double seconds_left) override;
-    void expire(const Allocation& allocation, double grace_left) override;
-    void log(Severity severity, const std::string& line) override;
+    void expire(const Cluster& cluster, const Allocation& allocation, double grace_left) override;
+    void log(Severity severity, std::string line) override;
 
 private:
-    InfoArray data_of(const Answer& answer) const;
     void notify(pmix_status_t code, const Terms& terms, double seconds_left);
 
     const allot_host_t host_;
     const bool is_durable_;
-    const Scheduler* scheduler_ = nullptr;
+
     Ticket last_ticket_ = 0;
     std::unordered_map<Ticket, std::shared_ptr<Call>> calls_;
     Mail mail_;

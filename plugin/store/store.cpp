@@ -173,7 +173,8 @@ auto Store::naming_the_file(std::string_view doing, Step step) {
 Store::Store(std::string path)
     : path_(std::move(path)),
       database_(naming_the_file("open", [&] { return open_private(path_); })) {
-    naming_the_file("use", [&] { prepare(); });
+    naming_the_file(
+        "use", [&] { prepare(); });
 }
 
 void Store::prepare() {
@@ -192,12 +193,14 @@ void Store::prepare() {
 }
 
 Snapshot Store::load() {
-    return naming_the_file("read", [&] { return read_snapshot(database_); });
+    return naming_the_file(
+        "read", [&] { return read_snapshot(database_); });
 }
 
 void Store::save(const Changes& changes) {
     try {
-        naming_the_file("write", [&] { write(changes); });
+        naming_the_file(
+            "write", [&] { write(changes); });
     } catch (...) {
         database_.roll_back();
         throw;
@@ -220,12 +223,11 @@ void Store::write(const Changes& changes) {
             write_resources(insert_resource, number, record->resources);
         }
     }
-    for (const auto& [node, reason] : changes.drains) {
+    for (const auto& [node, reason] : changes.drains)
         if (reason)
             Statement(database_, "REPLACE INTO drains VALUES (?, ?)").run({node, *reason});
         else
             Statement(database_, "DELETE FROM drains WHERE node = ?").run({node});
-    }
     database_.execute("COMMIT");
 }
 

@@ -221,9 +221,8 @@ TEST(listed_cpus_are_met_exactly_or_refused) {
 
 TEST(many_named_nodes_make_few_requests) {
     std::string counts = "1";
-    for (int node = 1; node < 10'000; ++node) {
+    for (int node = 1; node < 10'000; ++node)
         counts += node % 2 == 0 ? ",1" : ",2";
-    }
     const AllocRequest request =
         parse({{PMIX_ALLOC_NODE_LIST, "n[0-9999]"}, {PMIX_ALLOC_NUM_CPU_LIST, counts}});
     ck_assert_uint_eq(request.jobspec.value_or(Jobspec{}).resources.size(), 2);

@@ -160,9 +160,8 @@ TEST(a_refused_request_keeps_its_id) {
 
 TEST(repeats_are_limited) {
     InfoArray attributes;
-    for (int shape = 0; shape <= 10'000; ++shape) {
+    for (int shape = 0; shape <= 10'000; ++shape)
         attributes.add(slot({}));
-    }
     ASSERT_TEXT(refusal(attributes), "allot.slot: is repeated more than 10000 times");
 }
 

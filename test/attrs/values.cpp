@@ -44,9 +44,8 @@ TEST_ROWS(a_number_comes_in_any_type, std::size(threes)) {
 TEST(a_flag_comes_in_any_type) {
     const InfoArray flags{{"", true},  {"", 1}, {"", "Yes"},  {"", pmix_value_t{PMIX_UNDEF}},
                           {"", false}, {"", 0}, {"", "false"}};
-    for (std::size_t index = 0; index < flags.size(); ++index) {
+    for (std::size_t index = 0; index < flags.size(); ++index)
         ck_assert(read_flag(flags.data()[index]) == (index < 4));
-    }
 }
 
 TEST(a_copy_of_an_array_outlives_the_original) {
@@ -167,9 +166,8 @@ TEST(a_hostfile_is_read_as_people_save_it) {
 TEST(a_hostfile_must_be_a_plain_file_with_hosts) {
     const ScratchFolder folder;
     ck_assert_int_eq(mkfifo(folder.path("pipe").c_str(), 0600), 0);
-    for (const std::string& path : {folder.path("pipe"), folder.path("absent"), folder.path()}) {
+    for (const std::string& path : {folder.path("pipe"), folder.path("absent"), folder.path()})
         ASSERT_CONTAINS(refusal(InfoArray{{PMIX_HOSTFILE, path}}), "is not a plain file");
-    }
     for (const char* text : {"", "# none\n"}) {
         ASSERT_CONTAINS(refusal(InfoArray{{PMIX_HOSTFILE, folder.write("hosts", text)}}),
                         "PMIX_HOSTFILE: ");

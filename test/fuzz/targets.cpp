@@ -39,13 +39,12 @@ void read_cpu_list(std::string_view input) {
     const bool has_counts = input.starts_with('#');
     const InfoArray array{{"list", input.substr(has_counts ? 1 : 0)}};
     attrs::Reading reading{};
-    if (has_counts) {
+    if (has_counts)
         for (const std::int64_t count : attrs::read_cpu_counts(*array.data(), reading))
             require([&] { return count >= 1; });
-    } else {
+    else
         for (const IdSet& cpus : attrs::read_cpu_lists(*array.data(), reading))
             require([&] { return IdSet::parse(cpus.text()) == cpus; });
-    }
 }
 
 void read_time(std::string_view input) {

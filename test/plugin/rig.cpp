@@ -195,9 +195,8 @@ void Rig::answer(const Answer& answer) {
         return;
     const Terms& terms = answer.allocation->terms;
     result.id = fmt::format("{}.{}", terms.number, terms.secret);
-    const InfoArray grant =
-        grant_answer({scheduler_.ledger().cluster(), answer.allocation->holding.placement(),
-                      result.id, "", terms.node_order, terms.hwthreads});
+    const InfoArray grant = grant_answer({answer.cluster, answer.allocation->holding.placement(),
+                                          result.id, "", terms.node_order, terms.hwthreads});
     result.holds = fmt::format("{} {} slots={}", read_text(*find_info(grant, PMIX_ALLOC_NODE_LIST)),
                                read_text(*find_info(grant, PMIX_ALLOC_CPU_LIST)),
                                read_integer(*find_info(grant, PMIX_NUM_SLOTS)));
@@ -208,13 +207,13 @@ void Rig::warn(const Allocation& allocation, double seconds_left) {
                                  allocation.terms.number, seconds_left));
 }
 
-void Rig::expire(const Allocation& allocation, double grace_left) {
+void Rig::expire(const Cluster&, const Allocation& allocation, double grace_left) {
     events.push_back(fmt::format("+{:g} expire {} {:g}", scheduler_.now() - start,
                                  allocation.terms.number, grace_left));
 }
 
-void Rig::log(Severity, const std::string& line) {
-    logged += line + '\n';
+void Rig::log(Severity, std::string line) {
+    logged += std::move(line) + '\n';
 }
 
 } // namespace allot::plugin

@@ -66,8 +66,8 @@ public:
 private:
     void answer(const Answer& answer) override;
     void warn(const Allocation& allocation, double seconds_left) override;
-    void expire(const Allocation& allocation, double grace_left) override;
-    void log(Severity severity, const std::string& line) override;
+    void expire(const Cluster& cluster, const Allocation& allocation, double grace_left) override;
+    void log(Severity severity, std::string line) override;
 
     std::deque<Result> results_;
     Scheduler scheduler_;

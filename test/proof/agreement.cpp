@@ -67,12 +67,11 @@ bool run_sequence(int seed, Tally& tally) {
     Scenario scenario{random_tree(dice), dice.percent(50) ? Policy::pack : Policy::low};
     try {
         Trial trial(scenario.tree, scenario.policy);
-        for (int step = 0; step < steps_in_sequence; ++step) {
+        for (int step = 0; step < steps_in_sequence; ++step)
             if (dice.percent(trial.jobs().empty() ? 3 : 35))
                 trial.take(scenario.steps.emplace_back(random_change(dice, scenario.tree, trial)));
             else
                 compare_one_request(dice, scenario, trial, tally);
-        }
         trial.finish();
         return true;
     } catch (const std::exception&) {

@@ -7,9 +7,11 @@ namespace allot::proof {
 namespace {
 
 bool has(const Spot& spot, const std::string& wanted) {
-    return std::ranges::any_of(spot.properties, [&](const std::string& property) {
-        return property == wanted || property.starts_with(wanted + "=");
-    });
+    return std::ranges::any_of(
+        spot.properties,
+        [&](const std::string& property) {
+            return property == wanted || property.starts_with(wanted + "=");
+        });
 }
 
 bool meets(const Tree& tree, int vertex, const Constraint& constraint) {
@@ -75,12 +77,11 @@ std::vector<Need> needs_of(const Tree& tree, const std::vector<Request>& request
 }
 
 void gather_named_types(const Need& slot, std::set<std::string>& types) {
-    for (const Need& need : slot.with) {
+    for (const Need& need : slot.with)
         if (need.kind == Need::Kind::slot)
             gather_named_types(need, types);
         else
             types.insert(need.request->type);
-    }
 }
 
 /// Rule 6.
@@ -168,18 +169,17 @@ std::vector<int> places_for_copy(const Tree& tree, const Need& slot, int scope) 
 
 std::optional<std::int64_t> next_accepted(const Count& count, std::int64_t value) {
     std::int64_t next = value;
-    if (!count.listed.empty()) {
+    if (!count.listed.empty())
         do
             ++next;
         while (next < count.max && !count.listed.contains(next));
-    } else if (count.step == '+') {
+    else if (count.step == '+')
         next += count.operand;
-    } else if (count.step == '*') {
+    else if (count.step == '*')
         next *= count.operand;
-    } else {
+    else
         for (std::int64_t power = 1; power < count.operand; ++power)
             next *= value;
-    }
     return next <= count.max ? std::optional(next) : std::nullopt;
 }
 

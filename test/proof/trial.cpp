@@ -13,15 +13,10 @@ namespace {
 /// Far below the default, since a search that needs more on so small a cluster has lost its way.
 constexpr std::uint64_t work_limit = 1'000'000;
 
-const char* word_for(Verdict verdict) {
-    constexpr const char* words[] = {"granted", "busy", "impossible", "undecided", "invalid"};
-    return words[static_cast<int>(verdict)];
-}
-
 void expect(const char* call, const Outcome& outcome, Verdict verdict) {
     if (outcome.verdict != verdict)
-        throw Disagreement(fmt::format("{} says {}, not {}: {}", call, word_for(outcome.verdict),
-                                       word_for(verdict), outcome.reason));
+        throw Disagreement(fmt::format("{} says {}, not {}: {}", call, name_of(outcome.verdict),
+                                       name_of(verdict), outcome.reason));
     if (verdict != Verdict::granted && outcome.reason.empty())
         throw Disagreement(fmt::format("{} gives no reason", call));
 }

@@ -1,10 +1,9 @@
 #include "tools/attach/delegating.hpp"
 
+#include "attrs/replies.hpp"
 #include "matcher/text/error.hpp"
 #include "tools/attach/delegation.hpp"
 #include "tools/host/connection.hpp"
-#include "tools/preload/names.hpp"
-#include "tools/preload/replies.hpp"
 
 #include <fmt/core.h>
 
@@ -12,8 +11,6 @@
 
 namespace allot::attach {
 namespace {
-
-using preload::proc_named;
 
 /// The way back to each rank, for its events. Like the PMIx server, there is one in a process.
 class Routes {
@@ -51,7 +48,7 @@ allot_host_t with_routed_events(allot_host_t callbacks) {
         const std::optional<Routes::Route> route = routes.find(*target);
         if (route)
             details.add(key_requestor, route->requestor);
-        preload::notify(event, route ? route->launcher : *target, std::move(details));
+        notify(event, route ? route->launcher : *target, std::move(details));
     };
     return callbacks;
 }
@@ -125,7 +122,7 @@ pmix_status_t DelegatingPlugin::release_for_dvm(const pmix_proc_t& rank, Infos r
     const auto with_id = [](pmix_status_t status, pmix_info_t* /*answer*/, std::size_t /*size*/,
                             void* data, pmix_release_cbfunc_t release, void* release_data) {
         const std::unique_ptr<Echo> echo{static_cast<Echo*>(data)};
-        preload::reply(echo->reply, echo->reply_data, status, std::move(echo->id));
+        allot::reply(echo->reply, echo->reply_data, status, std::move(echo->id));
         if (release != nullptr)
             release(release_data);
     };

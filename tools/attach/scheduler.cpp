@@ -4,7 +4,6 @@
 #include "matcher/text/words.hpp"
 #include "tools/host/connection.hpp"
 #include "tools/host/runtime.hpp"
-#include "tools/preload/names.hpp"
 
 #include <fmt/core.h>
 #include <pmix_tool.h>
@@ -21,7 +20,7 @@ pmix_proc_t server_named_in(std::string_view uri) {
     const std::optional<std::int64_t> rank = to_integer(name.substr(dot + 1));
     if (dot == std::string_view::npos || !rank)
         throw InputError(fmt::format("{} is not the URI of a PRRTE", quote(uri)));
-    return preload::proc_named(name.substr(0, dot), static_cast<pmix_rank_t>(*rank));
+    return proc_named(name.substr(0, dot), static_cast<pmix_rank_t>(*rank));
 }
 
 } // namespace

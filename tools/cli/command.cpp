@@ -48,19 +48,16 @@ void declare(CLI::App& app, const Command& command) {
         CLI::Option* declared =
             std::visit([&](auto* target) { return declare(app, option, *target); }, option.target);
         declared->type_name(option.value)->required(option.required);
-        if (!option.choices.empty()) {
+        if (!option.choices.empty())
             declared->transform(CLI::IsMember(option.choices, CLI::ignore_case));
-        }
     }
-    for (const Command& subcommand : command.subcommands) {
+    for (const Command& subcommand : command.subcommands)
         declare(*app.add_subcommand(subcommand.name, subcommand.summary), subcommand);
-    }
     app.require_subcommand(command.subcommands.empty() ? 0 : 1, 1);
 
     std::string footer = command.examples.empty() ? "" : "Examples:";
-    for (const std::string& line : command.examples) {
+    for (const std::string& line : command.examples)
         footer += "\n  " + line;
-    }
     app.footer(footer);
 }
 
@@ -93,14 +90,12 @@ Chosen chosen_in(const CLI::App& app, const Command& command, const std::string&
 
 std::string usage_error(const Chosen& chosen, const CLI::ParseError& error) {
     const std::vector<std::string> unknown = chosen.app->remaining();
-    if (chosen.command->subcommands.empty() || unknown.empty()) {
+    if (chosen.command->subcommands.empty() || unknown.empty())
         return error.what();
-    }
     std::vector<std::string_view> names;
     names.reserve(chosen.command->subcommands.size());
-    for (const Command& subcommand : chosen.command->subcommands) {
+    for (const Command& subcommand : chosen.command->subcommands)
         names.emplace_back(subcommand.name);
-    }
     return fmt::format("'{}' is not a command{}", unknown[0], suggestion(unknown[0], names));
 }
 
@@ -113,9 +108,8 @@ int report(const Chosen& chosen, int code, std::string_view message) {
 int run(const Chosen& chosen) {
     try {
         const int code = chosen.command->run();
-        if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) {
+        if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0)
             return report(chosen, exit_failure, "cannot write to standard output");
-        }
         return code;
     } catch (const Failure& failure) {
         return report(chosen, failure.code(), failure.what());

@@ -1,5 +1,8 @@
 #pragma once
 
+#include "matcher/search/outcome.hpp"
+
+#include <array>
 #include <cstdint>
 #include <functional>
 #include <optional>
@@ -24,6 +27,11 @@ enum ExitCode : int {
     exit_denied = 7,     ///< not the caller's to change
     exit_no_server = 8,  ///< allotd cannot be reached
 };
+
+constexpr ExitCode exit_code_of(Verdict verdict) {
+    constexpr std::array codes{exit_ok, exit_busy, exit_impossible, exit_undecided, exit_invalid};
+    return codes[static_cast<std::size_t>(verdict)];
+}
 
 /// Ends a command with a message and a code. An InputError ends it with exit_invalid, and any
 /// other exception with exit_failure.

@@ -19,14 +19,6 @@ namespace {
 
 constexpr std::size_t max_line_bytes = std::size_t{64} << 10;
 
-/// Removes the first word from `rest`, and returns it in lower case.
-std::string take_word(std::string_view& rest) {
-    const std::string_view word(
-        rest.begin(), std::ranges::find_if(rest, [](char c) { return c == ' ' || c == '\t'; }));
-    rest = trim(rest.substr(word.size()));
-    return lower_case(word);
-}
-
 class Script {
 public:
     explicit Script(MatchSession& session) : session_(session) {}
@@ -44,7 +36,7 @@ private:
     bool run_line(std::string_view rest) {
         if (rest.empty() || rest.starts_with('#'))
             return true;
-        const std::string command = take_word(rest);
+        const std::string command = lower_case(take_word(rest));
         if (command == "quit" || command == "q")
             return false;
         if (command == "match" || command == "m")
@@ -57,7 +49,7 @@ private:
     }
 
     void match(std::string_view rest) {
-        const std::string how = take_word(rest);
+        const std::string how = lower_case(take_word(rest));
         if (how != "allocate" && how != "satisfiability")
             reject_match(unknown(how, {"allocate", "satisfiability"}));
         else if (rest.empty())

@@ -16,39 +16,7 @@ namespace {
 /// Answers are kept until the next wait for input, or until they are this long.
 constexpr std::size_t flush_bytes = std::size_t{64} << 10;
 
-std::string_view status_of(Verdict verdict) {
-    switch (verdict) {
-    case Verdict::granted:
-        return "granted";
-    case Verdict::busy:
-        return "busy";
-    case Verdict::impossible:
-        return "impossible";
-    case Verdict::undecided:
-        return "undecided";
-    case Verdict::invalid:
-        break;
-    }
-    return "invalid";
-}
-
 } // namespace
-
-ExitCode exit_code_of(Verdict verdict) {
-    switch (verdict) {
-    case Verdict::granted:
-        return exit_ok;
-    case Verdict::busy:
-        return exit_busy;
-    case Verdict::impossible:
-        return exit_impossible;
-    case Verdict::undecided:
-        return exit_undecided;
-    case Verdict::invalid:
-        break;
-    }
-    return exit_invalid;
-}
 
 MatchSession::MatchSession(const std::shared_ptr<const Cluster>& cluster, SearchOptions options,
                            MatchFormat format, bool will_draw)
@@ -65,18 +33,18 @@ Verdict MatchSession::allocate(const std::string& path) {
         if (will_draw_)
             grants_[id] = {id, path.substr(path.rfind('/') + 1), outcome.placement};
     }
-    answer(id, status_of(outcome.verdict), outcome);
+    answer(id, name_of(outcome.verdict), outcome);
     return outcome.verdict;
 }
 
 void MatchSession::check_satisfiable(const std::string& path) {
     const Outcome outcome = match_file(path, nullptr);
     const bool fits = outcome.verdict == Verdict::granted;
-    answer(std::nullopt, fits ? "satisfiable" : status_of(outcome.verdict), outcome);
+    answer(std::nullopt, fits ? "satisfiable" : name_of(outcome.verdict), outcome);
 }
 
 void MatchSession::refuse(const std::string& reason) {
-    answer(std::nullopt, status_of(Verdict::invalid), {.reason = reason});
+    answer(std::nullopt, name_of(Verdict::invalid), {.reason = reason});
 }
 
 bool MatchSession::cancel(std::int64_t id) {

@@ -16,8 +16,6 @@ namespace allot::cli {
 
 enum class MatchFormat { text, tree, rv1 };
 
-ExitCode exit_code_of(Verdict verdict);
-
 /// One run of `allot match`: what it has granted, and the answers that it has yet to print.
 class MatchSession {
 public:

@@ -45,10 +45,12 @@ void say(const std::string& line) {
 }
 
 allot_host_t callbacks_for(RunArguments& arguments) {
-    return {.context = &arguments, .log = [](void* context, int level, const char* line) {
-                if (level < ALLOT_LOG_INFO || static_cast<RunArguments*>(context)->verbose)
-                    say(line);
-            }};
+    return {.context = &arguments,
+            .log =
+                [](void* context, int level, const char* line) {
+                    if (level < ALLOT_LOG_INFO || static_cast<RunArguments*>(context)->verbose)
+                        say(line);
+                }};
 }
 
 int run(RunArguments& arguments) {
@@ -64,8 +66,8 @@ int run(RunArguments& arguments) {
     };
     host::Server server(plugin, {.warn = say, .on_abort = on_abort});
 
-    for (std::vector<std::string>& environment : server.add_job(arguments.ranks))
-        job.start(arguments.program.words, std::move(environment));
+    for (const std::vector<std::string>& environment : server.add_job(arguments.ranks))
+        job.start(arguments.program.words, environment);
     return job.wait();
 }
 

@@ -1,32 +1,20 @@
 #include "tools/cli/run_job.hpp"
 
-#include "matcher/text/words.hpp"
-#include "tools/cli/command.hpp"
+#include "tools/cli/launch/process.hpp"
+#include "tools/host/process.hpp"
 
 #include <fcntl.h>
-#include <fmt/core.h>
+
 #include <spawn.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <cstring>
 #include <utility>
 
 namespace allot::cli {
 namespace {
 
-constexpr int exit_cannot_execute = 126;
-constexpr int exit_no_such_program = 127;
 constexpr unsigned seconds_from_term_to_kill = 10;
-
-std::vector<char*> pointers_to(std::vector<std::string>& words) {
-    std::vector<char*> pointers;
-    pointers.reserve(words.size() + 1);
-    for (std::string& word : words)
-        pointers.push_back(word.data());
-    pointers.push_back(nullptr);
-    return pointers;
-}
 
 } // namespace
 
@@ -39,7 +27,8 @@ Job::~Job() {
     signal_all(SIGKILL);
 }
 
-void Job::start(std::vector<std::string> command, std::vector<std::string> environment) {
+void Job::start(const std::vector<std::string>& command,
+                const std::vector<std::string>& environment) {
     sigset_t ignored_by_server;
     sigemptyset(&ignored_by_server);
     sigaddset(&ignored_by_server, SIGPIPE);
@@ -54,13 +43,13 @@ void Job::start(std::vector<std::string> command, std::vector<std::string> envir
         posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
 
     pid_t rank = 0;
-    const int error = posix_spawnp(&rank, command[0].c_str(), &files, &attributes,
-                                   pointers_to(command).data(), pointers_to(environment).data());
+    const int error =
+        posix_spawnp(&rank, command[0].c_str(), &files, &attributes,
+                     host::pointers_to(command).data(), host::pointers_to(environment).data());
     posix_spawn_file_actions_destroy(&files);
     posix_spawnattr_destroy(&attributes);
     if (error != 0)
-        throw Failure(error == ENOENT ? exit_no_such_program : exit_cannot_execute,
-                      fmt::format("cannot run {}: {}", quote(command[0]), std::strerror(error)));
+        throw cannot_run(command[0], error);
     ranks_.insert(rank);
 }
 
@@ -90,7 +79,7 @@ void Job::reap() {
     int status = 0;
     for (pid_t rank = 0; (rank = waitpid(-1, &status, WNOHANG)) > 0;)
         if (ranks_.erase(rank) != 0)
-            fail(WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status));
+            fail(host::exit_code_in(status));
 }
 
 void Job::fail(int code) {

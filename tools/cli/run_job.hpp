@@ -19,7 +19,8 @@ public:
     ~Job();
 
     /// Only the first rank gets standard input. Throws Failure, with a shell's code.
-    void start(std::vector<std::string> command, std::vector<std::string> environment);
+    void start(const std::vector<std::string>& command,
+               const std::vector<std::string>& environment);
 
     /// Passes signals on until every rank has ended. The first rank to fail ends the others, which
     /// might wait for it for ever. Returns its exit code, or 128 and the signal that killed it.

@@ -71,6 +71,11 @@ std::pair<Connection::Callback, std::future<Reply>> promised_reply() {
 
 } // namespace
 
+void require(pmix_status_t status, std::string_view what) {
+    if (status != PMIX_SUCCESS && status != PMIX_OPERATION_SUCCEEDED)
+        throw std::runtime_error(fmt::format("{} ({})", what, PMIx_Error_string(status)));
+}
+
 InfoArray copy_of(Infos infos) {
     InfoArray copy;
     copy.reserve(infos.size());

@@ -18,6 +18,9 @@ public:
     using std::runtime_error::runtime_error;
 };
 
+/// Throws `what`, with PMIx's word for the status, unless that is a success.
+void require(pmix_status_t status, std::string_view what);
+
 /// A copy that owns all that it points to. PMIx must have been initialised.
 InfoArray copy_of(Infos infos);
 

@@ -13,6 +13,7 @@
 #include <chrono>
 #include <optional>
 #include <thread>
+#include <vector>
 
 namespace allot::host {
 namespace {
@@ -86,6 +87,23 @@ void limit_silence(int connection) {
     set_option(connection, IPPROTO_TCP, TCP_KEEPCNT, probes);
 }
 
+bool has_arrived(int connection, void* into, std::size_t size) {
+    return recv(connection, into, size, MSG_PEEK | MSG_WAITALL) == static_cast<ssize_t>(size);
+}
+
+/// Waits for the whole greeting, and leaves it unread. libpmix would wait on the thread that serves
+/// everyone, and 5 and 6 would try again after each timeout, for ever.
+bool has_greeted(int connection) {
+    constexpr std::uint32_t longest_greeting = 128 << 10;
+    struct {
+        std::uint32_t sender, tag, size, padding;
+    } header{};
+    if (!has_arrived(connection, &header, sizeof header) || header.size > longest_greeting)
+        return false;
+    std::vector<char> greeting(sizeof header + header.size);
+    return has_arrived(connection, greeting.data(), greeting.size());
+}
+
 /// Negative if there is no connection to hand over.
 int next_admitted(int listener, sockaddr* address, socklen_t* size) noexcept {
     Descriptor connection(accept4(listener, address, size, SOCK_CLOEXEC));
@@ -96,9 +114,7 @@ int next_admitted(int listener, sockaddr* address, socklen_t* size) noexcept {
     limit_silence(connection.get());
     // Otherwise the second of two replies in a row waits some 40 ms for the peer's delayed ACK.
     set_option(connection.get(), IPPROTO_TCP, TCP_NODELAY, 1);
-    // libpmix 5 and 6 would try again after each timeout, for ever.
-    char first = 0;
-    return recv(connection.get(), &first, 1, MSG_PEEK) == 1 ? connection.release() : -1;
+    return has_greeted(connection.get()) ? connection.release() : -1;
 }
 
 } // namespace

@@ -8,7 +8,7 @@
 //
 // - libpmix believes the uid that a peer claims, while the kernel knows who owns a local socket.
 // - libpmix 4 and 5 crash if the host refuses a tool, or if the tool dies while it is greeted.
-// - A peer that connects and says nothing stalls the whole server.
+// - A peer that connects and says nothing, or only half its greeting, stalls the whole server.
 // - Running out of file descriptors closes the listener for good.
 
 namespace allot::host {

@@ -13,19 +13,6 @@ namespace {
 
 using ErrorText = std::array<char, 2048>;
 
-const allot_plugin_t& checked_table(void* library, const std::string& path) {
-    const void* symbol = library != nullptr ? dlsym(library, ALLOT_PLUGIN_SYMBOL) : nullptr;
-    if (symbol == nullptr)
-        throw std::runtime_error(fmt::format("cannot load the plugin: {}", dlerror()));
-    const auto& table = *static_cast<const allot_plugin_t*>(symbol);
-    if (table.abi != ALLOT_ABI)
-        throw std::runtime_error(
-            fmt::format("{} has ABI {}, and this program needs {}", path, table.abi, ALLOT_ABI));
-    if (table.size < sizeof table)
-        throw std::runtime_error(fmt::format("{} is older than this program", path));
-    return table;
-}
-
 allot_t* open_instance(const allot_plugin_t& table, const PluginOptions& options,
                        allot_host_t callbacks) {
     std::vector<allot_option_t> list;
@@ -43,10 +30,22 @@ allot_t* open_instance(const allot_plugin_t& table, const PluginOptions& options
 
 } // namespace
 
+const allot_plugin_t& load_plugin(const std::string& path) {
+    void* library = dlopen(path.c_str(), RTLD_NOW);
+    const void* symbol = library != nullptr ? dlsym(library, ALLOT_PLUGIN_SYMBOL) : nullptr;
+    if (symbol == nullptr)
+        throw std::runtime_error(fmt::format("cannot load the plugin: {}", dlerror()));
+    const auto& table = *static_cast<const allot_plugin_t*>(symbol);
+    if (table.abi != ALLOT_ABI)
+        throw std::runtime_error(
+            fmt::format("{} has ABI {}, and this program needs {}", path, table.abi, ALLOT_ABI));
+    if (table.size < sizeof table)
+        throw std::runtime_error(fmt::format("{} is older than this program", path));
+    return table;
+}
+
 Plugin::Plugin(const PluginOptions& options, allot_host_t callbacks, const std::string& path)
-    : library_(dlopen(path.c_str(), RTLD_NOW), dlclose),
-      table_(checked_table(library_.get(), path)),
-      instance_(open_instance(table_, options, callbacks)) {}
+    : table_(load_plugin(path)), instance_(open_instance(table_, options, callbacks)) {}
 
 Plugin::~Plugin() {
     table_.close(instance_);

@@ -5,7 +5,7 @@
 #include "tools/host/install.hpp"
 
 #include <map>
-#include <memory>
+
 #include <string>
 
 namespace allot::host {
@@ -13,11 +13,14 @@ namespace allot::host {
 /// By ALLOT_OPTION_* key. An empty value leaves the plugin's default.
 using PluginOptions = std::map<std::string, std::string>;
 
+/// It stays loaded. Throws std::runtime_error if `path` is no plugin of this ABI.
+const allot_plugin_t& load_plugin(const std::string& path = installed_library("allot.so"));
+
 /// allot.so, loaded and open. It must outlive the PMIx server that uses it.
 class Plugin : public Allocator {
 public:
     /// `callbacks.size` is filled in. Throws InputError if the plugin refuses the options or the
-    /// files that they name, and std::runtime_error if `path` is no plugin of this ABI.
+    /// files that they name, and as load_plugin does.
     explicit Plugin(const PluginOptions& options, allot_host_t callbacks = {},
                     const std::string& path = installed_library("allot.so"));
     ~Plugin() override;
@@ -37,7 +40,6 @@ public:
     void reload();
 
 private:
-    std::unique_ptr<void, int (*)(void*)> library_;
     const allot_plugin_t& table_;
     allot_t* instance_;
 };

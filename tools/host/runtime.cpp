@@ -4,6 +4,7 @@
 #include "matcher/text/file.hpp"
 #include "matcher/text/words.hpp"
 #include "tools/host/connection.hpp"
+#include "tools/host/process.hpp"
 
 #include <fcntl.h>
 #include <fmt/core.h>
@@ -15,11 +16,6 @@ namespace allot::host {
 namespace {
 
 constexpr const char* site_uri_file = "/run/allot/uri";
-
-std::string variable(const char* name) {
-    const char* value = std::getenv(name);
-    return value != nullptr ? value : "";
-}
 
 std::string runtime_path() {
     if (std::string chosen = variable(runtime_variable); !chosen.empty())

@@ -1,7 +1,9 @@
 #include "tools/host/server.hpp"
 
+#include "tools/host/connection.hpp"
 #include "tools/host/gate.hpp"
 #include "tools/host/interface.hpp"
+#include "tools/host/process.hpp"
 
 #include <fmt/core.h>
 #include <pmix.h>
@@ -9,7 +11,7 @@
 #include <unistd.h>
 
 #include <array>
-#include <climits>
+
 #include <csignal>
 #include <random>
 
@@ -19,21 +21,10 @@ namespace {
 /// PMIx's upcalls carry no context.
 Server* running = nullptr;
 
-pmix_proc_t proc_named(std::string_view nspace, pmix_rank_t rank) {
-    pmix_proc_t proc{.rank = rank};
-    nspace.copy(proc.nspace, PMIX_MAX_NSLEN);
-    return proc;
-}
-
 /// A namespace owns what it was granted, across restarts too, so a name must never come again.
 std::string fresh_name(std::string_view kind) {
     std::random_device random;
     return fmt::format("{}-{:08x}{:08x}", kind, random(), random());
-}
-
-void require(pmix_status_t status, std::string_view what) {
-    if (status != PMIX_SUCCESS && status != PMIX_OPERATION_SUCCEEDED)
-        throw std::runtime_error(fmt::format("{} ({})", what, PMIx_Error_string(status)));
 }
 
 /// A tool may send any keys that it likes, but libpmix puts its own after them.
@@ -98,14 +89,13 @@ std::string uri_of(const pmix_proc_t& self) {
 }
 
 InfoArray job_description(std::uint32_t size) {
-    std::array<char, HOST_NAME_MAX + 1> host{};
-    gethostname(host.data(), host.size() - 1);
+
     std::string ranks = "0";
     for (std::uint32_t rank = 1; rank < size; ++rank)
         ranks += fmt::format(",{}", rank);
     return {{PMIX_UNIV_SIZE, size},       {PMIX_JOB_SIZE, size}, {PMIX_LOCAL_SIZE, size},
             {PMIX_MAX_PROCS, size},       {PMIX_NUM_NODES, 1U},  {PMIX_LOCAL_PEERS, ranks},
-            {PMIX_NODE_MAP, host.data()}, {PMIX_PROC_MAP, ranks}};
+            {PMIX_NODE_MAP, host_name()}, {PMIX_PROC_MAP, ranks}};
 }
 
 std::vector<std::string> environment_of(const pmix_proc_t& rank, const std::string& uri) {

@@ -1,10 +1,11 @@
 // allot-guest.so: what shim.c runs in place of the PMIx server calls of a launcher.
 
 #include "matcher/text/words.hpp"
-#include "tools/host/install.hpp"
+#include "tools/host/plugin.hpp"
+#include "tools/host/process.hpp"
 #include "tools/preload/binding.hpp"
 #include "tools/preload/environment.hpp"
-#include "tools/preload/names.hpp"
+
 #include "tools/preload/queries.hpp"
 
 #include <cstdio>
@@ -18,7 +19,7 @@ namespace allot::preload {
 namespace {
 
 struct Guest {
-    const allot_plugin_t& plugin;
+    const allot_plugin_t& plugin; ///< even where an allotd answers, to tell which keys are allot's
     std::unique_ptr<Authority> authority;
     pmix_server_query_fn_t launcher_query = nullptr;
     pmix_server_client_finalized_fn_t launcher_finalized = nullptr;
@@ -38,39 +39,34 @@ pmix_status_t guarded(const char* failure, Step step) noexcept {
     }
 }
 
-/// Needed even where an allotd answers, to tell which keys are allot's.
-const allot_plugin_t& load_plugin() {
-    void* library = dlopen(host::installed_library("allot.so").c_str(), RTLD_NOW);
-    const void* table = library != nullptr ? dlsym(library, ALLOT_PLUGIN_SYMBOL) : nullptr;
-    if (table == nullptr)
-        throw std::runtime_error(dlerror());
-    return *static_cast<const allot_plugin_t*>(table);
-}
-
 std::unique_ptr<Authority> chosen_authority() {
     if (const char* relay = std::getenv(relay_variable)) {
         const std::vector<std::string_view> words = split(relay, '\n');
         return relayed_authority({words.begin(), words.end()});
     }
-    const char* cluster = std::getenv(cluster_variable);
-    return embedded_authority(cluster != nullptr ? cluster : "",
+    return embedded_authority(host::variable(cluster_variable),
                               std::getenv(verbose_variable) != nullptr);
 }
 
 void report_gone(const pmix_proc_t& proc) {
-    guarded("cannot report that a process has ended", [&] {
-        if (guest != nullptr)
-            guest->authority->gone(proc);
-        return PMIX_SUCCESS;
-    });
+    guarded(
+        "cannot report that a process has ended",
+        [&] {
+            if (guest != nullptr)
+                guest->authority->gone(proc);
+            return PMIX_SUCCESS;
+        });
 }
 
 pmix_status_t allocate(const pmix_proc_t* client, pmix_alloc_directive_t directive,
                        const pmix_info_t* data, std::size_t size, pmix_info_cbfunc_t cbfunc,
                        void* cbdata) {
-    return guarded("cannot pass on a request", [&] {
-        return guest->authority->allocate(*client, directive, infos_of(data, size), cbfunc, cbdata);
-    });
+    return guarded(
+        "cannot pass on a request",
+        [&] {
+            return guest->authority->allocate(*client, directive, infos_of(data, size), cbfunc,
+                                              cbdata);
+        });
 }
 
 pmix_status_t query(pmix_proc_t* client, pmix_query_t* queries, std::size_t size,
@@ -93,6 +89,7 @@ pmix_status_t finalized(const pmix_proc_t* client, void* object, pmix_op_cbfunc_
 } // namespace allot::preload
 
 using namespace allot::preload;
+using allot::proc_named;
 
 #pragma GCC visibility push(default)
 
@@ -101,7 +98,7 @@ pmix_status_t PMIx_server_init(pmix_server_module_t* module, pmix_info_t info[],
     if (module == nullptr || guest != nullptr)
         return REAL(PMIx_server_init)(module, info, ninfo);
     return guarded("cannot start", [&] {
-        guest = new Guest{load_plugin(), chosen_authority()};
+        guest = new Guest{allot::host::load_plugin(), chosen_authority()};
         guest->launcher_query = std::exchange(module->query, query);
         guest->launcher_finalized = std::exchange(module->client_finalized, finalized);
         const pmix_server_alloc_fn_t launcher_allocate = std::exchange(module->allocate, allocate);

@@ -1,7 +1,8 @@
 #include "tools/preload/queries.hpp"
 
+#include "attrs/keys.hpp"
+#include "attrs/replies.hpp"
 #include "tools/host/connection.hpp"
-#include "tools/preload/replies.hpp"
 
 #include <algorithm>
 #include <array>
@@ -10,8 +11,6 @@
 
 namespace allot::preload {
 namespace {
-
-constexpr std::string_view key_query_allocation = "pmix.query.allc"; // PMIX_QUERY_ALLOCATION
 
 struct Whole;
 

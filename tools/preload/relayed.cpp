@@ -1,8 +1,8 @@
+#include "attrs/replies.hpp"
 #include "tools/attach/delegation.hpp"
+#include "tools/host/process.hpp"
 #include "tools/preload/authority.hpp"
 #include "tools/preload/channel.hpp"
-#include "tools/preload/names.hpp"
-#include "tools/preload/replies.hpp"
 
 #include <pmix.h>
 
@@ -37,12 +37,8 @@ std::vector<char*> relay_environment() {
 
 /// The socket becomes its standard input. It has a process group of its own, so that it still
 /// serves a job that is handling Ctrl-C.
-pid_t spawn(std::vector<std::string> command, host::Descriptor socket) {
-    std::vector<char*> words;
-    words.reserve(command.size() + 1);
-    for (std::string& word : command)
-        words.push_back(word.data());
-    words.push_back(nullptr);
+pid_t spawn(const std::vector<std::string>& command, host::Descriptor socket) {
+    const std::vector<char*> words = host::pointers_to(command);
 
     posix_spawn_file_actions_t files;
     posix_spawn_file_actions_init(&files);
@@ -164,7 +160,7 @@ public:
 
     void started(const pmix_proc_t& job, const std::string& cpus) override {
         const Job entry{{.kind = Kind::allocate, .code = attach::job_started, .proc = job},
-                        {{PMIX_HOSTNAME, short_host_name()}, {PMIX_CPUSET, cpus}}};
+                        {{PMIX_HOSTNAME, host::short_host_name()}, {PMIX_CPUSET, cpus}}};
         const auto outcome = std::make_shared<std::promise<pmix_status_t>>();
         link()->ask(entry.header, entry.infos,
                     [outcome](pmix_status_t status, auto&&) { outcome->set_value(status); });

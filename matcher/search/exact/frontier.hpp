@@ -11,12 +11,11 @@ namespace allot::matching {
 /// Tries `high` first, because it usually comes from a bound that is tight.
 template <class Holds>
 Amount largest_that(Amount low, Amount high, Holds holds) {
-    for (Amount tried = high; low < high; tried = high - (high - low) / 2) {
+    for (Amount tried = high; low < high; tried = high - (high - low) / 2)
         if (holds(tried))
             low = tried;
         else
             high = tried - 1;
-    }
     return low;
 }
 

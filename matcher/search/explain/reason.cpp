@@ -193,7 +193,7 @@ private:
         if (other == no_type)
             return text;
         return text + fmt::format(", but only {} in the {} that {} enough {} free",
-                                  measure(lacking, there), quantity(type(found.type), places),
+                                  lacking.measure(there), quantity(type(found.type), places),
                                   agree(places, "has", "have"), plural(type(other)));
     }
 
@@ -242,7 +242,7 @@ private:
         const char* opening = "; they need ";
         for (const Need& need : plan_.contents(plan_[id]))
             text += fmt::format("{}{} of {}{}", std::exchange(opening, " and "),
-                                measure(type(need.type), capped_product(need.amount, times)),
+                                type(need.type).measure(capped_product(need.amount, times)),
                                 quantity(type(need.type), total(need.type)), free_);
         return text;
     }

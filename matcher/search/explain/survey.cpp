@@ -15,7 +15,11 @@ class Surveyor {
 public:
     Surveyor(Search& search, StepId step, Bound::Detail detail)
         : search_(search), id_(step), step_(search.plan[step]), detail_(detail),
-          bound_(search, detail), contents_(outermost_first(search.plan, step_)) {}
+          bound_(search, detail), contents_(outermost_first(search.plan, step_)) {
+        std::ranges::copy_if(
+            contents_, std::back_inserter(counted_),
+            [&](const Need& need) { return !is_pool(need); });
+    }
 
     Survey run() {
         const bool lands_on_sites =
@@ -47,19 +51,19 @@ private:
     /// from the last in nothing that decided its obstacle joins its tally without another look.
     bool add_like_the_last(const LikeSites& like) {
         const SiteClass& sites = like.counters;
-        const auto lacking = std::ranges::find_if(contents_, [&](const Need& need) {
-            return !is_pool(need) && sites.total(need.type) < need.amount;
-        });
+        TypeId lacking = no_type;
+        for (auto need = counted_.rbegin(); need != counted_.rend(); ++need)
+            lacking = sites.total(need->type) < need->amount ? need->type : lacking;
         const bool in_use = sites.is_held() || (step_.use == Use::whole && !sites.is_idle());
         const Likeness likeness{sites.kind(), sites.is_drained(), in_use,
-                                in_use || lacking == contents_.end() ? no_type : lacking->type};
-        const bool is_decided = like.only == no_site && (in_use || lacking != contents_.end());
-        if (is_decided && likeness == last_likeness_ && last_obstacle_) {
-            count_in(*last_obstacle_, like.count, [&](TypeId type) { return sites.total(type); });
+                                in_use ? no_type : lacking};
+        const bool is_decided = like.only == no_site && (in_use || lacking != no_type);
+        if (is_decided && likeness == last_likeness_ && last_tally_ != nullptr) {
+            count_in(*last_tally_, like.count, [&](TypeId type) { return sites.total(type); });
             return true;
         }
         last_likeness_ = is_decided ? std::optional(likeness) : std::nullopt;
-        last_obstacle_.reset();
+        last_tally_ = nullptr;
         return false;
     }
 
@@ -90,23 +94,26 @@ private:
     void tally(Vertex vertex, Obstacle obstacle, Amount count) {
         if (result_.type == no_type)
             result_.type = search_.atlas.type_of(vertex);
-        last_obstacle_ = obstacle;
-        count_in(obstacle, count, [&](TypeId type) { return bound_.free_in(vertex, type); });
+        last_tally_ = &tally_of(obstacle);
+        count_in(*last_tally_, count, [&](TypeId type) { return bound_.free_in(vertex, type); });
     }
 
-    template <class FreeOf>
-    void count_in(Obstacle obstacle, Amount count, FreeOf free_of) {
+    Survey::Tally& tally_of(Obstacle obstacle) {
         Survey::Tally* tally = &result_.fitting;
         if (obstacle.kind != Kind::none) {
             auto& all = result_.obstructed;
             const auto known = std::ranges::find(all, obstacle, &Survey::Tally::obstacle);
             tally = known != all.end() ? &*known : &all.emplace_back(Survey::Tally{obstacle});
         }
-        const std::span<const Need> contents = search_.plan.contents(step_);
-        tally->vertices += count;
-        tally->free.resize(contents.size());
-        for (std::size_t at = 0; at < contents.size(); ++at)
-            tally->free[at] += count * free_of(contents[at].type);
+        tally->free.resize(contents_.size());
+        return *tally;
+    }
+
+    template <class FreeOf>
+    void count_in(Survey::Tally& tally, Amount count, FreeOf free_of) {
+        tally.vertices += count;
+        for (Amount* free = tally.free.data(); const Need& need : search_.plan.contents(step_))
+            *free++ += count * free_of(need.type);
     }
 
     Obstacle site_obstacle(Vertex vertex) {
@@ -156,12 +163,13 @@ private:
     Bound::Detail detail_;
     Bound bound_;
     std::vector<Need> contents_;
+    std::vector<Need> counted_; ///< those of the contents that are no pools
     Survey result_;
 
     /// A class's kind, whether it is drained, whether it is in use, and what it lacks.
     using Likeness = std::tuple<KindId, bool, bool, TypeId>;
     std::optional<Likeness> last_likeness_;
-    std::optional<Obstacle> last_obstacle_;
+    Survey::Tally* last_tally_ = nullptr;
 };
 
 } // namespace

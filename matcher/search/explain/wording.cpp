@@ -1,5 +1,7 @@
 #include "matcher/search/explain/wording.hpp"
 
+#include "matcher/text/words.hpp"
+
 #include <fmt/core.h>
 
 namespace allot::matching::wording {
@@ -9,15 +11,9 @@ std::string singular(const Type& type) {
     return type.name == "gpu" ? "GPU" : type.name == "nic" ? "NIC" : type.name;
 }
 
-std::string shortened(std::string text) {
+std::string shortened(const std::string& text) {
     constexpr std::size_t longest = 120;
-    if (text.size() <= longest)
-        return text;
-    const auto is_inside_a_character = [&](std::size_t at) { return (text[at] & 0xC0) == 0x80; };
-    std::size_t end = longest;
-    while (end > 0 && is_inside_a_character(end))
-        --end;
-    return text.substr(0, end) + "...";
+    return text.size() <= longest ? text : std::string(first_bytes(text, longest)) + "...";
 }
 
 } // namespace
@@ -30,21 +26,14 @@ std::string plural(const Type& type) {
     return name == "chassis" ? type.name : singular(type) + (hisses ? "es" : "s");
 }
 
-std::string measure(const Type& type, Amount amount) {
-    if (!type.is_pool())
-        return std::to_string(amount);
-    return bytes_in_unit(type.unit) ? format_bytes(amount)
-                                    : fmt::format("{} {}", amount, type.unit);
-}
-
 std::string quantity(const Type& type, Amount amount) {
     if (type.is_pool())
-        return fmt::format("{} of {}", measure(type, amount), type.name);
+        return fmt::format("{} of {}", type.measure(amount), type.name);
     return fmt::format("{} {}", amount, amount == 1 ? singular(type) : plural(type));
 }
 
 std::string term(const Type& type, Amount amount) {
-    return type.name + '[' + measure(type, amount) + ']';
+    return type.name + '[' + type.measure(amount) + ']';
 }
 
 std::string term(const Request& request) {

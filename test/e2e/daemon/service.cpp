@@ -25,18 +25,18 @@ host::Descriptor connect_to(const Daemon& daemon) {
     return peer;
 }
 
-/// Whether something has been sent to the daemon's port that it has not read.
-bool has_unread_input(const Daemon& daemon) {
+/// Connections to the daemon's port on which a little has been sent that it has not read.
+int unread_greetings(const Daemon& daemon) {
+    int count = 0;
     const std::string sockets = contents("/proc/net/tcp");
     const std::string ours = fmt::format(": 0100007F:{:04X} ", std::stoi(port_of(daemon)));
     const std::string_view established_and_empty = "01 00000000:00000000";
     for (std::size_t at = 0; (at = sockets.find(ours, at + 1)) != std::string::npos;) {
         const std::string state =
             sockets.substr(at + ours.size() + sizeof "0100007F:0000", established_and_empty.size());
-        if (state.starts_with("01") && state != established_and_empty)
-            return true;
+        count += state.starts_with("01 00000000:000000") && state != established_and_empty;
     }
-    return false;
+    return count;
 }
 
 TEST(each_decision_is_logged) {
@@ -47,12 +47,13 @@ TEST(each_decision_is_logged) {
     ASSERT_STATUS(client.release(id), PMIX_SUCCESS);
     for (const char* line :
          {"ready at allotd-", "granted: allocation 1", "refused: ", "released: "})
-        ASSERT_CONTAINS(daemon.log(), line);
+        eventually(line, [&] { return daemon.log().find(line) != std::string::npos; });
 }
 
 TEST(quiet_logs_no_decision) {
-    const Daemon daemon(two_nodes, {"--quiet"});
+    Daemon daemon(two_nodes, {"--quiet"});
     ASSERT_STATUS(Client(daemon).allocate(one_node), PMIX_SUCCESS);
+    daemon.stop();
     ASSERT_TEXT(daemon.log(), "");
 }
 
@@ -151,15 +152,18 @@ TEST_ROWS(a_bad_flag_is_named, bad_starts.size()) {
 
 TEST(a_tool_killed_while_it_connects_does_no_harm) {
     Daemon daemon(two_nodes);
-    // A slow peer holds PMIx's thread, so the tool is admitted but not yet greeted when it dies.
-    host::Descriptor slow = connect_to(daemon);
-    ck_assert_int_eq(write(slow.get(), "", 1), 1);
-    eventually("the daemon to read", [&] { return !has_unread_input(daemon); });
+    // A long jobspec holds PMIx's thread, so the tool is admitted but not yet greeted when it dies.
+    std::string jobspec = "resources:\n";
+    while (jobspec.size() < 1'000'000)
+        jobspec += "- {type: core, count: 1}\n";
+    Client slow(daemon);
+    const Client::Ticket refused = slow.post(PMIX_ALLOC_NEW, {{ALLOT_JOBSPEC, jobspec}});
     Process tool(daemon.launch("allot", {"status"}));
-    eventually("the tool to connect", [&] { return has_unread_input(daemon) || !tool.running(); });
+    eventually("the tool to greet",
+               [&] { return unread_greetings(daemon) > 0 || !tool.running(); });
     tool.signal(SIGKILL);
     tool.wait();
-    slow = host::Descriptor();
+    ASSERT_STATUS(slow.wait(refused), PMIX_ERR_OUT_OF_RESOURCE);
     ASSERT_STATUS(Client(daemon).allocate(one_node), PMIX_SUCCESS);
 }
 
@@ -174,9 +178,14 @@ TEST(it_stops_while_tools_are_leaving) {
     ck_assert_int_eq(daemon.stop(SIGCONT), 0);
 }
 
-TEST(a_silent_peer_is_dropped) {
+/// Nothing, and a header that promises 100 bytes more than ever come.
+const std::vector<std::vector<std::uint32_t>> broken_greetings{{}, {0, 0, 104, 0, 0}};
+
+TEST_ROWS(a_peer_that_falls_silent_is_dropped, broken_greetings.size()) {
     const Daemon daemon(two_nodes);
-    const host::Descriptor silent = connect_to(daemon);
+    const host::Descriptor peer = connect_to(daemon);
+    const auto greeting = std::as_bytes(std::span(broken_greetings[row]));
+    ck_assert_int_eq(write(peer.get(), greeting.data(), greeting.size()), greeting.size());
     ASSERT_STATUS(Client(daemon).allocate(one_node), PMIX_SUCCESS);
 }
 

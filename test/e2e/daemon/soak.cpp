@@ -46,7 +46,7 @@ public:
         // A dozen deaths in a short run, and some hundreds in a long one.
         const auto lifetime =
             static_cast<int>(std::min<std::int64_t>(shared_.requests_wanted / 12, 2000));
-        while (shared_.sent < shared_.requests_wanted) {
+        while (shared_.sent < shared_.requests_wanted)
             if (dice_.one_in(lifetime))
                 die_waiting();
             else if (dice_.one_in(5))
@@ -55,7 +55,6 @@ public:
                 allocate();
             else
                 change();
-        }
         // What it holds is ephemeral.
         hold({});
     }

@@ -70,11 +70,9 @@ TEST(each_attribute_gets_its_resources) {
     const Daemon daemon(varied_cluster, lowest_first);
     Client client(daemon);
     std::string faults;
-    for (const Row& expected : rows) {
-        if (const std::string got = try_out(client, expected.attributes); got != expected.slots) {
+    for (const Row& expected : rows)
+        if (const std::string got = try_out(client, expected.attributes); got != expected.slots)
             faults += "\ngot '" + got + "', expected '" + expected.slots + "'";
-        }
-    }
     ASSERT_TEXT(faults, "");
 }
 
@@ -158,9 +156,8 @@ TEST(this_library_s_regex_is_understood) {
     const Daemon daemon("{version: 1, nodes: {hosts: 'node[0000-0999]', cores: 1}}");
     Client client(daemon);
     std::string long_list = "node0999";
-    for (int node = 100; node < 999; ++node) {
+    for (int node = 100; node < 999; ++node)
         long_list += ",node0" + std::to_string(node);
-    }
     for (const std::string& list : {std::string{"node0009,node0010,node0003"}, long_list}) {
         char* regex = nullptr;
         ck_assert_int_eq(PMIx_generate_regex(list.c_str(), &regex), PMIX_SUCCESS);

@@ -42,18 +42,15 @@ std::string describe(const nlohmann::json& slot) {
 std::string request(Client& client, const InfoArray& attributes, bool keep) {
     InfoArray all{{PMIX_ALLOC_REQ_ID, "latest"}, {PMIX_IMMEDIATE, true}};
     const Reply reply = client.allocate(all.append(attributes));
-    if (!reply.ok()) {
+    if (!reply.ok())
         return client.status_of("latest");
-    }
     const std::string id = reply.text(PMIX_ALLOC_ID);
     std::string slots;
     for (const auto& slot :
-         nlohmann::json::parse(client.ask(ALLOT_QUERY_SLOTS, {{PMIX_ALLOC_ID, id}}))) {
+         nlohmann::json::parse(client.ask(ALLOT_QUERY_SLOTS, {{PMIX_ALLOC_ID, id}})))
         slots += (slots.empty() ? "" : "; ") + describe(slot);
-    }
-    if (!keep) {
+    if (!keep)
         ASSERT_STATUS(client.release(id), PMIX_SUCCESS);
-    }
     return slots;
 }
 

@@ -24,13 +24,12 @@ std::vector<Row> rows_under(const std::string& page, std::size_t column, std::st
     bool inside = false;
     for (const std::string_view line : split(text, '\n')) {
         const std::vector<std::string_view> cells = split(line, '|');
-        if (!line.starts_with('|')) {
+        if (!line.starts_with('|'))
             inside = false;
-        } else if (!inside) {
+        else if (!inside)
             inside = cells.size() > column + 1 && cells[column + 1] == heading;
-        } else if (cells[1] != "---") {
+        else if (cells[1] != "---")
             rows.emplace_back(cells.begin() + 1, cells.end() - 1);
-        }
     }
     ck_assert_msg(!rows.empty(), "%s has no such table", page.c_str());
     return rows;
@@ -38,27 +37,22 @@ std::vector<Row> rows_under(const std::string& page, std::size_t column, std::st
 
 std::string lines(const std::multiset<std::string>& sorted) {
     std::string text;
-    for (const std::string& line : sorted) {
+    for (const std::string& line : sorted)
         text += line + '\n';
-    }
     return text;
 }
 
 std::string as_documented(const Attribute& attribute) {
     constexpr std::string_view letters = "NERACDU";
     std::string directives;
-    for (std::size_t index = 0; index < letters.size(); ++index) {
-        if (attribute.directives.contains(static_cast<Directive>(index))) {
+    for (std::size_t index = 0; index < letters.size(); ++index)
+        if (attribute.directives.contains(static_cast<Directive>(index)))
             directives += letters[index];
-        }
-    }
     std::string places;
     for (const auto& [place, name] :
-         {std::pair{Place::nodes, "nodes"}, {Place::slot, "slot"}, {Place::fabric, "fabric"}}) {
-        if (attribute.places.contains(place)) {
+         {std::pair{Place::nodes, "nodes"}, {Place::slot, "slot"}, {Place::fabric, "fabric"}})
+        if (attribute.places.contains(place))
             places += (places.empty() ? "" : ", ") + std::string{name};
-        }
-    }
     return fmt::format("{}|{}|{}|{}|{}", attribute.name,
                        attribute.key == attribute.name ? "" : attribute.key, attribute.type,
                        directives, places);
@@ -81,9 +75,8 @@ TEST(the_reference_has_exactly_the_queries_and_answers) {
     const Daemon daemon(varied_cluster);
     Client client(daemon);
     std::multiset<std::string> documented;
-    for (const Row& cells : rows_under("docs/reference.md", 0, "query")) {
+    for (const Row& cells : rows_under("docs/reference.md", 0, "query"))
         documented.insert(cells[1]);
-    }
     const std::string supported = client.ask(PMIX_QUERY_SUPPORTED_KEYS);
     const std::vector<std::string_view> keys = split(supported, ',');
     ASSERT_TEXT(lines(documented), lines({keys.begin(), keys.end()}));
@@ -100,9 +93,8 @@ TEST(the_reference_has_exactly_the_queries_and_answers) {
 
 TEST(the_reference_has_the_codes_of_the_events) {
     std::string documented;
-    for (const Row& cells : rows_under("docs/reference.md", 0, "event")) {
+    for (const Row& cells : rows_under("docs/reference.md", 0, "event"))
         documented += cells[1] + ' ';
-    }
     ASSERT_TEXT(documented, fmt::format("{} {} ", ALLOT_EVENT_WARNING, ALLOT_EVENT_EXPIRED));
 }
 

@@ -1,6 +1,7 @@
 #include "test/e2e/support/process.hpp"
 
 #include "tools/host/descriptor.hpp"
+#include "tools/host/process.hpp"
 
 #include <fcntl.h>
 #include <grp.h>
@@ -33,14 +34,6 @@ Words environment_with(const Words& changes) {
     return entries;
 }
 
-std::vector<char*> pointers_to(Words& words) {
-    std::vector<char*> pointers;
-    for (std::string& word : words)
-        pointers.push_back(word.data());
-    pointers.push_back(nullptr);
-    return pointers;
-}
-
 Descriptor opened(const std::string& path, int flags) {
     return Descriptor(checked(open(path.c_str(), flags | O_CLOEXEC, S_IRUSR | S_IWUSR), path));
 }
@@ -67,10 +60,9 @@ std::string contents(const std::string& path) {
 }
 
 Process::Process(const Launch& launch) {
-    Words command = launch.command;
-    Words environment = environment_with(launch.environment);
-    const std::vector<char*> arguments = pointers_to(command);
-    const std::vector<char*> variables = pointers_to(environment);
+    const Words environment = environment_with(launch.environment);
+    const std::vector<char*> arguments = host::pointers_to(launch.command);
+    const std::vector<char*> variables = host::pointers_to(environment);
     const Descriptor nothing = opened("/dev/null", O_RDONLY);
     const Descriptor output = opened(folder_.path("out"), O_WRONLY | O_CREAT | O_APPEND);
     const Descriptor errors = opened(folder_.path("err"), O_WRONLY | O_CREAT | O_APPEND);
@@ -98,7 +90,7 @@ Process::~Process() {
 bool Process::running() {
     int status = 0;
     if (!code_ && waitpid(pid_, &status, WNOHANG) == pid_)
-        code_ = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+        code_ = host::exit_code_in(status);
     return !code_;
 }
 

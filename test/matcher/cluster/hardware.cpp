@@ -51,7 +51,8 @@ std::string answer(Cluster built, const std::string& resources) {
         Matcher(cluster).match_empty(parse_jobspec("resources: [" + resources + "]", "job"));
     if (outcome.verdict != Verdict::granted)
         return outcome.verdict == Verdict::impossible ? "impossible" : outcome.reason;
-    const Resources held = holdings_of(*cluster, outcome.placement).hosts.at(0).resources;
+    const Resources held =
+        holdings_of(*cluster, outcome.placement, Cpusets::gather).hosts.at(0).resources;
     return fmt::format("cores {} cpuset {}{}{}", held.cores.text(), held.cpuset.text(),
                        held.gpus.empty() ? "" : " gpus " + held.gpus.text(),
                        held.memory == 0 ? "" : " memory " + format_bytes(held.memory));

@@ -15,7 +15,7 @@ void read_details(const std::string& text, Request& request) {
     std::string word;
     words >> word;
     request.count = Count::parse(word);
-    while (words >> word) {
+    while (words >> word)
         if (word == "shared" || word == "whole")
             request.exclusive = word == "whole";
         else if (word.starts_with("id="))
@@ -24,7 +24,6 @@ void read_details(const std::string& text, Request& request) {
             request.constraints = parse_constraint(word);
         else
             request.unit = word;
-    }
 }
 
 std::vector<Request> read_list(std::istream& in) {
@@ -55,11 +54,6 @@ Jobspec job(std::string_view text) {
     return jobspec;
 }
 
-std::string name_of(Verdict verdict) {
-    constexpr std::array names{"granted", "busy", "impossible", "undecided", "invalid"};
-    return names.at(static_cast<std::size_t>(verdict));
-}
-
 Machine::Machine(const std::string& text)
     : Machine(parse_cluster("version: 1\n" + text, "cluster.yaml")) {}
 
@@ -82,7 +76,7 @@ void Machine::release(const Outcome& grant) {
 
 std::string Machine::describe(const Outcome& outcome) const {
     if (outcome.verdict != Verdict::granted)
-        return name_of(outcome.verdict) + ": " + outcome.reason;
+        return std::string(name_of(outcome.verdict)) + ": " + outcome.reason;
 
     struct Taken {
         bool whole = false;

@@ -42,6 +42,4 @@ public:
     SearchOptions options;
 };
 
-std::string name_of(Verdict verdict);
-
 } // namespace allot::test

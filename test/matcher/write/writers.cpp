@@ -110,7 +110,7 @@ const Case holdings_cases[] = {
 
 TEST_ROWS(holdings_sum_up_each_host, std::size(holdings_cases)) {
     const Grant grant(holdings_cases[row].resources);
-    const Holdings holdings = holdings_of(*grant.cluster, grant.placement);
+    const Holdings holdings = holdings_of(*grant.cluster, grant.placement, Cpusets::gather);
     std::string text;
     for (const HostHoldings& held : holdings.hosts)
         text += fmt::format("{}{} {}; ", grant.cluster->site(held.host).name,

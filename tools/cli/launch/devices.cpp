@@ -4,6 +4,7 @@
 #include "tools/cli/commands.hpp"
 #include "tools/cli/launch/process.hpp"
 #include "tools/cli/launch/rankfile.hpp"
+#include "tools/host/process.hpp"
 
 #include <fmt/format.h>
 
@@ -21,8 +22,8 @@ struct Settings {
 };
 
 std::int64_t own_rank() {
-    const char* variable = std::getenv("PMIX_RANK");
-    const std::optional<std::int64_t> rank = to_integer(variable != nullptr ? variable : "");
+
+    const std::optional<std::int64_t> rank = to_integer(host::variable("PMIX_RANK"));
     if (!rank)
         throw Failure(exit_invalid, "PMIX_RANK is not set; have mpirun start this command");
     return *rank;

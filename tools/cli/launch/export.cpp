@@ -29,9 +29,8 @@ std::vector<RankPlace> ranks_of(const std::string& slots) {
 }
 
 int run(const Settings& settings) {
-    const std::vector<RankPlace> ranks =
-        ranks_of(Session{settings.server}.ask(ALLOT_QUERY_SLOTS, {{PMIX_ALLOC_ID, settings.id}},
-                                              "allocation " + printable(number_of(settings.id))));
+    const std::vector<RankPlace> ranks = ranks_of(Session{settings.server}.ask(
+        ALLOT_QUERY_SLOTS, {{PMIX_ALLOC_ID, settings.id}}, "allocation " + number_of(settings.id)));
     if (ranks.empty())
         throw Failure(exit_invalid, "the allocation has no CPUs to run ranks on");
     fmt::print("{}", settings.format == "hostfile" ? hostfile_text(ranks) : rankfile_text(ranks));

@@ -5,7 +5,8 @@
 #include "matcher/text/words.hpp"
 #include "tools/cli/commands.hpp"
 #include "tools/cli/launch/process.hpp"
-#include "tools/preload/names.hpp"
+#include "tools/host/connection.hpp"
+#include "tools/host/process.hpp"
 
 #include <fmt/core.h>
 #include <hwloc.h>
@@ -16,6 +17,8 @@
 
 namespace allot::cli {
 namespace {
+
+using host::require;
 
 /// A report is this mark, the host's name, a newline and the XML.
 constexpr std::string_view report_mark = "allot topology of ";
@@ -32,32 +35,27 @@ std::string own_report() {
     int size = 0;
     if (hwloc_topology_load(raw) != 0 || hwloc_topology_export_xmlbuffer(raw, &xml, &size, 0) != 0)
         throw Failure(exit_failure, "hwloc cannot describe this host");
-    std::string report = fmt::format("{}{}\n{}", report_mark, preload::short_host_name(), xml);
+    std::string report = fmt::format("{}{}\n{}", report_mark, host::short_host_name(), xml);
     hwloc_free_xmlbuffer(raw, xml);
     return report;
-}
-
-void require(pmix_status_t status, std::string_view call) {
-    if (status != PMIX_SUCCESS)
-        throw Failure(exit_failure, fmt::format("{} failed: {}", call, PMIx_Error_string(status)));
 }
 
 /// libpmix's macro for freeing a value differs between releases, and this process is brief.
 const pmix_value_t& fetch(pmix_proc_t proc, pmix_rank_t rank, const char* key) {
     proc.rank = rank;
     pmix_value_t* value = nullptr;
-    require(PMIx_Get(&proc, key, nullptr, 0, &value), "PMIx_Get");
+    require(PMIx_Get(&proc, key, nullptr, 0, &value), "PMIx_Get failed");
     return *value;
 }
 
 int run_as_rank() {
     pmix_proc_t self{};
-    require(PMIx_Init(&self, nullptr, 0), "PMIx_Init");
+    require(PMIx_Init(&self, nullptr, 0), "PMIx_Init failed");
     std::string report = own_report();
     pmix_value_t value{PMIX_BYTE_OBJECT, {.bo = {report.data(), report.size()}}};
-    require(PMIx_Put(PMIX_GLOBAL, report_key, &value), "PMIx_Put");
-    require(PMIx_Commit(), "PMIx_Commit");
-    require(PMIx_Fence(nullptr, 0, nullptr, 0), "PMIx_Fence");
+    require(PMIx_Put(PMIX_GLOBAL, report_key, &value), "PMIx_Put failed");
+    require(PMIx_Commit(), "PMIx_Commit failed");
+    require(PMIx_Fence(nullptr, 0, nullptr, 0), "PMIx_Fence failed");
     if (self.rank == 0) {
         const std::uint32_t ranks = fetch(self, PMIX_RANK_WILDCARD, PMIX_JOB_SIZE).data.uint32;
         for (pmix_rank_t rank = 0; rank < ranks; ++rank) {
@@ -67,8 +65,8 @@ int run_as_rank() {
         std::fflush(stdout);
     }
     // A host's report can be fetched only while its rank lives.
-    require(PMIx_Fence(nullptr, 0, nullptr, 0), "PMIx_Fence");
-    require(PMIx_Finalize(nullptr, 0), "PMIx_Finalize");
+    require(PMIx_Fence(nullptr, 0, nullptr, 0), "PMIx_Fence failed");
+    require(PMIx_Finalize(nullptr, 0), "PMIx_Finalize failed");
     return exit_ok;
 }
 
@@ -106,8 +104,7 @@ int gather(const Settings& settings) {
     const std::string cluster = cluster_file_of(hosts);
     if (!(std::ofstream{settings.output} << cluster << std::flush))
         throw std::system_error(errno, std::generic_category(), settings.output);
-    fmt::print("{} describes {} host{}\n", settings.output, hosts.size(),
-               hosts.size() == 1 ? "" : "s");
+    fmt::print("{} describes {}\n", settings.output, counted(std::ssize(hosts), "host"));
     return exit_ok;
 }
 

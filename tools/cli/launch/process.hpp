@@ -1,9 +1,14 @@
 #pragma once
 
+#include "tools/cli/command.hpp"
+
 #include <string>
 #include <vector>
 
 namespace allot::cli {
+
+/// With the exit code that a shell gives for that errno.
+Failure cannot_run(const std::string& program, int error);
 
 /// The full path of the running `allot`, which launchers start on other hosts by the same path.
 std::string own_path();

@@ -5,9 +5,9 @@
 #include "tools/attach/delegation.hpp"
 #include "tools/cli/commands.hpp"
 #include "tools/host/connection.hpp"
+#include "tools/host/process.hpp"
 #include "tools/host/runtime.hpp"
 #include "tools/preload/channel.hpp"
-#include "tools/preload/names.hpp"
 
 #include <fmt/core.h>
 
@@ -55,7 +55,7 @@ public:
 
 private:
     static void warn(std::string_view text) {
-        fmt::print(stderr, "allot on {}: {}\n", preload::short_host_name(), text);
+        fmt::print(stderr, "allot on {}: {}\n", host::short_host_name(), text);
     }
 
     void forward(const Message::Header& header, InfoArray infos) {
@@ -92,8 +92,9 @@ private:
     /// Its requester was told that the request had failed.
     void give_back(Infos grant) {
         if (const pmix_info_t* id = find_info(grant, PMIX_ALLOC_ID))
-            allotd_.allocate(PMIX_ALLOC_RELEASE, {{PMIX_ALLOC_ID, read_text(*id)}},
-                             [](pmix_status_t /*status*/, Infos /*answer*/) {});
+            allotd_.allocate(
+                PMIX_ALLOC_RELEASE, {{PMIX_ALLOC_ID, read_text(*id)}},
+                [](pmix_status_t /*status*/, Infos /*answer*/) {});
     }
 
     void give_up() {

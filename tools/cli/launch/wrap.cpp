@@ -3,6 +3,7 @@
 #include "tools/cli/commands.hpp"
 #include "tools/cli/launch/process.hpp"
 #include "tools/host/install.hpp"
+#include "tools/host/process.hpp"
 #include "tools/host/runtime.hpp"
 #include "tools/preload/environment.hpp"
 
@@ -26,20 +27,18 @@ struct Settings {
     Program launcher;
 };
 
-std::string variable_or(const char* name, const char* otherwise) {
-    const char* value = std::getenv(name);
-    return value != nullptr ? value : otherwise;
-}
-
 std::string absolute(const std::string& path) {
     return std::filesystem::absolute(path);
 }
 
 /// Launchers split their agent at spaces, and hand it unquoted to a remote shell.
 bool is_shell_word(std::string_view word) {
-    return std::ranges::all_of(word, [](unsigned char c) {
-        return std::isalnum(c) != 0 || std::string_view{"/._-+:,@=%"}.find(c) != std::string::npos;
-    });
+    return std::ranges::all_of(
+        word,
+        [](unsigned char c) {
+            return std::isalnum(c) != 0 ||
+                   std::string_view{"/._-+:,@=%"}.find(c) != std::string::npos;
+        });
 }
 
 std::string swapped(std::string text, char from, char to) {
@@ -60,7 +59,7 @@ void wrap_remote_daemons(const Settings& settings, const std::string& uri) {
         is_shell_word(settings.server) ? settings.server : encoded, settings.timeout, encoded);
     for (const auto& [variable, daemon] : {std::pair{"OMPI_MCA_orte_launch_agent", "orted"},
                                            std::pair{"PRTE_MCA_prte_launch_agent", "prted"}})
-        setenv(variable, fmt::format("{} {}", agent, variable_or(variable, daemon)).c_str(), 1);
+        setenv(variable, fmt::format("{} {}", agent, host::variable(variable, daemon)).c_str(), 1);
 }
 
 /// A file is better than the URI in it, since it leads to a restarted allotd too. But on another
@@ -105,7 +104,7 @@ void add_preload() {
     if (library.find_first_of(" :") != std::string::npos)
         throw Failure(exit_failure, fmt::format("LD_PRELOAD cannot name {}, for its space or colon",
                                                 quote(library)));
-    const std::string others = variable_or("LD_PRELOAD", "");
+    const std::string others = host::variable("LD_PRELOAD");
     setenv("LD_PRELOAD", (others.empty() ? library : others + ":" + library).c_str(), 1);
 }
 

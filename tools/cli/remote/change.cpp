@@ -50,10 +50,6 @@ std::int64_t count_in(const Reply& reply, const char* key) {
     return to_integer(reply.text(key)).value_or(0);
 }
 
-std::string counted(std::int64_t count, std::string_view noun) {
-    return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
-}
-
 /// "allocation 17 has 2 nodes (n[0-1]), 72 CPUs, 2 slots"
 std::string summary_of(const Reply& reply) {
     const std::string nodes = reply.text(PMIX_ALLOC_NODE_LIST);
@@ -86,7 +82,7 @@ int explain(const Arguments& arguments, const InfoArray& request) {
         print(answer);
     else
         fmt::print("{}: {}\n", verdict == "granted" ? "would be granted" : verdict,
-                   printable(detail));
+                   without_controls(detail));
     const std::map<std::string, int> codes{{"granted", exit_ok},
                                            {"busy", exit_busy},
                                            {"impossible", exit_impossible},

@@ -40,8 +40,8 @@ public:
                 widths[column] = std::max(widths[column], row[column].size());
         for (const Row& row : rows) {
             for (std::size_t column = 0; column + 1 < row.size(); ++column)
-                fmt::print("{:<{}}  ", printable(row[column]), widths[column]);
-            fmt::print("{}\n", printable(row.back()));
+                fmt::print("{:<{}}  ", without_controls(row[column]), widths[column]);
+            fmt::print("{}\n", without_controls(row.back()));
         }
     }
 
@@ -135,10 +135,10 @@ Json list_of(Session& session, const std::string& number) {
     const std::string status = session.ask(PMIX_QUERY_ALLOC_STATUS, by_id, subject);
     if (!status.starts_with("granted") && !status.starts_with("pending") &&
         !status.starts_with("expired"))
-        throw Failure(exit_not_found, printable(status));
+        throw Failure(exit_not_found, without_controls(status));
     Json list = Json::parse(session.ask(ALLOT_QUERY_LIST, by_id, subject));
     if (list.at("allocations").empty() && list.at("waiting").empty())
-        throw Failure(exit_not_found, printable(status));
+        throw Failure(exit_not_found, without_controls(status));
     list["drained"] = Json::array();
     if (!list.at("allocations").empty())
         list["slots"] = Json::parse(session.ask(ALLOT_QUERY_SLOTS, by_id, subject));
@@ -180,7 +180,7 @@ int why(const Arguments& arguments) {
                                              : Info{PMIX_ALLOC_REQ_ID, subject}},
                                       "request " + (is_id ? number_of(subject) : quote(subject)));
     if (!arguments.json) {
-        fmt::print("{}\n", printable(text));
+        fmt::print("{}\n", without_controls(text));
         return exit_ok;
     }
     std::string_view reason = text;

@@ -106,13 +106,6 @@ Command RemoteArguments::complete(Command command) {
     return command;
 }
 
-std::string printable(std::string_view text) {
-    std::string safe(text);
-    std::ranges::replace_if(
-        safe, [](unsigned char c) { return c < ' ' || c == '\x7f'; }, '?');
-    return safe;
-}
-
 Session::Session(const std::string& server) : connection_(connect(server)) {}
 
 std::string Session::ask(const std::string& key, InfoArray qualifiers, const std::string& subject) {
@@ -155,7 +148,8 @@ void Session::throw_refusal(pmix_status_t status, const std::string& name) {
         throw Failure(meaning.code, meaning.text);
     // PMIx has one status for a wait that ran out and for a search that did.
     const bool undecided = status == PMIX_ERR_TIMEOUT && !reason.starts_with("timed out");
-    throw Failure(undecided ? exit_undecided : meaning.code, printable(in_terms_of_flags(reason)));
+    throw Failure(undecided ? exit_undecided : meaning.code,
+                  without_controls(in_terms_of_flags(reason)));
 }
 
 Reply Session::await_grant(std::future<Reply>& reply, const std::string& name) {
@@ -167,7 +161,7 @@ Reply Session::await_grant(std::future<Reply>& reply, const std::string& name) {
         // The estimate counts down, which is no news.
         const std::string cause = status.substr(0, status.find("; estimated start"));
         if (status.starts_with("pending") && cause != std::exchange(reported, cause))
-            fmt::print(stderr, "{}\n", printable(status));
+            fmt::print(stderr, "{}\n", without_controls(status));
     }
 }
 

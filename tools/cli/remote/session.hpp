@@ -21,9 +21,6 @@ struct RemoteArguments {
     Command complete(Command command);
 };
 
-/// Text from the server, which other users may have written, made harmless to a terminal.
-std::string printable(std::string_view text);
-
 /// A command's conversation with allotd. Each call throws Failure, with the exit code that fits,
 /// if the server is lost or if SIGINT, SIGTERM or SIGHUP arrives while it waits.
 class Session {

@@ -1,6 +1,7 @@
 #include "tools/cli/show/compose.hpp"
 
 #include "matcher/text/hostlist.hpp"
+#include "matcher/text/words.hpp"
 #include "tools/cli/show/group_by.hpp"
 #include "tools/cli/show/site_state.hpp"
 
@@ -20,10 +21,6 @@ constexpr std::size_t map_columns = 64;
 constexpr std::size_t map_rows = 16;
 
 using Sites = std::vector<SiteId>;
-
-std::string counted(std::size_t count, std::string_view noun) {
-    return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
-}
 
 /// The usual types come first, in the usual order.
 auto place_of(std::string_view type) {
@@ -48,16 +45,16 @@ public:
             std::ranges::any_of(cluster_.hosts(), [this](SiteId host) { return !is_idle(host); }))
             picture.panels.push_back(map());
 
-        std::erase_if(every, [this](SiteId site) { return !is_wanted(site); });
+        std::erase_if(
+            every, [this](SiteId site) { return !is_wanted(site); });
         std::stable_partition(every.begin(), every.end(),
-                              [this](SiteId site) { return is_host(site); });
+                              [this](SiteId site) { return cluster_.is_host(site); });
         add_site_panels(every, picture);
         picture.holders = std::move(painting_.holders);
         return picture;
     }
 
 private:
-    bool is_host(SiteId site) const { return cluster_.kind_of(site).host; }
     SiteState state(SiteId site) const { return {cluster_, site, painting_.coats[site]}; }
     bool is_idle(SiteId site) const {
         return painting_.coats[site] == Coat{} && !cluster_.kind_of(site).down;
@@ -71,7 +68,7 @@ private:
                                  [&](auto& draw) { return in_focus(draw.first.second); }))
             return false;
         return (view_.only.empty() || view_.only.contains(site)) &&
-               (is_host(site) || cluster_.layout_of(site).parts.size() > 1);
+               (cluster_.is_host(site) || cluster_.layout_of(site).parts.size() > 1);
     }
 
     void add_site_panels(const Sites& sites, Picture& picture) const {
@@ -153,10 +150,9 @@ private:
     Panel summary(const Sites& sites) const {
         Panel panel{.subject = Panel::Subject::summary, .columns = {""}};
         Gauges gauges = measure(sites);
-        const std::optional<TypeId> core = cluster_.find_type("core");
-        const std::optional<TypeId> thread = cluster_.find_type("hwthread");
-        if (!view_.all && core && thread && gauges[*core].shares == gauges[*thread].shares)
-            gauges.erase(*thread);
+        const KnownTypes& known = cluster_.known();
+        if (!view_.all && gauges[known.core].shares == gauges[known.hwthread].shares)
+            gauges.erase(known.hwthread);
         for (auto& [type, gauge] : gauges)
             if (!gauge.shares.empty())
                 panel.rows.push_back(
@@ -200,8 +196,8 @@ private:
     /// A row for each rack, if that makes few enough. Otherwise rows are simply full.
     std::vector<Sites> map_lines(std::size_t hosts_per_cell) const {
         const Sites& hosts = cluster_.hosts();
-        std::vector<Sites> racks =
-            group_by(hosts, [this](SiteId id) { return cluster_.site(id).parent; });
+        std::vector<Sites> racks = group_by(
+            hosts, [this](SiteId id) { return cluster_.site(id).parent; });
         if (racks.size() <= map_rows && std::ranges::all_of(racks, [](const Sites& rack) {
                 return rack.size() <= map_columns;
             }))

@@ -7,13 +7,6 @@
 #include <algorithm>
 
 namespace allot::cli {
-namespace {
-
-bool continues_character(char byte) {
-    return (byte & 0xc0) == 0x80;
-}
-
-} // namespace
 
 Amount Gauge::total() const {
     Amount sum = 0;
@@ -30,10 +23,13 @@ Amount Gauge::amount(Tone tone) const {
 }
 
 bool Panel::has_bars() const {
-    return subject != Subject::detail && std::ranges::any_of(rows, [](const Row& row) {
-               const std::optional<Gauge>& gauge = row.fields[0].gauge;
-               return gauge && gauge->amount(Tone::free) < gauge->total();
-           });
+    return subject != Subject::detail &&
+           std::ranges::any_of(
+               rows,
+               [](const Row& row) {
+                   const std::optional<Gauge>& gauge = row.fields[0].gauge;
+                   return gauge && gauge->amount(Tone::free) < gauge->total();
+               });
 }
 
 char letter_of(Ink ink, std::uint32_t letter) {
@@ -45,11 +41,9 @@ char letter_of(Ink ink, std::uint32_t letter) {
 std::string describe(const Cluster& cluster, const Gauge& gauge) {
     const Type& type = cluster.types()[gauge.type];
     const auto amount = [&](Amount value) {
-        if (type.is_pool() && bytes_in_unit(type.unit))
-            return format_bytes(value);
         if (type.unit == "Mb/s" && value >= 1000)
             return fmt::format("{} Gb/s", static_cast<double>(value) / 1000);
-        return std::to_string(value) + (type.is_pool() ? " " + type.unit : "");
+        return type.measure(value);
     };
     const Amount free = gauge.amount(Tone::free);
     if (free == gauge.total())
@@ -63,7 +57,7 @@ std::string describe(const Cluster& cluster, const Gauge& gauge) {
 }
 
 std::size_t width_of(std::string_view text) {
-    return text.size() - std::ranges::count_if(text, continues_character);
+    return text.size() - std::ranges::count_if(text, continues_utf8_character);
 }
 
 std::string clipped(std::string_view text, std::size_t width) {
@@ -75,8 +69,9 @@ std::string clipped(std::string_view text, std::size_t width) {
     if (width_of(line) <= width)
         return line;
     std::size_t end = 0;
-    for (std::size_t kept = 0; kept < width - ellipsis.size() || continues_character(line[end]);)
-        kept += !continues_character(line[end++]);
+    for (std::size_t kept = 0;
+         kept < width - ellipsis.size() || continues_utf8_character(line[end]);)
+        kept += !continues_utf8_character(line[end++]);
     return line.replace(end, std::string::npos, ellipsis);
 }
 

@@ -4,11 +4,12 @@
 #include "matcher/text/words.hpp"
 #include "plugin/allot.h"
 #include "tools/cli/commands.hpp"
-#include "tools/cli/match_session.hpp"
+
 #include "tools/cli/remote/credentials.hpp"
 #include "tools/cli/remote/session.hpp"
 #include "tools/cli/show/compose.hpp"
 #include "tools/cli/show/dot.hpp"
+#include "tools/host/process.hpp"
 
 #include <fmt/core.h>
 #include <unistd.h>
@@ -92,12 +93,11 @@ View view_of(const ShowArguments& arguments, const Scene& scene) {
 }
 
 bool wants_colour(std::string_view choice) {
-    const char* no_colour = std::getenv("NO_COLOR");
-    const char* terminal = std::getenv("TERM");
+
     if (choice != "auto")
         return choice == "always";
-    return isatty(STDOUT_FILENO) && !(no_colour && *no_colour) &&
-           !(terminal && terminal == std::string_view("dumb"));
+    return isatty(STDOUT_FILENO) && host::variable("NO_COLOR").empty() &&
+           host::variable("TERM") != "dumb";
 }
 
 std::string draw(const ShowArguments& arguments) {

@@ -66,7 +66,7 @@ public:
 
     /// Adds every part that is no row, and the site itself if it is a host.
     void measure_all(Gauges& gauges) const {
-        if (cluster_.kind_of(site_).host) {
+        if (cluster_.is_host(site_)) {
             Gauge& hosts = gauges[parts_[0].type];
             hosts.type = parts_[0].type;
             ++hosts.shares[coat_.whole.empty() ? ink(0) : Ink{Tone::held, others}];
