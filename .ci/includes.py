@@ -17,11 +17,21 @@ BELOW: dict[str, list[str]] = {
     # The writers print an outcome, but start no search.
     "matcher/write/": ["matcher/state/", "matcher/search/outcome.hpp"],
     "attrs/": ["matcher/read/", "matcher/search/", "matcher/write/", "allot.h"],
-    "plugin/": ["attrs/"],
+    "plugin/allot.h": [],
+    "plugin/holding/": ["attrs/"],
+    "plugin/ledger/": ["plugin/holding/"],
+    "plugin/store/": ["plugin/ledger/"],
+    "plugin/schedule/": ["plugin/ledger/"],
+    "plugin/query/": ["plugin/schedule/"],
+    "plugin/serve/": ["plugin/query/", "plugin/store/"],
     # Hosts reach the plugin through allot.h alone.
-    "tools/": ["attrs/"],
+    "tools/host/": ["attrs/"],
+    "tools/attach/": ["tools/host/"],
+    "tools/preload/": ["tools/attach/"],
+    "tools/cli/": ["tools/preload/"],
+    "tools/allotd/": ["tools/attach/", "tools/cli/command.hpp"],
     "examples/": ["allot.h"],
-    "test/": ["plugin/", "tools/"],
+    "test/": ["plugin/serve/", "tools/cli/", "tools/allotd/"],
 }
 NOT_IN_MATCHER = re.compile(r"pmix.*|chrono|ctime|(sys/)?time\.h|thread|mutex|future|pthread\.h")
 INCLUDE = re.compile(r'\s*#\s*include\s*(["<])(.*?)[">]')

@@ -198,6 +198,7 @@ private:
 Jobspec from_text(const Scope& request, std::string_view text) {
     for (const std::string_view attribute : {first_demand(request), first_qualifier(request)})
         refuse_together(attribute, "allot.jobspec", "say it in the jobspec");
+    limit_size(text, limits::sent_jobspec_bytes, "allot.jobspec");
     Jobspec jobspec = parse_jobspec(text, "allot.jobspec");
     jobspec.constraints = both(std::move(jobspec.constraints), constraint_of(request));
     return jobspec;

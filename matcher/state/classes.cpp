@@ -36,11 +36,13 @@ void count_in(std::vector<Amount>& entries, ClassId id, Amount change) {
 
 ClassIndex::ClassIndex(std::shared_ptr<const Atlas> atlas)
     : atlas_(std::move(atlas)), types_(atlas_->cluster().types().size()), classes_(2),
-      buckets_(std::bit_ceil(atlas_->cluster().sites().size()), end_of_chain) {
+      buckets_(std::bit_ceil(atlas_->cluster().sites().size()), end_of_chain),
+      crowds_(atlas_->cluster().kinds().size(), {.free = std::vector<Amount>(types_)}) {
     classes_[unfiled].key_.resize(SiteClass::total_at + types_);
     classes_[unfiled].key_[SiteClass::idle_at] = 1;
     for (SiteId site = 0; site < atlas_->cluster().sites().size(); ++site) {
         class_of_.push_back(site == 0 ? root_class : unfiled);
+        crowds_[atlas_->cluster().site(site).kind].example = site;
         census_of_.push_back(atlas_->has_sites_inside(site) ? censuses_.size() : no_census);
         if (census_of_.back() != no_census)
             censuses_.push_back({std::vector<Amount>(types_)});
@@ -113,6 +115,8 @@ bool ClassIndex::move(SiteId site, ClassId after) {
         return false;
 
     move_in_census(atlas_->cluster().site(site).parent, before, after);
+    count_in_crowd(classes_[before], -1);
+    count_in_crowd(classes_[after], 1);
     class_of_[site] = after;
     classes_[after].members_.insert(site);
     if (before != unfiled) {
@@ -142,6 +146,8 @@ ClassId ClassIndex::find_or_add() {
     added.rank_ = rank_of(added);
 
     lists_[level_of(added)].insert({added.rank_, id});
+    if (level_of(added) == hosts && !added.is_partly_used())
+        outside_crowds_.insert(id);
     return id;
 }
 
@@ -153,6 +159,8 @@ void ClassIndex::remove(ClassId id) {
     *link = emptied.next_in_bucket_;
     List& list = lists_[level_of(emptied)];
     list.erase(list.find({emptied.rank_, id}));
+    if (!emptied.is_partly_used())
+        outside_crowds_.erase(id);
     spare_.push_back(id);
 }
 
@@ -170,6 +178,17 @@ std::uint64_t ClassIndex::rank_of(const SiteClass& sites) const {
 
 ClassIndex::Level ClassIndex::level_of(const SiteClass& sites) const {
     return atlas_->cluster().kinds()[sites.kind()].host ? hosts : groups;
+}
+
+void ClassIndex::Crowd::add(const SiteClass& sites, Amount count) {
+    hosts += count;
+    for (TypeId type = 0; type < free.size(); ++type)
+        free[type] += count * sites.total(type);
+}
+
+void ClassIndex::count_in_crowd(const SiteClass& sites, Amount count) {
+    if (sites.is_partly_used() && level_of(sites) == hosts)
+        crowds_[sites.kind()].add(sites, count);
 }
 
 void ClassIndex::move_in_census(SiteId group, ClassId before, ClassId after) {

@@ -24,6 +24,8 @@ public:
     bool is_held() const { return key_[held_at] != 0; }
     /// Nothing in the site is used or drained.
     bool is_idle() const { return key_[idle_at] != 0; }
+    bool is_partly_used() const { return !is_idle() && !is_held() && !is_drained(); }
+
     /// At least what is free among the site's own parts; and exactly what is free in all of it.
     Amount own(TypeId type) const { return key_[own_at_ + type]; }
     Amount total(TypeId type) const { return key_[total_at + type]; }
@@ -58,6 +60,15 @@ public:
     using List = std::set<Entry>;
     enum Level : std::uint8_t { hosts, groups };
 
+    /// The partly used hosts of one kind, which may be in hundreds of classes, added up.
+    struct Crowd {
+        SiteId example = no_site; ///< of the kind, however it is used
+        Amount hosts = 0;
+        std::vector<Amount> free; ///< by type
+
+        void add(const SiteClass& sites, Amount count);
+    };
+
     explicit ClassIndex(std::shared_ptr<const Atlas> atlas);
 
     const SiteClass& operator[](ClassId id) const { return classes_[id]; }
@@ -71,6 +82,10 @@ public:
     TypeId leading_type(Level level) const { return level == hosts ? atlas_->core : atlas_->node; }
     /// The first entry from `from` on that has at least `least` free of the leading type.
     List::iterator skip_fuller(Level level, List::iterator from, Amount least) const;
+
+    /// By kind. With the few other classes of hosts, they account for every host.
+    const std::vector<Crowd>& crowds() const { return crowds_; }
+    const std::set<ClassId>& outside_crowds() const { return outside_crowds_; }
 
     /// These file a site anew: after a change to itself, or only to the sites inside it. If they
     /// return true, its parent is out of date.
@@ -93,6 +108,7 @@ private:
     void remove(ClassId id);
     std::uint64_t rank_of(const SiteClass& sites) const;
     Level level_of(const SiteClass& sites) const;
+    void count_in_crowd(const SiteClass& sites, Amount count);
     void move_in_census(SiteId group, ClassId before, ClassId after);
 
     std::shared_ptr<const Atlas> atlas_;
@@ -103,6 +119,8 @@ private:
     /// the table need not grow, and filing a site allocates nothing here.
     std::vector<ClassId> buckets_;
     std::array<List, 2> lists_;
+    std::vector<Crowd> crowds_;
+    std::set<ClassId> outside_crowds_;
     std::vector<ClassId> class_of_;
     std::vector<Census> censuses_;
     std::vector<std::uint32_t> census_of_;

@@ -10,6 +10,8 @@ namespace allot::limits {
 inline constexpr std::size_t file_bytes = std::size_t{1} << 30;
 /// A jobspec, a hostfile, or a single host list, id list or constraint.
 inline constexpr std::size_t text_bytes = std::size_t{32} << 20;
+/// A jobspec that comes through PMIx, where every other caller waits while it is read.
+inline constexpr std::size_t sent_jobspec_bytes = std::size_t{2} << 20;
 /// YAML of any kind, whose parser needs far more time and memory for each byte than JSON's.
 inline constexpr std::size_t yaml_bytes = std::size_t{16} << 20;
 /// YAML that must be scanned before any of it can be used: one scalar, or one entry in brackets.

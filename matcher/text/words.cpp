@@ -142,20 +142,18 @@ std::string_view first_bytes(std::string_view text, std::size_t bytes) {
 }
 
 std::string without_controls(std::string text) {
-    std::ranges::replace_if(text, is_control, '?');
+    for (char& c : text)
+        c = is_control(c) ? '?' : c;
     return text;
 }
 
 std::string printable(std::string_view text) {
     constexpr std::size_t longest = 64;
     const std::string_view shown = first_bytes(text, longest);
-    std::string safe;
-    safe.reserve(shown.size() + 2);
-    for (const char c : shown)
-        if (is_control(c))
-            safe += fmt::format("\\x{:02x}", static_cast<int>(c));
-        else
-            safe += c;
+    std::string safe(shown);
+    for (std::size_t at = safe.size(); at-- > 0;)
+        if (is_control(safe[at]))
+            safe.replace(at, 1, fmt::format("\\x{:02x}", static_cast<int>(safe[at])));
     if (shown.size() < text.size())
         safe += "...";
     return safe;

@@ -10,6 +10,10 @@
 namespace allot {
 namespace {
 
+bool is_up_host(const Cluster& cluster, SiteId site) {
+    return cluster.is_host(site) && !cluster.kind_of(site).down;
+}
+
 class HostLister {
 public:
     HostLister(const Cluster& cluster, const Placement& placement)
@@ -28,8 +32,7 @@ private:
             const bool with_sites = match.use == Use::whole && match.begin == 0;
             const SiteId end = with_sites ? cluster_.site(match.site).end : match.site + 1;
             for (SiteId site = match.site; site < end && match.use != Use::slot; ++site)
-                if (cluster_.is_host(site) && !cluster_.kind_of(site).down &&
-                    listed_.insert(site).second)
+                if (is_up_host(cluster_, site) && listed_.insert(site).second)
                     hosts_.push_back(site);
         }
     }
@@ -44,6 +47,13 @@ private:
 } // namespace
 
 std::vector<SiteId> hosts_of(const Cluster& cluster, const Placement& placement) {
+    const std::vector<Match>& matches = placement.matches;
+    const auto is_on_the_first_site = [&](const Match& match) {
+        return match.site == matches[0].site;
+    };
+    if (!matches.empty() && is_up_host(cluster, matches[0].site) &&
+        std::ranges::all_of(matches, is_on_the_first_site))
+        return {matches[0].site};
     return HostLister(cluster, placement).list();
 }
 

@@ -17,7 +17,7 @@ Scheduler::Scheduler(std::shared_ptr<const Cluster> cluster, Settings settings, 
     adopt(Ledger(std::move(cluster), saved, journaled));
 }
 
-void Scheduler::submit(Claim claim) {
+void Scheduler::submit(Claim&& claim) {
     // In the order of Directive.
     constexpr std::array handlers{&Scheduler::create,    &Scheduler::extend, &Scheduler::release,
                                   &Scheduler::reacquire, &Scheduler::cancel, &Scheduler::drain,

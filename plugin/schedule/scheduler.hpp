@@ -21,7 +21,7 @@ public:
     Time next_deadline() const;
 
     /// Each claim is answered exactly once, now or later.
-    void submit(Claim claim);
+    void submit(Claim&& claim);
     /// Answers a claim that has not been submitted, and remembers why.
     void refuse(const Claim& claim, pmix_status_t status, const std::string& reason);
     /// The same, for one of which only the name could be read.

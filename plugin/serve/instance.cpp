@@ -78,7 +78,7 @@ void Instance::allocate(const pmix_proc_t& client, pmix_alloc_directive_t direct
     courier_.deliver(leave(lock));
 }
 
-void Instance::submit(Claim claim, pmix_alloc_directive_t directive, Infos attributes) {
+void Instance::submit(Claim&& claim, pmix_alloc_directive_t directive, Infos attributes) {
     const Ticket ticket = claim.ticket;
     try {
         try {

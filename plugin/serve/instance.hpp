@@ -37,7 +37,7 @@ private:
     // instance.cpp: what hosts call.
     Lock enter();
     Mail leave(Lock& lock);
-    void submit(Claim claim, pmix_alloc_directive_t directive, Infos attributes);
+    void submit(Claim&& claim, pmix_alloc_directive_t directive, Infos attributes);
     void answer_key(const Question& question, const std::shared_ptr<Call>& call);
     Requester requester(const pmix_proc_t& proc) const;
     SiteId host_named(const char* node) const;

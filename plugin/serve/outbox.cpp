@@ -28,7 +28,7 @@ InfoArray data_of(const Answer& answer) {
                              terms.node_order, claim.request.hwthreads.value_or(terms.hwthreads)});
     }
     InfoArray data;
-    if (claim.number != 0)
+    if (claim.number != 0 && claim.directive() != Directive::release)
         data.add(PMIX_ALLOC_ID, std::move(id));
     if (!name.empty())
         data.add(PMIX_ALLOC_REQ_ID, name);

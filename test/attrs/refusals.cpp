@@ -53,6 +53,8 @@ const Row rows[] = {
     {{{"allot.storage", 1}, {PMIX_STORAGE_MEDIUM, "floppy"}}, "PMIX_STORAGE_MEDIUM: must be one"},
     {{{"allot.slot", "4"}}, "allot.slot: expected an array of pmix_info_t, found '4'"},
     {{{"allot.jobspec", "resources: [{type: core}]"}}, "allot.jobspec"},
+    {{{"allot.jobspec", std::string(limits::sent_jobspec_bytes + 1, ' ')}},
+     "allot.jobspec is past the limit of 2097152 bytes"},
     {{group({one_node}), group({one_node, slot({{"allot.gpus", -1}})})},
      "allot.nodes[1]: allot.slot[0]: allot.gpus: must be at least 0, not -1"},
 

@@ -157,11 +157,11 @@ public:
         check(waiters_.unanswered() == waiters ? PMIX_SUCCESS : PMIX_ERROR, "number of waiters");
     }
 
-    /// The status of the first grant.
+    /// The status of the server's first grant.
     void query(std::int64_t times, Attributes& /*request*/) {
         std::string key = PMIX_QUERY_ALLOC_STATUS;
         std::array<char*, 2> keys{key.data(), nullptr};
-        Attributes id(PMIX_ALLOC_ID, held_.at(0));
+        Attributes id(PMIX_ALLOC_ID, "1");
         pmix_query_t question{keys.data(), id.data(), id.size()};
         while (times-- > 0) {
             pmix_info_t* answer = nullptr;

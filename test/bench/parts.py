@@ -145,6 +145,8 @@ LOADS = [
          [Probe(SMALL.name, SMALL.request, True, "#cc79a7"), TEN_SLOTS,
           Probe("36 cores", task(36), False), Probe("1 node", whole_nodes(1), False),
           Probe("4 nodes with storage", nodes_with_storage(4), False)]),
+    Load("random GPUs", partial(workloads.random_load, gpus_pinned=1),
+         [Probe("1 core, 8 GPUs", task(1, 8), False)]),
 ]
 
 
@@ -164,7 +166,7 @@ def probe_costs(bench: Bench, load: Load, probes: list[Probe],
 
 
 def scale(bench: Bench) -> str:
-    """The same requests on machines of many sizes, under four kinds of load."""
+    """The same requests on machines of many sizes, under five kinds of load."""
     rows = [["machine", "request", "verdict", f"{USUAL_NODES:,} nodes", f"{MOST_NODES:,} nodes",
              "ratio"]]
     ratios = {}
@@ -191,8 +193,8 @@ def plot_fluxion(bench: Bench) -> None:
         return
     sizes: dict[int, Callable[[], Matcher]] = {
         nodes: partial(resource_query, bench.fluxion, bench.jgf(nodes)) for nodes in FLUXION_SIZES}
-    # The random load would take Fluxion longer than all the rest of the benchmark.
-    for load in LOADS[:-1]:
+    # The random loads would take Fluxion longer than all the rest of the benchmark.
+    for load in LOADS[:-2]:
         probes = [probe for probe in load.probes if probe.colour]
         for probe, costs in zip(probes, probe_costs(bench, load, probes, sizes)):
             label = f"Fluxion: {load.name}, {probe.name}"
@@ -291,9 +293,9 @@ def pmix(bench: Bench) -> str:
             "allotd": running.enter_context(bench.allotd()),
             "allotd --state": running.enter_context(bench.allotd("--state", Path(disk) / "state")),
         }
-        singly = side_by_side(41, [partial(server.run, "pairs", 100, cpus=4)
+        singly = side_by_side(41, [partial(server.client.run, "pairs", 100, cpus=4)
                                    for server in servers.values()])
-        in_bursts = side_by_side(41, [partial(server.run, "burst", 64, cpus=4)
+        in_bursts = side_by_side(41, [partial(server.client.run, "burst", 64, cpus=4)
                                       for server in servers.values()])
     bench.targets.at_most("a grant and its release, against a host that does nothing", 1.5,
                           singly[1] / singly[0])
@@ -307,15 +309,15 @@ def waiting(bench: Bench) -> str:
     rounds, batch = 25, 40
 
     def none_can_start(server: Server, waiters: int) -> None:
-        server.run("grant", 1, nodes=USUAL_NODES, cpus=USUAL_NODES)
-        server.run("grant", rounds * batch, cpus=4)
+        server.client.run("grant", 1, nodes=USUAL_NODES, cpus=USUAL_NODES)
+        server.client.run("grant", rounds * batch, cpus=4)
         for nodes in range(1, 101) if waiters else ():
-            server.run("wait", waiters // 100, nodes=nodes)
+            server.other_client.run("wait", waiters // 100, nodes=nodes)
 
     def each_starts_one(server: Server, waiters: int) -> None:
-        server.run("grant", USUAL_NODES, nodes=1)
+        server.client.run("grant", USUAL_NODES, nodes=1)
         if waiters:
-            server.run("wait", waiters + rounds * batch, nodes=1)
+            server.other_client.run("wait", waiters + rounds * batch, nodes=1)
 
     rows = [["waiters", "call", "none waiting", f"{WAITERS:,} waiting", "ratio"]]
     for name, prepare in (("none can start", none_can_start),
@@ -324,10 +326,10 @@ def waiting(bench: Bench) -> str:
             prepare(calm, 0)
             prepare(crowded, WAITERS)
             for call in ("query", "release"):
-                few, many = side_by_side(rounds, [partial(server.run, call, batch)
+                few, many = side_by_side(rounds, [partial(server.client.run, call, batch)
                                                   for server in (calm, crowded)])
                 rows.append([name, call, duration(few), duration(many), f"{figure(many / few)}×"])
-            crowded.run("expect", WAITERS)
+            crowded.other_client.run("expect", WAITERS)
         bench.targets.at_most(f"a release with {WAITERS:,} waiting ({name})", 3, many / few)
     return table(rows)
 

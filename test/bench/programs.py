@@ -107,8 +107,25 @@ def resource_query(program: Path, cluster: Path) -> Matcher:
                    cluster.parent, b"RESOURCES=ALLOCATED")
 
 
+class Client(Program):
+    """A PMIx tool that takes commands."""
+
+    def __init__(self, build: Path, uri: str):
+        super().__init__([build / "test/bench/client", uri], stdout=subprocess.PIPE)
+
+    def run(self, command: str, times: int, nodes: int = 0, cpus: int = 0) -> float:
+        """Returns the elapsed seconds for each time."""
+        assert self.process.stdout
+        self.send([f"{command} {times} {nodes} {cpus}"])
+        answer = self.process.stdout.readline()
+        if not answer:
+            self.process.wait()
+            self.check_alive()
+        return float(answer) / times
+
+
 class Server(Program):
-    """A PMIx server that takes --uri-file, and a client that is connected to it."""
+    """A PMIx server that takes --uri-file, and two clients that are connected to it."""
 
     def __init__(self, build: Path, arguments: Arguments):
         self.folder = tempfile.TemporaryDirectory()
@@ -123,20 +140,11 @@ class Server(Program):
                 self.process.kill()
                 raise RuntimeError(f"{self.name} did not start")
             time.sleep(0.01)
-        self.client = Program([build / "test/bench/client", uri_file.read_text().splitlines()[0]],
-                              stdout=subprocess.PIPE)
+        uri = uri_file.read_text().splitlines()[0]
+        self.client, self.other_client = Client(build, uri), Client(build, uri)
 
     def __exit__(self, *exception: object) -> None:
         self.client.__exit__()
+        self.other_client.__exit__()
         super().__exit__()
         self.folder.cleanup()
-
-    def run(self, command: str, times: int, nodes: int = 0, cpus: int = 0) -> float:
-        """Gives the client one of its commands. Returns the elapsed seconds for each time."""
-        assert self.client.process.stdout
-        self.client.send([f"{command} {times} {nodes} {cpus}"])
-        answer = self.client.process.stdout.readline()
-        if not answer:
-            self.client.process.wait()
-            self.client.check_alive()
-        return float(answer) / times

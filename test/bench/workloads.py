@@ -138,12 +138,12 @@ def peer_scripts(jobspecs: Jobspecs, nodes: int) -> dict[str, list[str]]:
     }
 
 
-def random_load(jobspecs: Jobspecs, nodes: int) -> list[str]:
+def random_load(jobspecs: Jobspecs, nodes: int, gpus_pinned: int = 0) -> list[str]:
     """Pins a core on each node, fills the rest with odd jobs, and ends a third at random."""
     dice = random.Random(nodes)
     sizes = [(cores, gpus) for cores in (3, 5, 7, 11, 13, 17) for gpus in (0, 0, 1, 2)]
     choices = [jobspecs.allocate(task(*size)) for size in sizes]
     jobs = nodes * (CORES - 1) * len(sizes) // sum(cores for cores, _ in sizes)
     ended = dice.sample(range(2, jobs + 2), jobs // 3)
-    return ([jobspecs.allocate(ask("node", nodes, task(1)))] + dice.choices(choices, k=jobs) +
-            [f"cancel {job}" for job in ended])
+    return ([jobspecs.allocate(ask("node", nodes, task(1, gpus_pinned)))] +
+            dice.choices(choices, k=jobs) + [f"cancel {job}" for job in ended])

@@ -22,31 +22,87 @@ public:
     }
 
     Survey run() {
-        const bool lands_on_sites =
-            step_.is_slot() || includes(search_.atlas.site_types(), step_.names);
-        const auto visit = [&](SiteId site, Amount count) {
-            if (step_.is_leaf() && !lands_on_sites)
-                return add_owner(site, count);
-            const PartId end = detail_ == Bound::Detail::parts ? search_.end_of({site, 0}) : 1;
-            search_.work.spend(end / 16);
-            for (PartId part = 0; part < end; ++part)
-                if (search_.targets.is_of_its_sort(step_, {site, part}))
-                    add({site, part}, count);
-        };
         visit(0, 1);
-        if (detail_ == Bound::Detail::classes)
-            for_each_like(search_, id_, id_, 0, ClassWalk::Which::all, [&](const LikeSites& like) {
-                if (!lands_on_sites || !add_like_the_last(like))
-                    visit(like.example(), like.count);
-            });
-        else
+        if (detail_ == Bound::Detail::parts) {
             for (SiteId site = 1; site < search_.cluster.sites().size(); ++site)
                 visit(site, 1);
+        } else if (const Obstacle obstacle = obstacle_of_crowds(); obstacle.kind != Kind::none) {
+            visit_hosts_by_crowd(obstacle);
+        } else {
+            for_each_like(
+                search_, id_, id_, 0, ClassWalk::Which::all,
+                [&](const LikeSites& like) { visit(like); });
+        }
         std::ranges::stable_sort(result_.obstructed, std::greater{}, &Survey::Tally::vertices);
         return std::move(result_);
     }
 
 private:
+    bool lands_on_sites() const {
+        return step_.is_slot() || includes(search_.atlas.site_types(), step_.names);
+    }
+
+    void visit(const LikeSites& like) {
+        if (!lands_on_sites() || !add_like_the_last(like))
+            visit(like.example(), like.count);
+    }
+
+    void visit(SiteId site, Amount count) {
+        if (step_.is_leaf() && !lands_on_sites())
+            return add_owner(site, count);
+        const PartId end = detail_ == Bound::Detail::parts ? search_.end_of({site, 0}) : 1;
+        search_.work.spend(end / 16);
+        for (PartId part = 0; part < end; ++part)
+            if (search_.targets.is_of_its_sort(step_, {site, part}))
+                add({site, part}, count);
+    }
+
+    /// What stops a partly used host that is passed over by a walk for those with enough; none if
+    /// such hosts cannot be counted together.
+    Obstacle obstacle_of_crowds() const {
+        if (!lands_on_sites() || search_.plan.names_sites() ||
+            search_.targets.may_be_on(ClassIndex::groups, step_))
+            return {};
+        if (step_.use == Use::whole)
+            return {Kind::in_use};
+        const bool needs_cores = std::ranges::count(counted_, search_.atlas.core, &Need::type) > 0;
+        return needs_cores ? Obstacle{Kind::shortage, search_.atlas.core} : Obstacle{};
+    }
+
+    /// Looks only at the classes that might serve, and counts the rest by subtraction.
+    void visit_hosts_by_crowd(Obstacle obstacle) {
+        const ClassIndex& classes = search_.classes();
+        const auto visit_class = [&](const SiteClass& sites) {
+            search_.work.spend();
+            visit({sites, Amount(sites.members().size()), no_site});
+        };
+        std::vector<ClassIndex::Crowd> crowds = classes.crowds();
+        if (obstacle.kind == Kind::shortage)
+            for (ClassWalk walk(search_, step_, ClassIndex::hosts, ClassWalk::Which::with_enough);
+                 !walk.done(); walk.advance())
+                if (const SiteClass& sites = classes[walk.entry().id]; sites.is_partly_used()) {
+                    visit_class(sites);
+                    crowds[sites.kind()].add(sites, -Amount(sites.members().size()));
+                }
+        for (const ClassId id : classes.outside_crowds())
+            visit_class(classes[id]);
+        for (const ClassIndex::Crowd& crowd : crowds)
+            if (crowd.hosts > 0 && search_.targets.is_of_its_sort(step_, {crowd.example, 0}))
+                add_crowd(crowd, obstacle);
+    }
+
+    void add_crowd(const ClassIndex::Crowd& crowd, Obstacle obstacle) {
+        const Vertex example{crowd.example, 0};
+        if (const Obstacle first = kind_obstacle(example); first.kind != Kind::none)
+            obstacle = first;
+        else if (!search_.targets.include(id_, example))
+            obstacle = {Kind::own_constraint};
+        Survey::Tally& tally = tally_of(example, obstacle);
+        tally.vertices += crowd.hosts;
+        for (Amount* free = tally.free.data(); const Need& need : search_.plan.contents(step_))
+            *free++ += crowd.free[need.type];
+    }
+
     /// A fragmented machine has hundreds of classes that lack the same thing. A class that differs
     /// from the last in nothing that decided its obstacle joins its tally without another look.
     bool add_like_the_last(const LikeSites& like) {
@@ -92,13 +148,13 @@ private:
     }
 
     void tally(Vertex vertex, Obstacle obstacle, Amount count) {
-        if (result_.type == no_type)
-            result_.type = search_.atlas.type_of(vertex);
-        last_tally_ = &tally_of(obstacle);
+        last_tally_ = &tally_of(vertex, obstacle);
         count_in(*last_tally_, count, [&](TypeId type) { return bound_.free_in(vertex, type); });
     }
 
-    Survey::Tally& tally_of(Obstacle obstacle) {
+    Survey::Tally& tally_of(Vertex vertex, Obstacle obstacle) {
+        if (result_.type == no_type)
+            result_.type = search_.atlas.type_of(vertex);
         Survey::Tally* tally = &result_.fitting;
         if (obstacle.kind != Kind::none) {
             auto& all = result_.obstructed;
@@ -116,11 +172,15 @@ private:
             *free++ += count * free_of(need.type);
     }
 
-    Obstacle site_obstacle(Vertex vertex) {
+    Obstacle kind_obstacle(Vertex vertex) {
         if (!search_.targets.job_admits(vertex.site))
             return {Kind::job_constraint};
-        if (search_.cluster.is_down(vertex))
-            return {Kind::down};
+        return {search_.cluster.is_down(vertex) ? Kind::down : Kind::none};
+    }
+
+    Obstacle site_obstacle(Vertex vertex) {
+        if (const Obstacle obstacle = kind_obstacle(vertex); obstacle.kind != Kind::none)
+            return obstacle;
         return {search_.draft.base().is_drained(vertex.site) ? Kind::drained : Kind::none};
     }
 

@@ -171,6 +171,7 @@ const Row constraint_texts[] = {
     {"a, b,^c", "all(has(a b) not(has(c)))"},
     {"android notable order x-1", "all(has(android) has(notable) has(order) has(x-1))"},
     {"cpu='Xeon(R) Gold, 6' 'and' \"it's\"", "all(has(cpu=Xeon(R) Gold, 6) has(and) has(it's))"},
+    {"\ufeff\ufeffa", "has(\ufeffa)"},
     {"pci=0000:3b", "has(pci=0000:3b)"},
     {"Hosts:n[1-2,7],m -rank:0-3,5", "all(host(n1 n2 n7 m) not(rank(0-3,5)))"},
     {"a and", "!in 'a and', at its end: expected a property"},

@@ -122,6 +122,18 @@ const std::vector<Refusal> refusals = {
 
 } // namespace
 
+TEST(a_refusal_accounts_for_every_node_however_it_is_used) {
+    Machine machine("nodes: [{hosts: 'a[0-5]', cores: 8}, {hosts: b0, cores: 8, properties: fat}]");
+    for (const char* earlier : {"node[1] | host:a0", "core[7] | host:a1", "core[5] | host:a2",
+                                "core[1] | host:a3", "core[6] | host:b0"})
+        ASSERT_TEXT(name_of(machine.allocate(job(earlier)).verdict), "granted");
+    machine.occupancy.set_drained(machine.cluster().find_host("a4").value_or(0), true);
+    ASSERT_TEXT(machine.ask("node[3](core[4]) | not fat"),
+                "busy: node[3] → core[4]: 2 nodes fit; 2 have too few cores free, 1 is drained, "
+                "1 is in use, 1 fails not fat");
+    ASSERT_TEXT(machine.ask("node[2]"), "busy: node[2]: 1 node fits; 5 are in use, 1 is drained");
+}
+
 TEST_ROWS(a_refusal_says_what_fails_with_numbers, refusals.size()) {
     const Refusal& refusal = refusals[row];
     Machine machine(refusal.cluster);

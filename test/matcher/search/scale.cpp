@@ -46,6 +46,33 @@ TEST(a_request_takes_as_many_steps_on_a_large_machine_as_on_a_small) {
                       requests[nth % requests.size()], small[nth], large[nth]);
 }
 
+TEST(a_refusal_takes_no_more_steps_for_many_kinds_of_load) {
+    const auto steps_with = [](int different_loads) {
+        Machine machine("nodes: {hosts: 'n[0-63]', cores: 100}");
+        for (int node = 0; node < 64; ++node)
+            machine.allocate(
+                job(fmt::format("core[{}] | host:n{}", 20 + node % different_loads, node)));
+        const Outcome refusal = machine.match(job("slot[1](core[90])"));
+        ASSERT_CONTAINS(refusal.reason, "64 nodes have too few cores free");
+        return refusal.work;
+    };
+    ck_assert_uint_eq(steps_with(64), steps_with(1));
+}
+
+TEST(like_hosts_get_what_a_search_of_each_would_give) {
+    Machine machine("nodes: {hosts: 'n[0-7]', sockets: 2, cores: 8, gpus: 2, memory: 8}");
+    machine.allocate(job("core[3] | host:n2"));
+    for (const std::string request :
+         {"slot[13](core[3] memory[3])", "socket[9](core[1]) socket[5](gpu[1])",
+          "node[7](slot[2](core[1] gpu[1]))", "core[45]"}) {
+        // A constraint that names hosts keeps each from following another.
+        const Outcome searched = machine.match(job(request + " | host:n[0-7]"));
+        ASSERT_TEXT(name_of(searched.verdict), "granted");
+        ck_assert_msg(machine.match(job(request)).placement == searched.placement, "%s",
+                      request.c_str());
+    }
+}
+
 TEST(one_core_on_each_of_thousands_of_nodes) {
     Machine machine("nodes: {hosts: 'n[0-3071]', cores: 112}");
     ASSERT_CONTAINS(machine.ask("node[3072](core[1])"), "n0: core0; n1: core0;");
