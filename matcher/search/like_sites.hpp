@@ -22,12 +22,19 @@ public:
 
     ClassWalk() = default;
     ClassWalk(const Search& search, const Step& step, ClassIndex::Level level, Which which)
-        : classes_(&search.classes()), level_(level), end_(classes_->list(level).end()) {
-        for (const Need& need : search.plan.needs(step))
-            if (which == Which::with_enough && need.type == classes_->leading_type(level))
-                least_ = need.amount;
+        : list_(&search.classes().list(level)) {
+        const ClassIndex& classes = search.classes();
+        if (which == Which::with_enough) {
+            for (const Need& need : search.plan.needs(step)) {
+                if (need.type == classes.leading_type(level))
+                    least_ = need.amount;
+                if (level == ClassIndex::hosts && need.amount > classes.most_in_crowds(need.type))
+                    list_ = &classes.outside_crowds();
+            }
+        }
+        end_ = list_->end();
         at_ = search.targets.may_be_on(level, step)
-                  ? classes_->skip_fuller(level, classes_->list(level).begin(), least_)
+                  ? ClassIndex::skip_fuller(*list_, list_->begin(), least_)
                   : end_;
     }
 
@@ -36,12 +43,11 @@ public:
     void advance() {
         ++at_;
         if (least_ > 0)
-            at_ = classes_->skip_fuller(level_, at_, least_);
+            at_ = ClassIndex::skip_fuller(*list_, at_, least_);
     }
 
 private:
-    const ClassIndex* classes_ = nullptr;
-    ClassIndex::Level level_ = ClassIndex::hosts;
+    const ClassIndex::List* list_ = nullptr;
     ClassIndex::List::iterator end_{};
     ClassIndex::List::iterator at_{};
     Amount least_ = 0;

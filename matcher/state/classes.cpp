@@ -37,7 +37,8 @@ void count_in(std::vector<Amount>& entries, ClassId id, Amount change) {
 ClassIndex::ClassIndex(std::shared_ptr<const Atlas> atlas)
     : atlas_(std::move(atlas)), types_(atlas_->cluster().types().size()), classes_(2),
       buckets_(std::bit_ceil(atlas_->cluster().sites().size()), end_of_chain),
-      crowds_(atlas_->cluster().kinds().size(), {.free = std::vector<Amount>(types_)}) {
+      crowds_(atlas_->cluster().kinds().size(), {.free = std::vector<Amount>(types_)}),
+      free_in_crowds_(types_) {
     classes_[unfiled].key_.resize(SiteClass::total_at + types_);
     classes_[unfiled].key_[SiteClass::idle_at] = 1;
     for (SiteId site = 0; site < atlas_->cluster().sites().size(); ++site) {
@@ -49,14 +50,14 @@ ClassIndex::ClassIndex(std::shared_ptr<const Atlas> atlas)
     }
 }
 
-ClassIndex::List::iterator ClassIndex::skip_fuller(Level level, List::iterator from,
-                                                   Amount least) const {
+ClassIndex::List::iterator ClassIndex::skip_fuller(const List& list, List::iterator from,
+                                                   Amount least) {
     const std::uint64_t lead = clamped(least) << lead_shift;
-    while (from != lists_[level].end()) {
+    while (from != list.end()) {
         const std::uint64_t floor = (from->rank >> leanness_shift << leanness_shift) | lead;
         if (from->rank >= floor)
             break;
-        from = lists_[level].lower_bound({floor, 0});
+        from = list.lower_bound({floor, 0});
     }
     return from;
 }
@@ -146,8 +147,11 @@ ClassId ClassIndex::find_or_add() {
     added.rank_ = rank_of(added);
 
     lists_[level_of(added)].insert({added.rank_, id});
-    if (level_of(added) == hosts && !added.is_partly_used())
-        outside_crowds_.insert(id);
+    if (is_in_crowd(added))
+        count_free_in_crowds(added, 1);
+    else if (level_of(added) == hosts)
+        outside_crowds_.insert({added.rank_, id});
+
     return id;
 }
 
@@ -159,8 +163,11 @@ void ClassIndex::remove(ClassId id) {
     *link = emptied.next_in_bucket_;
     List& list = lists_[level_of(emptied)];
     list.erase(list.find({emptied.rank_, id}));
-    if (!emptied.is_partly_used())
-        outside_crowds_.erase(id);
+    if (is_in_crowd(emptied))
+        count_free_in_crowds(emptied, -1);
+    else
+        outside_crowds_.erase({emptied.rank_, id});
+
     spare_.push_back(id);
 }
 
@@ -186,9 +193,23 @@ void ClassIndex::Crowd::add(const SiteClass& sites, Amount count) {
         free[type] += count * sites.total(type);
 }
 
+bool ClassIndex::is_in_crowd(const SiteClass& sites) const {
+    return sites.is_partly_used() && level_of(sites) == hosts;
+}
+
 void ClassIndex::count_in_crowd(const SiteClass& sites, Amount count) {
-    if (sites.is_partly_used() && level_of(sites) == hosts)
+    if (is_in_crowd(sites))
         crowds_[sites.kind()].add(sites, count);
+}
+
+void ClassIndex::count_free_in_crowds(const SiteClass& sites, int change) {
+    for (TypeId type = 0; type < types_; ++type) {
+        if (sites.total(type) == 0)
+            continue;
+        const auto amount = free_in_crowds_[type].try_emplace(sites.total(type)).first;
+        if ((amount->second += change) == 0)
+            free_in_crowds_[type].erase(amount);
+    }
 }
 
 void ClassIndex::move_in_census(SiteId group, ClassId before, ClassId after) {

@@ -6,8 +6,8 @@
 #include "matcher/state/site_set.hpp"
 
 #include <array>
+#include <map>
 #include <set>
-
 #include <vector>
 
 namespace allot {
@@ -81,11 +81,15 @@ public:
     /// Cores for hosts, and whole nodes for groups.
     TypeId leading_type(Level level) const { return level == hosts ? atlas_->core : atlas_->node; }
     /// The first entry from `from` on that has at least `least` free of the leading type.
-    List::iterator skip_fuller(Level level, List::iterator from, Amount least) const;
+    static List::iterator skip_fuller(const List& list, List::iterator from, Amount least);
 
     /// By kind. With the few other classes of hosts, they account for every host.
     const std::vector<Crowd>& crowds() const { return crowds_; }
-    const std::set<ClassId>& outside_crowds() const { return outside_crowds_; }
+    const List& outside_crowds() const { return outside_crowds_; }
+    /// The most that any one host of the crowds has free.
+    Amount most_in_crowds(TypeId type) const {
+        return free_in_crowds_[type].empty() ? 0 : free_in_crowds_[type].rbegin()->first;
+    }
 
     /// These file a site anew: after a change to itself, or only to the sites inside it. If they
     /// return true, its parent is out of date.
@@ -108,7 +112,10 @@ private:
     void remove(ClassId id);
     std::uint64_t rank_of(const SiteClass& sites) const;
     Level level_of(const SiteClass& sites) const;
+    bool is_in_crowd(const SiteClass& sites) const;
     void count_in_crowd(const SiteClass& sites, Amount count);
+    void count_free_in_crowds(const SiteClass& sites, int change);
+
     void move_in_census(SiteId group, ClassId before, ClassId after);
 
     std::shared_ptr<const Atlas> atlas_;
@@ -120,7 +127,10 @@ private:
     std::vector<ClassId> buckets_;
     std::array<List, 2> lists_;
     std::vector<Crowd> crowds_;
-    std::set<ClassId> outside_crowds_;
+    List outside_crowds_;
+    /// By type: each amount that some class of the crowds has free, and how many classes have it.
+    std::vector<std::map<Amount, int>> free_in_crowds_;
+
     std::vector<ClassId> class_of_;
     std::vector<Census> censuses_;
     std::vector<std::uint32_t> census_of_;

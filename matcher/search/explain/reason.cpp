@@ -190,7 +190,7 @@ private:
                                                              : tally.obstacle.type;
             }
         }
-        if (other == no_type)
+        if (other == no_type || !found.pools_came_last)
             return text;
         return text + fmt::format(", but only {} in the {} that {} enough {} free",
                                   lacking.measure(there), quantity(type(found.type), places),

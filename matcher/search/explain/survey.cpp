@@ -65,6 +65,11 @@ private:
             return {};
         if (step_.use == Use::whole)
             return {Kind::in_use};
+        for (const bool pools : {false, true})
+            for (const Need& need : contents_)
+                if (is_pool(need) == pools &&
+                    need.amount > search_.classes().most_in_crowds(need.type))
+                    return {Kind::shortage, need.type};
         const bool needs_cores = std::ranges::count(counted_, search_.atlas.core, &Need::type) > 0;
         return needs_cores ? Obstacle{Kind::shortage, search_.atlas.core} : Obstacle{};
     }
@@ -84,8 +89,8 @@ private:
                     visit_class(sites);
                     crowds[sites.kind()].add(sites, -Amount(sites.members().size()));
                 }
-        for (const ClassId id : classes.outside_crowds())
-            visit_class(classes[id]);
+        for (const ClassIndex::Entry& entry : classes.outside_crowds())
+            visit_class(classes[entry.id]);
         for (const ClassIndex::Crowd& crowd : crowds)
             if (crowd.hosts > 0 && search_.targets.is_of_its_sort(step_, {crowd.example, 0}))
                 add_crowd(crowd, obstacle);
@@ -99,6 +104,9 @@ private:
             obstacle = {Kind::own_constraint};
         Survey::Tally& tally = tally_of(example, obstacle);
         tally.vertices += crowd.hosts;
+        if (obstacle.kind == Kind::shortage && is_pool({obstacle.type}))
+            result_.pools_came_last = false;
+
         for (Amount* free = tally.free.data(); const Need& need : search_.plan.contents(step_))
             *free++ += crowd.free[need.type];
     }

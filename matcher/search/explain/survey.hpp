@@ -39,6 +39,8 @@ struct Survey {
     Amount instances = 0;  ///< that fit
     Tally fitting;
     std::vector<Tally> obstructed; ///< the commonest first
+    /// The vertices that are said to lack a pool have all else that they need.
+    bool pools_came_last = true;
 };
 
 /// What a step contains, in the order to blame it: a node before its cores.

@@ -122,6 +122,16 @@ const std::vector<Refusal> refusals = {
 
 } // namespace
 
+TEST(nodes_that_all_lack_memory_are_not_said_to_have_the_cores) {
+    Machine machine(
+        "nodes: [{hosts: 'a[0-1]', cores: 8, memory: 8}, {hosts: b0, cores: 2, memory: 8}]");
+    for (const char* earlier : {"core[7] memory[6] | host:a0", "core[1] memory[6] | host:a1"})
+        ASSERT_TEXT(name_of(machine.allocate(job(earlier)).verdict), "granted");
+    ASSERT_TEXT(machine.ask("node[1](core[4] memory[4])"),
+                "busy: node[1] → memory[4 GiB]: 0 nodes fit; 2 have too little memory free, "
+                "1 has too few cores free; 12 GiB of memory is free in total");
+}
+
 TEST(a_refusal_accounts_for_every_node_however_it_is_used) {
     Machine machine("nodes: [{hosts: 'a[0-5]', cores: 8}, {hosts: b0, cores: 8, properties: fat}]");
     for (const char* earlier : {"node[1] | host:a0", "core[7] | host:a1", "core[5] | host:a2",

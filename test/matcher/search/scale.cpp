@@ -46,14 +46,25 @@ TEST(a_request_takes_as_many_steps_on_a_large_machine_as_on_a_small) {
                       requests[nth % requests.size()], small[nth], large[nth]);
 }
 
-TEST(a_refusal_takes_no_more_steps_for_many_kinds_of_load) {
-    const auto steps_with = [](int different_loads) {
-        Machine machine("nodes: {hosts: 'n[0-63]', cores: 100}");
+struct Shortage {
+    const char* request;
+    const char* reason;
+};
+
+const std::vector<Shortage> shortages = {
+    {"slot[1](core[90])", "64 nodes have too few cores free"},
+    {"slot[1](core[1] gpu[8])", "64 nodes have too few GPUs free"},
+    {"slot[1](core[1] memory[90])", "64 nodes have too little memory free"},
+};
+
+TEST_ROWS(a_refusal_takes_no_more_steps_for_many_kinds_of_load, shortages.size()) {
+    const auto steps_with = [&](int different_loads) {
+        Machine machine("nodes: {hosts: 'n[0-63]', cores: 100, gpus: 8, memory: 100}");
         for (int node = 0; node < 64; ++node)
-            machine.allocate(
-                job(fmt::format("core[{}] | host:n{}", 20 + node % different_loads, node)));
-        const Outcome refusal = machine.match(job("slot[1](core[90])"));
-        ASSERT_CONTAINS(refusal.reason, "64 nodes have too few cores free");
+            machine.allocate(job(fmt::format("core[{0}] gpu[1] memory[{0}] | host:n{1}",
+                                             20 + node % different_loads, node)));
+        const Outcome refusal = machine.match(job(shortages[row].request));
+        ASSERT_CONTAINS(refusal.reason, shortages[row].reason);
         return refusal.work;
     };
     ck_assert_uint_eq(steps_with(64), steps_with(1));
