@@ -4,7 +4,7 @@
 #include "matcher/text/hostlist.hpp"
 #include "matcher/text/words.hpp"
 
-#include <fmt/core.h>
+#include <fmt/compile.h>
 
 #include <algorithm>
 
@@ -45,7 +45,8 @@ void Scheduler::release(Claim& claim) {
         left = allocation.holding.released(cluster, cut);
 
     if (left.empty() && lend == 0) {
-        const std::string status = fmt::format("released: allocation {} has ended", claim.number);
+        const std::string status =
+            fmt::format(FMT_COMPILE("released: allocation {} has ended"), claim.number);
         end(claim.number, status);
         return accept(claim, nullptr, status);
     }

@@ -9,7 +9,7 @@
 namespace allot::plugin {
 
 void Scheduler::end(Number number, const std::string& status) {
-    drop_claims_on(number, fmt::format("allocation {} ended first", number));
+    drop_claims_on(number, "ended");
     const Terms& terms = ledger_->at(number).terms;
     history_.add({number, terms.name, terms.owner.nspace, status});
     placer_->note_change(terms);
@@ -17,9 +17,9 @@ void Scheduler::end(Number number, const std::string& status) {
     may_fit_more_ = true;
 }
 
-void Scheduler::drop_claims_on(Number number, const std::string& reason) {
+void Scheduler::drop_claims_on(Number number, std::string_view fate) {
     for (const Ticket ticket : waiters_.numbered(number))
-        drop(ticket, PMIX_ERR_JOB_CANCELED, reason);
+        drop(ticket, PMIX_ERR_JOB_CANCELED, fmt::format("allocation {} {} first", number, fate));
 }
 
 Time Scheduler::next_deadline() const {
@@ -62,7 +62,7 @@ void Scheduler::sound_alarm(const Allocation& allocation) {
     } else {
         terms.expired = true;
         ledger_->amend(std::move(terms));
-        drop_claims_on(number, fmt::format("allocation {} expired first", number));
+        drop_claims_on(number, "expired");
         listener_.log(Severity::info, fmt::format("allocation {} has expired", number));
         listener_.expire(ledger_->cluster(), allocation,
                          std::max(0.0, allocation.terms.free_at - now_));

@@ -5,7 +5,7 @@
 #include "matcher/text/hostlist.hpp"
 #include "matcher/text/words.hpp"
 
-#include <fmt/core.h>
+#include <fmt/compile.h>
 
 namespace allot::plugin {
 namespace {
@@ -40,7 +40,7 @@ void Scheduler::grant(Claim& claim, Placement placement) {
     // The oldest waiter may have just lost its turn to its own user's cap.
     may_fit_more_ = may_fit_more_ || settings_.caps_users();
     accept(claim, &allocation,
-           fmt::format("granted: allocation {} has {}{}{}", claim.number,
+           fmt::format(FMT_COMPILE("granted: allocation {} has {}{}{}"), claim.number,
                        allocation.holding.size().text(), where,
                        terms.end == never ? "" : " for " + format_duration(terms.end - now_)));
 }

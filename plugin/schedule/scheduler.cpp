@@ -4,7 +4,7 @@
 
 #include "matcher/text/words.hpp"
 
-#include <fmt/core.h>
+#include <fmt/compile.h>
 
 #include <algorithm>
 
@@ -68,7 +68,7 @@ void Scheduler::accept(const Claim& claim, const Allocation* allocation, const s
 void Scheduler::log_decision(std::string_view verb, const Claim& claim, std::string_view what) {
     const std::string& name = claim.request.request_id;
     listener_.log(Severity::info,
-                  fmt::format("{}{} from {}:{}, user {}: {}", verb,
+                  fmt::format(FMT_COMPILE("{}{} from {}:{}, user {}: {}"), verb,
                               name.empty() ? "" : " " + quote(name), quote(claim.who.nspace),
                               claim.who.rank, claim.who.uid, what));
 }

@@ -88,7 +88,7 @@ private:
 
     // endings.cpp: how they end, at a deadline or with their namespace.
     void end(Number number, const std::string& status);
-    void drop_claims_on(Number number, const std::string& reason);
+    void drop_claims_on(Number number, std::string_view fate);
     void sound_alarm(const Allocation& allocation);
 
     // scheduler.cpp: a claim's way in and its answer's way out; a new ledger.

@@ -3,7 +3,7 @@
 #include "attrs/refusal.hpp"
 #include "matcher/text/words.hpp"
 
-#include <fmt/core.h>
+#include <fmt/compile.h>
 #include <unistd.h>
 
 #include <system_error>
@@ -17,7 +17,7 @@ std::string Secrets::next() {
         left_ = words_.size();
     }
     left_ -= 2;
-    return fmt::format("{:016x}{:016x}", words_[left_], words_[left_ + 1]);
+    return fmt::format(FMT_COMPILE("{:016x}{:016x}"), words_[left_], words_[left_ + 1]);
 }
 
 bool matches_secret(std::string_view offered, std::string_view secret) {

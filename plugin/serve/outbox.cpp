@@ -108,7 +108,6 @@ void Outbox::log(Severity severity, std::string line) {
     if (!host_.log)
         return;
     // Users' text is quoted where it enters a message. This keeps the promise if some is not.
-
     host_.log(host_.context, levels[static_cast<int>(severity)],
               without_controls(std::move(line)).c_str());
 }

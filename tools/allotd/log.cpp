@@ -14,7 +14,7 @@ namespace {
 /// Lines are dropped, and counted, while standard error is this far behind.
 constexpr std::size_t most_backlog = std::size_t{4} << 20;
 /// Lines that come this close together share one system call.
-constexpr std::chrono::milliseconds between_writes{2};
+constexpr std::chrono::milliseconds between_writes{10};
 
 const char* severity(int level) {
     if (level <= ALLOT_LOG_ERROR)
