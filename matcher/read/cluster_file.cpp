@@ -24,12 +24,9 @@ constexpr std::string_view host_keys[] = {"hosts",      "each", "type",
                                           "properties", "down", "hardware"};
 
 bool contains_nodes(const Value& group) {
-    return !entries_of(group, "nodes").empty() ||
-           std::ranges::any_of(
-               group_keys,
-               [&](auto& key) {
-                   return std::ranges::any_of(entries_of(group, key.first), contains_nodes);
-               });
+    return !entries_of(group, "nodes").empty() || std::ranges::any_of(group_keys, [&](auto& key) {
+        return std::ranges::any_of(entries_of(group, key.first), contains_nodes);
+    });
 }
 
 /// How many of an entry's `names` go to each of its `parents`.

@@ -28,8 +28,8 @@ void add_by_rank(const Cluster& cluster, IdSet::Range ranks, std::vector<SiteId>
 }
 
 bool is_site_type(const Cluster& cluster, TypeId type) {
-    return std::ranges::any_of(
-        cluster.layouts(), [=](const Layout& layout) { return layout.parts[0].type == type; });
+    return std::ranges::any_of(cluster.layouts(),
+                               [=](const Layout& layout) { return layout.parts[0].type == type; });
 }
 
 } // namespace

@@ -115,8 +115,7 @@ TypeSet Atlas::inside(Vertex vertex) const {
 }
 
 bool Atlas::some_node_holds(TypeSet types) const {
-    return std::ranges::any_of(
-        node_contents_, [=](TypeSet held) { return includes(held, types); });
+    return std::ranges::any_of(node_contents_, [=](TypeSet held) { return includes(held, types); });
 }
 
 } // namespace allot

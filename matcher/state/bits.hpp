@@ -42,26 +42,21 @@ template <class Visit>
 }
 
 inline void set(Word* map, Index begin, Index end) {
-    any_word(
-        begin, end,
-        [=](Index word, Word mask) {
-            map[word] |= mask;
-            return false;
-        });
+    any_word(begin, end, [=](Index word, Word mask) {
+        map[word] |= mask;
+        return false;
+    });
 }
 
 inline void clear(Word* map, Index begin, Index end) {
-    any_word(
-        begin, end,
-        [=](Index word, Word mask) {
-            map[word] &= ~mask;
-            return false;
-        });
+    any_word(begin, end, [=](Index word, Word mask) {
+        map[word] &= ~mask;
+        return false;
+    });
 }
 
 inline bool any(const Word* map, Index begin, Index end) {
-    return any_word(
-        begin, end, [=](Index word, Word mask) { return (map[word] & mask) != 0; });
+    return any_word(begin, end, [=](Index word, Word mask) { return (map[word] & mask) != 0; });
 }
 
 inline Index count(const Word* map, Index begin, Index end) {
@@ -86,13 +81,11 @@ inline Index count(const Word* map, const Word* except, Index begin, Index end) 
 /// Calls `visit(bit)` for each bit in [begin, end) that is in `map` and not in `except`.
 template <class Visit>
 void for_each(const Word* map, const Word* except, Index begin, Index end, Visit visit) {
-    any_word(
-        begin, end,
-        [&](Index word, Word mask) {
-            for (Word left = map[word] & ~except[word] & mask; left != 0; left &= left - 1)
-                visit(word * per_word + std::countr_zero(left));
-            return false;
-        });
+    any_word(begin, end, [&](Index word, Word mask) {
+        for (Word left = map[word] & ~except[word] & mask; left != 0; left &= left - 1)
+            visit(word * per_word + std::countr_zero(left));
+        return false;
+    });
 }
 
 /// The first bit in [begin, end) that is in `map`; else `end`.

@@ -67,7 +67,6 @@ Json allocation_json(const Cluster& cluster, const Allocation& allocation) {
 }
 
 Json waiter_json(const Claim& claim, const std::string& reason, Time start) {
-
     return {{"id", claim.number},
             {"directive", name_of(claim.directive())},
             {"name", text_or_null(claim.request.request_id)},

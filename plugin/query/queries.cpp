@@ -152,9 +152,9 @@ Info queue_list(const Question& question) {
 }
 
 std::string status_of(const Scheduler& scheduler, const Queue& queue) {
-    const auto granted = std::ranges::count_if(
-        scheduler.ledger().allocations(),
-        [&](auto& entry) { return entry.second.terms.queue == queue.name; });
+    const auto granted = std::ranges::count_if(scheduler.ledger().allocations(), [&](auto& entry) {
+        return entry.second.terms.queue == queue.name;
+    });
     const auto pending = std::ranges::count_if(scheduler.waiters().all(), [&](Ticket ticket) {
         return scheduler.waiters().at(ticket).queue == &queue;
     });

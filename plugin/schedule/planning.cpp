@@ -104,9 +104,9 @@ bool Placer::has_its_turn(const Claim& claim) const {
 std::optional<Placement> Placer::advance(Future& future, Occupancy& occupancy, Claim& claim) {
     return future.advance_until([&]() -> std::optional<Placement> {
         Guards loans = loans_due_before(never, 0);
-        std::erase_if(
-            loans,
-            [&](const Guard& loan) { return future.has_ended(ledger_.at(loan.keeper).terms); });
+        std::erase_if(loans, [&](const Guard& loan) {
+            return future.has_ended(ledger_.at(loan.keeper).terms);
+        });
         const Fence fence(occupancy, loans);
         Outcome outcome = match(claim, occupancy);
         if (outcome.verdict != Verdict::granted)

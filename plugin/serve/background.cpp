@@ -132,8 +132,8 @@ bool Instance::has_unsaved() const {
 
 void Instance::save(Lock& lock) {
     if (unwritten_)
-        save_signal_.wait_for(
-            lock, back_off, [&] { return is_stopped_ || outbox_.has_promises(); });
+        save_signal_.wait_for(lock, back_off,
+                              [&] { return is_stopped_ || outbox_.has_promises(); });
     save_signal_.wait(lock, [&] { return is_stopped_ || has_unsaved(); });
     if (!is_stopped_)
         commit(lock);

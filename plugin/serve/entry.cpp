@@ -108,13 +108,12 @@ pmix_status_t gone(allot_t* allot, const pmix_proc_t* proc) {
 
 pmix_status_t reserve(allot_t* allot, const char* nspace, const char* node, const char* cpus,
                       char* error, size_t error_size) {
-    return guarded(
-        error, error_size, [&] { given(allot)->reserve(given(nspace), node, given(cpus)); });
+    return guarded(error, error_size,
+                   [&] { given(allot)->reserve(given(nspace), node, given(cpus)); });
 }
 
 pmix_status_t reload(allot_t* allot, char* error, size_t error_size) {
-    return guarded(
-        error, error_size, [&] { given(allot)->reload(); });
+    return guarded(error, error_size, [&] { given(allot)->reload(); });
 }
 
 pmix_status_t tick(allot_t* allot) {

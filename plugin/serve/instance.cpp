@@ -35,7 +35,6 @@ Instance::Instance(Options options, const allot_host_t& host)
       outbox_(host, store_ != nullptr),
       scheduler_(load_cluster(options_), options_.settings, outbox_, now(),
                  store_ ? store_->load() : Snapshot{}, store_ != nullptr) {
-
     start_threads();
 }
 

@@ -173,8 +173,7 @@ auto Store::naming_the_file(std::string_view doing, Step step) {
 Store::Store(std::string path)
     : path_(std::move(path)),
       database_(naming_the_file("open", [&] { return open_private(path_); })) {
-    naming_the_file(
-        "use", [&] { prepare(); });
+    naming_the_file("use", [&] { prepare(); });
 }
 
 void Store::prepare() {
@@ -193,14 +192,12 @@ void Store::prepare() {
 }
 
 Snapshot Store::load() {
-    return naming_the_file(
-        "read", [&] { return read_snapshot(database_); });
+    return naming_the_file("read", [&] { return read_snapshot(database_); });
 }
 
 void Store::save(const Changes& changes) {
     try {
-        naming_the_file(
-            "write", [&] { write(changes); });
+        naming_the_file("write", [&] { write(changes); });
     } catch (...) {
         database_.roll_back();
         throw;

@@ -7,11 +7,9 @@ namespace allot::proof {
 namespace {
 
 bool has(const Spot& spot, const std::string& wanted) {
-    return std::ranges::any_of(
-        spot.properties,
-        [&](const std::string& property) {
-            return property == wanted || property.starts_with(wanted + "=");
-        });
+    return std::ranges::any_of(spot.properties, [&](const std::string& property) {
+        return property == wanted || property.starts_with(wanted + "=");
+    });
 }
 
 bool meets(const Tree& tree, int vertex, const Constraint& constraint) {

@@ -39,9 +39,9 @@ void allow_many_connections() {
 }
 
 allot_host_t callbacks_for(Log& log) {
-    return {.context = &log,
-            .log = [](void* context, int level,
-                      const char* line) { static_cast<Log*>(context)->write(level, line); }};
+    return {.context = &log, .log = [](void* context, int level, const char* line) {
+                static_cast<Log*>(context)->write(level, line);
+            }};
 }
 
 void reload(host::Plugin& plugin, Log& log) {

@@ -45,12 +45,10 @@ void say(const std::string& line) {
 }
 
 allot_host_t callbacks_for(RunArguments& arguments) {
-    return {.context = &arguments,
-            .log =
-                [](void* context, int level, const char* line) {
-                    if (level < ALLOT_LOG_INFO || static_cast<RunArguments*>(context)->verbose)
-                        say(line);
-                }};
+    return {.context = &arguments, .log = [](void* context, int level, const char* line) {
+                if (level < ALLOT_LOG_INFO || static_cast<RunArguments*>(context)->verbose)
+                    say(line);
+            }};
 }
 
 int run(RunArguments& arguments) {

@@ -89,7 +89,6 @@ std::string uri_of(const pmix_proc_t& self) {
 }
 
 InfoArray job_description(std::uint32_t size) {
-
     std::string ranks = "0";
     for (std::uint32_t rank = 1; rank < size; ++rank)
         ranks += fmt::format(",{}", rank);

@@ -49,24 +49,19 @@ std::unique_ptr<Authority> chosen_authority() {
 }
 
 void report_gone(const pmix_proc_t& proc) {
-    guarded(
-        "cannot report that a process has ended",
-        [&] {
-            if (guest != nullptr)
-                guest->authority->gone(proc);
-            return PMIX_SUCCESS;
-        });
+    guarded("cannot report that a process has ended", [&] {
+        if (guest != nullptr)
+            guest->authority->gone(proc);
+        return PMIX_SUCCESS;
+    });
 }
 
 pmix_status_t allocate(const pmix_proc_t* client, pmix_alloc_directive_t directive,
                        const pmix_info_t* data, std::size_t size, pmix_info_cbfunc_t cbfunc,
                        void* cbdata) {
-    return guarded(
-        "cannot pass on a request",
-        [&] {
-            return guest->authority->allocate(*client, directive, infos_of(data, size), cbfunc,
-                                              cbdata);
-        });
+    return guarded("cannot pass on a request", [&] {
+        return guest->authority->allocate(*client, directive, infos_of(data, size), cbfunc, cbdata);
+    });
 }
 
 pmix_status_t query(pmix_proc_t* client, pmix_query_t* queries, std::size_t size,

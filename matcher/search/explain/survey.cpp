@@ -16,9 +16,8 @@ public:
     Surveyor(Search& search, StepId step, Bound::Detail detail)
         : search_(search), id_(step), step_(search.plan[step]), detail_(detail),
           bound_(search, detail), contents_(outermost_first(search.plan, step_)) {
-        std::ranges::copy_if(
-            contents_, std::back_inserter(counted_),
-            [&](const Need& need) { return !is_pool(need); });
+        std::ranges::copy_if(contents_, std::back_inserter(counted_),
+                             [&](const Need& need) { return !is_pool(need); });
     }
 
     Survey run() {
@@ -29,9 +28,8 @@ public:
         } else if (const Obstacle obstacle = obstacle_of_crowds(); obstacle.kind != Kind::none) {
             visit_hosts_by_crowd(obstacle);
         } else {
-            for_each_like(
-                search_, id_, id_, 0, ClassWalk::Which::all,
-                [&](const LikeSites& like) { visit(like); });
+            for_each_like(search_, id_, id_, 0, ClassWalk::Which::all,
+                          [&](const LikeSites& like) { visit(like); });
         }
         std::ranges::stable_sort(result_.obstructed, std::greater{}, &Survey::Tally::vertices);
         return std::move(result_);

@@ -65,8 +65,7 @@ const Row documents[] = {
 };
 
 TEST_ROWS(json_and_yaml_give_one_tree, std::size(documents)) {
-    check_row(
-        documents[row], [](auto text) { return shape(Document(text, "f").root()); });
+    check_row(documents[row], [](auto text) { return shape(Document(text, "f").root()); });
 }
 
 TEST(documents_that_reuse_memory_stay_apart) {
@@ -95,19 +94,17 @@ const Row racks[] = {
 };
 
 TEST_ROWS(getters_name_the_place, std::size(racks)) {
-    check_row(
-        racks[row],
-        [](auto text) {
-            const Document document(text, "f");
-            std::vector<std::string> words;
-            for (const Value rack : (*document.root().members().begin()).one_or_more()) {
-                rack.allow_keys({"count", "up"});
-                words.push_back(std::to_string(rack.at("count").integer(1, 9)));
-                if (const auto up = rack.find("up"); up && up->boolean())
-                    words.emplace_back("up");
-            }
-            return joined(words);
-        });
+    check_row(racks[row], [](auto text) {
+        const Document document(text, "f");
+        std::vector<std::string> words;
+        for (const Value rack : (*document.root().members().begin()).one_or_more()) {
+            rack.allow_keys({"count", "up"});
+            words.push_back(std::to_string(rack.at("count").integer(1, 9)));
+            if (const auto up = rack.find("up"); up && up->boolean())
+                words.emplace_back("up");
+        }
+        return joined(words);
+    });
 }
 
 const Row files[] = {
@@ -134,8 +131,7 @@ const Row unreadable[] = {
 };
 
 TEST_ROWS(unreadable_files_are_named, std::size(unreadable)) {
-    check_row(
-        unreadable[row], [](auto path) { return read_file(std::string(path), 100'000); });
+    check_row(unreadable[row], [](auto path) { return read_file(std::string(path), 100'000); });
 }
 
 TEST(large_files_and_pipes_are_read_to_their_end) {

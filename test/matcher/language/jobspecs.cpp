@@ -74,12 +74,10 @@ const Row requests[] = {
 };
 
 TEST_ROWS(requests_are_read, std::size(requests)) {
-    check_row(
-        requests[row],
-        [](auto text) {
-            return shape_that_survives_writing(
-                parse_jobspec(fmt::format("resources: [{}]", text), "job"));
-        });
+    check_row(requests[row], [](auto text) {
+        return shape_that_survives_writing(
+            parse_jobspec(fmt::format("resources: [{}]", text), "job"));
+    });
 }
 
 const Row jobspecs[] = {
@@ -107,9 +105,8 @@ const Row jobspecs[] = {
 };
 
 TEST_ROWS(jobspecs_are_read, std::size(jobspecs)) {
-    check_row(
-        jobspecs[row],
-        [](auto text) { return shape_that_survives_writing(parse_jobspec(text, "job")); });
+    check_row(jobspecs[row],
+              [](auto text) { return shape_that_survives_writing(parse_jobspec(text, "job")); });
 }
 
 const Row examples[] = {
@@ -120,12 +117,10 @@ const Row examples[] = {
 };
 
 TEST_ROWS(the_examples_are_the_four_shapes, std::size(examples)) {
-    check_row(
-        examples[row],
-        [](auto name) {
-            return shape_that_survives_writing(
-                read_jobspec(source_path(fmt::format("examples/jobspecs/{}.yaml", name))));
-        });
+    check_row(examples[row], [](auto name) {
+        return shape_that_survives_writing(
+            read_jobspec(source_path(fmt::format("examples/jobspecs/{}.yaml", name))));
+    });
 }
 
 TEST_UNLESS(every_example_of_rfc_14_loads, lacks_shared()) {

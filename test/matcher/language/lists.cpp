@@ -28,8 +28,7 @@ const Row idsets[] = {
 };
 
 TEST_ROWS(id_sets_are_read_and_written, std::size(idsets)) {
-    check_row(
-        idsets[row], [](auto text) { return IdSet::parse(text).text(); });
+    check_row(idsets[row], [](auto text) { return IdSet::parse(text).text(); });
 }
 
 TEST_ROWS(id_sets_agree_with_a_plain_set, 20) {
@@ -84,8 +83,7 @@ const Row hostlists[] = {
 };
 
 TEST_ROWS(host_lists_expand, std::size(hostlists)) {
-    check_row(
-        hostlists[row], [](auto text) { return joined(expand_hostlist(text)); });
+    check_row(hostlists[row], [](auto text) { return joined(expand_hostlist(text)); });
 }
 
 const Row folds[] = {
@@ -102,8 +100,7 @@ const Row folds[] = {
 };
 
 TEST_ROWS(host_lists_fold, std::size(folds)) {
-    check_row(
-        folds[row], [](auto text) { return fold_hostlist(split(text, ',')); });
+    check_row(folds[row], [](auto text) { return fold_hostlist(split(text, ',')); });
 }
 
 TEST_ROWS(folding_keeps_every_name_in_order, 10) {
@@ -137,14 +134,12 @@ const Row hostfiles[] = {
 };
 
 TEST_ROWS(hostfiles_are_read, std::size(hostfiles)) {
-    check_row(
-        hostfiles[row],
-        [](auto text) {
-            std::vector<std::string> hosts;
-            for (const auto& [name, slots] : parse_hostfile(text, "hosts"))
-                hosts.push_back(slots ? name + "*" + std::to_string(*slots) : name);
-            return joined(hosts);
-        });
+    check_row(hostfiles[row], [](auto text) {
+        std::vector<std::string> hosts;
+        for (const auto& [name, slots] : parse_hostfile(text, "hosts"))
+            hosts.push_back(slots ? name + "*" + std::to_string(*slots) : name);
+        return joined(hosts);
+    });
 }
 
 } // namespace

@@ -31,12 +31,10 @@ const Row sizes[] = {
 };
 
 TEST_ROWS(sizes_are_read_and_written, std::size(sizes)) {
-    check_row(
-        sizes[row],
-        [](auto text) {
-            const Amount bytes = parse_bytes(text, mebibyte);
-            return fmt::format("{} = {}", bytes, format_bytes(bytes));
-        });
+    check_row(sizes[row], [](auto text) {
+        const Amount bytes = parse_bytes(text, mebibyte);
+        return fmt::format("{} = {}", bytes, format_bytes(bytes));
+    });
 }
 
 const Row durations[] = {
@@ -63,12 +61,10 @@ const Row durations[] = {
 };
 
 TEST_ROWS(durations_are_read_and_written, std::size(durations)) {
-    check_row(
-        durations[row],
-        [](auto text) {
-            const double seconds = parse_duration(text);
-            return fmt::format("{:.10g} = {}", seconds, format_duration(seconds));
-        });
+    check_row(durations[row], [](auto text) {
+        const double seconds = parse_duration(text);
+        return fmt::format("{:.10g} = {}", seconds, format_duration(seconds));
+    });
 }
 
 const Row suggestions[] = {
@@ -123,17 +119,15 @@ const Row counts[] = {
 };
 
 TEST_ROWS(counts_accept_the_right_values, std::size(counts)) {
-    check_row(
-        counts[row],
-        [](auto text) {
-            const Count count = Count::parse(text);
-            ck_assert(Count::parse(count.text()) == count);
-            std::string accepted = count.text() + ":";
-            for (std::int64_t value = count.min; value <= 20; ++value)
-                if (count.largest_up_to(value) == value)
-                    accepted += fmt::format(" {}", value);
-            return accepted;
-        });
+    check_row(counts[row], [](auto text) {
+        const Count count = Count::parse(text);
+        ck_assert(Count::parse(count.text()) == count);
+        std::string accepted = count.text() + ":";
+        for (std::int64_t value = count.min; value <= 20; ++value)
+            if (count.largest_up_to(value) == value)
+                accepted += fmt::format(" {}", value);
+        return accepted;
+    });
 }
 
 TEST(steps_never_overflow) {
@@ -190,9 +184,8 @@ const Row constraint_texts[] = {
 };
 
 TEST_ROWS(constraint_text_is_read, std::size(constraint_texts)) {
-    check_row(
-        constraint_texts[row],
-        [](auto text) { return shape_that_survives_writing(parse_constraint(text)); });
+    check_row(constraint_texts[row],
+              [](auto text) { return shape_that_survives_writing(parse_constraint(text)); });
 }
 
 const Row constraint_objects[] = {
@@ -216,11 +209,9 @@ const Row constraint_objects[] = {
 };
 
 TEST_ROWS(constraint_objects_are_read, std::size(constraint_objects)) {
-    check_row(
-        constraint_objects[row],
-        [](auto text) {
-            return shape_that_survives_writing(read_constraint(Document(text, "c").root()));
-        });
+    check_row(constraint_objects[row], [](auto text) {
+        return shape_that_survives_writing(read_constraint(Document(text, "c").root()));
+    });
 }
 
 TEST(both_adds_no_needless_level) {

@@ -22,7 +22,6 @@ struct Settings {
 };
 
 std::int64_t own_rank() {
-
     const std::optional<std::int64_t> rank = to_integer(host::variable("PMIX_RANK"));
     if (!rank)
         throw Failure(exit_invalid, "PMIX_RANK is not set; have mpirun start this command");

@@ -92,9 +92,8 @@ private:
     /// Its requester was told that the request had failed.
     void give_back(Infos grant) {
         if (const pmix_info_t* id = find_info(grant, PMIX_ALLOC_ID))
-            allotd_.allocate(
-                PMIX_ALLOC_RELEASE, {{PMIX_ALLOC_ID, read_text(*id)}},
-                [](pmix_status_t /*status*/, Infos /*answer*/) {});
+            allotd_.allocate(PMIX_ALLOC_RELEASE, {{PMIX_ALLOC_ID, read_text(*id)}},
+                             [](pmix_status_t /*status*/, Infos /*answer*/) {});
     }
 
     void give_up() {

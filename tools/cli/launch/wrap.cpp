@@ -33,12 +33,9 @@ std::string absolute(const std::string& path) {
 
 /// Launchers split their agent at spaces, and hand it unquoted to a remote shell.
 bool is_shell_word(std::string_view word) {
-    return std::ranges::all_of(
-        word,
-        [](unsigned char c) {
-            return std::isalnum(c) != 0 ||
-                   std::string_view{"/._-+:,@=%"}.find(c) != std::string::npos;
-        });
+    return std::ranges::all_of(word, [](unsigned char c) {
+        return std::isalnum(c) != 0 || std::string_view{"/._-+:,@=%"}.find(c) != std::string::npos;
+    });
 }
 
 std::string swapped(std::string text, char from, char to) {

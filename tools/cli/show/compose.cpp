@@ -45,8 +45,7 @@ public:
             std::ranges::any_of(cluster_.hosts(), [this](SiteId host) { return !is_idle(host); }))
             picture.panels.push_back(map());
 
-        std::erase_if(
-            every, [this](SiteId site) { return !is_wanted(site); });
+        std::erase_if(every, [this](SiteId site) { return !is_wanted(site); });
         std::stable_partition(every.begin(), every.end(),
                               [this](SiteId site) { return cluster_.is_host(site); });
         add_site_panels(every, picture);
@@ -196,8 +195,8 @@ private:
     /// A row for each rack, if that makes few enough. Otherwise rows are simply full.
     std::vector<Sites> map_lines(std::size_t hosts_per_cell) const {
         const Sites& hosts = cluster_.hosts();
-        std::vector<Sites> racks = group_by(
-            hosts, [this](SiteId id) { return cluster_.site(id).parent; });
+        std::vector<Sites> racks =
+            group_by(hosts, [this](SiteId id) { return cluster_.site(id).parent; });
         if (racks.size() <= map_rows && std::ranges::all_of(racks, [](const Sites& rack) {
                 return rack.size() <= map_columns;
             }))

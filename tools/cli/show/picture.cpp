@@ -23,13 +23,10 @@ Amount Gauge::amount(Tone tone) const {
 }
 
 bool Panel::has_bars() const {
-    return subject != Subject::detail &&
-           std::ranges::any_of(
-               rows,
-               [](const Row& row) {
-                   const std::optional<Gauge>& gauge = row.fields[0].gauge;
-                   return gauge && gauge->amount(Tone::free) < gauge->total();
-               });
+    return subject != Subject::detail && std::ranges::any_of(rows, [](const Row& row) {
+               const std::optional<Gauge>& gauge = row.fields[0].gauge;
+               return gauge && gauge->amount(Tone::free) < gauge->total();
+           });
 }
 
 char letter_of(Ink ink, std::uint32_t letter) {

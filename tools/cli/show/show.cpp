@@ -93,7 +93,6 @@ View view_of(const ShowArguments& arguments, const Scene& scene) {
 }
 
 bool wants_colour(std::string_view choice) {
-
     if (choice != "auto")
         return choice == "always";
     return isatty(STDOUT_FILENO) && host::variable("NO_COLOR").empty() &&
