@@ -16,7 +16,6 @@ namespace allot {
 void append_quoted(std::string& out, std::string_view text);
 /// With its quotes: "0-3,8".
 void append_quoted(std::string& out, const IdSet& ids);
-
 /// The number of units in `amount`, with a fraction if it needs one.
 void append_amount(std::string& out, Amount amount, Amount unit_size);
 

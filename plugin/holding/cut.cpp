@@ -37,7 +37,6 @@ private:
     using CpusByHost = std::map<SiteId, std::vector<PartId>>;
 
     bool is_eligible(MatchId id) const { return estate_.is_lent(id) == cut_.of_loans; }
-
     const std::string& name(SiteId site) const { return cluster_.site(site).name; }
     const char* has() const { return cut_.of_loans ? "has lent" : "holds"; }
 

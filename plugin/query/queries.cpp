@@ -21,7 +21,6 @@ namespace allot::plugin {
 namespace {
 
 // Keys that PMIx 4's headers lack, or spell otherwise than the Standard does.
-
 constexpr const char* key_capacity_in_bytes = "pmix.strg.caplim";
 constexpr const char* key_capacity_in_mebibytes = "pmix.strg.cap";
 

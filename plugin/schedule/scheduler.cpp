@@ -1,7 +1,6 @@
 #include "plugin/schedule/scheduler.hpp"
 
 #include "matcher/text/error.hpp"
-
 #include "matcher/text/words.hpp"
 
 #include <fmt/compile.h>

@@ -47,7 +47,6 @@ private:
 
     const allot_host_t host_;
     const bool is_durable_;
-
     Ticket last_ticket_ = 0;
     std::unordered_map<Ticket, std::shared_ptr<Call>> calls_;
     Mail mail_;

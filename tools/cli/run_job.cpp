@@ -4,7 +4,6 @@
 #include "tools/host/process.hpp"
 
 #include <fcntl.h>
-
 #include <spawn.h>
 #include <sys/wait.h>
 #include <unistd.h>

@@ -5,7 +5,6 @@
 #include "tools/host/install.hpp"
 
 #include <map>
-
 #include <string>
 
 namespace allot::host {

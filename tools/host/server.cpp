@@ -11,7 +11,6 @@
 #include <unistd.h>
 
 #include <array>
-
 #include <csignal>
 #include <random>
 

@@ -5,7 +5,6 @@
 #include "tools/host/process.hpp"
 #include "tools/preload/binding.hpp"
 #include "tools/preload/environment.hpp"
-
 #include "tools/preload/queries.hpp"
 
 #include <cstdio>

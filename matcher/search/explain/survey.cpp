@@ -104,7 +104,6 @@ private:
         tally.vertices += crowd.hosts;
         if (obstacle.kind == Kind::shortage && is_pool({obstacle.type}))
             result_.pools_came_last = false;
-
         for (Amount* free = tally.free.data(); const Need& need : search_.plan.contents(step_))
             *free++ += crowd.free[need.type];
     }

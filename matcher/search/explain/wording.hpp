@@ -14,7 +14,6 @@ inline const char* agree(Amount count, const char* one, const char* several) {
 
 /// "GPUs", "switches"; a pool's name as it is.
 std::string plural(const Type& type);
-
 /// "1 GPU", "4 cores", "2 TiB of ssd"
 std::string quantity(const Type& type, Amount amount);
 /// "gpu[4]", "ssd[2 TiB]"
