@@ -102,7 +102,7 @@ private:
             obstacle = {Kind::own_constraint};
         Survey::Tally& tally = tally_of(example, obstacle);
         tally.vertices += crowd.hosts;
-        if (obstacle.kind == Kind::shortage && is_pool({obstacle.type}))
+        if (obstacle.kind == Kind::shortage && search_.cluster.types()[obstacle.type].is_pool())
             result_.pools_came_last = false;
         for (Amount* free = tally.free.data(); const Need& need : search_.plan.contents(step_))
             *free++ += crowd.free[need.type];
@@ -112,9 +112,10 @@ private:
     /// from the last in nothing that decided its obstacle joins its tally without another look.
     bool add_like_the_last(const LikeSites& like) {
         const SiteClass& sites = like.counters;
-        TypeId lacking = no_type;
-        for (auto need = counted_.rbegin(); need != counted_.rend(); ++need)
-            lacking = sites.total(need->type) < need->amount ? need->type : lacking;
+        const auto unmet = std::ranges::find_if(
+            counted_, [&](const Need& need) { return sites.total(need.type) < need.amount; });
+        const TypeId lacking = unmet == counted_.end() ? no_type : unmet->type;
+
         const bool in_use = sites.is_held() || (step_.use == Use::whole && !sites.is_idle());
         const Likeness likeness{sites.kind(), sites.is_drained(), in_use,
                                 in_use ? no_type : lacking};
