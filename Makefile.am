@@ -1,7 +1,7 @@
 # One Makefile builds everything. Each folder lists its own files in a local.am.
 ACLOCAL_AMFLAGS = -I m4
 
-AM_CPPFLAGS = -I$(top_srcdir) -I$(top_srcdir)/plugin $(PMIX_CFLAGS) $(HWLOC_CFLAGS) \
+AM_CPPFLAGS = -I$(top_srcdir) -I$(top_srcdir)/include $(PMIX_CFLAGS) $(HWLOC_CFLAGS) \
 	$(JSON_CFLAGS) $(SIMDJSON_CFLAGS) $(YAML_CFLAGS) $(SQLITE_CFLAGS) $(FMT_CFLAGS)
 AM_CFLAGS = -std=gnu99 $(WARNINGS)
 cxx_flags = -std=c++20 -fvisibility=hidden -fvisibility-inlines-hidden $(WARNINGS)
@@ -14,7 +14,7 @@ EXTRA_PROGRAMS =
 pkglib_LTLIBRARIES =
 noinst_LTLIBRARIES = libmatcher.la
 check_LTLIBRARIES =
-include_HEADERS =
+include_HEADERS = include/allot.h
 TESTS =
 CLEANFILES =
 EXTRA_DIST = LICENSE docs precompiled.hpp quickstart
@@ -43,6 +43,7 @@ include matcher/search/local.am
 include matcher/write/local.am
 include attrs/local.am
 include plugin/local.am
+include tools/command/local.am
 include tools/host/local.am
 include tools/allotd/local.am
 include tools/cli/local.am

@@ -17,7 +17,7 @@ BELOW: dict[str, list[str]] = {
     # The writers print an outcome, but start no search.
     "matcher/write/": ["matcher/state/", "matcher/search/outcome.hpp"],
     "attrs/": ["matcher/read/", "matcher/search/", "matcher/write/", "allot.h"],
-    "plugin/allot.h": [],
+    "include/": [],
     "plugin/holding/": ["attrs/"],
     "plugin/ledger/": ["plugin/holding/"],
     "plugin/store/": ["plugin/ledger/"],
@@ -28,8 +28,9 @@ BELOW: dict[str, list[str]] = {
     "tools/host/": ["attrs/"],
     "tools/attach/": ["tools/host/"],
     "tools/preload/": ["tools/attach/"],
-    "tools/cli/": ["tools/preload/"],
-    "tools/allotd/": ["tools/attach/", "tools/cli/command.hpp"],
+    "tools/command/": ["attrs/"],
+    "tools/cli/": ["tools/preload/", "tools/command/"],
+    "tools/allotd/": ["tools/attach/", "tools/command/"],
     "examples/": ["allot.h"],
     "test/": ["plugin/serve/", "tools/cli/", "tools/allotd/"],
 }
@@ -50,7 +51,7 @@ def faults(path: str) -> Iterator[str]:
         include = INCLUDE.match(line)
         if not include:
             continue
-        header = include[2].replace("plugin/allot.h", "allot.h")
+        header = include[2].replace("include/allot.h", "allot.h")
         if "/" not in header and Path(path).with_name(header).exists():
             continue
         ours = include[1] == '"' or header.startswith((*BELOW, "allot.h"))

@@ -10,8 +10,8 @@ namespace allot {
 namespace {
 
 /// Moves the hosts that are in `names` to the front, in that order. The others keep theirs.
-template <class Host, class SiteOf>
-void put_first(std::vector<Host>& hosts, SiteOf site_of, const Cluster& cluster,
+template <class Host, class LocationOf>
+void put_first(std::vector<Host>& hosts, LocationOf location_of, const Cluster& cluster,
                std::span<const std::string> names) {
     if (hosts.size() < 2 || names.empty())
         return;
@@ -19,7 +19,7 @@ void put_first(std::vector<Host>& hosts, SiteOf site_of, const Cluster& cluster,
     for (const std::string& name : names)
         positions.emplace(name, positions.size());
     std::ranges::stable_sort(hosts, {}, [&](const Host& host) {
-        const auto found = positions.find(cluster.site(std::invoke(site_of, host)).name);
+        const auto found = positions.find(cluster.location(std::invoke(location_of, host)).name);
         return found == positions.end() ? positions.size() : found->second;
     });
 }
@@ -45,7 +45,7 @@ InfoArray grant_answer(const Grant& grant) {
             lists += ';';
         }
         const IdSet& cpus = by_thread ? held.resources.threads : held.resources.cores;
-        names += grant.cluster.site(held.host).name;
+        names += grant.cluster.location(held.host).name;
         counts += std::to_string(cpus.size());
         lists += cpus.text();
         total += cpus.size();
@@ -67,12 +67,12 @@ InfoArray grant_answer(const Grant& grant) {
 
 std::vector<std::string> nodes_in_order(const Cluster& cluster, const Placement& placement,
                                         std::span<const std::string> named_nodes) {
-    std::vector<SiteId> hosts = hosts_of(cluster, placement);
+    std::vector<LocationId> hosts = hosts_of(cluster, placement);
     put_first(hosts, std::identity{}, cluster, named_nodes);
     std::vector<std::string> names;
     names.reserve(hosts.size());
-    for (const SiteId host : hosts)
-        names.push_back(cluster.site(host).name);
+    for (const LocationId host : hosts)
+        names.push_back(cluster.location(host).name);
     return names;
 }
 

@@ -1,6 +1,6 @@
 #include "attrs/replies.hpp"
 
-#include "plugin/allot.h"
+#include "include/allot.h"
 
 #include <pmix.h>
 

@@ -3,9 +3,9 @@
 #include "attrs/spread.hpp"
 #include "attrs/table.hpp"
 #include "attrs/translate.hpp"
+#include "include/allot.h"
 #include "matcher/text/duration.hpp"
 #include "matcher/text/words.hpp"
-#include "plugin/allot.h"
 
 #include <fmt/core.h>
 
@@ -38,33 +38,33 @@ Directive directive_of(pmix_alloc_directive_t number) {
     }
 }
 
-std::optional<bool> hwthreads_of(const Scope& scope) {
-    std::optional<bool> hwthreads = scope.hwthreads;
-    for (const Scope& group : scope.groups)
+std::optional<bool> hwthreads_of(const Level& level) {
+    std::optional<bool> hwthreads = level.hwthreads;
+    for (const Level& group : level.groups)
         hwthreads = std::max<std::optional<bool>>(hwthreads, group.hwthreads);
     return hwthreads;
 }
 
 /// The time and the queue may come from an attribute, from allot.jobspec, or alike from both.
-void reconcile(AllocRequest& request, Jobspec& jobspec, const Terms& terms) {
-    if (terms.duration && jobspec.duration != 0 && jobspec.duration != *terms.duration) {
+void reconcile(AllocRequest& request, Jobspec& jobspec, const TopLevel& top) {
+    if (top.duration && jobspec.duration != 0 && jobspec.duration != *top.duration) {
         throw InputError(fmt::format("{}: contradicts the duration of {} in allot.jobspec",
-                                     terms.duration.name, format_duration(jobspec.duration)));
+                                     top.duration.name, format_duration(jobspec.duration)));
     }
-    if (terms.queue && !jobspec.queue.empty() && jobspec.queue != *terms.queue) {
+    if (top.queue && !jobspec.queue.empty() && jobspec.queue != *top.queue) {
         throw InputError(fmt::format("{}: contradicts the queue {} in allot.jobspec",
-                                     terms.queue.name, quote(jobspec.queue)));
+                                     top.queue.name, quote(jobspec.queue)));
     }
-    request.duration = jobspec.duration = terms.duration.value_or(jobspec.duration);
-    request.queue = jobspec.queue = terms.queue.value_or(jobspec.queue);
+    request.duration = jobspec.duration = top.duration.value_or(jobspec.duration);
+    request.queue = jobspec.queue = top.queue.value_or(jobspec.queue);
 }
 
 void read_demand(AllocRequest& request, const Attributes& attributes, Budget& budget) {
-    Translation translation = translate(attributes.scope, attributes.terms.jobspec, budget);
+    Translation translation = translate(attributes.level, attributes.top.jobspec, budget);
     request.jobspec = std::move(translation.jobspec);
     request.named_nodes = std::move(translation.named_nodes);
     if (request.jobspec) {
-        reconcile(request, *request.jobspec, attributes.terms);
+        reconcile(request, *request.jobspec, attributes.top);
     } else if (request.directive == Directive::create) {
         throw InputError("the request asks for nothing; give PMIX_ALLOC_NUM_NODES, "
                          "PMIX_ALLOC_NUM_CPUS, PMIX_NUM_SLOTS or another amount");
@@ -75,87 +75,87 @@ void read_demand(AllocRequest& request, const Attributes& attributes, Budget& bu
 
 /// The CPUs that a release lists for each node. Other numbers may come with them if they agree,
 /// so that a grant's answer can be handed back as it is.
-void select_listed_cpus(Selection& part, Scope scope) {
-    const bool is_answer = scope.nodes && scope.cpu_lists && scope.node_count && scope.cpu_count;
-    const std::string_view list = first_given(scope.cpu_lists, scope.cpus_on_node);
-    if (scope.label || (scope.slot_count && !is_answer)) {
+void select_listed_cpus(Selection& part, Level level) {
+    const bool is_answer = level.nodes && level.cpu_lists && level.node_count && level.cpu_count;
+    const std::string_view list = first_given(level.cpu_lists, level.cpus_on_node);
+    if (level.label || (level.slot_count && !is_answer)) {
         throw InputError(fmt::format("{}: a release cannot name both slots and {}",
-                                     first_given(scope.label, scope.slot_count), list));
+                                     first_given(level.label, level.slot_count), list));
     }
-    const std::int64_t nodes = count_nodes(scope);
-    if ((scope.node_count || scope.cpu_count) && std::ssize(part.nodes) != nodes) {
+    const std::int64_t nodes = count_nodes(level);
+    if ((level.node_count || level.cpu_count) && std::ssize(part.nodes) != nodes) {
         throw InputError(
             fmt::format("{}: in a release, {} is for the nodes that are named, or else "
                         "for all; name exactly the nodes meant",
-                        first_given(scope.node_count, scope.cpu_count), list));
+                        first_given(level.node_count, level.cpu_count), list));
     }
-    scope.slot_count.reset();
-    for (const Run& run : spread(scope, nodes))
-        if (scope.cpu_lists)
+    level.slot_count.reset();
+    for (const Run& run : spread(level, nodes))
+        if (level.cpu_lists)
             part.cpu_lists.insert(part.cpu_lists.end(), run.nodes, run.share.ids);
         else
             part.cpus_on_node.insert(part.cpus_on_node.end(), run.nodes, run.share.cpus);
 }
 
 /// A number of nodes, of CPUs or of slots.
-void select_number(Selection& part, const Scope& scope) {
+void select_number(Selection& part, const Level& level) {
     // A count that only repeats the length of the node list selects nothing by itself.
-    const bool counts_nodes = count_nodes(scope) != std::ssize(part.nodes);
-    const std::string_view slots = first_given(scope.label, scope.slot_count);
-    const std::string_view cpus = first_given(scope.cpu_count);
-    const std::string_view nodes = counts_nodes ? scope.node_count.name : "";
+    const bool counts_nodes = count_nodes(level) != std::ssize(part.nodes);
+    const std::string_view slots = first_given(level.label, level.slot_count);
+    const std::string_view cpus = first_given(level.cpu_count);
+    const std::string_view nodes = counts_nodes ? level.node_count.name : "";
     if (!nodes.empty() + !cpus.empty() + !slots.empty() > 1) {
         throw InputError(fmt::format("{}: a release cannot name both that and {}",
                                      nodes.empty() ? cpus : nodes, slots.empty() ? cpus : slots));
     }
-    if (scope.slot_count && scope.slot_count->is_range())
-        throw InputError(fmt::format("{}: a release needs an exact number", scope.slot_count.name));
-    part.node_count = counts_nodes ? scope.node_count.value_or(0) : 0;
-    part.cpu_count = scope.cpu_count.value_or(0);
-    part.slot_count = scope.slot_count ? scope.slot_count->min : 0;
-    part.label = scope.label.value_or("");
+    if (level.slot_count && level.slot_count->is_range())
+        throw InputError(fmt::format("{}: a release needs an exact number", level.slot_count.name));
+    part.node_count = counts_nodes ? level.node_count.value_or(0) : 0;
+    part.cpu_count = level.cpu_count.value_or(0);
+    part.slot_count = level.slot_count ? level.slot_count->min : 0;
+    part.label = level.label.value_or("");
 }
 
 void read_part(AllocRequest& request, const Attributes& attributes, Budget& budget) {
-    const Scope& scope = attributes.scope;
-    if (attributes.terms.lend == 0)
-        throw InputError(fmt::format("{}: a loan needs a time", attributes.terms.lend.name));
-    if (scope.cpu_lists && scope.cpu_lists->size() == 1)
-        budget.spend(scope.cpu_lists->front().ranges().size() * request.part.nodes.size());
-    if (scope.cpu_lists || scope.cpus_on_node)
-        select_listed_cpus(request.part, scope);
+    const Level& level = attributes.level;
+    if (attributes.top.lend == 0)
+        throw InputError(fmt::format("{}: a loan needs a time", attributes.top.lend.name));
+    if (level.cpu_lists && level.cpu_lists->size() == 1)
+        budget.spend(level.cpu_lists->front().ranges().size() * request.part.nodes.size());
+    if (level.cpu_lists || level.cpus_on_node)
+        select_listed_cpus(request.part, level);
     else
-        select_number(request.part, scope);
+        select_number(request.part, level);
 }
 
-AllocRequest with_terms(Directive directive, const Terms& terms) {
+AllocRequest from_top_level(Directive directive, const TopLevel& top) {
     return {
         .directive = directive,
-        .request_id = terms.request_id.value_or(""),
-        .allocation_id = terms.allocation_id.value_or(""),
-        .operator_key = terms.operator_key.value_or(""),
-        .duration = terms.duration.value_or(0),
-        .queue = terms.queue.value_or(""),
-        .immediate = terms.immediate.value_or(false),
-        .timeout = terms.timeout.value_or(0),
-        .warning = terms.warning,
-        .ephemeral = terms.ephemeral.value_or(false),
-        .lend = terms.lend.value_or(0),
-        .reason = terms.reason.value_or(""),
+        .request_id = top.request_id.value_or(""),
+        .allocation_id = top.allocation_id.value_or(""),
+        .operator_key = top.operator_key.value_or(""),
+        .duration = top.duration.value_or(0),
+        .queue = top.queue.value_or(""),
+        .immediate = top.immediate.value_or(false),
+        .timeout = top.timeout.value_or(0),
+        .warning = top.warning,
+        .ephemeral = top.ephemeral.value_or(false),
+        .lend = top.lend.value_or(0),
+        .reason = top.reason.value_or(""),
     };
 }
 
 AllocRequest read_request(Directive directive, Infos infos, uid_t caller) {
     Reading reading{caller};
     const Attributes attributes = read_attributes(directive, infos, reading);
-    AllocRequest request = with_terms(directive, attributes.terms);
-    request.hwthreads = hwthreads_of(attributes.scope);
+    AllocRequest request = from_top_level(directive, attributes.top);
+    request.hwthreads = hwthreads_of(attributes.level);
     if (directive == Directive::create || directive == Directive::extend) {
         read_demand(request, attributes, reading.budget);
         return request;
     }
-    if (attributes.scope.nodes) {
-        request.part.nodes = *attributes.scope.nodes;
+    if (attributes.level.nodes) {
+        request.part.nodes = *attributes.level.nodes;
     } else if (directive == Directive::drain || directive == Directive::undrain) {
         throw InputError(
             fmt::format("PMIX_ALLOC_NODE_LIST: must name the nodes to {}", name_of(directive)));

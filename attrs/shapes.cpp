@@ -122,10 +122,10 @@ Request slot_request(const Slots& slots) {
     return slot(label_of(slots.traits), slots.count, std::move(with));
 }
 
-/// The scope's shapes of slot or, if it has none, the one or two that its share divides into.
-std::vector<Slots> slots_in(const Scope& scope, const Share& share) {
+/// The level's shapes of slot or, if it has none, the one or two that its share divides into.
+std::vector<Slots> slots_in(const Level& level, const Share& share) {
     std::vector<Slots> slots;
-    for (const Scope& shape : scope.shapes) {
+    for (const Level& shape : level.shapes) {
         slots.push_back({shape, shape.slot_count.value_or(Count{}),
                          shape.cpus_per_slot.value_or(Count{}), share.ids});
     }
@@ -134,23 +134,23 @@ std::vector<Slots> slots_in(const Scope& scope, const Share& share) {
     const std::int64_t size = share.cpus / share.slots;
     const std::int64_t larger = share.cpus % share.slots;
     if (larger > 0)
-        slots.push_back({scope, Count::exactly(larger), Count::exactly(size + 1), share.ids});
-    const Count cpus = size > 0 ? Count::exactly(size) : scope.cpus_per_slot.value_or(Count{});
-    slots.push_back({scope, Count::exactly(share.slots - larger), cpus, share.ids});
+        slots.push_back({level, Count::exactly(larger), Count::exactly(size + 1), share.ids});
+    const Count cpus = size > 0 ? Count::exactly(size) : level.cpus_per_slot.value_or(Count{});
+    slots.push_back({level, Count::exactly(share.slots - larger), cpus, share.ids});
     return slots;
 }
 
-/// Whether the scope says anything about what to do with a node's CPUs.
-bool divides_nodes(const Scope& scope) {
-    return scope.cpu_count || scope.cpus_on_node || scope.cpu_lists || scope.slot_count ||
-           scope.cpus_per_slot || !scope.shapes.empty() || scope.exclusive == false;
+/// Whether the level says anything about what to do with a node's CPUs.
+bool divides_nodes(const Level& level) {
+    return level.cpu_count || level.cpus_on_node || level.cpu_lists || level.slot_count ||
+           level.cpus_per_slot || !level.shapes.empty() || level.exclusive == false;
 }
 
 /// The attribute, if any, that means nothing until it is known how many nodes there are.
-std::string_view needs_node_count(const Scope& scope) {
-    if (scope.exclusive == true)
-        return scope.exclusive.name;
-    return scope.bandwidth > 0 ? scope.bandwidth.name : "";
+std::string_view needs_node_count(const Level& level) {
+    if (level.exclusive == true)
+        return level.exclusive.name;
+    return level.bandwidth > 0 ? level.bandwidth.name : "";
 }
 
 Request beside_rack_storage(Request slots, const Traits& traits) {
@@ -169,10 +169,10 @@ void add_cluster_storage(std::vector<Request>& resources, const std::vector<Slot
 
 } // namespace
 
-void ask_for_nodes(std::vector<Request>& resources, const Scope& scope, std::int64_t nodes,
+void ask_for_nodes(std::vector<Request>& resources, const Level& level, std::int64_t nodes,
                    const Share& share, Constraint where) {
-    const std::vector<Slots> all = slots_in(scope, share);
-    const bool divided = divides_nodes(scope);
+    const std::vector<Slots> all = slots_in(level, share);
+    const bool divided = divides_nodes(level);
 
     Request node = vertices("node");
     node.constraints = std::move(where);
@@ -181,35 +181,35 @@ void ask_for_nodes(std::vector<Request>& resources, const Scope& scope, std::int
         if (divided)
             node.with.push_back(slot_request(slots));
         else
-            add_devices(node.with, scope);
+            add_devices(node.with, level);
         if (has_storage(slots.traits, Reach::rack))
             on_rack.push_back(storage(slots.traits, slots.count));
     }
-    add_nic(node.with, scope);
+    add_nic(node.with, level);
     if (divided)
-        node.exclusive = scope.exclusive.value_or(false);
+        node.exclusive = level.exclusive.value_or(false);
 
     if (divided && on_rack.empty()) {
         node.count = Count::exactly(nodes);
         resources.push_back(std::move(node));
     } else {
         on_rack.insert(on_rack.begin(), std::move(node));
-        resources.push_back(slot(divided ? group_label : label_of(scope), Count::exactly(nodes),
+        resources.push_back(slot(divided ? group_label : label_of(level), Count::exactly(nodes),
                                  std::move(on_rack)));
     }
     add_cluster_storage(resources, all, nodes);
 }
 
-void ask_for_slots(std::vector<Request>& resources, const Scope& scope, const Share& share,
+void ask_for_slots(std::vector<Request>& resources, const Level& level, const Share& share,
                    const Constraint& where) {
-    const std::vector<Slots> all = slots_in(scope, share);
-    if (const std::string_view attribute = needs_node_count(scope); !attribute.empty()) {
+    const std::vector<Slots> all = slots_in(level, share);
+    if (const std::string_view attribute = needs_node_count(level); !attribute.empty()) {
         if (all.size() > 1 || all.front().count != Count{}) {
             throw InputError(fmt::format("{}: applies to each node, so several slots need "
                                          "PMIX_ALLOC_NUM_NODES or a list of nodes too",
                                          attribute));
         }
-        Scope one_slot = scope;
+        Level one_slot = level;
         one_slot.slot_count.emplace();
         ask_for_nodes(resources, one_slot, 1, share, where);
         return;
@@ -217,7 +217,7 @@ void ask_for_slots(std::vector<Request>& resources, const Scope& scope, const Sh
     for (const Slots& slots : all) {
         Request request = slot_request(slots);
         request.constraints = where;
-        add_nic(request.with, scope);
+        add_nic(request.with, level);
         resources.push_back(has_storage(slots.traits, Reach::rack)
                                 ? beside_rack_storage(std::move(request), slots.traits)
                                 : std::move(request));

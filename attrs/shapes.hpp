@@ -10,12 +10,12 @@
 
 namespace allot::attrs {
 
-/// `nodes` nodes that meet `where`, each with the scope's slots.
-void ask_for_nodes(std::vector<Request>& resources, const Scope& scope, std::int64_t nodes,
+/// `nodes` nodes that meet `where`, each with the level's slots.
+void ask_for_nodes(std::vector<Request>& resources, const Level& level, std::int64_t nodes,
                    const Share& share, Constraint where);
 
-/// The scope's slots, on however many nodes that meet `where` it takes.
-void ask_for_slots(std::vector<Request>& resources, const Scope& scope, const Share& share,
+/// The level's slots, on however many nodes that meet `where` it takes.
+void ask_for_slots(std::vector<Request>& resources, const Level& level, const Share& share,
                    const Constraint& where);
 
 } // namespace allot::attrs

@@ -67,28 +67,28 @@ void check_length(const Given<List>& list, std::int64_t nodes) {
 }
 
 /// What the two lists say each node's number of CPUs is; empty if neither was given.
-std::vector<std::int64_t> listed_cpus(const Scope& scope) {
-    if (!scope.cpu_lists)
-        return scope.cpus_on_node ? *scope.cpus_on_node : std::vector<std::int64_t>{};
-    std::vector<std::int64_t> counts(std::max(length(scope.cpu_lists), length(scope.cpus_on_node)));
+std::vector<std::int64_t> listed_cpus(const Level& level) {
+    if (!level.cpu_lists)
+        return level.cpus_on_node ? *level.cpus_on_node : std::vector<std::int64_t>{};
+    std::vector<std::int64_t> counts(std::max(length(level.cpu_lists), length(level.cpus_on_node)));
     for (std::size_t node = 0; node < counts.size(); ++node) {
-        counts[node] = entry_for(*scope.cpu_lists, node).size();
-        if (scope.cpus_on_node && entry_for(*scope.cpus_on_node, node) != counts[node]) {
+        counts[node] = entry_for(*level.cpu_lists, node).size();
+        if (level.cpus_on_node && entry_for(*level.cpus_on_node, node) != counts[node]) {
             throw InputError(fmt::format(
-                "{}: entry {} is {}, but {} names {} there", scope.cpus_on_node.name, node + 1,
-                entry_for(*scope.cpus_on_node, node), scope.cpu_lists.name, counts[node]));
+                "{}: entry {} is {}, but {} names {} there", level.cpus_on_node.name, node + 1,
+                entry_for(*level.cpus_on_node, node), level.cpu_lists.name, counts[node]));
         }
     }
     return counts;
 }
 
-/// Works out a scope's totals, and then each node's part of them.
+/// Works out a level's totals, and then each node's part of them.
 class Spreader {
 public:
-    Spreader(const Scope& scope, std::int64_t nodes)
-        : scope_(scope), nodes_(std::max<std::int64_t>(nodes, 1)),
-          list_name_(first_given(scope.cpu_lists, scope.cpus_on_node)),
-          cpus_name_(scope.cpu_count ? scope.cpu_count.name : list_name_) {
+    Spreader(const Level& level, std::int64_t nodes)
+        : level_(level), nodes_(std::max<std::int64_t>(nodes, 1)),
+          list_name_(first_given(level.cpu_lists, level.cpus_on_node)),
+          cpus_name_(level.cpu_count ? level.cpu_count.name : list_name_) {
         count_cpus();
         count_slots(nodes);
     }
@@ -97,7 +97,7 @@ public:
         std::vector<Run> runs;
         for (std::int64_t node = 0; node < nodes_;) {
             const std::int64_t end =
-                length(scope_.cpu_lists) > 1
+                length(level_.cpu_lists) > 1
                     ? node + 1
                     : std::min({nodes_, cpus_.next_change(node), slots_.next_change(node)});
             Share share = share_of(node);
@@ -112,24 +112,24 @@ public:
 private:
     void count_cpus() {
         if (list_name_.empty()) {
-            cpus_ = {scope_.cpu_count.value_or(0), nodes_};
-            if (scope_.cpu_count)
+            cpus_ = {level_.cpu_count.value_or(0), nodes_};
+            if (level_.cpu_count)
                 check_one_each(cpus_.total(), cpus_name_);
             return;
         }
-        cpus_ = {listed_cpus(scope_), nodes_, list_name_};
-        if (scope_.cpu_count && *scope_.cpu_count != cpus_.total()) {
+        cpus_ = {listed_cpus(level_), nodes_, list_name_};
+        if (level_.cpu_count && *level_.cpu_count != cpus_.total()) {
             throw InputError(fmt::format("{}: is {}, but {} adds up to {}", cpus_name_,
-                                         *scope_.cpu_count, list_name_, cpus_.total()));
+                                         *level_.cpu_count, list_name_, cpus_.total()));
         }
     }
 
     void count_slots(std::int64_t named_nodes) {
         std::int64_t slots =
             named_nodes > 0 ? named_nodes : std::max<std::int64_t>(cpus_.total(), 1);
-        if (scope_.slot_count)
+        if (level_.slot_count)
             slots = given_slots();
-        if (cpus_.total() > 0 && scope_.cpus_per_slot)
+        if (cpus_.total() > 0 && level_.cpus_per_slot)
             slots = slots_of_given_size();
         slots_ = {slots, nodes_};
         // Slots are all of one size wherever the numbers allow, and the CPUs then follow them.
@@ -140,7 +140,7 @@ private:
     }
 
     std::int64_t given_slots() const {
-        const Given<Count>& slots = scope_.slot_count;
+        const Given<Count>& slots = level_.slot_count;
         if (slots->is_range())
             throw InputError(fmt::format("{}: may be a range only inside allot.slot", slots.name));
         check_one_each(slots->min, slots.name);
@@ -152,7 +152,7 @@ private:
     }
 
     std::int64_t slots_of_given_size() const {
-        const Given<Count>& size = scope_.cpus_per_slot;
+        const Given<Count>& size = level_.cpus_per_slot;
         const bool divides =
             list_name_.empty() ? cpus_.total() % size->min == 0 : cpus_.all_multiples_of(size->min);
         if (size->is_range() || !divides) {
@@ -161,9 +161,9 @@ private:
                                          size->text()));
         }
         const std::int64_t slots = cpus_.total() / size->min;
-        if (scope_.slot_count && scope_.slot_count->min != slots) {
+        if (level_.slot_count && level_.slot_count->min != slots) {
             throw InputError(fmt::format("{}: is {}, but {} and {} make it {}",
-                                         scope_.slot_count.name, scope_.slot_count->min, cpus_name_,
+                                         level_.slot_count.name, level_.slot_count->min, cpus_name_,
                                          size.name, slots));
         }
         if (slots < nodes_) {
@@ -189,15 +189,15 @@ private:
             share.slots = share.cpus / slot_size_;
         } else if (share.cpus > 0 && share.slots > share.cpus) {
             throw InputError(fmt::format("{}: puts {} slots on node {}, where {} has only {}",
-                                         scope_.slot_count.name, share.slots, node + 1, list_name_,
+                                         level_.slot_count.name, share.slots, node + 1, list_name_,
                                          share.cpus));
         }
-        if (scope_.cpu_lists)
-            share.ids = entry_for(*scope_.cpu_lists, node);
+        if (level_.cpu_lists)
+            share.ids = entry_for(*level_.cpu_lists, node);
         return share;
     }
 
-    const Scope& scope_;
+    const Level& level_;
     std::int64_t nodes_;
     std::string_view list_name_; ///< of the attribute that lists each node's CPUs, if any does
     std::string_view cpus_name_; ///< of the one that gives their total
@@ -207,30 +207,30 @@ private:
 };
 
 /// The nodes that the CPU lists alone call for.
-std::int64_t nodes_in_lists(const Scope& scope) {
-    const std::int64_t entries = std::max(length(scope.cpus_on_node), length(scope.cpu_lists));
-    if (entries != 1 || !scope.cpu_count)
+std::int64_t nodes_in_lists(const Level& level) {
+    const std::int64_t entries = std::max(length(level.cpus_on_node), length(level.cpu_lists));
+    if (entries != 1 || !level.cpu_count)
         return entries;
     // One entry and a total: as many such nodes as make the total.
-    return std::max<std::int64_t>(*scope.cpu_count / listed_cpus(scope).front(), 1);
+    return std::max<std::int64_t>(*level.cpu_count / listed_cpus(level).front(), 1);
 }
 
 } // namespace
 
-std::int64_t count_nodes(const Scope& scope) {
-    const std::int64_t named = length(scope.nodes);
-    const std::int64_t nodes = scope.node_count.value_or(named > 0 ? named : nodes_in_lists(scope));
-    if (scope.nodes && nodes > named) {
-        throw InputError(fmt::format("{}: is {}, but {} names only {}", scope.node_count.name,
-                                     nodes, scope.nodes.name, named));
+std::int64_t count_nodes(const Level& level) {
+    const std::int64_t named = length(level.nodes);
+    const std::int64_t nodes = level.node_count.value_or(named > 0 ? named : nodes_in_lists(level));
+    if (level.nodes && nodes > named) {
+        throw InputError(fmt::format("{}: is {}, but {} names only {}", level.node_count.name,
+                                     nodes, level.nodes.name, named));
     }
-    check_length(scope.cpus_on_node, nodes);
-    check_length(scope.cpu_lists, nodes);
+    check_length(level.cpus_on_node, nodes);
+    check_length(level.cpu_lists, nodes);
     return nodes;
 }
 
-std::vector<Run> spread(const Scope& scope, std::int64_t nodes) {
-    return Spreader{scope, nodes}.runs();
+std::vector<Run> spread(const Level& level, std::int64_t nodes) {
+    return Spreader{level, nodes}.runs();
 }
 
 std::int64_t times(std::int64_t first, std::int64_t second, std::string_view attribute) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "attrs/scope.hpp"
+#include "attrs/level.hpp"
 
 #include <vector>
 
@@ -24,12 +24,12 @@ struct Run {
     Share share;
 };
 
-/// How many nodes the scope asks for, by any means; 0 if it leaves that open.
-std::int64_t count_nodes(const Scope& scope);
+/// How many nodes the level asks for, by any means; 0 if it leaves that open.
+std::int64_t count_nodes(const Level& level);
 
 /// Each node's share, in order. With `nodes` 0 it is one run of one node, which stands for however
 /// many it takes. The cost does not depend on `nodes`, unless there is a list that long.
-std::vector<Run> spread(const Scope& scope, std::int64_t nodes);
+std::vector<Run> spread(const Level& level, std::int64_t nodes);
 
 /// Throws InputError if the product is past the limit on counts.
 std::int64_t times(std::int64_t first, std::int64_t second, std::string_view attribute);

@@ -12,17 +12,17 @@
 
 namespace allot::attrs {
 
-/// Reads one info array into its scope.
+/// Reads one info array into its level.
 class ArrayReader {
 public:
     Directive directive;
     Place place;
     Reading& reading;
-    Terms& terms;
-    Scope& scope;
+    TopLevel& top;
+    Level& level;
 
     const Attribute* current = nullptr;
-    /// Put aside until the scope's traits, which they inherit, are all known.
+    /// Put aside until the level's traits, which they inherit, are all known.
     std::vector<Infos> shapes;
     std::vector<Infos> groups;
 
@@ -50,7 +50,7 @@ private:
     void read_entry(const pmix_info_t& info);
     void check_use(const Attribute& attribute) const;
     void read_nested(std::string_view key, Place inner, const std::vector<Infos>& arrays,
-                     std::vector<Scope>& scopes);
+                     std::vector<Level>& levels);
 };
 
 namespace {
@@ -60,12 +60,12 @@ constexpr std::size_t max_nested_arrays = 10'000;
 
 template <auto field, auto read>
 void term(ArrayReader& reader, const pmix_info_t& info) {
-    reader.give(reader.terms.*field, read(info));
+    reader.give(reader.top.*field, read(info));
 }
 
 template <auto field, auto read>
 void value(ArrayReader& reader, const pmix_info_t& info) {
-    reader.give(reader.scope.*field, read(info));
+    reader.give(reader.level.*field, read(info));
 }
 
 template <auto field, auto read>
@@ -73,7 +73,7 @@ void list(ArrayReader& reader, const pmix_info_t& info) {
     auto entries = read(info, reader.reading);
     if (entries.empty())
         throw InputError("is empty");
-    reader.give(reader.scope.*field, std::move(entries));
+    reader.give(reader.level.*field, std::move(entries));
 }
 
 template <auto arrays>
@@ -85,19 +85,19 @@ void nested(ArrayReader& reader, const pmix_info_t& info) {
 
 void exclude(ArrayReader& reader, const pmix_info_t& info) {
     const std::vector<std::string> names = read_hosts(info, reader.reading);
-    std::vector<std::string>& excluded = reader.accumulate(reader.scope.excluded);
+    std::vector<std::string>& excluded = reader.accumulate(reader.level.excluded);
     excluded.insert(excluded.end(), names.begin(), names.end());
 }
 
 void require(ArrayReader& reader, const pmix_info_t& info) {
     Constraint constraint = parse_constraint(read_text(info));
     reader.reading.budget.spend(constraint);
-    reader.accumulate(reader.scope.required).push_back(std::move(constraint));
+    reader.accumulate(reader.level.required).push_back(std::move(constraint));
 }
 
 void fabric(ArrayReader& reader, const pmix_info_t& info) {
-    reader.give(reader.scope.fabric, true);
-    ArrayReader{reader.directive, Place::fabric, reader.reading, reader.terms, reader.scope}.read(
+    reader.give(reader.level.fabric, true);
+    ArrayReader{reader.directive, Place::fabric, reader.reading, reader.top, reader.level}.read(
         read_infos(info));
 }
 
@@ -119,67 +119,67 @@ constexpr SetOf of_fabric{Place::request, Place::nodes, Place::fabric};
 // clang-format off
 constexpr auto table = std::to_array<Attribute>({
     {STANDARD(PMIX_ALLOC_NUM_NODES), "number", counting, of_nodes,
-        value<&Scope::node_count, read_positive>},
+        value<&Level::node_count, read_positive>},
     {STANDARD(PMIX_ALLOC_NODE_LIST), "hosts", naming, of_nodes,
-        list<&Scope::nodes, read_hosts>},
+        list<&Level::nodes, read_hosts>},
     {STANDARD(PMIX_HOST), "hosts", naming, of_nodes,
-        list<&Scope::nodes, read_hosts>},
+        list<&Level::nodes, read_hosts>},
     {STANDARD(PMIX_HOSTFILE), "text", naming, of_nodes,
-        list<&Scope::nodes, read_hostfile>},
+        list<&Level::nodes, read_hostfile>},
     {"PMIX_ALLOC_EXCLUDE", key_exclude, "hosts", asking, of_nodes, exclude},
     {OWN("allot.requires"), "text", asking, of_nodes, require},
     {OWN("allot.exclusive"), "flag", asking, of_nodes,
-        value<&Scope::exclusive, read_flag>},
+        value<&Level::exclusive, read_flag>},
 
     {STANDARD(PMIX_ALLOC_NUM_CPUS), "number", counting, of_nodes,
-        value<&Scope::cpu_count, read_positive>},
+        value<&Level::cpu_count, read_positive>},
     {STANDARD(PMIX_ALLOC_NUM_CPU_LIST), "list", counting, of_nodes,
-        list<&Scope::cpus_on_node, read_cpu_counts>},
+        list<&Level::cpus_on_node, read_cpu_counts>},
     {STANDARD(PMIX_ALLOC_CPU_LIST), "list", counting, of_nodes,
-        list<&Scope::cpu_lists, read_cpu_lists>},
+        list<&Level::cpu_lists, read_cpu_lists>},
     {OWN("allot.hwthreads"), "flag", counting, of_nodes,
-        value<&Scope::hwthreads, read_flag>},
+        value<&Level::hwthreads, read_flag>},
 
     {STANDARD(PMIX_NUM_SLOTS), "count", counting, of_slots,
-        value<&Scope::slot_count, read_count>},
+        value<&Level::slot_count, read_count>},
     {STANDARD(PMIX_CPUS_PER_PROC), "count", asking, of_slots,
-        value<&Scope::cpus_per_slot, read_count>},
+        value<&Level::cpus_per_slot, read_count>},
     {STANDARD(PMIX_ALLOC_MEM_SIZE), "size", asking, of_slots,
-        value<&Scope::memory, read_size>},
+        value<&Level::memory, read_size>},
     {OWN("allot.gpus"), "number", asking, of_slots,
-        value<&Scope::gpus, read_natural>},
+        value<&Level::gpus, read_natural>},
     {OWN("allot.storage"), "size", asking, of_slots,
-        value<&Scope::storage, read_size>},
+        value<&Level::storage, read_size>},
     {STANDARD(PMIX_STORAGE_ACCESSIBILITY), "bits", asking, of_slots,
-        value<&Scope::reach, read_reach>},
+        value<&Level::reach, read_reach>},
     {STANDARD(PMIX_STORAGE_MEDIUM), "bits", asking, of_slots,
-        value<&Scope::media, read_media>},
+        value<&Level::media, read_media>},
     {OWN("allot.label"), "name", counting, of_slots,
-        value<&Scope::label, read_name>},
+        value<&Level::label, read_name>},
 
     {STANDARD(PMIX_ALLOC_FABRIC_TYPE), "name", asking, of_fabric,
-        value<&Scope::fabric_type, read_word>},
+        value<&Level::fabric_type, read_word>},
     {STANDARD(PMIX_ALLOC_BANDWIDTH), "real", asking, of_fabric,
-        value<&Scope::bandwidth, read_bandwidth>},
+        value<&Level::bandwidth, read_bandwidth>},
     {STANDARD(PMIX_ALLOC_FABRIC), "array", asking, of_nodes, fabric},
 
     {OWN("allot.slot"), "array", asking, of_nodes, nested<&ArrayReader::shapes>},
     {OWN("allot.nodes"), "array", asking, top, nested<&ArrayReader::groups>},
-    {OWN("allot.jobspec"), "text", asking, top, term<&Terms::jobspec, read_text>},
+    {OWN("allot.jobspec"), "text", asking, top, term<&TopLevel::jobspec, read_text>},
 
-    {STANDARD(PMIX_ALLOC_TIME), "time", asking, top, term<&Terms::duration, read_seconds>},
+    {STANDARD(PMIX_ALLOC_TIME), "time", asking, top, term<&TopLevel::duration, read_seconds>},
     {"PMIX_ALLOC_WARN_TIMEOUT", key_warning, "time", asking, top,
-        term<&Terms::warning, read_seconds>},
-    {STANDARD(PMIX_ALLOC_QUEUE), "name", asking, top, term<&Terms::queue, read_name>},
-    {STANDARD(PMIX_IMMEDIATE), "flag", every, top, term<&Terms::immediate, read_flag>},
-    {STANDARD(PMIX_TIMEOUT), "time", every, top, term<&Terms::timeout, read_seconds>},
-    {OWN("allot.ephemeral"), "flag", asking, top, term<&Terms::ephemeral, read_flag>},
+        term<&TopLevel::warning, read_seconds>},
+    {STANDARD(PMIX_ALLOC_QUEUE), "name", asking, top, term<&TopLevel::queue, read_name>},
+    {STANDARD(PMIX_IMMEDIATE), "flag", every, top, term<&TopLevel::immediate, read_flag>},
+    {STANDARD(PMIX_TIMEOUT), "time", every, top, term<&TopLevel::timeout, read_seconds>},
+    {OWN("allot.ephemeral"), "flag", asking, top, term<&TopLevel::ephemeral, read_flag>},
 
-    {STANDARD(PMIX_ALLOC_REQ_ID), "name", every, top, term<&Terms::request_id, read_name>},
-    {STANDARD(PMIX_ALLOC_ID), "name", existing, top, term<&Terms::allocation_id, read_id>},
-    {"PMIX_ALLOC_LEND", key_lend, "time", {release}, top, term<&Terms::lend, read_seconds>},
-    {OWN("allot.key"), "name", every, top, term<&Terms::operator_key, read_id>},
-    {OWN("allot.reason"), "name", {drain}, top, term<&Terms::reason, read_name>},
+    {STANDARD(PMIX_ALLOC_REQ_ID), "name", every, top, term<&TopLevel::request_id, read_name>},
+    {STANDARD(PMIX_ALLOC_ID), "name", existing, top, term<&TopLevel::allocation_id, read_id>},
+    {"PMIX_ALLOC_LEND", key_lend, "time", {release}, top, term<&TopLevel::lend, read_seconds>},
+    {OWN("allot.key"), "name", every, top, term<&TopLevel::operator_key, read_id>},
+    {OWN("allot.reason"), "name", {drain}, top, term<&TopLevel::reason, read_name>},
 });
 // clang-format on
 
@@ -196,8 +196,8 @@ std::string_view name_of(Place place) {
 void ArrayReader::read(Infos infos) {
     for (const pmix_info_t& info : infos)
         read_entry(info);
-    read_nested("allot.slot", Place::slot, shapes, scope.shapes);
-    read_nested("allot.nodes", Place::nodes, groups, scope.groups);
+    read_nested("allot.slot", Place::slot, shapes, level.shapes);
+    read_nested("allot.nodes", Place::nodes, groups, level.groups);
 }
 
 void ArrayReader::read_entry(const pmix_info_t& info) {
@@ -230,11 +230,11 @@ void ArrayReader::check_use(const Attribute& attribute) const {
 }
 
 void ArrayReader::read_nested(std::string_view key, Place inner, const std::vector<Infos>& arrays,
-                              std::vector<Scope>& scopes) {
+                              std::vector<Level>& levels) {
     for (std::size_t index = 0; index < arrays.size(); ++index) {
-        Scope& inside = scopes.emplace_back(Scope{static_cast<const Traits&>(scope)});
+        Level& inside = levels.emplace_back(Level{static_cast<const Traits&>(level)});
         within(key, index, [&] {
-            ArrayReader{directive, inner, reading, terms, inside}.read(arrays[index]);
+            ArrayReader{directive, inner, reading, top, inside}.read(arrays[index]);
         });
     }
 }
@@ -245,7 +245,7 @@ std::span<const Attribute> attribute_table() {
 
 Attributes read_attributes(Directive directive, Infos infos, Reading& reading) {
     Attributes attributes;
-    ArrayReader{directive, Place::request, reading, attributes.terms, attributes.scope}.read(infos);
+    ArrayReader{directive, Place::request, reading, attributes.top, attributes.level}.read(infos);
     return attributes;
 }
 

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "attrs/level.hpp"
 #include "attrs/request.hpp"
-#include "attrs/scope.hpp"
 
 #include <span>
 #include <string_view>
@@ -42,8 +42,8 @@ struct Attribute {
 std::span<const Attribute> attribute_table();
 
 struct Attributes {
-    Terms terms;
-    Scope scope;
+    TopLevel top;
+    Level level;
 };
 
 /// Throws InputError, or a Refusal for an attribute that is required but unsupported.

@@ -16,29 +16,29 @@ namespace {
 using Names = std::vector<std::string>;
 using NameSet = std::unordered_set<std::string_view>;
 
-std::string_view first_cpu_total(const Scope& scope) {
-    return first_given(scope.cpu_count, scope.cpus_on_node, scope.cpu_lists, scope.slot_count);
+std::string_view first_cpu_total(const Level& level) {
+    return first_given(level.cpu_count, level.cpus_on_node, level.cpu_lists, level.slot_count);
 }
 
-/// The first attribute that says how many nodes or slots the scope itself has.
-std::string_view first_total(const Scope& scope) {
-    if (!scope.shapes.empty())
+/// The first attribute that says how many nodes or slots the level itself has.
+std::string_view first_total(const Level& level) {
+    if (!level.shapes.empty())
         return "allot.slot";
-    const std::string_view nodes = first_given(scope.node_count, scope.nodes);
-    return nodes.empty() ? first_cpu_total(scope) : nodes;
+    const std::string_view nodes = first_given(level.node_count, level.nodes);
+    return nodes.empty() ? first_cpu_total(level) : nodes;
 }
 
 /// The first attribute that asks for something.
-std::string_view first_demand(const Scope& scope) {
-    const std::string_view total = scope.groups.empty() ? first_total(scope) : "allot.nodes";
-    return total.empty() ? first_given(scope.cpus_per_slot, scope.gpus, scope.memory, scope.storage,
-                                       scope.fabric, scope.fabric_type, scope.bandwidth)
+std::string_view first_demand(const Level& level) {
+    const std::string_view total = level.groups.empty() ? first_total(level) : "allot.nodes";
+    return total.empty() ? first_given(level.cpus_per_slot, level.gpus, level.memory, level.storage,
+                                       level.fabric, level.fabric_type, level.bandwidth)
                          : total;
 }
 
 /// The first attribute that only qualifies a demand, constraints aside.
-std::string_view first_qualifier(const Scope& scope) {
-    return first_given(scope.exclusive, scope.label, scope.reach, scope.media);
+std::string_view first_qualifier(const Level& level) {
+    return first_given(level.exclusive, level.label, level.reach, level.media);
 }
 
 void refuse_together(std::string_view attribute, std::string_view other, std::string_view remedy) {
@@ -46,36 +46,36 @@ void refuse_together(std::string_view attribute, std::string_view other, std::st
         throw InputError(fmt::format("{}: cannot stand beside {}; {}", attribute, other, remedy));
 }
 
-bool names_storage(const Scope& scope) {
-    return scope.storage || std::ranges::any_of(scope.shapes, names_storage) ||
-           std::ranges::any_of(scope.groups, names_storage);
+bool names_storage(const Level& level) {
+    return level.storage || std::ranges::any_of(level.shapes, names_storage) ||
+           std::ranges::any_of(level.groups, names_storage);
 }
 
 /// A kind of storage must be about some amount, in the array that gives it or in one nested there.
-void check_storage(const Scope& scope, const Traits& outer) {
-    const bool is_own = (scope.reach && !outer.reach) || (scope.media && !outer.media);
-    if (is_own && !names_storage(scope)) {
+void check_storage(const Level& level, const Traits& outer) {
+    const bool is_own = (level.reach && !outer.reach) || (level.media && !outer.media);
+    if (is_own && !names_storage(level)) {
         throw InputError(fmt::format("{}: needs allot.storage to say how much",
-                                     first_given(scope.reach, scope.media)));
+                                     first_given(level.reach, level.media)));
     }
-    for (const auto* nested : {&scope.shapes, &scope.groups})
-        for (const Scope& inner : *nested)
-            check_storage(inner, scope);
+    for (const auto* nested : {&level.shapes, &level.groups})
+        for (const Level& inner : *nested)
+            check_storage(inner, level);
 }
 
 Constraint on_hosts(Names names) {
     return {.op = Constraint::Op::hostlist, .values = std::move(names)};
 }
 
-Constraint constraint_of(const Scope& scope) {
-    std::vector<Constraint> all = scope.required.value_or(std::vector<Constraint>{});
-    if (scope.excluded && !scope.excluded->empty())
-        all.push_back(negation(on_hosts(*scope.excluded)));
+Constraint constraint_of(const Level& level) {
+    std::vector<Constraint> all = level.required.value_or(std::vector<Constraint>{});
+    if (level.excluded && !level.excluded->empty())
+        all.push_back(negation(on_hosts(*level.excluded)));
     return all_of(std::move(all));
 }
 
-NameSet excluded_by(const Scope& scope) {
-    return scope.excluded ? NameSet{scope.excluded->begin(), scope.excluded->end()} : NameSet{};
+NameSet excluded_by(const Level& level) {
+    return level.excluded ? NameSet{level.excluded->begin(), level.excluded->end()} : NameSet{};
 }
 
 std::size_t count_requests(std::span<const Request> requests) {
@@ -88,7 +88,7 @@ std::size_t count_requests(std::span<const Request> requests) {
 /// Builds the jobspec a group of nodes at a time.
 class Translator {
 public:
-    Translator(const Scope& request, Budget& budget)
+    Translator(const Level& request, Budget& budget)
         : request_(request), budget_(budget), excluded_(excluded_by(request)) {
         jobspec_.constraints = constraint_of(request);
     }
@@ -99,14 +99,14 @@ public:
         else
             refuse_together(first_total(request_), "allot.nodes", "give it inside each group");
         for (std::size_t index = 0; index < request_.groups.size(); ++index) {
-            const Scope& group = request_.groups[index];
+            const Level& group = request_.groups[index];
             within("allot.nodes", index, [&] { add_group(group, constraint_of(group)); });
         }
         return {std::move(jobspec_), std::move(named_)};
     }
 
 private:
-    void add_group(const Scope& group, Constraint where) {
+    void add_group(const Level& group, Constraint where) {
         if (first_demand(group).empty())
             throw InputError("asks for nothing");
         if (!group.shapes.empty()) {
@@ -140,7 +140,7 @@ private:
     }
 
     /// Nodes with the same share become one request, wherever they stand in the list.
-    void add_named_nodes(const Scope& group, const Names& names, const std::vector<Run>& runs,
+    void add_named_nodes(const Level& group, const Names& names, const std::vector<Run>& runs,
                          const Constraint& where) {
         std::map<Share, Names, std::greater<>> alike;
         auto next = names.begin();
@@ -159,7 +159,7 @@ private:
     }
 
     /// Checks that `nodes` of the names are neither excluded nor certain to go to another group.
-    void note_names(const Scope& group, const Names& names, std::int64_t nodes) {
+    void note_names(const Level& group, const Names& names, std::int64_t nodes) {
         const NameSet excluded_here = &group == &request_ ? NameSet{} : excluded_by(group);
         std::int64_t spare = std::ssize(names) - nodes;
         for (const std::string& name : names) {
@@ -185,7 +185,7 @@ private:
         }
     }
 
-    const Scope& request_;
+    const Level& request_;
     Budget& budget_;
     NameSet excluded_;
     NameSet taken_;
@@ -195,7 +195,7 @@ private:
     std::size_t requests_ = 0;
 };
 
-Jobspec from_text(const Scope& request, std::string_view text) {
+Jobspec from_text(const Level& request, std::string_view text) {
     for (const std::string_view attribute : {first_demand(request), first_qualifier(request)})
         refuse_together(attribute, "allot.jobspec", "say it in the jobspec");
     limit_size(text, limits::sent_jobspec_bytes, "allot.jobspec");
@@ -206,7 +206,7 @@ Jobspec from_text(const Scope& request, std::string_view text) {
 
 } // namespace
 
-Translation translate(const Scope& request, const Given<std::string_view>& jobspec_text,
+Translation translate(const Level& request, const Given<std::string_view>& jobspec_text,
                       Budget& budget) {
     if (jobspec_text)
         return {from_text(request, *jobspec_text)};

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "attrs/scope.hpp"
+#include "attrs/level.hpp"
 #include "matcher/jobspec/jobspec.hpp"
 
 #include <optional>
@@ -15,7 +15,7 @@ struct Translation {
 };
 
 /// The jobspec that a request's attributes stand for. Throws InputError if they disagree.
-Translation translate(const Scope& request, const Given<std::string_view>& jobspec_text,
+Translation translate(const Level& request, const Given<std::string_view>& jobspec_text,
                       Budget& budget);
 
 } // namespace allot::attrs

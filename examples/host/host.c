@@ -2,7 +2,7 @@
  *
  *     host PLUGIN [CLUSTER]
  *
- * It prints its URI, and serves PMIx tools until SIGINT or SIGTERM. See docs/hosts.md.
+ * It prints its URI, and serves PMIx tools until SIGINT or SIGTERM. See docs/embedding.md.
  */
 #include <allot.h>
 #include <pmix.h>

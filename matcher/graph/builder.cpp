@@ -91,11 +91,11 @@ public:
     void finish_vertex(Graph::vertex_descriptor vertex, const Graph& graph) {
         --depth_;
         const Handle parent = graph[vertex].parent;
-        if (!graph[vertex].site || parent == ContainmentTree::none)
+        if (!graph[vertex].location || parent == ContainmentTree::none)
             return;
         if (graph[parent].host)
             throw InputError(fmt::format("host {} contains another host", tree_->path(parent)));
-        tree_->graph[parent].site = true;
+        tree_->graph[parent].location = true;
     }
 
 private:
@@ -133,7 +133,7 @@ std::string ContainmentTree::path(Handle vertex) const {
 
 Handle check(ContainmentTree& tree) {
     const Handle root = only_root(tree.graph);
-    tree.graph[root].site = true;
+    tree.graph[root].location = true;
     std::vector<boost::default_color_type> colours(num_vertices(tree.graph), boost::white_color);
     boost::depth_first_visit(tree.graph, root, Inspector(tree), colours.data());
     if (const auto missed = std::ranges::find(colours, boost::white_color); missed != colours.end())
@@ -157,7 +157,7 @@ Handle ClusterBuilder::add(const Resource& resource) {
                                          .parts_from = vertex,
                                          .down = resource.down,
                                          .host = host,
-                                         .site = host};
+                                         .location = host};
     check_word(host ? "host name" : "name", record.name, host ? "/ ,[]" : "/");
     add_vertex(record, tree_->graph);
     for (const Resource& child : resource.contents)

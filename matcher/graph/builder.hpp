@@ -12,8 +12,8 @@ inline constexpr std::size_t max_tree_depth = 32;
 inline constexpr std::size_t max_described_vertices = 5'000'000;
 /// Vertices in all, however they were described.
 inline constexpr std::int64_t max_cluster_vertices = 500'000'000;
-/// Parts of one site.
-inline constexpr std::size_t max_site_parts = 60'000;
+/// Parts of one location.
+inline constexpr std::size_t max_location_parts = 60'000;
 
 struct ContainmentTree;
 

@@ -28,51 +28,53 @@ std::string Type::measure(Amount amount) const {
 }
 
 Cluster::Cluster(std::vector<Type> types, std::vector<Layout> layouts, std::vector<Kind> kinds,
-                 std::vector<Site> sites, std::vector<Queue> queues)
+                 std::vector<Location> locations, std::vector<Queue> queues)
     : types_(std::move(types)), layouts_(std::move(layouts)), kinds_(std::move(kinds)),
-      sites_(std::move(sites)), queues_(std::move(queues)) {
+      locations_(std::move(locations)), queues_(std::move(queues)) {
     const auto named = [this](std::string_view type) { return find_type(type).value_or(no_type); };
     known_ = {named("node"),     named("socket"), named("numa"),   named("core"),
               named("hwthread"), named("gpu"),    named("memory"), named("ssd")};
 
-    sites_by_name_.reserve(sites_.size());
-    for (SiteId id = 0; id < sites_.size(); ++id) {
+    locations_by_name_.reserve(locations_.size());
+    for (LocationId id = 0; id < locations_.size(); ++id) {
         if (!is_host(id))
             continue;
         hosts_.push_back(id);
-        if (const auto [known, is_new] = sites_by_name_.emplace(sites_[id].name, id); !is_new)
-            throw InputError(fmt::format("two hosts are named '{}': {} and {}", sites_[id].name,
+        if (const auto [known, is_new] = locations_by_name_.emplace(locations_[id].name, id);
+            !is_new)
+            throw InputError(fmt::format("two hosts are named '{}': {} and {}", locations_[id].name,
                                          path({known->second}), path({id})));
     }
-    for (SiteId id = 0; id < sites_.size(); ++id)
+    for (LocationId id = 0; id < locations_.size(); ++id)
         if (!is_host(id))
-            sites_by_name_.emplace(sites_[id].name, id);
+            locations_by_name_.emplace(locations_[id].name, id);
 
-    const auto rank = [this](SiteId id) { return sites_[id].rank; };
+    const auto rank = [this](LocationId id) { return locations_[id].rank; };
     std::ranges::stable_sort(hosts_, {}, rank);
     if (const auto twin = std::ranges::adjacent_find(hosts_, {}, rank); twin != hosts_.end())
-        throw InputError(fmt::format("hosts '{}' and '{}' both have rank {}", sites_[twin[0]].name,
-                                     sites_[twin[1]].name, rank(*twin)));
+        throw InputError(fmt::format("hosts '{}' and '{}' both have rank {}",
+                                     locations_[twin[0]].name, locations_[twin[1]].name,
+                                     rank(*twin)));
 }
 
 const std::string& Cluster::name(Vertex vertex) const {
-    return vertex.part == 0 ? site(vertex.site).name : part(vertex).name;
+    return vertex.part == 0 ? location(vertex.location).name : part(vertex).name;
 }
 
 const Properties& Cluster::properties(Vertex vertex) const {
-    return vertex.part == 0 ? kind_of(vertex.site).properties : part(vertex).properties;
+    return vertex.part == 0 ? kind_of(vertex.location).properties : part(vertex).properties;
 }
 
 bool Cluster::is_down(Vertex vertex) const {
-    return kind_of(vertex.site).down || part(vertex).down;
+    return kind_of(vertex.location).down || part(vertex).down;
 }
 
 std::string Cluster::path(Vertex vertex) const {
     std::string result;
     if (vertex.part != 0)
-        result = path({vertex.site, part(vertex).parent});
-    else if (vertex.site != 0)
-        result = path({site(vertex.site).parent});
+        result = path({vertex.location, part(vertex).parent});
+    else if (vertex.location != 0)
+        result = path({location(vertex.location).parent});
     result += '/';
     result += name(vertex);
     return result;
@@ -85,7 +87,7 @@ std::optional<Vertex> Cluster::find_path(std::string_view path) const {
         path.remove_prefix(step.size() + 1);
         if (found)
             found = find_child(*found, step);
-        else if (step == sites_[0].name)
+        else if (step == locations_[0].name)
             found = Vertex{};
         if (!found)
             break;
@@ -94,19 +96,20 @@ std::optional<Vertex> Cluster::find_path(std::string_view path) const {
 }
 
 std::optional<Vertex> Cluster::find_child(Vertex parent, std::string_view name) const {
-    const std::optional<SiteId> named = parent.part == 0 ? find_site(name) : std::nullopt;
-    if (named && sites_[*named].parent == parent.site)
+    const std::optional<LocationId> named = parent.part == 0 ? find_location(name) : std::nullopt;
+    if (named && locations_[*named].parent == parent.location)
         return Vertex{*named};
 
-    const std::vector<Part>& parts = layout_of(parent.site).parts;
+    const std::vector<Part>& parts = layout_of(parent.location).parts;
     for (PartId id = parent.part + 1; id < parts[parent.part].end; id = parts[id].end)
         if (parts[id].name == name)
-            return Vertex{parent.site, id};
+            return Vertex{parent.location, id};
 
-    // Sites other than hosts may share a name, and only one of them is in the index.
+    // Locations other than hosts may share a name, and only one of them is in the index.
     if (named)
-        for (SiteId id = parent.site + 1; id < sites_[parent.site].end; id = sites_[id].end)
-            if (sites_[id].name == name)
+        for (LocationId id = parent.location + 1; id < locations_[parent.location].end;
+             id = locations_[id].end)
+            if (locations_[id].name == name)
                 return Vertex{id};
     return std::nullopt;
 }
@@ -118,16 +121,16 @@ std::optional<TypeId> Cluster::find_type(std::string_view name) const {
     return static_cast<TypeId>(found - types_.begin());
 }
 
-std::optional<SiteId> Cluster::find_site(std::string_view name) const {
-    const auto found = sites_by_name_.find(name);
-    if (found == sites_by_name_.end())
+std::optional<LocationId> Cluster::find_location(std::string_view name) const {
+    const auto found = locations_by_name_.find(name);
+    if (found == locations_by_name_.end())
         return std::nullopt;
     return found->second;
 }
 
-std::optional<SiteId> Cluster::find_host(std::string_view name) const {
-    const std::optional<SiteId> site = find_site(name);
-    return site && is_host(*site) ? site : std::nullopt;
+std::optional<LocationId> Cluster::find_host(std::string_view name) const {
+    const std::optional<LocationId> location = find_location(name);
+    return location && is_host(*location) ? location : std::nullopt;
 }
 
 } // namespace allot

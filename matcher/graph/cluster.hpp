@@ -15,20 +15,20 @@
 
 // The containment tree, folded so that like hardware is described once.
 //
-// A *site* is a vertex with a record of its own: the root, a host, or a vertex that contains a
-// host. Every other vertex is a *part* of the nearest site above it: a node's cores, a rack's
-// storage. Like sites share one *layout* of parts. Sites and parts are both in preorder, so a
-// subtree is a range.
+// A *location* is a vertex with a record of its own: the root, a host, or a vertex that contains a
+// host. Every other vertex is a *part* of the nearest location above it: a node's cores, a rack's
+// storage. Like locations share one *layout* of parts. Locations and parts are both in preorder, so
+// a subtree is a range.
 
 namespace allot {
 
 using TypeId = std::uint32_t;
 using PartId = std::uint32_t;
-using SiteId = std::uint32_t;
+using LocationId = std::uint32_t;
 using KindId = std::uint32_t;
 using LayoutId = std::uint32_t;
 
-inline constexpr SiteId no_site = std::numeric_limits<SiteId>::max();
+inline constexpr LocationId no_location = std::numeric_limits<LocationId>::max();
 /// A set of types is one machine word.
 inline constexpr std::size_t max_types = 64;
 /// Stands for a well-known type that a cluster lacks.
@@ -72,35 +72,35 @@ struct Part {
 };
 
 struct Layout {
-    /// parts[0] stands for the site itself, and has only its type and end.
+    /// parts[0] stands for the location itself, and has only its type and end.
     std::vector<Part> parts;
 
     auto operator<=>(const Layout&) const = default;
 };
 
-/// Sites of one kind differ in nothing but name, number and how many of each kind they contain.
+/// Locations of one kind differ in nothing but name, number and how many of each kind they contain.
 struct Kind {
     LayoutId layout = 0;
     Properties properties;
-    bool host = false;            ///< a `node` or `storage_node`; a host contains no sites
-    bool down = false;            ///< also set on every site inside one that is down
-    std::vector<KindId> children; ///< kinds of the sites directly inside: sorted, distinct, and
+    bool host = false;            ///< a `node` or `storage_node`; a host contains no locations
+    bool down = false;            ///< also set on every location inside one that is down
+    std::vector<KindId> children; ///< kinds of the locations directly inside: sorted, distinct, and
                                   ///< all lower than this kind's own id
 
     auto operator<=>(const Kind&) const = default;
 };
 
-struct Site {
+struct Location {
     KindId kind = 0;
-    SiteId parent = no_site;
-    SiteId end = 0; ///< one past its last descendant
+    LocationId parent = no_location;
+    LocationId end = 0; ///< one past its last descendant
     std::string name;
     std::int64_t id = -1;
     std::int64_t rank = -1; ///< of a host; unique
 };
 
 struct Vertex {
-    SiteId site = 0;
+    LocationId location = 0;
     PartId part = 0;
     auto operator<=>(const Vertex&) const = default;
 };
@@ -117,29 +117,29 @@ struct Queue {
     bool is_default = false;
 };
 
-/// Never changes once built. Site 0 is the root. Host names are unique, and so are paths.
+/// Never changes once built. Location 0 is the root. Host names are unique, and so are paths.
 class Cluster {
 public:
     /// Throws InputError if two hosts share a name or a rank.
     Cluster(std::vector<Type> types, std::vector<Layout> layouts, std::vector<Kind> kinds,
-            std::vector<Site> sites, std::vector<Queue> queues);
+            std::vector<Location> locations, std::vector<Queue> queues);
 
     const std::vector<Type>& types() const { return types_; }
     const KnownTypes& known() const { return known_; }
     const std::vector<Layout>& layouts() const { return layouts_; }
     const std::vector<Kind>& kinds() const { return kinds_; }
-    const std::vector<Site>& sites() const { return sites_; }
+    const std::vector<Location>& locations() const { return locations_; }
     const std::vector<Queue>& queues() const { return queues_; }
     /// In order of rank.
-    const std::vector<SiteId>& hosts() const { return hosts_; }
+    const std::vector<LocationId>& hosts() const { return hosts_; }
 
-    const Site& site(SiteId id) const { return sites_[id]; }
-    const Kind& kind_of(SiteId id) const { return kinds_[sites_[id].kind]; }
-    bool is_host(SiteId id) const { return kind_of(id).host; }
-    const Layout& layout_of(SiteId id) const { return layouts_[kind_of(id).layout]; }
-    const Part& part(Vertex vertex) const { return layout_of(vertex.site).parts[vertex.part]; }
+    const Location& location(LocationId id) const { return locations_[id]; }
+    const Kind& kind_of(LocationId id) const { return kinds_[locations_[id].kind]; }
+    bool is_host(LocationId id) const { return kind_of(id).host; }
+    const Layout& layout_of(LocationId id) const { return layouts_[kind_of(id).layout]; }
+    const Part& part(Vertex vertex) const { return layout_of(vertex.location).parts[vertex.part]; }
 
-    // For part 0 these three answer for the site.
+    // For part 0 these three answer for the location.
     const std::string& name(Vertex vertex) const;
     const Properties& properties(Vertex vertex) const;
     bool is_down(Vertex vertex) const;
@@ -148,9 +148,9 @@ public:
     std::string path(Vertex vertex) const;
     std::optional<Vertex> find_path(std::string_view path) const;
     std::optional<TypeId> find_type(std::string_view name) const;
-    /// Any site of that name, hosts first. Takes constant time.
-    std::optional<SiteId> find_site(std::string_view name) const;
-    std::optional<SiteId> find_host(std::string_view name) const;
+    /// Any location of that name, hosts first. Takes constant time.
+    std::optional<LocationId> find_location(std::string_view name) const;
+    std::optional<LocationId> find_host(std::string_view name) const;
 
 private:
     struct NameHash : std::hash<std::string_view> {
@@ -163,10 +163,10 @@ private:
     KnownTypes known_{};
     std::vector<Layout> layouts_;
     std::vector<Kind> kinds_;
-    std::vector<Site> sites_;
+    std::vector<Location> locations_;
     std::vector<Queue> queues_;
-    std::vector<SiteId> hosts_;
-    std::unordered_map<std::string, SiteId, NameHash, std::equal_to<>> sites_by_name_;
+    std::vector<LocationId> hosts_;
+    std::unordered_map<std::string, LocationId, NameHash, std::equal_to<>> locations_by_name_;
 };
 
 } // namespace allot

@@ -33,25 +33,25 @@ private:
     std::map<Value, std::uint32_t> ids_;
 };
 
-void assign_free_ranks(std::vector<Site>& sites, const std::vector<Kind>& kinds) {
+void assign_free_ranks(std::vector<Location>& locations, const std::vector<Kind>& kinds) {
     std::set<std::int64_t> taken;
-    for (const Site& site : sites)
-        taken.insert(site.rank);
+    for (const Location& location : locations)
+        taken.insert(location.rank);
     std::int64_t next = 0;
-    for (Site& site : sites) {
-        if (!kinds[site.kind].host || site.rank >= 0)
+    for (Location& location : locations) {
+        if (!kinds[location.kind].host || location.rank >= 0)
             continue;
         while (taken.contains(next))
             ++next;
-        site.rank = next++;
+        location.rank = next++;
     }
 }
 
 /// Whoever adds up vertices or pools may then do so without a thought for overflow.
 void check_totals(const Cluster& cluster) {
     std::vector<std::int64_t> uses(cluster.layouts().size());
-    for (const Site& site : cluster.sites())
-        ++uses[cluster.kinds()[site.kind].layout];
+    for (const Location& location : cluster.locations())
+        ++uses[cluster.kinds()[location.kind].layout];
 
     std::int64_t vertices = 0;
     std::vector<Amount> totals(cluster.types().size());
@@ -73,11 +73,11 @@ public:
     explicit Folder(const ContainmentTree& tree) : tree_(tree), graph_(tree.graph) {}
 
     Cluster fold(Handle root, std::vector<Queue> queues) {
-        add_site(root, no_site, false);
+        add_location(root, no_location, false);
         std::vector<Kind> kinds = kinds_.take_all();
-        assign_free_ranks(sites_, kinds);
-        sites_.shrink_to_fit();
-        return {tree_.types, layouts_.take_all(), std::move(kinds), std::move(sites_),
+        assign_free_ranks(locations_, kinds);
+        locations_.shrink_to_fit();
+        return {tree_.types, layouts_.take_all(), std::move(kinds), std::move(locations_),
                 std::move(queues)};
     }
 
@@ -105,10 +105,10 @@ private:
                 fmt::format("two vertices have the path {}/{}", tree_.path(parent), *twin));
     }
 
-    KindId add_site(Handle vertex, SiteId parent, bool inside_down) {
+    KindId add_location(Handle vertex, LocationId parent, bool inside_down) {
         const ContainmentTree::Record& record = graph_[vertex];
-        const auto id = static_cast<SiteId>(sites_.size());
-        sites_.push_back(
+        const auto id = static_cast<LocationId>(locations_.size());
+        locations_.push_back(
             {.parent = parent, .name = record.name, .id = record.id, .rank = record.rank});
 
         const KnownLayout& layout = layout_of(record);
@@ -120,30 +120,31 @@ private:
         check_names_differ(vertex, children);
         std::set<KindId> inside;
         for (const Handle child : children)
-            if (graph_[child].site)
-                inside.insert(add_site(child, id, kind.down));
+            if (graph_[child].location)
+                inside.insert(add_location(child, id, kind.down));
         kind.children.assign(inside.begin(), inside.end());
 
-        sites_[id].end = static_cast<SiteId>(sites_.size());
-        return sites_[id].kind = kinds_.id_of(std::move(kind));
+        locations_[id].end = static_cast<LocationId>(locations_.size());
+        return locations_[id].kind = kinds_.id_of(std::move(kind));
     }
 
-    /// Who can use the storage among a site's parts. A storage node serves what it lies in.
-    std::string_view reach_of(const ContainmentTree::Record& site) const {
-        if (tree_.types[site.traits->type].name == "node")
+    /// Who can use the storage among a location's parts. A storage node serves what it lies in.
+    std::string_view reach_of(const ContainmentTree::Record& location) const {
+        if (tree_.types[location.traits->type].name == "node")
             return "reach=node";
-        if (site.parent == ContainmentTree::none)
+        if (location.parent == ContainmentTree::none)
             return "reach=cluster";
-        return site.host ? reach_of(graph_[site.parent]) : "reach=rack";
+        return location.host ? reach_of(graph_[location.parent]) : "reach=rack";
     }
 
-    const KnownLayout& layout_of(const ContainmentTree::Record& site) {
-        const TypeId type = site.traits->type;
-        const std::string_view reach = reach_of(site);
-        const auto [known, is_new] = layouts_by_owner_.try_emplace({site.parts_from, type, reach});
+    const KnownLayout& layout_of(const ContainmentTree::Record& location) {
+        const TypeId type = location.traits->type;
+        const std::string_view reach = reach_of(location);
+        const auto [known, is_new] =
+            layouts_by_owner_.try_emplace({location.parts_from, type, reach});
         if (is_new) {
             Layout layout{{Part{.type = type}}};
-            add_parts(layout.parts, site.parts_from, 0);
+            add_parts(layout.parts, location.parts_from, 0);
             for (Part& part : std::span(layout.parts).subspan(1))
                 if (tree_.types[part.type].name == "ssd")
                     add_defaults(part.properties, {std::string(reach)});
@@ -160,12 +161,12 @@ private:
             check_names_differ(vertex, children);
         for (const Handle child : children) {
             const ContainmentTree::Record& record = graph_[child];
-            if (record.site)
+            if (record.location)
                 continue;
-            if (parts.size() > max_site_parts)
+            if (parts.size() > max_location_parts)
                 throw InputError(
                     fmt::format("{} is past the limit of {} parts in one host or group",
-                                tree_.path(child), max_site_parts));
+                                tree_.path(child), max_location_parts));
             parts.push_back({.type = record.traits->type,
                              .parent = id,
                              .name = record.name,
@@ -184,7 +185,7 @@ private:
     Catalogue<Layout> layouts_;
     Catalogue<Kind> kinds_;
     std::map<std::tuple<Handle, TypeId, std::string_view>, KnownLayout> layouts_by_owner_;
-    std::vector<Site> sites_;
+    std::vector<Location> locations_;
 };
 
 } // namespace

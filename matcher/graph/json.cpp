@@ -24,12 +24,13 @@ struct adl_serializer<allot::Constraint> {
 
 /// A row without keys, since there may be a million.
 template <>
-struct adl_serializer<allot::Site> {
-    static void to_json(json& out, const allot::Site& site) {
-        out = json::array({site.kind, site.parent, site.end, site.name, site.id, site.rank});
+struct adl_serializer<allot::Location> {
+    static void to_json(json& out, const allot::Location& location) {
+        out = json::array({location.kind, location.parent, location.end, location.name, location.id,
+                           location.rank});
     }
-    static void from_json(const json& in, allot::Site& site) {
-        site = {in.at(0), in.at(1), in.at(2), in.at(3), in.at(4), in.at(5)};
+    static void from_json(const json& in, allot::Location& location) {
+        location = {in.at(0), in.at(1), in.at(2), in.at(3), in.at(4), in.at(5)};
     }
 };
 
@@ -52,7 +53,7 @@ void require(bool holds) {
         throw InputError("the folded cluster refers to something that it lacks");
 }
 
-/// Parts or sites: each must lie within the range of an earlier one, so that every walk ends.
+/// Parts or locations: each must lie within the range of an earlier one, so that every walk ends.
 template <typename Entry>
 void check_preorder(const std::vector<Entry>& entries) {
     require(!entries.empty() && entries[0].end == entries.size());
@@ -65,7 +66,7 @@ Cluster cluster_in(const nlohmann::json& json) {
     std::vector<Type> types = json.at("types");
     std::vector<Layout> layouts = json.at("layouts");
     std::vector<Kind> kinds = json.at("kinds");
-    std::vector<Site> sites = json.at("sites");
+    std::vector<Location> locations = json.at("locations");
     require(types.size() <= max_types);
     for (const Layout& layout : layouts) {
         check_preorder(layout.parts);
@@ -75,10 +76,10 @@ Cluster cluster_in(const nlohmann::json& json) {
     for (KindId id = 0; id < kinds.size(); ++id)
         require(kinds[id].layout < layouts.size() &&
                 std::ranges::all_of(kinds[id].children, [id](KindId child) { return child < id; }));
-    check_preorder(sites);
-    for (const Site& site : sites)
-        require(site.kind < kinds.size());
-    return {std::move(types), std::move(layouts), std::move(kinds), std::move(sites),
+    check_preorder(locations);
+    for (const Location& location : locations)
+        require(location.kind < kinds.size());
+    return {std::move(types), std::move(layouts), std::move(kinds), std::move(locations),
             json.at("queues")};
 }
 
@@ -89,7 +90,7 @@ std::string to_json(const Cluster& cluster) {
     json["types"] = cluster.types();
     json["layouts"] = cluster.layouts();
     json["kinds"] = cluster.kinds();
-    json["sites"] = cluster.sites();
+    json["locations"] = cluster.locations();
     json["queues"] = cluster.queues();
     return json.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
 }

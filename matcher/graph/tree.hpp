@@ -33,7 +33,7 @@ struct ContainmentTree {
         Handle parts_from = none; ///< itself, unless it shares another's parts
         bool down = false;
         bool host = false;
-        bool site = false; ///< complete only once the tree is checked
+        bool location = false; ///< complete only once the tree is checked
     };
     using Graph = boost::adjacency_list<boost::vecS, boost::vecS, boost::directedS, Record>;
 
@@ -45,7 +45,8 @@ struct ContainmentTree {
     std::string path(Handle vertex) const;
 };
 
-/// Throws InputError unless the graph is a containment tree. Marks its sites, and returns its root.
+/// Throws InputError unless the graph is a containment tree. Marks its locations, and returns its
+/// root.
 ContainmentTree::Handle check(ContainmentTree& tree);
 
 Cluster fold(const ContainmentTree& tree, ContainmentTree::Handle root, std::vector<Queue> queues);

@@ -16,7 +16,7 @@
 namespace allot {
 namespace {
 
-constexpr auto most_parts = static_cast<std::int64_t>(max_site_parts);
+constexpr auto most_parts = static_cast<std::int64_t>(max_location_parts);
 
 /// `root` and all in it, in preorder.
 std::vector<Resource*> all_in(Resource& root) {

@@ -13,7 +13,7 @@ namespace allot {
 namespace {
 
 /// What an object or array means, which follows from the way to it.
-enum class Scope {
+enum class Section {
     outside,
     top,
     graph,
@@ -30,24 +30,24 @@ enum class Scope {
 };
 
 struct Step {
-    Scope from;
+    Section from;
     std::string_view key; ///< empty in an array
-    Scope to;
+    Section to;
 };
 
 constexpr Step steps[] = {
-    {Scope::outside, "", Scope::top},
-    {Scope::top, "scheduling", Scope::top},
-    {Scope::top, "graph", Scope::graph},
-    {Scope::graph, "nodes", Scope::vertices},
-    {Scope::vertices, "", Scope::vertex},
-    {Scope::vertex, "metadata", Scope::metadata},
-    {Scope::metadata, "properties", Scope::properties},
-    {Scope::metadata, "paths", Scope::paths},
-    {Scope::graph, "edges", Scope::edges},
-    {Scope::edges, "", Scope::edge},
-    {Scope::edge, "metadata", Scope::edge_metadata},
-    {Scope::edge_metadata, "name", Scope::relation},
+    {Section::outside, "", Section::top},
+    {Section::top, "scheduling", Section::top},
+    {Section::top, "graph", Section::graph},
+    {Section::graph, "nodes", Section::vertices},
+    {Section::vertices, "", Section::vertex},
+    {Section::vertex, "metadata", Section::metadata},
+    {Section::metadata, "properties", Section::properties},
+    {Section::metadata, "paths", Section::paths},
+    {Section::graph, "edges", Section::edges},
+    {Section::edges, "", Section::edge},
+    {Section::edge, "metadata", Section::edge_metadata},
+    {Section::edge_metadata, "name", Section::relation},
 };
 
 struct JgfVertex {
@@ -143,7 +143,8 @@ public:
 
     /// Null is as good as absent, but an unknown size must not pass for the default of 1.
     bool null() override {
-        return scope() == Scope::properties || levels_.back().key == "size" ? scalar("") : next();
+        return section() == Section::properties || levels_.back().key == "size" ? scalar("")
+                                                                                : next();
     }
     bool boolean(bool value) override { return scalar(value ? "true" : "false"); }
     bool number_integer(number_integer_t value) override { return scalar(std::to_string(value)); }
@@ -170,13 +171,13 @@ public:
 
 private:
     struct Level {
-        Scope scope = Scope::outside;
+        Section section = Section::outside;
         bool is_array = false;
         std::string key;
         std::size_t index = 0;
     };
 
-    Scope scope() const { return levels_.back().scope; }
+    Section section() const { return levels_.back().section; }
 
     bool next() {
         ++levels_.back().index;
@@ -194,38 +195,38 @@ private:
         const Level& outer = levels_.back();
         if (levels_.size() > limits::nesting)
             throw InputError(fmt::format("nested more than {} deep", limits::nesting));
-        if (outer.scope == Scope::properties ||
-            (outer.scope == Scope::metadata && metadata_field(outer.key)))
+        if (outer.section == Section::properties ||
+            (outer.section == Section::metadata && metadata_field(outer.key)))
             throw InputError("expected a single value");
         const Step* step = std::ranges::find_if(steps, [&](const Step& row) {
-            return row.from == outer.scope && row.key == outer.key;
+            return row.from == outer.section && row.key == outer.key;
         });
-        const Scope inner = step == std::end(steps) ? Scope::ignored : step->to;
-        if (!is_array && (inner == Scope::vertices || inner == Scope::edges))
+        const Section inner = step == std::end(steps) ? Section::ignored : step->to;
+        if (!is_array && (inner == Section::vertices || inner == Section::edges))
             throw InputError("expected an array");
 
-        has_graph_ |= inner == Scope::graph;
-        if (inner == Scope::relation)
+        has_graph_ |= inner == Section::graph;
+        if (inner == Section::relation)
             edge_.contains = false;
         levels_.push_back({inner, is_array});
         return true;
     }
 
     bool leave() {
-        const Scope left = scope();
+        const Section left = section();
         levels_.pop_back();
-        if (left == Scope::vertex)
+        if (left == Section::vertex)
             add_vertex(std::exchange(vertex_, {}));
-        if (left == Scope::edge)
+        if (left == Section::edge)
             add_edge(std::exchange(edge_, {}));
         return next();
     }
 
     bool scalar(std::string_view text) {
         const std::string_view key = levels_.back().key;
-        if (scope() == Scope::vertices || scope() == Scope::edges)
+        if (section() == Section::vertices || section() == Section::edges)
             throw InputError("expected an object");
-        if (scope() >= Scope::vertex && scope() <= Scope::paths)
+        if (section() >= Section::vertex && section() <= Section::paths)
             set_in_vertex(key, text);
         else
             set_in_edge(key, text);
@@ -233,15 +234,15 @@ private:
     }
 
     void set_in_vertex(std::string_view key, std::string_view text) {
-        if (scope() == Scope::vertex && key == "id") {
+        if (section() == Section::vertex && key == "id") {
             vertex_.key = text;
-        } else if (scope() == Scope::metadata) {
+        } else if (section() == Section::metadata) {
             if (const Field* field = metadata_field(key))
                 field->set(vertex_, trim(text));
-        } else if (scope() == Scope::properties) {
+        } else if (section() == Section::properties) {
             const std::string_view equals = key.empty() || text.empty() ? "" : "=";
             vertex_.resource.properties.push_back(fmt::format("{}{}{}", key, equals, text));
-        } else if (scope() == Scope::paths) {
+        } else if (section() == Section::paths) {
             vertex_.has_paths = true;
             if (key == "containment")
                 vertex_.path = text;
@@ -249,13 +250,13 @@ private:
     }
 
     void set_in_edge(std::string_view key, std::string_view text) {
-        if (scope() == Scope::edge && key == "source")
+        if (section() == Section::edge && key == "source")
             edge_.source = text;
-        else if (scope() == Scope::edge && key == "target")
+        else if (section() == Section::edge && key == "target")
             edge_.target = text;
-        else if (scope() == Scope::edge_metadata && key == "subsystem")
+        else if (section() == Section::edge_metadata && key == "subsystem")
             edge_.contains = text == "containment";
-        else if (scope() == Scope::relation && key == "containment")
+        else if (section() == Section::relation && key == "containment")
             edge_.contains = text == "contains"; // Older files also have an edge back, named "in".
     }
 

@@ -68,7 +68,7 @@ Cluster read_r_version_1(const Value& root, const std::string& origin) {
         if (!first_of_entry.contains(rank.entry_index))
             for (const Value children : rank.entry.at("children").members())
                 for (const std::int64_t id :
-                     ids_in(children, max_site_parts - node.contents.size()))
+                     ids_in(children, max_location_parts - node.contents.size()))
                     node.add({std::string(children.key()), id});
         const auto host = rank.entry.placing_errors([&] { return builder.add(cluster, node); });
         builder.share_parts(host, first_of_entry.try_emplace(rank.entry_index, host).first->second);

@@ -1,6 +1,6 @@
 #include "matcher/search/bound.hpp"
 
-#include "matcher/search/like_sites.hpp"
+#include "matcher/search/like_locations.hpp"
 
 #include <algorithm>
 #include <array>
@@ -8,7 +8,7 @@
 namespace allot::matching {
 namespace {
 
-/// Each site is tried against each rival, so a longer list is left to the exact search.
+/// Each location is tried against each rival, so a longer list is left to the exact search.
 constexpr std::size_t most_rivals_weighed = 256;
 
 Amount times_within(Amount available, Amount each) {
@@ -17,25 +17,26 @@ Amount times_within(Amount available, Amount each) {
 
 } // namespace
 
-bool Bound::allows(std::span<const Claim> claims, Scope scope) {
+bool Bound::allows(std::span<const Unplaced> all_unplaced, Scope scope) {
     // Claims of one step come in runs, one for each copy of the slot around them.
     StepId weighed = Plan::top;
     Room left;
-    return totals_allow(claims, scope) && std::ranges::all_of(claims, [&](const Claim& claim) {
-               if (claim.step != weighed)
-                   left = room(weighed = claim.step, scope);
-               left.instances -= claim.count;
-               return left.vertices >= claim.count && left.instances >= 0;
+    return totals_allow(all_unplaced, scope) &&
+           std::ranges::all_of(all_unplaced, [&](const Unplaced& unplaced) {
+               if (unplaced.step != weighed)
+                   left = room(weighed = unplaced.step, scope);
+               left.instances -= unplaced.count;
+               return left.vertices >= unplaced.count && left.instances >= 0;
            });
 }
 
-bool Bound::totals_allow(std::span<const Claim> claims, Scope scope) const {
+bool Bound::totals_allow(std::span<const Unplaced> all_unplaced, Scope scope) const {
     std::array<Amount, max_types> wanted; // Only the entries of `types` are set.
     TypeSet types = 0;
-    for (const Claim& claim : claims) {
-        for (const Need& need : search_.plan.needs(search_.plan[claim.step])) {
+    for (const Unplaced& unplaced : all_unplaced) {
+        for (const Need& need : search_.plan.needs(search_.plan[unplaced.step])) {
             const Amount before = includes(types, set_of(need.type)) ? wanted[need.type] : 0;
-            wanted[need.type] = capped_sum(before, capped_product(need.amount, claim.count));
+            wanted[need.type] = capped_sum(before, capped_product(need.amount, unplaced.count));
             types |= set_of(need.type);
         }
     }
@@ -51,35 +52,35 @@ Room Bound::room(StepId id, Scope scope) {
         const Amount count = copies(id, Search::inside(step, scope, scope.vertex));
         return {count, count};
     }
-    Room total = room_on_site(id, scope);
-    if (search_.has_sites_inside(scope.vertex))
-        total.add(room_in_sites(id, scope.vertex.site));
+    Room total = room_on_location(id, scope);
+    if (search_.has_locations_inside(scope.vertex))
+        total.add(room_in_locations(id, scope.vertex.location));
     return total;
 }
 
-Room Bound::room_in_sites(StepId id, SiteId group) {
+Room Bound::room_in_locations(StepId id, LocationId group) {
     Room total;
     if (detail_ == Detail::classes) {
-        for_each_like(search_, id, id, group, ClassWalk::Which::with_enough,
-                      [&](const LikeSites& like) {
-                          if (search_.has_enough(like.counters, search_.plan[id]))
-                              total.add(room_on_site(id, {{like.example(), 0}, true}), like.count);
-                      });
+        for_each_like(
+            search_, id, id, group, ClassWalk::Which::with_enough, [&](const LikeLocations& like) {
+                if (search_.has_enough(like.counters, search_.plan[id]))
+                    total.add(room_on_location(id, {{like.example(), 0}, true}), like.count);
+            });
         return total;
     }
-    const SiteId end = search_.cluster.site(group).end;
+    const LocationId end = search_.cluster.location(group).end;
     search_.work.spend((end - group) / 4);
-    for (SiteId site = group + 1; site < end; ++site)
-        total.add(room_on_site(id, {{site, 0}, true}));
+    for (LocationId location = group + 1; location < end; ++location)
+        total.add(room_on_location(id, {{location, 0}, true}));
     return total;
 }
 
-Room Bound::room_on_site(StepId id, Scope scope) {
+Room Bound::room_on_location(StepId id, Scope scope) {
     const Step& step = search_.plan[id];
-    const SiteId site = scope.vertex.site;
-    const SiteClass& sites = search_.classes().of(site);
+    const LocationId location = scope.vertex.location;
+    const LocationClass& locations = search_.classes().of(location);
     const bits::Word* mask =
-        search_.has_enough(sites, step) ? search_.targets.on(id, site) : nullptr;
+        search_.has_enough(locations, step) ? search_.targets.on(id, location) : nullptr;
     if (mask == nullptr)
         return {};
 
@@ -88,11 +89,11 @@ Room Bound::room_on_site(StepId id, Scope scope) {
     if (detail_ == Detail::classes) {
         if (scope.inclusive && bits::test(mask, 0))
             total = room_at(id, scope.vertex);
-        total.add(room_by_counters(step, sites, bits::count(mask, 1, end)));
+        total.add(room_by_counters(step, locations, bits::count(mask, 1, end)));
         return total;
     }
     search_.work.spend();
-    const LoadView load = search_.draft.load(site);
+    const LoadView load = search_.partial.load(location);
     PartId part = scope.first_part();
     if (step.use == Use::drawn) {
         const Amount left = load.left_in(mask, part, end);
@@ -103,17 +104,18 @@ Room Bound::room_on_site(StepId id, Scope scope) {
         return {unused, unused};
     }
     for (; (part = bits::next(mask, load.held(), part, end)) < end; ++part)
-        total.add(room_at(id, {site, part}));
+        total.add(room_at(id, {location, part}));
     return total;
 }
 
-/// Counters do not say how a site's free parts are arranged, so this assumes the best.
-Room Bound::room_by_counters(const Step& step, const SiteClass& sites, Amount targets) const {
+/// Counters do not say how a location's free parts are arranged, so this assumes the best.
+Room Bound::room_by_counters(const Step& step, const LocationClass& locations,
+                             Amount targets) const {
     if (targets == 0)
         return {};
     Amount instances = step.use == Use::whole ? targets : plenty;
     for (const Need& need : search_.plan.needs(step))
-        instances = std::min(instances, times_within(sites.own(need.type), need.amount));
+        instances = std::min(instances, times_within(locations.own(need.type), need.amount));
     const bool takes_vertices = step.use == Use::whole || step.use == Use::shared;
     return {takes_vertices ? std::min(instances, targets) : instances, instances};
 }
@@ -121,13 +123,14 @@ Room Bound::room_by_counters(const Step& step, const SiteClass& sites, Amount ta
 Room Bound::room_at(StepId id, Vertex vertex) {
     const Step& step = search_.plan[id];
     search_.work.spend();
-    const bool is_open = detail_ == Detail::parts ? search_.draft.is_open_to(step, vertex)
-                                                  : step.use != Use::whole ||
-                                                        search_.classes().of(vertex.site).is_idle();
+    const bool is_open =
+        detail_ == Detail::parts
+            ? search_.partial.is_open_to(step, vertex)
+            : step.use != Use::whole || search_.classes().of(vertex.location).is_idle();
     if (!is_open)
         return {};
     if (step.use == Use::drawn) {
-        const Amount left = search_.draft.load(vertex.site).left(vertex.part);
+        const Amount left = search_.partial.load(vertex.location).left(vertex.part);
         return {left, left};
     }
     const Amount count = copies(id, {vertex, false});
@@ -151,14 +154,14 @@ Amount Bound::copies(StepId id, Scope scope) {
         count = found.vertices < each ? 0 : std::min(count, times_within(found.instances, each));
         node_requests += search_.plan[child].is_node;
     }
-    if (count > 0 && node_requests > 1 && search_.has_sites_inside(scope.vertex))
-        count = std::min(count, tightest_crowd(id, scope.vertex.site).copies());
+    if (count > 0 && node_requests > 1 && search_.has_locations_inside(scope.vertex))
+        count = std::min(count, worst_contention(id, scope.vertex.location).copies());
     return count;
 }
 
 // Hall's condition, tested on each set of the hardest few requests. That is enough whenever a node
 // that suits a harder request also suits the easier ones.
-Bound::Crowd Bound::tightest_crowd(StepId id, SiteId group) {
+Bound::Contention Bound::worst_contention(StepId id, LocationId group) {
     std::vector<StepId> rivals;
     for (const StepId child : search_.plan.children(search_.plan[id]))
         if (search_.plan[child].is_node && rivals.size() < most_rivals_weighed)
@@ -168,27 +171,29 @@ Bound::Crowd Bound::tightest_crowd(StepId id, SiteId group) {
 
     std::vector<Amount> first_suited(rivals.size() + 1);
     Bound by_class(search_, Detail::classes);
-    for_each_like(search_, rivals[0], id, group, ClassWalk::Which::all, [&](const LikeSites& like) {
-        const auto suited = std::ranges::find_if(rivals, [&](StepId rival) {
-            return search_.has_enough(like.counters, search_.plan[rival]) &&
-                   by_class.room_on_site(rival, {{like.example(), 0}, true}).vertices > 0;
+    for_each_like(
+        search_, rivals[0], id, group, ClassWalk::Which::all, [&](const LikeLocations& like) {
+            const auto suited = std::ranges::find_if(rivals, [&](StepId rival) {
+                return search_.has_enough(like.counters, search_.plan[rival]) &&
+                       by_class.room_on_location(rival, {{like.example(), 0}, true}).vertices > 0;
+            });
+            search_.work.spend((suited - rivals.begin()) / 4);
+            first_suited[suited - rivals.begin()] += like.count;
         });
-        search_.work.spend((suited - rivals.begin()) / 4);
-        first_suited[suited - rivals.begin()] += like.count;
-    });
 
-    Crowd tightest;
-    for (Crowd crowd{0, 0, 0}; crowd.requests < rivals.size();) {
-        crowd.wanted = capped_sum(crowd.wanted, search_.plan[rivals[crowd.requests]].count);
-        crowd.suitable += first_suited[crowd.requests++];
-        if (crowd.copies() < tightest.copies())
-            tightest = crowd;
+    Contention tightest;
+    for (Contention contention{0, 0, 0}; contention.requests < rivals.size();) {
+        contention.wanted =
+            capped_sum(contention.wanted, search_.plan[rivals[contention.requests]].count);
+        contention.suitable += first_suited[contention.requests++];
+        if (contention.copies() < tightest.copies())
+            tightest = contention;
     }
     return tightest;
 }
 
 Amount Bound::free_in(Vertex vertex, TypeId type) const {
-    return detail_ == Detail::classes ? search_.classes().of(vertex.site).total(type)
+    return detail_ == Detail::classes ? search_.classes().of(vertex.location).total(type)
                                       : search_.free_in(vertex, type);
 }
 

@@ -9,30 +9,30 @@
 namespace allot::matching {
 namespace {
 
-/// Looking at each site of a rack is quicker than looking for it in each class.
-constexpr SiteId most_sites_listed = 256;
+/// Looking at each location of a rack is quicker than looking for it in each class.
+constexpr LocationId most_locations_listed = 256;
 
 } // namespace
 
-void Candidates::start(Search& search, StepId step, SiteId group) {
+void Candidates::start(Search& search, StepId step, LocationId group) {
     search_ = &search;
     step_ = step;
     first_ = group + 1;
-    end_ = search.cluster.site(group).end;
+    end_ = search.cluster.location(group).end;
     unopened_ = {};
     last_ = {};
     heap_.clear();
     found_.clear();
-    if (group != 0 && end_ - first_ <= most_sites_listed) {
-        for (SiteId site = first_; site < end_; ++site)
-            add_site(site);
+    if (group != 0 && end_ - first_ <= most_locations_listed) {
+        for (LocationId location = first_; location < end_; ++location)
+            add_location(location);
         return;
     }
 
     atypical_ = search.targets.atypical(step);
-    for (auto site = std::ranges::lower_bound(atypical_, first_);
-         site != atypical_.end() && *site < end_; ++site)
-        add_site(*site);
+    for (auto location = std::ranges::lower_bound(atypical_, first_);
+         location != atypical_.end() && *location < end_; ++location)
+        add_location(*location);
     for (const ClassIndex::Level level : {ClassIndex::hosts, ClassIndex::groups})
         unopened_[level] = {search, search.plan[step], level, ClassWalk::Which::with_enough};
 }
@@ -45,44 +45,45 @@ bool Candidates::find_next() {
     std::ranges::pop_heap(heap_, std::greater{});
     last_ = heap_.back();
     heap_.pop_back();
-    found_.push_back(last_.site);
+    found_.push_back(last_.location);
     return true;
 }
 
-/// Trying one site costs no more than weighing its class, so that waits until a second is wanted.
+/// Trying one location costs no more than weighing its class, so that waits until a second is
+/// wanted.
 void Candidates::follow_last() {
-    const SiteClass* sites = std::exchange(last_.rest, nullptr);
-    if (sites == nullptr)
+    const LocationClass* locations = std::exchange(last_.rest, nullptr);
+    if (locations == nullptr)
         return;
-    const SiteId site = next_typical(*sites, atypical_, last_.site + 1);
+    const LocationId location = next_typical(*locations, atypical_, last_.location + 1);
     Bound bound(*search_, Bound::Detail::classes);
-    if (site < end_ &&
-        (!last_.is_first || bound.room_on_site(step_, {{site, 0}, true}).vertices > 0))
-        push({last_.rank, site, sites});
+    if (location < end_ &&
+        (!last_.is_first || bound.room_on_location(step_, {{location, 0}, true}).vertices > 0))
+        push({last_.rank, location, locations});
 }
 
-/// Opens every class whose sites could come before the best site known.
+/// Opens every class whose locations could come before the best location known.
 void Candidates::open_classes() {
     for (ClassWalk& walk : unopened_) {
         for (; !walk.done() && (heap_.empty() || rank(walk.entry().rank) <= heap_[0].rank);
              walk.advance()) {
-            const SiteClass& sites = search_->classes()[walk.entry().id];
+            const LocationClass& locations = search_->classes()[walk.entry().id];
             search_->work.spend();
-            if (!search_->has_enough(sites, search_->plan[step_]))
+            if (!search_->has_enough(locations, search_->plan[step_]))
                 continue;
-            const SiteId site = next_typical(sites, atypical_, first_);
-            if (site < end_ && search_->targets.on(step_, site) != nullptr)
-                push({rank(sites.rank()), site, &sites, true});
+            const LocationId location = next_typical(locations, atypical_, first_);
+            if (location < end_ && search_->targets.on(step_, location) != nullptr)
+                push({rank(locations.rank()), location, &locations, true});
         }
     }
 }
 
-void Candidates::add_site(SiteId site) {
-    const SiteClass& sites = search_->classes().of(site);
+void Candidates::add_location(LocationId location) {
+    const LocationClass& locations = search_->classes().of(location);
     search_->work.spend();
-    if (search_->has_enough(sites, search_->plan[step_]) &&
-        search_->targets.on(step_, site) != nullptr)
-        push({rank(sites.rank()), site, nullptr});
+    if (search_->has_enough(locations, search_->plan[step_]) &&
+        search_->targets.on(step_, location) != nullptr)
+        push({rank(locations.rank()), location, nullptr});
 }
 
 void Candidates::push(Head head) {

@@ -1,43 +1,43 @@
 #pragma once
 
-#include "matcher/search/like_sites.hpp"
+#include "matcher/search/like_locations.hpp"
 
 #include <array>
 #include <vector>
 
 namespace allot::matching {
 
-/// The sites inside a group that are worth trying for a step, in the policy's order. They are found
-/// as they are asked for, and a class that cannot serve is passed over whole.
+/// The locations inside a group that are worth trying for a step, in the policy's order. They are
+/// found as they are asked for, and a class that cannot serve is passed over whole.
 class Candidates {
 public:
-    void start(Search& search, StepId step, SiteId group);
+    void start(Search& search, StepId step, LocationId group);
 
-    /// no_site if there are not that many.
-    SiteId at(std::size_t nth) {
+    /// no_location if there are not that many.
+    LocationId at(std::size_t nth) {
         while (nth >= found_.size())
             if (!find_next())
-                return no_site;
+                return no_location;
         return found_[nth];
     }
 
 private:
-    /// The next site of a class; or a single site, which has no `rest`.
+    /// The next location of a class; or a single location, which has no `rest`.
     struct Head {
         std::uint64_t rank;
-        SiteId site;
-        const SiteClass* rest;
+        LocationId location;
+        const LocationClass* rest;
         bool is_first = false;
 
         bool operator>(const Head& other) const {
-            return rank != other.rank ? rank > other.rank : site > other.site;
+            return rank != other.rank ? rank > other.rank : location > other.location;
         }
     };
 
     bool find_next();
     void open_classes();
     void follow_last();
-    void add_site(SiteId site);
+    void add_location(LocationId location);
     void push(Head head);
     std::uint64_t rank(std::uint64_t of_class) const {
         return search_->policy == Policy::low ? 0 : of_class;
@@ -45,13 +45,13 @@ private:
 
     Search* search_ = nullptr;
     StepId step_ = 0;
-    SiteId first_ = 0;
-    SiteId end_ = 0;
-    std::span<const SiteId> atypical_;
+    LocationId first_ = 0;
+    LocationId end_ = 0;
+    std::span<const LocationId> atypical_;
     std::array<ClassWalk, 2> unopened_; ///< of hosts, and of groups
     std::vector<Head> heap_;
     Head last_{};
-    std::vector<SiteId> found_;
+    std::vector<LocationId> found_;
 };
 
 } // namespace allot::matching

@@ -5,29 +5,31 @@
 namespace allot::matching {
 namespace {
 
-void make_set(std::vector<SiteId>& sites) {
-    std::ranges::sort(sites);
-    sites.erase(std::unique(sites.begin(), sites.end()), sites.end());
+void make_set(std::vector<LocationId>& locations) {
+    std::ranges::sort(locations);
+    locations.erase(std::unique(locations.begin(), locations.end()), locations.end());
 }
 
-void add_by_name(const Cluster& cluster, const std::string& name, std::vector<SiteId>& sites) {
-    if (const std::optional<SiteId> host = cluster.find_host(name)) {
-        sites.push_back(*host);
-    } else if (cluster.find_site(name)) {
+void add_by_name(const Cluster& cluster, const std::string& name,
+                 std::vector<LocationId>& locations) {
+    if (const std::optional<LocationId> host = cluster.find_host(name)) {
+        locations.push_back(*host);
+    } else if (cluster.find_location(name)) {
         // Unlike hosts, racks in different rows may share a name.
-        for (SiteId site = 0; site < cluster.sites().size(); ++site)
-            if (cluster.site(site).name == name)
-                sites.push_back(site);
+        for (LocationId location = 0; location < cluster.locations().size(); ++location)
+            if (cluster.location(location).name == name)
+                locations.push_back(location);
     }
 }
 
-void add_by_rank(const Cluster& cluster, IdSet::Range ranks, std::vector<SiteId>& sites) {
-    const auto rank = [&](SiteId host) { return cluster.site(host).rank; };
-    sites.insert(sites.end(), std::ranges::lower_bound(cluster.hosts(), ranks.first, {}, rank),
-                 std::ranges::upper_bound(cluster.hosts(), ranks.last, {}, rank));
+void add_by_rank(const Cluster& cluster, IdSet::Range ranks, std::vector<LocationId>& locations) {
+    const auto rank = [&](LocationId host) { return cluster.location(host).rank; };
+    locations.insert(locations.end(),
+                     std::ranges::lower_bound(cluster.hosts(), ranks.first, {}, rank),
+                     std::ranges::upper_bound(cluster.hosts(), ranks.last, {}, rank));
 }
 
-bool is_site_type(const Cluster& cluster, TypeId type) {
+bool is_location_type(const Cluster& cluster, TypeId type) {
     return std::ranges::any_of(cluster.layouts(),
                                [=](const Layout& layout) { return layout.parts[0].type == type; });
 }
@@ -36,10 +38,11 @@ bool is_site_type(const Cluster& cluster, TypeId type) {
 
 Filter::Filter(const Cluster& cluster, const Constraint& constraint, const IdSet& ids, TypeId type)
     : cluster_(&cluster), ids_(&ids), test_(resolve(constraint)) {
-    if (!ids.empty() && is_site_type(cluster, type))
-        for (SiteId site = 0; site < cluster.sites().size(); ++site)
-            if (ids.contains(cluster.site(site).id) && cluster.part({site, 0}).type == type)
-                named_.push_back(site);
+    if (!ids.empty() && is_location_type(cluster, type))
+        for (LocationId location = 0; location < cluster.locations().size(); ++location)
+            if (ids.contains(cluster.location(location).id) &&
+                cluster.part({location, 0}).type == type)
+                named_.push_back(location);
     make_set(named_);
 }
 
@@ -49,16 +52,17 @@ Filter::Test Filter::resolve(const Constraint& constraint) {
         test.operands.push_back(resolve(operand));
     if (constraint.op == Constraint::Op::hostlist)
         for (const std::string& name : constraint.values)
-            add_by_name(*cluster_, name, test.sites);
+            add_by_name(*cluster_, name, test.locations);
     for (const IdSet::Range ranks : constraint.ranks.ranges())
-        add_by_rank(*cluster_, ranks, test.sites);
-    make_set(test.sites);
-    named_.insert(named_.end(), test.sites.begin(), test.sites.end());
+        add_by_rank(*cluster_, ranks, test.locations);
+    make_set(test.locations);
+    named_.insert(named_.end(), test.locations.begin(), test.locations.end());
     return test;
 }
 
 bool Filter::passes(Vertex vertex) const {
-    const auto id = vertex.part == 0 ? cluster_->site(vertex.site).id : cluster_->part(vertex).id;
+    const auto id =
+        vertex.part == 0 ? cluster_->location(vertex.location).id : cluster_->part(vertex).id;
     return (ids_->empty() || ids_->contains(id)) && holds(test_, vertex);
 }
 
@@ -79,7 +83,7 @@ bool Filter::holds(const Test& test, Vertex vertex) const {
     case Constraint::Op::ranks:
         break;
     }
-    return std::ranges::binary_search(test.sites, vertex.site);
+    return std::ranges::binary_search(test.locations, vertex.location);
 }
 
 } // namespace allot::matching

@@ -9,8 +9,8 @@ namespace allot::matching {
 
 /// A constraint and a set of ids, resolved against one cluster. Both must outlive it.
 ///
-/// Sites of one kind pass or fail together, except for the few that the filter names. That is what
-/// lets a search go on treating the others as classes.
+/// Locations of one kind pass or fail together, except for the few that the filter names. That is
+/// what lets a search go on treating the others as classes.
 class Filter {
 public:
     /// `ids` are those of vertices of `type`; if there are none, `type` does not matter.
@@ -18,13 +18,13 @@ public:
 
     bool passes(Vertex vertex) const;
     /// Sorted.
-    std::span<const SiteId> named() const { return named_; }
+    std::span<const LocationId> named() const { return named_; }
 
 private:
     struct Test {
         const Constraint* source;
         std::vector<Test> operands;
-        std::vector<SiteId> sites; ///< sorted
+        std::vector<LocationId> locations; ///< sorted
     };
 
     Test resolve(const Constraint& constraint);
@@ -32,7 +32,7 @@ private:
 
     const Cluster* cluster_;
     const IdSet* ids_;
-    std::vector<SiteId> named_;
+    std::vector<LocationId> named_;
     Test test_;
 };
 

@@ -4,144 +4,147 @@
 
 namespace allot::matching {
 
-bool Greedy::place(std::span<const Claim> claims, Scope scope) {
+bool Greedy::place(std::span<const Unplaced> all_unplaced, Scope scope) {
     ++round_;
     if (cursors_.size() < search_.plan.size())
         cursors_.resize(search_.plan.size());
-    return std::ranges::all_of(claims, [&](const Claim& claim) { return place(claim, scope); });
+    return std::ranges::all_of(all_unplaced,
+                               [&](const Unplaced& unplaced) { return place(unplaced, scope); });
 }
 
-bool Greedy::place(Claim claim, Scope scope) {
-    if (search_.plan[claim.step].is_slot() &&
-        search_.targets.copy_lies_at(claim.step, scope.vertex)) {
-        place_on_vertex(claim, scope, scope.vertex);
+bool Greedy::place(Unplaced unplaced, Scope scope) {
+    if (search_.plan[unplaced.step].is_slot() &&
+        search_.targets.copy_lies_at(unplaced.step, scope.vertex)) {
+        place_on_vertex(unplaced, scope, scope.vertex);
     } else {
-        place_on_site(claim, scope);
-        if (claim.count > 0 && search_.has_sites_inside(scope.vertex))
-            place_in_sites(claim, scope.vertex.site);
+        place_on_location(unplaced, scope);
+        if (unplaced.count > 0 && search_.has_locations_inside(scope.vertex))
+            place_in_locations(unplaced, scope.vertex.location);
     }
-    return claim.count == 0;
+    return unplaced.count == 0;
 }
 
-void Greedy::place_in_sites(Claim& claim, SiteId group) {
-    Cursor& cursor = cursors_[search_.plan[claim.step].first_twin];
+void Greedy::place_in_locations(Unplaced& unplaced, LocationId group) {
+    Cursor& cursor = cursors_[search_.plan[unplaced.step].first_twin];
     if (cursor.round != round_)
-        cursor.precedent.forget();
+        cursor.host_cache.forget();
     if (cursor.round != round_ || cursor.group != group) {
-        cursor.sites.start(search_, claim.step, group);
+        cursor.locations.start(search_, unplaced.step, group);
         cursor.round = round_;
         cursor.group = group;
         cursor.exhausted = 0;
     }
-    // A site that only siblings keep this claim from is still good for the next copy.
-    const bool remember = !search_.plan[claim.step].has_rivals;
-    for (std::size_t nth = cursor.exhausted; claim.count > 0; ++nth) {
-        const SiteId site = cursor.sites.at(nth);
-        if (site == no_site)
+    // A location that only siblings keep this unplaced request from is still good for the next
+    // copy.
+    const bool remember = !search_.plan[unplaced.step].has_rivals;
+    for (std::size_t nth = cursor.exhausted; unplaced.count > 0; ++nth) {
+        const LocationId location = cursor.locations.at(nth);
+        if (location == no_location)
             return;
         if (remember)
             cursor.exhausted = nth;
-        if (Precedent::applies_to(search_, site))
-            place_by_precedent(claim, site, cursor.precedent);
+        if (HostPlacementCache::applies_to(search_, location))
+            place_through_cache(unplaced, location, cursor.host_cache);
         else
-            place_on_site(claim, {{site, 0}, true});
+            place_on_location(unplaced, {{location, 0}, true});
     }
 }
 
-void Greedy::place_by_precedent(Claim& claim, SiteId site, Precedent& precedent) {
-    if (precedent.follow(search_, claim, site))
+void Greedy::place_through_cache(Unplaced& unplaced, LocationId location,
+                                 HostPlacementCache& host_cache) {
+    if (host_cache.follow(search_, unplaced, location))
         return;
-    const MatchId first = search_.draft.matches().size();
-    const Amount wanted = claim.count;
-    place_on_site(claim, {{site, 0}, true});
-    const bool was_the_last = claim.count == 0 && claim.parent == top_level;
+    const MatchId first = search_.partial.matches().size();
+    const Amount wanted = unplaced.count;
+    place_on_location(unplaced, {{location, 0}, true});
+    const bool was_the_last = unplaced.count == 0 && unplaced.parent == top_level;
     if (!was_the_last)
-        precedent.set(search_, site, claim, wanted - claim.count, first);
+        host_cache.set(search_, location, unplaced, wanted - unplaced.count, first);
 }
 
-void Greedy::place_on_site(Claim& claim, Scope scope) {
-    const Step& step = search_.plan[claim.step];
-    const SiteId site = scope.vertex.site;
-    const bits::Word* mask = search_.targets.on(claim.step, site);
+void Greedy::place_on_location(Unplaced& unplaced, Scope scope) {
+    const Step& step = search_.plan[unplaced.step];
+    const LocationId location = scope.vertex.location;
+    const bits::Word* mask = search_.targets.on(unplaced.step, location);
     search_.work.spend();
-    if (mask == nullptr || search_.draft.base().is_drained(site))
+    if (mask == nullptr || search_.partial.base().is_drained(location))
         return;
     if (step.use == Use::drawn)
-        return draw_from_pools(claim, scope, mask);
+        return draw_from_pools(unplaced, scope, mask);
     if (step.use == Use::whole && step.is_leaf() &&
-        !includes(search_.atlas.site_types(), step.names))
-        return take_runs(claim, scope, mask);
+        !includes(search_.cluster_index.location_types(), step.names))
+        return take_runs(unplaced, scope, mask);
 
     const PartId end = search_.end_of(scope.vertex);
-    for (PartId part = scope.first_part(); claim.count > 0; ++part) {
-        part = bits::next(mask, search_.draft.load(site).held(), part, end);
+    for (PartId part = scope.first_part(); unplaced.count > 0; ++part) {
+        part = bits::next(mask, search_.partial.load(location).held(), part, end);
         if (part == end)
             return;
-        if (search_.draft.is_open_to(claim, {site, part}))
-            place_on_vertex(claim, scope, {site, part});
+        if (search_.partial.is_open_to(unplaced, {location, part}))
+            place_on_vertex(unplaced, scope, {location, part});
     }
 }
 
-void Greedy::draw_from_pools(Claim& claim, Scope scope, const bits::Word* mask) {
-    const SiteId site = scope.vertex.site;
+void Greedy::draw_from_pools(Unplaced& unplaced, Scope scope, const bits::Word* mask) {
+    const LocationId location = scope.vertex.location;
     const PartId end = search_.end_of(scope.vertex);
-    for (PartId pool = scope.first_part(); claim.count > 0; ++pool) {
-        const LoadView load = search_.draft.load(site);
+    for (PartId pool = scope.first_part(); unplaced.count > 0; ++pool) {
+        const LoadView load = search_.partial.load(location);
         pool = load.next_with_room(mask, pool, end);
         if (pool == end)
             return;
-        const Amount amount = std::min(claim.count, load.left(pool));
-        search_.draft.add_amount(claim, {site, pool}, amount);
-        claim.count -= amount;
+        const Amount amount = std::min(unplaced.count, load.left(pool));
+        search_.partial.add_amount(unplaced, {location, pool}, amount);
+        unplaced.count -= amount;
     }
 }
 
-void Greedy::take_runs(Claim& claim, Scope scope, const bits::Word* mask) {
-    const SiteId site = scope.vertex.site;
+void Greedy::take_runs(Unplaced& unplaced, Scope scope, const bits::Word* mask) {
+    const LocationId location = scope.vertex.location;
     const PartId end = search_.end_of(scope.vertex);
-    for (PartId part = scope.first_part(); claim.count > 0;) {
-        const LoadView load = search_.draft.load(site);
+    for (PartId part = scope.first_part(); unplaced.count > 0;) {
+        const LoadView load = search_.partial.load(location);
         const PartId first = bits::next(mask, load.used(), part, end);
         if (first == end)
             return;
-        const Anatomy::Organ& organ = load.anatomy().parts[first];
-        const PartId stride = organ.end - first;
+        const LayoutTables::PartInfo& info = load.tables().parts[first];
+        const PartId stride = info.end - first;
         PartId stop =
-            std::min<PartId>(end, first + stride * std::min<Amount>(organ.alike, claim.count));
-        stop = bits::next(load.used(), organ.end, stop);
-        stop = bits::next(load.anatomy().mask(organ.type), mask, organ.end, stop);
+            std::min<PartId>(end, first + stride * std::min<Amount>(info.alike, unplaced.count));
+        stop = bits::next(load.used(), info.end, stop);
+        stop = bits::next(load.tables().mask(info.type), mask, info.end, stop);
         const PartId taken = (stop - first) / stride;
-        claim.count -= taken;
+        unplaced.count -= taken;
         part = first + taken * stride;
-        search_.draft.add_run(claim, {site, first}, part);
+        search_.partial.add_run(unplaced, {location, first}, part);
     }
 }
 
-void Greedy::place_on_vertex(Claim& claim, Scope scope, Vertex vertex) {
-    const Step& step = search_.plan[claim.step];
+void Greedy::place_on_vertex(Unplaced& unplaced, Scope scope, Vertex vertex) {
+    const Step& step = search_.plan[unplaced.step];
     const auto has_enough = [&](const Need& need) {
         return search_.free_in(vertex, need.type) >= need.amount;
     };
     const auto place_one = [&] {
-        const MatchId match = search_.draft.open(claim, vertex);
-        if (!place_contents(claim.step, match, Search::inside(step, scope, vertex)))
+        const MatchId match = search_.partial.open(unplaced, vertex);
+        if (!place_contents(unplaced.step, match, Search::inside(step, scope, vertex)))
             return false;
-        search_.draft.close(match);
+        search_.partial.close(match);
         return true;
     };
     while (std::ranges::all_of(search_.plan.contents(step), has_enough) &&
-           search_.draft.attempt(place_one))
-        if (--claim.count == 0 || !step.is_slot())
+           search_.partial.attempt(place_one))
+        if (--unplaced.count == 0 || !step.is_slot())
             return;
 }
 
 bool Greedy::place_contents(StepId id, MatchId match, Scope scope) {
     const Step& step = search_.plan[id];
-    const SiteId site = scope.vertex.site;
+    const LocationId location = scope.vertex.location;
     if (search_.policy == Policy::pack && scope.vertex.part == 0 && !step.has_slots &&
-        !search_.has_sites_inside(scope.vertex) && !scope.inclusive)
-        for (const PartId domain : search_.atlas.anatomy(site).domains)
-            if (place_in_domain(id, match, {site, domain}))
+        !search_.has_locations_inside(scope.vertex) && !scope.inclusive)
+        for (const PartId domain : search_.cluster_index.tables(location).domains)
+            if (place_in_domain(id, match, {location, domain}))
                 return true;
     return std::ranges::all_of(search_.plan.children(step), [&](StepId child) {
         return place({child, match, search_.plan[child].count}, scope);
@@ -158,16 +161,16 @@ bool Greedy::place_in_domain(StepId id, MatchId match, Vertex domain) {
         return place({child, match, inner.count}, {nearest_with(inner.type, domain), false});
     };
     return std::ranges::all_of(search_.plan.contents(step), has_enough) &&
-           search_.draft.attempt(
+           search_.partial.attempt(
                [&] { return std::ranges::all_of(search_.plan.children(step), place_child); });
 }
 
 /// What no NUMA domain has, such as a drive wired to a socket, is taken from as close as it gets.
 Vertex Greedy::nearest_with(TypeId type, Vertex domain) const {
-    const Anatomy& anatomy = search_.atlas.anatomy(domain.site);
+    const LayoutTables& tables = search_.cluster_index.tables(domain.location);
     while (domain.part != 0 &&
-           !includes(anatomy.found_in[anatomy.parts[domain.part].type], set_of(type)))
-        domain.part = anatomy.parts[domain.part].parent;
+           !includes(tables.found_in[tables.parts[domain.part].type], set_of(type)))
+        domain.part = tables.parts[domain.part].parent;
     return domain;
 }
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "matcher/search/candidates.hpp"
-#include "matcher/search/precedent.hpp"
+#include "matcher/search/host_placement_cache.hpp"
 #include "matcher/search/search.hpp"
 
 #include <span>
@@ -16,27 +16,28 @@ class Greedy {
 public:
     explicit Greedy(Search& search) : search_(search) {}
 
-    /// On failure the draft keeps whatever was placed.
-    bool place(std::span<const Claim> claims, Scope scope);
+    /// On failure the partial placement keeps whatever was placed.
+    bool place(std::span<const Unplaced> all_unplaced, Scope scope);
 
 private:
     /// Lets each copy of a slot, and each of many like siblings, go on where the last stopped.
     struct Cursor {
-        Candidates sites;
-        Precedent precedent;
+        Candidates locations;
+        HostPlacementCache host_cache;
         std::uint64_t round = 0;
-        SiteId group = 0;
+        LocationId group = 0;
         std::size_t exhausted = 0;
     };
 
-    bool place(Claim claim, Scope scope);
-    // Each of these lowers the claim's count by what it places.
-    void place_in_sites(Claim& claim, SiteId group);
-    void place_by_precedent(Claim& claim, SiteId site, Precedent& precedent);
-    void place_on_site(Claim& claim, Scope scope);
-    void draw_from_pools(Claim& claim, Scope scope, const bits::Word* mask);
-    void take_runs(Claim& claim, Scope scope, const bits::Word* mask);
-    void place_on_vertex(Claim& claim, Scope scope, Vertex vertex);
+    bool place(Unplaced unplaced, Scope scope);
+    // Each of these lowers the unplaced request's count by what it places.
+    void place_in_locations(Unplaced& unplaced, LocationId group);
+    void place_through_cache(Unplaced& unplaced, LocationId location,
+                             HostPlacementCache& host_cache);
+    void place_on_location(Unplaced& unplaced, Scope scope);
+    void draw_from_pools(Unplaced& unplaced, Scope scope, const bits::Word* mask);
+    void take_runs(Unplaced& unplaced, Scope scope, const bits::Word* mask);
+    void place_on_vertex(Unplaced& unplaced, Scope scope, Vertex vertex);
 
     bool place_contents(StepId id, MatchId match, Scope scope);
     bool place_in_domain(StepId id, MatchId match, Vertex domain);

@@ -55,7 +55,7 @@ Outcome Matcher::Scratch::grant() {
 }
 
 Outcome Matcher::Scratch::refuse(Verdict verdict, const Occupancy& occupancy) {
-    search.draft.start(occupancy);
+    search.partial.start(occupancy);
     return {verdict, {}, explain_refusal(search, verdict == Verdict::busy)};
 }
 

@@ -71,7 +71,7 @@ void Plan::compile(const Jobspec& jobspec, Choices& choices) {
     filters_.clear();
     labels_.clear();
     unknown_type_ = nullptr;
-    names_sites_ = has_ranges_ = has_repeats_ = false;
+    names_locations_ = has_ranges_ = has_repeats_ = false;
     if (jobspec.resources.empty())
         throw InputError("the jobspec asks for no resources");
 
@@ -96,7 +96,7 @@ void Plan::add_list(const std::vector<Request>& list, StepId parent, bool in_slo
         if (!list[index].is_alternative() || alternative++ == chosen)
             add_step(list[index], index, parent, in_slot);
         else
-            check_untried(atlas_.cluster(), list[index]);
+            check_untried(cluster_index_.cluster(), list[index]);
     link_children(parent);
     mark_rivals(steps_[parent]);
 }
@@ -107,13 +107,14 @@ void Plan::add_step(const Request& request, std::uint32_t index, StepId parent, 
     if (request.is_slot()) {
         step.label = labels_.size();
         labels_.push_back(request.label);
-    } else if (const std::optional<TypeId> type = atlas_.cluster().find_type(request.type)) {
-        const Type& facts = atlas_.cluster().types()[*type];
+    } else if (const std::optional<TypeId> type =
+                   cluster_index_.cluster().find_type(request.type)) {
+        const Type& facts = cluster_index_.cluster().types()[*type];
         const bool whole = request.exclusive.value_or(in_slot || request.with.empty());
         step.use = facts.is_pool() ? Use::drawn : whole ? Use::whole : Use::shared;
         step.type = *type;
         step.names = set_of(*type);
-        step.is_node = *type == atlas_.node;
+        step.is_node = *type == cluster_index_.node;
         step.unit = unit_of(request, facts);
     } else {
         step.use = Use::shared;
@@ -136,8 +137,8 @@ void Plan::add_filter(Step& step, const Constraint& constraint, const IdSet& ids
     if (constraint.always_holds() && ids.empty())
         return;
     step.filter = filters_.size();
-    filters_.emplace_back(atlas_.cluster(), constraint, ids, step.type);
-    names_sites_ |= !filters_.back().named().empty();
+    filters_.emplace_back(cluster_index_.cluster(), constraint, ids, step.type);
+    names_locations_ |= !filters_.back().named().empty();
 }
 
 void Plan::link_children(StepId parent) {
@@ -209,7 +210,7 @@ void Plan::finish_slot(StepId id) {
         reject(request, "a slot needs a 'with'");
     for (const StepId child : children(slot))
         slot.names |= steps_[child].names;
-    if (atlas_.some_node_holds(slot.names))
+    if (cluster_index_.some_node_holds(slot.names))
         slot.together = Together::in_node;
     else if (std::popcount(slot.names) > 1)
         slot.together = Together::below_lowest;

@@ -88,7 +88,7 @@ public:
     static constexpr StepId top = 0;
 
     /// `empty` and each jobspec must outlive the plan's use of them.
-    explicit Plan(const Occupancy& empty) : empty_(empty), atlas_(empty.atlas()) {}
+    explicit Plan(const Occupancy& empty) : empty_(empty), cluster_index_(empty.cluster_index()) {}
 
     /// Throws InputError if the jobspec makes no sense on this cluster.
     void compile(const Jobspec& jobspec, Choices& choices);
@@ -114,7 +114,7 @@ public:
     const Filter* filter(const Step& step) const {
         return step.filter == Step::unfiltered ? nullptr : &filters_[step.filter];
     }
-    bool names_sites() const { return names_sites_; }
+    bool names_locations() const { return names_locations_; }
     bool has_ranges() const { return has_ranges_; }
     bool has_repeats() const { return has_repeats_; }
     const std::vector<std::string>& labels() const { return labels_; }
@@ -131,7 +131,7 @@ private:
     void finish_slot(StepId id);
 
     const Occupancy& empty_;
-    const Atlas& atlas_;
+    const ClusterIndex& cluster_index_;
     const Jobspec* jobspec_ = nullptr;
     Choices* choices_ = nullptr;
     std::size_t lists_with_choice_ = 0;
@@ -141,7 +141,7 @@ private:
     std::vector<Filter> filters_;
     std::vector<std::string> labels_;
     const Request* unknown_type_ = nullptr;
-    bool names_sites_ = false;
+    bool names_locations_ = false;
     bool has_ranges_ = false;
     bool has_repeats_ = false;
 };

@@ -6,12 +6,12 @@ namespace {
 class Repeater {
 public:
     explicit Repeater(Search& search)
-        : search_(search), drafted_(search.draft.matches()), children_(drafted_.size()) {}
+        : search_(search), in_partial_(search.partial.matches()), children_(in_partial_.size()) {}
 
     std::vector<Match> run() && {
         std::vector<MatchId> outermost;
-        for (MatchId id = 0; id < drafted_.size(); ++id)
-            (drafted_[id].parent == top_level ? outermost : children_[drafted_[id].parent])
+        for (MatchId id = 0; id < in_partial_.size(); ++id)
+            (in_partial_[id].parent == top_level ? outermost : children_[in_partial_[id].parent])
                 .push_back(id);
         add(outermost, top_level);
         return std::move(matches_);
@@ -20,16 +20,17 @@ public:
 private:
     void add(const std::vector<MatchId>& list, MatchId parent) {
         for (const MatchId id : list) {
-            for (Amount left = search_.plan[search_.draft.step_of(id)].repeats; left > 0; --left) {
+            for (Amount left = search_.plan[search_.partial.step_of(id)].repeats; left > 0;
+                 --left) {
                 search_.work.spend(3);
-                matches_.emplace_back(drafted_[id]).parent = parent;
+                matches_.emplace_back(in_partial_[id]).parent = parent;
                 add(children_[id], matches_.size() - 1);
             }
         }
     }
 
     Search& search_;
-    const std::vector<Match>& drafted_;
+    const std::vector<Match>& in_partial_;
     std::vector<std::vector<MatchId>> children_;
     std::vector<Match> matches_;
 };
@@ -37,7 +38,7 @@ private:
 } // namespace
 
 std::vector<Match> with_repeats(Search& search) {
-    return search.plan.has_repeats() ? Repeater(search).run() : search.draft.matches();
+    return search.plan.has_repeats() ? Repeater(search).run() : search.partial.matches();
 }
 
 } // namespace allot::matching

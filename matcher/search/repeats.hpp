@@ -6,7 +6,7 @@
 
 namespace allot::matching {
 
-/// The draft's matches, with every copy of the slots that were searched for only once.
+/// The partial placement's matches, with every copy of the slots that were searched for only once.
 std::vector<Match> with_repeats(Search& search);
 
 } // namespace allot::matching

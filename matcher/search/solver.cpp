@@ -25,25 +25,25 @@ Amount largest_count(const Step& step, Amount room, Fits fits) {
 
 bool Solver::place_minimums(const Occupancy& occupancy) {
     const Plan& plan = search_.plan;
-    claims_.clear();
+    all_unplaced_.clear();
     for (const StepId step : plan.children(plan[Plan::top]))
-        claims_.push_back({step, top_level, plan[step].count});
+        all_unplaced_.push_back({step, top_level, plan[step].count});
 
-    search_.draft.start(occupancy);
+    search_.partial.start(occupancy);
     Bound by_classes(search_, Bound::Detail::classes);
-    if (!by_classes.totals_allow(claims_, everywhere))
+    if (!by_classes.totals_allow(all_unplaced_, everywhere))
         return false;
-    if (greedy_.place(claims_, everywhere))
+    if (greedy_.place(all_unplaced_, everywhere))
         return true;
-    search_.draft.start(occupancy);
+    search_.partial.start(occupancy);
     return by_classes.copies(Plan::top, everywhere) > 0 &&
-           Bound(search_, Bound::Detail::parts).allows(claims_, everywhere) &&
-           Exact(search_, greedy_).search(claims_, everywhere);
+           Bound(search_, Bound::Detail::parts).allows(all_unplaced_, everywhere) &&
+           Exact(search_, greedy_).search(all_unplaced_, everywhere);
 }
 
 void Solver::grow_ranges() {
     const Plan& plan = search_.plan;
-    Draft& draft = search_.draft;
+    PartialPlacement& partial = search_.partial;
 
     // Until a range inside some match has grown, the others are free to move out of the way.
     StepId id = Plan::top + 1;
@@ -57,21 +57,22 @@ void Solver::grow_ranges() {
         if (!step.is_range)
             continue;
         if (step.whole_ancestors != depth)
-            draft.reopen(depth = step.whole_ancestors);
+            partial.reopen(depth = step.whole_ancestors);
         if (step.parent == Plan::top)
             grow_in_place(id, top_level, everywhere, exact);
-        const MatchId before = draft.matches().size();
+        const MatchId before = partial.matches().size();
         search_.work.spend(before / 16);
         for (MatchId parent = 0; parent < before; ++parent) {
-            const Vertex vertex{draft.matches()[parent].site, draft.matches()[parent].begin};
-            if (draft.step_of(parent) == step.parent)
+            const Vertex vertex{partial.matches()[parent].location,
+                                partial.matches()[parent].begin};
+            if (partial.step_of(parent) == step.parent)
                 grow_in_place(id, parent, {vertex, step.is_outermost}, exact);
         }
     }
 }
 
 void Solver::grow_by_starting_over(StepId id) {
-    const Occupancy& occupancy = search_.draft.base();
+    const Occupancy& occupancy = search_.partial.base();
     const Step& step = search_.plan[id];
     const Amount room = Bound(search_, Bound::Detail::classes).room(id, everywhere).vertices;
     bool placed = true;
@@ -89,14 +90,14 @@ void Solver::grow_in_place(StepId id, MatchId parent, Scope scope, Exact& exact)
     const Amount room = Bound(search_, Bound::Detail::parts).room(id, scope).vertices;
     Amount placed = step.count;
     const auto add_up_to = [&](Amount count) {
-        const Claim claim{id, parent, count - step.count};
-        return exact.place({&claim, 1}, scope);
+        const Unplaced unplaced{id, parent, count - step.count};
+        return exact.place({&unplaced, 1}, scope);
     };
     // A count is kept at once only if it is the first one tried, for then it is the largest.
     bool is_first = true;
     const Amount count = largest_count(step, capped_sum(step.count, room), [&](Amount tried) {
         if (!std::exchange(is_first, false))
-            return search_.draft.probe([&] { return add_up_to(tried); });
+            return search_.partial.probe([&] { return add_up_to(tried); });
         placed = add_up_to(tried) ? tried : placed;
         return placed == tried;
     });

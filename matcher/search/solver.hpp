@@ -13,10 +13,11 @@ class Solver {
 public:
     explicit Solver(Search& search) : search_(search), greedy_(search) {}
 
-    /// Starts a draft over `occupancy`, and places every minimum in it if that is possible.
+    /// Starts a partial placement over `occupancy`, and places every minimum in it if that is
+    /// possible.
     bool place_minimums(const Occupancy& occupancy);
 
-    /// Grows the ranges of a draft that has its minimums.
+    /// Grows the ranges of a partial placement that has its minimums.
     void grow_ranges();
 
 private:
@@ -25,7 +26,7 @@ private:
 
     Search& search_;
     Greedy greedy_;
-    std::vector<Claim> claims_;
+    std::vector<Unplaced> all_unplaced_;
 };
 
 } // namespace allot::matching

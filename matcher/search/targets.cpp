@@ -21,94 +21,97 @@ void Targets::reset() {
     atypical_.clear();
 }
 
-const bits::Word* Targets::on(StepId id, SiteId site) {
+const bits::Word* Targets::on(StepId id, LocationId location) {
     const Step& step = plan_[id];
     const Filter* filter = plan_.filter(step);
-    if (step.lies_anywhere() || atlas_.cluster().kind_of(site).down || !job_admits(site))
+    if (step.lies_anywhere() || cluster_index_.cluster().kind_of(location).down ||
+        !job_admits(location))
         return nullptr;
     if (step.together != Together::below_lowest) {
-        const Anatomy& anatomy = atlas_.anatomy(site);
-        const bits::Word* of_type = anatomy.mask(step.is_slot() ? atlas_.node : step.type);
+        const LayoutTables& tables = cluster_index_.tables(location);
+        const bits::Word* of_type = tables.mask(step.is_slot() ? cluster_index_.node : step.type);
         if (of_type == nullptr || filter == nullptr)
             return of_type;
         if (step.is_slot() || step.is_node)
-            return filter->passes({site, 0}) ? of_type : nullptr;
+            return filter->passes({location, 0}) ? of_type : nullptr;
     }
-    const auto [known, is_new] = known_.try_emplace(key_of(id, filter, site));
+    const auto [known, is_new] = known_.try_emplace(key_of(id, filter, location));
     if (is_new)
-        known->second = work_out(step, site);
+        known->second = work_out(step, location);
     return known->second;
 }
 
 bool Targets::copy_lies_at(StepId slot, Vertex scope) {
     if (plan_[slot].together == Together::in_node)
-        return on(slot, scope.site) != nullptr;
+        return on(slot, scope.location) != nullptr;
     return plan_[slot].lies_anywhere() || include(slot, scope);
 }
 
-bool Targets::job_admits(SiteId site) {
+bool Targets::job_admits(LocationId location) {
     const Filter* filter = plan_.filter(plan_[Plan::top]);
-    if (filter == nullptr || !atlas_.cluster().is_host(site))
+    if (filter == nullptr || !cluster_index_.cluster().is_host(location))
         return true;
-    if (std::ranges::binary_search(filter->named(), site))
-        return filter->passes({site, 0});
-    const auto [known, is_new] = admitted_.try_emplace(atlas_.cluster().site(site).kind);
+    if (std::ranges::binary_search(filter->named(), location))
+        return filter->passes({location, 0});
+    const auto [known, is_new] =
+        admitted_.try_emplace(cluster_index_.cluster().location(location).kind);
     if (is_new)
-        known->second = filter->passes({site, 0});
+        known->second = filter->passes({location, 0});
     return known->second;
 }
 
 bool Targets::may_be_on(ClassIndex::Level level, const Step& step) const {
     if (level == ClassIndex::groups)
         return step.is_slot() ? step.together == Together::below_lowest
-                              : includes(atlas_.group_types(), step.names);
-    if (step.is_slot() && (step.lies_anywhere() || (step.names & set_of(atlas_.node)) != 0))
+                              : includes(cluster_index_.group_types(), step.names);
+    if (step.is_slot() && (step.lies_anywhere() || (step.names & set_of(cluster_index_.node)) != 0))
         return false;
-    return includes(atlas_.host_types(), step.names);
+    return includes(cluster_index_.host_types(), step.names);
 }
 
-std::span<const SiteId> Targets::atypical(StepId step) {
-    if (!plan_.names_sites())
+std::span<const LocationId> Targets::atypical(StepId step) {
+    if (!plan_.names_locations())
         return {};
     const auto [known, is_new] = atypical_.try_emplace(step);
-    std::vector<SiteId>& sites = known->second;
+    std::vector<LocationId>& locations = known->second;
     if (!is_new)
-        return sites;
+        return locations;
 
     const auto add_named = [&](StepId id) {
         if (const Filter* filter = plan_.filter(plan_[id]))
-            for (const SiteId named : filter->named())
-                for (SiteId site = named; site != 0; site = atlas_.cluster().site(site).parent)
-                    sites.push_back(site);
+            for (const LocationId named : filter->named())
+                for (LocationId location = named; location != 0;
+                     location = cluster_index_.cluster().location(location).parent)
+                    locations.push_back(location);
     };
     add_named(Plan::top);
     for (StepId id = std::max(step, Plan::top + 1); id < plan_[step].end; ++id)
         add_named(id);
-    work_.spend(sites.size());
-    std::ranges::sort(sites);
-    sites.erase(std::unique(sites.begin(), sites.end()), sites.end());
-    return sites;
+    work_.spend(locations.size());
+    std::ranges::sort(locations);
+    locations.erase(std::unique(locations.begin(), locations.end()), locations.end());
+    return locations;
 }
 
-std::uint64_t Targets::key_of(StepId step, const Filter* filter, SiteId site) const {
-    const Cluster& cluster = atlas_.cluster();
-    const bool named = filter != nullptr && std::ranges::binary_search(filter->named(), site);
+std::uint64_t Targets::key_of(StepId step, const Filter* filter, LocationId location) const {
+    const Cluster& cluster = cluster_index_.cluster();
+    const bool named = filter != nullptr && std::ranges::binary_search(filter->named(), location);
     return std::uint64_t{step} << 32 |
-           (named ? cluster.kinds().size() + site : cluster.site(site).kind);
+           (named ? cluster.kinds().size() + location : cluster.location(location).kind);
 }
 
-const bits::Word* Targets::work_out(const Step& step, SiteId site) {
-    const Anatomy& anatomy = atlas_.anatomy(site);
+const bits::Word* Targets::work_out(const Step& step, LocationId location) {
+    const LayoutTables& tables = cluster_index_.tables(location);
     const Filter* filter = plan_.filter(step);
     std::vector<bits::Word>* mask = nullptr;
-    work_.spend(1 + anatomy.size() / 16);
-    for (PartId part = 0; part < anatomy.size(); ++part) {
-        const Vertex vertex{site, part};
-        if (!is_of_its_sort(step, vertex) || atlas_.cluster().is_down(vertex) ||
+    work_.spend(1 + tables.size() / 16);
+    for (PartId part = 0; part < tables.size(); ++part) {
+        const Vertex vertex{location, part};
+        if (!is_of_its_sort(step, vertex) || cluster_index_.cluster().is_down(vertex) ||
             (filter != nullptr && !filter->passes(vertex)))
             continue;
         if (mask == nullptr)
-            mask = &masks_.emplace_back(anatomy.words);
+            mask = &masks_.emplace_back(tables.words);
         bits::set(mask->data(), part);
     }
     return mask != nullptr ? mask->data() : nullptr;
@@ -116,18 +119,18 @@ const bits::Word* Targets::work_out(const Step& step, SiteId site) {
 
 bool Targets::is_of_its_sort(const Step& step, Vertex vertex) const {
     if (step.together != Together::below_lowest)
-        return atlas_.type_of(vertex) == (step.is_slot() ? atlas_.node : step.type);
+        return cluster_index_.type_of(vertex) == (step.is_slot() ? cluster_index_.node : step.type);
     const TypeSet types = step.names;
-    if (!includes(atlas_.inside(vertex), types))
+    if (!includes(cluster_index_.inside(vertex), types))
         return false;
-    const auto& parts = atlas_.anatomy(vertex.site).parts;
+    const auto& parts = cluster_index_.tables(vertex.location).parts;
     for (PartId child = vertex.part + 1; child < parts[vertex.part].end; child = parts[child].end)
         if (includes(parts[child].inside, types))
             return false;
     return vertex.part != 0 ||
-           std::ranges::none_of(atlas_.cluster().kind_of(vertex.site).children, [&](KindId kind) {
-               return includes(atlas_.inside_kind(kind), types);
-           });
+           std::ranges::none_of(
+               cluster_index_.cluster().kind_of(vertex.location).children,
+               [&](KindId kind) { return includes(cluster_index_.inside_kind(kind), types); });
 }
 
 } // namespace allot::matching

@@ -7,7 +7,7 @@ namespace allot {
 namespace {
 
 constexpr ClassId root_class = 0;
-/// Where sites start: idle, and with nothing free.
+/// Where locations start: idle, and with nothing free.
 constexpr ClassId unfiled = 1;
 /// The root's class is in no bucket, so its id can end a chain.
 constexpr ClassId end_of_chain = root_class;
@@ -34,17 +34,20 @@ void count_in(std::vector<Amount>& entries, ClassId id, Amount change) {
 
 } // namespace
 
-ClassIndex::ClassIndex(std::shared_ptr<const Atlas> atlas)
-    : atlas_(std::move(atlas)), types_(atlas_->cluster().types().size()), classes_(2),
-      buckets_(std::bit_ceil(atlas_->cluster().sites().size()), end_of_chain),
-      crowds_(atlas_->cluster().kinds().size(), {.free = std::vector<Amount>(types_)}),
-      free_in_crowds_(types_) {
-    classes_[unfiled].key_.resize(SiteClass::total_at + types_);
-    classes_[unfiled].key_[SiteClass::idle_at] = 1;
-    for (SiteId site = 0; site < atlas_->cluster().sites().size(); ++site) {
-        class_of_.push_back(site == 0 ? root_class : unfiled);
-        crowds_[atlas_->cluster().site(site).kind].example = site;
-        census_of_.push_back(atlas_->has_sites_inside(site) ? censuses_.size() : no_census);
+ClassIndex::ClassIndex(std::shared_ptr<const ClusterIndex> cluster_index)
+    : cluster_index_(std::move(cluster_index)), types_(cluster_index_->cluster().types().size()),
+      classes_(2),
+      buckets_(std::bit_ceil(cluster_index_->cluster().locations().size()), end_of_chain),
+      partly_used_(cluster_index_->cluster().kinds().size(), {.free = std::vector<Amount>(types_)}),
+      free_in_partly_used_(types_) {
+    classes_[unfiled].key_.resize(LocationClass::total_at + types_);
+    classes_[unfiled].key_[LocationClass::idle_at] = 1;
+    for (LocationId location = 0; location < cluster_index_->cluster().locations().size();
+         ++location) {
+        class_of_.push_back(location == 0 ? root_class : unfiled);
+        partly_used_[cluster_index_->cluster().location(location).kind].example = location;
+        census_of_.push_back(cluster_index_->has_locations_inside(location) ? censuses_.size()
+                                                                            : no_census);
         if (census_of_.back() != no_census)
             censuses_.push_back({std::vector<Amount>(types_)});
     }
@@ -62,66 +65,66 @@ ClassIndex::List::iterator ClassIndex::skip_fuller(const List& list, List::itera
     return from;
 }
 
-bool ClassIndex::update(SiteId site, LoadView load, bool drained) {
-    const Cluster& cluster = atlas_->cluster();
-    const Anatomy& anatomy = load.anatomy();
-    const std::size_t own_at = own_amounts_at(site);
+bool ClassIndex::update(LocationId location, LoadView load, bool drained) {
+    const Cluster& cluster = cluster_index_->cluster();
+    const LayoutTables& tables = load.tables();
+    const std::size_t own_at = own_amounts_at(location);
     key_.assign(own_at + types_, 0);
-    key_[SiteClass::kind_at] = cluster.site(site).kind;
-    key_[SiteClass::drained_at] = drained;
-    key_[SiteClass::held_at] = load.is_held(0);
-    const bool closed = drained || load.is_held(0) || cluster.kind_of(site).down;
-    for (TypeSet types = closed ? 0 : anatomy.parts[0].inside; types != 0; types &= types - 1) {
+    key_[LocationClass::kind_at] = cluster.location(location).kind;
+    key_[LocationClass::drained_at] = drained;
+    key_[LocationClass::held_at] = load.is_held(0);
+    const bool closed = drained || load.is_held(0) || cluster.kind_of(location).down;
+    for (TypeSet types = closed ? 0 : tables.parts[0].inside; types != 0; types &= types - 1) {
         const TypeId type = std::countr_zero(types);
-        key_[own_at + type] = load.free_in(type, 1, anatomy.size());
+        key_[own_at + type] = load.free_in(type, 1, tables.size());
     }
-    return file(site, load);
+    return file(location, load);
 }
 
-bool ClassIndex::update_totals(SiteId site, LoadView load) {
-    const Amount* known = of(site).key_.data();
-    key_.assign(known, known + own_amounts_at(site) + types_);
-    return file(site, load);
+bool ClassIndex::update_totals(LocationId location, LoadView load) {
+    const Amount* known = of(location).key_.data();
+    key_.assign(known, known + own_amounts_at(location) + types_);
+    return file(location, load);
 }
 
-std::size_t ClassIndex::own_amounts_at(SiteId site) const {
-    return SiteClass::total_at + (census_of_[site] != no_census ? types_ : 0);
+std::size_t ClassIndex::own_amounts_at(LocationId location) const {
+    return LocationClass::total_at + (census_of_[location] != no_census ? types_ : 0);
 }
 
-/// Completes `key_` with what lies inside the site, and moves the site to that class.
-bool ClassIndex::file(SiteId site, LoadView load) {
-    bool idle = key_[SiteClass::drained_at] == 0 && !load.is_used(0);
-    if (census_of_[site] != no_census) {
-        const Census& census = censuses_[census_of_[site]];
-        Amount* totals = &key_[SiteClass::total_at];
+/// Completes `key_` with what lies inside the location, and moves the location to that class.
+bool ClassIndex::file(LocationId location, LoadView load) {
+    bool idle = key_[LocationClass::drained_at] == 0 && !load.is_used(0);
+    if (census_of_[location] != no_census) {
+        const Census& census = censuses_[census_of_[location]];
+        Amount* totals = &key_[LocationClass::total_at];
         std::transform(census.free.begin(), census.free.end(), totals + types_, totals,
                        std::plus{});
         key_.insert(key_.end(), census.classes.begin(), census.classes.end());
         idle &= census.in_use == 0;
     }
-    key_[SiteClass::idle_at] = idle;
-    if (idle && !atlas_->cluster().kind_of(site).down)
-        ++key_[SiteClass::total_at + load.anatomy().parts[0].type];
+    key_[LocationClass::idle_at] = idle;
+    if (idle && !cluster_index_->cluster().kind_of(location).down)
+        ++key_[LocationClass::total_at + load.tables().parts[0].type];
 
-    const ClassId after = site == 0 ? root_class : find_or_add();
-    classes_[after].own_at_ = own_amounts_at(site);
+    const ClassId after = location == 0 ? root_class : find_or_add();
+    classes_[after].own_at_ = own_amounts_at(location);
     if (after == root_class)
         classes_[root_class].key_.swap(key_);
-    return move(site, after);
+    return move(location, after);
 }
 
-bool ClassIndex::move(SiteId site, ClassId after) {
-    const ClassId before = class_of_[site];
+bool ClassIndex::move(LocationId location, ClassId after) {
+    const ClassId before = class_of_[location];
     if (after == before)
         return false;
 
-    move_in_census(atlas_->cluster().site(site).parent, before, after);
-    count_in_crowd(classes_[before], -1);
-    count_in_crowd(classes_[after], 1);
-    class_of_[site] = after;
-    classes_[after].members_.insert(site);
+    move_in_census(cluster_index_->cluster().location(location).parent, before, after);
+    count_in_partly_used(classes_[before], -1);
+    count_in_partly_used(classes_[after], 1);
+    class_of_[location] = after;
+    classes_[after].members_.insert(location);
     if (before != unfiled) {
-        classes_[before].members_.erase(site);
+        classes_[before].members_.erase(location);
         if (classes_[before].members_.size() == 0)
             remove(before);
     }
@@ -140,87 +143,90 @@ ClassId ClassIndex::find_or_add() {
     }
     const ClassId id = spare_.back();
     spare_.pop_back();
-    SiteClass& added = classes_[id];
+    LocationClass& added = classes_[id];
     added.key_ = key_;
     added.bucket_ = bucket;
     added.next_in_bucket_ = std::exchange(buckets_[bucket], id);
     added.rank_ = rank_of(added);
 
     lists_[level_of(added)].insert({added.rank_, id});
-    if (is_in_crowd(added))
-        count_free_in_crowds(added, 1);
+    if (is_partly_used_host(added))
+        count_free_in_partly_used(added, 1);
     else if (level_of(added) == hosts)
-        outside_crowds_.insert({added.rank_, id});
+        not_partly_used_.insert({added.rank_, id});
 
     return id;
 }
 
 void ClassIndex::remove(ClassId id) {
-    const SiteClass& emptied = classes_[id];
+    const LocationClass& emptied = classes_[id];
     ClassId* link = &buckets_[emptied.bucket_];
     while (*link != id)
         link = &classes_[*link].next_in_bucket_;
     *link = emptied.next_in_bucket_;
     List& list = lists_[level_of(emptied)];
     list.erase(list.find({emptied.rank_, id}));
-    if (is_in_crowd(emptied))
-        count_free_in_crowds(emptied, -1);
+    if (is_partly_used_host(emptied))
+        count_free_in_partly_used(emptied, -1);
     else
-        outside_crowds_.erase({emptied.rank_, id});
+        not_partly_used_.erase({emptied.rank_, id});
 
     spare_.push_back(id);
 }
 
-std::uint64_t ClassIndex::rank_of(const SiteClass& sites) const {
-    const auto free = [&](TypeId type) { return type == no_type ? 0 : clamped(sites.total(type)); };
-    const Level level = level_of(sites);
+std::uint64_t ClassIndex::rank_of(const LocationClass& locations) const {
+    const auto free = [&](TypeId type) {
+        return type == no_type ? 0 : clamped(locations.total(type));
+    };
+    const Level level = level_of(locations);
     // Of racks with as many whole nodes free, the one with the most cores is the likeliest to
     // serve.
     const std::uint64_t second =
-        level == hosts ? free(atlas_->gpu) : clamped(plenty) - free(atlas_->core);
-    return clamped(atlas_->leanness(sites.kind()), 64 - leanness_shift) << leanness_shift |
-           free(leading_type(level)) << lead_shift | std::uint64_t{sites.is_idle()} << count_bits |
-           second;
+        level == hosts ? free(cluster_index_->gpu) : clamped(plenty) - free(cluster_index_->core);
+    return clamped(cluster_index_->leanness(locations.kind()), 64 - leanness_shift)
+               << leanness_shift |
+           free(leading_type(level)) << lead_shift |
+           std::uint64_t{locations.is_idle()} << count_bits | second;
 }
 
-ClassIndex::Level ClassIndex::level_of(const SiteClass& sites) const {
-    return atlas_->cluster().kinds()[sites.kind()].host ? hosts : groups;
+ClassIndex::Level ClassIndex::level_of(const LocationClass& locations) const {
+    return cluster_index_->cluster().kinds()[locations.kind()].host ? hosts : groups;
 }
 
-void ClassIndex::Crowd::add(const SiteClass& sites, Amount count) {
+void ClassIndex::PartlyUsedHosts::add(const LocationClass& locations, Amount count) {
     hosts += count;
     for (TypeId type = 0; type < free.size(); ++type)
-        free[type] += count * sites.total(type);
+        free[type] += count * locations.total(type);
 }
 
-bool ClassIndex::is_in_crowd(const SiteClass& sites) const {
-    return sites.is_partly_used() && level_of(sites) == hosts;
+bool ClassIndex::is_partly_used_host(const LocationClass& locations) const {
+    return locations.is_partly_used() && level_of(locations) == hosts;
 }
 
-void ClassIndex::count_in_crowd(const SiteClass& sites, Amount count) {
-    if (is_in_crowd(sites))
-        crowds_[sites.kind()].add(sites, count);
+void ClassIndex::count_in_partly_used(const LocationClass& locations, Amount count) {
+    if (is_partly_used_host(locations))
+        partly_used_[locations.kind()].add(locations, count);
 }
 
-void ClassIndex::count_free_in_crowds(const SiteClass& sites, int change) {
+void ClassIndex::count_free_in_partly_used(const LocationClass& locations, int change) {
     for (TypeId type = 0; type < types_; ++type) {
-        if (sites.total(type) == 0)
+        if (locations.total(type) == 0)
             continue;
-        const auto amount = free_in_crowds_[type].try_emplace(sites.total(type)).first;
+        const auto amount = free_in_partly_used_[type].try_emplace(locations.total(type)).first;
         if ((amount->second += change) == 0)
-            free_in_crowds_[type].erase(amount);
+            free_in_partly_used_[type].erase(amount);
     }
 }
 
-void ClassIndex::move_in_census(SiteId group, ClassId before, ClassId after) {
+void ClassIndex::move_in_census(LocationId group, ClassId before, ClassId after) {
     Census& census = censuses_[census_of_[group]];
-    const Amount* lost = &classes_[before].key_[SiteClass::total_at];
-    const Amount* gained = &classes_[after].key_[SiteClass::total_at];
+    const Amount* lost = &classes_[before].key_[LocationClass::total_at];
+    const Amount* gained = &classes_[after].key_[LocationClass::total_at];
     for (Amount& free : census.free)
         free += *gained++ - *lost++;
     census.in_use += Amount{classes_[before].is_idle()} - Amount{classes_[after].is_idle()};
     if (group == 0)
-        return; // The root is compared with no other site.
+        return; // The root is compared with no other location.
     if (before != unfiled)
         count_in(census.classes, before, -1);
     count_in(census.classes, after, 1);

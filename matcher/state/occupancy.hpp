@@ -1,7 +1,7 @@
 #pragma once
 
-#include "matcher/state/atlas.hpp"
 #include "matcher/state/classes.hpp"
+#include "matcher/state/cluster_index.hpp"
 #include "matcher/state/load.hpp"
 #include "matcher/state/placement.hpp"
 
@@ -19,7 +19,7 @@ public:
     /// Starts empty.
     explicit Occupancy(std::shared_ptr<const Cluster> cluster);
 
-    const Cluster& cluster() const { return atlas_->cluster(); }
+    const Cluster& cluster() const { return cluster_index_->cluster(); }
 
     /// Whether all of `holds` are free together. Down and drained vertices count as free, so that
     /// an allocation can be restored onto them.
@@ -32,44 +32,48 @@ public:
     std::vector<Hold> take_free_part(std::span<const Hold> wanted);
 
     /// Nothing more is granted on a drained host, and a request that needs it is `busy`.
-    void set_drained(SiteId host, bool drained);
-    bool is_drained(SiteId host) const { return drained_[host]; }
+    void set_drained(LocationId host, bool drained);
+    bool is_drained(LocationId host) const { return drained_[host]; }
 
-    /// Whether the vertex, or one of its own site above it, is held whole.
-    bool is_held(Vertex vertex) const { return load(vertex.site).is_held(vertex.part); }
+    /// Whether the vertex, or one of its own location above it, is held whole.
+    bool is_held(Vertex vertex) const { return load(vertex.location).is_held(vertex.part); }
     /// Whether nothing uses the vertex or any part in it.
-    bool is_unused(Vertex vertex) const { return !load(vertex.site).is_used(vertex.part); }
-    Amount left_in_pool(Vertex pool) const { return load(pool.site).left(pool.part); }
-    /// Unused vertices of a type, or the amount left in its pools, in the site and all inside it.
-    /// What is down or drained does not count.
-    Amount free_in(SiteId site, TypeId type) const { return classes_.of(site).total(type); }
+    bool is_unused(Vertex vertex) const { return !load(vertex.location).is_used(vertex.part); }
+    Amount left_in_pool(Vertex pool) const { return load(pool.location).left(pool.part); }
+    /// Unused vertices of a type, or the amount left in its pools, in the location and all inside
+    /// it. What is down or drained does not count.
+    Amount free_in(LocationId location, TypeId type) const {
+        return classes_.of(location).total(type);
+    }
 
-    /// Whether two sites are of one kind, and have the very same parts in use.
-    bool are_twins(SiteId a, SiteId b) const;
+    /// Whether two locations are of one kind, and have the very same parts in use.
+    bool are_twins(LocationId a, LocationId b) const;
 
-    const Atlas& atlas() const { return *atlas_; }
+    const ClusterIndex& cluster_index() const { return *cluster_index_; }
     const ClassIndex& classes() const { return classes_; }
-    LoadView load(SiteId site) const { return {atlas_->anatomy(site), &words_[load_at_[site]]}; }
+    LoadView load(LocationId location) const {
+        return {cluster_index_->tables(location), &words_[load_at_[location]]};
+    }
 
 private:
-    /// How far a site's class is out of date.
+    /// How far a location's class is out of date.
     enum class Stale : std::uint8_t { no, totals, all };
 
-    Load edit(SiteId site);
+    Load edit(LocationId location);
     void take(const Hold& hold);
     void give_back(const Hold& hold);
-    void mark(SiteId site, Stale stale);
+    void mark(LocationId location, Stale stale);
     void refile_stale();
 
-    std::shared_ptr<const Atlas> atlas_;
-    /// Sites that have never been used all point at the zeros in front.
+    std::shared_ptr<const ClusterIndex> cluster_index_;
+    /// Locations that have never been used all point at the zeros in front.
     std::vector<bits::Word> words_;
     std::vector<std::size_t> load_at_;
     std::unordered_map<std::uint64_t, std::uint32_t> sharers_;
     std::vector<bool> drained_;
     ClassIndex classes_;
     std::vector<Stale> stale_;
-    std::vector<SiteId> stale_leaves_, stale_groups_;
+    std::vector<LocationId> stale_leaves_, stale_groups_;
 };
 
 } // namespace allot

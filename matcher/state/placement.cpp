@@ -12,10 +12,11 @@ std::vector<Hold> holds_of(const Cluster& cluster, const Placement& placement) {
         covers[id] = static_cast<char>(covered || match.use == Use::whole);
         if (covered || match.use == Use::slot)
             continue;
-        holds.push_back({match.site, match.begin, match.end, match.use, match.amount});
+        holds.push_back({match.location, match.begin, match.end, match.use, match.amount});
         if (match.use == Use::whole && match.begin == 0)
-            for (SiteId site = match.site + 1; site < cluster.site(match.site).end; ++site)
-                holds.push_back({site, 0, cluster.part({site, 0}).end, Use::whole});
+            for (LocationId location = match.location + 1;
+                 location < cluster.location(match.location).end; ++location)
+                holds.push_back({location, 0, cluster.part({location, 0}).end, Use::whole});
     }
     return holds;
 }

@@ -29,7 +29,7 @@ struct Match {
     std::uint32_t request = 0;  ///< its index in the enclosing list of the jobspec
     Use use = Use::shared;
     std::uint32_t label = 0; ///< of a slot: an index into Placement::labels
-    SiteId site = 0;
+    LocationId location = 0;
     PartId begin = 0;
     PartId end = 0;
     Amount amount = 0; ///< drawn from a pool
@@ -45,10 +45,10 @@ struct Placement {
     bool operator==(const Placement&) const = default;
 };
 
-/// A claim on the parts of one site: a run of whole subtrees, or the one part `begin`.
-/// Holding part 0 whole says nothing of the sites inside; each of those has a hold of its own.
+/// What is taken of the parts of one location: a run of whole subtrees, or the one part `begin`.
+/// Holding part 0 whole says nothing of the locations inside; each of those has a hold of its own.
 struct Hold {
-    SiteId site = 0;
+    LocationId location = 0;
     PartId begin = 0;
     PartId end = 0;
     Use use = Use::whole; ///< never `slot`

@@ -10,8 +10,8 @@
 namespace allot {
 namespace {
 
-bool is_up_host(const Cluster& cluster, SiteId site) {
-    return cluster.is_host(site) && !cluster.kind_of(site).down;
+bool is_up_host(const Cluster& cluster, LocationId location) {
+    return cluster.is_host(location) && !cluster.kind_of(location).down;
 }
 
 class HostLister {
@@ -19,7 +19,7 @@ public:
     HostLister(const Cluster& cluster, const Placement& placement)
         : cluster_(cluster), placement_(placement), tree_(placement) {}
 
-    std::vector<SiteId> list() && {
+    std::vector<LocationId> list() && {
         visit(top_level);
         return std::move(hosts_);
     }
@@ -29,48 +29,50 @@ private:
         for (const MatchId id : tree_.children(parent)) {
             const Match& match = placement_.matches[id];
             visit(id);
-            const bool with_sites = match.use == Use::whole && match.begin == 0;
-            const SiteId end = with_sites ? cluster_.site(match.site).end : match.site + 1;
-            for (SiteId site = match.site; site < end && match.use != Use::slot; ++site)
-                if (is_up_host(cluster_, site) && listed_.insert(site).second)
-                    hosts_.push_back(site);
+            const bool with_locations = match.use == Use::whole && match.begin == 0;
+            const LocationId end =
+                with_locations ? cluster_.location(match.location).end : match.location + 1;
+            for (LocationId location = match.location; location < end && match.use != Use::slot;
+                 ++location)
+                if (is_up_host(cluster_, location) && listed_.insert(location).second)
+                    hosts_.push_back(location);
         }
     }
 
     const Cluster& cluster_;
     const Placement& placement_;
     MatchTree tree_;
-    std::unordered_set<SiteId> listed_;
-    std::vector<SiteId> hosts_;
+    std::unordered_set<LocationId> listed_;
+    std::vector<LocationId> hosts_;
 };
 
 } // namespace
 
-std::vector<SiteId> hosts_of(const Cluster& cluster, const Placement& placement) {
+std::vector<LocationId> hosts_of(const Cluster& cluster, const Placement& placement) {
     const std::vector<Match>& matches = placement.matches;
-    const auto is_on_the_first_site = [&](const Match& match) {
-        return match.site == matches[0].site;
+    const auto is_on_the_first_location = [&](const Match& match) {
+        return match.location == matches[0].location;
     };
-    if (!matches.empty() && is_up_host(cluster, matches[0].site) &&
-        std::ranges::all_of(matches, is_on_the_first_site))
-        return {matches[0].site};
+    if (!matches.empty() && is_up_host(cluster, matches[0].location) &&
+        std::ranges::all_of(matches, is_on_the_first_location))
+        return {matches[0].location};
     return HostLister(cluster, placement).list();
 }
 
 Holdings holdings_of(const Cluster& cluster, const Placement& placement, Cpusets cpusets) {
     Tally tally = tally_of(cluster, placement, holds_of(cluster, placement), cpusets);
     if (tally.hosts.size() > 1) {
-        std::unordered_map<SiteId, std::size_t> positions;
-        for (const SiteId host : hosts_of(cluster, placement))
+        std::unordered_map<LocationId, std::size_t> positions;
+        for (const LocationId host : hosts_of(cluster, placement))
             positions.emplace(host, positions.size());
         std::ranges::sort(tally.hosts, {},
-                          [&](const Tally::Host& host) { return positions.at(host.site); });
+                          [&](const Tally::Host& host) { return positions.at(host.location); });
     }
 
     Holdings holdings{.outside = std::move(tally.outside), .slots = tally.slots};
     holdings.hosts.reserve(tally.hosts.size());
     for (const Tally::Host& host : tally.hosts)
-        holdings.hosts.push_back({host.site, host.whole, tally.shares[host.share]});
+        holdings.hosts.push_back({host.location, host.whole, tally.shares[host.share]});
     return holdings;
 }
 

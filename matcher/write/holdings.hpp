@@ -31,7 +31,7 @@ struct Resources {
 };
 
 struct HostHoldings {
-    SiteId host = 0;
+    LocationId host = 0;
     bool whole = false;
     Resources resources;
 };
@@ -52,7 +52,7 @@ struct Holdings {
 };
 
 /// Each host that is used at all, once, in the order in which the request names them.
-std::vector<SiteId> hosts_of(const Cluster& cluster, const Placement& placement);
+std::vector<LocationId> hosts_of(const Cluster& cluster, const Placement& placement);
 
 /// Gathering them is most of the work on real hardware, and only a slot needs them.
 enum class Cpusets : bool { skip, gather };

@@ -15,7 +15,7 @@ public:
 
     /// Valid until the next call.
     std::string_view of(Vertex vertex) {
-        const Vertex base{vertex.site, vertex.part == 0 ? 0 : cluster_.part(vertex).parent};
+        const Vertex base{vertex.location, vertex.part == 0 ? 0 : cluster_.part(vertex).parent};
         if (base != base_) {
             base_ = base;
             path_ = cluster_.path(base);

@@ -85,7 +85,7 @@ void append_nodelist(std::string& out, const Cluster& cluster, const Tally& tall
     std::vector<std::string_view> names;
     names.reserve(tally.hosts.size());
     for (const Tally::Host& host : tally.hosts)
-        names.emplace_back(cluster.site(host.site).name);
+        names.emplace_back(cluster.location(host.location).name);
     out += R"(,"nodelist":[)";
     if (!names.empty())
         append_quoted(out, fold_hostlist(names));
@@ -115,7 +115,7 @@ IdSet all_ranks(std::span<const Holder> holders) {
 void append_properties(std::string& out, const Cluster& cluster, const Tally& tally) {
     std::map<KindId, IdSet> ranks_of_kind;
     for (const Tally::Host& host : tally.hosts)
-        ranks_of_kind[cluster.site(host.site).kind].add(host.rank);
+        ranks_of_kind[cluster.location(host.location).kind].add(host.rank);
 
     std::vector<Holder> holders;
     holders.reserve(16);

@@ -17,12 +17,12 @@ struct Copy {
     MatchId id = top_level;
     std::string_view label;
     std::vector<Slot> entries;
-    std::map<SiteId, std::size_t> entry_of_site;
+    std::map<LocationId, std::size_t> entry_of_location;
 
-    Resources& on(SiteId site) {
-        const auto [entry, is_new] = entry_of_site.try_emplace(site, entries.size());
+    Resources& on(LocationId location) {
+        const auto [entry, is_new] = entry_of_location.try_emplace(location, entries.size());
         if (is_new)
-            entries.push_back({std::string(label), id, site, {}});
+            entries.push_back({std::string(label), id, location, {}});
         return entries[entry->second].resources;
     }
 };
@@ -66,24 +66,26 @@ private:
 
     void add_vertex(Copy& copy, MatchId id) {
         const Match& match = placement_.matches[id];
-        counter_.add(copy.on(match.site),
-                     {match.site, match.begin, match.end, match.use, match.amount});
+        counter_.add(copy.on(match.location),
+                     {match.location, match.begin, match.end, match.use, match.amount});
         if (match.use == Use::shared)
             add_children(copy, id);
         if (match.use == Use::whole && match.begin == 0)
-            for (SiteId site = match.site + 1; site < cluster_.site(match.site).end; ++site)
-                if (!cluster_.kind_of(site).down)
-                    counter_.add(copy.on(site), {site, 0, cluster_.part({site, 0}).end});
+            for (LocationId location = match.location + 1;
+                 location < cluster_.location(match.location).end; ++location)
+                if (!cluster_.kind_of(location).down)
+                    counter_.add(copy.on(location),
+                                 {location, 0, cluster_.part({location, 0}).end});
     }
 
     /// A NIC beside a host's slots would add an entry that says nothing.
     static void drop_empty_beside(Copy& copy, std::span<const Slot> inner_slots) {
-        std::set<SiteId> listed;
+        std::set<LocationId> listed;
         for (const Slot& slot : inner_slots)
-            if (copy.entry_of_site.contains(slot.site))
-                listed.insert(slot.site);
+            if (copy.entry_of_location.contains(slot.location))
+                listed.insert(slot.location);
         std::erase_if(copy.entries, [&](const Slot& entry) {
-            return listed.contains(entry.site) && !has_hardware(entry.resources);
+            return listed.contains(entry.location) && !has_hardware(entry.resources);
         });
     }
 
@@ -96,7 +98,7 @@ private:
                     first->resources.storage += std::exchange(entry.resources.storage, 0);
     }
 
-    bool is_on_host(const Slot& entry) const { return cluster_.is_host(entry.site); }
+    bool is_on_host(const Slot& entry) const { return cluster_.is_host(entry.location); }
 
     static bool has_hardware(const Resources& resources) {
         return !resources.cpus().empty() || !resources.gpus.empty() || resources.memory > 0 ||
@@ -124,7 +126,7 @@ std::string slots_json(const Cluster& cluster, std::span<const Slot> slots) {
         out += R"({"label":)";
         append_quoted(out, slot.label);
         out += R"(,"node":)";
-        append_quoted(out, cluster.site(slot.site).name);
+        append_quoted(out, cluster.location(slot.location).name);
         out += R"(,"cpus":)";
         append_quoted(out, slot.resources.cpus());
         out += R"(,"cpuset":)";

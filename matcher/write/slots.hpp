@@ -13,8 +13,8 @@ struct Slot {
     std::string label;
     /// The copy, or `top_level` for what was asked for outside every slot.
     MatchId copy = top_level;
-    /// A host, unless the copy has none: then the site whose storage it holds.
-    SiteId site = 0;
+    /// A host, unless the copy has none: then the location whose storage it holds.
+    LocationId location = 0;
     /// Storage outside the hosts counts in the first entry of its copy, or of the slots in that.
     Resources resources;
 };

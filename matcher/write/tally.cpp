@@ -40,13 +40,13 @@ private:
 
 void add_outside(std::vector<OutsideHolding>& outside, const Cluster& cluster, const Hold& hold) {
     if (hold.use == Use::drawn) {
-        outside.push_back({{hold.site, hold.begin}, hold.amount});
+        outside.push_back({{hold.location, hold.begin}, hold.amount});
     } else if (hold.use == Use::whole) {
-        const std::vector<Part>& parts = cluster.layout_of(hold.site).parts;
+        const std::vector<Part>& parts = cluster.layout_of(hold.location).parts;
         for (PartId top = hold.begin; top < hold.end; top = parts[top].end)
             for (PartId id = top; id < parts[top].end; ++id)
                 if (!parts[id].down && (id == top || parts[id].size > 0))
-                    outside.push_back({{hold.site, id}, parts[id].size});
+                    outside.push_back({{hold.location, id}, parts[id].size});
     }
 }
 
@@ -71,20 +71,20 @@ void merge_outside(std::vector<OutsideHolding>& outside) {
     outside.resize(kept);
 }
 
-/// The holds at the front that are of one site.
+/// The holds at the front that are of one location.
 Holds first_stretch(Holds holds) {
     std::size_t size = 1;
-    while (size < holds.size() && holds[size].site == holds[0].site)
+    while (size < holds.size() && holds[size].location == holds[0].location)
         ++size;
     return holds.first(size);
 }
 
-/// A site's holds mostly come together, so it sorts stretches of them, each as one number.
-std::vector<Hold> sorted_by_site(Holds holds) {
+/// A location's holds mostly come together, so it sorts stretches of them, each as one number.
+std::vector<Hold> sorted_by_location(Holds holds) {
     std::vector<std::uint64_t> stretches;
     stretches.reserve(holds.size());
     for (std::size_t at = 0; at < holds.size(); at += first_stretch(holds.subspan(at)).size())
-        stretches.push_back(std::uint64_t{holds[at].site} << 32 | at);
+        stretches.push_back(std::uint64_t{holds[at].location} << 32 | at);
     std::ranges::stable_sort(stretches); // a merge sort, for they come as a few ascending runs
 
     std::vector<Hold> sorted;
@@ -98,7 +98,7 @@ std::vector<Hold> sorted_by_site(Holds holds) {
 } // namespace
 
 void PartCounter::add(Resources& resources, const Hold& hold) const {
-    const std::vector<Part>& parts = cluster_.layout_of(hold.site).parts;
+    const std::vector<Part>& parts = cluster_.layout_of(hold.location).parts;
     if (hold.use == Use::drawn) {
         add_amount(resources, parts[hold.begin].type, hold.amount);
         if (!has_field(parts[hold.begin].type))
@@ -153,8 +153,8 @@ bool PartCounter::has_field(TypeId type) const {
 
 Tally tally_of(const Cluster& cluster, const Placement& placement, Holds holds, Cpusets cpusets) {
     std::vector<Hold> sorted;
-    if (!std::ranges::is_sorted(holds, {}, &Hold::site))
-        holds = sorted = sorted_by_site(holds);
+    if (!std::ranges::is_sorted(holds, {}, &Hold::location))
+        holds = sorted = sorted_by_location(holds);
 
     const PartCounter counter(cluster, cpusets);
     RecentShares recent;
@@ -163,8 +163,8 @@ Tally tally_of(const Cluster& cluster, const Placement& placement, Holds holds, 
     while (!holds.empty()) {
         const Holds here = first_stretch(holds);
         holds = holds.subspan(here.size());
-        const SiteId site = here[0].site;
-        const Kind& kind = cluster.kind_of(site);
+        const LocationId location = here[0].location;
+        const Kind& kind = cluster.kind_of(location);
         if (kind.down)
             continue;
         if (!kind.host) {
@@ -181,7 +181,7 @@ Tally tally_of(const Cluster& cluster, const Placement& placement, Holds holds, 
                 counter.add(resources, hold);
         }
         const bool whole = here[0].begin == 0 && here[0].use == Use::whole;
-        tally.hosts.push_back({cluster.site(site).rank, site, *share, whole});
+        tally.hosts.push_back({cluster.location(location).rank, location, *share, whole});
     }
     if (!std::ranges::is_sorted(tally.hosts, {}, &Tally::Host::rank))
         std::ranges::sort(tally.hosts, {}, &Tally::Host::rank);

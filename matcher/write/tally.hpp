@@ -14,7 +14,7 @@ public:
     PartCounter(const Cluster& cluster, Cpusets cpusets)
         : cluster_(cluster), known_(cluster.known()), cpusets_(cpusets) {}
 
-    /// All holds added to one `resources` must be of one site.
+    /// All holds added to one `resources` must be of one location.
     void add(Resources& resources, const Hold& hold) const;
 
 private:
@@ -31,7 +31,7 @@ private:
 struct Tally {
     struct Host {
         std::int64_t rank = 0;
-        SiteId site = 0;
+        LocationId location = 0;
         std::uint32_t share = 0; ///< an index into `shares`
         bool whole = false;
     };

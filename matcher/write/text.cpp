@@ -82,9 +82,10 @@ std::string host_text(const Cluster& cluster, const Tally::Host& host, const Res
     if (const std::string numbers = numbers_text(share); !numbers.empty())
         add_phrase(text, numbers);
     add_amounts(text, share);
-    const std::size_t host_path = share.others.empty() ? 0 : cluster.path({host.site, 0}).size();
+    const std::size_t host_path =
+        share.others.empty() ? 0 : cluster.path({host.location, 0}).size();
     for (const OtherPart& other : share.others) {
-        const Vertex vertex{host.site, other.part};
+        const Vertex vertex{host.location, other.part};
         add_phrase(text, cluster.path(vertex).substr(host_path + 1));
         if (other.amount > 0)
             text += " " + amount_text(cluster, vertex, other.amount);
@@ -122,16 +123,16 @@ std::string slot_lines(const std::vector<const Slot*>& slots) {
 
 void append_hosts(std::string& out, const Cluster& cluster, const Tally& tally,
                   const std::vector<Slot>& slots) {
-    std::unordered_map<SiteId, std::vector<const Slot*>> slots_on;
+    std::unordered_map<LocationId, std::vector<const Slot*>> slots_on;
     for (const Slot& slot : slots)
         if (slot.copy != top_level)
-            slots_on[slot.site].push_back(&slot);
+            slots_on[slot.location].push_back(&slot);
 
     Folded<Names> like_hosts;
     for (const Tally::Host& host : tally.hosts)
         like_hosts[host_text(cluster, host, tally.shares[host.share]) + "\n" +
-                   slot_lines(slots_on[host.site])]
-            .emplace_back(cluster.site(host.site).name);
+                   slot_lines(slots_on[host.location])]
+            .emplace_back(cluster.location(host.location).name);
     for (const auto& [text, names] : like_hosts) {
         const std::string each = names.size() > 1 ? fmt::format(", each of {}", names.size()) : "";
         out += fmt::format("  {}{}: {}", fold_hostlist(names), each, text);

@@ -21,7 +21,7 @@ public:
                 append_entry(id, match.begin, request);
                 continue;
             }
-            const std::vector<Part>& parts = cluster_.layout_of(match.site).parts;
+            const std::vector<Part>& parts = cluster_.layout_of(match.location).parts;
             for (PartId part = match.begin; part < match.end; part = parts[part].end)
                 append_entry(id, part, request);
         }
@@ -38,7 +38,7 @@ private:
             out_ += R"(,"slot":)";
             append_quoted(out_, placement_.labels[match.label]);
         } else {
-            append_vertex({match.site, part}, match, request);
+            append_vertex({match.location, part}, match, request);
         }
         if (!tree_.children(id).empty()) {
             out_ += R"(,"with":)";

@@ -1,14 +1,14 @@
 #pragma once
 
 #include "attrs/request.hpp"
-#include "plugin/holding/estate.hpp"
+#include "plugin/holding/owned_resources.hpp"
 
 #include <span>
 #include <string>
 
 namespace allot::plugin {
 
-/// The part of an estate that a caller names.
+/// The part of a set of owned resources that a caller names.
 struct Cut {
     const Selection& selection;
     /// The allocation's nodes in the order of its answers. Counts are taken from the end.
@@ -18,8 +18,8 @@ struct Cut {
 };
 
 /// Marks the matches of the part, and all that hangs on it: the memory and GPUs of a slot that
-/// loses its last CPU, the storage of a rack that loses its last node. Unfolds `estate` as far as
-/// that takes. Throws InputError if the estate does not have the part.
-std::vector<bool> choose(const Cluster& cluster, Estate& estate, const Cut& cut);
+/// loses its last CPU, the storage of a rack that loses its last node. Unfolds `owned` as far as
+/// that takes. Throws InputError if the owned resources does not have the part.
+std::vector<bool> choose(const Cluster& cluster, OwnedResources& owned, const Cut& cut);
 
 } // namespace allot::plugin

@@ -10,17 +10,17 @@ struct Loan {
     std::vector<Hold> holds; ///< sorted
 };
 
-/// An estate, and what follows from it. Every change makes a new value, so one that is refused
-/// half way has changed nothing.
+/// A set of owned resources, and what follows from it. Every change makes a new value, so one that
+/// is refused half way has changed nothing.
 class Holding {
 public:
     Holding() = default;
-    Holding(const Cluster& cluster, Estate estate);
+    Holding(const Cluster& cluster, OwnedResources owned);
 
-    const Estate& estate() const { return estate_; }
-    bool empty() const { return estate_.size() == 0; }
+    const OwnedResources& owned() const { return owned_; }
+    bool empty() const { return owned_.size() == 0; }
     /// These two leave out what is lent. The holds are sorted.
-    const Placement& placement() const { return loans_.empty() ? estate_.placement : held_; }
+    const Placement& placement() const { return loans_.empty() ? owned_.placement : held_; }
     const std::vector<Hold>& holds() const { return holds_; }
     const std::vector<Loan>& loans() const { return loans_; }
     /// Includes what is lent, which can be taken back at any time.
@@ -33,7 +33,7 @@ public:
     Holding reacquired(const Cluster& cluster, Cut cut) const;
 
 private:
-    Estate estate_;
+    OwnedResources owned_;
     Placement held_;
     std::vector<Hold> holds_;
     std::vector<Loan> loans_;

@@ -25,14 +25,14 @@ struct Size {
     std::string text() const;
 };
 
-/// By site, then by part.
+/// By location, then by part.
 std::vector<Hold> sorted_holds(const Cluster& cluster, const Placement& placement);
 
 /// `holds` must be sorted.
 Size size_of(const Cluster& cluster, std::span<const Hold> holds);
 
-/// Those of the sorted `holds` that are on `site`.
-std::span<const Hold> holds_on(std::span<const Hold> holds, SiteId site);
+/// Those of the sorted `holds` that are on `location`.
+std::span<const Hold> holds_on(std::span<const Hold> holds, LocationId location);
 
 /// Whether one of `holds` could keep one of `sorted` from being taken.
 bool compete(std::span<const Hold> holds, std::span<const Hold> sorted);

@@ -26,7 +26,7 @@ Ledger::Ledger(std::shared_ptr<const Cluster> cluster, const Snapshot& snapshot,
     Resolver resolver(occupancy_);
     for (const Record& record : snapshot.records) {
         Resolver::Found found = resolver.resolve(record.resources);
-        add({record.terms, {*cluster_, std::move(found.estate)}, std::move(found.vanished)});
+        add({record.terms, {*cluster_, std::move(found.owned)}, std::move(found.vanished)});
     }
     for (const auto& [host, reason] : snapshot.drains)
         set_drained(host, reason);
@@ -45,7 +45,7 @@ Ledger Ledger::rebuilt(std::shared_ptr<const Cluster> cluster, const Snapshot& s
 
 Record Ledger::record_of(const Allocation& allocation) const {
     return {allocation.terms,
-            name_matches(*cluster_, allocation.holding.estate(), allocation.vanished)};
+            name_matches(*cluster_, allocation.holding.owned(), allocation.vanished)};
 }
 
 Snapshot Ledger::snapshot() const {
@@ -156,20 +156,20 @@ void Ledger::set_drained(const std::string& host, const std::optional<std::strin
         drains_[host] = *reason;
     else
         drains_.erase(host);
-    if (const std::optional<SiteId> site = cluster_->find_host(host))
-        occupancy_.set_drained(*site, reason.has_value());
+    if (const std::optional<LocationId> location = cluster_->find_host(host))
+        occupancy_.set_drained(*location, reason.has_value());
     if (journal_.kept)
         journal_.drains.insert(host);
 }
 
-void Ledger::reserve(const std::string& nspace, SiteId host, const IdSet& cpuset) {
+void Ledger::reserve(const std::string& nspace, LocationId host, const IdSet& cpuset) {
     const std::vector<Part>& parts = cluster_->layout_of(host).parts;
     std::vector<Hold> cores;
     for (PartId id = 1; id < parts.size(); ++id)
         if (parts[id].type == cluster_->known().core && overlap(parts[id].cpuset, cpuset))
             cores.push_back({host, id, parts[id].end, Use::whole});
-    reservations_.emplace(
-        nspace, Reservation{cluster_->site(host).name, cpuset, occupancy_.take_free_part(cores)});
+    reservations_.emplace(nspace, Reservation{cluster_->location(host).name, cpuset,
+                                              occupancy_.take_free_part(cores)});
 }
 
 bool Ledger::unreserve(const std::string& nspace) {

@@ -69,7 +69,7 @@ public:
 
     const std::multimap<std::string, Reservation>& reservations() const { return reservations_; }
     /// Takes those of the cores with a CPU in `cpuset` that are free.
-    void reserve(const std::string& nspace, SiteId host, const IdSet& cpuset);
+    void reserve(const std::string& nspace, LocationId host, const IdSet& cpuset);
     /// Returns whether the namespace had any.
     bool unreserve(const std::string& nspace);
 

@@ -7,10 +7,10 @@
 namespace allot::plugin {
 namespace {
 
-std::string site_name(const Cluster& cluster, SiteId site) {
-    if (cluster.is_host(site))
-        return cluster.site(site).name;
-    return site == 0 ? "/" : cluster.path({site, 0});
+std::string location_name(const Cluster& cluster, LocationId location) {
+    if (cluster.is_host(location))
+        return cluster.location(location).name;
+    return location == 0 ? "/" : cluster.path({location, 0});
 }
 
 std::string part_path(const Layout& layout, PartId part) {
@@ -24,24 +24,25 @@ std::string last_name(const std::string& path) {
 
 } // namespace
 
-NamedMatches name_matches(const Cluster& cluster, Estate estate, const NamedMatches& vanished) {
-    Unfolder(cluster, estate).separate_sites();
+NamedMatches name_matches(const Cluster& cluster, OwnedResources owned,
+                          const NamedMatches& vanished) {
+    Unfolder(cluster, owned).separate_locations();
     NamedMatches named;
-    for (MatchId id = 0; id < estate.size(); ++id) {
-        const Match& match = estate.placement.matches[id];
-        const Layout& layout = cluster.layout_of(match.site);
+    for (MatchId id = 0; id < owned.size(); ++id) {
+        const Match& match = owned.placement.matches[id];
+        const Layout& layout = cluster.layout_of(match.location);
         std::vector<std::string> parts{part_path(layout, match.begin)};
         if (match.use == Use::whole)
             for (PartId part = match.begin; (part = layout.parts[part].end) < match.end;)
                 parts.push_back(part_path(layout, part));
         named.push_back({match.parent, match.request, match.use,
-                         match.use == Use::slot ? estate.placement.labels[match.label] : "",
-                         site_name(cluster, match.site), std::move(parts), match.amount,
-                         estate.lent_until[id]});
+                         match.use == Use::slot ? owned.placement.labels[match.label] : "",
+                         location_name(cluster, match.location), std::move(parts), match.amount,
+                         owned.lent_until[id]});
     }
     for (NamedMatch match : vanished) {
         if (match.parent != top_level)
-            match.parent += estate.size();
+            match.parent += owned.size();
         named.push_back(std::move(match));
     }
     return named;
@@ -49,16 +50,16 @@ NamedMatches name_matches(const Cluster& cluster, Estate estate, const NamedMatc
 
 std::string describe(const NamedMatches& matches) {
     constexpr std::size_t most = 8;
-    std::set<std::string> whole_sites;
+    std::set<std::string> whole_locations;
     std::set<std::string> names;
     for (const NamedMatch& match : matches) {
         for (const std::string& part : match.parts) {
             if (match.use == Use::slot)
                 continue;
-            if (!whole_sites.contains(match.site))
-                names.insert(match.site + part);
+            if (!whole_locations.contains(match.location))
+                names.insert(match.location + part);
             if (part.empty())
-                whole_sites.insert(match.site);
+                whole_locations.insert(match.location);
         }
     }
     std::string text;
@@ -95,7 +96,7 @@ private:
         for (MatchId id = matches.size(); id-- > 0;) {
             const NamedMatch& named = matches[id];
             const auto exists = [&](const std::string& path) {
-                return resolver_.find(named.site, path).has_value();
+                return resolver_.find(named.location, path).has_value();
             };
             if (named.parent != top_level && !filled[named.parent])
                 filled[named.parent] =
@@ -110,7 +111,7 @@ private:
         NamedMatch missing = named;
         missing.parts.clear();
         for (const std::string& path : named.parts) {
-            const std::optional<Vertex> vertex = resolver_.find(named.site, path);
+            const std::optional<Vertex> vertex = resolver_.find(named.location, path);
             if (!is_wanted || !vertex || !add(named, *vertex, above, place))
                 missing.parts.push_back(path);
         }
@@ -125,18 +126,19 @@ private:
 
     bool add(const NamedMatch& named, Vertex vertex, const Place& above, Place& place) {
         const Part& part = cluster_.part(vertex);
-        Match match{above.found, named.request, named.use, label(named),
-                    vertex.site, vertex.part,   part.end,  named.amount};
+        Match match{above.found,     named.request, named.use, label(named),
+                    vertex.location, vertex.part,   part.end,  named.amount};
         if (named.use == Use::drawn && !cluster_.types()[part.type].is_pool())
             return false;
         if (above.cover != top_level) {
-            const Match& cover = found_.estate.placement.matches[above.cover];
-            if (match.site != cover.site || match.begin < cover.begin || match.end > cover.end)
+            const Match& cover = found_.owned.placement.matches[above.cover];
+            if (match.location != cover.location || match.begin < cover.begin ||
+                match.end > cover.end)
                 return false;
         } else if (named.use != Use::slot && named.lent_until == 0 && !take(match)) {
             return false;
         }
-        place.found = found_.estate.add(match, named.lent_until);
+        place.found = found_.owned.add(match, named.lent_until);
         if (named.use == Use::whole && above.cover == top_level)
             place.cover = place.found;
         return true;
@@ -147,7 +149,7 @@ private:
         // A pool may have shrunk a little: memory does, from one kernel to the next.
         if (match.use == Use::drawn)
             match.amount =
-                std::min(match.amount, occupancy.left_in_pool({match.site, match.begin}));
+                std::min(match.amount, occupancy.left_in_pool({match.location, match.begin}));
         Placement alone{{match}};
         alone.matches[0].parent = top_level;
         const std::vector<Hold> holds = holds_of(cluster_, alone);
@@ -161,7 +163,7 @@ private:
     std::uint32_t label(const NamedMatch& named) {
         if (named.use != Use::slot)
             return 0;
-        std::vector<std::string>& labels = found_.estate.placement.labels;
+        std::vector<std::string>& labels = found_.owned.placement.labels;
         const auto [known, is_new] = labels_.try_emplace(named.label, labels.size());
         if (is_new)
             labels.push_back(named.label);
@@ -182,29 +184,29 @@ Resolver::Found Resolver::resolve(const NamedMatches& matches) {
     return Pass(*this).run(matches);
 }
 
-std::optional<Vertex> Resolver::find(const std::string& site_name, const std::string& path) {
-    if (const std::optional<SiteId> site = find_site(site_name))
-        if (const std::optional<PartId> part = find_part(*site, path))
-            return Vertex{*site, *part};
+std::optional<Vertex> Resolver::find(const std::string& location_name, const std::string& path) {
+    if (const std::optional<LocationId> location = find_location(location_name))
+        if (const std::optional<PartId> part = find_part(*location, path))
+            return Vertex{*location, *part};
     return std::nullopt;
 }
 
-std::optional<SiteId> Resolver::find_site(const std::string& name) const {
+std::optional<LocationId> Resolver::find_location(const std::string& name) const {
     if (name == "/")
         return 0;
     const bool is_host = !name.starts_with('/');
     if (const auto vertex = is_host ? std::nullopt : cluster_.find_path(name);
         vertex && vertex->part == 0)
-        return vertex->site;
-    const std::optional<SiteId> site = cluster_.find_site(last_name(name));
-    return site && cluster_.is_host(*site) == is_host ? site : std::nullopt;
+        return vertex->location;
+    const std::optional<LocationId> location = cluster_.find_location(last_name(name));
+    return location && cluster_.is_host(*location) == is_host ? location : std::nullopt;
 }
 
 /// By its path, or else by its own name if no other part has that.
-std::optional<PartId> Resolver::find_part(SiteId site, const std::string& path) {
-    PartsByName& parts = parts_[cluster_.kind_of(site).layout];
+std::optional<PartId> Resolver::find_part(LocationId location, const std::string& path) {
+    PartsByName& parts = parts_[cluster_.kind_of(location).layout];
     if (parts.empty()) {
-        const Layout& layout = cluster_.layout_of(site);
+        const Layout& layout = cluster_.layout_of(location);
         parts[""] = 0;
         for (PartId id = 1; id < layout.parts.size(); ++id) {
             parts[part_path(layout, id)] = id;

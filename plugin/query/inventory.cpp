@@ -26,7 +26,7 @@ using Counts = std::array<Amount, columns.size()>;
 
 class KindReport {
 public:
-    KindReport(const Ledger& ledger, const std::vector<SiteId>& hosts)
+    KindReport(const Ledger& ledger, const std::vector<LocationId>& hosts)
         : ledger_(ledger), cluster_(ledger.cluster()), hosts_(hosts),
           parts_(cluster_.layout_of(hosts.front()).parts) {
         for (std::size_t at = 0; at < columns.size(); ++at) {
@@ -38,8 +38,8 @@ public:
     }
 
     Json json() const {
-        std::map<Counts, std::vector<SiteId>, std::greater<>> by_free;
-        for (const SiteId host : hosts_)
+        std::map<Counts, std::vector<LocationId>, std::greater<>> by_free;
+        for (const LocationId host : hosts_)
             by_free[free_on(host)].push_back(host);
         Counts total{};
         Counts free{};
@@ -68,15 +68,15 @@ public:
     }
 
 private:
-    std::string names(const std::vector<SiteId>& hosts) const {
+    std::string names(const std::vector<LocationId>& hosts) const {
         std::vector<std::string_view> all;
         all.reserve(hosts.size());
-        for (const SiteId host : hosts)
-            all.push_back(cluster_.site(host).name);
+        for (const LocationId host : hosts)
+            all.push_back(cluster_.location(host).name);
         return fold_hostlist(all);
     }
 
-    Counts free_on(SiteId host) const {
+    Counts free_on(LocationId host) const {
         Counts counts{};
         for (std::size_t at = 0; at < columns.size(); ++at)
             if (types_[at] != no_type)
@@ -128,7 +128,7 @@ private:
 
     const Ledger& ledger_;
     const Cluster& cluster_;
-    const std::vector<SiteId>& hosts_;
+    const std::vector<LocationId>& hosts_;
     const std::vector<Part>& parts_;
     std::array<TypeId, columns.size()> types_{};
     Counts each_{};
@@ -137,12 +137,13 @@ private:
 } // namespace
 
 std::string inventory_json(const Ledger& ledger) {
-    std::map<KindId, std::vector<SiteId>> by_kind;
-    for (const SiteId host : ledger.cluster().hosts())
-        by_kind[ledger.cluster().site(host).kind].push_back(host);
+    std::map<KindId, std::vector<LocationId>> by_kind;
+    for (const LocationId host : ledger.cluster().hosts())
+        by_kind[ledger.cluster().location(host).kind].push_back(host);
     Json kinds = Json::array();
-    for (const SiteId host : ledger.cluster().hosts())
-        if (const auto& hosts = by_kind[ledger.cluster().site(host).kind]; hosts.front() == host)
+    for (const LocationId host : ledger.cluster().hosts())
+        if (const auto& hosts = by_kind[ledger.cluster().location(host).kind];
+            hosts.front() == host)
             kinds.push_back(KindReport(ledger, hosts).json());
     return kinds.dump(-1, ' ', false, Json::error_handler_t::replace);
 }

@@ -33,15 +33,15 @@ Json time_or_null(Time time) {
 }
 
 std::string lent_nodes(const Cluster& cluster, const Holding& holding) {
-    std::set<SiteId> hosts;
+    std::set<LocationId> hosts;
     for (const Loan& loan : holding.loans())
         for (const Hold& hold : loan.holds)
-            if (cluster.is_host(hold.site))
-                hosts.insert(hold.site);
+            if (cluster.is_host(hold.location))
+                hosts.insert(hold.location);
     std::vector<std::string_view> names;
     names.reserve(hosts.size());
-    for (const SiteId host : hosts)
-        names.push_back(cluster.site(host).name);
+    for (const LocationId host : hosts)
+        names.push_back(cluster.location(host).name);
     return fold_hostlist(names);
 }
 
@@ -66,14 +66,14 @@ Json allocation_json(const Cluster& cluster, const Allocation& allocation) {
         {"vanished", text_or_null(describe(allocation.vanished))}};
 }
 
-Json waiter_json(const Claim& claim, const std::string& reason, Time start) {
-    return {{"id", claim.number},
-            {"directive", name_of(claim.directive())},
-            {"name", text_or_null(claim.request.request_id)},
-            {"nspace", claim.who.nspace},
-            {"uid", claim.who.uid},
-            {"queue", claim.queue ? Json(claim.queue->name) : Json()},
-            {"since", time_or_null(claim.since)},
+Json waiter_json(const PendingRequest& pending, const std::string& reason, Time start) {
+    return {{"id", pending.number},
+            {"directive", name_of(pending.directive())},
+            {"name", text_or_null(pending.request.request_id)},
+            {"nspace", pending.who.nspace},
+            {"uid", pending.who.uid},
+            {"queue", pending.queue ? Json(pending.queue->name) : Json()},
+            {"since", time_or_null(pending.since)},
             {"reason", reason},
             {"estimated_start", time_or_null(start)}};
 }
@@ -88,8 +88,8 @@ Json waiters_json(Scheduler& scheduler, Number only) {
         return list;
     const std::map<Ticket, Time> starts = scheduler.forecast(tickets.back());
     for (const Ticket ticket : tickets)
-        if (const Claim& claim = waiters.at(ticket); !claim.request.immediate)
-            list.push_back(waiter_json(claim, waiters.first_in_line(ticket).reason,
+        if (const PendingRequest& pending = waiters.at(ticket); !pending.request.immediate)
+            list.push_back(waiter_json(pending, waiters.first_in_line(ticket).reason,
                                        starts.contains(ticket) ? starts.at(ticket) : never));
     return list;
 }
@@ -98,7 +98,7 @@ Json placement_json(const Placement& placement) {
     Json matches = Json::array();
     for (const Match& match : placement.matches)
         matches.push_back({match.parent, match.request, static_cast<int>(match.use), match.label,
-                           match.site, match.begin, match.end, match.amount});
+                           match.location, match.begin, match.end, match.amount});
     return {{"labels", placement.labels}, {"matches", std::move(matches)}};
 }
 
@@ -137,14 +137,14 @@ std::string list_json(Scheduler& scheduler, Number only) {
 
 std::string state_json(const Ledger& ledger) {
     Json drained = Json::array();
-    for (const SiteId host : ledger.cluster().hosts())
+    for (const LocationId host : ledger.cluster().hosts())
         if (ledger.occupancy().is_drained(host))
             drained.push_back(host);
     Placement reserved;
     for (const auto& [nspace, reservation] : ledger.reservations())
         for (const Hold& hold : reservation.holds)
             reserved.matches.push_back(
-                {top_level, 0, hold.use, 0, hold.site, hold.begin, hold.end});
+                {top_level, 0, hold.use, 0, hold.location, hold.begin, hold.end});
     Json allocations = Json::array();
     for (const auto& [number, allocation] : ledger.allocations())
         allocations.push_back({{"id", number},
@@ -161,8 +161,8 @@ std::string explanation_json(const Answer& answer) {
               {"reason", answer.placement ? "it fits now" : answer.reason}};
     if (answer.placement)
         json["nodes"] = fold_hostlist(
-            nodes_in_order(answer.cluster, *answer.placement, answer.claim.request.named_nodes));
-    const Jobspec* jobspec = answer.claim.jobspec();
+            nodes_in_order(answer.cluster, *answer.placement, answer.pending.request.named_nodes));
+    const Jobspec* jobspec = answer.pending.jobspec();
     return jobspec ? dump_with(json, "jobspec", to_json(*jobspec)) : dump(json);
 }
 

@@ -2,12 +2,12 @@
 
 #include "attrs/answer.hpp"
 #include "attrs/keys.hpp"
+#include "include/allot.h"
 #include "matcher/text/duration.hpp"
 #include "matcher/text/error.hpp"
 #include "matcher/text/words.hpp"
 #include "matcher/write/rv1.hpp"
 #include "matcher/write/slots.hpp"
-#include "plugin/allot.h"
 #include "plugin/query/inventory.hpp"
 #include "plugin/query/listings.hpp"
 #include "plugin/query/status.hpp"
@@ -122,14 +122,14 @@ Info nodes(const Question& question) {
     if (names_an_allocation(question))
         allocation = &allocation_in(question);
     else
-        for (const SiteId host : cluster.hosts())
+        for (const LocationId host : cluster.hosts())
             everything.matches.push_back(
                 {top_level, 0, Use::whole, 0, host, 0, cluster.part({host, 0}).end});
 
     const Placement& placement = allocation ? allocation->holding.placement() : everything;
     std::map<std::string_view, Resources> by_name;
     for (HostHoldings& held : holdings_of(cluster, placement).hosts)
-        by_name[cluster.site(held.host).name] = std::move(held.resources);
+        by_name[cluster.location(held.host).name] = std::move(held.resources);
     const Terms terms = allocation ? allocation->terms : Terms{};
     InfoArray list;
     for (const std::string& name : nodes_in_order(cluster, placement, terms.node_order)) {
@@ -190,17 +190,18 @@ std::vector<Vertex> storage_in(const Question& question) {
     const Cluster& cluster = cluster_of(question);
     const std::string id = qualifier(question, PMIX_STORAGE_ID);
     std::optional<Vertex> top = id.empty() ? Vertex{} : cluster.find_path(id);
-    if (const std::optional<SiteId> site = cluster.find_site(id); site && !top)
-        top = {*site, 0};
+    if (const std::optional<LocationId> location = cluster.find_location(id); location && !top)
+        top = {*location, 0};
 
     std::vector<Vertex> pools;
     if (top) {
-        const SiteId end = top->part == 0 ? cluster.site(top->site).end : top->site + 1;
-        for (SiteId site = top->site; site < end; ++site) {
-            const std::vector<Part>& parts = cluster.layout_of(site).parts;
+        const LocationId end =
+            top->part == 0 ? cluster.location(top->location).end : top->location + 1;
+        for (LocationId location = top->location; location < end; ++location) {
+            const std::vector<Part>& parts = cluster.layout_of(location).parts;
             for (PartId part = top->part; part < parts[top->part].end; ++part)
-                if (parts[part].type == cluster.known().ssd && !cluster.is_down({site, part}))
-                    pools.push_back({site, part});
+                if (parts[part].type == cluster.known().ssd && !cluster.is_down({location, part}))
+                    pools.push_back({location, part});
         }
     }
     if (pools.empty() && !id.empty())

@@ -9,7 +9,7 @@
 namespace allot::plugin {
 
 void Scheduler::end(Number number, const std::string& status) {
-    drop_claims_on(number, "ended");
+    drop_requests_on(number, "ended");
     const Terms& terms = ledger_->at(number).terms;
     history_.add({number, terms.name, terms.owner.nspace, status});
     placer_->note_change(terms);
@@ -17,7 +17,7 @@ void Scheduler::end(Number number, const std::string& status) {
     may_fit_more_ = true;
 }
 
-void Scheduler::drop_claims_on(Number number, std::string_view fate) {
+void Scheduler::drop_requests_on(Number number, std::string_view fate) {
     for (const Ticket ticket : waiters_.numbered(number))
         drop(ticket, PMIX_ERR_JOB_CANCELED, fmt::format("allocation {} {} first", number, fate));
 }
@@ -62,7 +62,7 @@ void Scheduler::sound_alarm(const Allocation& allocation) {
     } else {
         terms.expired = true;
         ledger_->amend(std::move(terms));
-        drop_claims_on(number, "expired");
+        drop_requests_on(number, "expired");
         listener_.log(Severity::info, fmt::format("allocation {} has expired", number));
         listener_.expire(ledger_->cluster(), allocation,
                          std::max(0.0, allocation.terms.free_at - now_));

@@ -27,10 +27,10 @@ Fence::Fence(Occupancy& occupancy, const Guards& guards) : occupancy_(occupancy)
 Fence::Fence(Occupancy& occupancy, const Guards& guards, std::span<const Hold> holds)
     : occupancy_(occupancy) {
     std::vector<Hold> near;
-    for (SiteId last = no_site; const Hold& hold : holds)
-        if (std::exchange(last, hold.site) != hold.site)
+    for (LocationId last = no_location; const Hold& hold : holds)
+        if (std::exchange(last, hold.location) != hold.location)
             for (const Guard& guard : guards)
-                std::ranges::copy(holds_on(guard.holds, hold.site), std::back_inserter(near));
+                std::ranges::copy(holds_on(guard.holds, hold.location), std::back_inserter(near));
     take(near);
 }
 

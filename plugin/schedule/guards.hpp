@@ -24,7 +24,7 @@ using Guards = std::vector<Guard>;
 class Fence {
 public:
     Fence(Occupancy& occupancy, const Guards& guards);
-    /// Only on the sites of the sorted `holds`, which is all that it takes to test those.
+    /// Only on the locations of the sorted `holds`, which is all that it takes to test those.
     Fence(Occupancy& occupancy, const Guards& guards, std::span<const Hold> holds);
     Fence(const Fence&) = delete;
     Fence& operator=(const Fence&) = delete;

@@ -1,13 +1,13 @@
 #pragma once
 
-#include "plugin/schedule/claim.hpp"
+#include "plugin/schedule/pending_request.hpp"
 
 namespace allot::plugin {
 
 /// All of it lasts only for the call that it is passed to.
 struct Answer {
     const Cluster& cluster;
-    const Claim& claim;
+    const PendingRequest& pending;
     pmix_status_t status = PMIX_SUCCESS;
     std::string_view reason;
     const Allocation* allocation = nullptr; ///< as it now stands, unless it has ended

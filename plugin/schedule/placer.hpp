@@ -9,7 +9,7 @@
 namespace allot::plugin {
 
 /// A search too long to run in line. It has copies of all it needs, so any thread may run it.
-struct Search {
+struct BackgroundSearch {
     Ticket ticket = 0;
     std::shared_ptr<const Cluster> cluster;
     Occupancy occupancy;
@@ -23,25 +23,25 @@ struct Search {
     void run();
 };
 
-/// Says whether a claim may be met now, and where, without delaying the oldest waiter or keeping
+/// Says whether a request may be met now, and where, without delaying the oldest waiter or keeping
 /// a loan past its time. It grants nothing.
 class Placer {
 public:
     Placer(Ledger& ledger, Waiters& waiters, const Settings& settings);
 
-    /// Applies the claim's queue. Throws Refusal if it is past a limit.
-    void admit(Claim& claim);
+    /// Applies the request's queue. Throws Refusal if it is past a limit.
+    void admit(PendingRequest& pending);
     /// Throws Refusal if it is past a limit.
-    void learn_need(Claim& claim, const Placement& on_empty_machine);
+    void learn_need(PendingRequest& pending, const Placement& on_empty_machine);
     /// Throws Refusal if all that is in its way is its own allocation, or its own launcher.
-    void check_beside_its_own(const Claim& claim);
+    void check_beside_its_own(const PendingRequest& pending);
 
-    /// `undecided` means that it takes a Search. Throws Refusal or InputError.
-    Outcome place(Claim& claim, Time now);
-    Search search_for(const Claim& claim, Time now);
+    /// `undecided` means that it takes a BackgroundSearch. Throws Refusal or InputError.
+    Outcome place(PendingRequest& pending, Time now);
+    BackgroundSearch search_for(const PendingRequest& pending, Time now);
 
-    /// When the claim's allocation would expire if it were met now.
-    Time end_of(const Claim& claim, Time now) const;
+    /// When the request's allocation would expire if it were met now.
+    Time end_of(const PendingRequest& pending, Time now) const;
     /// A borrower's grace period stops where the loan is due.
     Time free_at(Number number, const Holding& holding, Time end) const;
 
@@ -67,20 +67,20 @@ private:
     };
 
     // placer.cpp: what fits now.
-    Outcome place_resources(Claim& claim, Time now);
-    Outcome place_loans(const Claim& claim, Time now);
-    std::string why_no_longer(const Claim& claim, Time now);
-    Outcome match(Claim& claim, const Occupancy& occupancy);
+    Outcome place_resources(PendingRequest& pending, Time now);
+    Outcome place_loans(const PendingRequest& pending, Time now);
+    std::string why_no_longer(const PendingRequest& pending, Time now);
+    Outcome match(PendingRequest& pending, const Occupancy& occupancy);
     bool fits(std::span<const Hold> holds, const Guards& guards);
     bool fits_in_place_of(const Holding& old, std::span<const Hold> holds, const Guards& guards);
 
     // planning.cpp: what is spoken for, and until when.
-    Guards guards_for(const Claim& claim, Time now);
+    Guards guards_for(const PendingRequest& pending, Time now);
     Guards loans_due_before(Time end, Number except) const;
-    bool delays(const Claim& claim, const Plan& plan, Time now) const;
-    const Plan* plan_ahead_of(const Claim& claim, Time now);
-    bool has_its_turn(const Claim& claim) const;
-    std::optional<Placement> advance(Future& future, Occupancy& occupancy, Claim& claim);
+    bool delays(const PendingRequest& pending, const Plan& plan, Time now) const;
+    const Plan* plan_ahead_of(const PendingRequest& pending, Time now);
+    bool has_its_turn(const PendingRequest& pending) const;
+    std::optional<Placement> advance(Future& future, Occupancy& occupancy, PendingRequest& pending);
 
     Ledger& ledger_;
     Waiters& waiters_;

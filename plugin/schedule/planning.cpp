@@ -9,16 +9,16 @@ namespace {
 constexpr std::size_t forecast_waiters = 32;
 constexpr std::uint64_t forecast_searches = 2;
 
-Number own_allocation(const Claim& claim) {
-    return claim.directive() == Directive::create ? 0 : claim.number;
+Number own_allocation(const PendingRequest& pending) {
+    return pending.directive() == Directive::create ? 0 : pending.number;
 }
 
 } // namespace
 
-Time Placer::end_of(const Claim& claim, Time now) const {
-    if (claim.directive() != Directive::create)
-        return ledger_.at(claim.number).terms.end + claim.duration;
-    return claim.duration > 0 ? now + claim.duration : never;
+Time Placer::end_of(const PendingRequest& pending, Time now) const {
+    if (pending.directive() != Directive::create)
+        return ledger_.at(pending.number).terms.end + pending.duration;
+    return pending.duration > 0 ? now + pending.duration : never;
 }
 
 Time Placer::free_at(Number number, const Holding& holding, Time end) const {
@@ -39,41 +39,41 @@ Guards Placer::loans_due_before(Time end, Number except) const {
     return guards;
 }
 
-Guards Placer::guards_for(const Claim& claim, Time now) {
-    const Time end = end_of(claim, now);
+Guards Placer::guards_for(const PendingRequest& pending, Time now) {
+    const Time end = end_of(pending, now);
     const auto is_recall = [&](Ticket ticket) {
         return waiters_.at(ticket).directive() == Directive::reacquire;
     };
     Guards guards;
     for (const Number lender : ledger_.lenders()) {
-        const bool off_offer = lender == own_allocation(claim) ||
+        const bool off_offer = lender == own_allocation(pending) ||
                                std::ranges::any_of(waiters_.numbered(lender), is_recall);
         for (const Loan& loan : ledger_.at(lender).holding.loans())
             if (off_offer || loan.due < end)
                 guards.push_back({loan.holds, lender, off_offer ? now : loan.due, true});
     }
-    if (const Plan* plan = plan_ahead_of(claim, now); plan && delays(claim, *plan, now))
+    if (const Plan* plan = plan_ahead_of(pending, now); plan && delays(pending, *plan, now))
         guards.push_back({plan->holds, plan->number, plan->horizon.at - settings_.grace});
     return guards;
 }
 
-bool Placer::delays(const Claim& claim, const Plan& plan, Time now) const {
-    if (plan.horizon.at != never && end_of(claim, now) + settings_.grace <= plan.horizon.at)
+bool Placer::delays(const PendingRequest& pending, const Plan& plan, Time now) const {
+    if (plan.horizon.at != never && end_of(pending, now) + settings_.grace <= plan.horizon.at)
         return false;
-    if (claim.directive() != Directive::extend || claim.duration > 0)
+    if (pending.directive() != Directive::extend || pending.duration > 0)
         return true;
     // What a holder adds comes back with the rest, which the oldest waiter needs anyway. Making it
     // wait could leave each of the two waiting for the other.
-    const Allocation& extended = ledger_.at(claim.number);
+    const Allocation& extended = ledger_.at(pending.number);
     return Ending::of(extended.terms) > plan.horizon ||
            !compete(extended.holding.holds(), plan.holds);
 }
 
-const Placer::Plan* Placer::plan_ahead_of(const Claim& claim, Time now) {
+const Placer::Plan* Placer::plan_ahead_of(const PendingRequest& pending, Time now) {
     for (const Ticket ticket : waiters_.fronts()) {
-        if (ticket >= claim.ticket)
+        if (ticket >= pending.ticket)
             break;
-        Claim& older = waiters_.at(ticket);
+        PendingRequest& older = waiters_.at(ticket);
         const bool is_planned = plan_ && plan_->ticket == ticket;
         if (!has_its_turn(older)) {
             if (is_planned)
@@ -96,19 +96,20 @@ const Placer::Plan* Placer::plan_ahead_of(const Claim& claim, Time now) {
 }
 
 /// A waiter that drained nodes or its own user's cap hold up must not hold up the rest.
-bool Placer::has_its_turn(const Claim& claim) const {
-    return claim.jobspec() && !claim.request.immediate && !claim.is_stuck &&
-           !(claim.need && !rules_.over_cap(claim, *claim.need).empty());
+bool Placer::has_its_turn(const PendingRequest& pending) const {
+    return pending.jobspec() && !pending.request.immediate && !pending.is_stuck &&
+           !(pending.need && !rules_.over_cap(pending, *pending.need).empty());
 }
 
-std::optional<Placement> Placer::advance(Future& future, Occupancy& occupancy, Claim& claim) {
+std::optional<Placement> Placer::advance(Future& future, Occupancy& occupancy,
+                                         PendingRequest& pending) {
     return future.advance_until([&]() -> std::optional<Placement> {
         Guards loans = loans_due_before(never, 0);
         std::erase_if(loans, [&](const Guard& loan) {
             return future.has_ended(ledger_.at(loan.keeper).terms);
         });
         const Fence fence(occupancy, loans);
-        Outcome outcome = match(claim, occupancy);
+        Outcome outcome = match(pending, occupancy);
         if (outcome.verdict != Verdict::granted)
             return std::nullopt;
         return std::move(outcome.placement);
@@ -127,17 +128,17 @@ std::map<Ticket, Time> Placer::forecast(Ticket last, Time now) {
         if (ticket > last || ++looked_at > forecast_waiters || work_ > most_work)
             break;
         // A copy, so that a question leaves no mark on how the waiter is treated.
-        Claim claim = waiters_.at(ticket);
+        PendingRequest pending = waiters_.at(ticket);
         const auto placement =
-            has_its_turn(claim) ? advance(future, occupancy, claim) : std::nullopt;
+            has_its_turn(pending) ? advance(future, occupancy, pending) : std::nullopt;
         const Time start = std::max(now, future.horizon().at);
         if (start == never)
             break;
-        if (!placement || end_of(claim, start) <= start)
+        if (!placement || end_of(pending, start) <= start)
             continue;
         starts[ticket] = start;
         future.book(holds_of(ledger_.cluster(), *placement),
-                    end_of(claim, start) + settings_.grace);
+                    end_of(pending, start) + settings_.grace);
     }
     return starts;
 }

@@ -42,8 +42,8 @@ void constrain_nodes(std::vector<Request>& requests, const Constraint& constrain
             constrain_nodes(request.with, constraint);
 }
 
-Jobspec& narrowed(Claim& claim) {
-    return claim.narrowed ? *claim.narrowed : claim.narrowed.emplace(*claim.jobspec());
+Jobspec& narrowed(PendingRequest& pending) {
+    return pending.narrowed ? *pending.narrowed : pending.narrowed.emplace(*pending.jobspec());
 }
 
 } // namespace
@@ -53,46 +53,46 @@ const Queue* find_queue(const Cluster& cluster, std::string_view name) {
     return found == cluster.queues().end() ? nullptr : &*found;
 }
 
-void Rules::apply(Claim& claim) const {
-    const Allocation* extended = extended_by(claim);
-    claim.narrowed.reset();
-    claim.queue = queue_for(claim, extended);
-    claim.duration = claim.request.duration;
-    if (extended && claim.request.jobspec)
-        keep_to_new_nodes(claim, *extended);
-    if (!claim.queue)
+void Rules::apply(PendingRequest& pending) const {
+    const Allocation* extended = extended_by(pending);
+    pending.narrowed.reset();
+    pending.queue = queue_for(pending, extended);
+    pending.duration = pending.request.duration;
+    if (extended && pending.request.jobspec)
+        keep_to_new_nodes(pending, *extended);
+    if (!pending.queue)
         return;
 
-    const Queue& queue = *claim.queue;
-    if (claim.request.jobspec && !queue.nodes.always_holds()) {
-        Jobspec& jobspec = narrowed(claim);
+    const Queue& queue = *pending.queue;
+    if (pending.request.jobspec && !queue.nodes.always_holds()) {
+        Jobspec& jobspec = narrowed(pending);
         jobspec.constraints = both(std::move(jobspec.constraints), queue.nodes);
     }
-    if (!extended && claim.duration == 0)
-        claim.duration = queue.default_seconds != 0 ? queue.default_seconds : queue.max_seconds;
+    if (!extended && pending.duration == 0)
+        pending.duration = queue.default_seconds != 0 ? queue.default_seconds : queue.max_seconds;
     const double had =
         extended && extended->terms.end != never ? extended->terms.end - extended->terms.start : 0;
     // The difference of two times is off by a fraction of a microsecond.
-    if (claim.duration > 0 && queue.max_seconds != 0 &&
-        had + claim.duration > queue.max_seconds + 0.001)
+    if (pending.duration > 0 && queue.max_seconds != 0 &&
+        had + pending.duration > queue.max_seconds + 0.001)
         throw Refusal(PMIX_ERR_BAD_PARAM,
                       fmt::format("that makes {}, past the {} that queue {} allows",
-                                  format_duration(had + claim.duration),
+                                  format_duration(had + pending.duration),
                                   format_duration(queue.max_seconds), quote(queue.name)));
 }
 
-const Allocation* Rules::extended_by(const Claim& claim) const {
-    return claim.directive() == Directive::extend ? &ledger_.at(claim.number) : nullptr;
+const Allocation* Rules::extended_by(const PendingRequest& pending) const {
+    return pending.directive() == Directive::extend ? &ledger_.at(pending.number) : nullptr;
 }
 
-const Queue* Rules::queue_for(const Claim& claim, const Allocation* extended) const {
+const Queue* Rules::queue_for(const PendingRequest& pending, const Allocation* extended) const {
     const Cluster& cluster = ledger_.cluster();
-    const std::string& name = claim.request.queue;
+    const std::string& name = pending.request.queue;
     if (extended) {
         if (!name.empty() && name != extended->terms.queue)
             throw Refusal(PMIX_ERR_BAD_PARAM,
                           fmt::format("allocation {} is not in queue {}, and cannot move there",
-                                      claim.number, quote(name)));
+                                      pending.number, quote(name)));
         return find_queue(cluster, extended->terms.queue);
     }
     std::vector<std::string_view> names;
@@ -108,56 +108,56 @@ const Queue* Rules::queue_for(const Claim& claim, const Allocation* extended) co
 
 /// Whoever asks for one more node means another one. Only by naming a node outright does a caller
 /// ask for more of one that it has.
-void Rules::keep_to_new_nodes(Claim& claim, const Allocation& extended) const {
-    const Amount asked = nodes_asked(claim.jobspec()->resources);
+void Rules::keep_to_new_nodes(PendingRequest& pending, const Allocation& extended) const {
+    const Amount asked = nodes_asked(pending.jobspec()->resources);
     if (asked == 0)
         return;
     const Cluster& cluster = ledger_.cluster();
     std::set<std::string> own;
-    for (const Hold& hold : holds_of(cluster, extended.holding.estate().placement))
-        if (cluster.is_host(hold.site))
-            own.insert(cluster.site(hold.site).name);
-    if (asked >= std::ssize(claim.request.named_nodes))
-        for (const std::string& name : claim.request.named_nodes)
+    for (const Hold& hold : holds_of(cluster, extended.holding.owned().placement))
+        if (cluster.is_host(hold.location))
+            own.insert(cluster.location(hold.location).name);
+    if (asked >= std::ssize(pending.request.named_nodes))
+        for (const std::string& name : pending.request.named_nodes)
             own.erase(name);
     if (own.empty())
         return;
     const Constraint on_own{Constraint::Op::hostlist, {}, {own.begin(), own.end()}};
-    constrain_nodes(narrowed(claim).resources, {Constraint::Op::not_all, {on_own}});
+    constrain_nodes(narrowed(pending).resources, {Constraint::Op::not_all, {on_own}});
 }
 
-bool Rules::limits_size(const Claim& claim) const {
-    return settings_.caps_users() || (claim.queue && limit_of(*claim.queue) != Size{});
+bool Rules::limits_size(const PendingRequest& pending) const {
+    return settings_.caps_users() || (pending.queue && limit_of(*pending.queue) != Size{});
 }
 
-Size Rules::growth(const Claim& claim, const Placement& placement) const {
-    const Allocation* extended = extended_by(claim);
+Size Rules::growth(const PendingRequest& pending, const Placement& placement) const {
+    const Allocation* extended = extended_by(pending);
     const Holding nothing;
     const Holding& before = extended ? extended->holding : nothing;
     return before.extended(ledger_.cluster(), placement).size() - before.size();
 }
 
-std::string Rules::past_limit(const Claim& claim, const Size& growth) const {
-    const Allocation* extended = extended_by(claim);
+std::string Rules::past_limit(const PendingRequest& pending, const Size& growth) const {
+    const Allocation* extended = extended_by(pending);
     const Size size = extended ? extended->holding.size() + growth : growth;
-    if (const std::string over = claim.queue ? excess(size, limit_of(*claim.queue)) : "";
+    if (const std::string over = pending.queue ? excess(size, limit_of(*pending.queue)) : "";
         !over.empty())
-        return fmt::format("that makes {} that queue {} allows", over, quote(claim.queue->name));
+        return fmt::format("that makes {} that queue {} allows", over, quote(pending.queue->name));
     if (const std::string over = excess(size, settings_.user_max); !over.empty())
         return fmt::format("that makes {} that one user may hold", over);
     return {};
 }
 
-std::string Rules::over_cap(const Claim& claim, const Size& growth) const {
+std::string Rules::over_cap(const PendingRequest& pending, const Size& growth) const {
     if (!settings_.caps_users())
         return {};
-    const Usage usage = ledger_.usage(claim.payer);
+    const Usage usage = ledger_.usage(pending.payer);
     if (const std::int64_t most = settings_.user_max_allocations;
-        most != 0 && claim.directive() == Directive::create && usage.allocations >= most)
+        most != 0 && pending.directive() == Directive::create && usage.allocations >= most)
         return fmt::format("user {} already has as many allocations as one user may, {}",
-                           claim.payer, most);
+                           pending.payer, most);
     if (const std::string over = excess(usage.size + growth, settings_.user_max); !over.empty())
-        return fmt::format("user {} would have {} that one user may hold", claim.payer, over);
+        return fmt::format("user {} would have {} that one user may hold", pending.payer, over);
     return {};
 }
 

@@ -1,33 +1,33 @@
 #pragma once
 
 #include "plugin/ledger/ledger.hpp"
-#include "plugin/schedule/claim.hpp"
+#include "plugin/schedule/pending_request.hpp"
 #include "plugin/schedule/settings.hpp"
 
 namespace allot::plugin {
 
-/// Queues and caps: what a claim may have, whatever is free.
+/// Queues and caps: what a request may have, whatever is free.
 class Rules {
 public:
     Rules(const Ledger& ledger, const Settings& settings) : ledger_(ledger), settings_(settings) {}
 
-    /// Gives the claim its queue, duration and narrowed jobspec. Throws Refusal.
-    void apply(Claim& claim) const;
+    /// Gives the request its queue, duration and narrowed jobspec. Throws Refusal.
+    void apply(PendingRequest& pending) const;
 
-    bool limits_size(const Claim& claim) const;
-    /// By how much the placement would make the claim's allocation grow.
-    Size growth(const Claim& claim, const Placement& placement) const;
+    bool limits_size(const PendingRequest& pending) const;
+    /// By how much the placement would make the request's allocation grow.
+    Size growth(const PendingRequest& pending, const Placement& placement) const;
 
     // Each of these two gives a reason, or nothing.
     /// Why one allocation may never grow by so much.
-    std::string past_limit(const Claim& claim, const Size& growth) const;
+    std::string past_limit(const PendingRequest& pending, const Size& growth) const;
     /// Why the user must first give something back.
-    std::string over_cap(const Claim& claim, const Size& growth) const;
+    std::string over_cap(const PendingRequest& pending, const Size& growth) const;
 
 private:
-    const Queue* queue_for(const Claim& claim, const Allocation* extended) const;
-    void keep_to_new_nodes(Claim& claim, const Allocation& extended) const;
-    const Allocation* extended_by(const Claim& claim) const;
+    const Queue* queue_for(const PendingRequest& pending, const Allocation* extended) const;
+    void keep_to_new_nodes(PendingRequest& pending, const Allocation& extended) const;
+    const Allocation* extended_by(const PendingRequest& pending) const;
 
     const Ledger& ledger_;
     const Settings& settings_;

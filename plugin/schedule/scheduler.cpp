@@ -16,63 +16,66 @@ Scheduler::Scheduler(std::shared_ptr<const Cluster> cluster, Settings settings, 
     adopt(Ledger(std::move(cluster), saved, journaled));
 }
 
-void Scheduler::submit(Claim&& claim) {
+void Scheduler::submit(PendingRequest&& pending) {
     // In the order of Directive.
     constexpr std::array handlers{&Scheduler::create,    &Scheduler::extend, &Scheduler::release,
                                   &Scheduler::reacquire, &Scheduler::cancel, &Scheduler::drain,
                                   &Scheduler::drain};
-    claim.since = now_;
-    claim.payer = claim.who.uid;
+    pending.since = now_;
+    pending.payer = pending.who.uid;
     try {
-        (this->*handlers[static_cast<int>(claim.directive())])(claim);
+        (this->*handlers[static_cast<int>(pending.directive())])(pending);
     } catch (const Refusal& refusal) {
-        refuse(claim, refusal.status(), refusal.what());
+        refuse(pending, refusal.status(), refusal.what());
     } catch (const InputError& error) {
-        refuse(claim, PMIX_ERR_BAD_PARAM, error.what());
+        refuse(pending, PMIX_ERR_BAD_PARAM, error.what());
     }
     settle();
 }
 
-void Scheduler::refuse(const Claim& claim, pmix_status_t status, const std::string& reason) {
-    refuse_as(name_of(claim.directive()), claim, status, reason);
+void Scheduler::refuse(const PendingRequest& pending, pmix_status_t status,
+                       const std::string& reason) {
+    refuse_as(name_of(pending.directive()), pending, status, reason);
 }
 
-void Scheduler::refuse_unread(const Claim& claim, const Refusal& refusal) {
-    refuse_as("request", claim, refusal.status(), refusal.what());
+void Scheduler::refuse_unread(const PendingRequest& pending, const Refusal& refusal) {
+    refuse_as("request", pending, refusal.status(), refusal.what());
 }
 
-void Scheduler::refuse_as(std::string_view verb, const Claim& claim, pmix_status_t status,
-                          const std::string& reason) {
-    if (!claim.dry_run) {
-        if (claim.directive() != Directive::cancel)
-            history_.add({claim.directive() == Directive::create ? claim.number : 0,
-                          claim.request.request_id, claim.who.nspace, "refused: " + reason});
-        log_decision(verb, claim, "refused: " + reason);
+void Scheduler::refuse_as(std::string_view verb, const PendingRequest& pending,
+                          pmix_status_t status, const std::string& reason) {
+    if (!pending.dry_run) {
+        if (pending.directive() != Directive::cancel)
+            history_.add({pending.directive() == Directive::create ? pending.number : 0,
+                          pending.request.request_id, pending.who.nspace, "refused: " + reason});
+        log_decision(verb, pending, "refused: " + reason);
     }
-    listener_.answer({ledger_->cluster(), claim, status, reason});
+    listener_.answer({ledger_->cluster(), pending, status, reason});
 }
 
-void Scheduler::accept(const Claim& claim, const Allocation* allocation, const std::string& what) {
+void Scheduler::accept(const PendingRequest& pending, const Allocation* allocation,
+                       const std::string& what) {
     // A cancellation's PMIX_ALLOC_REQ_ID is that of the request that it cancels.
-    if (const std::string& name = claim.request.request_id;
-        !name.empty() && claim.directive() != Directive::cancel) {
-        const bool gains = allocation && claim.directive() != Directive::release;
-        history_.add({0, name, claim.who.nspace, what, gains ? claim.number : 0});
+    if (const std::string& name = pending.request.request_id;
+        !name.empty() && pending.directive() != Directive::cancel) {
+        const bool gains = allocation && pending.directive() != Directive::release;
+        history_.add({0, name, pending.who.nspace, what, gains ? pending.number : 0});
     }
-    log_decision(name_of(claim.directive()), claim, what);
-    listener_.answer({ledger_->cluster(), claim, PMIX_SUCCESS, {}, allocation});
+    log_decision(name_of(pending.directive()), pending, what);
+    listener_.answer({ledger_->cluster(), pending, PMIX_SUCCESS, {}, allocation});
 }
 
 /// "new 'solver' from 'job.1':0, user 1000: granted: ..."
-void Scheduler::log_decision(std::string_view verb, const Claim& claim, std::string_view what) {
-    const std::string& name = claim.request.request_id;
+void Scheduler::log_decision(std::string_view verb, const PendingRequest& pending,
+                             std::string_view what) {
+    const std::string& name = pending.request.request_id;
     listener_.log(Severity::info,
                   fmt::format(FMT_COMPILE("{}{} from {}:{}, user {}: {}"), verb,
-                              name.empty() ? "" : " " + quote(name), quote(claim.who.nspace),
-                              claim.who.rank, claim.who.uid, what));
+                              name.empty() ? "" : " " + quote(name), quote(pending.who.nspace),
+                              pending.who.rank, pending.who.uid, what));
 }
 
-void Scheduler::reserve(const std::string& nspace, SiteId host, const IdSet& cpuset) {
+void Scheduler::reserve(const std::string& nspace, LocationId host, const IdSet& cpuset) {
     ledger_->reserve(nspace, host, cpuset);
     placer_->reconsider();
     may_fit_more_ = true;

@@ -20,17 +20,17 @@ public:
     Time now() const { return now_; }
     Time next_deadline() const;
 
-    /// Each claim is answered exactly once, now or later.
-    void submit(Claim&& claim);
-    /// Answers a claim that has not been submitted, and remembers why.
-    void refuse(const Claim& claim, pmix_status_t status, const std::string& reason);
+    /// Each request is answered exactly once, now or later.
+    void submit(PendingRequest&& pending);
+    /// Answers a request that has not been submitted, and remembers why.
+    void refuse(const PendingRequest& pending, pmix_status_t status, const std::string& reason);
     /// The same, for one of which only the name could be read.
-    void refuse_unread(const Claim& claim, const Refusal& refusal);
+    void refuse_unread(const PendingRequest& pending, const Refusal& refusal);
     void refuse_all_waiting(pmix_status_t status, const std::string& reason);
 
     /// No rank means the whole namespace.
     void depart(const std::string& nspace, std::optional<std::uint32_t> rank);
-    void reserve(const std::string& nspace, SiteId host, const IdSet& cpuset);
+    void reserve(const std::string& nspace, LocationId host, const IdSet& cpuset);
 
     /// A long queue is looked through a slice at a time, so that callers get their turn between.
     bool has_backfill() const { return may_fit_more_ || cursor_.has_value(); }
@@ -38,8 +38,8 @@ public:
 
     bool has_search() const { return !to_search_.empty(); }
     /// Requires has_search(). Run it, then hand it to `finish`.
-    Search take_search();
-    void finish(Search search);
+    BackgroundSearch take_search();
+    void finish(BackgroundSearch search);
 
     void reload(std::shared_ptr<const Cluster> cluster);
     Changes take_changes() { return ledger_->take_changes(); }
@@ -53,49 +53,50 @@ public:
 
 private:
     // directives.cpp: one for each directive, and who may use it. They throw Refusal or InputError.
-    void create(Claim& claim);
-    void extend(Claim& claim);
-    void release(Claim& claim);
-    void reacquire(Claim& claim);
-    void cancel(Claim& claim);
-    void drain(Claim& claim);
-    const Allocation& allocation_for(Claim& claim) const;
-    const Allocation& allocation_by_id(Claim& claim) const;
-    const Allocation& only_allocation_of(const Claim& claim) const;
-    const Allocation& unexpired_allocation_for(Claim& claim) const;
-    std::vector<Ticket> waiters_named_by(const Claim& claim) const;
-    bool may_cancel(const Claim& claim, const Claim& waiter) const;
-    bool is_operator(const Claim& claim) const;
+    void create(PendingRequest& pending);
+    void extend(PendingRequest& pending);
+    void release(PendingRequest& pending);
+    void reacquire(PendingRequest& pending);
+    void cancel(PendingRequest& pending);
+    void drain(PendingRequest& pending);
+    const Allocation& allocation_for(PendingRequest& pending) const;
+    const Allocation& allocation_by_id(PendingRequest& pending) const;
+    const Allocation& only_allocation_of(const PendingRequest& pending) const;
+    const Allocation& unexpired_allocation_for(PendingRequest& pending) const;
+    std::vector<Ticket> waiters_named_by(const PendingRequest& pending) const;
+    bool may_cancel(const PendingRequest& pending, const PendingRequest& waiter) const;
+    bool is_operator(const PendingRequest& pending) const;
 
-    // waiting.cpp: from a claim's first try to its answer.
-    void seek(Claim& claim);
-    void check_room_to_wait(const Claim& claim) const;
-    void retry(Claim& claim);
-    void keep_waiting(Claim& claim, Outcome outcome);
+    // waiting.cpp: from a request's first try to its answer.
+    void seek(PendingRequest& pending);
+    void check_room_to_wait(const PendingRequest& pending) const;
+    void retry(PendingRequest& pending);
+    void keep_waiting(PendingRequest& pending, Outcome outcome);
     void drop(Ticket ticket, pmix_status_t status, const std::string& reason);
     template <class Step>
     void drop_if_refused(Ticket ticket, Step step);
-    Claim leave(Ticket ticket);
+    PendingRequest leave(Ticket ticket);
     void readmit_waiters();
     void settle();
     std::optional<Ticket> scan(Ticket after, std::size_t misses);
-    void conclude(Claim& claim, Search& search);
+    void conclude(PendingRequest& pending, BackgroundSearch& search);
 
     // grants.cpp: how allocations begin and grow.
-    void grant(Claim& claim, Placement placement);
-    const Allocation& open_allocation(Claim& claim, Placement placement);
-    void enlarge(const Claim& claim, const Placement& placement);
+    void grant(PendingRequest& pending, Placement placement);
+    const Allocation& open_allocation(PendingRequest& pending, Placement placement);
+    void enlarge(const PendingRequest& pending, const Placement& placement);
 
     // endings.cpp: how they end, at a deadline or with their namespace.
     void end(Number number, const std::string& status);
-    void drop_claims_on(Number number, std::string_view fate);
+    void drop_requests_on(Number number, std::string_view fate);
     void sound_alarm(const Allocation& allocation);
 
-    // scheduler.cpp: a claim's way in and its answer's way out; a new ledger.
-    void accept(const Claim& claim, const Allocation* allocation, const std::string& what);
-    void refuse_as(std::string_view verb, const Claim& claim, pmix_status_t status,
+    // scheduler.cpp: a request's way in and its answer's way out; a new ledger.
+    void accept(const PendingRequest& pending, const Allocation* allocation,
+                const std::string& what);
+    void refuse_as(std::string_view verb, const PendingRequest& pending, pmix_status_t status,
                    const std::string& reason);
-    void log_decision(std::string_view verb, const Claim& claim, std::string_view what);
+    void log_decision(std::string_view verb, const PendingRequest& pending, std::string_view what);
     void adopt(Ledger ledger);
 
     const Settings settings_;

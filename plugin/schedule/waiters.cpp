@@ -27,11 +27,11 @@ std::size_t weight_of(const std::vector<Request>& requests) {
     return bytes;
 }
 
-std::string line_of(const Claim& claim) {
-    const AllocRequest& request = claim.request;
-    if (claim.directive() != Directive::create || request.immediate || !request.jobspec)
-        return fmt::format("#{}", claim.ticket);
-    return fmt::format("{} {} {} {}", claim.payer, request.duration, to_json(*request.jobspec),
+std::string line_of(const PendingRequest& pending) {
+    const AllocRequest& request = pending.request;
+    if (pending.directive() != Directive::create || request.immediate || !request.jobspec)
+        return fmt::format("#{}", pending.ticket);
+    return fmt::format("{} {} {} {}", pending.payer, request.duration, to_json(*request.jobspec),
                        request.queue);
 }
 
@@ -46,36 +46,36 @@ std::vector<Ticket> tickets_of(const std::set<std::pair<Key, Ticket>>& index, co
 
 } // namespace
 
-std::size_t Waiters::weight(const Claim& claim) {
-    const Jobspec* jobspec = claim.jobspec();
-    return sizeof(Entry) + weight_of(claim.request.named_nodes) +
-           weight_of(claim.request.part.nodes) +
+std::size_t Waiters::weight(const PendingRequest& pending) {
+    const Jobspec* jobspec = pending.jobspec();
+    return sizeof(Entry) + weight_of(pending.request.named_nodes) +
+           weight_of(pending.request.part.nodes) +
            (jobspec ? weight_of(jobspec->resources) + weight_of(jobspec->constraints) : 0);
 }
 
-void Waiters::add(Claim claim) {
-    const Ticket ticket = claim.ticket;
-    const Lines::iterator line = lines_.try_emplace(line_of(claim)).first;
+void Waiters::add(PendingRequest pending) {
+    const Ticket ticket = pending.ticket;
+    const Lines::iterator line = lines_.try_emplace(line_of(pending)).first;
     if (line->second.empty())
         fronts_.insert(ticket);
     line->second.insert(ticket);
     all_.insert(ticket);
-    if (claim.deadline() != never)
-        deadlines_.emplace(claim.deadline(), ticket);
-    by_number_.emplace(claim.number, ticket);
-    if (!claim.request.request_id.empty())
-        by_name_.emplace(claim.request.request_id, ticket);
-    by_namespace_.emplace(claim.who.nspace, ticket);
-    ++by_user_[claim.who.uid];
-    const std::size_t bytes = weight(claim);
+    if (pending.deadline() != never)
+        deadlines_.emplace(pending.deadline(), ticket);
+    by_number_.emplace(pending.number, ticket);
+    if (!pending.request.request_id.empty())
+        by_name_.emplace(pending.request.request_id, ticket);
+    by_namespace_.emplace(pending.who.nspace, ticket);
+    ++by_user_[pending.who.uid];
+    const std::size_t bytes = weight(pending);
     total_weight_ += bytes;
-    entries_.emplace(ticket, Entry{std::move(claim), line, bytes});
+    entries_.emplace(ticket, Entry{std::move(pending), line, bytes});
 }
 
-Claim Waiters::take(Ticket ticket) {
+PendingRequest Waiters::take(Ticket ticket) {
     Entry entry = std::move(entries_.at(ticket));
     entries_.erase(ticket);
-    const Claim& claim = entry.claim;
+    const PendingRequest& pending = entry.pending;
     std::set<Ticket>& line = entry.line->second;
     line.erase(ticket);
     fronts_.erase(ticket);
@@ -84,21 +84,21 @@ Claim Waiters::take(Ticket ticket) {
     else
         fronts_.insert(*line.begin());
     all_.erase(ticket);
-    deadlines_.erase({claim.deadline(), ticket});
-    by_number_.erase({claim.number, ticket});
-    by_name_.erase({claim.request.request_id, ticket});
-    by_namespace_.erase({claim.who.nspace, ticket});
-    --by_user_[claim.who.uid];
+    deadlines_.erase({pending.deadline(), ticket});
+    by_number_.erase({pending.number, ticket});
+    by_name_.erase({pending.request.request_id, ticket});
+    by_namespace_.erase({pending.who.nspace, ticket});
+    --by_user_[pending.who.uid];
     total_weight_ -= entry.weight;
-    return std::move(entry.claim);
+    return std::move(entry.pending);
 }
 
-Claim* Waiters::find(Ticket ticket) {
+PendingRequest* Waiters::find(Ticket ticket) {
     const auto found = entries_.find(ticket);
-    return found == entries_.end() ? nullptr : &found->second.claim;
+    return found == entries_.end() ? nullptr : &found->second.pending;
 }
 
-const Claim& Waiters::first_in_line(Ticket ticket) const {
+const PendingRequest& Waiters::first_in_line(Ticket ticket) const {
     return at(*entries_.at(ticket).line->second.begin());
 }
 

@@ -1,25 +1,25 @@
 #pragma once
 
-#include "plugin/schedule/claim.hpp"
+#include "plugin/schedule/pending_request.hpp"
 
 #include <unordered_map>
 
 namespace allot::plugin {
 
-/// The claims that wait, oldest first. Those that ask for the same thing stand in one *line*: if
+/// The requests that wait, oldest first. Those that ask for the same thing stand in one *line*: if
 /// the first does not fit then none does, so a thousand like jobs cost one match.
 class Waiters {
 public:
-    /// The memory that a claim takes, roughly.
-    static std::size_t weight(const Claim& claim);
+    /// The memory that a request takes, roughly.
+    static std::size_t weight(const PendingRequest& pending);
 
-    void add(Claim claim);
-    Claim take(Ticket ticket);
+    void add(PendingRequest pending);
+    PendingRequest take(Ticket ticket);
 
-    Claim* find(Ticket ticket);
-    Claim& at(Ticket ticket) { return entries_.at(ticket).claim; }
-    const Claim& at(Ticket ticket) const { return entries_.at(ticket).claim; }
-    const Claim& first_in_line(Ticket ticket) const;
+    PendingRequest* find(Ticket ticket);
+    PendingRequest& at(Ticket ticket) { return entries_.at(ticket).pending; }
+    const PendingRequest& at(Ticket ticket) const { return entries_.at(ticket).pending; }
+    const PendingRequest& first_in_line(Ticket ticket) const;
 
     const std::set<Ticket>& all() const { return all_; }
     /// The first of each line.
@@ -34,7 +34,7 @@ public:
 private:
     using Lines = std::map<std::string, std::set<Ticket>>;
     struct Entry {
-        Claim claim;
+        PendingRequest pending;
         Lines::iterator line;
         std::size_t weight = 0;
     };

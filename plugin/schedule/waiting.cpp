@@ -16,7 +16,7 @@ constexpr std::size_t few_lines = 8;
 /// A slice of backfill stops after this many misses, or this many tries in all.
 constexpr std::size_t slice_misses = 16;
 constexpr std::size_t slice_tries = 64;
-/// How often a claim that will not wait is searched for, if others keep taking what was found.
+/// How often a request that will not wait is searched for, if others keep taking what was found.
 constexpr int most_searches = 3;
 
 void throw_if_hopeless(const Outcome& outcome) {
@@ -26,13 +26,13 @@ void throw_if_hopeless(const Outcome& outcome) {
         throw Refusal(PMIX_ERR_BAD_PARAM, outcome.reason);
 }
 
-void throw_unless_it_waits(const Claim& claim, const Outcome& outcome) {
+void throw_unless_it_waits(const PendingRequest& pending, const Outcome& outcome) {
     throw_if_hopeless(outcome);
-    if (!claim.request.immediate)
+    if (!pending.request.immediate)
         return;
     if (outcome.verdict == Verdict::busy)
         throw Refusal(PMIX_ERR_RESOURCE_BUSY, outcome.reason);
-    if (claim.searches >= most_searches)
+    if (pending.searches >= most_searches)
         throw Refusal(PMIX_ERR_RESOURCE_BUSY, "others took each placement as soon as it was found");
 }
 
@@ -49,25 +49,25 @@ void Scheduler::drop_if_refused(Ticket ticket, Step step) {
     }
 }
 
-void Scheduler::seek(Claim& claim) {
-    Outcome outcome = placer_->place(claim, now_);
+void Scheduler::seek(PendingRequest& pending) {
+    Outcome outcome = placer_->place(pending, now_);
     if (outcome.verdict == Verdict::granted)
-        return grant(claim, std::move(outcome.placement));
+        return grant(pending, std::move(outcome.placement));
     if (outcome.verdict == Verdict::busy)
-        placer_->check_beside_its_own(claim);
-    throw_unless_it_waits(claim, outcome);
-    check_room_to_wait(claim);
+        placer_->check_beside_its_own(pending);
+    throw_unless_it_waits(pending, outcome);
+    check_room_to_wait(pending);
 
-    if (claim.number == 0 && !claim.request.immediate)
-        claim.number = ledger_->take_number();
-    keep_waiting(claim, std::move(outcome));
-    if (!claim.request.immediate)
-        log_decision(name_of(claim.directive()), claim,
-                     fmt::format("pending as {}: {}", claim.number, claim.reason));
-    waiters_.add(std::move(claim));
+    if (pending.number == 0 && !pending.request.immediate)
+        pending.number = ledger_->take_number();
+    keep_waiting(pending, std::move(outcome));
+    if (!pending.request.immediate)
+        log_decision(name_of(pending.directive()), pending,
+                     fmt::format("pending as {}: {}", pending.number, pending.reason));
+    waiters_.add(std::move(pending));
 }
 
-void Scheduler::check_room_to_wait(const Claim& claim) const {
+void Scheduler::check_room_to_wait(const PendingRequest& pending) const {
     const auto refuse_past = [&](std::int64_t limit, std::string_view who) {
         throw Refusal(PMIX_ERR_BAD_PARAM,
                       fmt::format("it would have to wait, and {} the limit of {} waiting requests",
@@ -76,35 +76,35 @@ void Scheduler::check_room_to_wait(const Claim& claim) const {
     if (std::ssize(waiters_.all()) >= settings_.max_waiting)
         refuse_past(settings_.max_waiting, "the server has");
     if (const std::int64_t most = settings_.user_max_waiting;
-        most != 0 && waiters_.count_of(claim.who.uid) >= most)
-        refuse_past(most, fmt::format("user {} has", claim.who.uid));
-    if (waiters_.total_weight() + Waiters::weight(claim) > settings_.max_waiting_bytes)
+        most != 0 && waiters_.count_of(pending.who.uid) >= most)
+        refuse_past(most, fmt::format("user {} has", pending.who.uid));
+    if (waiters_.total_weight() + Waiters::weight(pending) > settings_.max_waiting_bytes)
         throw Refusal(PMIX_ERR_BAD_PARAM,
                       fmt::format("it would have to wait, and waiting requests may take only {}",
                                   format_bytes(settings_.max_waiting_bytes)));
 }
 
-void Scheduler::keep_waiting(Claim& claim, Outcome outcome) {
-    if (outcome.verdict == Verdict::busy || claim.reason.empty())
-        claim.reason = std::move(outcome.reason);
-    if (outcome.verdict == Verdict::undecided && !std::exchange(claim.awaits_search, true))
-        to_search_.push_back(claim.ticket);
+void Scheduler::keep_waiting(PendingRequest& pending, Outcome outcome) {
+    if (outcome.verdict == Verdict::busy || pending.reason.empty())
+        pending.reason = std::move(outcome.reason);
+    if (outcome.verdict == Verdict::undecided && !std::exchange(pending.awaits_search, true))
+        to_search_.push_back(pending.ticket);
 }
 
-void Scheduler::retry(Claim& claim) {
-    Outcome outcome = placer_->place(claim, now_);
+void Scheduler::retry(PendingRequest& pending) {
+    Outcome outcome = placer_->place(pending, now_);
     if (outcome.verdict == Verdict::granted) {
-        Claim granted = leave(claim.ticket);
+        PendingRequest granted = leave(pending.ticket);
         return grant(granted, std::move(outcome.placement));
     }
     // Another extension may have been granted while this one waited.
-    if (outcome.verdict == Verdict::busy && claim.directive() == Directive::extend)
-        placer_->check_beside_its_own(claim);
-    throw_unless_it_waits(claim, outcome);
-    keep_waiting(claim, std::move(outcome));
+    if (outcome.verdict == Verdict::busy && pending.directive() == Directive::extend)
+        placer_->check_beside_its_own(pending);
+    throw_unless_it_waits(pending, outcome);
+    keep_waiting(pending, std::move(outcome));
 }
 
-Claim Scheduler::leave(Ticket ticket) {
+PendingRequest Scheduler::leave(Ticket ticket) {
     if (waiters_.at(ticket).awaits_search)
         std::erase(to_search_, ticket);
     return waiters_.take(ticket);
@@ -125,14 +125,14 @@ void Scheduler::refuse_all_waiting(pmix_status_t status, const std::string& reas
 void Scheduler::readmit_waiters() {
     may_fit_more_ = true;
     for (const Ticket ticket : std::set(waiters_.all()))
-        drop_if_refused(ticket, [&](Claim& claim) {
-            if (claim.directive() != Directive::create && !ledger_->find(claim.number))
+        drop_if_refused(ticket, [&](PendingRequest& pending) {
+            if (pending.directive() != Directive::create && !ledger_->find(pending.number))
                 throw Refusal(PMIX_ERR_NOT_FOUND, "its allocation could not be saved");
-            claim.need.reset();
-            claim.known.reset();
-            claim.is_hard = claim.is_stuck = false;
-            if (claim.directive() != Directive::reacquire)
-                placer_->admit(claim);
+            pending.need.reset();
+            pending.known.reset();
+            pending.is_hard = pending.is_stuck = false;
+            if (pending.directive() != Directive::reacquire)
+                placer_->admit(pending);
         });
 }
 
@@ -163,48 +163,48 @@ std::optional<Ticket> Scheduler::scan(Ticket after, std::size_t misses) {
         if (misses == 0 || tries == slice_tries || placer_->work() > most_work)
             return after;
         after = *next;
-        drop_if_refused(after, [&](Claim& claim) { retry(claim); });
+        drop_if_refused(after, [&](PendingRequest& pending) { retry(pending); });
         misses -= waiters_.find(after) != nullptr;
     }
 }
 
-Search Scheduler::take_search() {
-    Claim& claim = waiters_.at(to_search_.front());
+BackgroundSearch Scheduler::take_search() {
+    PendingRequest& pending = waiters_.at(to_search_.front());
     to_search_.pop_front();
-    claim.awaits_search = false;
-    ++claim.searches;
-    return placer_->search_for(claim, now_);
+    pending.awaits_search = false;
+    ++pending.searches;
+    return placer_->search_for(pending, now_);
 }
 
-void Scheduler::finish(Search search) {
+void Scheduler::finish(BackgroundSearch search) {
     if (waiters_.find(search.ticket))
-        drop_if_refused(search.ticket, [&](Claim& claim) { conclude(claim, search); });
+        drop_if_refused(search.ticket, [&](PendingRequest& pending) { conclude(pending, search); });
     settle();
 }
 
 /// The machine has moved on since the search began, so what it found is only a proposal.
-void Scheduler::conclude(Claim& claim, Search& search) {
-    if (search.cluster != ledger_->shared_cluster() || search.jobspec != *claim.jobspec())
-        return retry(claim);
+void Scheduler::conclude(PendingRequest& pending, BackgroundSearch& search) {
+    if (search.cluster != ledger_->shared_cluster() || search.jobspec != *pending.jobspec())
+        return retry(pending);
     throw_if_hopeless(search.now);
     const bool fits_empty = search.empty && search.empty->verdict == Verdict::granted;
     if (fits_empty) {
-        placer_->learn_need(claim, search.empty->placement);
-        if (!claim.known)
-            claim.known = std::move(search.empty->placement);
+        placer_->learn_need(pending, search.empty->placement);
+        if (!pending.known)
+            pending.known = std::move(search.empty->placement);
     }
     if (search.now.verdict == Verdict::granted) {
-        if (!claim.need)
-            placer_->learn_need(claim, search.now.placement);
-        claim.known = std::move(search.now.placement);
-        return retry(claim);
+        if (!pending.need)
+            placer_->learn_need(pending, search.now.placement);
+        pending.known = std::move(search.now.placement);
+        return retry(pending);
     }
     if (search.empty)
         throw_if_hopeless(*search.empty);
-    if (search.now.verdict == Verdict::undecided && (!fits_empty || claim.request.immediate))
+    if (search.now.verdict == Verdict::undecided && (!fits_empty || pending.request.immediate))
         throw Refusal(PMIX_ERR_TIMEOUT, search.now.reason);
-    throw_unless_it_waits(claim, search.now);
-    claim.reason = std::move(search.now.reason);
+    throw_unless_it_waits(pending, search.now);
+    pending.reason = std::move(search.now.reason);
 }
 
 } // namespace allot::plugin

@@ -61,8 +61,8 @@ void Instance::stop() {
     scheduler_.refuse_all_waiting(PMIX_ERR_UNREACH, "the server has stopped");
     if (store_ && has_unsaved())
         commit(lock);
-    courier_.post(leave(lock));
-    courier_.drain();
+    dispatcher_.post(leave(lock));
+    dispatcher_.drain();
 }
 
 /// A call that leaves the threads nothing new to do makes no system call here.
@@ -84,7 +84,7 @@ void Instance::run(void (Instance::*turn)(Lock&)) {
     for (Lock lock(mutex_); !is_stopped_;) {
         try {
             (this->*turn)(lock);
-            courier_.post(leave(lock));
+            dispatcher_.post(leave(lock));
             lock.lock();
         } catch (const std::exception& error) {
             if (!lock)
@@ -116,7 +116,7 @@ void Instance::search(Lock& lock) {
     search_signal_.wait(lock, [&] { return is_stopped_ || scheduler_.has_search(); });
     if (is_stopped_)
         return;
-    Search search = scheduler_.take_search();
+    BackgroundSearch search = scheduler_.take_search();
     lock.unlock();
     search.run();
     lock.lock();
@@ -127,13 +127,13 @@ void Instance::search(Lock& lock) {
 }
 
 bool Instance::has_unsaved() const {
-    return outbox_.has_promises() || scheduler_.ledger().has_changes() || unwritten_;
+    return outbox_.has_unsaved_replies() || scheduler_.ledger().has_changes() || unwritten_;
 }
 
 void Instance::save(Lock& lock) {
     if (unwritten_)
         save_signal_.wait_for(lock, back_off,
-                              [&] { return is_stopped_ || outbox_.has_promises(); });
+                              [&] { return is_stopped_ || outbox_.has_unsaved_replies(); });
     save_signal_.wait(lock, [&] { return is_stopped_ || has_unsaved(); });
     if (!is_stopped_)
         commit(lock);
@@ -148,7 +148,7 @@ void Instance::commit(Lock& lock) {
         changes.drains.merge(unwritten_->drains);
         unwritten_.reset();
     }
-    std::vector<Promise> promises = outbox_.take_promises();
+    std::vector<UnsavedReply> unsaved = outbox_.take_unsaved_replies();
     lock.unlock();
     std::string fault;
     try {
@@ -159,26 +159,26 @@ void Instance::commit(Lock& lock) {
     lock.lock();
 
     if (fault.empty()) {
-        for (Promise& promise : promises)
-            outbox_.send(std::move(promise.reply));
+        for (UnsavedReply& one : unsaved)
+            outbox_.send(std::move(one.reply));
         return;
     }
     if (!failed_before)
         outbox_.log(Severity::error, fault);
     // An expiry happens whether or not it can be noted, so that is only tried again.
-    if (promises.empty())
+    if (unsaved.empty())
         unwritten_ = std::move(changes);
     else
-        break_promises(std::move(promises), fault);
+        fail_unsaved(std::move(unsaved), fault);
 }
 
 /// Later decisions rest on the ones that were lost, so they are taken back as well.
-void Instance::break_promises(std::vector<Promise> promises, const std::string& cause) {
-    std::ranges::move(outbox_.take_promises(), std::back_inserter(promises));
-    for (Promise& promise : promises) {
-        scheduler_.refuse(promise.claim, PMIX_ERROR, cause);
-        promise.reply.status = PMIX_ERROR;
-        outbox_.send(std::move(promise.reply));
+void Instance::fail_unsaved(std::vector<UnsavedReply> unsaved, const std::string& cause) {
+    std::ranges::move(outbox_.take_unsaved_replies(), std::back_inserter(unsaved));
+    for (UnsavedReply& one : unsaved) {
+        scheduler_.refuse(one.pending, PMIX_ERROR, cause);
+        one.reply.status = PMIX_ERROR;
+        outbox_.send(std::move(one.reply));
     }
     try {
         scheduler_.roll_back(store_->load());

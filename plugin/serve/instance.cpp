@@ -30,7 +30,7 @@ std::string machine_name() {
 } // namespace
 
 Instance::Instance(Options options, const allot_host_t& host)
-    : options_(std::move(options)), host_(host), own_uid_(geteuid()), courier_(host),
+    : options_(std::move(options)), host_(host), own_uid_(geteuid()), dispatcher_(host),
       store_(options_.state.empty() ? nullptr : std::make_unique<Store>(options_.state)),
       outbox_(host, store_ != nullptr),
       scheduler_(load_cluster(options_), options_.settings, outbox_, now(),
@@ -54,11 +54,11 @@ Instance::Lock Instance::enter() {
 }
 
 /// PMIx is never called with the lock held, since its own thread may be waiting for that.
-Mail Instance::leave(Lock& lock) {
+Messages Instance::leave(Lock& lock) {
     wake_threads();
-    Mail mail = outbox_.take_mail();
+    Messages messages = outbox_.take_messages();
     lock.unlock();
-    return mail;
+    return messages;
 }
 
 Requester Instance::requester(const pmix_proc_t& proc) const {
@@ -74,20 +74,21 @@ void Instance::allocate(const pmix_proc_t& client, pmix_alloc_directive_t direct
     Requester who = requester(client);
     submit({outbox_.expect(std::make_shared<Call>(Call{std::move(reply)})), std::move(who)},
            directive, attributes);
-    courier_.deliver(leave(lock));
+    dispatcher_.deliver(leave(lock));
 }
 
-void Instance::submit(Claim&& claim, pmix_alloc_directive_t directive, Infos attributes) {
-    const Ticket ticket = claim.ticket;
+void Instance::submit(PendingRequest&& pending, pmix_alloc_directive_t directive,
+                      Infos attributes) {
+    const Ticket ticket = pending.ticket;
     try {
         try {
-            claim.request = parse_request(directive, attributes, claim.who.uid);
+            pending.request = parse_request(directive, attributes, pending.who.uid);
         } catch (const Refusal& refusal) {
-            claim.request.request_id = request_id_of(attributes);
-            return scheduler_.refuse_unread(claim, refusal);
+            pending.request.request_id = request_id_of(attributes);
+            return scheduler_.refuse_unread(pending, refusal);
         }
-        claim.request.immediate = claim.request.immediate || claim.dry_run;
-        scheduler_.submit(std::move(claim));
+        pending.request.immediate = pending.request.immediate || pending.dry_run;
+        scheduler_.submit(std::move(pending));
     } catch (const std::exception& error) {
         outbox_.abandon(ticket, PMIX_ERROR);
         outbox_.log(Severity::error, fmt::format("a request failed: {}", error.what()));
@@ -109,7 +110,7 @@ void Instance::query(const pmix_proc_t& client, std::span<const pmix_query_t> qu
         }
     }
     outbox_.close_part(*call, has_keys ? PMIX_SUCCESS : PMIX_ERR_BAD_PARAM);
-    courier_.deliver(leave(lock));
+    dispatcher_.deliver(leave(lock));
 }
 
 void Instance::answer_key(const Question& question, const std::shared_ptr<Call>& call) {
@@ -141,16 +142,16 @@ void Instance::gone(const pmix_proc_t& proc) {
     scheduler_.depart(nspace, is_whole ? std::nullopt : std::optional(proc.rank));
     if (is_whole)
         users_.erase(nspace);
-    courier_.post(leave(lock));
+    dispatcher_.post(leave(lock));
 }
 
-SiteId Instance::host_named(const char* node) const {
+LocationId Instance::host_named(const char* node) const {
     const Cluster& cluster = scheduler_.ledger().cluster();
     if (!node && cluster.hosts().size() == 1)
         return cluster.hosts().front();
     const std::string name = node ? node : machine_name();
     for (const std::string& tried : {name, name.substr(0, name.find('.'))})
-        if (const std::optional<SiteId> host = cluster.find_host(tried))
+        if (const std::optional<LocationId> host = cluster.find_host(tried))
             return *host;
     throw Refusal(PMIX_ERR_NOT_FOUND, "the cluster has no node " + quote(name));
 }
@@ -158,12 +159,12 @@ SiteId Instance::host_named(const char* node) const {
 void Instance::reserve(const std::string& nspace, const char* node, std::string_view cpus) {
     const IdSet cpuset = IdSet::parse(cpus);
     Lock lock = enter();
-    const SiteId host = host_named(node);
+    const LocationId host = host_named(node);
     scheduler_.reserve(nspace, host, cpuset);
     outbox_.log(Severity::info,
                 fmt::format("CPUs {} of {} are reserved for {}", cpuset.text(),
-                            scheduler_.ledger().cluster().site(host).name, quote(nspace)));
-    courier_.post(leave(lock));
+                            scheduler_.ledger().cluster().location(host).name, quote(nspace)));
+    dispatcher_.post(leave(lock));
 }
 
 void Instance::reload() {
@@ -172,12 +173,12 @@ void Instance::reload() {
     Lock lock = enter();
     scheduler_.reload(std::move(cluster));
     outbox_.log(Severity::info, fmt::format("reloaded the cluster; nodes: {}", hosts));
-    courier_.post(leave(lock));
+    dispatcher_.post(leave(lock));
 }
 
 void Instance::tick() {
     Lock lock = enter();
-    courier_.post(leave(lock));
+    dispatcher_.post(leave(lock));
 }
 
 } // namespace allot::plugin

@@ -36,11 +36,11 @@ private:
 
     // instance.cpp: what hosts call.
     Lock enter();
-    Mail leave(Lock& lock);
-    void submit(Claim&& claim, pmix_alloc_directive_t directive, Infos attributes);
+    Messages leave(Lock& lock);
+    void submit(PendingRequest&& pending, pmix_alloc_directive_t directive, Infos attributes);
     void answer_key(const Question& question, const std::shared_ptr<Call>& call);
     Requester requester(const pmix_proc_t& proc) const;
-    SiteId host_named(const char* node) const;
+    LocationId host_named(const char* node) const;
     Time now() const;
 
     // background.cpp: the threads.
@@ -52,12 +52,12 @@ private:
     void save(Lock& lock);
     bool has_unsaved() const;
     void commit(Lock& lock);
-    void break_promises(std::vector<Promise> promises, const std::string& cause);
+    void fail_unsaved(std::vector<UnsavedReply> unsaved, const std::string& cause);
 
     const Options options_;
     const allot_host_t host_;
     const uid_t own_uid_;
-    const Courier courier_;
+    const ReplyDispatcher dispatcher_;
     /// Used without the lock, by the one thread that saves.
     std::unique_ptr<Store> store_;
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "plugin/allot.h"
+#include "include/allot.h"
 #include "plugin/schedule/settings.hpp"
 
 #include <span>

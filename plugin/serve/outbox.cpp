@@ -17,18 +17,19 @@ pmix_proc_t proc_of(const Requester& requester) {
 }
 
 InfoArray data_of(const Answer& answer) {
-    const Claim& claim = answer.claim;
-    const std::string& name = claim.request.request_id;
-    std::string id = std::to_string(claim.number);
+    const PendingRequest& pending = answer.pending;
+    const std::string& name = pending.request.request_id;
+    std::string id = std::to_string(pending.number);
     if (const Allocation* allocation = answer.allocation) {
         const Terms& terms = allocation->terms;
-        if (claim.may_know_secret)
+        if (pending.may_know_secret)
             id += '.' + terms.secret;
         return grant_answer({answer.cluster, allocation->holding.placement(), id, name,
-                             terms.node_order, claim.request.hwthreads.value_or(terms.hwthreads)});
+                             terms.node_order,
+                             pending.request.hwthreads.value_or(terms.hwthreads)});
     }
     InfoArray data;
-    if (claim.number != 0 && claim.directive() != Directive::release)
+    if (pending.number != 0 && pending.directive() != Directive::release)
         data.add(PMIX_ALLOC_ID, std::move(id));
     if (!name.empty())
         data.add(PMIX_ALLOC_REQ_ID, name);
@@ -59,21 +60,21 @@ void Outbox::close_part(Call& call, pmix_status_t status) {
 }
 
 void Outbox::answer(const Answer& answer) {
-    const Claim& claim = answer.claim;
-    const auto found = calls_.find(claim.ticket);
+    const PendingRequest& pending = answer.pending;
+    const auto found = calls_.find(pending.ticket);
     if (found == calls_.end())
         return;
     Call& call = *found->second;
-    if (claim.dry_run)
+    if (pending.dry_run)
         call.reply.data.add(ALLOT_QUERY_EXPLAIN, explanation_json(answer));
     else if (answer.status == PMIX_SUCCESS)
         call.reply.data = data_of(answer);
 
-    if (is_durable_ && !claim.dry_run && answer.status == PMIX_SUCCESS)
-        promises_.push_back({std::move(call.reply),
-                             {.who = claim.who,
-                              .request = {claim.directive(), claim.request.request_id},
-                              .number = claim.number}});
+    if (is_durable_ && !pending.dry_run && answer.status == PMIX_SUCCESS)
+        unsaved_.push_back({std::move(call.reply),
+                            {.who = pending.who,
+                             .request = {pending.directive(), pending.request.request_id},
+                             .number = pending.number}});
     else
         close_part(call, answer.status);
     calls_.erase(found);
@@ -100,7 +101,7 @@ void Outbox::notify(pmix_status_t code, const Terms& terms, double seconds_left)
                    {PMIX_TIME_REMAINING, static_cast<std::uint32_t>(std::llround(seconds_left))}};
     if (!terms.name.empty())
         data.add(PMIX_ALLOC_REQ_ID, terms.name);
-    mail_.events.push_back({code, proc_of(terms.owner), std::move(data)});
+    messages_.events.push_back({code, proc_of(terms.owner), std::move(data)});
 }
 
 void Outbox::log(Severity severity, std::string line) {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "plugin/schedule/listener.hpp"
-#include "plugin/serve/courier.hpp"
+#include "plugin/serve/reply_dispatcher.hpp"
 
 #include <unordered_map>
 #include <utility>
@@ -15,9 +15,9 @@ struct Call {
 };
 
 /// A reply that must not leave before what it says is on the disk.
-struct Promise {
+struct UnsavedReply {
     Reply reply;
-    Claim claim; ///< only who asked, and under what name
+    PendingRequest pending; ///< only who asked, and under what name
 };
 
 /// Turns the scheduler's decisions into replies, events and lines of the host's log.
@@ -25,17 +25,17 @@ class Outbox final : public Listener {
 public:
     Outbox(const allot_host_t& host, bool is_durable) : host_(host), is_durable_(is_durable) {}
 
-    /// The ticket for a claim whose answer is a part of `call`.
+    /// The ticket for a request whose answer is a part of `call`.
     Ticket expect(std::shared_ptr<Call> call);
-    /// Answers a claim that an exception left behind.
+    /// Answers a request that an exception left behind.
     void abandon(Ticket ticket, pmix_status_t status);
     /// The reply is an error only if no part has given any data.
     void close_part(Call& call, pmix_status_t status);
-    void send(Reply reply) { mail_.replies.push_back(std::move(reply)); }
+    void send(Reply reply) { messages_.replies.push_back(std::move(reply)); }
 
-    Mail take_mail() { return std::exchange(mail_, {}); }
-    bool has_promises() const { return !promises_.empty(); }
-    std::vector<Promise> take_promises() { return std::exchange(promises_, {}); }
+    Messages take_messages() { return std::exchange(messages_, {}); }
+    bool has_unsaved_replies() const { return !unsaved_.empty(); }
+    std::vector<UnsavedReply> take_unsaved_replies() { return std::exchange(unsaved_, {}); }
 
     void answer(const Answer& answer) override;
     void warn(const Allocation& allocation, double seconds_left) override;
@@ -49,8 +49,8 @@ private:
     const bool is_durable_;
     Ticket last_ticket_ = 0;
     std::unordered_map<Ticket, std::shared_ptr<Call>> calls_;
-    Mail mail_;
-    std::vector<Promise> promises_;
+    Messages messages_;
+    std::vector<UnsavedReply> unsaved_;
 };
 
 } // namespace allot::plugin

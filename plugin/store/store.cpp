@@ -122,7 +122,7 @@ void read_resource(const Statement& row, NamedMatches& resources) {
              .request = static_cast<std::uint32_t>(row.integer(3)),
              .use = static_cast<Use>(use),
              .label = row.text(5),
-             .site = row.text(6),
+             .location = row.text(6),
              .parts = split_names(row.text(7)),
              .amount = row.integer(8),
              .lent_until = row.real(9).value_or(0)};
@@ -136,7 +136,7 @@ void write_resources(Statement& insert, Number number, const NamedMatches& resou
         insert.run({integer(number), position++,
                     match.parent == top_level ? integer(-1) : integer(match.parent),
                     integer(match.request), use_names[static_cast<int>(match.use)], match.label,
-                    match.site, parts, match.amount, match.lent_until});
+                    match.location, parts, match.amount, match.lent_until});
     }
 }
 

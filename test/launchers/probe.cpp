@@ -13,8 +13,8 @@
 // A key after "!" is required. A value is text, or a PMIX_REGEX if it starts with "pmix[".
 
 #include "attrs/info.hpp"
+#include "include/allot.h"
 #include "matcher/text/words.hpp"
-#include "plugin/allot.h"
 
 #include <fmt/core.h>
 #include <pmix_tool.h>

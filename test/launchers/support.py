@@ -212,6 +212,6 @@ class Case(unittest.TestCase):
     def example(self, name):
         """Builds an MPI example with the mpicc on the PATH."""
         pmix = subprocess.check_output(["pkg-config", "--cflags", "pmix"], text=True).split()
-        subprocess.run(["mpicc", f"-I{SOURCE}/plugin", *pmix, SOURCE / f"examples/mpi/{name}.c",
+        subprocess.run(["mpicc", f"-I{SOURCE}/include", *pmix, SOURCE / f"examples/mpi/{name}.c",
                         "-lpmix", "-o", self.folder / name], check=True)
         return self.folder / name

@@ -16,11 +16,11 @@ using Leaves = std::map<Vertex, Amount>;
 
 void add_subtree(const Cluster& cluster, const Match& match, std::set<Vertex>& vertices) {
     for (PartId part = match.begin; part < match.end; ++part)
-        vertices.insert({match.site, part});
-    for (SiteId site = match.site + 1; match.begin == 0 && site < cluster.site(match.site).end;
-         ++site)
-        for (PartId part = 0; part < cluster.layout_of(site).parts.size(); ++part)
-            vertices.insert({site, part});
+        vertices.insert({match.location, part});
+    for (LocationId location = match.location + 1;
+         match.begin == 0 && location < cluster.location(match.location).end; ++location)
+        for (PartId part = 0; part < cluster.layout_of(location).parts.size(); ++part)
+            vertices.insert({location, part});
 }
 
 Amount capacity(const Cluster& cluster, Vertex leaf) {
@@ -28,15 +28,15 @@ Amount capacity(const Cluster& cluster, Vertex leaf) {
 }
 
 /// Of the matches that are held, or of those whose loan is due at `due`.
-Leaves leaves_of(const Cluster& cluster, const Estate& estate, Time due = 0) {
+Leaves leaves_of(const Cluster& cluster, const OwnedResources& owned, Time due = 0) {
     std::set<Vertex> whole;
     Leaves leaves;
-    for (MatchId id = 0; id < estate.size(); ++id) {
-        const Match& match = estate.placement.matches[id];
-        if (estate.lent_until[id] == due && match.use == Use::whole)
+    for (MatchId id = 0; id < owned.size(); ++id) {
+        const Match& match = owned.placement.matches[id];
+        if (owned.lent_until[id] == due && match.use == Use::whole)
             add_subtree(cluster, match, whole);
-        if (estate.lent_until[id] == due && match.use == Use::drawn)
-            leaves[{match.site, match.begin}] += match.amount;
+        if (owned.lent_until[id] == due && match.use == Use::drawn)
+            leaves[{match.location, match.begin}] += match.amount;
     }
     for (const Vertex vertex : whole)
         if (vertex.part != 0 && cluster.part(vertex).end == vertex.part + 1)
@@ -50,10 +50,10 @@ void add(Leaves& total, const Leaves& more) {
 }
 
 /// Lent or not.
-Leaves all_leaves_of(const Cluster& cluster, const Estate& estate) {
+Leaves all_leaves_of(const Cluster& cluster, const OwnedResources& owned) {
     Leaves leaves;
-    for (const Time due : std::set(estate.lent_until.begin(), estate.lent_until.end()))
-        add(leaves, leaves_of(cluster, estate, due));
+    for (const Time due : std::set(owned.lent_until.begin(), owned.lent_until.end()))
+        add(leaves, leaves_of(cluster, owned, due));
     return leaves;
 }
 
@@ -92,8 +92,8 @@ public:
             ck_assert_msg(result.answers == 1, "seed %u: request %d still waits", seed_,
                           static_cast<int>(result.ticket));
         ASSERT_TEXT(rig_.free(), all_free);
-        for (SiteId site = 0; site < cluster().sites().size(); ++site)
-            ck_assert(ledger().occupancy().is_unused({site, 0}));
+        for (LocationId location = 0; location < cluster().locations().size(); ++location)
+            ck_assert(ledger().occupancy().is_unused({location, 0}));
     }
 
 private:
@@ -139,7 +139,7 @@ private:
         const std::string id = id_of(allocation);
         const Number number = allocation.terms.number;
         const bool may_grow = !rig_.scheduler().waiters().numbered(number).empty();
-        const Leaves before = all_leaves_of(cluster(), allocation.holding.estate());
+        const Leaves before = all_leaves_of(cluster(), allocation.holding.owned());
         if (choice < 33)
             return void(rig_.ask(PMIX_ALLOC_EXTEND, id + shape() + terms(), who()));
         const bool keeps_all = choice < 60;
@@ -153,7 +153,7 @@ private:
         const Allocation* left = ledger().find(number);
         if (!left || may_grow)
             return;
-        const Leaves after = all_leaves_of(cluster(), left->holding.estate());
+        const Leaves after = all_leaves_of(cluster(), left->holding.owned());
         if (keeps_all || result.status != PMIX_SUCCESS)
             return require(after == before, "an allocation changed what it owns");
         for (const auto& [leaf, amount] : after)
@@ -190,9 +190,10 @@ private:
         Leaves booked;
         std::map<Number, Leaves> held;
         for (const auto& [number, allocation] : ledger().allocations())
-            add(booked, held[number] = leaves_of(cluster(), allocation.holding.estate()));
-        for (SiteId site = 0; site < cluster().sites().size(); ++site)
-            for (Vertex leaf{site, 1}; leaf.part < cluster().part({site, 0}).end; ++leaf.part)
+            add(booked, held[number] = leaves_of(cluster(), allocation.holding.owned()));
+        for (LocationId location = 0; location < cluster().locations().size(); ++location)
+            for (Vertex leaf{location, 1}; leaf.part < cluster().part({location, 0}).end;
+                 ++leaf.part)
                 if (cluster().part(leaf).end == leaf.part + 1)
                     check_leaf(leaf, booked[leaf]);
         for (const auto& [number, allocation] : ledger().allocations())
@@ -210,7 +211,7 @@ private:
 
     /// There is room for the loan beside all who may stay past its time.
     void check_loan(const Allocation& lender, Time due, const std::map<Number, Leaves>& held) {
-        for (auto [leaf, amount] : leaves_of(cluster(), lender.holding.estate(), due)) {
+        for (auto [leaf, amount] : leaves_of(cluster(), lender.holding.owned(), due)) {
             for (const auto& [number, leaves] : held)
                 if (leaves.contains(leaf) && ledger().at(number).terms.end > due)
                     amount += leaves.at(leaf);

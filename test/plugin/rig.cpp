@@ -108,9 +108,9 @@ const Result& Rig::ask(pmix_alloc_directive_t directive, std::string_view text,
     const auto uid = static_cast<uid_t>(1000 + who[0] - 'a');
     scheduler_.submit(
         {result.ticket, {who, 0, uid}, parse_request(directive, attributes(text), uid)});
-    if (const Claim* waiter = scheduler_.waiters().all().contains(result.ticket)
-                                  ? &scheduler_.waiters().at(result.ticket)
-                                  : nullptr)
+    if (const PendingRequest* waiter = scheduler_.waiters().all().contains(result.ticket)
+                                           ? &scheduler_.waiters().at(result.ticket)
+                                           : nullptr)
         result.number = waiter->number;
     if (!is_lazy)
         catch_up();
@@ -152,7 +152,7 @@ void Rig::catch_up() {
     while (scheduler_.has_backfill() || scheduler_.has_search()) {
         scheduler_.backfill();
         if (scheduler_.has_search()) {
-            Search search = scheduler_.take_search();
+            BackgroundSearch search = scheduler_.take_search();
             search.run();
             scheduler_.finish(std::move(search));
         }
@@ -185,11 +185,11 @@ std::string Rig::free() const {
 }
 
 void Rig::answer(const Answer& answer) {
-    Result& result = results_.at(answer.claim.ticket - 1);
+    Result& result = results_.at(answer.pending.ticket - 1);
     ck_assert_int_eq(++result.answers, 1);
     result.status = answer.status;
     result.reason = answer.reason;
-    result.number = answer.claim.number;
+    result.number = answer.pending.number;
     result.holds = "ended";
     if (!answer.allocation)
         return;

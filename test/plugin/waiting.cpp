@@ -248,7 +248,7 @@ TEST(a_hard_search_goes_on_while_others_are_answered) {
     const Result& hard = rig.create("list=n0,n1 now");
     const Result& rival = rig.create("list=n1", "b");
     ASSERT_OUTCOME(hard, "waits");
-    Search overtaken = rig.scheduler().take_search();
+    BackgroundSearch overtaken = rig.scheduler().take_search();
     overtaken.run();
     rig.catch_up();
     ASSERT_OUTCOME(rival, "n1 0-3 slots=1");
@@ -271,7 +271,7 @@ TEST(a_search_that_runs_out_is_no_refusal_for_lack_of_room) {
 
 TEST(a_launchers_cores_are_not_granted_until_its_job_has_gone) {
     Rig rig("{version: 1, nodes: {hosts: n0, cores: 4}}");
-    rig.scheduler().reserve("mpi", *rig.scheduler().ledger().cluster().find_site("n0"),
+    rig.scheduler().reserve("mpi", *rig.scheduler().ledger().cluster().find_location("n0"),
                             IdSet::parse("0-1"));
     ASSERT_OUTCOME(rig.create("cpus=3", "mpi"), "never");
     const Result& large = rig.create("cpus=3", "b");

@@ -38,9 +38,9 @@ struct Taken {
     Set seen; ///< used, or chosen to hold a copy
 };
 
-class Search {
+class ExhaustiveSearch {
 public:
-    Search(const Tree& tree, const Load& load, const std::vector<Need>& needs)
+    ExhaustiveSearch(const Tree& tree, const Load& load, const std::vector<Need>& needs)
         : tree_(tree), load_(load), nodes_(tree.of_type("node")), twin_(tree.size(), outside) {
         find_twins(needs);
     }
@@ -205,7 +205,7 @@ private:
 } // namespace
 
 bool fits(const Tree& tree, const Load& load, const std::vector<Need>& needs, const Start& start) {
-    return Search(tree, load, needs).run(needs, start);
+    return ExhaustiveSearch(tree, load, needs).run(needs, start);
 }
 
 const Choice* first_that_fits(const Tree& tree, const Load& load,

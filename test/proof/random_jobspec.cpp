@@ -152,13 +152,14 @@ private:
                                    ? dice_.one_of(own)
                                    : dice_.one_of<std::string>({"fast", "gen", "gen=1"})}};
         Constraint named{.op = dice_.percent(60) ? Op::hostlist : Op::ranks};
-        for (const int site : members((tree_.hosts() | Set().set(tree_.site_of(example))))) {
-            if (site != tree_.site_of(example) && dice_.percent(50))
+        for (const int location :
+             members((tree_.hosts() | Set().set(tree_.location_of(example))))) {
+            if (location != tree_.location_of(example) && dice_.percent(50))
                 continue;
             if (named.op == Op::hostlist)
-                named.values.push_back(tree_[site].name);
+                named.values.push_back(tree_[location].name);
             else
-                named.ranks.add(std::max(0, tree_[site].rank));
+                named.ranks.add(std::max(0, tree_[location].rank));
         }
         return named;
     }

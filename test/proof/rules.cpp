@@ -27,9 +27,9 @@ bool meets(const Tree& tree, int vertex, const Constraint& constraint) {
         return std::ranges::all_of(constraint.values,
                                    [&](const std::string& one) { return has(tree[vertex], one); });
     case Constraint::Op::hostlist:
-        return std::ranges::count(constraint.values, tree[tree.site_of(vertex)].name) > 0;
+        return std::ranges::count(constraint.values, tree[tree.location_of(vertex)].name) > 0;
     case Constraint::Op::ranks:
-        return constraint.ranks.contains(tree[tree.site_of(vertex)].rank);
+        return constraint.ranks.contains(tree[tree.location_of(vertex)].rank);
     }
     return false;
 }

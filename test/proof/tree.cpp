@@ -53,7 +53,7 @@ bool Tree::is_down(int vertex) const {
     return vertex != outside && (spots_[vertex].down || is_down(spots_[vertex].parent));
 }
 
-int Tree::site_of(int vertex) const {
+int Tree::location_of(int vertex) const {
     while (vertex != 0 && (subtree(vertex) & hosts_).none())
         vertex = spots_[vertex].parent;
     return vertex;
@@ -84,7 +84,7 @@ std::string Tree::jgf() const {
             R"({}{{"id":"{}","metadata":{{"type":"{}","name":"{}","id":{},"rank":{},"unit":"{}",)"
             R"("size":{},"status":{},"properties":{{{}}},"paths":{{"containment":"{}"}}}}}})",
             vertex == 0 ? "\n" : ",\n", vertex, spot.type, spot.name, spot.id,
-            spots_[site_of(vertex)].rank, spot.unit, spot.size, spot.down ? 1 : 0,
+            spots_[location_of(vertex)].rank, spot.unit, spot.size, spot.down ? 1 : 0,
             jgf_properties(spot), path(vertex));
         if (vertex != 0)
             edges += fmt::format(R"({}{{"source":"{}","target":"{}"}})", vertex == 1 ? "" : ",",

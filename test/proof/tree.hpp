@@ -52,7 +52,7 @@ public:
     /// Whether it, or a vertex around it, is down.
     bool is_down(int vertex) const;
     /// The nearest of itself and its ancestors that is a host, contains one, or is the root.
-    int site_of(int vertex) const;
+    int location_of(int vertex) const;
     std::string path(int vertex) const;
 
     Tree without(int vertex) const;

@@ -80,7 +80,7 @@ Picks Trial::picks_of(const Placement& placement) const {
         const int parent = match.parent == top_level ? outside : pick_of_match.at(match.parent);
         pick_of_match.push_back(static_cast<int>(picks.size()));
         const bool is_slot = match.use == Use::slot;
-        Vertex vertex{match.site, match.begin};
+        Vertex vertex{match.location, match.begin};
         do {
             const int ours = static_cast<int>(std::ranges::find(theirs_, vertex) - theirs_.begin());
             if (ours == tree_.size())
@@ -120,7 +120,7 @@ void Trial::finish() {
 }
 
 void Trial::set_drained(int host, bool drained) {
-    occupancy_.set_drained(theirs_[host].site, drained);
+    occupancy_.set_drained(theirs_[host].location, drained);
     drained_ = drained ? drained_ | tree_.subtree(host) : drained_ & ~tree_.subtree(host);
 }
 

@@ -1,6 +1,6 @@
 #include "tools/allotd/log.hpp"
 
-#include "plugin/allot.h"
+#include "include/allot.h"
 
 #include <fmt/chrono.h>
 

@@ -1,6 +1,6 @@
 #include "matcher/text/error.hpp"
 #include "tools/allotd/serve.hpp"
-#include "tools/cli/command.hpp"
+#include "tools/command/command.hpp"
 
 #include <cstdint>
 #include <limits>

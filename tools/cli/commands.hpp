@@ -1,6 +1,6 @@
 #pragma once
 
-#include "tools/cli/command.hpp"
+#include "tools/command/command.hpp"
 
 // The subcommands of `allot`, which main.cpp lists.
 

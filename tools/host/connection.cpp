@@ -1,7 +1,7 @@
 #include "tools/host/connection.hpp"
 
+#include "include/allot.h"
 #include "matcher/text/words.hpp"
-#include "plugin/allot.h"
 
 #include <fmt/core.h>
 #include <pmix.h>

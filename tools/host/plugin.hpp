@@ -1,6 +1,6 @@
 #pragma once
 
-#include "plugin/allot.h"
+#include "include/allot.h"
 #include "tools/host/allocator.hpp"
 #include "tools/host/install.hpp"
 

@@ -95,13 +95,13 @@ std::string find_server(const std::string& named) {
 
 void replace_file(const std::string& path, std::string_view text, mode_t mode) {
     const std::string failure = "cannot write " + path;
-    std::string draft = path + ".XXXXXX";
-    const Descriptor file(checked(mkostemp(draft.data(), O_CLOEXEC), failure));
+    std::string partial = path + ".XXXXXX";
+    const Descriptor file(checked(mkostemp(partial.data(), O_CLOEXEC), failure));
     errno = ENOSPC; // what a short write means
     if (write(file.get(), text.data(), text.size()) != std::ssize(text) ||
-        fchmod(file.get(), mode) < 0 || rename(draft.c_str(), path.c_str()) < 0) {
+        fchmod(file.get(), mode) < 0 || rename(partial.c_str(), path.c_str()) < 0) {
         const int cause = errno;
-        unlink(draft.c_str());
+        unlink(partial.c_str());
         throw std::system_error(cause, std::generic_category(), failure);
     }
 }

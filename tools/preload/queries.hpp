@@ -1,6 +1,6 @@
 #pragma once
 
-#include "plugin/allot.h"
+#include "include/allot.h"
 #include "tools/preload/authority.hpp"
 
 #include <pmix_server.h>

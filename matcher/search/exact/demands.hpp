@@ -12,11 +12,11 @@ namespace allot::matching {
 /// copies of a slot, or a hundred siblings alike, are one number in a Pattern.
 class Demands {
 public:
-    Demands(Search& search, const Symmetry& symmetry, std::span<const Claim> claims);
+    Demands(Search& search, const Symmetry& symmetry, std::span<const Unplaced> all_unplaced);
 
     std::size_t size() const { return demands_.size(); }
     /// A step that stands for the demand.
-    StepId step(std::size_t demand) const { return demands_[demand].claims.front().step; }
+    StepId step(std::size_t demand) const { return demands_[demand].all_unplaced.front().step; }
     /// Counts pools in grains from now on. Call once the symmetry has seen the pools in question.
     void measure_in_grains(const Symmetry& symmetry);
     Amount grain(std::size_t demand) const { return demands_[demand].grain; }
@@ -26,16 +26,16 @@ public:
     void identify(std::size_t index, Symmetry::Key& key) const;
 
     /// Claims for the next so much of each demand, or what is left of it; the hardest first.
-    std::vector<Claim> peek(const Pattern& pattern) const;
+    std::vector<Unplaced> peek(const Pattern& pattern) const;
     /// The same, and they are gone from what is left.
-    std::vector<Claim> take(const Pattern& pattern);
+    std::vector<Unplaced> take(const Pattern& pattern);
 
 private:
     struct Demand {
         StepId shape;
-        MatchId rivals_of; ///< claims with rivals merge only under one parent
+        MatchId rivals_of; ///< unplaced requests with rivals merge only under one parent
         Amount grain = 1;
-        std::vector<Claim> claims;
+        std::vector<Unplaced> all_unplaced;
         std::size_t next = 0;
     };
 

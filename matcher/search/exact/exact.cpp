@@ -9,38 +9,40 @@
 namespace allot::matching {
 namespace {
 
-/// Each claim that may or may not land on a vertex, and each demand on a bin, takes a stack frame.
+/// Each unplaced request that may or may not land on a vertex, and each demand on a bin, takes a
+/// stack frame.
 constexpr std::size_t most_open_choices = 512;
 
 } // namespace
 
-bool Exact::place(std::span<const Claim> claims, Scope scope) {
-    return bound_.totals_allow(claims, scope) && (search_.draft.attempt([&] {
-               return greedy_.place(claims, scope);
-           }) || (bound_.allows(claims, scope) && search(claims, scope)));
+bool Exact::place(std::span<const Unplaced> all_unplaced, Scope scope) {
+    return bound_.totals_allow(all_unplaced, scope) && (search_.partial.attempt([&] {
+               return greedy_.place(all_unplaced, scope);
+           }) || (bound_.allows(all_unplaced, scope) && search(all_unplaced, scope)));
 }
 
-bool Exact::search(std::span<const Claim> claims, Scope scope) {
+bool Exact::search(std::span<const Unplaced> all_unplaced, Scope scope) {
     if (!symmetry_)
         symmetry_.emplace(search_);
-    return search_.draft.attempt([&] {
+    return search_.partial.attempt([&] {
         Pending pending;
-        for (const Claim& claim : claims)
-            unfold(claim, scope, pending);
+        for (const Unplaced& unplaced : all_unplaced)
+            unfold(unplaced, scope, pending);
         return decide_landings(scope.vertex, std::move(pending));
     });
 }
 
 /// Copies of a slot that lie at the scope have no choice, and give way to what they contain.
-void Exact::unfold(const Claim& claim, Scope scope, Pending& pending) {
-    const Step& step = search_.plan[claim.step];
-    if (!step.is_slot() || !search_.targets.copy_lies_at(claim.step, scope.vertex)) {
-        const bool may_land = scope.inclusive && search_.targets.include(claim.step, scope.vertex);
-        (may_land ? pending.here : pending.below).push_back(claim);
+void Exact::unfold(const Unplaced& unplaced, Scope scope, Pending& pending) {
+    const Step& step = search_.plan[unplaced.step];
+    if (!step.is_slot() || !search_.targets.copy_lies_at(unplaced.step, scope.vertex)) {
+        const bool may_land =
+            scope.inclusive && search_.targets.include(unplaced.step, scope.vertex);
+        (may_land ? pending.here : pending.below).push_back(unplaced);
         return;
     }
-    for (Amount copy = 0; copy < claim.count; ++copy)
-        unfold_contents(claim.step, search_.draft.open(claim, scope.vertex),
+    for (Amount copy = 0; copy < unplaced.count; ++copy)
+        unfold_contents(unplaced.step, search_.partial.open(unplaced, scope.vertex),
                         Search::inside(step, scope, scope.vertex), pending);
 }
 
@@ -49,54 +51,55 @@ void Exact::unfold_contents(StepId step, MatchId match, Scope scope, Pending& pe
         unfold({child, match, search_.plan[child].count}, scope, pending);
 }
 
-/// At most one instance of a claim lands on a vertex, since siblings keep apart. There is a choice
-/// only where a type lies inside itself, as a switch may.
+/// At most one instance of an unplaced request lands on a vertex, since siblings keep apart. There
+/// is a choice only where a type lies inside itself, as a switch may.
 bool Exact::decide_landings(Vertex vertex, Pending pending) {
-    const TypeSet further_down = search_.atlas.inside(vertex);
+    const TypeSet further_down = search_.cluster_index.inside(vertex);
     while (!pending.here.empty()) {
-        const Claim claim = pending.here.back();
-        const Step& step = search_.plan[claim.step];
+        const Unplaced unplaced = pending.here.back();
+        const Step& step = search_.plan[unplaced.step];
         pending.here.pop_back();
-        const bool is_alone = claim.count == 1 && pending.here.empty() && pending.below.empty();
+        const bool is_alone = unplaced.count == 1 && pending.here.empty() && pending.below.empty();
         // Nothing lies inside a pool, so the greedy search has already said all there is to say.
         const bool can_land = step.use != Use::drawn && (step.use != Use::whole || is_alone) &&
-                              search_.draft.is_open_to(claim, vertex);
+                              search_.partial.is_open_to(unplaced, vertex);
         if (!includes(further_down, step.names)) {
-            if (!can_land || claim.count > 1)
+            if (!can_land || unplaced.count > 1)
                 return false;
             if (step.use == Use::whole)
-                return land_one(vertex, claim, pending);
-            unfold_contents(claim.step, search_.draft.open(claim, vertex), {vertex}, pending);
+                return land_one(vertex, unplaced, pending);
+            unfold_contents(unplaced.step, search_.partial.open(unplaced, vertex), {vertex},
+                            pending);
             continue;
         }
         if (pending.here.size() > most_open_choices)
             throw OutOfWork{};
         search_.work.spend(pending.here.size() + pending.below.size());
-        if (can_land && search_.draft.attempt([&] {
+        if (can_land && search_.partial.attempt([&] {
                 Pending rest = pending;
-                return land_one(vertex, claim, rest);
+                return land_one(vertex, unplaced, rest);
             }))
             return true;
-        pending.below.push_back(claim);
+        pending.below.push_back(unplaced);
     }
     return share_out(vertex, pending.below);
 }
 
-bool Exact::land_one(Vertex vertex, Claim claim, Pending& pending) {
-    const MatchId match = search_.draft.open(claim, vertex);
-    unfold_contents(claim.step, match, {vertex}, pending);
-    if (--claim.count > 0)
-        pending.below.push_back(claim);
+bool Exact::land_one(Vertex vertex, Unplaced unplaced, Pending& pending) {
+    const MatchId match = search_.partial.open(unplaced, vertex);
+    unfold_contents(unplaced.step, match, {vertex}, pending);
+    if (--unplaced.count > 0)
+        pending.below.push_back(unplaced);
     if (!decide_landings(vertex, std::move(pending)))
         return false;
-    search_.draft.close(match);
+    search_.partial.close(match);
     return true;
 }
 
-bool Exact::share_out(Vertex vertex, std::span<const Claim> claims) {
-    if (claims.empty())
+bool Exact::share_out(Vertex vertex, std::span<const Unplaced> all_unplaced) {
+    if (all_unplaced.empty())
         return true;
-    Demands demands(search_, *symmetry_, claims);
+    Demands demands(search_, *symmetry_, all_unplaced);
     std::vector<Vertex> bins;
     find_bins(vertex, demands, bins);
     if (bins.size() < 2)
@@ -124,23 +127,24 @@ void Exact::find_bins(Vertex vertex, const Demands& demands, std::vector<Vertex>
     };
     bool parts_matter = false;
     for (std::size_t demand = 0; demand < demands.size() && !parts_matter; ++demand) {
-        const bits::Word* mask = search_.targets.on(demands.step(demand), vertex.site);
+        const bits::Word* mask = search_.targets.on(demands.step(demand), vertex.location);
         parts_matter = mask != nullptr && bits::any(mask, vertex.part + 1, search_.end_of(vertex));
     }
-    for (Vertex child{vertex.site, vertex.part + 1};
+    for (Vertex child{vertex.location, vertex.part + 1};
          parts_matter && child.part < search_.end_of(vertex); child.part = search_.end_of(child))
         visit(child);
     if (vertex.part == 0)
-        for (SiteId child = vertex.site + 1; child < search_.cluster.site(vertex.site).end;
-             child = search_.cluster.site(child).end)
+        for (LocationId child = vertex.location + 1;
+             child < search_.cluster.location(vertex.location).end;
+             child = search_.cluster.location(child).end)
             visit({child, 0});
 }
 
 /// Bins that differ but take the same patterns are one sort too. Sorts are in the policy's order.
 std::vector<Exact::Sort> Exact::sort_bins(std::vector<Vertex> bins, Demands& demands) {
     if (search_.policy == Policy::pack)
-        std::ranges::stable_sort(bins, {},
-                                 [&](Vertex bin) { return search_.classes().of(bin.site).rank(); });
+        std::ranges::stable_sort(
+            bins, {}, [&](Vertex bin) { return search_.classes().of(bin.location).rank(); });
     std::vector<Amount> signatures;
     signatures.reserve(bins.size());
     for (const Vertex bin : bins)
@@ -187,7 +191,7 @@ const std::vector<Pattern>& Exact::patterns_of(Vertex vertex, Amount signature,
         return bound_.totals_allow(demands.peek(pattern), scope);
     };
     bin.fits = [&](const Pattern& pattern) {
-        return search_.draft.probe([&] { return place(demands.peek(pattern), scope); });
+        return search_.partial.probe([&] { return place(demands.peek(pattern), scope); });
     };
     return frontiers_.emplace(std::move(key), frontier_of(bin)).first->second;
 }

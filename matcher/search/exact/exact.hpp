@@ -25,15 +25,15 @@ public:
     Exact(Search& search, Greedy& greedy)
         : search_(search), greedy_(greedy), bound_(search, Bound::Detail::parts) {}
 
-    /// Adds the claims to the draft, or leaves it as it was.
-    bool place(std::span<const Claim> claims, Scope scope);
+    /// Adds the unplaced requests to the partial placement, or leaves it as it was.
+    bool place(std::span<const Unplaced> all_unplaced, Scope scope);
     /// The same, for a caller who has tried counting and the greedy search.
-    bool search(std::span<const Claim> claims, Scope scope);
+    bool search(std::span<const Unplaced> all_unplaced, Scope scope);
 
 private:
-    /// Claims that may still land on a vertex, and claims that must go below it.
+    /// Claims that may still land on a vertex, and unplaced requests that must go below it.
     struct Pending {
-        std::vector<Claim> here, below;
+        std::vector<Unplaced> here, below;
     };
     /// Interchangeable bins.
     struct Sort {
@@ -41,12 +41,12 @@ private:
         const std::vector<Pattern>* patterns;
     };
 
-    void unfold(const Claim& claim, Scope scope, Pending& pending);
+    void unfold(const Unplaced& unplaced, Scope scope, Pending& pending);
     void unfold_contents(StepId step, MatchId match, Scope scope, Pending& pending);
     bool decide_landings(Vertex vertex, Pending pending);
-    bool land_one(Vertex vertex, Claim claim, Pending& pending);
+    bool land_one(Vertex vertex, Unplaced unplaced, Pending& pending);
 
-    bool share_out(Vertex vertex, std::span<const Claim> claims);
+    bool share_out(Vertex vertex, std::span<const Unplaced> all_unplaced);
     void find_bins(Vertex vertex, const Demands& demands, std::vector<Vertex>& bins);
     std::vector<Sort> sort_bins(std::vector<Vertex> bins, Demands& demands);
     const std::vector<Pattern>& patterns_of(Vertex vertex, Amount signature, const Demands& demands,

@@ -41,30 +41,31 @@ Symmetry::Symmetry(Search& search)
 Amount Symmetry::signature_of(Vertex vertex) {
     Key only;
     if (vertex.part == 0)
-        add_site_signatures(vertex.site, true, only);
+        add_location_signatures(vertex.location, true, only);
     else
         add_signatures(vertex, true, only);
     return only.front();
 }
 
 /// Many hosts carry the very same load, so their signatures are remembered by it.
-void Symmetry::add_site_signatures(SiteId site, bool even_if_useless, Key& signatures) {
-    const Draft& draft = search_.draft;
-    if (search_.atlas.has_sites_inside(site))
-        return add_signatures({site, 0}, even_if_useless, signatures);
+void Symmetry::add_location_signatures(LocationId location, bool even_if_useless, Key& signatures) {
+    const PartialPlacement& partial = search_.partial;
+    if (search_.cluster_index.has_locations_inside(location))
+        return add_signatures({location, 0}, even_if_useless, signatures);
 
-    const bool named = std::ranges::binary_search(search_.targets.atypical(Plan::top), site);
-    Key key{search_.cluster.site(site).kind, named ? site : no_site, even_if_useless,
-            draft.base().is_drained(site), draft.is_matched_node(site)};
-    const std::span<const bits::Word> words = draft.load(site).words();
+    const bool named = std::ranges::binary_search(search_.targets.atypical(Plan::top), location);
+    Key key{search_.cluster.location(location).kind, named ? location : no_location,
+            even_if_useless, partial.base().is_drained(location),
+            partial.is_matched_node(location)};
+    const std::span<const bits::Word> words = partial.load(location).words();
     key.insert(key.end(), words.begin(), words.end());
-    draft.for_each_rival(site, [&](const Match& rival) {
+    partial.for_each_rival(location, [&](const Match& rival) {
         key.insert(key.end(), {rival.parent, rival.begin});
     });
     search_.work.spend(4);
     const auto [known, is_new] = by_load_.try_emplace(std::move(key));
     if (is_new)
-        add_signatures({site, 0}, even_if_useless, known->second);
+        add_signatures({location, 0}, even_if_useless, known->second);
     signatures.insert(signatures.end(), known->second.begin(), known->second.end());
 }
 
@@ -73,13 +74,14 @@ void Symmetry::add_signatures(Vertex vertex, bool even_if_useless, Key& signatur
     Key key = describe(vertex, even_if_useless);
     const std::size_t own = key.size();
     Key& children = key.empty() ? signatures : key;
-    for (Vertex child{vertex.site, vertex.part + 1}; child.part < search_.end_of(vertex);
+    for (Vertex child{vertex.location, vertex.part + 1}; child.part < search_.end_of(vertex);
          child.part = search_.end_of(child))
         add_signatures(child, false, children);
     if (vertex.part == 0)
-        for (SiteId child = vertex.site + 1; child < search_.cluster.site(vertex.site).end;
-             child = search_.cluster.site(child).end)
-            add_site_signatures(child, false, children);
+        for (LocationId child = vertex.location + 1;
+             child < search_.cluster.location(vertex.location).end;
+             child = search_.cluster.location(child).end)
+            add_location_signatures(child, false, children);
     if (own == 0)
         return;
     std::sort(key.begin() + Amount(own), key.end());
@@ -92,7 +94,7 @@ Symmetry::Key Symmetry::describe(Vertex vertex, bool even_if_useless) {
     Key key;
     for (const StepId shape : distinct_shapes_)
         if (search_.targets.include(shape, vertex) &&
-            search_.draft.is_open_to(search_.plan[shape], vertex))
+            search_.partial.is_open_to(search_.plan[shape], vertex))
             key.push_back(shape);
     if (key.empty() && !even_if_useless)
         return key;
@@ -103,15 +105,15 @@ Symmetry::Key Symmetry::describe(Vertex vertex, bool even_if_useless) {
         if (search_.plan[shape].is_slot() && search_.targets.copy_lies_at(shape, vertex))
             key.push_back(shape);
     key.push_back(separator);
-    search_.draft.for_each_rival(vertex.site, [&](const Match& rival) {
+    search_.partial.for_each_rival(vertex.location, [&](const Match& rival) {
         if (rival.begin == vertex.part)
             key.push_back(rival.parent);
     });
     key.push_back(separator);
 
-    const TypeId type = search_.atlas.type_of(vertex);
+    const TypeId type = search_.cluster_index.type_of(vertex);
     const bool is_pool = search_.cluster.types()[type].is_pool();
-    key.push_back(is_pool ? search_.draft.load(vertex.site).left(vertex.part) : 0);
+    key.push_back(is_pool ? search_.partial.load(vertex.location).left(vertex.part) : 0);
     grains_[type] = std::gcd(grains_[type], key.back());
     return key;
 }

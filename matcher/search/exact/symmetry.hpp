@@ -19,7 +19,8 @@ public:
     /// The first step whose instances are just like this one's.
     StepId shape_of(StepId step) const { return shapes_[step]; }
 
-    /// Equal for two vertices only if they can take the same instances, as the draft stands.
+    /// Equal for two vertices only if they can take the same instances, as the partial placement
+    /// stands.
     Amount signature_of(Vertex vertex);
 
     /// Divides every amount of the step that is asked for, or is left in a pool seen so far. No
@@ -30,7 +31,7 @@ public:
 
 private:
     void add_signatures(Vertex vertex, bool even_if_useless, Key& signatures);
-    void add_site_signatures(SiteId site, bool even_if_useless, Key& signatures);
+    void add_location_signatures(LocationId location, bool even_if_useless, Key& signatures);
     Key describe(Vertex vertex, bool even_if_useless);
 
     Search& search_;

@@ -28,7 +28,7 @@ public:
         if (text.empty())
             text = totals(id, times, path);
         if (text.empty())
-            text = crowd(id, times, path);
+            text = contention(id, times, path);
         if (text.empty())
             text = one_request(id, times, path, Detail::parts);
         return text.empty() ? packing(id, times, path) : text;
@@ -54,7 +54,7 @@ private:
         const Step& step = plan_[id];
         if (step.lies_anywhere())
             return list(id, wanted, path + " → ");
-        if (step.is_leaf() && !includes(search_.atlas.site_types(), step.names))
+        if (step.is_leaf() && !includes(search_.cluster_index.location_types(), step.names))
             return parts(step, wanted, survey(search_, id, detail), path);
         if (search_.targets.may_be_on(ClassIndex::groups, step) &&
             is_busy()) // Where is beside the point.
@@ -157,7 +157,7 @@ private:
                    plural(type(obstacle.type)) + free_;
         case Kind::no_room:
             return have + "no room for " + with_test(plan_[obstacle.inner]);
-        case Kind::crowded:
+        case Kind::contended:
         case Kind::none:
             break;
         }
@@ -220,8 +220,8 @@ private:
         return "";
     }
 
-    std::string crowd(StepId id, Amount times, const std::string& path) {
-        const Bound::Crowd found = Bound(search_, Detail::classes).tightest_crowd(id, 0);
+    std::string contention(StepId id, Amount times, const std::string& path) {
+        const Bound::Contention found = Bound(search_, Detail::classes).worst_contention(id, 0);
         if (found.copies() >= times)
             return "";
         std::vector<StepId> rivals;

@@ -33,11 +33,11 @@ std::string unknown_property(const Cluster& cluster, const std::string& wanted) 
 }
 
 std::string unknown_host(const Cluster& cluster, const std::string& wanted) {
-    if (cluster.find_site(wanted))
+    if (cluster.find_location(wanted))
         return "";
     std::vector<std::string_view> known;
-    for (const SiteId host : cluster.hosts())
-        known.emplace_back(cluster.site(host).name);
+    for (const LocationId host : cluster.hosts())
+        known.emplace_back(cluster.location(host).name);
     return fmt::format("the cluster has no host '{}'{}", wanted, suggestion(wanted, known));
 }
 

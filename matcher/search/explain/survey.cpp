@@ -1,6 +1,6 @@
 #include "matcher/search/explain/survey.hpp"
 
-#include "matcher/search/like_sites.hpp"
+#include "matcher/search/like_locations.hpp"
 
 #include <algorithm>
 #include <optional>
@@ -23,42 +23,43 @@ public:
     Survey run() {
         visit(0, 1);
         if (detail_ == Bound::Detail::parts) {
-            for (SiteId site = 1; site < search_.cluster.sites().size(); ++site)
-                visit(site, 1);
-        } else if (const Obstacle obstacle = obstacle_of_crowds(); obstacle.kind != Kind::none) {
-            visit_hosts_by_crowd(obstacle);
+            for (LocationId location = 1; location < search_.cluster.locations().size(); ++location)
+                visit(location, 1);
+        } else if (const Obstacle obstacle = obstacle_of_partly_used();
+                   obstacle.kind != Kind::none) {
+            visit_hosts_by_kind(obstacle);
         } else {
             for_each_like(search_, id_, id_, 0, ClassWalk::Which::all,
-                          [&](const LikeSites& like) { visit(like); });
+                          [&](const LikeLocations& like) { visit(like); });
         }
         std::ranges::stable_sort(result_.obstructed, std::greater{}, &Survey::Tally::vertices);
         return std::move(result_);
     }
 
 private:
-    bool lands_on_sites() const {
-        return step_.is_slot() || includes(search_.atlas.site_types(), step_.names);
+    bool lands_on_locations() const {
+        return step_.is_slot() || includes(search_.cluster_index.location_types(), step_.names);
     }
 
-    void visit(const LikeSites& like) {
-        if (!lands_on_sites() || !add_like_the_last(like))
+    void visit(const LikeLocations& like) {
+        if (!lands_on_locations() || !add_like_the_last(like))
             visit(like.example(), like.count);
     }
 
-    void visit(SiteId site, Amount count) {
-        if (step_.is_leaf() && !lands_on_sites())
-            return add_owner(site, count);
-        const PartId end = detail_ == Bound::Detail::parts ? search_.end_of({site, 0}) : 1;
+    void visit(LocationId location, Amount count) {
+        if (step_.is_leaf() && !lands_on_locations())
+            return add_owner(location, count);
+        const PartId end = detail_ == Bound::Detail::parts ? search_.end_of({location, 0}) : 1;
         search_.work.spend(end / 16);
         for (PartId part = 0; part < end; ++part)
-            if (search_.targets.is_of_its_sort(step_, {site, part}))
-                add({site, part}, count);
+            if (search_.targets.is_of_its_sort(step_, {location, part}))
+                add({location, part}, count);
     }
 
     /// What stops a partly used host that is passed over by a walk for those with enough; none if
     /// such hosts cannot be counted together.
-    Obstacle obstacle_of_crowds() const {
-        if (!lands_on_sites() || search_.plan.names_sites() ||
+    Obstacle obstacle_of_partly_used() const {
+        if (!lands_on_locations() || search_.plan.names_locations() ||
             search_.targets.may_be_on(ClassIndex::groups, step_))
             return {};
         if (step_.use == Use::whole)
@@ -66,62 +67,66 @@ private:
         for (const bool pools : {false, true})
             for (const Need& need : contents_)
                 if (is_pool(need) == pools &&
-                    need.amount > search_.classes().most_in_crowds(need.type))
+                    need.amount > search_.classes().most_in_partly_used(need.type))
                     return {Kind::shortage, need.type};
-        const bool needs_cores = std::ranges::count(counted_, search_.atlas.core, &Need::type) > 0;
-        return needs_cores ? Obstacle{Kind::shortage, search_.atlas.core} : Obstacle{};
+        const bool needs_cores =
+            std::ranges::count(counted_, search_.cluster_index.core, &Need::type) > 0;
+        return needs_cores ? Obstacle{Kind::shortage, search_.cluster_index.core} : Obstacle{};
     }
 
     /// Looks only at the classes that might serve, and counts the rest by subtraction.
-    void visit_hosts_by_crowd(Obstacle obstacle) {
+    void visit_hosts_by_kind(Obstacle obstacle) {
         const ClassIndex& classes = search_.classes();
-        const auto visit_class = [&](const SiteClass& sites) {
+        const auto visit_class = [&](const LocationClass& locations) {
             search_.work.spend();
-            visit({sites, Amount(sites.members().size()), no_site});
+            visit({locations, Amount(locations.members().size()), no_location});
         };
-        std::vector<ClassIndex::Crowd> crowds = classes.crowds();
+        std::vector<ClassIndex::PartlyUsedHosts> partly_used = classes.partly_used();
         if (obstacle.kind == Kind::shortage)
             for (ClassWalk walk(search_, step_, ClassIndex::hosts, ClassWalk::Which::with_enough);
                  !walk.done(); walk.advance())
-                if (const SiteClass& sites = classes[walk.entry().id]; sites.is_partly_used()) {
-                    visit_class(sites);
-                    crowds[sites.kind()].add(sites, -Amount(sites.members().size()));
+                if (const LocationClass& locations = classes[walk.entry().id];
+                    locations.is_partly_used()) {
+                    visit_class(locations);
+                    partly_used[locations.kind()].add(locations,
+                                                      -Amount(locations.members().size()));
                 }
-        for (const ClassIndex::Entry& entry : classes.outside_crowds())
+        for (const ClassIndex::Entry& entry : classes.not_partly_used())
             visit_class(classes[entry.id]);
-        for (const ClassIndex::Crowd& crowd : crowds)
-            if (crowd.hosts > 0 && search_.targets.is_of_its_sort(step_, {crowd.example, 0}))
-                add_crowd(crowd, obstacle);
+        for (const ClassIndex::PartlyUsedHosts& of_kind : partly_used)
+            if (of_kind.hosts > 0 && search_.targets.is_of_its_sort(step_, {of_kind.example, 0}))
+                add_partly_used(of_kind, obstacle);
     }
 
-    void add_crowd(const ClassIndex::Crowd& crowd, Obstacle obstacle) {
-        const Vertex example{crowd.example, 0};
+    void add_partly_used(const ClassIndex::PartlyUsedHosts& of_kind, Obstacle obstacle) {
+        const Vertex example{of_kind.example, 0};
         if (const Obstacle first = kind_obstacle(example); first.kind != Kind::none)
             obstacle = first;
         else if (!search_.targets.include(id_, example))
             obstacle = {Kind::own_constraint};
         Survey::Tally& tally = tally_of(example, obstacle);
-        tally.vertices += crowd.hosts;
+        tally.vertices += of_kind.hosts;
         if (obstacle.kind == Kind::shortage && search_.cluster.types()[obstacle.type].is_pool())
             result_.pools_came_last = false;
         for (Amount* free = tally.free.data(); const Need& need : search_.plan.contents(step_))
-            *free++ += crowd.free[need.type];
+            *free++ += of_kind.free[need.type];
     }
 
     /// A fragmented machine has hundreds of classes that lack the same thing. A class that differs
     /// from the last in nothing that decided its obstacle joins its tally without another look.
-    bool add_like_the_last(const LikeSites& like) {
-        const SiteClass& sites = like.counters;
+    bool add_like_the_last(const LikeLocations& like) {
+        const LocationClass& locations = like.counters;
         const auto unmet = std::ranges::find_if(
-            counted_, [&](const Need& need) { return sites.total(need.type) < need.amount; });
+            counted_, [&](const Need& need) { return locations.total(need.type) < need.amount; });
         const TypeId lacking = unmet == counted_.end() ? no_type : unmet->type;
 
-        const bool in_use = sites.is_held() || (step_.use == Use::whole && !sites.is_idle());
-        const Likeness likeness{sites.kind(), sites.is_drained(), in_use,
+        const bool in_use =
+            locations.is_held() || (step_.use == Use::whole && !locations.is_idle());
+        const Likeness likeness{locations.kind(), locations.is_drained(), in_use,
                                 in_use ? no_type : lacking};
-        const bool is_decided = like.only == no_site && (in_use || lacking != no_type);
+        const bool is_decided = like.only == no_location && (in_use || lacking != no_type);
         if (is_decided && likeness == last_likeness_ && last_tally_ != nullptr) {
-            count_in(*last_tally_, like.count, [&](TypeId type) { return sites.total(type); });
+            count_in(*last_tally_, like.count, [&](TypeId type) { return locations.total(type); });
             return true;
         }
         last_likeness_ = is_decided ? std::optional(likeness) : std::nullopt;
@@ -131,24 +136,25 @@ private:
 
     bool is_pool(const Need& need) const { return search_.cluster.types()[need.type].is_pool(); }
 
-    void add_owner(SiteId site, Amount count) {
-        if (search_.atlas.anatomy(site).mask(step_.type) == nullptr)
+    void add_owner(LocationId location, Amount count) {
+        if (search_.cluster_index.tables(location).mask(step_.type) == nullptr)
             return;
-        const Obstacle obstacle = site_obstacle({site, 0});
+        const Obstacle obstacle = location_obstacle({location, 0});
         if (obstacle.kind != Kind::none)
-            tally({site, 0}, obstacle, count);
+            tally({location, 0}, obstacle, count);
         else
-            result_.instances += count * bound_.room_on_site(id_, {{site, 0}, true}).vertices;
+            result_.instances +=
+                count * bound_.room_on_location(id_, {{location, 0}, true}).vertices;
     }
 
     void add(Vertex vertex, Amount count) {
-        Obstacle obstacle = site_obstacle(vertex);
+        Obstacle obstacle = location_obstacle(vertex);
         if (obstacle.kind == Kind::none)
             obstacle = own_obstacle(vertex);
         if (obstacle.kind == Kind::none) {
             const Amount room = bound_.room_at(id_, vertex).vertices;
             result_.instances = capped_sum(result_.instances, capped_product(room, count));
-            obstacle.kind = room > 0 ? Kind::none : Kind::crowded;
+            obstacle.kind = room > 0 ? Kind::none : Kind::contended;
         }
         tally(vertex, obstacle, count);
     }
@@ -160,7 +166,7 @@ private:
 
     Survey::Tally& tally_of(Vertex vertex, Obstacle obstacle) {
         if (result_.type == no_type)
-            result_.type = search_.atlas.type_of(vertex);
+            result_.type = search_.cluster_index.type_of(vertex);
         Survey::Tally* tally = &result_.fitting;
         if (obstacle.kind != Kind::none) {
             auto& all = result_.obstructed;
@@ -179,22 +185,22 @@ private:
     }
 
     Obstacle kind_obstacle(Vertex vertex) {
-        if (!search_.targets.job_admits(vertex.site))
+        if (!search_.targets.job_admits(vertex.location))
             return {Kind::job_constraint};
         return {search_.cluster.is_down(vertex) ? Kind::down : Kind::none};
     }
 
-    Obstacle site_obstacle(Vertex vertex) {
+    Obstacle location_obstacle(Vertex vertex) {
         if (const Obstacle obstacle = kind_obstacle(vertex); obstacle.kind != Kind::none)
             return obstacle;
-        return {search_.draft.base().is_drained(vertex.site) ? Kind::drained : Kind::none};
+        return {search_.partial.base().is_drained(vertex.location) ? Kind::drained : Kind::none};
     }
 
     Obstacle own_obstacle(Vertex vertex) {
         if (!search_.targets.include(id_, vertex))
             return {Kind::own_constraint};
-        if (!search_.draft.is_open_to(step_, vertex)) {
-            const bool is_idle = search_.classes().of(vertex.site).is_idle();
+        if (!search_.partial.is_open_to(step_, vertex)) {
+            const bool is_idle = search_.classes().of(vertex.location).is_idle();
             return {is_idle ? Kind::job_constraint : Kind::in_use};
         }
         // Pools come last, so that a lack of storage means that the rest is there.

@@ -15,9 +15,9 @@ struct Obstacle {
         job_constraint,
         own_constraint,
         in_use,
-        shortage, ///< of `type`, by totals
-        no_room,  ///< for the step `inner`
-        crowded,  ///< its node requests need more nodes than suit them
+        shortage,  ///< of `type`, by totals
+        no_room,   ///< for the step `inner`
+        contended, ///< its node requests need more nodes than suit them
     };
 
     Kind kind = Kind::none;
@@ -46,7 +46,8 @@ struct Survey {
 /// What a step contains, in the order to blame it: a node before its cores.
 std::vector<Need> outermost_first(const Plan& plan, const Step& step);
 
-/// For a step that lands on parts and contains nothing, the vertices are the sites with such parts.
+/// For a step that lands on parts and contains nothing, the vertices are the locations with such
+/// parts.
 Survey survey(Search& search, StepId step, Bound::Detail detail);
 
 } // namespace allot::matching

@@ -1,6 +1,6 @@
 #include "tools/allotd/log.hpp"
 
-#include "plugin/allot.h"
+#include "include/allot.h"
 #include "test/e2e/support/process.hpp"
 
 #include <fmt/core.h>

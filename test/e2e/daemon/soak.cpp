@@ -1,7 +1,7 @@
 // Many clients at once, each a process that asks as fast as it is answered. They mark the cores
 // that they are granted in shared memory, so that a core granted twice is seen at once.
 
-#include "plugin/allot.h"
+#include "include/allot.h"
 #include "test/e2e/daemon/stress.hpp"
 #include "test/e2e/support/daemon.hpp"
 #include "tools/host/descriptor.hpp"

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "plugin/allot.h"
+#include "include/allot.h"
 #include "test/e2e/support/daemon.hpp"
 #include "tools/host/connection.hpp"
 #include "tools/host/descriptor.hpp"

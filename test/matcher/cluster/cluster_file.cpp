@@ -97,8 +97,9 @@ TEST_ROWS(gives_properties, std::size(properties)) {
 TEST(numbers_hosts_and_threads) {
     const Cluster cluster = cluster_of(site);
     std::string hosts;
-    for (const SiteId host : cluster.hosts())
-        hosts += cluster.site(host).name + ":" + std::to_string(cluster.site(host).rank) + " ";
+    for (const LocationId host : cluster.hosts())
+        hosts +=
+            cluster.location(host).name + ":" + std::to_string(cluster.location(host).rank) + " ";
     ASSERT_TEXT(hosts, "n0:0 n1:1 s0:2 n2:3 n3:4 s1:5 ");
     ASSERT_TEXT(part_at(cluster, "/c/rack0/n1/socket0/core1").cpuset.text(), "2-3");
     ASSERT_TEXT(part_at(cluster, "/c/rack0/n1/socket0/core1/hwthread3").cpuset.text(), "3");
@@ -143,13 +144,13 @@ TEST(finds_every_path_and_no_other) {
     const Cluster cluster =
         cluster_of("racks: {count: 2, ssd: 1, groups: {type: shelf, names: 'a,b,a,b', "
                    "nodes: {hosts: 'n[0-2],a', cores: 2}}}");
-    for (SiteId id = 0; id < cluster.sites().size(); ++id)
+    for (LocationId id = 0; id < cluster.locations().size(); ++id)
         for (PartId part = 0; part < cluster.layout_of(id).parts.size(); ++part)
             ck_assert((cluster.find_path(cluster.path({id, part})) == Vertex{id, part}));
     for (const char* path :
          {"", "/", "c", "/d", "/c/", "/c/n0", "/c/rack1/a/n0", "/c/rack0/ssd0/a"})
         ck_assert_msg(!cluster.find_path(path), "found %s", path);
-    ck_assert(cluster.find_site("a") == cluster.hosts().back());
+    ck_assert(cluster.find_location("a") == cluster.hosts().back());
 }
 
 TEST(survives_the_trip_between_processes) {

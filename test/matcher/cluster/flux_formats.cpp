@@ -37,8 +37,8 @@ TEST(jgf_needs_only_types) {
                 "cluster0(power6=300 units b7(memory3=4 GiB core9) n3!(memory4!=512 MiB))");
     ASSERT_TEXT(properties_at(cluster, "/cluster0/b7"), "a b=1 cores=1 gpus=0");
     ck_assert_int_eq(part_at(cluster, "/cluster0/b7/core9").id, 9);
-    ASSERT_TEXT(cluster.site(cluster.hosts()[1]).name, "b7");
-    ck_assert_int_eq(cluster.site(cluster.hosts()[1]).rank, 1);
+    ASSERT_TEXT(cluster.location(cluster.hosts()[1]).name, "b7");
+    ck_assert_int_eq(cluster.location(cluster.hosts()[1]).rank, 1);
 }
 
 TEST(jgf_follows_only_containment) {
@@ -130,7 +130,7 @@ TEST(r_gives_each_rank_its_host) {
                 "cluster0(z(core4 core5 gpu1) a1(core0) a2(core4 core5 gpu1))");
     ASSERT_TEXT(properties_at(cluster, "/cluster0/z"), "cores=2 gpus=1");
     ASSERT_TEXT(properties_at(cluster, "/cluster0/a2"), "cores=2 fast gpus=1");
-    ck_assert_int_eq(cluster.site(cluster.hosts()[2]).rank, 9);
+    ck_assert_int_eq(cluster.location(cluster.hosts()[2]).rank, 9);
 }
 
 TEST_UNLESS(reads_the_graphs_of_fluxion, lacks_shared()) {

@@ -273,7 +273,7 @@ TEST(gathers_topologies_into_one_file) {
     ASSERT_CONTAINS(file, "n[1-2]");
     ck_assert(file.find("kind2") == std::string::npos);
     const Cluster cluster = parse_cluster(file, "gathered.json");
-    ASSERT_TEXT(cluster.site(cluster.hosts()[2]).name, "big");
+    ASSERT_TEXT(cluster.location(cluster.hosts()[2]).name, "big");
     ck_assert_int_eq(total_of(cluster, "core"), 5);
 }
 

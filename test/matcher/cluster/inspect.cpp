@@ -16,15 +16,15 @@ Vertex vertex_at(const Cluster& cluster, std::string_view path) {
 }
 
 std::string outline(const Cluster& cluster, Vertex vertex) {
-    const std::vector<Part>& parts = cluster.layout_of(vertex.site).parts;
+    const std::vector<Part>& parts = cluster.layout_of(vertex.location).parts;
     const Part& part = parts[vertex.part];
     std::string inside;
     for (PartId id = vertex.part + 1; id < part.end; id = parts[id].end)
         if (cluster.types()[parts[id].type].name != "hwthread")
-            inside += " " + outline(cluster, {vertex.site, id});
+            inside += " " + outline(cluster, {vertex.location, id});
     if (vertex.part == 0)
-        for (SiteId id = vertex.site + 1; id < cluster.site(vertex.site).end;
-             id = cluster.site(id).end)
+        for (LocationId id = vertex.location + 1; id < cluster.location(vertex.location).end;
+             id = cluster.location(id).end)
             inside += " " + outline(cluster, {id});
 
     std::string text = cluster.name(vertex) + (cluster.is_down(vertex) ? "!" : "");
@@ -60,8 +60,8 @@ Amount total_of(const Cluster& cluster, std::string_view type) {
                 in_layout.back() += cluster.types()[part.type].is_pool() ? part.size : 1;
     }
     Amount total = 0;
-    for (const Site& site : cluster.sites())
-        total += in_layout[cluster.kinds()[site.kind].layout];
+    for (const Location& location : cluster.locations())
+        total += in_layout[cluster.kinds()[location.kind].layout];
     return total;
 }
 

@@ -5,7 +5,7 @@
 namespace allot::test {
 
 /// What lies at `path`, as "n0(core0 core1! memory0=4 GiB)": "!" marks what is down, and hardware
-/// threads are left out. Parts come before sites.
+/// threads are left out. Parts come before locations.
 std::string outline(const Cluster& cluster, std::string_view path);
 
 /// Separated by spaces.

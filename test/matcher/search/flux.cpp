@@ -62,9 +62,9 @@ TEST_UNLESS(storage_comes_from_the_chassis_of_its_node, lacks_shared()) {
         if (match.use == Use::slot)
             continue;
         nodes += match.use == Use::whole;
-        const SiteId chassis =
-            match.begin == 0 ? machine.cluster().site(match.site).parent : match.site;
-        ck_assert_uint_eq(chassis, matches[match.parent].site);
+        const LocationId chassis =
+            match.begin == 0 ? machine.cluster().location(match.location).parent : match.location;
+        ck_assert_uint_eq(chassis, matches[match.parent].location);
     }
     ck_assert_uint_gt(nodes, 1);
 }

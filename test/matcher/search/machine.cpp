@@ -83,22 +83,23 @@ std::string Machine::describe(const Outcome& outcome) const {
         std::map<std::string, IdSet> parts;
         std::map<std::string, Amount> pools;
     };
-    std::map<SiteId, Taken> sites;
+    std::map<LocationId, Taken> locations;
     for (const Match& match : outcome.placement.matches) {
         if (match.use == Use::drawn)
-            sites[match.site].pools[cluster_->name({match.site, match.begin})] += match.amount;
+            locations[match.location].pools[cluster_->name({match.location, match.begin})] +=
+                match.amount;
         else if (match.use == Use::whole && match.begin == 0)
-            sites[match.site].whole = true;
+            locations[match.location].whole = true;
         else if (match.use == Use::whole)
             for (PartId id = match.begin; id < match.end;) {
-                const Part& part = cluster_->part({match.site, id});
-                sites[match.site].parts[cluster_->types()[part.type].name].add(part.id);
+                const Part& part = cluster_->part({match.location, id});
+                locations[match.location].parts[cluster_->types()[part.type].name].add(part.id);
                 id = part.end;
             }
     }
     std::string text;
-    for (const auto& [site, taken] : sites) {
-        text += (text.empty() ? "" : "; ") + cluster_->site(site).name + ":";
+    for (const auto& [location, taken] : locations) {
+        text += (text.empty() ? "" : "; ") + cluster_->location(location).name + ":";
         text += taken.whole ? " whole" : "";
         for (const auto& [type, ids] : taken.parts)
             text += " " + type + ids.text();

@@ -31,7 +31,7 @@ TEST(a_run_comes_back_in_pieces) {
     ck_assert_uint_eq(run.size(), 1);
     machine.occupancy.take(run);
     std::vector<Hold> pieces{run[0], run[0]};
-    pieces[0].end = pieces[1].begin = machine.cluster().part({run[0].site, run[0].begin}).end;
+    pieces[0].end = pieces[1].begin = machine.cluster().part({run[0].location, run[0].begin}).end;
 
     machine.occupancy.give_back({&pieces[1], 1});
     ASSERT_TEXT(machine.describe(machine.match(job("core[1]"))), "n0: core1");

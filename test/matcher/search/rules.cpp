@@ -144,7 +144,7 @@ TEST(every_gpu_counts_when_slots_fill_the_machine) {
 
 TEST(a_drained_node_makes_a_request_wait) {
     Machine machine(three_racks);
-    const SiteId n0 = machine.cluster().hosts().front();
+    const LocationId n0 = machine.cluster().hosts().front();
     machine.occupancy.set_drained(n0, true);
     ASSERT_TEXT(machine.ask("node[6]"), "busy: node[6]: 5 nodes fit; 1 is drained");
     ASSERT_TEXT(name_of(machine.match(job("rack[3]")).verdict), "busy");

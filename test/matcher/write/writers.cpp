@@ -113,7 +113,7 @@ TEST_ROWS(holdings_sum_up_each_host, std::size(holdings_cases)) {
     const Holdings holdings = holdings_of(*grant.cluster, grant.placement, Cpusets::gather);
     std::string text;
     for (const HostHoldings& held : holdings.hosts)
-        text += fmt::format("{}{} {}; ", grant.cluster->site(held.host).name,
+        text += fmt::format("{}{} {}; ", grant.cluster->location(held.host).name,
                             held.whole ? " whole" : "", summary(held.resources));
     for (const OutsideHolding& held : holdings.outside)
         text += fmt::format("{} {}; ", grant.cluster->path(held.vertex), held.amount / gibibyte);
@@ -123,9 +123,9 @@ TEST_ROWS(holdings_sum_up_each_host, std::size(holdings_cases)) {
 TEST(a_whole_rack_gives_what_is_up_in_it) {
     const Grant grant(ask("rack", 1));
     const Cluster& cluster = *grant.cluster;
-    const SiteId rack = cluster.find_site("r1").value_or(0);
+    const LocationId rack = cluster.find_location("r1").value_or(0);
     const Placement placement{
-        {{.use = Use::whole, .site = rack, .end = cluster.part({rack, 0}).end}}};
+        {{.use = Use::whole, .location = rack, .end = cluster.part({rack, 0}).end}}};
     std::string text;
     append_text(text, cluster, placement);
     ASSERT_TEXT(text, "  b0: whole, cores 0-3\n"
@@ -155,9 +155,10 @@ TEST_ROWS(slots_leave_nothing_out, std::size(slot_cases)) {
     const Grant grant(slot_cases[row].resources);
     std::string text;
     for (const Slot& entry : slots_of(*grant.cluster, grant.placement))
-        text += fmt::format("{} {} cpus={} g={} s={}; ", entry.label,
-                            grant.cluster->site(entry.site).name, entry.resources.cpus().text(),
-                            entry.resources.gpus.text(), entry.resources.storage / gibibyte);
+        text +=
+            fmt::format("{} {} cpus={} g={} s={}; ", entry.label,
+                        grant.cluster->location(entry.location).name, entry.resources.cpus().text(),
+                        entry.resources.gpus.text(), entry.resources.storage / gibibyte);
     ASSERT_TEXT(text, slot_cases[row].expected);
 }
 

@@ -1,5 +1,5 @@
+#include "include/allot.h"
 #include "matcher/text/document.hpp"
-#include "plugin/allot.h"
 #include "tools/cli/commands.hpp"
 #include "tools/cli/launch/rankfile.hpp"
 #include "tools/cli/remote/credentials.hpp"

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "tools/cli/command.hpp"
+#include "tools/command/command.hpp"
 
 #include <string>
 #include <vector>

@@ -1,7 +1,7 @@
 // The far end of tools/preload/channel.hpp: a PMIx tool that asks allotd on behalf of the ranks of
 // one launcher daemon.
 
-#include "plugin/allot.h"
+#include "include/allot.h"
 #include "tools/attach/delegation.hpp"
 #include "tools/cli/commands.hpp"
 #include "tools/host/connection.hpp"

@@ -1,9 +1,9 @@
 // The commands that ask allotd to change something.
 
+#include "include/allot.h"
 #include "matcher/text/error.hpp"
 #include "matcher/text/hostlist.hpp"
 #include "matcher/text/words.hpp"
-#include "plugin/allot.h"
 #include "tools/cli/commands.hpp"
 #include "tools/cli/remote/credentials.hpp"
 #include "tools/cli/remote/flags.hpp"

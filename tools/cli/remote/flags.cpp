@@ -1,11 +1,11 @@
 #include "tools/cli/remote/flags.hpp"
 
 #include "attrs/keys.hpp"
+#include "include/allot.h"
 #include "matcher/text/duration.hpp"
 #include "matcher/text/error.hpp"
 #include "matcher/text/file.hpp"
 #include "matcher/text/words.hpp"
-#include "plugin/allot.h"
 
 #include <boost/algorithm/string/replace.hpp>
 #include <fmt/core.h>

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "attrs/info.hpp"
-#include "tools/cli/command.hpp"
+#include "tools/command/command.hpp"
 
 #include <map>
 #include <optional>

@@ -1,9 +1,9 @@
 // The commands that only ask.
 
+#include "include/allot.h"
 #include "matcher/text/duration.hpp"
 #include "matcher/text/hostlist.hpp"
 #include "matcher/text/words.hpp"
-#include "plugin/allot.h"
 #include "tools/cli/commands.hpp"
 #include "tools/cli/remote/credentials.hpp"
 #include "tools/cli/remote/session.hpp"

@@ -1,9 +1,9 @@
 #include "tools/cli/remote/session.hpp"
 
+#include "include/allot.h"
 #include "matcher/text/error.hpp"
 #include "matcher/text/words.hpp"
 #include "matcher/write/json.hpp"
-#include "plugin/allot.h"
 #include "tools/cli/remote/flags.hpp"
 #include "tools/host/runtime.hpp"
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "tools/cli/command.hpp"
+#include "tools/command/command.hpp"
 #include "tools/host/connection.hpp"
 #include "tools/host/signals.hpp"
 

@@ -3,7 +3,7 @@
 #include "matcher/text/hostlist.hpp"
 #include "matcher/text/words.hpp"
 #include "tools/cli/show/group_by.hpp"
-#include "tools/cli/show/site_state.hpp"
+#include "tools/cli/show/location_state.hpp"
 
 #include <fmt/core.h>
 
@@ -20,7 +20,7 @@ constexpr std::size_t fewest_mapped_hosts = 20;
 constexpr std::size_t map_columns = 64;
 constexpr std::size_t map_rows = 16;
 
-using Sites = std::vector<SiteId>;
+using Locations = std::vector<LocationId>;
 
 /// The usual types come first, in the usual order.
 auto place_of(std::string_view type) {
@@ -37,51 +37,54 @@ public:
           painting_(paint(scene, focus_)) {}
 
     Picture compose() && {
-        Sites every(cluster_.sites().size());
+        Locations every(cluster_.locations().size());
         std::iota(every.begin(), every.end(), 0);
         Picture picture{scene_.cluster};
         picture.panels.push_back(totals(every));
         if (cluster_.hosts().size() >= fewest_mapped_hosts &&
-            std::ranges::any_of(cluster_.hosts(), [this](SiteId host) { return !is_idle(host); }))
+            std::ranges::any_of(cluster_.hosts(),
+                                [this](LocationId host) { return !is_idle(host); }))
             picture.panels.push_back(map());
 
-        std::erase_if(every, [this](SiteId site) { return !is_wanted(site); });
+        std::erase_if(every, [this](LocationId location) { return !is_wanted(location); });
         std::stable_partition(every.begin(), every.end(),
-                              [this](SiteId site) { return cluster_.is_host(site); });
-        add_site_panels(every, picture);
+                              [this](LocationId location) { return cluster_.is_host(location); });
+        add_location_panels(every, picture);
         picture.holders = std::move(painting_.holders);
         return picture;
     }
 
 private:
-    SiteState state(SiteId site) const { return {cluster_, site, painting_.coats[site]}; }
-    bool is_idle(SiteId site) const {
-        return painting_.coats[site] == Coat{} && !cluster_.kind_of(site).down;
+    LocationState state(LocationId location) const {
+        return {cluster_, location, painting_.coats[location]};
+    }
+    bool is_idle(LocationId location) const {
+        return painting_.coats[location] == Coat{} && !cluster_.kind_of(location).down;
     }
 
-    bool is_wanted(SiteId site) const {
-        const Coat& coat = painting_.coats[site];
+    bool is_wanted(LocationId location) const {
+        const Coat& coat = painting_.coats[location];
         const auto in_focus = [](Mark mark) { return mark.holder >= 0; };
         if (view_.focus && std::ranges::none_of(coat.whole, in_focus) &&
             std::ranges::none_of(coat.drawn,
                                  [&](auto& draw) { return in_focus(draw.first.second); }))
             return false;
-        return (view_.only.empty() || view_.only.contains(site)) &&
-               (cluster_.is_host(site) || cluster_.layout_of(site).parts.size() > 1);
+        return (view_.only.empty() || view_.only.contains(location)) &&
+               (cluster_.is_host(location) || cluster_.layout_of(location).parts.size() > 1);
     }
 
-    void add_site_panels(const Sites& sites, Picture& picture) const {
+    void add_location_panels(const Locations& locations, Picture& picture) const {
         // Groups that differ only in the hosts inside them look the same here.
-        const auto kind_of = [this](SiteId site) {
-            const Kind& kind = cluster_.kind_of(site);
+        const auto kind_of = [this](LocationId location) {
+            const Kind& kind = cluster_.kind_of(location);
             return std::tie(kind.layout, kind.properties);
         };
-        std::vector<Sites> groups = group_by(sites, [&](SiteId site) {
-            return std::pair{kind_of(site),
-                             std::tie(cluster_.kind_of(site).down, painting_.coats[site])};
+        std::vector<Locations> groups = group_by(locations, [&](LocationId location) {
+            return std::pair{kind_of(location),
+                             std::tie(cluster_.kind_of(location).down, painting_.coats[location])};
         });
         const std::size_t limit = view_.all ? groups.size() : most_panels;
-        std::vector<Sites> kinds = group_by(sites, kind_of);
+        std::vector<Locations> kinds = group_by(locations, kind_of);
         const bool summarise =
             groups.size() > std::max(limit, kinds.size()) && !view_.focus && view_.only.empty();
         if (summarise) {
@@ -95,30 +98,31 @@ private:
         }
         if (!picture.footnote.empty())
             picture.footnote += "To see more, use --nodes, --all or an allocation's id.";
-        for (const Sites& group : groups) {
+        for (const Locations& group : groups) {
             Panel& panel =
                 picture.panels.emplace_back(summarise ? summary(group) : detail(group[0]));
             name_after(group, panel);
         }
     }
 
-    void name_after(const Sites& group, Panel& panel) const {
-        panel.sites = group;
+    void name_after(const Locations& group, Panel& panel) const {
+        panel.locations = group;
         panel.title = names_of(group);
         panel.caption = counted(group.size(), state(group[0]).type(0).name);
-        if (std::ranges::all_of(group, [&](SiteId id) { return cluster_.kind_of(id).down; }))
+        if (std::ranges::all_of(group, [&](LocationId id) { return cluster_.kind_of(id).down; }))
             panel.caption += ", down";
-        else if (std::ranges::all_of(group, [&](SiteId id) { return painting_.coats[id].drained; }))
+        else if (std::ranges::all_of(group,
+                                     [&](LocationId id) { return painting_.coats[id].drained; }))
             panel.caption += ", drained";
         std::string_view separator = ": ";
         for (const std::string& property : cluster_.kind_of(group[0]).properties)
             panel.caption += std::string(std::exchange(separator, " ")) + property;
     }
 
-    std::string names_of(std::span<const SiteId> sites) const {
+    std::string names_of(std::span<const LocationId> locations) const {
         std::vector<std::string_view> names;
-        for (const SiteId site : sites)
-            names.emplace_back(cluster_.site(site).name);
+        for (const LocationId location : locations)
+            names.emplace_back(cluster_.location(location).name);
         // Racks often mix two series of names, which fold only when apart.
         std::ranges::stable_sort(names, {}, [](std::string_view name) {
             return name.substr(0, name.find_first_of("0123456789"));
@@ -126,14 +130,15 @@ private:
         return fold_hostlist(names);
     }
 
-    Gauges measure(std::span<const SiteId> sites) const {
+    Gauges measure(std::span<const LocationId> locations) const {
         Gauges gauges;
-        std::map<KindId, std::pair<SiteId, Amount>> idle;
-        for (const SiteId site : sites)
-            if (is_idle(site))
-                ++idle.try_emplace(cluster_.site(site).kind, site, 0).first->second.second;
+        std::map<KindId, std::pair<LocationId, Amount>> idle;
+        for (const LocationId location : locations)
+            if (is_idle(location))
+                ++idle.try_emplace(cluster_.location(location).kind, location, 0)
+                      .first->second.second;
             else
-                state(site).measure_all(gauges);
+                state(location).measure_all(gauges);
         for (const auto& [kind, sample] : idle) {
             Gauges one;
             state(sample.first).measure_all(one);
@@ -146,9 +151,9 @@ private:
         return gauges;
     }
 
-    Panel summary(const Sites& sites) const {
+    Panel summary(const Locations& locations) const {
         Panel panel{.subject = Panel::Subject::summary, .columns = {""}};
-        Gauges gauges = measure(sites);
+        Gauges gauges = measure(locations);
         const KnownTypes& known = cluster_.known();
         if (!view_.all && gauges[known.core].shares == gauges[known.hwthread].shares)
             gauges.erase(known.hwthread);
@@ -161,10 +166,10 @@ private:
         return panel;
     }
 
-    Panel totals(const Sites& every) const {
+    Panel totals(const Locations& every) const {
         Panel panel = summary(every);
         panel.subject = Panel::Subject::cluster;
-        panel.title = cluster_.site(0).name;
+        panel.title = cluster_.location(0).name;
         panel.caption = counted(cluster_.hosts().size(), "host");
         if (focus_)
             panel.caption += ", " + title_of(*focus_);
@@ -174,14 +179,14 @@ private:
         return panel;
     }
 
-    Cell map_cell(std::span<const SiteId> hosts) const {
+    Cell map_cell(std::span<const LocationId> hosts) const {
         std::set<Tone> tones;
-        for (const SiteId host : hosts) {
+        for (const LocationId host : hosts) {
             if (is_idle(host) || painting_.coats[host].whole.empty()) {
                 tones.insert(state(host).ink(0).tone);
                 continue;
             }
-            const SiteState busy = state(host);
+            const LocationState busy = state(host);
             tones.insert(Tone::held);
             for (PartId part = 1; part < busy.parts().size(); ++part)
                 if (busy.type(part).name == "core" && busy.ink(part).tone == Tone::free)
@@ -193,16 +198,16 @@ private:
     }
 
     /// A row for each rack, if that makes few enough. Otherwise rows are simply full.
-    std::vector<Sites> map_lines(std::size_t hosts_per_cell) const {
-        const Sites& hosts = cluster_.hosts();
-        std::vector<Sites> racks =
-            group_by(hosts, [this](SiteId id) { return cluster_.site(id).parent; });
-        if (racks.size() <= map_rows && std::ranges::all_of(racks, [](const Sites& rack) {
+    std::vector<Locations> map_lines(std::size_t hosts_per_cell) const {
+        const Locations& hosts = cluster_.hosts();
+        std::vector<Locations> racks =
+            group_by(hosts, [this](LocationId id) { return cluster_.location(id).parent; });
+        if (racks.size() <= map_rows && std::ranges::all_of(racks, [](const Locations& rack) {
                 return rack.size() <= map_columns;
             }))
             return racks;
         std::size_t next = 0;
-        return group_by(hosts, [&](SiteId) { return next++ / (hosts_per_cell * map_columns); });
+        return group_by(hosts, [&](LocationId) { return next++ / (hosts_per_cell * map_columns); });
     }
 
     Panel map() const {
@@ -210,7 +215,7 @@ private:
         Panel panel{Panel::Subject::map, "hosts", fmt::format("{} to a cell", per_cell)};
         panel.columns = {""};
         std::set<Tone> tones;
-        for (const Sites& line : map_lines(per_cell)) {
+        for (const Locations& line : map_lines(per_cell)) {
             Field field;
             for (std::size_t at = 0; at < line.size(); at += per_cell) {
                 field.cells.push_back(map_cell({&line[at], std::min(per_cell, line.size() - at)}));
@@ -226,8 +231,8 @@ private:
     }
 
     /// A row for each socket or domain, and a column for each type in those.
-    Panel detail(SiteId site) const {
-        const SiteState here = state(site);
+    Panel detail(LocationId location) const {
+        const LocationState here = state(location);
         Panel panel;
         std::map<PartId, std::map<std::string, Field>> rows;
         for (const PartId part : here.shown_parts()) {
@@ -245,19 +250,20 @@ private:
         std::ranges::stable_sort(panel.columns, {}, place_of);
         for (auto& [part, fields] : rows) {
             const std::string label =
-                part == 0 ? here.type(0).name
-                          : cluster_.path({site, part}).substr(cluster_.path({site}).size() + 1);
+                part == 0
+                    ? here.type(0).name
+                    : cluster_.path({location, part}).substr(cluster_.path({location}).size() + 1);
             Row& row = panel.rows.emplace_back(Row{label});
             for (const std::string& column : panel.columns)
                 row.fields.push_back(std::move(fields[column]));
         }
         if (rows.contains(0))
             std::rotate(panel.rows.begin(), panel.rows.begin() + 1, panel.rows.end());
-        panel.key = key_of(here, painting_.coats[site]);
+        panel.key = key_of(here, painting_.coats[location]);
         return panel;
     }
 
-    std::vector<KeyEntry> key_of(const SiteState& here, const Coat& coat) const {
+    std::vector<KeyEntry> key_of(const LocationState& here, const Coat& coat) const {
         std::map<Ink, std::set<std::uint32_t>> letters;
         for (PartId part = 1; part < here.parts().size(); ++part)
             if (!here.is_row(part) && here.ink(part).tone != Tone::free)

@@ -7,8 +7,8 @@
 namespace allot::cli {
 
 struct View {
-    const Grant* focus = nullptr; ///< draw only its sites, and its slots on them
-    std::set<SiteId> only;        ///< if not empty, draw only these sites
+    const Grant* focus = nullptr; ///< draw only its locations, and its slots on them
+    std::set<LocationId> only;    ///< if not empty, draw only these locations
     bool all = false;             ///< however many panels it takes
 };
 

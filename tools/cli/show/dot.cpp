@@ -72,17 +72,17 @@ private:
         return cluster_.is_down(likes[0]) ? label + label_line("down") : label;
     }
 
-    /// Like sites have the same parts, so those of the first stand for all.
+    /// Like locations have the same parts, so those of the first stand for all.
     Likes children_of(const Likes& likes) const {
         Likes children;
         for (const Vertex vertex : likes) {
-            const std::vector<Part>& parts = cluster_.layout_of(vertex.site).parts;
-            if (vertex.site == likes[0].site)
+            const std::vector<Part>& parts = cluster_.layout_of(vertex.location).parts;
+            if (vertex.location == likes[0].location)
                 for (PartId id = vertex.part + 1; id < parts[vertex.part].end; id = parts[id].end)
-                    children.push_back({vertex.site, id});
+                    children.push_back({vertex.location, id});
             if (vertex.part == 0)
-                for (SiteId id = vertex.site + 1; id < cluster_.site(vertex.site).end;
-                     id = cluster_.site(id).end)
+                for (LocationId id = vertex.location + 1;
+                     id < cluster_.location(vertex.location).end; id = cluster_.location(id).end)
                     children.push_back({id});
         }
         return children;
@@ -93,7 +93,8 @@ private:
         return group_by(vertices, [&](Vertex vertex) {
             const Part& part = cluster_.part(vertex);
             return std::tuple{
-                folded_ ? 0 : next++, vertex.part == 0 ? cluster_.site(vertex.site).kind : no_site,
+                folded_ ? 0 : next++,
+                vertex.part == 0 ? cluster_.location(vertex.location).kind : no_location,
                 part.end - vertex.part, std::tie(part.type, part.properties, part.size, part.down)};
         });
     }

@@ -1,8 +1,8 @@
 // The JSON that `allot show` reads from allotd, and the JSON that it prints.
 
 #include "matcher/graph/json.hpp"
-#include "tools/cli/command.hpp"
 #include "tools/cli/show/picture.hpp"
+#include "tools/command/command.hpp"
 
 #include <nlohmann/json.hpp>
 
@@ -26,8 +26,8 @@ Placement placement_in(const Json& json, const Cluster& cluster) {
                           row.at(4), row.at(5), row.at(6), row.at(7)};
         require((match.parent == top_level || match.parent < placement.matches.size()) &&
                 (match.use != Use::slot || match.label < placement.labels.size()) &&
-                match.site < cluster.sites().size() && match.begin <= match.end &&
-                match.end <= cluster.layout_of(match.site).parts.size());
+                match.location < cluster.locations().size() && match.begin <= match.end &&
+                match.end <= cluster.layout_of(match.location).parts.size());
         placement.matches.push_back(match);
     }
     return placement;
@@ -41,8 +41,8 @@ Scene scene_in(const Json& json) {
                                 placement_in(grant.at("placement"), cluster)});
     scene.reserved = placement_in(json.at("reserved"), cluster);
     json.at("drained").get_to(scene.drained);
-    for (const SiteId host : scene.drained)
-        require(host < cluster.sites().size());
+    for (const LocationId host : scene.drained)
+        require(host < cluster.locations().size());
     return scene;
 }
 
@@ -66,9 +66,9 @@ Json part_of(const Picture& picture, const Cell& cell) {
 
 Json group_of(const Picture& picture, const Panel& panel) {
     const Cluster& cluster = *picture.cluster;
-    const Vertex first{panel.sites[0]};
+    const Vertex first{panel.locations[0]};
     Json json{{"names", panel.title},
-              {"count", panel.sites.size()},
+              {"count", panel.locations.size()},
               {"type", cluster.types()[cluster.part(first).type].name},
               {"properties", cluster.properties(first)},
               {"parts", Json::object()}};
@@ -96,7 +96,7 @@ Scene scene_from_json(std::string_view text) {
 std::string to_json(const Picture& picture) {
     const Cluster& cluster = *picture.cluster;
     Json json{
-        {"name", cluster.site(0).name}, {"totals", Json::object()}, {"groups", Json::array()}};
+        {"name", cluster.location(0).name}, {"totals", Json::object()}, {"groups", Json::array()}};
     for (const Panel& panel : picture.panels) {
         if (panel.subject == Panel::Subject::detail)
             json["groups"].push_back(group_of(picture, panel));

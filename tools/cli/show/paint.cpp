@@ -12,16 +12,17 @@ namespace {
 void paint_match(const Cluster& cluster, const Match& match, Mark mark, std::vector<Coat>& coats) {
     if (match.use != Use::whole && match.use != Use::drawn)
         return;
-    Coat& coat = coats[match.site];
-    coat.whole.resize(cluster.layout_of(match.site).parts.size());
+    Coat& coat = coats[match.location];
+    coat.whole.resize(cluster.layout_of(match.location).parts.size());
     if (match.use == Use::drawn) {
         coat.drawn[{match.begin, mark}] += match.amount;
         return;
     }
     std::fill(coat.whole.begin() + match.begin, coat.whole.begin() + match.end, mark);
     if (match.begin == 0)
-        for (SiteId site = match.site + 1; site < cluster.site(match.site).end; ++site)
-            coats[site].whole.assign(cluster.layout_of(site).parts.size(), mark);
+        for (LocationId location = match.location + 1;
+             location < cluster.location(match.location).end; ++location)
+            coats[location].whole.assign(cluster.layout_of(location).parts.size(), mark);
 }
 
 /// Numbers the copies of slots from 0, by holder and then by where they lie.
@@ -97,12 +98,12 @@ void paint_slots(const Cluster& cluster, const Grant& grant, Painting& painting)
 
 Painting paint(const Scene& scene, const Grant* focus) {
     const Cluster& cluster = *scene.cluster;
-    Painting painting{.coats = std::vector<Coat>(cluster.sites().size())};
+    Painting painting{.coats = std::vector<Coat>(cluster.locations().size())};
     const auto paint_all = [&](const Placement& placement, Mark mark) {
         for (const Match& match : placement.matches)
             paint_match(cluster, match, mark, painting.coats);
     };
-    for (const SiteId host : scene.drained)
+    for (const LocationId host : scene.drained)
         painting.coats[host].drained = true;
     paint_all(scene.reserved, {others});
     for (const Grant& grant : scene.grants) {

@@ -14,13 +14,13 @@ inline constexpr HolderId others = -2;
 
 struct Mark {
     HolderId holder = nobody;
-    /// Tells apart the copies of a slot on one site, and else the allocations.
+    /// Tells apart the copies of a slot on one location, and else the allocations.
     std::uint32_t letter = 0;
 
     auto operator<=>(const Mark&) const = default;
 };
 
-/// Who holds the parts of one site. Sites that are used alike have equal coats.
+/// Who holds the parts of one location. Locations that are used alike have equal coats.
 struct Coat {
     std::vector<Mark> whole; ///< for each part; empty if nothing is held
     std::map<std::pair<PartId, Mark>, Amount> drawn;
@@ -33,7 +33,7 @@ struct Coat {
 struct Painting {
     /// The slots of the allocation in focus, or else all allocations.
     std::vector<std::string> holders;
-    std::vector<Coat> coats; ///< for each site
+    std::vector<Coat> coats; ///< for each location
 };
 
 /// `focus` is null, or one of the scene's grants.

@@ -53,14 +53,14 @@ struct Panel {
     enum class Subject {
         cluster, ///< a gauge for each type
         map,     ///< a cell for each host
-        summary, ///< sites of one kind, with a gauge for each type in them all
-        detail,  ///< sites that are used alike, with the parts of any one of them
+        summary, ///< locations of one kind, with a gauge for each type in them all
+        detail,  ///< locations that are used alike, with the parts of any one of them
     };
 
     Subject subject = Subject::detail;
-    std::string title; ///< of sites: their host list, however long
+    std::string title; ///< of locations: their host list, however long
     std::string caption;
-    std::vector<SiteId> sites;
+    std::vector<LocationId> locations;
     std::vector<std::string> columns;
     std::vector<Row> rows;
     std::vector<KeyEntry> key;

@@ -16,7 +16,7 @@ struct Grant {
 struct Scene {
     std::shared_ptr<const Cluster> cluster;
     std::vector<Grant> grants;
-    std::vector<SiteId> drained;
+    std::vector<LocationId> drained;
     Placement reserved; ///< kept from every job, as the cores of a launcher's own ranks are
 };
 

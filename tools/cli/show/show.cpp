@@ -1,8 +1,8 @@
+#include "include/allot.h"
 #include "matcher/read/read.hpp"
 #include "matcher/search/matcher.hpp"
 #include "matcher/text/hostlist.hpp"
 #include "matcher/text/words.hpp"
-#include "plugin/allot.h"
 #include "tools/cli/commands.hpp"
 
 #include "tools/cli/remote/credentials.hpp"
@@ -82,12 +82,13 @@ View view_of(const ShowArguments& arguments, const Scene& scene) {
     }
     if (!arguments.nodes.empty())
         for (const std::string& name : expand_hostlist(arguments.nodes)) {
-            const std::optional<SiteId> found = scene.cluster->find_site(name);
+            const std::optional<LocationId> found = scene.cluster->find_location(name);
             if (!found)
                 throw Failure(exit_invalid,
                               fmt::format("--nodes: nothing is named {}", quote(name)));
-            for (SiteId site = *found; site < scene.cluster->site(*found).end; ++site)
-                view.only.insert(site);
+            for (LocationId location = *found; location < scene.cluster->location(*found).end;
+                 ++location)
+                view.only.insert(location);
         }
     return view;
 }

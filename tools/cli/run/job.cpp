@@ -1,4 +1,4 @@
-#include "tools/cli/run_job.hpp"
+#include "tools/cli/run/job.hpp"
 
 #include "tools/cli/launch/process.hpp"
 #include "tools/host/process.hpp"

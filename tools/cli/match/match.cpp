@@ -1,6 +1,6 @@
 #include "matcher/read/read.hpp"
 #include "tools/cli/commands.hpp"
-#include "tools/cli/match_session.hpp"
+#include "tools/cli/match/session.hpp"
 
 namespace allot::cli {
 namespace {

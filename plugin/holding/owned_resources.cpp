@@ -1,4 +1,4 @@
-#include "plugin/holding/estate.hpp"
+#include "plugin/holding/owned_resources.hpp"
 
 #include "matcher/text/limits.hpp"
 
@@ -13,8 +13,8 @@ constexpr std::uint32_t leftover = limits::requests;
 
 /// The first vertex after `vertex` and all that is inside it.
 Vertex past(const Cluster& cluster, Vertex vertex) {
-    return vertex.part == 0 ? Vertex{cluster.site(vertex.site).end, 0}
-                            : Vertex{vertex.site, cluster.part(vertex).end};
+    return vertex.part == 0 ? Vertex{cluster.location(vertex.location).end, 0}
+                            : Vertex{vertex.location, cluster.part(vertex).end};
 }
 
 bool any_between(const std::set<Vertex>& vertices, Vertex first, Vertex past_last) {
@@ -23,7 +23,7 @@ bool any_between(const std::set<Vertex>& vertices, Vertex first, Vertex past_las
 }
 
 bool any_inside(const Cluster& cluster, const std::set<Vertex>& vertices, Vertex vertex) {
-    return any_between(vertices, {vertex.site, vertex.part + 1}, past(cluster, vertex));
+    return any_between(vertices, {vertex.location, vertex.part + 1}, past(cluster, vertex));
 }
 
 bool is_core(const Cluster& cluster, Vertex vertex) {
@@ -32,15 +32,15 @@ bool is_core(const Cluster& cluster, Vertex vertex) {
 
 } // namespace
 
-Estate::Estate(Placement held) : placement(std::move(held)), lent_until(size()) {}
+OwnedResources::OwnedResources(Placement held) : placement(std::move(held)), lent_until(size()) {}
 
-MatchId Estate::add(const Match& match, Time due) {
+MatchId OwnedResources::add(const Match& match, Time due) {
     placement.matches.push_back(match);
     lent_until.push_back(due);
     return size() - 1;
 }
 
-void Estate::append(const Placement& more) {
+void OwnedResources::append(const Placement& more) {
     std::vector<std::uint32_t> labels;
     for (const std::string& label : more.labels) {
         labels.push_back(std::ranges::find(placement.labels, label) - placement.labels.begin());
@@ -64,8 +64,8 @@ void Estate::append(const Placement& more) {
     }
 }
 
-Estate Estate::filtered(const std::vector<bool>& keep) const {
-    Estate kept;
+OwnedResources OwnedResources::filtered(const std::vector<bool>& keep) const {
+    OwnedResources kept;
     kept.placement.labels = placement.labels;
     std::vector<MatchId> nearest(size());
     for (MatchId id = 0; id < size(); ++id) {
@@ -77,7 +77,7 @@ Estate Estate::filtered(const std::vector<bool>& keep) const {
     return kept;
 }
 
-Estate Estate::with_cores_rejoined(const Cluster& cluster) const {
+OwnedResources OwnedResources::with_cores_rejoined(const Cluster& cluster) const {
     std::vector<PartId> parts_back(size());
     for (MatchId id = 0; id < size(); ++id)
         if (const Match& match = placement.matches[id]; match.request == leftover &&
@@ -85,13 +85,13 @@ Estate Estate::with_cores_rejoined(const Cluster& cluster) const {
                                                         match.use == Use::whole && !is_lent(id))
             parts_back[match.parent] += match.end - match.begin;
 
-    Estate joined = *this;
+    OwnedResources joined = *this;
     std::vector<bool> is_joined(size());
     std::vector<bool> keep(size());
     for (MatchId id = 0; id < size(); ++id) {
         Match& match = joined.placement.matches[id];
         is_joined[id] = parts_back[id] > 0 && parts_back[id] == match.end - match.begin - 1 &&
-                        is_core(cluster, {match.site, match.begin});
+                        is_core(cluster, {match.location, match.begin});
         if (is_joined[id])
             match.use = Use::whole;
         keep[id] = match.parent == top_level || !is_joined[match.parent];
@@ -107,27 +107,27 @@ struct Unfolder::Opening {
     std::map<Vertex, Amount> drawn;
 };
 
-Unfolder::Unfolder(const Cluster& cluster, Estate& estate)
-    : cluster_(cluster), estate_(estate), children_(estate.size()) {
-    for (MatchId id = 0; id < estate.size(); ++id)
-        if (const MatchId parent = estate.placement.matches[id].parent; parent != top_level)
+Unfolder::Unfolder(const Cluster& cluster, OwnedResources& owned)
+    : cluster_(cluster), owned_(owned), children_(owned.size()) {
+    for (MatchId id = 0; id < owned.size(); ++id)
+        if (const MatchId parent = owned.placement.matches[id].parent; parent != top_level)
             children_[parent].push_back(id);
 }
 
-void Unfolder::separate_sites() {
-    for (MatchId id = 0; id < estate_.size(); ++id) {
-        const Match& match = estate_.placement.matches[id];
+void Unfolder::separate_locations() {
+    for (MatchId id = 0; id < owned_.size(); ++id) {
+        const Match& match = owned_.placement.matches[id];
         if (match.use == Use::whole && match.begin == 0 &&
-            cluster_.site(match.site).end > match.site + 1)
+            cluster_.location(match.location).end > match.location + 1)
             open(id, {});
     }
 }
 
 void Unfolder::separate(const std::set<Vertex>& vertices) {
-    for (MatchId id = 0; id < estate_.size(); ++id) {
-        const Match match = estate_.placement.matches[id];
-        const Vertex first{match.site, match.begin};
-        if (match.use != Use::whole || !any_between(vertices, first, {match.site, match.end}))
+    for (MatchId id = 0; id < owned_.size(); ++id) {
+        const Match match = owned_.placement.matches[id];
+        const Vertex first{match.location, match.begin};
+        if (match.use != Use::whole || !any_between(vertices, first, {match.location, match.end}))
             continue;
         split_run(id);
         if (any_inside(cluster_, vertices, first))
@@ -136,22 +136,22 @@ void Unfolder::separate(const std::set<Vertex>& vertices) {
 }
 
 void Unfolder::uncover(MatchId id) {
-    const MatchId parent = estate_.placement.matches[id].parent;
+    const MatchId parent = owned_.placement.matches[id].parent;
     if (parent == top_level)
         return;
     uncover(parent);
-    if (estate_.placement.matches[parent].use == Use::whole)
+    if (owned_.placement.matches[parent].use == Use::whole)
         open(parent, {});
 }
 
 void Unfolder::split_run(MatchId id) {
-    Match piece = estate_.placement.matches[id];
+    Match piece = owned_.placement.matches[id];
     const PartId end = piece.end;
-    piece.end = estate_.placement.matches[id].end = cluster_.part({piece.site, piece.begin}).end;
+    piece.end = owned_.placement.matches[id].end = cluster_.part({piece.location, piece.begin}).end;
     while (piece.end < end) {
         piece.begin = piece.end;
-        piece.end = cluster_.part({piece.site, piece.begin}).end;
-        add(piece, estate_.lent_until[id]);
+        piece.end = cluster_.part({piece.location, piece.begin}).end;
+        add(piece, owned_.lent_until[id]);
     }
 }
 
@@ -161,8 +161,8 @@ void Unfolder::open(MatchId id, const std::set<Vertex>& apart) {
         const MatchId next = below.back();
         below.pop_back();
         below.insert(below.end(), children_[next].begin(), children_[next].end());
-        const Match& match = estate_.placement.matches[next];
-        Vertex vertex{match.site, match.begin};
+        const Match& match = owned_.placement.matches[next];
+        Vertex vertex{match.location, match.begin};
         if (match.use != Use::slot)
             opening.touched.insert(vertex);
         if (match.use == Use::drawn)
@@ -171,28 +171,29 @@ void Unfolder::open(MatchId id, const std::set<Vertex>& apart) {
             for (; vertex.part < match.end; vertex.part = cluster_.part(vertex).end)
                 opening.whole.insert(vertex);
     }
-    Match& match = estate_.placement.matches[id];
+    Match& match = owned_.placement.matches[id];
     match.use = Use::shared;
-    fill(opening, {match.site, match.begin}, id);
+    fill(opening, {match.location, match.begin}, id);
 }
 
 void Unfolder::fill(const Opening& opening, Vertex vertex, MatchId parent) {
-    const std::vector<Part>& parts = cluster_.layout_of(vertex.site).parts;
+    const std::vector<Part>& parts = cluster_.layout_of(vertex.location).parts;
     for (PartId part = vertex.part + 1; part < parts[vertex.part].end; part = parts[part].end)
-        fill_child(opening, {vertex.site, part}, parent);
+        fill_child(opening, {vertex.location, part}, parent);
     if (vertex.part != 0)
         return;
-    const std::vector<Site>& sites = cluster_.sites();
-    for (SiteId site = vertex.site + 1; site < sites[vertex.site].end; site = sites[site].end)
-        fill_child(opening, {site, 0}, parent);
+    const std::vector<Location>& locations = cluster_.locations();
+    for (LocationId location = vertex.location + 1; location < locations[vertex.location].end;
+         location = locations[location].end)
+        fill_child(opening, {location, 0}, parent);
 }
 
 void Unfolder::fill_child(const Opening& opening, Vertex child, MatchId parent) {
     if (opening.whole.contains(child))
         return;
     const Part& part = cluster_.part(child);
-    const Time due = estate_.lent_until[parent];
-    Match match{parent, leftover, Use::whole, 0, child.site, child.part, part.end};
+    const Time due = owned_.lent_until[parent];
+    Match match{parent, leftover, Use::whole, 0, child.location, child.part, part.end};
     if (const auto drawn = opening.drawn.find(child); drawn != opening.drawn.end()) {
         match.use = Use::drawn;
         match.amount = part.size - drawn->second;
@@ -200,8 +201,8 @@ void Unfolder::fill_child(const Opening& opening, Vertex child, MatchId parent) 
             add(match, due);
     } else if (any_between(opening.touched, child, past(cluster_, child)) ||
                any_inside(cluster_, opening.apart, child)) {
-        // A site gets a match of its own so that its leftovers go when it does, and a core so that
-        // it can be made whole again.
+        // A location gets a match of its own so that its leftovers go when it does, and a core so
+        // that it can be made whole again.
         match.use = Use::shared;
         fill(opening, child,
              child.part == 0 || is_core(cluster_, child) ? add(match, due) : parent);
@@ -212,9 +213,9 @@ void Unfolder::fill_child(const Opening& opening, Vertex child, MatchId parent) 
 
 MatchId Unfolder::add(Match match, Time due) {
     if (match.parent != top_level)
-        children_[match.parent].push_back(estate_.size());
+        children_[match.parent].push_back(owned_.size());
     children_.emplace_back();
-    return estate_.add(match, due);
+    return owned_.add(match, due);
 }
 
 } // namespace allot::plugin

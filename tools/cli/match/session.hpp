@@ -1,8 +1,8 @@
 #pragma once
 
 #include "matcher/search/matcher.hpp"
-#include "tools/cli/command.hpp"
 #include "tools/cli/show/scene.hpp"
+#include "tools/command/command.hpp"
 
 #include <cstdint>
 #include <map>

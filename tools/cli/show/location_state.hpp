@@ -6,11 +6,12 @@ namespace allot::cli {
 
 using Gauges = std::map<TypeId, Gauge>;
 
-/// One site, and the state of each of its parts.
-class SiteState {
+/// One location, and the state of each of its parts.
+class LocationState {
 public:
-    SiteState(const Cluster& cluster, SiteId site, const Coat& coat)
-        : cluster_(cluster), site_(site), parts_(cluster.layout_of(site).parts), coat_(coat) {}
+    LocationState(const Cluster& cluster, LocationId location, const Coat& coat)
+        : cluster_(cluster), location_(location), parts_(cluster.layout_of(location).parts),
+          coat_(coat) {}
 
     const std::vector<Part>& parts() const { return parts_; }
     const Type& type(PartId part) const { return cluster_.types()[parts_[part].type]; }
@@ -45,7 +46,7 @@ public:
 
     Ink ink(PartId part) const {
         const Mark mark = mark_in(part);
-        if (parts_[part].down || (mark.holder == nobody && cluster_.kind_of(site_).down))
+        if (parts_[part].down || (mark.holder == nobody && cluster_.kind_of(location_).down))
             return {Tone::down};
         if (mark.holder != nobody)
             return {Tone::held, mark.holder};
@@ -64,9 +65,9 @@ public:
             gauge.shares[ink(part)] += left;
     }
 
-    /// Adds every part that is no row, and the site itself if it is a host.
+    /// Adds every part that is no row, and the location itself if it is a host.
     void measure_all(Gauges& gauges) const {
-        if (cluster_.is_host(site_)) {
+        if (cluster_.is_host(location_)) {
             Gauge& hosts = gauges[parts_[0].type];
             hosts.type = parts_[0].type;
             ++hosts.shares[coat_.whole.empty() ? ink(0) : Ink{Tone::held, others}];
@@ -89,7 +90,7 @@ private:
     }
 
     const Cluster& cluster_;
-    SiteId site_;
+    LocationId location_;
     const std::vector<Part>& parts_;
     const Coat& coat_;
 };

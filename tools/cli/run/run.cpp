@@ -1,7 +1,7 @@
 #include "matcher/text/error.hpp"
 #include "matcher/text/words.hpp"
 #include "tools/cli/commands.hpp"
-#include "tools/cli/run_job.hpp"
+#include "tools/cli/run/job.hpp"
 #include "tools/host/plugin.hpp"
 #include "tools/host/runtime.hpp"
 #include "tools/host/server.hpp"

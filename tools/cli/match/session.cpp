@@ -1,4 +1,4 @@
-#include "tools/cli/match_session.hpp"
+#include "tools/cli/match/session.hpp"
 
 #include "matcher/text/error.hpp"
 #include "matcher/write/json.hpp"

@@ -18,8 +18,8 @@ constexpr bool includes(TypeSet set, TypeSet subset) {
 }
 
 /// A layout, as the flat tables that a search reads.
-struct Anatomy {
-    struct Organ {
+struct LayoutTables {
+    struct PartInfo {
         TypeId type = 0;
         PartId parent = 0;
         PartId end = 0;
@@ -30,7 +30,7 @@ struct Anatomy {
         TypeSet inside = 0; ///< types of the parts below it, up or down
     };
 
-    std::vector<Organ> parts;
+    std::vector<PartInfo> parts;
     bits::Index words = 0; ///< in one bitmap
     std::uint32_t pools = 0;
     TypeSet types = 0; ///< of the parts that are up
@@ -50,17 +50,21 @@ struct Anatomy {
     std::uint32_t load_size() const { return 2 * words + pools; }
 };
 
-/// What can be worked out about a cluster before anything is held. A *group* is a site that is no
-/// host, such as a rack.
-class Atlas {
+/// What can be worked out about a cluster before anything is held. A *group* is a location that is
+/// no host, such as a rack.
+class ClusterIndex {
 public:
-    explicit Atlas(std::shared_ptr<const Cluster> cluster);
+    explicit ClusterIndex(std::shared_ptr<const Cluster> cluster);
 
     const Cluster& cluster() const { return *cluster_; }
-    const Anatomy& anatomy_of_kind(KindId kind) const { return anatomies_[kinds_[kind].layout]; }
-    const Anatomy& anatomy(SiteId site) const { return anatomy_of_kind(cluster_->site(site).kind); }
-    TypeId type_of(Vertex vertex) const { return anatomy(vertex.site).parts[vertex.part].type; }
-    bool has_sites_inside(SiteId site) const { return cluster_->site(site).end > site + 1; }
+    const LayoutTables& tables_of_kind(KindId kind) const { return tables_[kinds_[kind].layout]; }
+    const LayoutTables& tables(LocationId location) const {
+        return tables_of_kind(cluster_->location(location).kind);
+    }
+    TypeId type_of(Vertex vertex) const { return tables(vertex.location).parts[vertex.part].type; }
+    bool has_locations_inside(LocationId location) const {
+        return cluster_->location(location).end > location + 1;
+    }
 
     /// The types strictly below a vertex, up or down.
     TypeSet inside(Vertex vertex) const;
@@ -69,8 +73,8 @@ public:
     /// Types of the vertices that belong to hosts, and to groups other than the root.
     TypeSet host_types() const { return host_types_; }
     TypeSet group_types() const { return group_types_; }
-    /// Types of the sites themselves.
-    TypeSet site_types() const { return site_types_; }
+    /// Types of the locations themselves.
+    TypeSet location_types() const { return location_types_; }
 
     /// 0 for the hosts with the fewest GPUs, then cores, then memory; a group's is its leanest's.
     std::uint32_t leanness(KindId kind) const { return kinds_[kind].leanness; }
@@ -88,12 +92,12 @@ private:
     void rank_kinds();
 
     std::shared_ptr<const Cluster> cluster_;
-    std::vector<Anatomy> anatomies_;
+    std::vector<LayoutTables> tables_;
     std::vector<KindFacts> kinds_;
     std::vector<TypeSet> node_contents_;
     TypeSet host_types_ = 0;
     TypeSet group_types_ = 0;
-    TypeSet site_types_ = 0;
+    TypeSet location_types_ = 0;
 };
 
 } // namespace allot

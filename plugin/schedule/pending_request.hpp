@@ -9,7 +9,7 @@ namespace allot::plugin {
 using Ticket = std::uint64_t;
 
 /// A request on its way to an answer.
-struct Claim {
+struct PendingRequest {
     Ticket ticket = 0;
     Requester who;
     AllocRequest request;
@@ -43,9 +43,9 @@ struct Claim {
 };
 
 /// The part of an allocation that a release or a reacquisition names.
-inline Cut cut_of(const Claim& claim, const Terms& terms) {
-    return {claim.request.part, terms.node_order,
-            claim.request.hwthreads.value_or(terms.hwthreads)};
+inline Cut cut_of(const PendingRequest& pending, const Terms& terms) {
+    return {pending.request.part, terms.node_order,
+            pending.request.hwthreads.value_or(terms.hwthreads)};
 }
 
 } // namespace allot::plugin

@@ -20,58 +20,60 @@ struct Scope {
 inline constexpr Scope everywhere{{0, 0}, true};
 
 /// So many instances of a step that are still to be placed, under one enclosing match.
-struct Claim {
+struct Unplaced {
     StepId step;
     MatchId parent;
     Amount count;
 };
 
 /// A placement in the making. It lies over an Occupancy, which it never changes, and copies only
-/// the loads of the sites that it touches. The rules on who may use a vertex are all here.
-class Draft {
+/// the loads of the locations that it touches. The rules on who may use a vertex are all here.
+class PartialPlacement {
     struct Note {
         StepId step;
         MatchId earlier_rival;
     };
 
 public:
-    /// All that one claim has put on a host, to be stamped on others that are just like it.
-    class Imprint {
-        friend class Draft;
+    /// All that one unplaced request has put on a host, to be repeated on others that are just like
+    /// it.
+    class HostPlacement {
+        friend class PartialPlacement;
         MatchId first = 0;
         std::vector<Match> matches;
         std::vector<Note> notes;
         std::vector<bits::Word> record;
     };
 
-    Draft(const Atlas& atlas, const Plan& plan, Targets& targets, Work& work);
+    PartialPlacement(const ClusterIndex& cluster_index, const Plan& plan, Targets& targets,
+                     Work& work);
 
     void start(const Occupancy& base);
     const Occupancy& base() const { return *base_; }
-    /// Good until the draft next changes.
-    LoadView load(SiteId site) const {
-        return record_at_[site] == 0
-                   ? base_->load(site)
-                   : LoadView(atlas_.anatomy(site), &words_[record_at_[site] + load_at]);
+    /// Good until the partial placement next changes.
+    LoadView load(LocationId location) const {
+        return record_at_[location] == 0 ? base_->load(location)
+                                         : LoadView(cluster_index_.tables(location),
+                                                    &words_[record_at_[location] + load_at]);
     }
 
     /// Whether the vertex, which must be a target of the step, is free enough for it.
     bool is_open_to(const Step& step, Vertex vertex);
     /// The same, and none of the instance's siblings is there.
-    bool is_open_to(const Claim& claim, Vertex vertex);
+    bool is_open_to(const Unplaced& unplaced, Vertex vertex);
 
     /// Places one instance. What it contains goes in next, and then it is closed.
-    MatchId open(const Claim& claim, Vertex vertex);
+    MatchId open(const Unplaced& unplaced, Vertex vertex);
     void close(MatchId match);
     /// Places instances that contain nothing: a run of whole parts, or an amount of one pool.
-    void add_run(const Claim& claim, Vertex first, PartId end);
-    void add_amount(const Claim& claim, Vertex pool, Amount amount);
+    void add_run(const Unplaced& unplaced, Vertex first, PartId end);
+    void add_amount(const Unplaced& unplaced, Vertex pool, Amount amount);
 
-    bool is_untouched(SiteId site) const { return record_at_[site] == 0; }
-    /// Of the matches from `first` on. They must be all that the draft has on the host.
-    void take_imprint(Imprint& imprint, MatchId first, SiteId host) const;
-    /// The host must be untouched, and of the same kind and load as the imprint's was.
-    void stamp(const Imprint& imprint, MatchId parent, SiteId host);
+    bool is_untouched(LocationId location) const { return record_at_[location] == 0; }
+    /// Of the matches from `first` on. They must be all that the partial placement has on the host.
+    void copy_host(HostPlacement& host_placement, MatchId first, LocationId host) const;
+    /// The host must be untouched, and of the same kind and load as the copied host's was.
+    void repeat_on_host(const HostPlacement& host_placement, MatchId parent, LocationId host);
 
     /// Runs `change`, and takes back all that it did unless it returns true.
     template <class Change>
@@ -97,20 +99,20 @@ public:
     const std::vector<Match>& matches() const { return matches_; }
     StepId step_of(MatchId match) const { return notes_[match].step; }
 
-    /// Calls `visit(match)` for the matches of steps with rivals on a site.
+    /// Calls `visit(match)` for the matches of steps with rivals on a location.
     template <class Visit>
-    void for_each_rival(SiteId site, Visit visit) const {
-        if (record_at_[site] != 0)
-            for (auto next = words_[record_at_[site] + last_rival_at]; next != 0;
+    void for_each_rival(LocationId location, Visit visit) const {
+        if (record_at_[location] != 0)
+            for (auto next = words_[record_at_[location] + last_rival_at]; next != 0;
                  next = notes_[next - 1].earlier_rival)
                 visit(matches_[next - 1]);
     }
-    bool is_matched_node(SiteId site) const {
-        return record_at_[site] != 0 && words_[record_at_[site] + matched_node_at] != 0;
+    bool is_matched_node(LocationId location) const {
+        return record_at_[location] != 0 && words_[record_at_[location] + matched_node_at] != 0;
     }
 
 private:
-    /// The words of a touched site's record. Rivals are chained by their MatchId plus one.
+    /// The words of a touched location's record. Rivals are chained by their MatchId plus one.
     enum : std::size_t { last_rival_at, matched_node_at, load_at };
 
     struct Mark {
@@ -120,16 +122,18 @@ private:
     Mark mark();
     void finish(Mark mark, bool keep);
     void forget_loads();
-    std::size_t record_size(SiteId site) const {
-        return load_at + atlas_.anatomy(site).load_size();
+    std::size_t record_size(LocationId location) const {
+        return load_at + cluster_index_.tables(location).load_size();
     }
-    bits::Word* edit(SiteId site);
-    Load edit_load(SiteId site) { return {atlas_.anatomy(site), edit(site) + load_at}; }
-    MatchId add(const Claim& claim, Vertex vertex, PartId end, Amount amount);
+    bits::Word* edit(LocationId location);
+    Load edit_load(LocationId location) {
+        return {cluster_index_.tables(location), edit(location) + load_at};
+    }
+    MatchId add(const Unplaced& unplaced, Vertex vertex, PartId end, Amount amount);
     void occupy(MatchId id);
-    bool is_all_free(SiteId group);
+    bool is_all_free(LocationId group);
 
-    const Atlas& atlas_;
+    const ClusterIndex& cluster_index_;
     const Plan& plan_;
     Targets& targets_;
     Work& work_;
@@ -138,12 +142,12 @@ private:
     std::vector<Note> notes_;
 
     std::vector<bits::Word> words_;
-    std::vector<std::size_t> record_at_; ///< by site; 0 if untouched
-    std::vector<SiteId> touched_;
+    std::vector<std::size_t> record_at_; ///< by location; 0 if untouched
+    std::vector<LocationId> touched_;
 
     /// The undo log: records as they were before each edit, and whose they are.
     std::vector<bits::Word> saved_words_;
-    std::vector<SiteId> saved_sites_;
+    std::vector<LocationId> saved_locations_;
     std::size_t open_marks_ = 0;
 };
 

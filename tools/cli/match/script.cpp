@@ -1,7 +1,7 @@
 #include "matcher/text/error.hpp"
 #include "matcher/text/suggest.hpp"
 #include "matcher/text/words.hpp"
-#include "tools/cli/match_session.hpp"
+#include "tools/cli/match/session.hpp"
 
 #include <fmt/core.h>
 #include <unistd.h>

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "attrs/info.hpp"
-#include "plugin/allot.h"
+#include "include/allot.h"
 
 #include <condition_variable>
 #include <mutex>
@@ -21,7 +21,7 @@ struct Event {
     InfoArray data;
 };
 
-struct Mail {
+struct Messages {
     std::vector<Reply> replies;
     std::vector<Event> events;
 
@@ -29,30 +29,30 @@ struct Mail {
 };
 
 /// Hands replies and events to PMIx, always on its progress thread.
-class Courier {
+class ReplyDispatcher {
 public:
-    explicit Courier(const allot_host_t& host);
+    explicit ReplyDispatcher(const allot_host_t& host);
 
     /// From the progress thread.
-    void deliver(Mail mail) const noexcept;
+    void deliver(Messages messages) const noexcept;
     /// From any thread.
-    void post(Mail mail) const;
+    void post(Messages messages) const;
     /// Waits for PMIx to finish with all that was posted, unless its thread seems to have stopped.
     void drain() const;
 
 private:
-    /// Shared with every errand, since PMIx may finish one after the instance has closed.
-    struct Desk {
+    /// Shared with every pending reply, since PMIx may finish one after the instance has closed.
+    struct SharedState {
         allot_host_t host{};
         std::mutex mutex;
         std::condition_variable idle;
-        std::size_t errands = 0;
+        std::size_t pending = 0;
     };
-    class Errand;
+    class PendingReply;
 
     void raise(Event event) const;
 
-    std::shared_ptr<Desk> desk_;
+    std::shared_ptr<SharedState> shared_;
 };
 
 } // namespace allot::plugin

@@ -1,4 +1,4 @@
-#include "tools/cli/command.hpp"
+#include "tools/command/command.hpp"
 
 #include "matcher/text/error.hpp"
 #include "matcher/text/suggest.hpp"

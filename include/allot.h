@@ -80,10 +80,10 @@ extern "C" {
 
 /* All that a picture of the live machine needs. Unlike the others, this answer is meant for the
  * `allot` command of the same release, and may change.
- *   {"cluster": {...}, "drained": [SITE], "reserved": PLACEMENT,
+ *   {"cluster": {...}, "drained": [LOCATION], "reserved": PLACEMENT,
  *    "allocations": [{"id": 17, "name": REQ_ID, "placement": PLACEMENT}]}
- * A PLACEMENT is {"labels": [...], "matches": [[parent, request, use, label, site, begin, end,
- * amount]]}. */
+ * A PLACEMENT is {"labels": [...], "matches": [[parent, request, use, label, location, begin,
+ * end, amount]]}. */
 #define ALLOT_QUERY_STATE "allot.state"
 
 /* Events, sent to the process that asked for the allocation. Each carries the bare PMIX_ALLOC_ID,

@@ -36,7 +36,7 @@ struct Traits {
 };
 
 /// One info array: the request's own, an allot.nodes or an allot.slot.
-struct Scope : Traits {
+struct Level : Traits {
     Given<std::int64_t> node_count;
     Given<std::vector<std::string>> nodes;
     Given<std::int64_t> cpu_count;
@@ -47,12 +47,12 @@ struct Scope : Traits {
     Given<std::vector<std::string>> excluded;
     Given<std::vector<Constraint>> required;
 
-    std::vector<Scope> shapes; ///< allot.slot
-    std::vector<Scope> groups; ///< allot.nodes
+    std::vector<Level> shapes; ///< allot.slot
+    std::vector<Level> groups; ///< allot.nodes
 };
 
 /// What only the request's own array may say.
-struct Terms {
+struct TopLevel {
     Given<std::string> request_id;
     Given<std::string> allocation_id;
     Given<std::string> operator_key;

@@ -10,14 +10,14 @@ namespace allot::plugin {
 
 /// All that an allocation owns, whether it holds it now or has lent it. Lent matches keep their
 /// place in the tree, so they come back into the slots that they left.
-struct Estate {
+struct OwnedResources {
     Placement placement;
     /// For each match, when its loan is due, or 0 if it is held. Whatever lies under a lent match
     /// is lent too.
     std::vector<Time> lent_until;
 
-    Estate() = default;
-    explicit Estate(Placement held);
+    OwnedResources() = default;
+    explicit OwnedResources(Placement held);
 
     MatchId size() const { return placement.matches.size(); }
     bool is_lent(MatchId id) const { return lent_until[id] != 0; }
@@ -25,9 +25,9 @@ struct Estate {
     /// Adds an extension, whose requests count as written after all earlier ones.
     void append(const Placement& more);
     /// The matches for which `keep` is set. Each hangs on its nearest ancestor that is kept.
-    Estate filtered(const std::vector<bool>& keep) const;
+    OwnedResources filtered(const std::vector<bool>& keep) const;
     /// A core that was split into threads, and has them all again, is a core again.
-    Estate with_cores_rejoined(const Cluster& cluster) const;
+    OwnedResources with_cores_rejoined(const Cluster& cluster) const;
 };
 
 /// Splits whole matches into smaller ones that hold just the same, so that a piece can be taken
@@ -35,10 +35,10 @@ struct Estate {
 /// children leave over. Ids stay as they are.
 class Unfolder {
 public:
-    Unfolder(const Cluster& cluster, Estate& estate);
+    Unfolder(const Cluster& cluster, OwnedResources& owned);
 
-    /// Afterwards no whole match reaches into another site.
-    void separate_sites();
+    /// Afterwards no whole match reaches into another location.
+    void separate_locations();
     /// Afterwards no whole match holds one of `vertices` together with anything else.
     void separate(const std::set<Vertex>& vertices);
     /// Afterwards no match above this one is whole.
@@ -54,7 +54,7 @@ private:
     MatchId add(Match match, Time due);
 
     const Cluster& cluster_;
-    Estate& estate_;
+    OwnedResources& owned_;
     std::vector<std::vector<MatchId>> children_;
 };
 
