@@ -60,6 +60,23 @@ struct AllocRequest {
     std::optional<double> warning; ///< how long before expiry to warn; 0 is not at all
     bool ephemeral = false;
 
+    double begin = 0;               ///< not before this, in seconds since 1970
+    std::vector<std::string> after; ///< ids of the allocations that must be released first
+    std::optional<std::int64_t> priority;
+    bool no_wait = false; ///< answer at once, and wait on without the caller
+    bool watch = false;
+    bool preemptible = false;
+    /// `jobspec` is then one request for a range of nodes.
+    bool elastic = false;
+    std::string target;               ///< the namespace that is to own it, if not the caller's
+    bool share = false;               ///< its owner's other namespaces may use and change it
+    std::vector<std::string> ignored; ///< the keys that were passed over
+
+    // For a job step. Its slots are `part.label` and `part.slot_count`.
+    std::string command;
+    std::uint64_t step = 0;
+    IdSet ranks; ///< if empty, all
+
     /// For `release` and `reacquire`. For `drain` and `undrain` it has `nodes`, and nothing else.
     Selection part;
     double lend = 0;    ///< if not 0, the release is a loan for this long

@@ -32,6 +32,20 @@ extern "C" {
 #define ALLOT_EPHEMERAL "allot.ephemeral" /* (bool) release when the requester's namespace ends */
 #define ALLOT_KEY "allot.key"             /* (char*) the operator's key, which unlocks any id */
 #define ALLOT_REASON "allot.reason"       /* (char*) why nodes are drained */
+#define ALLOT_PRIORITY "allot.priority"   /* (number) higher is served first */
+#define ALLOT_ELASTIC "allot.elastic"     /* (bool) shrink and regrow within a range of nodes */
+#define ALLOT_WATCH "allot.watch"         /* (bool) send ALLOT_EVENT_WAITING while it waits */
+#define ALLOT_WITHIN "allot.within"       /* (char*) a type: all lies in one of them */
+#define ALLOT_SPREAD "allot.spread"       /* (char*) a type: each node lies in a different one */
+#define ALLOT_NEAR "allot.near"           /* (char*) a type: as few of them as can be had now */
+#define ALLOT_NICS "allot.nics"           /* (number) NICs for each slot, nearest to its GPUs */
+#define ALLOT_GPU_REQUIRES "allot.gpu_requires" /* (char*) a constraint on each GPU */
+#define ALLOT_COMMAND "allot.command"           /* (char*) what a job step runs, for listings */
+#define ALLOT_STEP "allot.step"                 /* (number) a job step */
+#define ALLOT_RANKS "allot.ranks"               /* (char*) some ranks of a job step: "0-3,8" */
+
+/* In an answer: (char*) the request's keys that were passed over, with commas. */
+#define ALLOT_IGNORED "allot.ignored"
 
 /* Directives, beside the Standard's. */
 
@@ -41,6 +55,17 @@ extern "C" {
 /* Stop, and resume, granting the nodes in PMIX_ALLOC_NODE_LIST. Both need ALLOT_KEY. */
 #define ALLOT_DRAIN (PMIX_ALLOC_EXTERNAL + 1)
 #define ALLOT_UNDRAIN (PMIX_ALLOC_EXTERNAL + 2)
+/* A job step is a set of processes with one rank on each of some slots. The caller starts them
+ * itself, and these two tell allot when, so that a slot is not granted again while they run.
+ *
+ * ALLOT_START_STEP takes idle slots of PMIX_ALLOC_ID, or else of the caller's job: PMIX_NUM_SLOTS
+ * of them or all, and only those of ALLOT_LABEL if that is given. A new allocation with
+ * ALLOT_COMMAND starts a step on all its slots. The answer has ALLOT_STEP, and under
+ * ALLOT_QUERY_SLOTS the slots in the order of their ranks.
+ *
+ * ALLOT_END_STEP says that ALLOT_RANKS of ALLOT_STEP, or all its ranks, have gone. */
+#define ALLOT_START_STEP (PMIX_ALLOC_EXTERNAL + 3)
+#define ALLOT_END_STEP (PMIX_ALLOC_EXTERNAL + 4)
 
 /* Query keys. Each answer is JSON text, whose objects may gain members in later releases.
  * Ids in answers are bare numbers, and times are seconds since 1970. */
@@ -93,6 +118,22 @@ extern "C" {
 #define ALLOT_EVENT_WARNING (-194)
 /* The time is up. PMIX_TIME_REMAINING is the grace period, after which others get the resources. */
 #define ALLOT_EVENT_EXPIRED (PMIX_EXTERNAL_ERR_BASE - 7101)
+/* To the process that started ALLOT_STEP: the slots of ALLOT_RANKS are being taken back. It must
+ * end those ranks within PMIX_TIME_REMAINING, and then say so with ALLOT_END_STEP. */
+#define ALLOT_EVENT_STOP_STEP (PMIX_EXTERNAL_ERR_BASE - 7102)
+/* For a request with ALLOT_WATCH: it has begun to wait, or its reason or its start has changed.
+ * ALLOT_REASON has the reason. PMIX_TIME_REMAINING is the time until its start, if that is known.
+ */
+#define ALLOT_EVENT_WAITING (PMIX_EXTERNAL_ERR_BASE - 7103)
+/* A request of higher priority takes the allocation back after PMIX_TIME_REMAINING. */
+#define ALLOT_EVENT_PREEMPTED (PMIX_EXTERNAL_ERR_BASE - 7104)
+/* An elastic allocation is to release PMIX_ALLOC_NUM_NODES nodes of its own choice within
+ * PMIX_TIME_REMAINING. After that allot chooses, and sends ALLOT_EVENT_NODES_LOST. */
+#define ALLOT_EVENT_SHRINK (PMIX_EXTERNAL_ERR_BASE - 7105)
+/* PMIX_ALLOC_NUM_NODES idle nodes would suit an elastic allocation, which may extend by them. */
+#define ALLOT_EVENT_OFFER (PMIX_EXTERNAL_ERR_BASE - 7106)
+/* The nodes in PMIX_ALLOC_NODE_LIST have been taken from the allocation, which keeps the rest. */
+#define ALLOT_EVENT_NODES_LOST (PMIX_EXTERNAL_ERR_BASE - 7107)
 /* The plugin raises this inside the server to reach the progress thread. Hosts ignore it. */
 #define ALLOT_EVENT_INTERNAL (PMIX_EXTERNAL_ERR_BASE - 7100)
 
@@ -129,6 +170,10 @@ typedef struct allot_option {
 #define ALLOT_OPTION_STATE "state"
 /* "pack" (the default) or "low". */
 #define ALLOT_OPTION_POLICY "policy"
+/* The order of service: "fifo" (the default) or "short". */
+#define ALLOT_OPTION_ORDER "order"
+/* How many waiters of each queue have a guaranteed start: a number, or "all". By default 1. */
+#define ALLOT_OPTION_DEPTH "depth"
 /* Seconds from expiry until the resources return. By default 30. */
 #define ALLOT_OPTION_GRACE "grace"
 /* The file of the operator's key. If absent it is made, with a random key and mode 0600; if others
