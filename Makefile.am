@@ -2,7 +2,7 @@
 ACLOCAL_AMFLAGS = -I m4
 
 AM_CPPFLAGS = -I$(top_srcdir) -I$(top_srcdir)/include $(PMIX_CFLAGS) $(HWLOC_CFLAGS) \
-	$(JSON_CFLAGS) $(SIMDJSON_CFLAGS) $(YAML_CFLAGS) $(SQLITE_CFLAGS) $(FMT_CFLAGS)
+	$(JSON_CFLAGS) $(SIMDJSON_CFLAGS) $(YAML_CFLAGS) $(SQLITE_CFLAGS) $(FMT_CFLAGS) $(SPDLOG_CFLAGS)
 AM_CFLAGS = -std=gnu99 $(WARNINGS)
 cxx_flags = -std=c++20 -fvisibility=hidden -fvisibility-inlines-hidden $(WARNINGS)
 AM_CXXFLAGS = $(cxx_flags)
@@ -44,6 +44,10 @@ include matcher/write/local.am
 include attrs/local.am
 include plugin/local.am
 include tools/command/local.am
+include tools/process/local.am
+include tools/gpus/local.am
+include tools/batch/local.am
+include tools/parent/local.am
 include tools/host/local.am
 include tools/allotd/local.am
 include tools/cli/local.am
@@ -59,6 +63,18 @@ include test/attrs/local.am
 include test/plugin/local.am
 include test/e2e/local.am
 include test/launchers/local.am
+include python/local.am
+include examples/python/local.am
+include examples/slurm/local.am
+include test/config/local.am
+include test/steps/local.am
+include test/growth/local.am
+include test/slurm/local.am
+include test/python/local.am
+include test/compat/local.am
+include test/upstream/local.am
+include test/packaging/local.am
+include packaging/local.am
 include test/bench/local.am
 include test/fuzz/local.am
 include test/matcher/language/local.am
