@@ -1,6 +1,6 @@
 #include "matcher/text/error.hpp"
 #include "tools/allotd/serve.hpp"
-#include "tools/command/command.hpp"
+#include "tools/command/scheduler_options.hpp"
 
 #include <cstdint>
 #include <limits>
@@ -8,40 +8,35 @@
 namespace allot::allotd {
 namespace {
 
-/// An option that goes to the plugin under the same name, and that the plugin checks.
-cli::Option plugin_option(Settings& settings, const std::string& key, const char* value,
-                          const char* help) {
-    return {"--" + key, value, help, &settings.plugin[key]};
-}
-
-std::vector<cli::Option> options(Settings& settings, std::int64_t& port) {
-    const auto passed = [&](const char* key, const char* value, const char* help) {
-        return plugin_option(settings, key, value, help);
-    };
+std::vector<cli::Option> server_options(Settings& settings, std::int64_t& port) {
     return {
-        cli::cluster_option(settings.plugin[ALLOT_OPTION_CLUSTER]),
         {"--uri-file", "FILE", "Write the server's URI here once it is ready", &settings.uri_file},
-        passed(ALLOT_OPTION_STATE, "FILE", "Keep allocations across restarts, in this SQLite file"),
-        passed(ALLOT_OPTION_POLICY, "POLICY",
-               "pack (default): leanest and used nodes first; low: lowest numbers"),
-        passed(ALLOT_OPTION_GRACE, "SECONDS", "From expiry until resources return (default: 30)"),
+        cli::plugin_option(settings.plugin, ALLOT_OPTION_STATE, "FILE",
+                           "Keep allocations across restarts, in this SQLite file"),
         {"--listen", "NETWORK", "Accept other hosts on this interface or subnet: ib0, 10.1.0.0/16",
          &settings.server.listen},
         {"--port", "PORT", "Listen on this TCP port (default: any that is free)", &port},
         {"--munge", "", "Admit every user whom MUNGE vouches for (default: only yourself)",
          &settings.server.munge},
-        passed(ALLOT_OPTION_KEY_FILE, "FILE",
-               "The operator's key, made if absent (default: in your runtime folder)"),
-        passed(ALLOT_OPTION_USER_MAX_NODES, "N", "The most nodes that one user may hold"),
-        passed(ALLOT_OPTION_USER_MAX_CORES, "N", "The most cores that one user may hold"),
-        passed(ALLOT_OPTION_USER_MAX_GPUS, "N", "The most GPUs that one user may hold"),
-        passed(ALLOT_OPTION_USER_MAX_ALLOCATIONS, "N", "The most allocations of one user"),
-        passed(ALLOT_OPTION_USER_MAX_WAITING, "N", "The most waiting requests of one user"),
-        passed(ALLOT_OPTION_MAX_WAITING, "N", "The most waiting requests (default: 100000)"),
-        passed(ALLOT_OPTION_MAX_HISTORY, "N", "Finished requests to remember (default: 10000)"),
-        passed(ALLOT_OPTION_WORK_LIMIT, "STEPS", "Steps of search before the verdict is undecided"),
+        cli::plugin_option(settings.plugin, ALLOT_OPTION_KEY_FILE, "FILE",
+                           "The operator's key, made if absent (default: in your runtime folder)"),
         {"--attach", "URI|FILE", "Be the scheduler of this running PRRTE", &settings.dvm},
         {"-q,--quiet", "", "Log only warnings and errors, not each decision", &settings.quiet},
+    };
+}
+
+std::vector<cli::Option> cap_options(host::PluginOptions& plugin) {
+    const auto cap = [&](const char* key, const char* help) {
+        return cli::plugin_option(plugin, key, "N", help);
+    };
+    return {
+        cap(ALLOT_OPTION_USER_MAX_NODES, "The most nodes that one user may hold"),
+        cap(ALLOT_OPTION_USER_MAX_CORES, "The most cores that one user may hold"),
+        cap(ALLOT_OPTION_USER_MAX_GPUS, "The most GPUs that one user may hold"),
+        cap(ALLOT_OPTION_USER_MAX_ALLOCATIONS, "The most allocations of one user"),
+        cap(ALLOT_OPTION_USER_MAX_WAITING, "The most waiting requests of one user"),
+        cap(ALLOT_OPTION_MAX_WAITING, "The most waiting requests (default: 100000)"),
+        cap(ALLOT_OPTION_MAX_HISTORY, "Finished requests to remember (default: 10000)"),
     };
 }
 
@@ -61,7 +56,10 @@ int main(int argc, char** argv) {
     const cli::Command command{
         .name = "allotd",
         .summary = "A PMIx server that allocates a cluster. SIGHUP reloads it; SIGTERM stops it",
-        .options = allotd::options(settings, port),
+        .options = cli::all_options({cli::scheduler_options(settings.plugin),
+                                     {cli::grace_option(settings.plugin)},
+                                     allotd::server_options(settings, port),
+                                     allotd::cap_options(settings.plugin)}),
         .examples =
             {"allotd &", "allotd --cluster cluster.yaml --state allot.db",
              "allotd --cluster cluster.yaml --munge --listen ib0 --uri-file /run/allot/uri"},

@@ -131,8 +131,9 @@ pmix_status_t Connection::connect(const std::string& uri) {
     const pmix_status_t status = PMIx_tool_init(&self_, settings.data(), settings.size());
     if (status != PMIX_SUCCESS)
         return status;
-    std::array<pmix_status_t, 3> codes{PMIX_ERR_LOST_CONNECTION, ALLOT_EVENT_WARNING,
-                                       ALLOT_EVENT_EXPIRED};
+    std::array codes{PMIX_ERR_LOST_CONNECTION, ALLOT_EVENT_WARNING, ALLOT_EVENT_EXPIRED,
+                     ALLOT_EVENT_STOP_STEP,    ALLOT_EVENT_WAITING, ALLOT_EVENT_PREEMPTED,
+                     ALLOT_EVENT_SHRINK,       ALLOT_EVENT_OFFER,   ALLOT_EVENT_NODES_LOST};
     const pmix_status_t handler = PMIx_Register_event_handler(codes.data(), codes.size(), nullptr,
                                                               0, on_event, nullptr, nullptr);
     return handler < 0 ? handler : PMIX_SUCCESS;

@@ -45,7 +45,7 @@ public:
     using Callback = std::function<void(pmix_status_t, Infos)>;
 
     /// PMIx 4 cannot finalize a tool safely, so a process opens one connection, and keeps it to its
-    /// end. `on_event` gets ALLOT_EVENT_WARNING, ALLOT_EVENT_EXPIRED and PMIX_ERR_LOST_CONNECTION.
+    /// end. `on_event` gets every event of allot.h, and PMIX_ERR_LOST_CONNECTION.
     /// Changes PMIX_ variables of the environment. Throws Unreachable.
     static Connection& open(const std::string& uri, Callback on_event = {});
 

@@ -1,0 +1,38 @@
+#include "tools/command/scheduler_options.hpp"
+
+#include "include/allot.h"
+
+namespace allot::cli {
+
+Option plugin_option(std::map<std::string, std::string>& values, const std::string& key,
+                     const std::string& value, const std::string& help) {
+    return {"--" + key, value, help, &values[key]};
+}
+
+std::vector<Option> scheduler_options(std::map<std::string, std::string>& values) {
+    return {
+        cluster_option(values[ALLOT_OPTION_CLUSTER]),
+        plugin_option(values, ALLOT_OPTION_POLICY, "POLICY",
+                      "pack (default): leanest and used nodes first; low: lowest numbers"),
+        plugin_option(values, ALLOT_OPTION_ORDER, "ORDER",
+                      "fifo (default): oldest request first; short: shortest time limit first"),
+        plugin_option(values, ALLOT_OPTION_DEPTH, "N",
+                      "Waiters of each queue with a guaranteed start, or all (default: 1)"),
+        plugin_option(values, ALLOT_OPTION_WORK_LIMIT, "STEPS",
+                      "Steps of search before the verdict is undecided"),
+    };
+}
+
+Option grace_option(std::map<std::string, std::string>& values) {
+    return plugin_option(values, ALLOT_OPTION_GRACE, "SECONDS",
+                         "From expiry until resources return (default: 30)");
+}
+
+std::vector<Option> all_options(std::initializer_list<std::vector<Option>> groups) {
+    std::vector<Option> options;
+    for (const std::vector<Option>& group : groups)
+        options.insert(options.end(), group.begin(), group.end());
+    return options;
+}
+
+} // namespace allot::cli
