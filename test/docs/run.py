@@ -2,8 +2,10 @@
 """Runs the `console` blocks of the manual, or of the pages named.
 
 In a block, a line that starts with "$ " is a command. The lines after it must be among the lines
-that it prints, in their order; "..." matches anything. A command shown with no output must
-succeed. A page's commands share one shell, which starts in a scratch folder with links to the
+that it prints, in their order; "..." matches anything. A command must succeed, unless it ends with
+a comment such as "# exits with 3".
+
+A page's commands share one shell, which starts in a scratch folder with links to the
 source's folders, and to the build folder as `build`.
 """
 
@@ -27,6 +29,10 @@ class Command:
     line: int
     text: str
     expected: list = field(default_factory=list)
+
+    def exit_code(self):
+        stated = re.search(r"\s# exits with (\d+)$", self.text)
+        return stated[1] if stated else "0"
 
     def is_unfinished(self):
         here = re.search(r"(?<!<)<<-?\s*['\"]?(\w+)", self.text)
@@ -83,8 +89,8 @@ def run_shell(commands, scratch):
 def fault_in(command, output, status):
     if not status:
         return "did not finish"
-    if not command.expected and status != "0":
-        return f"ended with status {status}"
+    if status != command.exit_code():
+        return f"exited with {status}, not {command.exit_code()}"
     printed = (line.strip() for line in output.splitlines())
     for line in command.expected:
         pattern = ".*".join(re.escape(piece) for piece in line.split("..."))

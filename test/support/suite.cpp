@@ -7,30 +7,52 @@
 #include <fstream>
 #include <map>
 #include <system_error>
+#include <vector>
 
 namespace allot::test {
 namespace {
 
 constexpr double seconds_until_hung = 300;
+constexpr int exit_skipped = 77;
 
 std::map<std::string, TCase*>& cases() {
     static std::map<std::string, TCase*> by_file;
     return by_file;
 }
 
-std::string folder_from(const char* variable, const char* otherwise) {
-    const char* value = std::getenv(variable);
+/// A line for each test that this run selects and cannot run.
+std::vector<std::string>& skips() {
+    static std::vector<std::string> lines;
+    return lines;
+}
+
+std::string variable(const char* name, const char* otherwise) {
+    const char* value = std::getenv(name);
     return value != nullptr ? value : otherwise;
+}
+
+/// Check knows no skips, so a program that had any tells automake that it was skipped itself.
+int exit_code(int failures) {
+    const bool may_skip = variable("ALLOT_NO_SKIP", "").empty();
+    for (const std::string& line : skips())
+        std::printf("%s: %s\n", may_skip ? "SKIP" : "FAIL", line.c_str());
+    if (failures > 0)
+        return EXIT_FAILURE;
+    if (skips().empty())
+        return EXIT_SUCCESS;
+    return may_skip ? exit_skipped : EXIT_FAILURE;
 }
 
 } // namespace
 
 Registration::Registration(const TTest& test, int rows, const std::string& lacking) {
+    const std::string file = std::filesystem::path(test.file).stem();
     if (!lacking.empty()) {
-        std::fprintf(stderr, "SKIP: %s needs %s\n", test.name, lacking.c_str());
+        if (variable("CK_RUN_CASE", file.c_str()) == file)
+            skips().push_back(test.name + (" needs " + lacking));
         return;
     }
-    const auto [entry, is_new] = cases().try_emplace(std::filesystem::path(test.file).stem());
+    const auto [entry, is_new] = cases().try_emplace(file);
     if (is_new) {
         entry->second = tcase_create(entry->first.c_str());
         tcase_set_timeout(entry->second, seconds_until_hung);
@@ -39,19 +61,19 @@ Registration::Registration(const TTest& test, int rows, const std::string& lacki
 }
 
 std::string source_path(const std::string& relative) {
-    return folder_from("ALLOT_SRCDIR", "..") + "/" + relative;
+    return variable("ALLOT_SRCDIR", "..") + "/" + relative;
 }
 
 std::string build_path(const std::string& relative) {
-    return folder_from("ALLOT_BUILDDIR", ".") + "/" + relative;
+    return variable("ALLOT_BUILDDIR", ".") + "/" + relative;
 }
 
 std::string shared_path(const std::string& relative) {
-    return folder_from("ALLOT_SHARED", "") + "/" + relative;
+    return variable("ALLOT_SHARED", "") + "/" + relative;
 }
 
 std::string lacks_shared() {
-    return folder_from("ALLOT_SHARED", "").empty() ? "ALLOT_SHARED" : "";
+    return variable("ALLOT_SHARED", "").empty() ? "ALLOT_SHARED" : "";
 }
 
 ScratchFolder::ScratchFolder() : path_(std::filesystem::temp_directory_path() / "allot-XXXXXX") {
@@ -83,5 +105,5 @@ int main(int /*argc*/, char** argv) {
     srunner_run_all(runner, CK_ENV);
     const int failed = srunner_ntests_failed(runner);
     srunner_free(runner);
-    return failed == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
+    return allot::test::exit_code(failed);
 }

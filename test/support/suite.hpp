@@ -13,7 +13,8 @@
 namespace allot::test {
 
 struct Registration {
-    /// A test is skipped, visibly, if `lacking` names something that it needs.
+    /// If `lacking` names something that the test needs, it is skipped, and so reported. With
+    /// ALLOT_NO_SKIP in the environment that is a failure.
     Registration(const TTest& test, int rows, const std::string& lacking);
 };
 
