@@ -1,5 +1,6 @@
 #include "attrs/answer.hpp"
 
+#include "matcher/text/words.hpp"
 #include "matcher/write/holdings.hpp"
 
 #include <algorithm>
@@ -52,7 +53,7 @@ InfoArray grant_answer(const Grant& grant) {
     }
 
     InfoArray answer;
-    answer.reserve(8);
+    answer.reserve(10);
     answer.add(PMIX_ALLOC_ID, grant.allocation_id);
     if (!grant.request_id.empty())
         answer.add(PMIX_ALLOC_REQ_ID, grant.request_id);
@@ -62,6 +63,9 @@ InfoArray grant_answer(const Grant& grant) {
     answer.add(PMIX_ALLOC_NUM_CPU_LIST, std::move(counts));
     answer.add(PMIX_ALLOC_CPU_LIST, std::move(lists));
     answer.add(PMIX_NUM_SLOTS, static_cast<std::uint32_t>(holdings.slots));
+    if (std::string_view id = grant.allocation_id;
+        const auto number = to_integer(take_until(id, '.')))
+        answer.add(PMIX_SESSION_ID, static_cast<std::uint32_t>(*number));
     return answer;
 }
 

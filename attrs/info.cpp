@@ -15,6 +15,9 @@
 namespace allot {
 namespace {
 
+/// PMIx 7's PMIX_ALLOC_INHERIT, one byte.
+constexpr pmix_data_type_t inheritance_type = 75;
+
 /// A nested array, and the descriptor that its parent points to.
 struct Nested {
     InfoArray entries;
@@ -55,6 +58,7 @@ std::optional<std::int64_t> integer_in(const pmix_value_t& value) {
     case PMIX_INT64:
     case PMIX_TIME:
         return data.int64;
+    case inheritance_type:
     case PMIX_BYTE:
     case PMIX_UINT8:
         return data.uint8;

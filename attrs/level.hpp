@@ -4,6 +4,7 @@
 #include "matcher/text/error.hpp"
 
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -37,7 +38,7 @@ struct Traits {
 
 /// One info array: the request's own, an allot.nodes or an allot.slot.
 struct Level : Traits {
-    Given<std::int64_t> node_count;
+    Given<Count> node_count;
     Given<std::vector<std::string>> nodes;
     Given<std::int64_t> cpu_count;
     Given<std::vector<std::int64_t>> cpus_on_node;
@@ -65,6 +66,25 @@ struct TopLevel {
     Given<bool> ephemeral;
     Given<double> lend;
     Given<std::string> reason;
+
+    Given<std::int64_t> session;
+    Given<double> begin;
+    Given<std::vector<std::string>> after;
+    Given<std::int64_t> priority;
+    Given<bool> no_wait;
+    Given<bool> watch;
+    Given<bool> preemptible;
+    Given<bool> elastic;
+    Given<Inheritance> inheritance;
+    Given<std::string> target;
+    Given<bool> share;
+
+    Given<std::string> command;
+    Given<std::int64_t> step;
+    Given<IdSet> ranks;
+
+    std::set<std::string> ignored; ///< the keys that were passed over, in any array
+    std::set<std::string> unknown; ///< those of them that allot knows nothing about
 };
 
 /// The name of the first value that was given, or nothing.

@@ -5,6 +5,7 @@
 #include "attrs/translate.hpp"
 #include "include/allot.h"
 #include "matcher/text/duration.hpp"
+#include "matcher/text/suggest.hpp"
 #include "matcher/text/words.hpp"
 
 #include <fmt/core.h>
@@ -33,6 +34,10 @@ Directive directive_of(pmix_alloc_directive_t number) {
         return Directive::drain;
     case ALLOT_UNDRAIN:
         return Directive::undrain;
+    case ALLOT_START_STEP:
+        return Directive::start_step;
+    case ALLOT_END_STEP:
+        return Directive::end_step;
     default:
         throw Refusal(PMIX_ERR_NOT_SUPPORTED, fmt::format("directive {} is not supported", number));
     }
@@ -59,12 +64,20 @@ void reconcile(AllocRequest& request, Jobspec& jobspec, const TopLevel& top) {
     request.queue = jobspec.queue = top.queue.value_or(jobspec.queue);
 }
 
+bool is_range_of_nodes(const Jobspec& jobspec) {
+    return jobspec.resources.size() == 1 && jobspec.resources.front().type == "node" &&
+           jobspec.resources.front().count.is_range();
+}
+
 void read_demand(AllocRequest& request, const Attributes& attributes, Budget& budget) {
     Translation translation = translate(attributes.level, attributes.top.jobspec, budget);
     request.jobspec = std::move(translation.jobspec);
     request.named_nodes = std::move(translation.named_nodes);
     if (request.jobspec) {
         reconcile(request, *request.jobspec, attributes.top);
+        if (request.elastic && !is_range_of_nodes(*request.jobspec))
+            throw InputError(
+                "allot.elastic: needs one range of nodes, such as 4-16, in PMIX_ALLOC_NUM_NODES");
     } else if (request.directive == Directive::create) {
         throw InputError("the request asks for nothing; give PMIX_ALLOC_NUM_NODES, "
                          "PMIX_ALLOC_NUM_CPUS, PMIX_NUM_SLOTS or another amount");
@@ -108,9 +121,7 @@ void select_number(Selection& part, const Level& level) {
         throw InputError(fmt::format("{}: a release cannot name both that and {}",
                                      nodes.empty() ? cpus : nodes, slots.empty() ? cpus : slots));
     }
-    if (level.slot_count && level.slot_count->is_range())
-        throw InputError(fmt::format("{}: a release needs an exact number", level.slot_count.name));
-    part.node_count = counts_nodes ? level.node_count.value_or(0) : 0;
+    part.node_count = counts_nodes && level.node_count ? level.node_count->min : 0;
     part.cpu_count = level.cpu_count.value_or(0);
     part.slot_count = level.slot_count ? level.slot_count->min : 0;
     part.label = level.label.value_or("");
@@ -118,6 +129,15 @@ void select_number(Selection& part, const Level& level) {
 
 void read_part(AllocRequest& request, const Attributes& attributes, Budget& budget) {
     const Level& level = attributes.level;
+    if (level.nodes)
+        request.part.nodes = *level.nodes;
+    for (const Given<Count>* count : {&level.node_count, &level.slot_count}) {
+        if (*count && (*count)->is_range()) {
+            throw InputError(
+                fmt::format("{}: a {} needs an exact number", count->name,
+                            request.directive == Directive::start_step ? "job step" : "release"));
+        }
+    }
     if (attributes.top.lend == 0)
         throw InputError(fmt::format("{}: a loan needs a time", attributes.top.lend.name));
     if (level.cpu_lists && level.cpu_lists->size() == 1)
@@ -128,54 +148,123 @@ void read_part(AllocRequest& request, const Attributes& attributes, Budget& budg
         select_number(request.part, level);
 }
 
+/// A session's id is its allocation's number.
+std::string allocation_id_of(const TopLevel& top) {
+    if (!top.session)
+        return top.allocation_id.value_or("");
+    std::string id = top.allocation_id.value_or(std::to_string(*top.session));
+    if (std::string_view rest = id; to_integer(take_until(rest, '.')) != *top.session)
+        throw InputError(
+            fmt::format("{}: contradicts {}", top.session.name, top.allocation_id.name));
+    return id;
+}
+
+bool is_ephemeral(const TopLevel& top) {
+    if (!top.inheritance)
+        return top.ephemeral.value_or(false);
+    const bool ephemeral = *top.inheritance <= Inheritance::child;
+    if (top.ephemeral.value_or(ephemeral) != ephemeral)
+        throw InputError(
+            fmt::format("{}: contradicts {}", top.inheritance.name, top.ephemeral.name));
+    return ephemeral;
+}
+
 AllocRequest from_top_level(Directive directive, const TopLevel& top) {
     return {
         .directive = directive,
         .request_id = top.request_id.value_or(""),
-        .allocation_id = top.allocation_id.value_or(""),
+        .allocation_id = allocation_id_of(top),
         .operator_key = top.operator_key.value_or(""),
         .duration = top.duration.value_or(0),
         .queue = top.queue.value_or(""),
         .immediate = top.immediate.value_or(false),
         .timeout = top.timeout.value_or(0),
         .warning = top.warning,
-        .ephemeral = top.ephemeral.value_or(false),
+        .ephemeral = is_ephemeral(top),
+        .outlasts_steps = top.inheritance == Inheritance::child,
+        .begin = top.begin.value_or(0),
+        .after = top.after.value_or(std::vector<std::string>{}),
+        .priority = top.priority,
+        .no_wait = top.no_wait.value_or(false),
+        .watch = top.watch.value_or(false),
+        .preemptible = top.preemptible.value_or(false),
+        .elastic = top.elastic.value_or(false),
+        .target = top.target.value_or(""),
+        .share = top.share.value_or(false),
+        .ignored = {top.ignored.begin(), top.ignored.end()},
+        .command = top.command.value_or(""),
+        .step = static_cast<std::uint64_t>(top.step.value_or(0)),
+        .ranks = top.ranks.value_or(IdSet{}),
         .lend = top.lend.value_or(0),
         .reason = top.reason.value_or(""),
     };
 }
 
-AllocRequest read_request(Directive directive, Infos infos, uid_t caller) {
-    Reading reading{caller};
+/// Whether the request might do more than its caller meant if this unknown key were passed over,
+/// because the key may have named a part, or another allocation.
+bool may_narrow(std::string_view key, const AllocRequest& request) {
+    const bool is_for_allot = key.starts_with("pmix.") || key.starts_with("allot.");
+    switch (request.directive) {
+    case Directive::release:
+        return is_for_allot || request.part.is_everything();
+    case Directive::end_step:
+        return is_for_allot || request.ranks.empty();
+    case Directive::extend:
+    case Directive::reacquire:
+    case Directive::start_step:
+        return is_for_allot && request.allocation_id.empty();
+    case Directive::cancel:
+        return is_for_allot && request.allocation_id.empty() && request.request_id.empty();
+    default:
+        return false;
+    }
+}
+
+void check_unknown_keys(const AllocRequest& request, const TopLevel& top) {
+    for (const std::string& key : top.unknown) {
+        if (may_narrow(key, request)) {
+            throw Refusal(
+                PMIX_ERR_NOT_SUPPORTED,
+                fmt::format("{} is not supported, and without it the directive '{}' might do "
+                            "more than was meant{}",
+                            quote(key), name_of(request.directive),
+                            suggestion(key, supported_attributes())));
+        }
+    }
+}
+
+AllocRequest read_request(Directive directive, Infos infos, Reading reading) {
     const Attributes attributes = read_attributes(directive, infos, reading);
     AllocRequest request = from_top_level(directive, attributes.top);
     request.hwthreads = hwthreads_of(attributes.level);
-    if (directive == Directive::create || directive == Directive::extend) {
+    if (directive == Directive::create || directive == Directive::extend)
         read_demand(request, attributes, reading.budget);
-        return request;
-    }
-    if (attributes.level.nodes) {
-        request.part.nodes = *attributes.level.nodes;
-    } else if (directive == Directive::drain || directive == Directive::undrain) {
+    else
+        read_part(request, attributes, reading.budget);
+
+    if ((directive == Directive::drain || directive == Directive::undrain) &&
+        request.part.nodes.empty()) {
         throw InputError(
             fmt::format("PMIX_ALLOC_NODE_LIST: must name the nodes to {}", name_of(directive)));
     }
-    if (directive == Directive::release || directive == Directive::reacquire)
-        read_part(request, attributes, reading.budget);
+    if (directive == Directive::end_step && request.step == 0)
+        throw InputError("allot.step: must name the job step that has ended");
+    check_unknown_keys(request, attributes.top);
     return request;
 }
 
 } // namespace
 
 std::string_view name_of(Directive directive) {
-    constexpr std::array names{"new",    "extend", "release", "reacquire",
-                               "cancel", "drain",  "undrain"};
+    constexpr std::array names{"new",   "extend",  "release",    "reacquire", "cancel",
+                               "drain", "undrain", "start step", "end step"};
     return names[static_cast<std::size_t>(directive)];
 }
 
-AllocRequest parse_request(pmix_alloc_directive_t directive, Infos attributes, uid_t caller) {
+AllocRequest parse_request(pmix_alloc_directive_t directive, Infos attributes, uid_t caller,
+                           double now) {
     try {
-        return read_request(directive_of(directive), attributes, caller);
+        return read_request(directive_of(directive), attributes, {caller, now});
     } catch (const InputError& error) {
         throw Refusal(PMIX_ERR_BAD_PARAM, error.what());
     }

@@ -12,7 +12,17 @@
 
 namespace allot {
 
-enum class Directive : std::uint8_t { create, extend, release, reacquire, cancel, drain, undrain };
+enum class Directive : std::uint8_t {
+    create,
+    extend,
+    release,
+    reacquire,
+    cancel,
+    drain,
+    undrain,
+    start_step,
+    end_step
+};
 
 /// "new", "extend" and so on.
 std::string_view name_of(Directive directive);
@@ -59,9 +69,10 @@ struct AllocRequest {
     double timeout = 0;            ///< 0 is no limit
     std::optional<double> warning; ///< how long before expiry to warn; 0 is not at all
     bool ephemeral = false;
+    bool outlasts_steps = false; ///< if ephemeral, it ends only once no job step runs on it
 
     double begin = 0;               ///< not before this, in seconds since 1970
-    std::vector<std::string> after; ///< ids of the allocations that must be released first
+    std::vector<std::string> after; ///< bare ids of the allocations that must be released first
     std::optional<std::int64_t> priority;
     bool no_wait = false; ///< answer at once, and wait on without the caller
     bool watch = false;
@@ -87,8 +98,10 @@ struct AllocRequest {
 inline constexpr uid_t unknown_user = static_cast<uid_t>(-1);
 
 /// Throws Refusal: PMIX_ERR_BAD_PARAM, or PMIX_ERR_NOT_SUPPORTED for an unknown directive or a
-/// required attribute that is unknown. A hostfile is read only if `caller` could read it too.
-AllocRequest parse_request(pmix_alloc_directive_t directive, Infos attributes, uid_t caller);
+/// key that is unknown and cannot be passed over. A hostfile is read only if `caller` could read it
+/// too. A begin time such as "noon" is reckoned from `now`, in seconds since 1970.
+AllocRequest parse_request(pmix_alloc_directive_t directive, Infos attributes, uid_t caller,
+                           double now = 0);
 
 /// The PMIX_ALLOC_REQ_ID under which to remember a Refusal, or nothing if there is no usable one.
 std::string request_id_of(Infos attributes);

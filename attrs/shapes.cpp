@@ -8,6 +8,7 @@
 // The shapes, where * marks `exclusive: false`:
 //
 //     whole nodes       slot[N] → node[1] → what one slot needs besides CPUs
+//     a range of them   node[N-M] → the same
 //     parts of nodes    node[N] → slot[k] → core, gpu, memory, ssd
 //                               → nic* → bandwidth
 //     loose slots       slot[k] → core, gpu, memory, ssd, nic*
@@ -153,6 +154,22 @@ std::string_view needs_node_count(const Level& level) {
     return level.bandwidth > 0 ? level.bandwidth.name : "";
 }
 
+/// A range of nodes is a single request, so that the scheduler can vary its count.
+void check_range(const Level& level, const std::vector<Slots>& all) {
+    for (const Slots& slots : all) {
+        if (has_storage(slots.traits, Reach::rack) || has_storage(slots.traits, Reach::cluster)) {
+            throw InputError(
+                fmt::format("{}: storage outside the nodes needs an exact number of them",
+                            slots.traits.storage.name));
+        }
+    }
+    if (level.label && !divides_nodes(level)) {
+        throw InputError(fmt::format("{}: a range of whole nodes has no slots to name; give "
+                                     "PMIX_CPUS_PER_PROC too",
+                                     level.label.name));
+    }
+}
+
 Request beside_rack_storage(Request slots, const Traits& traits) {
     const Count count = std::exchange(slots.count, Count{});
     Request rack = shared("rack");
@@ -169,7 +186,7 @@ void add_cluster_storage(std::vector<Request>& resources, const std::vector<Slot
 
 } // namespace
 
-void ask_for_nodes(std::vector<Request>& resources, const Level& level, std::int64_t nodes,
+void ask_for_nodes(std::vector<Request>& resources, const Level& level, const Count& nodes,
                    const Share& share, Constraint where) {
     const std::vector<Slots> all = slots_in(level, share);
     const bool divided = divides_nodes(level);
@@ -186,18 +203,20 @@ void ask_for_nodes(std::vector<Request>& resources, const Level& level, std::int
             on_rack.push_back(storage(slots.traits, slots.count));
     }
     add_nic(node.with, level);
-    if (divided)
-        node.exclusive = level.exclusive.value_or(false);
+    if (divided || nodes.is_range())
+        node.exclusive = level.exclusive.value_or(!divided);
+    if (nodes.is_range())
+        check_range(level, all);
 
-    if (divided && on_rack.empty()) {
-        node.count = Count::exactly(nodes);
+    if (node.exclusive.has_value() && on_rack.empty()) {
+        node.count = nodes;
         resources.push_back(std::move(node));
     } else {
         on_rack.insert(on_rack.begin(), std::move(node));
-        resources.push_back(slot(divided ? group_label : label_of(level), Count::exactly(nodes),
-                                 std::move(on_rack)));
+        resources.push_back(
+            slot(divided ? group_label : label_of(level), nodes, std::move(on_rack)));
     }
-    add_cluster_storage(resources, all, nodes);
+    add_cluster_storage(resources, all, nodes.min);
 }
 
 void ask_for_slots(std::vector<Request>& resources, const Level& level, const Share& share,
@@ -211,7 +230,7 @@ void ask_for_slots(std::vector<Request>& resources, const Level& level, const Sh
         }
         Level one_slot = level;
         one_slot.slot_count.emplace();
-        ask_for_nodes(resources, one_slot, 1, share, where);
+        ask_for_nodes(resources, one_slot, Count{}, share, where);
         return;
     }
     for (const Slots& slots : all) {

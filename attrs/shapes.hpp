@@ -11,7 +11,7 @@
 namespace allot::attrs {
 
 /// `nodes` nodes that meet `where`, each with the level's slots.
-void ask_for_nodes(std::vector<Request>& resources, const Level& level, std::int64_t nodes,
+void ask_for_nodes(std::vector<Request>& resources, const Level& level, const Count& nodes,
                    const Share& share, Constraint where);
 
 /// The level's slots, on however many nodes that meet `where` it takes.

@@ -219,7 +219,9 @@ std::int64_t nodes_in_lists(const Level& level) {
 
 std::int64_t count_nodes(const Level& level) {
     const std::int64_t named = length(level.nodes);
-    const std::int64_t nodes = level.node_count.value_or(named > 0 ? named : nodes_in_lists(level));
+    const std::int64_t nodes = level.node_count ? level.node_count->min
+                               : named > 0      ? named
+                                                : nodes_in_lists(level);
     if (level.nodes && nodes > named) {
         throw InputError(fmt::format("{}: is {}, but {} names only {}", level.node_count.name,
                                      nodes, level.nodes.name, named));

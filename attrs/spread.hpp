@@ -24,7 +24,8 @@ struct Run {
     Share share;
 };
 
-/// How many nodes the level asks for, by any means; 0 if it leaves that open.
+/// How many nodes the level asks for, by any means: the least of a range, or 0 if it leaves that
+/// open.
 std::int64_t count_nodes(const Level& level);
 
 /// Each node's share, in order. With `nodes` 0 it is one run of one node, which stands for however

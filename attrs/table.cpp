@@ -2,6 +2,7 @@
 
 #include "attrs/keys.hpp"
 #include "attrs/lists.hpp"
+#include "include/allot.h"
 #include "matcher/text/suggest.hpp"
 #include "matcher/text/words.hpp"
 
@@ -46,6 +47,8 @@ public:
         return field ? *field : field.emplace();
     }
 
+    void pass_over(const pmix_info_t& info) const;
+
 private:
     void read_entry(const pmix_info_t& info);
     void check_use(const Attribute& attribute) const;
@@ -57,6 +60,8 @@ namespace {
 
 /// Arrays under allot.slot or allot.nodes in any one array.
 constexpr std::size_t max_nested_arrays = 10'000;
+/// The answer and the log name each of them.
+constexpr std::size_t max_ignored_keys = 1'000;
 
 template <auto field, auto read>
 void term(ArrayReader& reader, const pmix_info_t& info) {
@@ -95,6 +100,37 @@ void require(ArrayReader& reader, const pmix_info_t& info) {
     reader.accumulate(reader.level.required).push_back(std::move(constraint));
 }
 
+/// An image is a property of nodes like any other.
+void image(ArrayReader& reader, const pmix_info_t& info) {
+    Constraint constraint{.op = Constraint::Op::properties, .values = {"image=" + read_name(info)}};
+    reader.reading.budget.spend(constraint);
+    reader.accumulate(reader.level.required).push_back(std::move(constraint));
+}
+
+void begin(ArrayReader& reader, const pmix_info_t& info) {
+    reader.give(reader.top.begin, read_begin_time(info, reader.reading.now));
+}
+
+/// For a flag that asks for what allot always does.
+void always(ArrayReader& reader, const pmix_info_t& info) {
+    if (!read_flag(info))
+        reader.pass_over(info);
+}
+
+/// The kinds are MPI 4.1's, such as "system" and "cuda:device".
+void host_memory(ArrayReader&, const pmix_info_t& info) {
+    const std::string kinds = lower_case(read_text(info));
+    for (const std::string_view kind : split(kinds, ',')) {
+        if (kind != "system" && kind != "mpi" && !kind.starts_with("mpi:") &&
+            !kind.ends_with(":host")) {
+            throw Refusal(PMIX_ERR_NOT_SUPPORTED,
+                          fmt::format("PMIX_MEM_ALLOC_KIND: {} is not the host's memory; ask for a "
+                                      "GPU's memory with allot.gpu_requires",
+                                      quote(kind)));
+        }
+    }
+}
+
 void fabric(ArrayReader& reader, const pmix_info_t& info) {
     reader.give(reader.level.fabric, true);
     ArrayReader{reader.directive, Place::fabric, reader.reading, reader.top, reader.level}.read(
@@ -102,10 +138,13 @@ void fabric(ArrayReader& reader, const pmix_info_t& info) {
 }
 
 using enum Directive;
-constexpr SetOf every{create, extend, release, reacquire, cancel, drain, undrain};
-constexpr SetOf existing{extend, release, reacquire, cancel};
+constexpr SetOf every{create, extend,  release,    reacquire, cancel,
+                      drain,  undrain, start_step, end_step};
+constexpr SetOf existing{extend, release, reacquire, cancel, start_step, end_step};
+constexpr SetOf waiting{create, extend, reacquire};
 constexpr SetOf asking{create, extend};
 constexpr SetOf counting{create, extend, release, reacquire};
+constexpr SetOf counting_slots{create, extend, release, reacquire, start_step};
 constexpr SetOf naming{create, extend, release, reacquire, drain, undrain};
 
 constexpr SetOf top{Place::request};
@@ -118,8 +157,8 @@ constexpr SetOf of_fabric{Place::request, Place::nodes, Place::fabric};
 
 // clang-format off
 constexpr auto table = std::to_array<Attribute>({
-    {STANDARD(PMIX_ALLOC_NUM_NODES), "number", counting, of_nodes,
-        value<&Level::node_count, read_positive>},
+    {STANDARD(PMIX_ALLOC_NUM_NODES), "count", counting, of_nodes,
+        value<&Level::node_count, read_count>},
     {STANDARD(PMIX_ALLOC_NODE_LIST), "hosts", naming, of_nodes,
         list<&Level::nodes, read_hosts>},
     {STANDARD(PMIX_HOST), "hosts", naming, of_nodes,
@@ -127,8 +166,9 @@ constexpr auto table = std::to_array<Attribute>({
     {STANDARD(PMIX_HOSTFILE), "text", naming, of_nodes,
         list<&Level::nodes, read_hostfile>},
     {"PMIX_ALLOC_EXCLUDE", key_exclude, "hosts", asking, of_nodes, exclude},
-    {OWN("allot.requires"), "text", asking, of_nodes, require},
-    {OWN("allot.exclusive"), "flag", asking, of_nodes,
+    {OWN(ALLOT_REQUIRES), "text", asking, of_nodes, require},
+    {"PMIX_ALLOC_IMAGE", "pmix.alloc.image", "name", asking, of_nodes, image},
+    {OWN(ALLOT_EXCLUSIVE), "flag", asking, of_nodes,
         value<&Level::exclusive, read_flag>},
 
     {STANDARD(PMIX_ALLOC_NUM_CPUS), "number", counting, of_nodes,
@@ -137,24 +177,25 @@ constexpr auto table = std::to_array<Attribute>({
         list<&Level::cpus_on_node, read_cpu_counts>},
     {STANDARD(PMIX_ALLOC_CPU_LIST), "list", counting, of_nodes,
         list<&Level::cpu_lists, read_cpu_lists>},
-    {OWN("allot.hwthreads"), "flag", counting, of_nodes,
+    {OWN(ALLOT_HWTHREADS), "flag", counting, of_nodes,
         value<&Level::hwthreads, read_flag>},
 
-    {STANDARD(PMIX_NUM_SLOTS), "count", counting, of_slots,
+    {STANDARD(PMIX_NUM_SLOTS), "count", counting_slots, of_slots,
         value<&Level::slot_count, read_count>},
     {STANDARD(PMIX_CPUS_PER_PROC), "count", asking, of_slots,
         value<&Level::cpus_per_slot, read_count>},
     {STANDARD(PMIX_ALLOC_MEM_SIZE), "size", asking, of_slots,
         value<&Level::memory, read_size>},
-    {OWN("allot.gpus"), "number", asking, of_slots,
+    {"PMIX_MEM_ALLOC_KIND", "pmix.alloc.mkind", "text", asking, of_slots, host_memory},
+    {OWN(ALLOT_GPUS), "number", asking, of_slots,
         value<&Level::gpus, read_natural>},
-    {OWN("allot.storage"), "size", asking, of_slots,
+    {OWN(ALLOT_STORAGE), "size", asking, of_slots,
         value<&Level::storage, read_size>},
     {STANDARD(PMIX_STORAGE_ACCESSIBILITY), "bits", asking, of_slots,
         value<&Level::reach, read_reach>},
     {STANDARD(PMIX_STORAGE_MEDIUM), "bits", asking, of_slots,
         value<&Level::media, read_media>},
-    {OWN("allot.label"), "name", counting, of_slots,
+    {OWN(ALLOT_LABEL), "name", counting_slots, of_slots,
         value<&Level::label, read_name>},
 
     {STANDARD(PMIX_ALLOC_FABRIC_TYPE), "name", asking, of_fabric,
@@ -163,9 +204,9 @@ constexpr auto table = std::to_array<Attribute>({
         value<&Level::bandwidth, read_bandwidth>},
     {STANDARD(PMIX_ALLOC_FABRIC), "array", asking, of_nodes, fabric},
 
-    {OWN("allot.slot"), "array", asking, of_nodes, nested<&ArrayReader::shapes>},
-    {OWN("allot.nodes"), "array", asking, top, nested<&ArrayReader::groups>},
-    {OWN("allot.jobspec"), "text", asking, top, term<&TopLevel::jobspec, read_text>},
+    {OWN(ALLOT_SLOT), "array", asking, of_nodes, nested<&ArrayReader::shapes>},
+    {OWN(ALLOT_NODES), "array", asking, top, nested<&ArrayReader::groups>},
+    {OWN(ALLOT_JOBSPEC), "text", asking, top, term<&TopLevel::jobspec, read_text>},
 
     {STANDARD(PMIX_ALLOC_TIME), "time", asking, top, term<&TopLevel::duration, read_seconds>},
     {"PMIX_ALLOC_WARN_TIMEOUT", key_warning, "time", asking, top,
@@ -173,15 +214,67 @@ constexpr auto table = std::to_array<Attribute>({
     {STANDARD(PMIX_ALLOC_QUEUE), "name", asking, top, term<&TopLevel::queue, read_name>},
     {STANDARD(PMIX_IMMEDIATE), "flag", every, top, term<&TopLevel::immediate, read_flag>},
     {STANDARD(PMIX_TIMEOUT), "time", every, top, term<&TopLevel::timeout, read_seconds>},
-    {OWN("allot.ephemeral"), "flag", asking, top, term<&TopLevel::ephemeral, read_flag>},
+    {OWN(ALLOT_EPHEMERAL), "flag", asking, top, term<&TopLevel::ephemeral, read_flag>},
+    {"PMIX_ALLOC_INHERITANCE", key_inheritance, "number", asking, top,
+        term<&TopLevel::inheritance, read_inheritance>},
+    {"PMIX_ALLOC_CHILD_SEP", "pmix.alloc.sep", "flag", asking, top, always},
+    {"PMIX_ALLOC_WAIT_ALL_NODES", "pmix.alloc.waitall", "flag", asking, top, always},
+    {"PMIX_ALLOC_NOSHELL", "pmix.alloc.noshell", "flag", asking, top, always},
 
+    {"PMIX_ALLOC_BEGIN", key_begin, "date", asking, top, begin},
+    {"PMIX_ALLOC_DEPENDENCY", key_dependency, "ids", asking, top,
+        term<&TopLevel::after, read_dependencies>},
+    {"PMIX_ALLOC_NOT_WAITING", key_not_waiting, "flag", asking, top,
+        term<&TopLevel::no_wait, read_flag>},
+    {OWN(ALLOT_WATCH), "flag", waiting, top, term<&TopLevel::watch, read_flag>},
+    {OWN(ALLOT_PRIORITY), "number", asking, top, term<&TopLevel::priority, read_priority>},
+    {"PMIX_ALLOC_PREEMPTIBLE", key_preemptible, "flag", {create}, top,
+        term<&TopLevel::preemptible, read_flag>},
+    {OWN(ALLOT_ELASTIC), "flag", {create}, top, term<&TopLevel::elastic, read_flag>},
+    {"PMIX_ALLOC_TARGET", key_target, "name", {create}, top, term<&TopLevel::target, read_name>},
+    {"PMIX_ALLOC_SHARE", key_share, "flag", {create}, top, term<&TopLevel::share, read_flag>},
+
+    {OWN(ALLOT_COMMAND), "text", {create, start_step}, top, term<&TopLevel::command, read_command>},
+    {OWN(ALLOT_STEP), "number", {end_step}, top, term<&TopLevel::step, read_positive>},
+    {OWN(ALLOT_RANKS), "list", {end_step}, top, term<&TopLevel::ranks, read_ids>},
+
+    {STANDARD(PMIX_SESSION_ID), "number", existing, top, term<&TopLevel::session, read_natural>},
     {STANDARD(PMIX_ALLOC_REQ_ID), "name", every, top, term<&TopLevel::request_id, read_name>},
     {STANDARD(PMIX_ALLOC_ID), "name", existing, top, term<&TopLevel::allocation_id, read_id>},
     {"PMIX_ALLOC_LEND", key_lend, "time", {release}, top, term<&TopLevel::lend, read_seconds>},
-    {OWN("allot.key"), "name", every, top, term<&TopLevel::operator_key, read_id>},
-    {OWN("allot.reason"), "name", {drain}, top, term<&TopLevel::reason, read_name>},
+    {OWN(ALLOT_KEY), "name", every, top, term<&TopLevel::operator_key, read_id>},
+    {OWN(ALLOT_REASON), "name", {drain}, top, term<&TopLevel::reason, read_name>},
+});
+
+/// A key that allot does not act on, and the directives under which that can do no harm.
+struct Harmless {
+    std::string_view key;
+    SetOf<Directive> directives;
+};
+
+constexpr auto harmless = std::to_array<Harmless>({
+    // What libraries and launchers add, and what an answer has when it is handed back.
+    {PMIX_USERID, every}, {PMIX_GRPID, every}, {"pmix.requestor", every}, {ALLOT_IGNORED, every},
+    {PMIX_SESSION_ID, {create}},
+    // Terms that mean nothing once an allocation exists, or when it shrinks.
+    {key_preemptible, existing}, {key_share, existing}, {key_inheritance, existing},
+    {key_not_waiting, existing}, {"pmix.alloc.sep", existing}, {"pmix.alloc.waitall", existing},
+    {"pmix.alloc.noshell", existing},
+    // The business of whoever starts the processes.
+    {"pmix.ssn.sig", every}, {"pmix.gpu.support", every},
+    // Details of fabrics and file systems that no cluster's description has.
+    {PMIX_ALLOC_FABRIC_ID, asking}, {PMIX_ALLOC_FABRIC_ENDPTS, asking},
+    {PMIX_ALLOC_FABRIC_ENDPTS_NODE, asking}, {PMIX_ALLOC_FABRIC_PLANE, asking},
+    {PMIX_ALLOC_FABRIC_QOS, asking}, {PMIX_ALLOC_FABRIC_SEC_KEY, asking},
+    {PMIX_STORAGE_PERSISTENCE, asking}, {PMIX_STORAGE_ACCESS_TYPE, asking},
+    {PMIX_STORAGE_TYPE, asking}, {PMIX_STORAGE_PATH, asking},
 });
 // clang-format on
+
+bool is_harmless(std::string_view key, Directive directive) {
+    const auto* found = std::ranges::find(harmless, key, &Harmless::key);
+    return found != harmless.end() && found->directives.contains(directive);
+}
 
 #undef STANDARD
 #undef OWN
@@ -203,12 +296,12 @@ void ArrayReader::read(Infos infos) {
 void ArrayReader::read_entry(const pmix_info_t& info) {
     const std::string_view key = key_of(info);
     current = std::ranges::find(table, key, &Attribute::key);
-    if (current == table.end()) {
-        if (is_required(info)) {
-            throw Refusal(PMIX_ERR_NOT_SUPPORTED,
-                          fmt::format("{} is required but not supported{}", quote(key),
-                                      suggestion(key, supported_attributes())));
-        }
+    const bool is_known = current != table.end();
+    if (!(is_known && current->directives.contains(directive)) && is_harmless(key, directive))
+        return pass_over(info);
+    if (!is_known) {
+        pass_over(info);
+        top.unknown.emplace(key);
         return;
     }
     try {
@@ -217,6 +310,18 @@ void ArrayReader::read_entry(const pmix_info_t& info) {
     } catch (const InputError& error) {
         throw InputError(fmt::format("{}: {}", current->name, error.what()));
     }
+}
+
+void ArrayReader::pass_over(const pmix_info_t& info) const {
+    const std::string_view key = key_of(info);
+    if (is_required(info)) {
+        throw Refusal(PMIX_ERR_NOT_SUPPORTED,
+                      fmt::format("{} is required but not supported{}", quote(key),
+                                  suggestion(key, supported_attributes())));
+    }
+    top.ignored.emplace(key);
+    if (top.ignored.size() > max_ignored_keys)
+        throw InputError(fmt::format("more than {} of the keys are unknown", max_ignored_keys));
 }
 
 // No array may hold its own kind, which also bounds the nesting.

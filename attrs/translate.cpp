@@ -113,6 +113,8 @@ private:
             refuse_together(first_cpu_total(group), "allot.slot",
                             "each shape has its own PMIX_NUM_SLOTS and PMIX_CPUS_PER_PROC");
         }
+        if (group.node_count && group.node_count->is_range())
+            return add_range(group, *group.node_count, std::move(where));
         const std::int64_t nodes = count_nodes(group);
         const std::vector<Run> runs = spread(group, nodes);
         if (nodes == 0) {
@@ -134,9 +136,25 @@ private:
             // Reading the lists paid for one copy.
             if (&run != &runs.front())
                 budget_.spend(where);
-            ask_for_nodes(jobspec_.resources, group, run.nodes, run.share, where);
+            ask_for_nodes(jobspec_.resources, group, Count::exactly(run.nodes), run.share, where);
             count_new_requests();
         }
+    }
+
+    void add_range(const Level& group, const Count& range, Constraint where) {
+        const std::string_view remedy = "say what each node has, with allot.slot or with a single "
+                                        "entry in PMIX_ALLOC_NUM_CPU_LIST";
+        refuse_together(first_given(group.cpu_count, group.slot_count), "a range of nodes", remedy);
+        if ((group.cpus_on_node && group.cpus_on_node->size() > 1) ||
+            (group.cpu_lists && group.cpu_lists->size() > 1))
+            refuse_together(first_cpu_total(group), "a range of nodes", remedy);
+        if (group.nodes) {
+            note_names(group, *group.nodes, count_nodes(group));
+            where = both(std::move(where), on_hosts(*group.nodes));
+        }
+        ask_for_nodes(jobspec_.resources, group, range, spread(group, 1).front().share,
+                      std::move(where));
+        count_new_requests();
     }
 
     /// Nodes with the same share become one request, wherever they stand in the list.
@@ -152,7 +170,7 @@ private:
         for (auto& [share, hosts] : alike) {
             const std::int64_t nodes = std::ssize(hosts);
             budget_.spend(where);
-            ask_for_nodes(jobspec_.resources, group, nodes, share,
+            ask_for_nodes(jobspec_.resources, group, Count::exactly(nodes), share,
                           both(where, on_hosts(std::move(hosts))));
             count_new_requests();
         }

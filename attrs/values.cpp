@@ -1,5 +1,6 @@
 #include "attrs/values.hpp"
 
+#include "attrs/begin_time.hpp"
 #include "matcher/text/duration.hpp"
 #include "matcher/text/error.hpp"
 #include "matcher/text/words.hpp"
@@ -9,9 +10,12 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <limits>
 
 namespace allot::attrs {
 namespace {
+
+constexpr std::size_t max_dependencies = 10'000;
 
 struct Bit {
     std::string_view word;
@@ -97,6 +101,42 @@ std::string read_word(const pmix_info_t& info) {
     return lower_case(trim(read_name(info)));
 }
 
+std::string read_command(const pmix_info_t& info) {
+    constexpr std::size_t kept_bytes = 1024;
+    return std::string{first_bytes(read_text(info), kept_bytes)};
+}
+
+std::vector<std::string> read_dependencies(const pmix_info_t& info) {
+    if (info.value.type != PMIX_STRING)
+        return {read_id(info)};
+    std::vector<std::string> ids;
+    for (const std::string_view entry : split(read_text(info), ',')) {
+        std::vector<std::string_view> words = split(entry, ':');
+        if (words.size() > 1 && lower_case(words.front()) == "afterok")
+            words.erase(words.begin());
+        for (std::string_view word : words) {
+            // What follows a dot is an allocation's secret, which no message may show.
+            const std::string_view bare = take_until(word, '.');
+            const std::int64_t number = to_integer(bare).value_or(0);
+            if (number < 1) {
+                throw InputError(fmt::format(
+                    "expected allocation ids, as in 17,18 or afterok:17:18, not {}", quote(bare)));
+            }
+            ids.push_back(std::to_string(number));
+        }
+        if (ids.size() > max_dependencies)
+            throw InputError(fmt::format("names more than {} allocations", max_dependencies));
+    }
+    if (ids.empty())
+        throw InputError("is empty");
+    return ids;
+}
+
+std::int64_t read_priority(const pmix_info_t& info) {
+    using Range = std::numeric_limits<std::int32_t>;
+    return checked(read_integer(info), Range::min(), Range::max());
+}
+
 std::int64_t read_positive(const pmix_info_t& info) {
     return checked(read_integer(info), 1, limits::count);
 }
@@ -125,8 +165,30 @@ std::int64_t read_bandwidth(const pmix_info_t& info) {
 }
 
 double read_seconds(const pmix_info_t& info) {
-    const double seconds = is_phrase(info) ? parse_duration(read_text(info)) : read_number(info);
-    return checked(seconds, 0, limits::seconds);
+    const bool is_text = info.value.type == PMIX_STRING;
+    return checked(is_text ? parse_duration(read_text(info)) : read_number(info), 0,
+                   limits::seconds);
+}
+
+double read_begin_time(const pmix_info_t& info, double now) {
+    const bool is_text = info.value.type == PMIX_STRING;
+    const double time = is_text ? parse_begin_time(read_text(info), now) : read_number(info);
+    if (time > now + limits::seconds)
+        throw InputError("is more than 100 years from now");
+    return std::max(time, 0.0);
+}
+
+IdSet read_ids(const pmix_info_t& info) {
+    const bool is_text = info.value.type == PMIX_STRING;
+    IdSet ids = IdSet::parse(is_text ? read_text(info) : std::to_string(read_natural(info)));
+    if (ids.empty())
+        throw InputError("is empty");
+    return ids;
+}
+
+Inheritance read_inheritance(const pmix_info_t& info) {
+    return static_cast<Inheritance>(
+        checked(read_integer(info), 1, static_cast<int>(Inheritance::child_then_session)));
 }
 
 Reach read_reach(const pmix_info_t& info) {

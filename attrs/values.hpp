@@ -31,6 +31,7 @@ private:
 /// What the readers of one request share.
 struct Reading {
     uid_t caller;
+    double now;
     Budget budget;
 };
 
@@ -40,6 +41,9 @@ enum class Reach : std::uint8_t { node, rack, cluster };
 /// The value of the `reach` property on such storage.
 std::string_view name_of(Reach reach);
 
+/// The values of PMIX_ALLOC_INHERITANCE, which says what happens when the owner's namespace ends.
+enum class Inheritance : std::uint8_t { none = 1, child, session, child_then_session };
+
 /// Short text that is not blank.
 std::string read_name(const pmix_info_t& info);
 /// A name, or a bare number.
@@ -47,6 +51,12 @@ std::string read_id(const pmix_info_t& info);
 /// A name whose letter case does not matter.
 std::string read_word(const pmix_info_t& info);
 
+/// Any text, cut short if it is long.
+std::string read_command(const pmix_info_t& info);
+/// Bare ids, from "17,18" or Slurm's "afterok:17:18".
+std::vector<std::string> read_dependencies(const pmix_info_t& info);
+
+std::int64_t read_priority(const pmix_info_t& info);
 std::int64_t read_positive(const pmix_info_t& info);
 std::int64_t read_natural(const pmix_info_t& info);
 /// A positive number, or a range as text.
@@ -56,6 +66,11 @@ Amount read_size(const pmix_info_t& info);
 /// Mb/s, rounded up.
 std::int64_t read_bandwidth(const pmix_info_t& info);
 double read_seconds(const pmix_info_t& info);
+/// Seconds since 1970, from a number of them or from text such as "noon".
+double read_begin_time(const pmix_info_t& info, double now);
+/// One number, or some as text: "0-3,8".
+IdSet read_ids(const pmix_info_t& info);
+Inheritance read_inheritance(const pmix_info_t& info);
 
 /// A PMIX_STORAGE_ACCESSIBILITY_* bit, or its last word.
 Reach read_reach(const pmix_info_t& info);
