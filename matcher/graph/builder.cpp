@@ -160,6 +160,8 @@ Handle ClusterBuilder::add(const Resource& resource) {
                                          .location = host};
     check_word(host ? "host name" : "name", record.name, host ? "/ ,[]" : "/");
     add_vertex(record, tree_->graph);
+    if (!resource.gpus.empty())
+        std::ranges::sort(tree_->gpus_of_host[vertex] = resource.gpus);
     for (const Resource& child : resource.contents)
         add(vertex, child);
     return vertex;

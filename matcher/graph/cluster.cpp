@@ -1,6 +1,8 @@
 #include "matcher/graph/cluster.hpp"
 
 #include "matcher/text/error.hpp"
+#include "matcher/text/hostname.hpp"
+#include "matcher/text/words.hpp"
 
 #include <fmt/core.h>
 
@@ -32,8 +34,8 @@ Cluster::Cluster(std::vector<Type> types, std::vector<Layout> layouts, std::vect
     : types_(std::move(types)), layouts_(std::move(layouts)), kinds_(std::move(kinds)),
       locations_(std::move(locations)), queues_(std::move(queues)) {
     const auto named = [this](std::string_view type) { return find_type(type).value_or(no_type); };
-    known_ = {named("node"),     named("socket"), named("numa"),   named("core"),
-              named("hwthread"), named("gpu"),    named("memory"), named("ssd")};
+    known_ = {named("node"), named("socket"), named("numa"), named("core"), named("hwthread"),
+              named("gpu"),  named("memory"), named("ssd"),  named("nic")};
 
     locations_by_name_.reserve(locations_.size());
     for (LocationId id = 0; id < locations_.size(); ++id) {
@@ -44,6 +46,9 @@ Cluster::Cluster(std::vector<Type> types, std::vector<Layout> layouts, std::vect
             !is_new)
             throw InputError(fmt::format("two hosts are named '{}': {} and {}", locations_[id].name,
                                          path({known->second}), path({id})));
+        if (std::string name = canonical_host_name(locations_[id].name);
+            name != locations_[id].name || name.find('.') != std::string::npos)
+            hosts_by_canonical_name_.emplace(std::move(name), id);
     }
     for (LocationId id = 0; id < locations_.size(); ++id)
         if (!is_host(id))
@@ -67,6 +72,12 @@ const Properties& Cluster::properties(Vertex vertex) const {
 
 bool Cluster::is_down(Vertex vertex) const {
     return kind_of(vertex.location).down || part(vertex).down;
+}
+
+const GpuIdentity* Cluster::gpu_identity(LocationId host, std::int64_t gpu) const {
+    const std::vector<GpuIdentity>& gpus = locations_[host].gpus;
+    const auto found = std::ranges::lower_bound(gpus, gpu, {}, &GpuIdentity::gpu);
+    return found != gpus.end() && found->gpu == gpu ? &*found : nullptr;
 }
 
 std::string Cluster::path(Vertex vertex) const {
@@ -131,6 +142,44 @@ std::optional<LocationId> Cluster::find_location(std::string_view name) const {
 std::optional<LocationId> Cluster::find_host(std::string_view name) const {
     const std::optional<LocationId> location = find_location(name);
     return location && is_host(*location) ? location : std::nullopt;
+}
+
+std::optional<LocationId> Cluster::resolve_host(std::string_view name) const {
+    if (const std::optional<LocationId> exact = find_host(name))
+        return exact;
+    std::optional<LocationId> found;
+    const auto consider = [&](LocationId host) {
+        if (!same_host(name, locations_[host].name))
+            return;
+        if (found && *found != host)
+            throw InputError(fmt::format("the host name {} is ambiguous: it may be {} or {}",
+                                         quote(name), locations_[*found].name,
+                                         locations_[host].name));
+        found = host;
+    };
+    const auto& index = hosts_by_canonical_name_;
+    const std::string wanted = canonical_host_name(name);
+    for (std::string_view form = wanted;; form = form.substr(0, form.rfind('.'))) {
+        if (const std::optional<LocationId> host = find_host(form))
+            consider(*host);
+        for (auto [at, end] = index.equal_range(form); at != end; ++at)
+            consider(at->second);
+        if (found && form.size() == wanted.size())
+            return found;
+        if (form.find('.') == std::string_view::npos)
+            break;
+    }
+    const std::string stem = wanted + '.';
+    if (!is_address(wanted))
+        for (auto at = index.lower_bound(stem); at != index.end() && at->first.starts_with(stem);
+             ++at)
+            consider(at->second);
+    return found;
+}
+
+std::optional<LocationId> Cluster::resolve_location(std::string_view name) const {
+    const std::optional<LocationId> exact = find_location(name);
+    return exact ? exact : resolve_host(name);
 }
 
 } // namespace allot

@@ -6,6 +6,7 @@
 
 #include <cstdint>
 #include <limits>
+#include <map>
 #include <optional>
 #include <span>
 #include <string>
@@ -54,7 +55,7 @@ struct Type {
 
 /// The types that mean something to the rules, the policy or the answers.
 struct KnownTypes {
-    TypeId node, socket, numa, core, hwthread, gpu, memory, ssd;
+    TypeId node, socket, numa, core, hwthread, gpu, memory, ssd, nic;
 };
 
 struct Part {
@@ -90,13 +91,24 @@ struct Kind {
     auto operator<=>(const Kind&) const = default;
 };
 
+/// What tells one GPU from the others of its model. It is kept with the host, and not among the
+/// part's properties, so that hosts with like hardware still share a layout.
+struct GpuIdentity {
+    std::int64_t gpu = 0; ///< the part's id
+    std::string uuid;     ///< as its vendor's visibility variable takes it; empty if unknown
+    std::string bus_id;   ///< "0000:3b:00.0"; empty if unknown
+
+    auto operator<=>(const GpuIdentity&) const = default;
+};
+
 struct Location {
     KindId kind = 0;
     LocationId parent = no_location;
     LocationId end = 0; ///< one past its last descendant
     std::string name;
     std::int64_t id = -1;
-    std::int64_t rank = -1; ///< of a host; unique
+    std::int64_t rank = -1;        ///< of a host; unique
+    std::vector<GpuIdentity> gpus; ///< of a host, where known; in order of id
 };
 
 struct Vertex {
@@ -122,7 +134,7 @@ class Cluster {
 public:
     /// Throws InputError if two hosts share a name or a rank.
     Cluster(std::vector<Type> types, std::vector<Layout> layouts, std::vector<Kind> kinds,
-            std::vector<Location> locations, std::vector<Queue> queues);
+            std::vector<Location> locations, std::vector<Queue> queues = {});
 
     const std::vector<Type>& types() const { return types_; }
     const KnownTypes& known() const { return known_; }
@@ -143,14 +155,22 @@ public:
     const std::string& name(Vertex vertex) const;
     const Properties& properties(Vertex vertex) const;
     bool is_down(Vertex vertex) const;
+    /// Null if nothing is known of the host's GPU with that id.
+    const GpuIdentity* gpu_identity(LocationId host, std::int64_t gpu) const;
 
     /// "/c0/rack0/n0/socket0/core0"
     std::string path(Vertex vertex) const;
     std::optional<Vertex> find_path(std::string_view path) const;
     std::optional<TypeId> find_type(std::string_view name) const;
-    /// Any location of that name, hosts first. Takes constant time.
+    /// Any location of exactly that name, hosts first. Takes constant time.
     std::optional<LocationId> find_location(std::string_view name) const;
     std::optional<LocationId> find_host(std::string_view name) const;
+
+    /// For a name that a user or another program gave: the host of exactly that name, or else the
+    /// one for which same_host() holds. Throws InputError, which names two, if there are several.
+    std::optional<LocationId> resolve_host(std::string_view name) const;
+    /// As resolve_host, but a rack or other location of exactly that name is found too.
+    std::optional<LocationId> resolve_location(std::string_view name) const;
 
 private:
     struct NameHash : std::hash<std::string_view> {
@@ -167,6 +187,8 @@ private:
     std::vector<Queue> queues_;
     std::vector<LocationId> hosts_;
     std::unordered_map<std::string, LocationId, NameHash, std::equal_to<>> locations_by_name_;
+    /// By canonical name, the hosts whose names have a domain or are not canonical.
+    std::multimap<std::string, LocationId, std::less<>> hosts_by_canonical_name_;
 };
 
 } // namespace allot

@@ -110,6 +110,8 @@ private:
         const auto id = static_cast<LocationId>(locations_.size());
         locations_.push_back(
             {.parent = parent, .name = record.name, .id = record.id, .rank = record.rank});
+        if (const auto known = tree_.gpus_of_host.find(vertex); known != tree_.gpus_of_host.end())
+            locations_.back().gpus = known->second;
 
         const KnownLayout& layout = layout_of(record);
         Kind kind{layout.id, record.traits->properties, record.host, record.down || inside_down};

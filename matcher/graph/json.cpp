@@ -4,6 +4,10 @@
 
 #include <nlohmann/json.hpp>
 
+namespace allot {
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(GpuIdentity, gpu, uuid, bus_id)
+} // namespace allot
+
 namespace nlohmann {
 
 template <>
@@ -28,9 +32,13 @@ struct adl_serializer<allot::Location> {
     static void to_json(json& out, const allot::Location& location) {
         out = json::array({location.kind, location.parent, location.end, location.name, location.id,
                            location.rank});
+        if (!location.gpus.empty())
+            out.push_back(location.gpus);
     }
     static void from_json(const json& in, allot::Location& location) {
         location = {in.at(0), in.at(1), in.at(2), in.at(3), in.at(4), in.at(5)};
+        if (in.size() > 6)
+            in.at(6).get_to(location.gpus);
     }
 };
 

@@ -16,6 +16,7 @@ struct Resource {
     bool down = false;
     IdSet cpuset;
     std::vector<Resource> contents;
+    std::vector<GpuIdentity> gpus; ///< of a host
 
     /// The reference lasts until the next is added.
     Resource& add(Resource child) { return contents.emplace_back(std::move(child)); }

@@ -4,6 +4,7 @@
 
 #include <boost/graph/adjacency_list.hpp>
 
+#include <map>
 #include <set>
 
 // The unfolded tree, private to this folder.
@@ -40,6 +41,7 @@ struct ContainmentTree {
     Graph graph;
     std::vector<Type> types;
     std::set<Traits> traits;
+    std::map<Handle, std::vector<GpuIdentity>> gpus_of_host;
 
     /// For messages, so it may be asked of a graph that is no tree.
     std::string path(Handle vertex) const;

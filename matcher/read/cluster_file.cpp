@@ -52,8 +52,8 @@ Queue read_queue(const Value& entry) {
         entry.refuse("a queue's name is letters, digits, '.' and '_', with '-' between them");
     if (entry.is_null())
         return queue;
-    entry.allow_keys(
-        {"requires", "max_nodes", "max_cores", "max_gpus", "max_time", "default_time", "default"});
+    entry.allow_keys({"requires", "max_nodes", "max_cores", "max_gpus", "max_time", "default_time",
+                      "default", "priority", "near"});
     const auto limit = [&](std::string_view key) {
         const std::optional<Value> value = entry.find(key);
         return value ? value->integer(1, limits::count) : 0;
@@ -96,7 +96,7 @@ public:
         if (const auto version = root.find("version"); version && version->integer() != 1)
             version->refuse("this release of allot reads only version 1");
         root.allow_keys({"version", "name", "hardware", "down", "queues", "properties", "nodes",
-                         "racks", "rabbits", "groups", "ssd", "pools"});
+                         "racks", "rabbits", "groups", "ssd", "pools", "expires"});
         if (!root.find("version"))
             root.refuse("a cluster file must say 'version: 1'");
         if (const std::optional<Value> hardware = root.find("hardware"))
@@ -255,8 +255,11 @@ private:
 
 } // namespace
 
-Cluster read_cluster_file(const Value& root, const std::string& origin) {
-    return ClusterFile(origin).read(root);
+Description read_cluster_file(const Value& root, const std::string& origin) {
+    Description description{ClusterFile(origin).read(root)};
+    if (const std::optional<Value> expires = root.find("expires"))
+        description.expiration = expires->number();
+    return description;
 }
 
 } // namespace allot

@@ -1,21 +1,22 @@
 #pragma once
 
-#include "matcher/graph/cluster.hpp"
+#include "matcher/read/read.hpp"
 #include "matcher/text/document.hpp"
 #include "matcher/text/limits.hpp"
 
 #include <fmt/core.h>
 
-// The readers that read_cluster chooses from. Each throws InputError, which names file and place.
+// The readers that read_description chooses from. Each throws InputError, which names file and
+// place.
 
 namespace allot {
 
 /// Nothing, if `text` is not JSON with a graph at its top or in R's `scheduling`.
 std::optional<Cluster> read_jgf(std::string_view text, const std::string& origin);
 
-Cluster read_r_version_1(const Value& root, const std::string& origin);
+Description read_r_version_1(const Value& root, const std::string& origin);
 
-Cluster read_cluster_file(const Value& root, const std::string& origin);
+Description read_cluster_file(const Value& root, const std::string& origin);
 
 /// Runs `step`, and puts `origin` in front of any InputError that it throws.
 template <typename Step>

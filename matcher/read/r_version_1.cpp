@@ -52,7 +52,7 @@ std::map<std::int64_t, Rank> read_ranks(const Value& execution, std::size_t host
 
 } // namespace
 
-Cluster read_r_version_1(const Value& root, const std::string& origin) {
+Description read_r_version_1(const Value& root, const std::string& origin) {
     root.at("version").integer(1, 1);
     const Value execution = root.at("execution");
     const std::vector<std::string> names = read_names(execution.at("nodelist"));
@@ -73,7 +73,10 @@ Cluster read_r_version_1(const Value& root, const std::string& origin) {
         const auto host = rank.entry.placing_errors([&] { return builder.add(cluster, node); });
         builder.share_parts(host, first_of_entry.try_emplace(rank.entry_index, host).first->second);
     }
-    return within(origin, [&] { return builder.build(); });
+    Description description{within(origin, [&] { return builder.build(); })};
+    if (const std::optional<Value> end = execution.find("expiration"); end && end->number() > 0)
+        description.expiration = end->number();
+    return description;
 }
 
 } // namespace allot

@@ -61,27 +61,38 @@ Cluster read_folder(const std::string& folder) {
 
 } // namespace
 
-Cluster read_cluster(const std::string& path) {
+Description read_description(const std::string& path) {
     if (path.empty())
-        return within("this machine", [] { return cluster_of(this_node()); });
+        return {within("this machine", [] { return cluster_of(this_node()); })};
     if (std::error_code ignored; fs::is_directory(path, ignored))
-        return read_folder(path);
-    return parse_cluster(read_file(path), path);
+        return {read_folder(path)};
+    return parse_description(read_file(path), path);
+}
+
+Description parse_description(std::string_view text, const std::string& origin) {
+    text = without_byte_order_mark(text);
+    if (trim(text).starts_with('<'))
+        return {within(origin, [&] { return cluster_of(node_from_xml(text)); })};
+    if (std::optional<Cluster> graph = read_jgf(text, origin))
+        return {std::move(*graph)};
+
+    auto document = std::make_shared<const Document>(text, origin);
+    const Value root = document->root();
+    if (!root.is_map())
+        root.refuse("expected a cluster file, hwloc XML, JGF or R version 1");
+    if (root.find("execution"))
+        return read_r_version_1(root, origin);
+    Description description = read_cluster_file(root, origin);
+    description.policy = std::move(document);
+    return description;
+}
+
+Cluster read_cluster(const std::string& path) {
+    return read_description(path).cluster;
 }
 
 Cluster parse_cluster(std::string_view text, const std::string& origin) {
-    text = without_byte_order_mark(text);
-    if (trim(text).starts_with('<'))
-        return within(origin, [&] { return cluster_of(node_from_xml(text)); });
-    if (std::optional<Cluster> graph = read_jgf(text, origin))
-        return std::move(*graph);
-
-    const Document document(text, origin);
-    const Value root = document.root();
-    if (!root.is_map())
-        root.refuse("expected a cluster file, hwloc XML, JGF or R version 1");
-    return root.find("execution") ? read_r_version_1(root, origin)
-                                  : read_cluster_file(root, origin);
+    return parse_description(text, origin).cluster;
 }
 
 } // namespace allot
