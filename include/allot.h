@@ -222,6 +222,25 @@ typedef struct allot_host {
                    const pmix_info_t info[], size_t ninfo);
 } allot_host_t;
 
+/* A parent is a scheduler from which the host can get more nodes, such as the site's Slurm. The
+ * plugin decides how many nodes it needs and when they go back, and the host talks to the parent.
+ * The callbacks follow the rules of allot_host_t, and all three are required. Lists of nodes are
+ * host lists, such as "n[0-3],n8". */
+typedef struct allot_parent {
+    size_t size; /* sizeof(allot_parent_t) */
+    void* context;
+    size_t max_nodes; /* the most nodes to hold from the parent, or have asked for, at one time */
+    double linger;    /* seconds for which such a node may be idle before it goes back */
+
+    /* Asks for any `count` whole nodes among `candidates`. Unless the request is withdrawn, the
+     * host answers it later with `join` or `decline`. */
+    void (*request)(void* context, uint64_t request, size_t count, const char* candidates);
+    /* The request's nodes are no longer needed. */
+    void (*withdraw)(void* context, uint64_t request);
+    /* These nodes have left the cluster, and nothing is held on them. */
+    void (*give_back)(void* context, const char* nodes);
+} allot_parent_t;
+
 /* Where a function has `error` and `error_size`, a failure writes there one sentence for a person,
  * cut to fit and always terminated. `error` may be NULL. */
 typedef struct allot_plugin_table {
@@ -278,6 +297,28 @@ typedef struct allot_plugin_table {
 
     /* Acts on every deadline that has passed. Only a host that sets `now` needs this. */
     pmix_status_t (*tick)(allot_t* allot);
+
+    /* Lets the cluster grow. `offer` describes the nodes that the parent could supply, as the text
+     * of a cluster file or of any other format that ALLOT_OPTION_CLUSTER reads. Call it at most
+     * once. The callbacks may be called until `stop` returns. */
+    pmix_status_t (*set_parent)(allot_t* allot, const allot_parent_t* parent, const char* offer,
+                                char* error, size_t error_size);
+
+    /* Says how a request to the parent stands. The status query shows the text. */
+    pmix_status_t (*progress)(allot_t* allot, uint64_t request, const char* text);
+
+    /* Adds the nodes that the parent granted, described like the offer. `deadline` is when the
+     * parent takes them back, in seconds since 1970, or 0 for never. If this fails, as it does with
+     * PMIX_ERR_NOT_FOUND for a withdrawn request, the host must give the nodes back itself. */
+    pmix_status_t (*join)(allot_t* allot, uint64_t request, const char* nodes, double deadline,
+                          char* error, size_t error_size);
+
+    /* Says that the parent will not grant a request. Those who cannot do without it are refused. */
+    pmix_status_t (*decline)(allot_t* allot, uint64_t request, const char* reason);
+
+    /* Says that the nodes of a host list have been taken away, whether or not they came by `join`.
+     * Their holders get ALLOT_EVENT_NODES_LOST. Names that the cluster lacks are passed over. */
+    pmix_status_t (*leave)(allot_t* allot, const char* nodes, const char* reason);
 } allot_plugin_t;
 
 /* The one symbol that allot.so exports. */
