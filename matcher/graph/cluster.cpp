@@ -39,7 +39,7 @@ Cluster::Cluster(std::vector<Type> types, std::vector<Layout> layouts, std::vect
 
     locations_by_name_.reserve(locations_.size());
     for (LocationId id = 0; id < locations_.size(); ++id) {
-        if (!is_host(id))
+        if (!is_host(id) || kind_of(id).absent)
             continue;
         hosts_.push_back(id);
         if (const auto [known, is_new] = locations_by_name_.emplace(locations_[id].name, id);
@@ -120,7 +120,7 @@ std::optional<Vertex> Cluster::find_child(Vertex parent, std::string_view name) 
     if (named)
         for (LocationId id = parent.location + 1; id < locations_[parent.location].end;
              id = locations_[id].end)
-            if (locations_[id].name == name)
+            if (locations_[id].name == name && !kind_of(id).absent)
                 return Vertex{id};
     return std::nullopt;
 }

@@ -87,6 +87,8 @@ struct Kind {
     bool down = false;            ///< also set on every location inside one that is down
     std::vector<KindId> children; ///< kinds of the locations directly inside: sorted, distinct, and
                                   ///< all lower than this kind's own id
+    bool absent = false; ///< a host that has left: it keeps its id and is down, but has no name to
+                         ///< be found by, and is not among hosts()
 
     auto operator<=>(const Kind&) const = default;
 };

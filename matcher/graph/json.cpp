@@ -50,7 +50,8 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Type, name, unit, unit_size)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Part, type, parent, end, name, id, properties, size, down,
                                    cpuset)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Layout, parts)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Kind, layout, properties, host, down, children)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Kind, layout, properties, host, down, children,
+                                                absent)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Queue, name, nodes, max_nodes, max_cores, max_gpus, max_seconds,
                                    default_seconds, is_default)
 
