@@ -32,7 +32,8 @@ libmatcher_la_SOURCES =
 libmatcher_la_LIBADD = $(HWLOC_LIBS) $(SIMDJSON_LIBS) $(YAML_LIBS) $(FMT_LIBS)
 
 # ALLOT_SHARED, if set, names a folder of real machines' files for the tests to read too.
-AM_TESTS_ENVIRONMENT = export ALLOT_SRCDIR='$(abs_top_srcdir)' ALLOT_BUILDDIR='$(abs_top_builddir)';
+AM_TESTS_ENVIRONMENT = export ALLOT_SRCDIR='$(abs_top_srcdir)' ALLOT_BUILDDIR='$(abs_top_builddir)' \
+	PYTHONPATH='$(abs_top_srcdir)/python';
 
 include matcher/text/local.am
 include matcher/jobspec/local.am
@@ -52,6 +53,7 @@ include tools/host/local.am
 include tools/allotd/local.am
 include tools/cli/local.am
 include tools/preload/local.am
+include tools/preload/client/local.am
 include examples/local.am
 include examples/clusters/local.am
 include share/local.am

@@ -33,7 +33,7 @@ BELOW: dict[str, list[str]] = {
     "tools/gpus/": ["attrs/"],
     "tools/host/": ["tools/process/"],
     "tools/batch/": ["tools/host/", "tools/gpus/"],
-    "tools/parent/": ["tools/batch/"],
+    "tools/parent/": ["tools/batch/", "tools/command/"],
     "tools/attach/": ["tools/host/"],
     "tools/preload/": ["tools/attach/", "tools/parent/"],
     "tools/command/": ["attrs/"],
