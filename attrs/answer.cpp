@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <functional>
 #include <unordered_map>
+#include <utility>
 
 namespace allot {
 namespace {
@@ -30,41 +31,56 @@ void put_first(std::vector<Host>& hosts, LocationOf location_of, const Cluster& 
 InfoArray grant_answer(const Grant& grant) {
     Holdings holdings = holdings_of(grant.cluster, grant.placement);
     put_first(holdings.hosts, &HostHoldings::host, grant.cluster, grant.node_order);
+    std::vector<GrantedHost> hosts;
+    hosts.reserve(holdings.hosts.size());
+    for (const HostHoldings& held : holdings.hosts)
+        hosts.push_back({held.host, &held.resources, 1});
+    return grant_answer(Granted{grant.cluster, hosts, std::max(holdings.slots, std::ssize(hosts)),
+                                grant.allocation_id, grant.request_id, grant.hwthreads});
+}
+
+InfoArray grant_answer(const Granted& granted) {
     // One thread held without its core cannot be told in cores, and all nodes must count alike.
-    const bool by_thread = grant.hwthreads || std::ranges::any_of(holdings.hosts, [](auto& held) {
-                               return held.resources.by_thread;
+    const bool by_thread = granted.hwthreads || std::ranges::any_of(granted.hosts, [](auto& held) {
+                               return held.resources->by_thread;
                            });
 
     std::string names;
     std::string counts;
     std::string lists;
     std::uint64_t total = 0;
-    for (const HostHoldings& held : holdings.hosts) {
-        if (&held != &holdings.hosts.front()) {
+    const Resources* previous = nullptr;
+    std::string list;
+    for (const GrantedHost& held : granted.hosts) {
+        if (previous) {
             names += ',';
             counts += ',';
             lists += ';';
         }
-        const IdSet& cpus = by_thread ? held.resources.threads : held.resources.cores;
-        names += grant.cluster.location(held.host).name;
-        counts += std::to_string(cpus.size());
-        lists += cpus.text();
+        const IdSet& cpus = by_thread ? held.resources->threads : held.resources->cores;
+        if (std::exchange(previous, held.resources) != held.resources)
+            list = cpus.text();
+        names += granted.cluster.location(held.host).name;
+        append_number(counts, cpus.size());
+        lists += list;
         total += cpus.size();
     }
+    const std::int64_t slots =
+        granted.slots + std::ranges::count(granted.hosts, 0, &GrantedHost::slots);
 
     InfoArray answer;
     answer.reserve(10);
-    answer.add(PMIX_ALLOC_ID, grant.allocation_id);
-    if (!grant.request_id.empty())
-        answer.add(PMIX_ALLOC_REQ_ID, grant.request_id);
-    answer.add(PMIX_ALLOC_NUM_NODES, std::uint64_t{holdings.hosts.size()});
+    answer.add(PMIX_ALLOC_ID, granted.allocation_id);
+    if (!granted.request_id.empty())
+        answer.add(PMIX_ALLOC_REQ_ID, granted.request_id);
+    answer.add(PMIX_ALLOC_NUM_NODES, std::uint64_t{granted.hosts.size()});
     answer.add(PMIX_ALLOC_NODE_LIST, std::move(names));
     answer.add(PMIX_ALLOC_NUM_CPUS, total);
     answer.add(PMIX_ALLOC_NUM_CPU_LIST, std::move(counts));
     answer.add(PMIX_ALLOC_CPU_LIST, std::move(lists));
-    answer.add(PMIX_NUM_SLOTS, static_cast<std::uint32_t>(holdings.slots));
-    if (std::string_view id = grant.allocation_id;
-        const auto number = to_integer(take_until(id, '.')))
+    answer.add(PMIX_NUM_SLOTS, static_cast<std::uint32_t>(slots));
+    std::string_view id = granted.allocation_id;
+    if (const auto number = to_integer(take_until(id, '.')))
         answer.add(PMIX_SESSION_ID, static_cast<std::uint32_t>(*number));
     return answer;
 }
