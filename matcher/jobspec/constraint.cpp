@@ -81,6 +81,9 @@ void write(std::string& text, const Constraint& constraint, Binding around) {
         for (const std::string& property : values)
             text += (&property == &values.front() ? "" : ",") + property_text(property);
         return;
+    case Op::compare:
+        text += values[0] + values[1] + values[2];
+        return;
     case Op::hostlist:
         text += "host:" + operand_text(fold_hostlist(values));
         return;

@@ -19,6 +19,7 @@ struct Constraint {
         properties, ///< the vertex has all of `values`, each "name" or "name=value"
         hostlist,   ///< the vertex is, or lies in, one of the hosts in `values`
         ranks,      ///< the vertex is, or lies in, a host with one of `ranks`
+        compare,    ///< `values` is a property's name, one of < <= > >= ~=, and an operand
     };
 
     Op op = Op::all;
@@ -38,6 +39,11 @@ Constraint read_constraint(const Value& value);
 
 /// The text form, which parse_constraint reads back.
 std::string to_text(const Constraint& constraint);
+
+/// `comparison("memory", ">=", "40G")`. The relation "~=" holds if the property has the operand's
+/// words in it, in any letter case. Throws InputError.
+Constraint comparison(std::string_view property, std::string_view relation,
+                      std::string_view operand);
 
 /// Holds where both hold.
 Constraint both(Constraint first, Constraint second);

@@ -1,5 +1,6 @@
 #include "matcher/jobspec/constraint_reader.hpp"
 
+#include "matcher/jobspec/comparison.hpp"
 #include "matcher/text/document.hpp"
 #include "matcher/text/hostlist.hpp"
 #include "matcher/text/limits.hpp"
@@ -16,15 +17,26 @@ namespace {
 
 using Op = Constraint::Op;
 
+/// The part of `text` that makes it a comparison, if any. A value may contain these signs.
+std::string_view find_relation(std::string_view text) {
+    const std::size_t at = text.find_first_of("<>=");
+    if (at == std::string_view::npos)
+        return {};
+    if (text[at] != '=')
+        return text.substr(at, text.substr(at + 1).starts_with('=') ? 2 : 1);
+    return at > 0 && text[at - 1] == '~' ? text.substr(at - 1, 2) : std::string_view{};
+}
+
 void check_property(std::string_view property) {
     const std::size_t equals = property.find('=');
     const std::string_view name = property.substr(0, equals);
     const std::string_view value =
         equals == std::string_view::npos ? name : property.substr(equals + 1);
     if (name.find_first_of("<>!^") != std::string_view::npos || value.starts_with('='))
-        throw InputError(fmt::format("{} is no property: the only tests are name and name=value, "
-                                     "joined by and, or and not",
-                                     quote(property)));
+        throw InputError(
+            fmt::format("{} is no property: the tests are name, name=value, name~=words "
+                        "and comparisons with <, <=, > or >=, joined by and, or and not",
+                        quote(property)));
     if (name.empty() || value.empty() || trim(name) != name || trim(value) != value ||
         std::ranges::any_of(property, is_control))
         throw InputError(fmt::format(
@@ -115,9 +127,33 @@ private:
     Constraint properties() {
         std::vector<Constraint> tests;
         do
-            reader_.add_property(tests, take_operand(true));
+            reader_.add_property(tests, take_property());
         while (accept(","));
         return all_of(std::move(tests));
+    }
+
+    /// A comparison may have spaces around its relation, and before a unit: "memory >= 40 GB".
+    std::string take_property() {
+        std::string property = take_operand(true);
+        const std::string_view next = trim(rest_);
+        if (next.starts_with('<') || next.starts_with('>') || next.starts_with("~="))
+            property += take_next_word();
+        if (find_relation(property).empty())
+            return property;
+        if (property.ends_with(find_relation(property)))
+            return property + take_next_word() + take_unit();
+        return property + take_unit();
+    }
+
+    std::string take_next_word() {
+        rest_ = trim(rest_);
+        return take_operand(true);
+    }
+
+    std::string take_unit() {
+        const std::string_view next = trim(rest_);
+        const std::string_view word = next.substr(0, next.find_first_of("(),&| \t\r\n\f\v"));
+        return !word.empty() && is_unit_of_size(word) ? take_next_word() : "";
     }
 
     /// A colon after '=' or a quote belongs to a value.
@@ -246,6 +282,13 @@ void ConstraintReader::add_property(std::vector<Constraint>& tests, std::string_
     property = trim(property);
     const bool is_negated = property.starts_with('^');
     property.remove_prefix(is_negated ? 1 : 0);
+    if (const std::string_view relation = find_relation(property); !relation.empty()) {
+        const auto at = static_cast<std::size_t>(relation.data() - property.data());
+        Constraint test =
+            comparison(property.substr(0, at), relation, property.substr(at + relation.size()));
+        tests.push_back(is_negated ? negation(std::move(test)) : std::move(test));
+        return;
+    }
     check_property(property);
     if (is_negated || tests.empty() || tests.back().op != Op::properties)
         tests.push_back({Op::properties});
@@ -279,6 +322,27 @@ void ConstraintReader::charge(std::size_t terms, std::size_t bytes) {
     if (terms_ > limits::constraint_terms || bytes_ > limits::expanded_bytes)
         throw InputError(fmt::format("constraints are past the limit of {} terms or {} bytes",
                                      limits::constraint_terms, limits::expanded_bytes));
+}
+
+Constraint comparison(std::string_view property, std::string_view relation,
+                      std::string_view operand) {
+    const std::string text = fmt::format("{}{}{}", property, relation, operand);
+    const auto is_word = [](std::string_view word) {
+        return !word.empty() && word.find_first_of(" ()&|'\",:<>=!^~") == std::string_view::npos &&
+               std::ranges::none_of(word, is_control);
+    };
+    property = trim(property);
+    if (!is_word(property) || property.starts_with('-') ||
+        without_byte_order_mark(property) != property)
+        throw InputError(fmt::format("{} does not begin with a property's name", quote(text)));
+    const bool is_words = relation == "~=";
+    std::string value = is_words ? joined_words(operand) : std::string(trim(operand));
+    std::erase(value, ' ');
+    if (!is_word(value) || (!is_words && !Quantity::parse(value)))
+        throw InputError(fmt::format("{} needs {} after '{}'", quote(text),
+                                     is_words ? "a word" : "a number or a size", relation));
+    return {.op = Op::compare,
+            .values = {std::string(property), std::string(relation), std::move(value)}};
 }
 
 Constraint parse_constraint(std::string_view text) {

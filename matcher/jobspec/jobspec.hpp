@@ -2,6 +2,7 @@
 
 #include "matcher/jobspec/constraint.hpp"
 #include "matcher/jobspec/count.hpp"
+#include "matcher/text/units.hpp"
 
 #include <optional>
 #include <string>
@@ -9,6 +10,12 @@
 #include <vector>
 
 namespace allot {
+
+/// Shares of a GPU are counted in millionths.
+inline constexpr Amount whole_gpu = 1'000'000;
+
+/// "0.25"
+std::string share_text(Amount share);
 
 /// One entry of a jobspec's `resources` (Flux RFC 14).
 struct Request {
@@ -20,10 +27,28 @@ struct Request {
     std::string label;
     Constraint constraints; ///< tests the matched vertex; on a slot, the vertex that holds a copy
     IdSet ids;              ///< if not empty, the numbers that the matched vertex may have
+    /// If not 0, the request is for so many millionths of one GPU, and `count` is 1.
+    Amount share = 0;
+    /// `count: all`. The job takes all of this pool on the node, and divides it equally among the
+    /// requests there that say so. `count` is 1.
+    bool takes_all = false;
+    /// Of a shared device in a slot: take those nearest to the slot's GPUs, or else to its CPUs.
+    bool nearest = false;
+    /// If `count` on each node can never fit, any numbers will do that have the same total and
+    /// give each node at least one.
+    bool uneven = false;
 
     bool is_alternative() const { return type == "xor_slot"; }
     bool is_slot() const { return type == "slot" || is_alternative(); }
     bool operator==(const Request&) const = default;
+};
+
+/// Flux RFC 26. The matcher has no use for it; the scheduler says what each scheme means.
+struct Dependency {
+    std::string scheme; ///< such as "afterok"
+    std::string value;
+
+    bool operator==(const Dependency&) const = default;
 };
 
 struct Jobspec {
@@ -31,12 +56,21 @@ struct Jobspec {
     Constraint constraints; ///< holds for every node that the job uses
     double duration = 0;    ///< seconds; 0 is no limit
     std::string queue;
+    // Each of these three is a type, or empty.
+    std::string within; ///< the whole job lies in one of them
+    std::string spread; ///< each node lies in a different one
+    std::string near;   ///< the job uses as few of them as it can now
+    std::vector<Dependency> dependencies;
 
     bool operator==(const Jobspec&) const = default;
 };
 
 /// Trimmed, and in lower case if it is a well-known type. A site's own types keep their case.
 std::string canonical_type(std::string_view type);
+
+/// The Request::share for a fraction of a GPU, rounded down so that three thirds fit one card.
+/// Throws InputError unless it is at least a millionth, and less than 1.
+Amount share_of_gpu(double fraction);
 
 /// Reads JSON or YAML. Throws InputError, which names `origin` and the place.
 Jobspec parse_jobspec(std::string_view text, std::string_view origin);

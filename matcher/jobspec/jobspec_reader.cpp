@@ -70,7 +70,7 @@ void read_size(const Value& count, Amount unit, Request& request) {
     request.unit = units[power];
 }
 
-/// Needs the request's unit to have been read.
+/// Needs the request's type and unit to have been read.
 void read_count(const Value& count, Request& request) {
     if (count.is_map()) {
         request.count = read_range(count);
@@ -79,6 +79,15 @@ void read_count(const Value& count, Request& request) {
     const std::string_view text = count.text();
     if (const auto number = to_integer(text); number && *number >= 1 && *number <= limits::count) {
         request.count.min = request.count.max = *number;
+        return;
+    }
+    if (lower_case(trim(text)) == "all") {
+        request.takes_all = true;
+        return;
+    }
+    if (const auto number = to_number(text);
+        number && request.type == "gpu" && *number > 0 && *number < 1) {
+        request.share = count.placing_errors([&] { return share_of_gpu(*number); });
         return;
     }
     const std::string_view suffix = text.substr(text.find_last_of("0123456789") + 1);
@@ -108,6 +117,17 @@ void check_slot(const Value& value, const Request& slot) {
         value.refuse(fmt::format("'{}' needs a 'with' that says what it holds", slot.type));
     if (!slot.unit.empty() || !slot.ids.empty())
         value.refuse(fmt::format("'{}' is no resource, so it has no unit or id", slot.type));
+    if (slot.takes_all)
+        value.refuse("only a pool can have the count 'all'; for as many slots as fit, write 1+");
+}
+
+/// Further keys belong to the scheme, and no scheme that allot knows has any.
+std::vector<Dependency> read_dependencies(const Value& list) {
+    std::vector<Dependency> dependencies;
+    for (const Value item : list.items())
+        dependencies.push_back(
+            {lower_case(read_name(item.at("scheme"))), std::string(read_name(item.at("value")))});
+    return dependencies;
 }
 
 class JobspecReader {
@@ -161,7 +181,8 @@ private:
 
     void read_option(const Value& member, Request& request) {
         static constexpr std::array keys{"type"sv,      "count"sv, "with"sv,        "label"sv,
-                                         "exclusive"sv, "unit"sv,  "constraints"sv, "id"sv};
+                                         "exclusive"sv, "unit"sv,  "constraints"sv, "id"sv,
+                                         "nearest"sv,   "uneven"sv};
         const std::string_view key = member.key();
         if (member.is_null() && std::ranges::count(keys, key) > 0)
             return;
@@ -177,13 +198,18 @@ private:
             request.constraints = constraints_.read(member);
         else if (key == "id")
             request.ids = read_ids(member);
+        else if (key == "nearest")
+            request.nearest = member.boolean();
+        else if (key == "uneven")
+            request.uneven = member.boolean();
         else
             member.refuse_key(keys);
     }
 
     /// Most keys here are a launcher's business, so only a near miss of one of ours is refused.
     void read_system(const Value& system, Jobspec& jobspec) {
-        static constexpr std::array keys{"duration"sv, "constraints"sv, "queue"sv};
+        static constexpr std::array keys{"duration"sv, "constraints"sv, "queue"sv,       "within"sv,
+                                         "spread"sv,   "near"sv,        "dependencies"sv};
         for (const Value member : system.members()) {
             if (member.is_null())
                 continue;
@@ -193,6 +219,14 @@ private:
                 jobspec.constraints = constraints_.read(member);
             else if (member.key() == "queue")
                 jobspec.queue = read_name(member);
+            else if (member.key() == "within")
+                jobspec.within = read_type(member);
+            else if (member.key() == "spread")
+                jobspec.spread = read_type(member);
+            else if (member.key() == "near")
+                jobspec.near = read_type(member);
+            else if (member.key() == "dependencies")
+                jobspec.dependencies = read_dependencies(member);
             else if (!suggestion(member.key(), keys).empty())
                 member.refuse_key(keys);
         }
@@ -207,6 +241,15 @@ private:
 std::string canonical_type(std::string_view type) {
     const std::string lower = lower_case(trim(type));
     return std::ranges::count(well_known_types, lower) > 0 ? lower : std::string(trim(type));
+}
+
+Amount share_of_gpu(double fraction) {
+    // The margin keeps 0.29, which binary cannot hold, from becoming 0.289999.
+    const double millionths = fraction * whole_gpu + 1e-6;
+    if (!(millionths >= 1 && millionths < whole_gpu))
+        throw InputError(
+            fmt::format("a share of a GPU is at least 0.000001 and less than 1, not {}", fraction));
+    return static_cast<Amount>(millionths);
 }
 
 Jobspec parse_jobspec(std::string_view text, std::string_view origin) {

@@ -1,5 +1,6 @@
 #include "matcher/jobspec/jobspec.hpp"
 
+#include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
 namespace allot {
@@ -12,19 +13,30 @@ void put_unless_empty(Json& object, const char* key, const std::string& text) {
         object[key] = text;
 }
 
+Json count_of(const Request& request) {
+    if (request.takes_all)
+        return "all";
+    if (request.share > 0)
+        return share_text(request.share);
+    return request.count.is_range() ? Json(request.count.text()) : Json(request.count.min);
+}
+
 Json json_of(const std::vector<Request>& requests) {
     Json list = Json::array();
     for (const Request& request : requests) {
-        const Count& count = request.count;
         Json& object = list.emplace_back();
         object["type"] = request.type;
-        object["count"] = count.is_range() ? Json(count.text()) : Json(count.min);
+        object["count"] = count_of(request);
         put_unless_empty(object, "unit", request.unit);
         put_unless_empty(object, "label", request.label);
         put_unless_empty(object, "id", request.ids.text());
         put_unless_empty(object, "constraints", to_text(request.constraints));
         if (request.exclusive)
             object["exclusive"] = *request.exclusive;
+        if (request.nearest)
+            object["nearest"] = true;
+        if (request.uneven)
+            object["uneven"] = true;
         if (!request.with.empty())
             object["with"] = json_of(request.with);
     }
@@ -33,12 +45,23 @@ Json json_of(const std::vector<Request>& requests) {
 
 } // namespace
 
+std::string share_text(Amount share) {
+    const std::string text = fmt::format("0.{:06}", share);
+    return text.substr(0, text.find_last_not_of('0') + 1);
+}
+
 std::string to_json(const Jobspec& jobspec) {
     Json system;
     if (jobspec.duration > 0)
         system["duration"] = jobspec.duration;
     put_unless_empty(system, "queue", jobspec.queue);
     put_unless_empty(system, "constraints", to_text(jobspec.constraints));
+    put_unless_empty(system, "within", jobspec.within);
+    put_unless_empty(system, "spread", jobspec.spread);
+    put_unless_empty(system, "near", jobspec.near);
+    for (const Dependency& dependency : jobspec.dependencies)
+        system["dependencies"].push_back(
+            {{"scheme", dependency.scheme}, {"value", dependency.value}});
 
     Json root;
     if (!system.empty())

@@ -1,5 +1,7 @@
 #include "matcher/search/filter.hpp"
 
+#include "matcher/jobspec/comparison.hpp"
+
 #include <algorithm>
 
 namespace allot::matching {
@@ -27,6 +29,15 @@ void add_by_rank(const Cluster& cluster, IdSet::Range ranks, std::vector<Locatio
     locations.insert(locations.end(),
                      std::ranges::lower_bound(cluster.hosts(), ranks.first, {}, rank),
                      std::ranges::upper_bound(cluster.hosts(), ranks.last, {}, rank));
+}
+
+/// "memory=40G" holds for "memory=40GiB".
+bool has_same_size(const Properties& properties, std::string_view wanted) {
+    const std::size_t equals = wanted.find('=');
+    if (equals == std::string_view::npos)
+        return false;
+    const auto value = property_value(properties, wanted.substr(0, equals));
+    return value && is_same_size(*value, wanted.substr(equals + 1));
 }
 
 bool is_location_type(const Cluster& cluster, TypeId type) {
@@ -77,8 +88,13 @@ bool Filter::holds(const Test& test, Vertex vertex) const {
         return !std::ranges::all_of(test.operands, operand_holds);
     case Constraint::Op::properties:
         return std::ranges::all_of(test.source->values, [&](const std::string& wanted) {
-            return has_property(cluster_->properties(vertex), wanted);
+            return has_property(cluster_->properties(vertex), wanted) ||
+                   has_same_size(cluster_->properties(vertex), wanted);
         });
+    case Constraint::Op::compare: {
+        const auto value = property_value(cluster_->properties(vertex), test.source->values[0]);
+        return value && compares(*value, test.source->values[1], test.source->values[2]);
+    }
     case Constraint::Op::hostlist:
     case Constraint::Op::ranks:
         break;

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace allot {
 
@@ -27,6 +28,9 @@ struct Outcome {
     Placement placement;    ///< if granted
     std::string reason;     ///< otherwise
     std::uint64_t work = 0; ///< steps that the search counted
+    /// The refusal is due to SearchOptions::most: without it, the job would fit the machine that
+    /// the verdict speaks of, which is the empty one if the verdict is `impossible`.
+    bool exceeds_most = false;
 };
 
 /// Chooses among valid placements, and never decides whether there is one.
@@ -35,9 +39,22 @@ enum class Policy {
     low,  ///< the lowest numbers
 };
 
+/// The most that one placement may use. A negative number is no limit. A host, core or GPU counts
+/// once if the placement uses any of it.
+struct SizeLimit {
+    std::int64_t nodes = -1;
+    std::int64_t cores = -1;
+    std::int64_t gpus = -1;
+    /// Hosts that do not count as nodes, because the allocation to be extended has them. Sorted.
+    std::vector<LocationId> own_hosts;
+};
+
 struct SearchOptions {
     Policy policy = Policy::pack;
+    /// Steps that place something at the first attempt do not count, up to 20 million of them.
     std::uint64_t work_limit = 20'000'000;
+    /// Holds on the empty machine too, so a job that needs more than this is `impossible`.
+    SizeLimit most;
 };
 
 } // namespace allot

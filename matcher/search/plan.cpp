@@ -116,6 +116,11 @@ void Plan::add_step(const Request& request, std::uint32_t index, StepId parent, 
         step.names = set_of(*type);
         step.is_node = *type == cluster_index_.node;
         step.unit = unit_of(request, facts);
+        if (facts.is_pool() && !request.label.empty()) {
+            labels_.resize(std::max<std::size_t>(labels_.size(), 1)); // See Match::has_label.
+            step.label = labels_.size();
+            labels_.push_back(request.label);
+        }
     } else {
         step.use = Use::shared;
         unknown_type_ = unknown_type_ != nullptr ? unknown_type_ : &request;

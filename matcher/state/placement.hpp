@@ -12,7 +12,7 @@ namespace allot {
 enum class Use : std::uint8_t {
     shared, ///< others may use the vertex too, but not hold it whole
     whole,  ///< the vertex and everything in it
-    drawn,  ///< an amount of a pool
+    drawn,  ///< an amount of a pool, or a share of a GPU in millionths
     slot,   ///< a copy of a slot, which holds nothing itself
 };
 
@@ -28,12 +28,15 @@ struct Match {
     MatchId parent = top_level; ///< always an earlier match
     std::uint32_t request = 0;  ///< its index in the enclosing list of the jobspec
     Use use = Use::shared;
-    std::uint32_t label = 0; ///< of a slot: an index into Placement::labels
+    std::uint32_t label = 0; ///< if it has one: an index into Placement::labels
     LocationId location = 0;
     PartId begin = 0;
     PartId end = 0;
-    Amount amount = 0; ///< drawn from a pool
+    Amount amount = 0; ///< drawn from a pool or a GPU
 
+    /// A slot always has one. An amount of a pool has one if its request did, and then belongs to
+    /// the slots of that label. Only slots use index 0.
+    bool has_label() const { return use == Use::slot || label != 0; }
     bool operator==(const Match&) const = default;
 };
 
