@@ -1,0 +1,25 @@
+"""Allocate cores, GPUs and memory from allot, and run functions and commands on them.
+
+    with allot.allocate(slots=4, cores=8, gpus=1, time="1:00:00") as allocation:
+        print(allocation.slots())
+
+The manual's pages workflow.md and python.md describe the package.
+"""
+
+from ._allocation import (Allocation, Slot, allocate, allocate_nb, explain, explain_nb, inventory,
+                          inventory_nb, listing, listing_nb)
+from ._errors import (Busy, Denied, Error, Impossible, Invalid, NotFound, Refused, TaskFailed,
+                      TaskStopped, TimedOut, Unreachable, Unsupported, Withdrawn)
+from ._events import Event, EventKind
+from ._future import Future
+from ._request import Shape
+from ._session import connect
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "Allocation", "Busy", "Denied", "Error", "Event", "EventKind", "Future", "Impossible",
+    "Invalid", "NotFound", "Refused", "Shape", "Slot", "TaskFailed", "TaskStopped", "TimedOut",
+    "Unreachable", "Unsupported", "Withdrawn", "allocate", "allocate_nb", "connect", "explain",
+    "explain_nb", "inventory", "inventory_nb", "listing", "listing_nb",
+]

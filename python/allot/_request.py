@@ -1,0 +1,182 @@
+"""The keywords of the package's calls, and the PMIx attributes that they stand for.
+
+The server reads every number from text and checks it, so values are passed on as they are.
+"""
+
+import dataclasses
+import functools
+import inspect
+import json
+import math
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import Any, Callable, Concatenate, ParamSpec, TypeVar
+
+from ._pmix import Attributes, Value
+
+Count = int | str
+Size = float | str
+Duration = float | str | timedelta
+Hosts = str | Sequence[str]
+
+P = ParamSpec("P")
+K = TypeVar("K")
+S = TypeVar("S")
+T = TypeVar("T")
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Slot:
+    cores: Count | None = None
+    gpus: float | str | None = None
+    memory: Size | None = None
+    storage: Size | None = None
+    nics: int | None = None
+    gpu_requires: str | None = None
+    label: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Shape(_Slot):
+    """Slots of one shape, for a request that has several."""
+
+    slots: Count = 1
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Resources(_Slot):
+    nodes: Count | None = None
+    hosts: Hosts | None = None
+    exclude: Hosts | None = None
+    requires: str | None = None
+    exclusive: bool | None = None
+    hwthreads: bool | None = None
+    within: str | None = None
+    spread: str | None = None
+    near: str | None = None
+    time: Duration | None = None
+    queue: str | None = None
+    priority: int | None = None
+    preemptible: bool | None = None
+    begin: datetime | str | None = None
+    timeout: Duration | None = None
+    immediate: bool | None = None
+    attributes: Mapping[str, object] | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Request(_Resources):
+    """The keywords of `allocate`, `extend` and `explain`."""
+
+    slots: Count | None = None
+    shapes: Sequence[Shape] = ()
+    jobspec: str | Mapping[str, object] | None = None
+    after: Sequence[int] | None = None
+    elastic: bool | None = None
+    warn: Duration | None = None
+    ephemeral: bool | None = None
+    name: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class TaskRequest(_Resources):
+    """The keywords of an Executor."""
+
+    ranks: int | None = None
+    launcher: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Part:
+    """The keywords of `release` and `reacquire`."""
+
+    nodes: int | None = None
+    hosts: Hosts | None = None
+    slots: int | None = None
+    label: str | None = None
+    cpus: int | None = None
+    lend: Duration | None = None
+    timeout: Duration | None = None
+    immediate: bool | None = None
+    attributes: Mapping[str, object] | None = None
+
+
+_KEYS = {
+    "after": "pmix.alloc.depend", "begin": "pmix.alloc.begin", "cores": "pmix.cpuperproc",
+    "cpus": "pmix.alloc.ncpus", "elastic": "allot.elastic", "ephemeral": "allot.ephemeral",
+    "exclude": "pmix.alloc.exclude", "exclusive": "allot.exclusive",
+    "gpu_requires": "allot.gpu_requires", "gpus": "allot.gpus", "hosts": "pmix.alloc.nlist",
+    "hwthreads": "allot.hwthreads", "immediate": "pmix.immediate", "jobspec": "allot.jobspec",
+    "label": "allot.label", "lend": "pmix.alloc.lend", "memory": "pmix.alloc.msize",
+    "near": "allot.near", "nics": "allot.nics", "nodes": "pmix.alloc.nnodes",
+    "preemptible": "pmix.alloc.preempt", "priority": "allot.priority", "queue": "pmix.alloc.queue",
+    "ranks": "pmix.num.slots", "requires": "allot.requires", "slots": "pmix.num.slots",
+    "spread": "allot.spread", "storage": "allot.storage", "time": "pmix.alloc.time",
+    "timeout": "pmix.timeout", "warn": "pmix.alloc.wtmo", "within": "allot.within",
+}
+
+
+def attributes_of(keywords: Shape | Request | TaskRequest | Part) -> Attributes:
+    given = given_in(keywords)
+    return [*((_KEYS[name], _value(value)) for name, value in given.items() if name in _KEYS),
+            *(("allot.slot", attributes_of(shape)) for shape in given.get("shapes", ())),
+            *((key, _value(value)) for key, value in given.get("attributes", {}).items())]
+
+
+def given_in(keywords: object) -> dict[str, Any]:
+    return {name: value for name, value in vars(keywords).items() if value is not None}
+
+
+def _value(value: object) -> Value:
+    match value:
+        case bool() | str():
+            return value
+        case timedelta():
+            return str(value.total_seconds())
+        case datetime():
+            return f"now+{max(0, math.ceil(value.timestamp() - time.time()))}"
+        case Mapping():
+            return json.dumps(value)
+        case list() | tuple() | set() | frozenset():
+            return ",".join(map(str, value))
+    return str(value)
+
+
+def takes(keywords: Callable[P, K]) -> Callable[[Callable[[K], T]], Callable[P, T]]:
+    """Gives a function of one dataclass that class's keywords, for callers and type checkers."""
+
+    def decorate(function: Callable[[K], T]) -> Callable[P, T]:
+        def call(*args: P.args, **kwargs: P.kwargs) -> T:
+            return function(keywords(*args, **kwargs))
+
+        _describe(call, function, keywords)
+        return call
+
+    return decorate
+
+
+def method_takes(
+    keywords: Callable[P, K],
+) -> Callable[[Callable[[S, K], T]], Callable[Concatenate[S, P], T]]:
+    """`takes`, for a method."""
+
+    def decorate(method: Callable[[S, K], T]) -> Callable[Concatenate[S, P], T]:
+        def call(self: S, /, *args: P.args, **kwargs: P.kwargs) -> T:
+            return method(self, keywords(*args, **kwargs))
+
+        _describe(call, method, keywords)
+        return call
+
+    return decorate
+
+
+def _describe(call: Any, function: Any, keywords: Any) -> None:
+    """Makes help() and editors list the keywords."""
+    functools.update_wrapper(call, function)
+    signature = inspect.signature(function)
+    call.__signature__ = signature.replace(parameters=[
+        *list(signature.parameters.values())[:-1],
+        *(inspect.Parameter(field.name, inspect.Parameter.KEYWORD_ONLY, default=field.default)
+          for field in dataclasses.fields(keywords))])

@@ -1,0 +1,146 @@
+#!/usr/bin/python3
+"""Finding the server, losing it, and being a rank beside mpi4py."""
+
+import os
+import shutil
+import signal
+import subprocess
+import unittest
+
+from support import BUILD, Case, Daemon, lacks_module, main, scratch_folder
+
+CLUSTER = "{version: 1, nodes: {hosts: only, cores: 2}}"
+WHERE = """
+    try:
+        print(allot.allocate(cores=1).nodes[0])
+    except allot.Unreachable as error:
+        print(error)"""
+
+
+class Tools(Case):
+    def setUp(self):
+        self.daemon = Daemon(self.addCleanup, cluster=CLUSTER)
+        self.elsewhere = {"ALLOT_RUNTIME_DIR": str(scratch_folder(self.addCleanup))}
+
+    def test_every_way_to_name_the_server(self):
+        file = self.daemon.uri_file
+        uri = file.read_text().splitlines()[0]
+        edited = self.daemon.folder / "edited"
+        edited.write_text(f"\ufeff{uri}\r\n")
+        for name in uri, str(file), f"file:{edited}":
+            with self.subTest(name):
+                env = self.elsewhere | {"PMIX_SERVER_URI": name}
+                self.assertEqual(self.run_script(WHERE, env=env), ["only"])
+        lines = self.run_script(f"""
+            allot.connect({str(file)!r})
+            allot.connect({uri!r})
+            print(len(allot.inventory()))
+            try:
+                allot.connect("other.0;tcp4://127.0.0.1:1")
+            except allot.Error as error:
+                print(error)""", env=self.elsewhere)
+        self.assertEqual(lines, ["1", "this process already belongs to another PMIx server"])
+
+    def test_no_server(self):
+        self.daemon.process.kill()
+        self.daemon.process.wait()
+        rows = [(self.daemon.environment, "no allot server is running"),
+                ({"PMIX_SERVER_URI": "/nonexistent"}, "/nonexistent: No such file"),
+                ({"PMIX_SERVER_URI": "a;b"}, "not the URI of a PMIx server")]
+        for env, message in rows:
+            with self.subTest(message):
+                self.assertIn(message, self.run_script(WHERE, env=env)[0])
+
+    def test_calls_raise_once_the_server_has_gone(self):
+        for number in signal.SIGKILL, signal.SIGTERM:
+            with self.subTest(number):
+                daemon = Daemon(self.addCleanup, cluster=CLUSTER)
+                script = self.start("""
+                    allocation = allot.allocate(nodes=1)
+                    waiter, reader = allot.allocate_nb(nodes=1), allocation.next_event_nb()
+                    print(len(allot.listing()["waiting"]))
+                    for call in waiter.result, reader.result, allot.listing, allocation.release:
+                        try:
+                            call()
+                        except allot.Unreachable as error:
+                            print(error)""", env=daemon.environment)
+                self.assertEqual(script.stdout.readline(), "1\n")
+                daemon.process.send_signal(number)
+                self.assertEqual(self.finish(script), ["the server has stopped"] * 4)
+
+    def test_a_program_may_end_while_requests_wait(self):
+        self.run_script("waiters = [allot.allocate_nb(nodes=1) for _ in range(50)]",
+                        env=self.daemon.environment)
+
+    def test_a_forked_child_is_told_that_it_has_no_connection(self):
+        lines = self.run_script("""
+            allocation = allot.allocate(cores=1)
+            if os.fork() == 0:
+                try:
+                    allot.inventory()
+                except allot.Unreachable as error:
+                    print(error)
+                sys.exit()
+            os.wait()
+            print(allocation.status())""", env=self.daemon.environment)
+        self.assertRegex("\n".join(lines), "does not survive a fork.*\ngranted")
+
+    def test_programs_under_allot_run_are_independent(self):
+        run = ["allot", "run", "--cluster", self.daemon.folder / "cluster.yaml", "--"]
+        lines = self.run_script("""
+            import subprocess
+            with allot.allocate(cores=1) as allocation:
+                child = "import allot, os; allot.allocate(cores=1); print(os.environ['PMIX_RANK'])"
+                subprocess.run([sys.executable, "-c", child], check=True)
+                allocation.extend(cores=1)
+                print(len(allocation.slots()))""", under=run)
+        self.assertEqual(lines, ["0", "2"])
+
+
+def lacks_for_ranks():
+    libraries = subprocess.run(["ldd", BUILD / "allot"], capture_output=True, text=True).stdout
+    if "libasan" in libraries or "libtsan" in libraries:
+        return "a build with no sanitizer, whose runtime a stock launcher lacks"
+    return lacks_module("mpi4py") or (not shutil.which("mpirun") and "mpirun")
+
+
+@unittest.skipIf(lacks_for_ranks(), f"SKIP: needs {lacks_for_ranks()}")
+class Ranks(Case):
+    # mpirun picks its interfaces by itself, so it gets a network with none but loopback.
+    ALONE = ["unshare", "--net", *(["--map-root-user"] if os.geteuid() else []),
+             "sh", "-c", 'ip link set lo up && exec "$@"', "sh"]
+    MPIRUN = ["mpirun", "--allow-run-as-root", "--oversubscribe", "--bind-to", "none",
+              "--mca", "mpi_yield_when_idle", "1", "--mca", "pml", "ob1", "--mca", "btl",
+              "self,vader", "-n", "2"]
+
+    def test_beside_mpi4py_whichever_connects_first(self):
+        daemon = Daemon(self.addCleanup, cluster=CLUSTER)
+        wrap = ["allot", "wrap", "--cluster", daemon.folder / "cluster.yaml", "--"]
+        launch = {"under": self.ALONE + wrap + self.MPIRUN, "env": daemon.environment}
+        for first in "pass", "allot.connect()":
+            with self.subTest(first):
+                lines = self.run_script(f"""
+                    {first}
+                    from mpi4py import MPI
+                    world = MPI.COMM_WORLD
+                    with allot.allocate(cores=1) as allocation:
+                        cpus = world.gather(allocation.slots()[0].cpus)
+                        owners = {{each["nspace"] for each in allot.listing()["allocations"]}}
+                        world.barrier()
+                    if world.rank == 0:
+                        print(sorted(cpus), owners == {{os.environ["PMIX_NAMESPACE"]}})
+                    allot.allocate_nb(nodes=1)
+                    allot.allocate_nb(nodes=1)""", **launch)
+                self.assertEqual(lines, ["[(0,), (1,)] True"])
+
+    def test_a_launcher_without_allot_says_what_to_do(self):
+        lines = self.run_script("""
+            try:
+                allot.allocate(cores=1)
+            except allot.Unsupported as error:
+                print(error)""", under=self.ALONE + self.MPIRUN[:-1] + ["1"])
+        self.assertIn("`allot wrap`", lines[0])
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,101 @@
+"""What the Python package's tests share: a private allotd, and scripts in their own processes."""
+
+import importlib.util
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import textwrap
+import time
+import unittest
+from pathlib import Path
+
+SOURCE = Path(__file__).resolve().parents[2]
+BUILD = Path(os.environ.get("ALLOT_BUILDDIR", ".")).resolve()
+PATIENCE = 120
+
+sys.path.insert(0, str(SOURCE / "python"))
+os.environ.update(PYTHONPATH=str(SOURCE / "python"), PATH=f"{BUILD}:{os.environ['PATH']}")
+
+
+def main(*lacking):
+    """Runs the tests of the main module, unless one of the arguments names what they need."""
+    for need in filter(None, (lacks_module("cffi", "cloudpickle"), *lacking)):
+        print(f"SKIP: needs {need}")
+        sys.exit(1 if os.environ.get("ALLOT_NO_SKIP") else 77)
+    unittest.main(verbosity=2)
+
+
+def lacks_module(*names):
+    return next((f"the Python module {name}" for name in names
+                 if not importlib.util.find_spec(name)), None)
+
+
+def until(condition):
+    deadline = time.monotonic() + PATIENCE
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "waited in vain"
+        time.sleep(0.01)
+    return value
+
+
+def end(process):
+    process.terminate()
+    try:
+        process.communicate(timeout=PATIENCE)
+    finally:
+        process.kill()
+
+
+def scratch_folder(add_cleanup):
+    folder = Path(tempfile.mkdtemp(prefix="allot-"))
+    add_cleanup(shutil.rmtree, folder, ignore_errors=True)
+    return folder
+
+
+class Daemon:
+    """An allotd that a process with `environment` finds by itself."""
+
+    def __init__(self, add_cleanup, *options, cluster=None):
+        self.folder = scratch_folder(add_cleanup)
+        (self.folder / "tmp").mkdir()
+        self.environment = {"ALLOT_RUNTIME_DIR": str(self.folder / "run"),
+                            "TMPDIR": str(self.folder / "tmp")}
+        if cluster:
+            (self.folder / "cluster.yaml").write_text(textwrap.dedent(cluster))
+            options += ("--cluster", self.folder / "cluster.yaml")
+        self.uri_file = self.folder / "run/uri"
+        with open(self.folder / "log", "w") as log:
+            self.process = subprocess.Popen([BUILD / "allotd", *options], stderr=log,
+                                            env=os.environ | self.environment)
+        add_cleanup(end, self.process)
+        until(lambda: self.uri_file.exists() or self.process.poll() is not None)
+        assert self.process.poll() is None, (self.folder / "log").read_text()
+
+
+class Case(unittest.TestCase):
+    def start(self, script, *, under=(), env=None, **options):
+        """Starts a script, which reads and writes lines on pipes."""
+        process = subprocess.Popen(
+            [*map(str, under), sys.executable, "-u", "-c",
+             "import allot, os, sys\n" + textwrap.dedent(script)],
+            env=os.environ | (env or {}), stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True,
+            **options)
+        self.addCleanup(self.close, process)
+        return process
+
+    @staticmethod
+    def close(process):
+        process.terminate()
+        with process:
+            process.wait(PATIENCE)
+
+    def finish(self, process, code=0):
+        """Returns the lines that the script has yet to print."""
+        output, _ = process.communicate(timeout=PATIENCE)
+        self.assertEqual(process.returncode, code, output)
+        return output.splitlines()
+
+    def run_script(self, script, **options):
+        return self.finish(self.start(script, **options))
