@@ -1,0 +1,224 @@
+"""A real Slurm of four nodes, n0 to n3, that nothing outside the test can see.
+
+Each node has its own network and host name, and the controller runs on a fifth, n4. All share one
+private mount and PID namespace, so every daemon and job ends with the test. Commands run as an
+ordinary user, who exists only there. Process ids that jobs print belong to that PID namespace:
+signal them with `kill`.
+"""
+
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+sys.path.append(str(Path(__file__).resolve().parents[1] / "launchers"))
+import network  # noqa: E402
+import support  # noqa: E402
+
+NODES = ["n0", "n1", "n2", "n3"]
+LOGIN = "n4"
+USER, UID = "alice", 4242
+MEMORY_MIB = 2000
+SYSTEM_PATH = "/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+
+CONFIGURATION = """\
+ClusterName=test
+SlurmctldHost={login}
+AuthInfo=socket={etc}/munge
+StateSaveLocation={etc}/state
+SlurmctldPidFile={etc}/slurmctld.pid
+SlurmctldLogFile={etc}/slurmctld.log
+SlurmdSpoolDir={etc}/spool-%n
+SlurmdPidFile={etc}/%n.pid
+TmpFS={etc}/tmp-%n
+SlurmdLogFile={etc}/%n.log
+SlurmdParameters=config_overrides
+ProctrackType=proctrack/linuxproc
+TaskPlugin=task/affinity
+SelectType=select/cons_tres
+SelectTypeParameters=CR_Core_Memory
+SchedulerParameters=batch_sched_delay=0,sched_interval=1,sched_min_interval=0
+DefMemPerCPU=400
+GresTypes=gpu
+MailProg=/bin/true
+KillWait=5
+ReturnToService=2
+NodeName=DEFAULT Sockets=1 CoresPerSocket=2 ThreadsPerCore={threads} RealMemory={memory}
+NodeName=n[0-2]
+NodeName=n3 Gres=gpu:2
+PartitionName=batch Nodes=n[0-3] Default=YES MaxTime=60
+PartitionName=small Nodes=n[0-2] MaxTime=60
+"""
+
+
+def lacking():
+    """What this machine would need to run Slurm, or None."""
+    os.environ["PATH"] += f":{SYSTEM_PATH}"
+    return (network.lacking() or support.lacks("slurmctld", "slurmd", "srun", "munged", "setpriv")
+            or (len(support.cores()) < 2 and "two cores")
+            or (not may_run(support.ALLOT) and "a build folder that other users can read"))
+
+
+def may_run(program):
+    return subprocess.run(["test", "-x", program], user=UID, group=UID).returncode == 0
+
+
+class Slurm:
+    """Each node has two cores and MEMORY_MIB of memory. Slurm believes that n3 has two GPUs.
+
+    `home` is the user's folder, in which commands start. Call `close`, or use `with`.
+    """
+
+    def __init__(self):
+        self.folder = Path(tempfile.mkdtemp(prefix="allot-slurm-", dir="/tmp"))
+        self.folder.chmod(0o755)
+        self.etc, self.home = self.folder / "etc", self.folder / "home"
+        self.etc.mkdir()
+        self.home.mkdir()
+        os.chown(self.home, UID, UID)
+        self.environment = {
+            "SLURM_CONF": str(self.etc / "slurm.conf"), "HOME": str(self.home), "USER": USER,
+            "PATH": f"{support.BUILD}:{os.environ['PATH']}", "TMPDIR": str(self.home),
+            "OMPI_MCA_mpi_yield_when_idle": "1", "OMPI_MCA_pml": "ob1", "OMPI_MCA_btl": "self,tcp",
+            **{name: value for name, value in os.environ.items() if name.endswith("SAN_OPTIONS")}}
+        self.processes = []
+        self.network = network.Network(self.etc, len(NODES) + 1)
+        self.write_files()
+        self.init = self.make_namespaces()
+        try:
+            self.start_daemons()
+        except BaseException:
+            self.close()
+            raise
+
+    def write_files(self):
+        hosts = "".join(f"10.77.0.{index + 1} {host}\n"
+                        for index, host in enumerate(self.network.hosts))
+        files = {
+            "hosts": f"127.0.0.1 localhost\n{hosts}",
+            "resolv.conf": "",
+            "passwd": f"root:x:0:0::/root:/bin/sh\n{USER}:x:{UID}:{UID}::{self.home}:/bin/sh\n",
+            "group": f"root:x:0:\n{USER}:x:{UID}:\n",
+            "gres.conf": "NodeName=n3 Name=gpu File=/dev/zero,/dev/full Flags=nvidia_gpu_env\n",
+            "slurm.conf": CONFIGURATION.format(login=LOGIN, etc=self.etc, memory=MEMORY_MIB,
+                                               threads=min(map(len, support.cores())))}
+        if not Path("/sys/fs/cgroup/cgroup.controllers").exists():
+            files["cgroup.conf"] = "CgroupPlugin=cgroup/v1\n"
+        for name, text in files.items():
+            (self.etc / name).write_text(text)
+        (self.etc / "munge.key").write_bytes(os.urandom(128))
+        (self.etc / "munge.key").chmod(0o600)
+
+    def make_namespaces(self):
+        """Their first process reaps orphans, and ends when its standard input does."""
+        script = """for file in hosts resolv.conf passwd group; do
+                        mount --bind "$0/$file" "/etc/$file" || exit
+                    done
+                    echo; cat; :"""
+        init = subprocess.Popen(
+            ["unshare", "--pid", "--fork", "--kill-child", "--mount-proc", "bash", "-c", script,
+             self.etc], stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+        assert init.stdout.readline(), "cannot make the namespaces of Slurm"
+        return init
+
+    def start_daemons(self):
+        files = {"socket": "munge", "key-file": "munge.key", "pid-file": "munge.pid",
+                 "seed-file": "munge.seed", "log-file": "munge.log"}
+        self.run("munged", "--force",
+                 *(f"--{key}={self.etc / name}" for key, name in files.items()), root=True)
+        self.start_controller()
+        for node in NODES:
+            (self.etc / f"tmp-{node}").mkdir()
+            (self.etc / f"spool-{node}").mkdir()
+            self.start("slurmd", "-D", host=node, root=True, stderr=subprocess.DEVNULL)
+        self.reset()
+
+    def start_controller(self):
+        self.controller = self.start("slurmctld", "-D", "-i", root=True, stderr=subprocess.DEVNULL)
+        support.until(lambda: "UP" in self.run("scontrol", "ping", check=False))
+
+    def stop_controller(self):
+        self.run("scontrol", "shutdown", "slurmctld", root=True)
+        self.controller.wait(support.PATIENCE)
+
+    def on(self, host=LOGIN, root=False):
+        """The words that run a command on a host. It needs `environment` too."""
+        namespaces = f"/proc/{self.init.pid}/ns"
+        words = [*self.network.on(host), f"--pid={namespaces}/pid_for_children",
+                 f"--mount={namespaces}/mnt", "env", f"--chdir={self.home}"]
+        return words if root else [*words, "setpriv", f"--reuid={UID}", f"--regid={UID}",
+                                   "--clear-groups"]
+
+    def start(self, *words, host=LOGIN, root=False, env=None, **options):
+        """Returns a Popen, whose process ends with `close` at the latest."""
+        options.setdefault("stdin", subprocess.DEVNULL)
+        process = subprocess.Popen([*self.on(host, root), *map(str, words)], text=True,
+                                   env={**self.environment, **(env or {})}, **options)
+        self.processes.append(process)
+        return process
+
+    def run(self, *words, check=True, **options):
+        """Returns what a command prints, on standard output and standard error together."""
+        process = self.start(*words, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, **options)
+        output, _ = process.communicate(timeout=support.PATIENCE)
+        assert not check or process.returncode == 0, f"{words}: {process.returncode}: {output}"
+        return output
+
+    def submit(self, script, *options, env=None):
+        """Submits a shell script as a batch job, and returns the job's id."""
+        with tempfile.NamedTemporaryFile("w", dir=self.home, suffix=".sh") as file:
+            file.write(f'#!/bin/sh\n(\n{script}\n)\necho $? > "$HOME/$SLURM_JOB_ID.code"\n')
+            file.flush()
+            os.chmod(file.name, 0o644)
+            return self.run("sbatch", "--parsable", "--time=10", *options, file.name,
+                            env=env).strip()
+
+    def output(self, job):
+        """What a batch job has printed so far."""
+        file = self.home / f"slurm-{job}.out"
+        return file.read_text() if file.exists() else ""
+
+    def wait(self, job, code=0):
+        """Waits for a batch job's script to end with `code`, and returns its output."""
+        file = self.home / f"{job}.code"
+        try:
+            ended = support.until(lambda: file.exists() and file.read_text())
+        except AssertionError:
+            ended = None
+        assert ended == f"{code}\n", f"job {job} ended with {ended}:\n{self.output(job)}"
+        return self.output(job)
+
+    def batch(self, script, *options, code=0, env=None):
+        """Runs a batch job to its end, and returns its output."""
+        return self.wait(self.submit(script, *options, env=env), code)
+
+    def jobs(self, states="PENDING,RUNNING"):
+        """The nodes of each job, as squeue shows them: {"1": "n[0-1]", "2": ""}."""
+        lines = self.run("squeue", "--noheader", f"--states={states}", "--format=%i=%N").split()
+        return dict(line.split("=") for line in lines)
+
+    def kill(self, signal, *pids):
+        self.run("sh", "-c", 'kill -s "$0" "$@"', signal, *pids)
+
+    def reset(self):
+        """Ends every job, and waits until all nodes are idle."""
+        def is_idle():
+            self.run("scancel", f"--user={USER}")
+            return self.run("sinfo", "--noheader", "--partition=batch", "--format=%t") == "idle\n"
+        support.until(is_idle)
+
+    def close(self):
+        self.init.communicate()
+        for process in self.processes:
+            with process:
+                process.wait()
+        self.network.close()
+        shutil.rmtree(self.folder, ignore_errors=True)
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.close()
