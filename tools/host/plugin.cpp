@@ -18,7 +18,8 @@ allot_t* open_instance(const allot_plugin_t& table, const PluginOptions& options
     std::vector<allot_option_t> list;
     list.reserve(options.size());
     for (const auto& [key, value] : options)
-        list.push_back({key.c_str(), value.empty() ? nullptr : value.c_str()});
+        if (!value.empty())
+            list.push_back({key.c_str(), value.c_str()});
     callbacks.size = sizeof callbacks;
     ErrorText error{};
     allot_t* instance =

@@ -38,6 +38,10 @@ public:
     void reserve(const char* nspace, const char* node, const char* cpus);
     void reload();
 
+    /// For the calls that this class does not wrap.
+    const allot_plugin_t& table() const { return table_; }
+    allot_t* instance() const { return instance_; }
+
 private:
     const allot_plugin_t& table_;
     allot_t* instance_;
