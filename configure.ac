@@ -26,13 +26,23 @@ ALLOT_NEED_MODULE([YAML], [yaml-cpp >= 0.7], [libyaml-cpp-dev])
 ALLOT_NEED_MODULE([SQLITE], [sqlite3], [libsqlite3-dev])
 ALLOT_NEED_MODULE([SPDLOG], [spdlog >= 1.10], [libspdlog-dev])
 ALLOT_NEED_MODULE([FMT], [fmt >= 9], [libfmt-dev])
-ALLOT_NEED_MODULE([CHECK], [check >= 0.15], [check])
+ALLOT_NEED_MODULE([NETTLE], [nettle >= 3.4], [nettle-dev])
 ALLOT_NEED_HEADER([boost/graph/graph_traits.hpp], [libboost-graph-dev])
 ALLOT_NEED_HEADER([SQLiteCpp/Database.h], [libsqlitecpp-dev])
 ALLOT_NEED_HEADER([CLI/Version.hpp], [libcli11-dev])
-AC_CHECK_PROGS([HELP2MAN], [help2man])
-AS_IF([test -z "$HELP2MAN"], [missing="$missing help2man"])
 AS_IF([test -n "$missing"], [AC_MSG_ERROR([missing packages, by their Debian names:$missing])])
+PKG_CHECK_EXISTS([hwloc >= 3], [AC_MSG_ERROR([hwloc 3.x is not supported; use 2.4 or a later 2.x])])
+
+dnl Without one of these, only the part that needs it is left out.
+PKG_CHECK_MODULES([CHECK], [check >= 0.15], [have_check=yes],
+                  [AC_MSG_WARN([without Check (Debian's check), the tests cannot be built])])
+AM_CONDITIONAL([HAVE_CHECK], [test "x$have_check" = xyes])
+AC_CHECK_PROGS([HELP2MAN], [help2man])
+AS_IF([test -z "$HELP2MAN"], [AC_MSG_WARN([without help2man, there will be no man pages])])
+AM_CONDITIONAL([HAVE_HELP2MAN], [test -n "$HELP2MAN"])
+AM_PATH_PYTHON([3.10], [], [AC_MSG_WARN([without Python 3.10, there will be no Python package])
+                            PYTHON=:])
+AM_CONDITIONAL([HAVE_PYTHON], [test "$PYTHON" != :])
 
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat compiler warnings as errors])])
 WARNINGS="-Wall -Wextra -Wshadow -Wno-missing-field-initializers"

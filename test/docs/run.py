@@ -72,7 +72,8 @@ def run_shell(commands, scratch):
     script = "".join(
         f"{{ {command.text}\n}} >{scratch}/{at}.out 2>&1; echo $? >{scratch}/{at}.status\n"
         for at, command in enumerate(commands))
-    environment = dict(os.environ, PATH=f"{BUILD}:{os.environ['PATH']}",
+    environment = dict(os.environ, PATH=f"{BUILD}:/usr/bin:{os.environ['PATH']}",
+                       PYTHONPATH=str(SOURCE / "python"), PYTHONDONTWRITEBYTECODE="1",
                        ALLOT_RUNTIME_DIR=str(runtime), TMPDIR=str(temporary),
                        PMIX_MCA_psec="native", LC_ALL="C.UTF-8")
     shell = subprocess.Popen(["bash", "-c", script], cwd=root, env=environment,
