@@ -1,0 +1,104 @@
+#include "tools/process/cgroup.hpp"
+
+#include <fmt/core.h>
+#include <sys/stat.h>
+#include <sys/xattr.h>
+
+#include <fstream>
+
+namespace allot::process {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// Version 2 passes controllers on only from a cgroup with no processes, so those move here.
+constexpr const char* leaf_name = "allot-main";
+
+bool write_to(const fs::path& file, std::string_view text) {
+    const Descriptor opened{open(file.c_str(), O_WRONLY | O_CLOEXEC)};
+    return opened.is_open() && write(opened.get(), text.data(), text.size()) >= 0;
+}
+
+std::string first_line(const fs::path& file) {
+    std::string line;
+    std::getline(std::ifstream{file}, line);
+    return line;
+}
+
+/// A controller that was not delegated has no file, and its limit is not set.
+void set_limit(const fs::path& file, const std::string& value) {
+    if (!write_to(file, value) && errno != ENOENT)
+        checked(-1, fmt::format("cannot write {} to {}", value, file.native()));
+}
+
+fs::path own_cgroup() {
+    std::ifstream memberships{"/proc/self/cgroup"};
+    for (std::string line; std::getline(memberships, line);)
+        if (line.starts_with("0::/"))
+            return fs::path{"/sys/fs/cgroup"} / line.substr(line.find('/') + 1);
+    return {};
+}
+
+bool is_delegated(const fs::path& folder) {
+    for (const char* mark : {"user.delegate", "trusted.delegate"})
+        if (char value = 0; getxattr(folder.c_str(), mark, &value, 1) == 1 && value == '1')
+            return access(folder.c_str(), W_OK) == 0;
+    return false;
+}
+
+void move_processes_to_leaf(const fs::path& folder) {
+    mkdir((folder / leaf_name).c_str(), 0755);
+    std::ifstream processes{folder / "cgroup.procs"};
+    for (std::string pid; std::getline(processes, pid);)
+        write_to(folder / leaf_name / "cgroup.procs", pid);
+}
+
+void pass_on_controllers(const fs::path& folder) {
+    for (const char* controller : {"+memory", "+cpuset"}) {
+        if (!write_to(folder / "cgroup.subtree_control", controller) && errno == EBUSY) {
+            move_processes_to_leaf(folder);
+            write_to(folder / "cgroup.subtree_control", controller);
+        }
+    }
+}
+
+fs::path find_delegated_cgroup() {
+    if (const char* named = std::getenv(cgroup_variable))
+        return named == std::string_view{"none"} ? "" : named;
+    const fs::path own = own_cgroup();
+    const fs::path candidate = own.filename() == leaf_name ? own.parent_path() : own;
+    return is_delegated(candidate) ? candidate : "";
+}
+
+} // namespace
+
+fs::path delegated_cgroup() {
+    fs::path folder = find_delegated_cgroup();
+    if (!folder.empty())
+        pass_on_controllers(folder);
+    return folder;
+}
+
+TaskCgroup::TaskCgroup(const fs::path& parent, const Task& task)
+    : folder_(parent / fmt::format("allot-{}", getpid())) {
+    rmdir(folder_.c_str()); // a supervisor of the same pid may have been killed
+    checked(mkdir(folder_.c_str(), 0755), "cannot make the cgroup " + folder_.native());
+    try {
+        // Version 1 admits no process to a cpuset that has no memory nodes.
+        set_limit(folder_ / "cpuset.mems", first_line(parent / "cpuset.mems"));
+        set_limit(folder_ / "cpuset.cpus", task.cpus.text());
+        if (task.memory_mib > 0)
+            for (const char* file : {"memory.max", "memory.limit_in_bytes"})
+                set_limit(folder_ / file, fmt::format("{}M", task.memory_mib));
+        processes_ = open_file(folder_ / "cgroup.procs", O_WRONLY);
+    } catch (const std::system_error&) {
+        rmdir(folder_.c_str());
+        throw;
+    }
+}
+
+TaskCgroup::~TaskCgroup() {
+    rmdir(folder_.c_str());
+}
+
+} // namespace allot::process

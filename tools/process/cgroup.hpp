@@ -1,0 +1,35 @@
+#pragma once
+
+#include "tools/process/descriptor.hpp"
+#include "tools/process/task.hpp"
+
+#include <filesystem>
+
+namespace allot::process {
+
+/// Names the folder of a cgroup that is the user's to divide, or is "none".
+inline constexpr const char* cgroup_variable = "ALLOT_CGROUP";
+
+/// The cgroup below which tasks get theirs, with its cpuset and memory controllers passed on as far
+/// as it has them. It is the one in ALLOT_CGROUP, or else this process's own if systemd has marked
+/// that as delegated. Empty if there is none.
+std::filesystem::path delegated_cgroup();
+
+/// A cgroup that holds one task to its CPUs and memory, and is removed with this object.
+class TaskCgroup {
+public:
+    /// Throws std::system_error.
+    TaskCgroup(const std::filesystem::path& parent, const Task& task);
+    TaskCgroup(const TaskCgroup&) = delete;
+    TaskCgroup& operator=(const TaskCgroup&) = delete;
+    ~TaskCgroup();
+
+    /// Moves the calling process in, with one system call.
+    bool enter() const { return write(processes_.get(), "0", 1) == 1; }
+
+private:
+    std::filesystem::path folder_;
+    Descriptor processes_;
+};
+
+} // namespace allot::process

@@ -1,0 +1,66 @@
+#include "tools/process/descendants.hpp"
+
+#include "matcher/text/words.hpp"
+
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <csignal>
+#include <filesystem>
+#include <fstream>
+#include <map>
+#include <thread>
+
+namespace allot::process {
+namespace {
+
+/// The line is "PID (NAME) STATE PARENT ...", where NAME may hold anything.
+std::optional<std::int64_t> parent_in(const std::filesystem::path& stat_file) {
+    std::array<char, 128> start{};
+    std::ifstream{stat_file}.read(start.data(), start.size() - 1);
+    std::string_view rest{start.data()};
+    rest.remove_prefix(rest.rfind(')') + 1);
+    take_word(rest);
+    return to_integer(take_word(rest));
+}
+
+std::vector<pid_t> descendants() {
+    std::multimap<pid_t, pid_t> children;
+    for (const auto& entry : std::filesystem::directory_iterator{"/proc"})
+        if (const auto pid = to_integer(entry.path().filename().native()))
+            if (const auto parent = parent_in(entry.path() / "stat"))
+                children.emplace(*parent, *pid);
+
+    std::vector<pid_t> found{getpid()};
+    for (std::size_t next = 0; next < found.size(); ++next)
+        while (const auto child = children.extract(found[next]))
+            found.push_back(child.mapped());
+    found.erase(found.begin());
+    return found;
+}
+
+bool has_children_after_reaping() {
+    pid_t reaped = 0;
+    while ((reaped = waitpid(-1, nullptr, WNOHANG | __WALL)) > 0) {
+    }
+    return reaped == 0;
+}
+
+} // namespace
+
+void signal_descendants(int number) {
+    for (const pid_t pid : descendants())
+        kill(pid, number);
+}
+
+void kill_descendants() {
+    using namespace std::chrono_literals;
+    // A process that is stuck in the kernel can take long to die.
+    for (auto pause = 1ms; has_children_after_reaping(); pause = std::min(2 * pause, 500ms)) {
+        signal_descendants(SIGKILL);
+        std::this_thread::sleep_for(pause);
+    }
+}
+
+} // namespace allot::process

@@ -1,0 +1,12 @@
+#pragma once
+
+// For a process that is a subreaper (see prctl), whose descendants stay so even if they detach.
+
+namespace allot::process {
+
+void signal_descendants(int number);
+
+/// Returns once there are none, not even one that was forked meanwhile. Reaps every child.
+void kill_descendants();
+
+} // namespace allot::process

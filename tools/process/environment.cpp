@@ -1,0 +1,59 @@
+#include "tools/process/environment.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <filesystem>
+
+namespace allot::process {
+namespace {
+
+auto assigns(std::string_view name) {
+    return [name](std::string_view entry) {
+        return entry.starts_with(name) && entry.substr(name.size()).starts_with('=');
+    };
+}
+
+} // namespace
+
+Words words_of(const char* const* list) {
+    Words words;
+    for (; list != nullptr && *list != nullptr; ++list)
+        words.emplace_back(*list);
+    return words;
+}
+
+std::vector<char*> pointers_to(const Words& words) {
+    std::vector<char*> pointers;
+    pointers.reserve(words.size() + 1);
+    for (const std::string& word : words)
+        pointers.push_back(const_cast<char*>(word.c_str()));
+    pointers.push_back(nullptr);
+    return pointers;
+}
+
+Words own_environment() {
+    return words_of(environ);
+}
+
+std::optional<std::string> find_variable(const Words& environment, std::string_view name) {
+    const auto entry = std::ranges::find_if(environment, assigns(name));
+    if (entry == environment.end())
+        return std::nullopt;
+    return entry->substr(name.size() + 1);
+}
+
+void set_variable(Words& environment, std::string_view name, std::string_view value) {
+    unset_variable(environment, name);
+    environment.emplace_back(name).append("=").append(value);
+}
+
+void unset_variable(Words& environment, std::string_view name) {
+    std::erase_if(environment, assigns(name));
+}
+
+std::string own_path() {
+    return std::filesystem::read_symlink("/proc/self/exe");
+}
+
+} // namespace allot::process

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace allot::process {
+
+/// A program and its arguments, or the "NAME=value" entries of an environment.
+using Words = std::vector<std::string>;
+
+/// Copies a list that ends with a null pointer. A null list is empty.
+Words words_of(const char* const* list);
+/// As exec takes them. They point into `words`.
+std::vector<char*> pointers_to(const Words& words);
+
+Words own_environment();
+std::optional<std::string> find_variable(const Words& environment, std::string_view name);
+void set_variable(Words& environment, std::string_view name, std::string_view value);
+void unset_variable(Words& environment, std::string_view name);
+
+/// The full path of the running program.
+std::string own_path();
+
+} // namespace allot::process
