@@ -1,8 +1,11 @@
 #include "matcher/graph/resource.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cctype>
 #include <charconv>
+#include <iterator>
 
 namespace allot {
 
@@ -10,6 +13,19 @@ std::string Resource::full_name() const {
     if (!name.empty())
         return name;
     return id < 0 ? type : type + std::to_string(id);
+}
+
+std::vector<Resource*> all_in(Resource& root) {
+    std::vector<Resource*> all{&root};
+    for (Resource& child : root.contents)
+        std::ranges::copy(all_in(child), std::back_inserter(all));
+    return all;
+}
+
+std::vector<Resource*> all_of_type(Resource& root, std::string_view type) {
+    std::vector<Resource*> all = all_in(root);
+    std::erase_if(all, [&](const Resource* resource) { return resource->type != type; });
+    return all;
 }
 
 std::string as_word(std::string_view text) {
@@ -43,20 +59,35 @@ void add_defaults(Properties& properties, const Properties& defaults) {
     properties.erase(std::unique(properties.begin(), properties.end()), properties.end());
 }
 
+std::string memory_property(Amount bytes) {
+    if (bytes % gibibyte == 0)
+        return fmt::format("memory={}GiB", bytes / gibibyte);
+    if (bytes % mebibyte == 0)
+        return fmt::format("memory={}MiB", bytes / mebibyte);
+    return fmt::format("memory={}B", bytes);
+}
+
 Properties hardware_properties(const Layout& layout, std::span<const Type> types) {
     Properties found;
     int cores = 0;
     int gpus = 0;
+    Amount memory = 0;
     for (const Part& part : layout.parts) {
+        // A total that would overflow is refused once the cluster is whole.
+        if (types[part.type].name == "memory" && bytes_in_unit(types[part.type].unit))
+            memory += std::min(part.size, std::numeric_limits<Amount>::max() - memory);
         cores += types[part.type].name == "core";
         if (types[part.type].name != "gpu")
             continue;
         ++gpus;
         for (const std::string& property : part.properties)
-            if (property.starts_with("vendor=") || property.starts_with("model="))
+            if (property.starts_with("vendor=") || property.starts_with("model=") ||
+                property.starts_with("memory="))
                 found.push_back("gpu_" + property);
     }
     Properties properties{"cores=" + std::to_string(cores), "gpus=" + std::to_string(gpus)};
+    if (memory > 0)
+        properties.push_back(memory_property(memory));
     add_defaults(properties, found);
     return properties;
 }

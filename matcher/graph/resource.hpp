@@ -25,6 +25,10 @@ struct Resource {
     bool operator==(const Resource&) const = default;
 };
 
+/// `root` and all in it, in preorder.
+std::vector<Resource*> all_in(Resource& root);
+std::vector<Resource*> all_of_type(Resource& root, std::string_view type);
+
 inline bool is_host_type(std::string_view type) {
     return type == "node" || type == "storage_node";
 }
@@ -46,7 +50,10 @@ std::int64_t trailing_number(std::string_view name);
 /// Adds each of `defaults` whose name is not yet in `properties`, and sorts them.
 void add_defaults(Properties& properties, const Properties& defaults);
 
-/// What a host's parts say about it: "cores=36", "gpus=4", "gpu_vendor=amd" and so on.
+/// "memory=40GiB": exact, and one word that a constraint can compare.
+std::string memory_property(Amount bytes);
+
+/// What a host's parts say about it: "cores=36", "memory=256GiB", "gpu_vendor=amd" and so on.
 Properties hardware_properties(const Layout& layout, std::span<const Type> types);
 
 } // namespace allot

@@ -2,7 +2,9 @@
 #include "matcher/jobspec/jobspec.hpp"
 #include "matcher/read/equipment.hpp"
 #include "matcher/read/formats.hpp"
+#include "matcher/read/gpu_identities.hpp"
 #include "matcher/text/duration.hpp"
+#include "matcher/text/hostname.hpp"
 #include "matcher/text/suggest.hpp"
 #include "matcher/text/words.hpp"
 
@@ -20,8 +22,8 @@ const std::map<std::string_view, std::string_view> group_keys{
     {"groups", ""}, {"racks", "rack"}, {"rabbits", "rabbit"}};
 
 /// The keys of an entry of `nodes` that do not describe hardware themselves.
-constexpr std::string_view host_keys[] = {"hosts",      "each", "type",
-                                          "properties", "down", "hardware"};
+constexpr std::string_view host_keys[] = {"hosts", "each",     "type", "properties",
+                                          "down",  "hardware", "only"};
 
 bool contains_nodes(const Value& group) {
     return !entries_of(group, "nodes").empty() || std::ranges::any_of(group_keys, [&](auto& key) {
@@ -96,7 +98,7 @@ public:
         if (const auto version = root.find("version"); version && version->integer() != 1)
             version->refuse("this release of allot reads only version 1");
         root.allow_keys({"version", "name", "hardware", "down", "queues", "properties", "nodes",
-                         "racks", "rabbits", "groups", "ssd", "pools", "expires"});
+                         "racks", "rabbits", "groups", "ssd", "pools", "expires", "gpu_ids"});
         if (!root.find("version"))
             root.refuse("a cluster file must say 'version: 1'");
         if (const std::optional<Value> hardware = root.find("hardware"))
@@ -106,6 +108,8 @@ public:
             for (std::string& name : read_names(*down))
                 down_.emplace(std::move(name), false);
 
+        identities_.read(root);
+
         add_contents(root, {add_root(root)});
         if (!contains_nodes(root))
             root.refuse("the cluster has no 'nodes'");
@@ -113,7 +117,9 @@ public:
             if (!found)
                 root.at("down").refuse(fmt::format("no node or group is named {}", quote(name)));
         std::vector<Queue> queues = read_queues(root);
-        return within(origin_, [&] { return builder_.build(std::move(queues)); });
+        Cluster cluster = within(origin_, [&] { return builder_.build(std::move(queues)); });
+        identities_.check_against(cluster);
+        return cluster;
     }
 
 private:
@@ -134,7 +140,8 @@ private:
 
     void name_hardware(const Value& entry) {
         entry.allow_keys({"xml", "synthetic", "cores", "sockets", "numa", "threads", "memory",
-                          "gpus", "ssd", "nics", "pools", "devices", "parts", "properties"});
+                          "gpus", "ssd", "nics", "pools", "devices", "parts", "only",
+                          "properties"});
         Resource& node = named_hardware_[entry.key()].node = hardware_reader_.read(entry);
         read_properties(entry, node);
     }
@@ -196,21 +203,28 @@ private:
     }
 
     void add_nodes(const Value& entry, const Handles& parents) {
-        entry.allow_keys({"hosts", "each", "type", "properties", "down", "hardware", "xml",
-                          "synthetic", "cores", "sockets", "numa", "threads", "memory", "gpus",
-                          "ssd", "nics", "pools", "devices", "parts"});
+        entry.allow_keys({"hosts",    "each",    "type",      "properties", "down",
+                          "hardware", "xml",     "synthetic", "cores",      "sockets",
+                          "numa",     "threads", "memory",    "gpus",       "ssd",
+                          "nics",     "pools",   "devices",   "parts",      "only"});
         const std::optional<Value> name = entry.find("hardware");
         for (const Value member : entry.members())
             if (name && std::ranges::count(host_keys, member.key()) == 0)
                 member.refuse("cannot go with 'hardware'; put it in the named description");
         Hardware own{name ? Resource{} : hardware_reader_.read(entry)};
-        Hardware& hardware = name ? find_hardware(*name) : own;
+        if (name && entry.find("only")) {
+            own.node = find_hardware(*name).node;
+            read_share(entry, own.node);
+        }
+        Hardware& hardware = name && !entry.find("only") ? find_hardware(*name) : own;
 
         Resource node{.type = "node", .properties = hardware.node.properties};
         if (const std::optional<Value> type = entry.find("type"))
             if (node.type = canonical_type(type->text()); !is_host_type(node.type))
                 type->refuse("expected 'node' or 'storage_node'");
         read_marks(entry, node);
+        node.name = hardware.node.name;
+        node.gpus = hardware.node.gpus;
         for (const Handle host : deal(entry, "hosts", node, parents))
             equip(entry, host, hardware);
     }
@@ -227,8 +241,11 @@ private:
     Handles deal(const Value& entry, std::string_view key, Resource model, const Handles& parents) {
         std::vector<std::string> names = read_names(entry.at(key));
         const std::size_t share = share_of(entry, names.size(), parents.size());
+        const Resource described = model;
         Handles added;
         for (std::string& name : names) {
+            if (is_host_type(model.type))
+                model.gpus = identities_.of_host(name, described);
             model.id = trailing_number(name);
             model.name = std::move(name);
             added.push_back(add(entry, parents[added.size() / share], model));
@@ -247,6 +264,7 @@ private:
 
     const std::string& origin_;
     HardwareReader hardware_reader_;
+    GpuIdentities identities_;
     ClusterBuilder builder_;
     std::map<std::string_view, Hardware> named_hardware_;
     std::map<std::string, bool> down_; ///< true once the name has been met

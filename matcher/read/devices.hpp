@@ -1,26 +1,14 @@
 #pragma once
 
-#include "matcher/graph/resource.hpp"
-
-#include <hwloc.h>
+#include "matcher/read/objects.hpp"
 
 namespace allot {
 
-/// A part of a node, and the CPUs that it is local to. The topology owns those.
-struct LocalPart {
-    Resource resource;
-    hwloc_const_cpuset_t cpus = nullptr;
-};
+/// NICs and NVMe drives.
+std::vector<LocalPart> find_devices(hwloc_topology_t topology);
 
-/// A saved topology says nothing of this process's environment, nor of this machine's links.
-enum class Source { this_machine, elsewhere };
-
-/// GPUs, NICs and NVMe drives.
-std::vector<LocalPart> find_devices(hwloc_topology_t topology, Source source);
-
-/// Empty if the object has no such info.
-std::string_view info(hwloc_obj_t object, const char* name);
-
-std::vector<hwloc_obj_t> objects_of(hwloc_topology_t topology, hwloc_obj_type_t type);
+/// hwloc knows the speed of a NIC's PCI slot, but not that of its wire. This asks Linux, and notes
+/// the answers in this machine's topology.
+void note_link_speeds(hwloc_topology_t topology);
 
 } // namespace allot

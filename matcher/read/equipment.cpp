@@ -18,20 +18,6 @@ namespace {
 
 constexpr auto most_parts = static_cast<std::int64_t>(max_location_parts);
 
-/// `root` and all in it, in preorder.
-std::vector<Resource*> all_in(Resource& root) {
-    std::vector<Resource*> all{&root};
-    for (Resource& child : root.contents)
-        std::ranges::copy(all_in(child), std::back_inserter(all));
-    return all;
-}
-
-std::vector<Resource*> all_of_type(Resource& root, std::string_view type) {
-    std::vector<Resource*> all = all_in(root);
-    std::erase_if(all, [&](const Resource* resource) { return resource->type != type; });
-    return all;
-}
-
 std::int64_t number_or(const Value& entry, std::string_view key, std::int64_t absent) {
     const std::optional<Value> number = entry.find(key);
     return number ? number->integer(1, most_parts) : absent;
@@ -104,13 +90,50 @@ Resource read_pool(const Value& entry) {
     return pool;
 }
 
-Resource read_nic(const Value& entry) {
-    entry.allow_keys({"fabric", "bandwidth", "count", "properties", "down"});
-    Resource nic{.type = "nic"};
-    nic.properties = {"fabric=" + lower_case(trim(entry.at("fabric").text()))};
+/// The sockets or NUMA domains that `place` names, one by one or by their type.
+std::vector<Resource*> domains_named(const Value& place, Resource& node) {
+    std::vector<Resource*> found;
+    for (const std::string& name : read_names(place)) {
+        const std::size_t before = found.size();
+        for (Resource* part : all_in(node))
+            if ((part->type == "socket" || part->type == "numa") &&
+                (part->type == canonical_type(name) || part->full_name() == name))
+                found.push_back(part);
+        if (found.size() == before)
+            place.refuse(fmt::format("the node has no socket or NUMA domain {}", quote(name)));
+        if (std::ssize(found) > most_parts)
+            break;
+        if (found.back()->type != found.front()->type)
+            place.refuse("name either sockets or NUMA domains");
+    }
+    if (found.empty())
+        place.refuse("its list of names is empty");
+    return found;
+}
+
+/// Adds `count` copies of `model`, dealt to `domains` in order and as evenly as can be.
+void spread(Resource model, std::int64_t count, const std::vector<Resource*>& domains) {
+    for (std::int64_t copy = 0; copy < count; ++copy, ++model.id)
+        domains[copy * std::ssize(domains) / count]->add(model);
+}
+
+void read_nics(const Value& entry, Resource& node) {
+    entry.allow_keys({"fabric", "bandwidth", "count", "in", "properties", "down"});
+    const std::string fabric = lower_case(trim(entry.at("fabric").text()));
+    Resource nic{.type = "nic", .properties = {"fabric=" + fabric}};
+    if (fabric == "ethernet")
+        nic.properties.emplace_back("ip");
     read_bandwidth(entry, nic);
     read_marks(entry, nic);
-    return nic;
+    const std::optional<Value> place = entry.find("in");
+    if (!place)
+        return add_copies(entry, nic, node);
+    const std::vector<Resource*> domains = domains_named(*place, node);
+    const std::int64_t count = number_or(entry, "count", std::ssize(domains));
+    if (std::ssize(all_in(node)) + count > most_parts)
+        entry.refuse(fmt::format("that makes more than {} parts", most_parts));
+    nic.id = std::ssize(all_of_type(node, "nic"));
+    spread(nic, count, domains);
 }
 
 Resource read_device(const Value& entry) {
@@ -131,19 +154,19 @@ std::vector<Resource*> domains_of(Resource& node) {
 void read_gpus(const Value& entry, Resource& node) {
     if (!all_of_type(node, "gpu").empty())
         entry.refuse("the topology has GPUs of its own");
-    Resource gpu{.type = "gpu"};
+    Resource gpu{"gpu", 0};
     if (entry.is_map()) {
-        entry.allow_keys({"count", "vendor", "model", "properties"});
+        entry.allow_keys({"count", "vendor", "model", "memory", "properties"});
         if (const std::optional<Value> vendor = entry.find("vendor"))
             gpu.properties.push_back("vendor=" + lower_case(trim(vendor->text())));
         if (const std::optional<Value> model = entry.find("model"))
             gpu.properties.push_back("model=" + as_word(model->text()));
+        if (const std::optional<Value> memory = entry.find("memory"))
+            gpu.properties.push_back(memory_property(read_bytes(*memory)));
         read_marks(entry, gpu);
     }
     const std::int64_t count = (entry.is_map() ? entry.at("count") : entry).integer(0, most_parts);
-    const std::vector<Resource*> domains = domains_of(node);
-    for (gpu.id = 0; gpu.id < count; ++gpu.id)
-        domains[gpu.id * std::ssize(domains) / count]->add(gpu);
+    spread(gpu, count, domains_of(node));
 }
 
 Resource core_of(std::int64_t id, std::int64_t threads) {
@@ -259,17 +282,33 @@ void read_pools(const Value& entry, Resource& owner) {
         add_copies(pool, read_pool(pool), owner);
 }
 
+void read_share(const Value& entry, Resource& node) {
+    const std::optional<Value> only = entry.find("only");
+    if (!only)
+        return;
+    only->allow_keys({"cpus", "memory", "gpus"});
+    NodeShare share;
+    if (const std::optional<Value> cpus = only->find("cpus"))
+        share.cpus = cpus->parsed_by(IdSet::parse);
+    if (const std::optional<Value> memory = only->find("memory"))
+        share.memory = read_bytes(*memory);
+    if (const std::optional<Value> gpus = only->find("gpus"))
+        share.gpus = gpus->parsed_by(IdSet::parse);
+    only->placing_errors([&] { keep_only(share, node); });
+}
+
 Resource HardwareReader::read(const Value& entry) {
     Resource node = read_processors(entry);
     if (const std::optional<Value> gpus = entry.find("gpus"))
         read_gpus(*gpus, node);
     for (const Value& nic : entries_of(entry, "nics"))
-        add_copies(nic, read_nic(nic), node);
+        read_nics(nic, node);
     for (const Value& device : entries_of(entry, "devices"))
         add_copies(device, read_device(device), node);
     read_pools(entry, node);
     for (const Value& marks : entries_of(entry, "parts"))
         read_part_marks(marks, node);
+    read_share(entry, node);
     return node;
 }
 

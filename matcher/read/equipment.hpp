@@ -1,6 +1,7 @@
 #pragma once
 
 #include "matcher/graph/resource.hpp"
+#include "matcher/read/share.hpp"
 #include "matcher/text/document.hpp"
 
 #include <map>
@@ -24,12 +25,16 @@ void read_marks(const Value& entry, Resource& resource);
 /// Adds an entry's `ssd` and `pools`.
 void read_pools(const Value& entry, Resource& owner);
 
+/// Applies an entry's `only`.
+void read_share(const Value& entry, Resource& node);
+
 class HardwareReader {
 public:
     /// Files are found from the folder of `origin`.
     explicit HardwareReader(std::string origin) : origin_(std::move(origin)) {}
 
-    /// A nameless node with the hardware that `entry` describes. Other keys are the caller's.
+    /// A node with the hardware that `entry` describes, named only if it is from XML that names its
+    /// host. Other keys are the caller's.
     Resource read(const Value& entry);
 
 private:

@@ -4,6 +4,7 @@
 #include "matcher/read/formats.hpp"
 #include "matcher/read/topology.hpp"
 #include "matcher/text/file.hpp"
+#include "matcher/text/hostname.hpp"
 #include "matcher/text/words.hpp"
 
 #include <algorithm>
@@ -49,9 +50,13 @@ Cluster read_folder(const std::string& folder) {
         const std::string text = read_file(file);
         within(file.native(), [&] {
             Resource node = node_from_xml(text);
+            const std::string described = node.name;
             // Flux names such files by rank, which is no name for a host.
             if (node.name.empty() || !to_integer(file.stem().native()))
                 node.name = file.stem();
+            // A copy of another host's file has that host's UUIDs.
+            if (!same_host(described, node.name))
+                node.gpus.clear();
             node.id = trailing_number(node.name);
             builder.add(root, node);
         });

@@ -35,7 +35,7 @@ TEST(jgf_needs_only_types) {
         "g.json");
     ASSERT_TEXT(outline(cluster, "/cluster0"),
                 "cluster0(power6=300 units b7(memory3=4 GiB core9) n3!(memory4!=512 MiB))");
-    ASSERT_TEXT(properties_at(cluster, "/cluster0/b7"), "a b=1 cores=1 gpus=0");
+    ASSERT_TEXT(properties_at(cluster, "/cluster0/b7"), "a b=1 cores=1 gpus=0 memory=4GiB");
     ck_assert_int_eq(part_at(cluster, "/cluster0/b7/core9").id, 9);
     ASSERT_TEXT(cluster.location(cluster.hosts()[1]).name, "b7");
     ck_assert_int_eq(cluster.location(cluster.hosts()[1]).rank, 1);

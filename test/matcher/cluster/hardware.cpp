@@ -7,9 +7,8 @@
 #include "test/support/suite.hpp"
 
 #include <fmt/core.h>
-#include <hwloc.h>
 
-#include <cstdlib>
+#include <sched.h>
 
 using namespace allot;
 using namespace allot::test;
@@ -17,23 +16,6 @@ using namespace allot::test;
 namespace {
 
 constexpr const char* host = "/cluster0/h";
-
-/// `infos` is XML. The types are hwloc's: 0 block, 1 GPU, 2 network, 3 RDMA, 5 coprocessor.
-std::string os_device(std::string_view name, int type, std::string_view infos = "") {
-    return fmt::format(R"(<object type="OSDev" name="{}" osdev_type="{}">{}</object>)", name, type,
-                       infos);
-}
-
-std::string info(std::string_view name, std::string_view value) {
-    return fmt::format(R"(<info name="{}" value="{}"/>)", name, value);
-}
-
-std::string card(int bus, std::string_view pci_class, const std::string& devices,
-                 std::string_view vendor = "10de") {
-    return fmt::format(R"(<object type="PCIDev" pci_busid="0000:{:02x}:00.0" )"
-                       R"(pci_type="{} [{}:0001] [0000:0000] 00">{}</object>)",
-                       bus, pci_class, vendor, devices);
-}
 
 /// A card that has each of `names`.
 std::string gpu(int bus, std::initializer_list<std::string_view> names,
@@ -79,7 +61,8 @@ TEST(counts_a_gpu_once_however_many_runtimes_see_it) {
         from_xml(synthetic_xml("numa:1 core:1 pu:1", {gpu(1, {"cuda0", "opencl0d0", "nvml0"}) +
                                                       gpu(2, {"opencl0d1", "nvml1", "cuda1"}) +
                                                       card(3, "0300", os_device("card0", 1))}));
-    ASSERT_TEXT(properties_at(cluster, host), "cores=1 gpu_model=Big-9 gpu_vendor=nvidia gpus=2");
+    ASSERT_TEXT(properties_at(cluster, host),
+                "cores=1 gpu_model=Big-9 gpu_vendor=nvidia gpus=2 memory=1GiB");
     ASSERT_TEXT(answer(cluster, slot_of(1, 2)), "cores 0 cpuset 0 gpus 0-1");
     ASSERT_TEXT(answer(cluster, slot_of(1, 3)), "impossible");
 }
@@ -100,19 +83,6 @@ TEST(gives_the_visible_gpu_its_physical_number) {
         synthetic_xml("numa:1 core:1 pu:1", {gpu(1, {"nvml0"}) + gpu(2, {"cuda0", "nvml1"})});
     ASSERT_TEXT(answer(from_xml(xml), slot_of(1, 1)), "cores 0 cpuset 0 gpus 1");
     ASSERT_TEXT(answer(from_xml(xml), slot_of(1, 2)), "impossible");
-}
-
-TEST_ROWS(obeys_the_visible_devices_of_this_machine, 2) {
-    const ScratchFolder folder;
-    const std::string cards = row == 0 ? gpu(2, {"cuda0"}) : gpu(1, {"rsmi0"}) + gpu(2, {"rsmi1"});
-    const std::string file = folder.write("h.xml", synthetic_xml("numa:1 core:1 pu:1", {cards}));
-    const char* variable = row == 0 ? "CUDA_VISIBLE_DEVICES" : "ROCR_VISIBLE_DEVICES";
-    setenv("HWLOC_XMLFILE", file.c_str(), 1);
-    setenv(variable, "1", 1);
-    ASSERT_TEXT(outline(read_cluster(""), host), "h(numa0(core0 memory0=1 GiB gpu1))");
-    ASSERT_CONTAINS(outline(read_cluster(file), host), "gpu0");
-    unsetenv(variable);
-    unsetenv("HWLOC_XMLFILE");
 }
 
 TEST(pairs_cores_with_the_gpus_of_their_domain) {
@@ -214,21 +184,18 @@ TEST(finds_nics_and_nvme_drives) {
          card(7, "0106", os_device("sda", 0, gibibyte_disk))}));
     ASSERT_TEXT(outline(cluster, host),
                 "h(numa0(core0 memory0=1 GiB nic0 nic1 nic2! nic3 ssd0=2 GiB))");
-    ASSERT_TEXT(properties_at(cluster, "/cluster0/h/numa0/nic0"), "fabric=ethernet");
-    ASSERT_TEXT(properties_at(cluster, "/cluster0/h/numa0/nic1"), "fabric=infiniband");
-    ASSERT_TEXT(properties_at(cluster, "/cluster0/h/numa0/nic3"), "fabric=slingshot");
+    ASSERT_TEXT(properties_at(cluster, "/cluster0/h/numa0/nic0"), "fabric=ethernet ip");
+    ASSERT_TEXT(properties_at(cluster, "/cluster0/h/numa0/nic1"), "fabric=infiniband ip");
+    ASSERT_TEXT(properties_at(cluster, "/cluster0/h/numa0/nic3"), "fabric=slingshot ip");
     ASSERT_TEXT(properties_at(cluster, "/cluster0/h/numa0/ssd0"), "medium=nvme reach=node");
 }
 
 TEST(reads_this_machine) {
-    hwloc_topology_t topology = nullptr;
-    hwloc_topology_init(&topology);
-    hwloc_topology_load(topology);
+    cpu_set_t allowed;
+    sched_getaffinity(0, sizeof allowed, &allowed);
     const Cluster cluster = read_cluster("");
     ck_assert_uint_eq(cluster.hosts().size(), 1);
-    ck_assert_int_eq(total_of(cluster, "hwthread"),
-                     hwloc_get_nbobjs_by_type(topology, HWLOC_OBJ_PU));
-    hwloc_topology_destroy(topology);
+    ck_assert_int_eq(total_of(cluster, "hwthread"), CPU_COUNT(&allowed));
 }
 
 TEST(reads_a_folder_and_folds_like_nodes) {
@@ -260,7 +227,42 @@ TEST(refuses_other_xml) {
     ASSERT_CONTAINS(refusal_of(replaced(synthetic_xml("pu:2"), " complete_cpuset=", " other=")),
                     "bad: line 4: the object lacks its complete_cpuset");
     ASSERT_CONTAINS(refusal_of("<html></html>"), "bad: this XML has no <topology>");
-    ASSERT_CONTAINS(refusal_of("<topology version=\"9.0\"></topology>"), "cannot read this XML");
+    ASSERT_CONTAINS(refusal_of("<topology version=\"9.0\"></topology>"),
+                    "cannot read this XML; it is of version 9.0");
+}
+
+TEST(reads_xml_of_version_3_or_names_the_version) {
+    const std::string xml =
+        replaced(synthetic_xml("numa:1 core:1 pu:1"), "version=\"2.0\"", "version=\"3.0\"");
+    if (const std::string refusal = refusal_of(xml); refusal != "it was accepted")
+        ASSERT_CONTAINS(refusal,
+                        "it is of version 3.0; save it with `lstopo --export-xml-flags v2`");
+    else
+        ck_assert_int_eq(total_of(from_xml(xml), "core"), 1);
+}
+
+TEST(takes_sizes_that_end_in_their_unit) {
+    const Cluster cluster = from_xml(synthetic_xml(
+        "numa:1 core:1 pu:1",
+        {card(1, "0108", os_device("nvme0n1", 0, info("Size", "1048576KiB"))) +
+         card(2, "0302", os_device("cuda0", 5, info("CUDAGlobalMemorySize", "41370880KiB")))}));
+    ASSERT_TEXT(outline(cluster, host), "h(numa0(core0 memory0=1 GiB gpu0 ssd0=1 GiB))");
+    ASSERT_TEXT(properties_at(cluster, "/cluster0/h/numa0/gpu0"), "memory=40GiB vendor=nvidia");
+}
+
+const std::pair<std::vector<const char*>, const char*> modules[] = {
+    {{"P0_Node0_Channel0_Dimm0", "P0_Node0_Channel0_Dimm1", "P1_Node0_Channel0_Dimm0"},
+     " memory_channels=2"},
+    {{"P0 CHANNEL A", "P0 CHANNEL B", "P1 CHANNEL A"}, " memory_channels=3"},
+    {{"P0 CHANNEL A", "BANK 2"}, ""}};
+
+TEST_ROWS(counts_memory_channels_where_the_firmware_names_them, std::size(modules)) {
+    std::string xml;
+    for (const char* bank : modules[row].first)
+        xml += fmt::format(R"(<object type="Misc" subtype="MemoryModule">{}</object>)",
+                           info("BankLocation", bank));
+    ASSERT_TEXT(properties_at(from_xml(synthetic_xml("numa:1 core:1 pu:1", {xml})), host),
+                std::string("cores=1 gpus=0 memory=1GiB") + modules[row].second);
 }
 
 TEST(gathers_topologies_into_one_file) {
@@ -285,7 +287,7 @@ struct Machine {
 };
 
 const Machine machines[] = {
-    {"sierra", 44, 176, 4, 2, "/socket1/numa1/gpu3", "model=Tesla-V100-SXM2-16GB vendor=nvidia"},
+    {"sierra", 44, 176, 4, 2, "/socket1/numa1/gpu3", "memory=16GiB model=Tesla-V100-SXM2-16GB"},
     {"corona", 48, 96, 8, 2, "/socket1/numa1/gpu4", "vendor=amd"},
     {"ipa20", 112, 224, 4, 8, "/socket0/numa3/gpu0", "H100"},
     {"tuo.SPX", 96, 192, 4, 4, "/socket3/numa3/nic4", "fabric=slingshot"},
@@ -295,6 +297,11 @@ const Machine machines[] = {
     {"nvidiaDGX2", 4, 4, 16, 2, "/socket1/numa1/gpu15", "vendor=nvidia"},
     {"nvidiagpunumanodes", 8, 32, 0, 2, "", "gpus=0"},
     {"20em64t-hybrid-1p6c2t+2ca4co1t", 14, 20, 0, 1, "/socket0/numa0/core6", "kind=efficiency"},
+    {"ipa20", 112, 224, 4, 8, "/socket0/numa3/gpu0",
+     "memory=80GiB model=NVIDIA-H100-80GB-HBM3 pcie="},
+    {"corona", 48, 96, 8, 2, "", "gpu_memory=32GiB"},
+    {"tuo.CPX", 96, 192, 24, 4, "/socket1/numa1/gpu11", "MI300A"},
+    {"8intel64-4n2t-memattrs", 8, 8, 0, 4, "/numa1", "bandwidth_mib_s=20"},
     {"16em64t-4s2c2t-offlines", 6, 7, 0, 1},
     {"16amd64-8n2c-cpusets", 10, 10, 0, 3},
     {"64intel64-fakeKNL-SNC4-hybrid", 16, 64, 0, 4, "/socket0/numa0/memory1", "kind=mcdram"},

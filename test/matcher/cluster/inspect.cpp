@@ -4,6 +4,7 @@
 #include "matcher/text/error.hpp"
 #include "test/support/suite.hpp"
 
+#include <fmt/core.h>
 #include <hwloc.h>
 
 namespace allot::test {
@@ -94,6 +95,22 @@ std::string synthetic_xml(const std::string& description, const std::vector<std:
         at += device.size() + 1;
     }
     return xml;
+}
+
+std::string os_device(std::string_view name, int type, std::string_view infos) {
+    return fmt::format(R"(<object type="OSDev" name="{}" osdev_type="{}">{}</object>)", name, type,
+                       infos);
+}
+
+std::string info(std::string_view name, std::string_view value) {
+    return fmt::format(R"(<info name="{}" value="{}"/>)", name, value);
+}
+
+std::string card(int bus, std::string_view pci_class, const std::string& devices,
+                 std::string_view vendor) {
+    return fmt::format(R"(<object type="PCIDev" pci_busid="0000:{:02x}:00.0" )"
+                       R"(pci_type="{} [{}:0001] [0000:0000] 00">{}</object>)",
+                       bus, pci_class, vendor, devices);
 }
 
 std::string replaced(std::string text, std::string_view from, std::string_view to) {

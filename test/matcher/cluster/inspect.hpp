@@ -24,6 +24,14 @@ std::string refusal_of(const std::string& text);
 std::string synthetic_xml(const std::string& description,
                           const std::vector<std::string>& devices = {});
 
+// Pieces of hwloc XML.
+
+/// `infos` is XML. The types are hwloc's: 0 block, 1 GPU, 2 network, 3 RDMA, 5 coprocessor.
+std::string os_device(std::string_view name, int type, std::string_view infos = "");
+std::string info(std::string_view name, std::string_view value);
+std::string card(int bus, std::string_view pci_class, const std::string& devices,
+                 std::string_view vendor = "10de");
+
 std::string replaced(std::string text, std::string_view from, std::string_view to);
 
 } // namespace allot::test
