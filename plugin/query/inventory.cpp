@@ -1,5 +1,6 @@
 #include "plugin/query/inventory.hpp"
 
+#include "matcher/text/error.hpp"
 #include "matcher/text/hostlist.hpp"
 #include "matcher/text/words.hpp"
 
@@ -23,6 +24,33 @@ constexpr std::array<Column, 5> columns{{{"cores", "core", 1},
                                          {"memory_mib", "memory", mebibyte},
                                          {"storage_mib", "ssd", mebibyte}}};
 using Counts = std::array<Amount, columns.size()>;
+
+/// The properties that the inventory reports as members, by their JSON type.
+constexpr const char* text_facts[] = {"vendor", "model", "fabric"};
+constexpr const char* number_facts[] = {"bandwidth_mib_s", "latency_ns", "memory_channels"};
+constexpr const char* flag_facts[] = {"ip", "mig"};
+
+void add_facts(Json& object, const Properties& properties) {
+    for (const char* name : text_facts)
+        if (const std::optional<std::string_view> text = property_value(properties, name))
+            object[name] = *text;
+    for (const char* name : number_facts)
+        if (const auto number = to_integer(property_value(properties, name).value_or("")))
+            object[name] = *number;
+    for (const char* name : flag_facts)
+        if (has_property(properties, name))
+            object[name] = true;
+}
+
+/// Nothing if the property is missing, or if a cluster file has made it something else.
+std::optional<Amount> memory_in(const Properties& properties) {
+    const std::optional<std::string_view> text = property_value(properties, "memory");
+    try {
+        return text ? std::optional(parse_bytes(*text, gibibyte)) : std::nullopt;
+    } catch (const InputError&) {
+        return std::nullopt;
+    }
+}
 
 class KindReport {
 public:
@@ -55,16 +83,21 @@ public:
         for (Amount& count : each)
             count /= std::ssize(hosts_);
         const Kind& kind = cluster_.kind_of(hosts_.front());
-        return {{"hosts", names(hosts_)},
-                {"count", hosts_.size()},
-                {"down", kind.down},
-                {"properties", kind.properties},
-                {"each", with_counts({}, each)},
-                {"total", with_counts({}, total)},
-                {"free", with_counts({}, free)},
-                {"free_by_host", std::move(free_by_host)},
-                {"memory", memories()},
-                {"nics", nics()}};
+        Json report{{"hosts", names(hosts_)},
+                    {"count", hosts_.size()},
+                    {"down", kind.down},
+                    {"properties", kind.properties},
+                    {"each", with_counts({}, each)},
+                    {"total", with_counts({}, total)},
+                    {"free", with_counts({}, free)},
+                    {"free_by_host", std::move(free_by_host)},
+                    {"memory", list_of("memory")},
+                    {"nics", list_of("nic")},
+                    {"numa", list_of("numa")},
+                    {"gpus", list_of("gpu")},
+                    {"gpu_ids", gpu_ids()}};
+        add_facts(report, kind.properties);
+        return report;
     }
 
 private:
@@ -96,33 +129,48 @@ private:
         return cluster_.types()[part.type].name == type && !part.down;
     }
 
-    Json memories() const {
+    /// An object for each part of a type, with its name and what is known of it.
+    Json list_of(std::string_view type) const {
         Json list = Json::array();
-        for (const Part& part : parts_) {
-            if (!is_a(part, "memory"))
+        for (PartId id = 1; id < parts_.size(); ++id) {
+            if (!is_a(parts_[id], type))
                 continue;
-            Json& memory =
-                list.emplace_back(Json{{"name", part.name}, {"mib", part.size / mebibyte}});
-            for (const char* name : {"bandwidth_mib_s", "latency_ns"})
-                if (const auto value =
-                        to_integer(property_value(part.properties, name).value_or("")))
-                    memory[name] = *value;
+            Json& entry = list.emplace_back(Json{{"name", parts_[id].name}});
+            add_facts(entry, parts_[id].properties);
+            add_sizes(entry, id);
+            add_numa(entry, id);
         }
         return list;
     }
 
-    Json nics() const {
+    void add_sizes(Json& entry, PartId id) const {
+        const Part& part = parts_[id];
+        if (is_a(part, "memory"))
+            entry["mib"] = part.size / mebibyte;
+        if (const std::optional<Amount> bytes = memory_in(part.properties))
+            entry["memory_mib"] = *bytes / mebibyte;
+        for (PartId inside = id + 1; is_a(part, "nic") && inside < part.end; ++inside)
+            if (is_a(parts_[inside], "bandwidth"))
+                entry["bandwidth_mbit_s"] = parts_[inside].size;
+    }
+
+    void add_numa(Json& entry, PartId id) const {
+        while ((id = parts_[id].parent) != 0)
+            if (is_a(parts_[id], "numa"))
+                entry["numa"] = parts_[id].name;
+    }
+
+    Json gpu_ids() const {
         Json list = Json::array();
-        for (PartId id = 1; id < parts_.size(); ++id) {
-            if (!is_a(parts_[id], "nic"))
-                continue;
-            Json& nic = list.emplace_back(Json{{"name", parts_[id].name}});
-            if (const auto fabric = property_value(parts_[id].properties, "fabric"))
-                nic["fabric"] = *fabric;
-            for (PartId inside = id + 1; inside < parts_[id].end; ++inside)
-                if (is_a(parts_[inside], "bandwidth"))
-                    nic["bandwidth_mbit_s"] = parts_[inside].size;
-        }
+        for (const LocationId host : hosts_)
+            for (const GpuIdentity& gpu : cluster_.location(host).gpus) {
+                Json& entry = list.emplace_back(
+                    Json{{"host", cluster_.location(host).name}, {"gpu", gpu.gpu}});
+                if (!gpu.uuid.empty())
+                    entry["uuid"] = gpu.uuid;
+                if (!gpu.bus_id.empty())
+                    entry["bus_id"] = gpu.bus_id;
+            }
         return list;
     }
 

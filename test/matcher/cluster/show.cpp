@@ -1,3 +1,4 @@
+#include "test/e2e/support/client.hpp"
 #include "test/e2e/support/daemon.hpp"
 
 #include <fmt/core.h>
@@ -46,13 +47,13 @@ TEST(folds_nodes_that_hold_the_same_slots) {
                      "{type: slot, count: 1, with: [{type: core, count: 5}]}]}"});
     ASSERT_CONTAINS(out, "  core      #######################.................  10 of 24 free\n");
     ASSERT_CONTAINS(out, R"(
-n[0-1]  2 nodes: cores=8 gpus=2
+n[0-1]  2 nodes: cores=8 gpus=2 memory=16GiB
            core  gpu  memory
   socket0  accc  a    6 GiB of 8 GiB free
   socket1  bcc.  b    6 GiB of 8 GiB free
   a-b slot rank   c slot 2
 
-n2  1 node: cores=8 gpus=2
+n2  1 node: cores=8 gpus=2 memory=16GiB
            core  gpu  memory
   socket0  ....  .    8 GiB
   socket1  ....  .    8 GiB
@@ -163,6 +164,40 @@ TEST(has_drawn_the_picture_in_the_readme) {
         allot_alone({"show", "--cluster", source_path("examples/clusters/mixed-slots.yaml"),
                      "--match", source_path("examples/jobspecs/mixed-slots.yaml"), "--svg"});
     ASSERT_TEXT(finished.out, contents(source_path("docs/images/mixed-slots.svg")));
+}
+
+constexpr const char* detailed =
+    "nodes: {hosts: n, sockets: 2, numa: 1, cores: 2, memory: 8, properties: memory_channels=8,\n"
+    "  gpus: {count: 2, vendor: nvidia, model: A100, memory: 40G},\n"
+    "  nics: {fabric: ethernet, in: numa1, bandwidth: 10 Gb/s},\n"
+    "  parts: {names: numa1, properties: {bandwidth_mib_s: 9000, latency_ns: 90}}}\n"
+    "gpu_ids: {n: {gpu: 1, uuid: GPU-ab, bus_id: '0000:3b:00.0'}}\n";
+
+TEST(shows_the_facts_of_the_hardware) {
+    const std::string out = show(detailed, {}, {"--nodes", "n.hpc.example"});
+    ASSERT_CONTAINS(out, "gpu_memory=40GiB gpu_model=A100");
+    ASSERT_CONTAINS(out, "10 Gb/s    bandwidth_mib_s=9000 latency_ns=90\n");
+    const auto group = nlohmann::json::parse(show(detailed, {}, {"--json"}))["groups"][0];
+    ASSERT_TEXT(group["parts"]["socket0/numa0"]["gpu"][0]["properties"].dump(),
+                R"(["memory=40GiB","model=A100","vendor=nvidia"])");
+    ASSERT_CONTAINS(group["row_properties"]["socket1/numa1"].dump(), "latency_ns=90");
+    ASSERT_CONTAINS(group["gpu_ids"].dump(), R"("uuid":"GPU-ab")");
+}
+
+TEST(the_inventory_has_the_facts_of_the_hardware) {
+    const Daemon daemon(std::string("version: 1\n") + detailed);
+    const auto kind = nlohmann::json::parse(Client(daemon).ask("allot.inventory"))[0];
+    ASSERT_TEXT(
+        kind["gpus"][1].dump(),
+        R"({"memory_mib":40960,"model":"A100","name":"gpu1","numa":"numa1","vendor":"nvidia"})");
+    ASSERT_TEXT(kind["gpu_ids"].dump(),
+                R"([{"bus_id":"0000:3b:00.0","gpu":1,"host":"n","uuid":"GPU-ab"}])");
+    ASSERT_TEXT(
+        kind["nics"].dump(),
+        R"([{"bandwidth_mbit_s":10000,"fabric":"ethernet","ip":true,"name":"nic0","numa":"numa1"}])");
+    ASSERT_TEXT(kind["numa"][1].dump(),
+                R"({"bandwidth_mib_s":9000,"latency_ns":90,"name":"numa1"})");
+    ck_assert_int_eq(kind["memory_channels"], 8);
 }
 
 TEST(draws_this_machine_when_no_daemon_runs) {

@@ -1,5 +1,6 @@
 #include "tools/cli/show/compose.hpp"
 
+#include "matcher/jobspec/jobspec.hpp"
 #include "matcher/text/hostlist.hpp"
 #include "matcher/text/words.hpp"
 #include "tools/cli/show/group_by.hpp"
@@ -19,6 +20,8 @@ constexpr std::size_t most_panels = 12;
 constexpr std::size_t fewest_mapped_hosts = 20;
 constexpr std::size_t map_columns = 64;
 constexpr std::size_t map_rows = 16;
+/// No type has a space in its name.
+constexpr const char* properties_column = "its properties";
 
 using Locations = std::vector<LocationId>;
 
@@ -29,16 +32,29 @@ auto place_of(std::string_view type) {
     return std::ranges::find(order, type);
 }
 
+Cell cell_of(const LocationState& here, PartId part) {
+    const Amount shared = here.shares_of(part);
+    const Status status =
+        shared > 0 && shared < whole_gpu ? Status{State::partly_held} : here.status(part);
+    return {here.parts()[part].name,
+            here.parts()[part].id,
+            status,
+            letter_of(status, here.mark_in(part).letter),
+            part,
+            shared};
+}
+
 class Composer {
 public:
     Composer(const Scene& scene, const View& view)
         : scene_(scene), cluster_(*scene.cluster), view_(view),
           focus_(view.focus || scene.grants.size() != 1 ? view.focus : scene.grants.data()),
-          painting_(paint(scene, focus_)) {}
+          usage_(usage_of(scene, focus_)) {}
 
     Picture compose() && {
         Locations every(cluster_.locations().size());
         std::iota(every.begin(), every.end(), 0);
+        std::erase_if(every, [this](LocationId id) { return cluster_.kind_of(id).absent; });
         Picture picture{scene_.cluster};
         picture.panels.push_back(totals(every));
         if (cluster_.hosts().size() >= fewest_mapped_hosts &&
@@ -50,23 +66,23 @@ public:
         std::stable_partition(every.begin(), every.end(),
                               [this](LocationId location) { return cluster_.is_host(location); });
         add_location_panels(every, picture);
-        picture.holders = std::move(painting_.holders);
+        picture.holders = std::move(usage_.holders);
         return picture;
     }
 
 private:
     LocationState state(LocationId location) const {
-        return {cluster_, location, painting_.coats[location]};
+        return {cluster_, location, usage_.locations[location]};
     }
     bool is_idle(LocationId location) const {
-        return painting_.coats[location] == Coat{} && !cluster_.kind_of(location).down;
+        return usage_.locations[location] == LocationUsage{} && !cluster_.kind_of(location).down;
     }
 
     bool is_wanted(LocationId location) const {
-        const Coat& coat = painting_.coats[location];
+        const LocationUsage& usage = usage_.locations[location];
         const auto in_focus = [](Mark mark) { return mark.holder >= 0; };
-        if (view_.focus && std::ranges::none_of(coat.whole, in_focus) &&
-            std::ranges::none_of(coat.drawn,
+        if (view_.focus && std::ranges::none_of(usage.whole, in_focus) &&
+            std::ranges::none_of(usage.drawn,
                                  [&](auto& draw) { return in_focus(draw.first.second); }))
             return false;
         return (view_.only.empty() || view_.only.contains(location)) &&
@@ -81,7 +97,7 @@ private:
         };
         std::vector<Locations> groups = group_by(locations, [&](LocationId location) {
             return std::pair{kind_of(location),
-                             std::tie(cluster_.kind_of(location).down, painting_.coats[location])};
+                             std::tie(cluster_.kind_of(location).down, usage_.locations[location])};
         });
         const std::size_t limit = view_.all ? groups.size() : most_panels;
         std::vector<Locations> kinds = group_by(locations, kind_of);
@@ -112,7 +128,7 @@ private:
         if (std::ranges::all_of(group, [&](LocationId id) { return cluster_.kind_of(id).down; }))
             panel.caption += ", down";
         else if (std::ranges::all_of(group,
-                                     [&](LocationId id) { return painting_.coats[id].drained; }))
+                                     [&](LocationId id) { return usage_.locations[id].drained; }))
             panel.caption += ", drained";
         std::string_view separator = ": ";
         for (const std::string& property : cluster_.kind_of(group[0]).properties)
@@ -144,8 +160,8 @@ private:
             state(sample.first).measure_all(one);
             for (const auto& [type, gauge] : one) {
                 gauges[type].type = type;
-                for (const auto& [ink, amount] : gauge.shares)
-                    gauges[type].shares[ink] += amount * sample.second;
+                for (const auto& [status, amount] : gauge.shares)
+                    gauges[type].shares[status] += amount * sample.second;
             }
         }
         return gauges;
@@ -180,21 +196,21 @@ private:
     }
 
     Cell map_cell(std::span<const LocationId> hosts) const {
-        std::set<Tone> tones;
+        std::set<State> states;
         for (const LocationId host : hosts) {
-            if (is_idle(host) || painting_.coats[host].whole.empty()) {
-                tones.insert(state(host).ink(0).tone);
+            if (is_idle(host) || usage_.locations[host].whole.empty()) {
+                states.insert(state(host).status(0).state);
                 continue;
             }
             const LocationState busy = state(host);
-            tones.insert(Tone::held);
+            states.insert(State::held);
             for (PartId part = 1; part < busy.parts().size(); ++part)
-                if (busy.type(part).name == "core" && busy.ink(part).tone == Tone::free)
-                    tones.insert(Tone::free);
+                if (busy.type(part).name == "core" && busy.status(part).state == State::free)
+                    states.insert(State::free);
         }
-        const bool mixed = tones.contains(Tone::free) && tones.contains(Tone::held);
-        const Ink ink{mixed && tones.size() == 2 ? Tone::partly_held : *tones.rbegin()};
-        return {names_of(hosts), -1, ink, letter_of(ink)};
+        const bool mixed = states.contains(State::free) && states.contains(State::held);
+        const Status status{mixed && states.size() == 2 ? State::partly_held : *states.rbegin()};
+        return {names_of(hosts), -1, status, letter_of(status)};
     }
 
     /// A row for each rack, if that makes few enough. Otherwise rows are simply full.
@@ -214,19 +230,19 @@ private:
         const std::size_t per_cell = (cluster_.hosts().size() - 1) / (map_rows * map_columns) + 1;
         Panel panel{Panel::Subject::map, "hosts", fmt::format("{} to a cell", per_cell)};
         panel.columns = {""};
-        std::set<Tone> tones;
+        std::set<State> states;
         for (const Locations& line : map_lines(per_cell)) {
             Field field;
             for (std::size_t at = 0; at < line.size(); at += per_cell) {
                 field.cells.push_back(map_cell({&line[at], std::min(per_cell, line.size() - at)}));
-                tones.insert(field.cells.back().ink.tone);
+                states.insert(field.cells.back().status.state);
             }
             panel.rows.push_back({names_of(line), {std::move(field)}});
         }
         constexpr const char* meanings[] = {"free", "some cores free", "no core free", "drained",
                                             "down"};
-        for (const Tone tone : tones)
-            panel.key.push_back({{tone}, {letter_of({tone})}, meanings[static_cast<int>(tone)]});
+        for (const State state : states)
+            panel.key.push_back({{state}, {letter_of({state})}, meanings[static_cast<int>(state)]});
         return panel;
     }
 
@@ -243,11 +259,14 @@ private:
             if (type.is_pool())
                 here.measure(part, field.gauge ? *field.gauge : field.gauge.emplace());
             else
-                field.cells.push_back({here.parts()[part].name, here.parts()[part].id,
-                                       here.ink(part),
-                                       letter_of(here.ink(part), here.mark_in(part).letter)});
+                field.cells.push_back(cell_of(here, part));
         }
         std::ranges::stable_sort(panel.columns, {}, place_of);
+        for (auto& [part, fields] : rows)
+            fields[properties_column].properties = here.parts()[part].properties;
+        if (std::ranges::any_of(
+                rows, [&](auto& row) { return !here.parts()[row.first].properties.empty(); }))
+            panel.columns.emplace_back(properties_column);
         for (auto& [part, fields] : rows) {
             const std::string label =
                 part == 0
@@ -259,28 +278,34 @@ private:
         }
         if (rows.contains(0))
             std::rotate(panel.rows.begin(), panel.rows.begin() + 1, panel.rows.end());
-        panel.key = key_of(here, painting_.coats[location]);
+        panel.key = key_of(here, usage_.locations[location]);
         return panel;
     }
 
-    std::vector<KeyEntry> key_of(const LocationState& here, const Coat& coat) const {
-        std::map<Ink, std::set<std::uint32_t>> letters;
+    std::vector<KeyEntry> key_of(const LocationState& here, const LocationUsage& usage) const {
+        std::map<Status, std::set<std::uint32_t>> letters;
         for (PartId part = 1; part < here.parts().size(); ++part)
-            if (!here.is_row(part) && here.ink(part).tone != Tone::free)
-                letters[here.ink(part)].insert(here.mark_in(part).letter);
-        for (const auto& [draw, amount] : coat.drawn)
-            letters[{Tone::held, draw.second.holder}].insert(draw.second.letter);
+            if (!here.is_row(part) && here.status(part).state != State::free)
+                letters[here.status(part)].insert(here.mark_in(part).letter);
+        for (const auto& [draw, amount] : usage.drawn)
+            letters[{State::held, draw.second.holder}].insert(draw.second.letter);
 
         std::vector<KeyEntry> key;
-        for (const auto& [ink, used] : letters) {
-            KeyEntry& entry = key.emplace_back(KeyEntry{ink, {letter_of(ink, *used.begin())}});
-            if (ink.holder >= 0 && used.size() > 1)
-                entry.letters += {'-', letter_of(ink, *used.rbegin())};
-            if (ink.tone != Tone::held)
-                entry.meaning = ink.tone == Tone::down ? "down" : "drained";
+        for (const auto& [status, used] : letters) {
+            KeyEntry& entry =
+                key.emplace_back(KeyEntry{status, {letter_of(status, *used.begin())}});
+            if (status.holder >= 0 && used.size() > 1)
+                entry.letters += {'-', letter_of(status, *used.rbegin())};
+            if (status.state != State::held)
+                entry.meaning = status.state == State::down ? "down" : "drained";
             else
-                entry.meaning = ink.holder >= 0 ? painting_.holders[ink.holder] : "held by others";
+                entry.meaning =
+                    status.holder >= 0 ? usage_.holders[status.holder] : "held by others";
         }
+        if (std::ranges::any_of(usage.drawn, [&](auto& draw) {
+                return cell_of(here, draw.first.first).status.state == State::partly_held;
+            }))
+            key.push_back({{State::partly_held}, "+", "shared, with some left"});
         return key;
     }
 
@@ -288,7 +313,7 @@ private:
     const Cluster& cluster_;
     const View& view_;
     const Grant* focus_; ///< a lone allocation is in focus unasked
-    Painting painting_;
+    ClusterUsage usage_;
 };
 
 } // namespace

@@ -66,7 +66,7 @@ private:
             label += label_line(fmt::format("{} of them", likes.size()));
         const Part& part = cluster_.part(likes[0]);
         if (cluster_.types()[part.type].is_pool())
-            label += label_line(describe(cluster_, {part.type, {{Ink{}, part.size}}}));
+            label += label_line(describe(cluster_, {part.type, {{Status{}, part.size}}}));
         for (const std::string& property : cluster_.properties(likes[0]))
             label += label_line(property);
         return cluster_.is_down(likes[0]) ? label + label_line("down") : label;
@@ -83,7 +83,8 @@ private:
             if (vertex.part == 0)
                 for (LocationId id = vertex.location + 1;
                      id < cluster_.location(vertex.location).end; id = cluster_.location(id).end)
-                    children.push_back({id});
+                    if (!cluster_.kind_of(id).absent)
+                        children.push_back({id});
         }
         return children;
     }

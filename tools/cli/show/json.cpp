@@ -1,6 +1,7 @@
 // The JSON that `allot show` reads from allotd, and the JSON that it prints.
 
 #include "matcher/graph/json.hpp"
+#include "matcher/jobspec/jobspec.hpp"
 #include "tools/cli/show/picture.hpp"
 #include "tools/command/command.hpp"
 
@@ -11,8 +12,10 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
-constexpr std::pair<Tone, const char*> states[] = {
-    {Tone::free, "free"}, {Tone::held, "held"}, {Tone::drained, "drained"}, {Tone::down, "down"}};
+constexpr std::pair<State, const char*> states[] = {{State::free, "free"},
+                                                    {State::held, "held"},
+                                                    {State::drained, "drained"},
+                                                    {State::down, "down"}};
 
 void require(bool holds) {
     if (!holds)
@@ -48,19 +51,24 @@ Scene scene_in(const Json& json) {
 
 Json amounts_of(const Cluster& cluster, const Gauge& gauge) {
     Json json{{"total", gauge.total()}};
-    for (const auto& [tone, state] : states)
-        json[state] = gauge.amount(tone);
+    for (const auto& [state, name] : states)
+        json[name] = gauge.amount(state);
     if (const Type& type = cluster.types()[gauge.type]; type.is_pool())
         json["unit"] = bytes_in_unit(type.unit) ? "B" : type.unit;
     return json;
 }
 
-Json part_of(const Picture& picture, const Cell& cell) {
-    const auto* state =
-        std::ranges::find_if(states, [&](auto& row) { return row.first == cell.ink.tone; });
+Json part_of(const Picture& picture, const Panel& panel, const Cell& cell) {
+    const State shown = cell.shared > 0 ? State::held : cell.status.state;
+    const auto* state = std::ranges::find_if(states, [&](auto& row) { return row.first == shown; });
     Json json{{"name", cell.name}, {"state", state->second}};
-    if (cell.ink.holder >= 0)
-        json["holder"] = picture.holders[cell.ink.holder];
+    const Part& part = picture.cluster->part({panel.locations[0], cell.part});
+    if (!part.properties.empty())
+        json["properties"] = part.properties;
+    if (cell.shared > 0)
+        json["shared"] = static_cast<double>(cell.shared) / whole_gpu;
+    if (cell.status.holder >= 0)
+        json["holder"] = picture.holders[cell.status.holder];
     return json;
 }
 
@@ -75,11 +83,20 @@ Json group_of(const Picture& picture, const Panel& panel) {
     for (const Row& row : panel.rows)
         for (std::size_t column = 0; column < row.fields.size(); ++column) {
             const Field& field = row.fields[column];
+            if (!field.properties.empty())
+                json["row_properties"][row.label] = field.properties;
             if (field.gauge)
                 json["parts"][row.label][panel.columns[column]] = amounts_of(cluster, *field.gauge);
             for (const Cell& cell : field.cells)
-                json["parts"][row.label][panel.columns[column]].push_back(part_of(picture, cell));
+                json["parts"][row.label][panel.columns[column]].push_back(
+                    part_of(picture, panel, cell));
         }
+    for (const LocationId host : panel.locations)
+        for (const GpuIdentity& gpu : cluster.location(host).gpus)
+            json["gpu_ids"].push_back({{"host", cluster.location(host).name},
+                                       {"gpu", gpu.gpu},
+                                       {"uuid", gpu.uuid},
+                                       {"bus_id", gpu.bus_id}});
     return json;
 }
 

@@ -9,9 +9,9 @@ using Gauges = std::map<TypeId, Gauge>;
 /// One location, and the state of each of its parts.
 class LocationState {
 public:
-    LocationState(const Cluster& cluster, LocationId location, const Coat& coat)
+    LocationState(const Cluster& cluster, LocationId location, const LocationUsage& usage)
         : cluster_(cluster), location_(location), parts_(cluster.layout_of(location).parts),
-          coat_(coat) {}
+          usage_(usage) {}
 
     const std::vector<Part>& parts() const { return parts_; }
     const Type& type(PartId part) const { return cluster_.types()[parts_[part].type]; }
@@ -38,31 +38,34 @@ public:
 
     /// The first mark on the part or in it.
     Mark mark_in(PartId part) const {
-        for (PartId inner = part; !coat_.whole.empty() && inner < parts_[part].end; ++inner)
-            if (coat_.whole[inner].holder != nobody)
-                return coat_.whole[inner];
-        return {};
+        for (PartId inner = part; !usage_.whole.empty() && inner < parts_[part].end; ++inner)
+            if (usage_.whole[inner].holder != nobody)
+                return usage_.whole[inner];
+        return shares_of(part) > 0 ? draws_on(part).begin()->first.second : Mark{};
     }
 
-    Ink ink(PartId part) const {
+    /// The millionths of a GPU that are held as shares.
+    Amount shares_of(PartId part) const { return type(part).is_pool() ? 0 : drawn_from(part); }
+
+    Status status(PartId part) const {
         const Mark mark = mark_in(part);
         if (parts_[part].down || (mark.holder == nobody && cluster_.kind_of(location_).down))
-            return {Tone::down};
+            return {State::down};
         if (mark.holder != nobody)
-            return {Tone::held, mark.holder};
-        return {coat_.drained ? Tone::drained : Tone::free};
+            return {State::held, mark.holder};
+        return {usage_.drained ? State::drained : State::free};
     }
 
     void measure(PartId part, Gauge& gauge) const {
         gauge.type = parts_[part].type;
-        Amount left = type(part).is_pool() ? parts_[part].size : 1;
-        for (auto draw = coat_.drawn.lower_bound({part, {others}});
-             draw != coat_.drawn.end() && draw->first.first == part; ++draw) {
-            gauge.shares[{Tone::held, draw->first.second.holder}] += draw->second;
-            left -= draw->second;
+        if (!type(part).is_pool()) {
+            ++gauge.shares[status(part)];
+            return;
         }
-        if (left > 0)
-            gauge.shares[ink(part)] += left;
+        for (const auto& [draw, amount] : draws_on(part))
+            gauge.shares[{State::held, draw.second.holder}] += amount;
+        if (const Amount left = parts_[part].size - drawn_from(part); left > 0)
+            gauge.shares[status(part)] += left;
     }
 
     /// Adds every part that is no row, and the location itself if it is a host.
@@ -70,7 +73,7 @@ public:
         if (cluster_.is_host(location_)) {
             Gauge& hosts = gauges[parts_[0].type];
             hosts.type = parts_[0].type;
-            ++hosts.shares[coat_.whole.empty() ? ink(0) : Ink{Tone::held, others}];
+            ++hosts.shares[usage_.whole.empty() ? status(0) : Status{State::held, others}];
         }
         for (PartId part = 1; part < parts_.size(); ++part)
             if (!is_row(part))
@@ -78,13 +81,33 @@ public:
     }
 
 private:
+    struct Draws {
+        using Iterator = decltype(LocationUsage::drawn)::const_iterator;
+        Iterator first, last;
+
+        Iterator begin() const { return first; }
+        Iterator end() const { return last; }
+    };
+
+    Amount drawn_from(PartId part) const {
+        Amount total = 0;
+        for (const auto& [draw, amount] : draws_on(part))
+            total += amount;
+        return total;
+    }
+
+    Draws draws_on(PartId part) const {
+        return {usage_.drawn.lower_bound({part, {others}}),
+                usage_.drawn.lower_bound({part + 1, {others}})};
+    }
+
     bool is_thread_of_core(PartId part) const {
         return type(part).name == "hwthread" && type(parts_[part].parent).name == "core";
     }
 
     bool has_split_core() const {
-        for (PartId part = 1; part < coat_.whole.size(); ++part)
-            if (is_thread_of_core(part) && coat_.at(part) != coat_.at(parts_[part].parent))
+        for (PartId part = 1; part < usage_.whole.size(); ++part)
+            if (is_thread_of_core(part) && usage_.at(part) != usage_.at(parts_[part].parent))
                 return true;
         return false;
     }
@@ -92,7 +115,7 @@ private:
     const Cluster& cluster_;
     LocationId location_;
     const std::vector<Part>& parts_;
-    const Coat& coat_;
+    const LocationUsage& usage_;
 };
 
 } // namespace allot::cli

@@ -10,29 +10,30 @@ namespace allot::cli {
 
 Amount Gauge::total() const {
     Amount sum = 0;
-    for (const auto& [ink, share] : shares)
+    for (const auto& [status, share] : shares)
         sum += share;
     return sum;
 }
 
-Amount Gauge::amount(Tone tone) const {
+Amount Gauge::amount(State state) const {
     Amount sum = 0;
-    for (const auto& [ink, share] : shares)
-        sum += ink.tone == tone ? share : 0;
+    for (const auto& [status, share] : shares)
+        sum += status.state == state ? share : 0;
     return sum;
 }
 
 bool Panel::has_bars() const {
     return subject != Subject::detail && std::ranges::any_of(rows, [](const Row& row) {
                const std::optional<Gauge>& gauge = row.fields[0].gauge;
-               return gauge && gauge->amount(Tone::free) < gauge->total();
+               return gauge && gauge->amount(State::free) < gauge->total();
            });
 }
 
-char letter_of(Ink ink, std::uint32_t letter) {
+char letter_of(Status status, std::uint32_t letter) {
     constexpr std::string_view letters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ";
-    constexpr std::string_view by_tone = ".+#~!";
-    return ink.holder >= 0 ? letters[letter % letters.size()] : by_tone[static_cast<int>(ink.tone)];
+    constexpr std::string_view by_state = ".+#~!";
+    return status.holder >= 0 ? letters[letter % letters.size()]
+                              : by_state[static_cast<int>(status.state)];
 }
 
 std::string describe(const Cluster& cluster, const Gauge& gauge) {
@@ -42,14 +43,14 @@ std::string describe(const Cluster& cluster, const Gauge& gauge) {
             return fmt::format("{} Gb/s", static_cast<double>(value) / 1000);
         return type.measure(value);
     };
-    const Amount free = gauge.amount(Tone::free);
+    const Amount free = gauge.amount(State::free);
     if (free == gauge.total())
         return amount(free);
     std::string text =
         fmt::format("{} of {} free", free > 0 ? amount(free) : "0", amount(gauge.total()));
-    for (const Tone tone : {Tone::drained, Tone::down})
-        if (const Amount out = gauge.amount(tone); out > 0)
-            text += fmt::format(", {} {}", amount(out), tone == Tone::down ? "down" : "drained");
+    for (const State state : {State::drained, State::down})
+        if (const Amount out = gauge.amount(state); out > 0)
+            text += fmt::format(", {} {}", amount(out), state == State::down ? "down" : "drained");
     return text;
 }
 

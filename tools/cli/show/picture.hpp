@@ -1,41 +1,44 @@
 #pragma once
 
-#include "tools/cli/show/paint.hpp"
+#include "tools/cli/show/usage.hpp"
 
 // What `allot show` draws, as tables. The terminal, SVG and JSON each present the same ones.
 
 namespace allot::cli {
 
-enum class Tone { free, partly_held, held, drained, down };
+enum class State { free, partly_held, held, drained, down };
 
-struct Ink {
-    Tone tone = Tone::free;
+struct Status {
+    State state = State::free;
     HolderId holder = nobody; ///< of what is held
 
-    auto operator<=>(const Ink&) const = default;
+    auto operator<=>(const Status&) const = default;
 };
 
 /// A vertex, or in the map a few neighbouring hosts.
 struct Cell {
     std::string name;
     std::int64_t id = -1;
-    Ink ink;
+    Status status;
     char letter = '.';
+    PartId part = 0;
+    Amount shared = 0; ///< of a GPU: the millionths of it that are held as shares
 };
 
 /// How an amount divides, as a pool does or all cores of the cluster.
 struct Gauge {
     TypeId type = 0;
-    std::map<Ink, Amount> shares;
+    std::map<Status, Amount> shares;
 
     Amount total() const;
-    Amount amount(Tone tone) const;
+    Amount amount(State state) const;
 };
 
-/// One type's entry in a row: cells, a gauge or nothing.
+/// One type's entry in a row: cells, a gauge, the row's own properties, or nothing.
 struct Field {
     std::vector<Cell> cells;
     std::optional<Gauge> gauge;
+    Properties properties;
 };
 
 struct Row {
@@ -44,7 +47,7 @@ struct Row {
 };
 
 struct KeyEntry {
-    Ink ink;
+    Status status;
     std::string letters; ///< "a-d"
     std::string meaning;
 };
@@ -77,7 +80,7 @@ struct Picture {
 };
 
 /// `letter` is that of a Mark.
-char letter_of(Ink ink, std::uint32_t letter = 0);
+char letter_of(Status status, std::uint32_t letter = 0);
 
 /// "256 GiB", or once any is taken, "192 GiB of 256 GiB free".
 std::string describe(const Cluster& cluster, const Gauge& gauge);

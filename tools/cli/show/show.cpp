@@ -1,10 +1,9 @@
 #include "include/allot.h"
-#include "matcher/read/read.hpp"
 #include "matcher/search/matcher.hpp"
 #include "matcher/text/hostlist.hpp"
 #include "matcher/text/words.hpp"
+#include "plugin/config/configuration.hpp"
 #include "tools/cli/commands.hpp"
-
 #include "tools/cli/remote/credentials.hpp"
 #include "tools/cli/remote/session.hpp"
 #include "tools/cli/show/compose.hpp"
@@ -36,7 +35,10 @@ struct ShowArguments {
 };
 
 Scene offline_scene(const ShowArguments& arguments) {
-    Scene scene{std::make_shared<const Cluster>(read_cluster(arguments.cluster))};
+    const plugin::Configuration configuration = plugin::read_configuration(arguments.cluster);
+    for (const std::string& warning : configuration.warnings)
+        fmt::print(stderr, "allot show: warning: {}\n", without_controls(warning));
+    Scene scene{configuration.cluster};
     if (arguments.jobspecs.empty())
         return scene;
     Occupancy occupancy(scene.cluster);
@@ -82,7 +84,7 @@ View view_of(const ShowArguments& arguments, const Scene& scene) {
     }
     if (!arguments.nodes.empty())
         for (const std::string& name : expand_hostlist(arguments.nodes)) {
-            const std::optional<LocationId> found = scene.cluster->find_location(name);
+            const std::optional<LocationId> found = scene.cluster->resolve_location(name);
             if (!found)
                 throw Failure(exit_invalid,
                               fmt::format("--nodes: nothing is named {}", quote(name)));

@@ -1,7 +1,7 @@
 #include "tools/cli/show/picture.hpp"
 
-#include <boost/property_tree/detail/xml_parser_utils.hpp>
-#include <fmt/core.h>
+#include <boost/algorithm/string/replace.hpp>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>
@@ -30,7 +30,7 @@ struct Colours {
 };
 
 /// Holders get colours that stay distinct to the colour-blind.
-Colours colours_of(Ink ink) {
+Colours colours_of(Status status) {
     constexpr std::array<Colours, 7> by_holder{{{"#0072b2", "#fff"},
                                                 {"#e69f00", dark},
                                                 {"#009e73", "#fff"},
@@ -38,17 +38,22 @@ Colours colours_of(Ink ink) {
                                                 {"#56b4e9", dark},
                                                 {"#7a5195", "#fff"},
                                                 {"#8c6d31", "#fff"}}};
-    constexpr std::array<Colours, 5> by_tone{{{"#e6eaef", grey},
-                                              {"#a5afba", dark},
-                                              {"#4c5661", "#fff"},
-                                              {"#f0e442", dark},
-                                              {"#cf222e", "#fff"}}};
-    return ink.holder >= 0 ? by_holder[ink.holder % by_holder.size()]
-                           : by_tone[static_cast<int>(ink.tone)];
+    constexpr std::array<Colours, 5> by_state{{{"#e6eaef", grey},
+                                               {"#a5afba", dark},
+                                               {"#4c5661", "#fff"},
+                                               {"#f0e442", dark},
+                                               {"#cf222e", "#fff"}}};
+    return status.holder >= 0 ? by_holder[status.holder % by_holder.size()]
+                              : by_state[static_cast<int>(status.state)];
 }
 
 std::string escaped(std::string_view text) {
-    return boost::property_tree::xml_parser::encode_char_entities(clipped(text, 200));
+    constexpr std::pair<const char*, const char*> entities[] = {
+        {"&", "&amp;"}, {"<", "&lt;"}, {">", "&gt;"}, {"\"", "&quot;"}};
+    std::string safe = clipped(text, 200);
+    for (const auto& [plain, entity] : entities)
+        boost::replace_all(safe, plain, entity);
+    return safe;
 }
 
 double length_of(std::string_view text) {
@@ -80,21 +85,22 @@ struct Drawing {
         reach(x + length_of(words), y + line);
     }
 
-    void rectangle(double x, double y, double across, double down, Ink ink, std::string_view tip) {
+    void rectangle(double x, double y, double across, double down, Status status,
+                   std::string_view tip) {
         svg +=
             fmt::format(R"(<rect x="{:.1f}" y="{:.0f}" width="{:.1f}" height="{:.0f}" fill="{}")",
-                        x, y, across, down, colours_of(ink).fill);
+                        x, y, across, down, colours_of(status).fill);
         svg += tip.empty() ? "/>\n"
                            : fmt::format(" rx=\"3\"><title>{}</title></rect>\n", escaped(tip));
         reach(x + across, y + down + gap);
     }
 
-    void tile(double x, double y, double across, std::string_view words, Ink ink,
+    void tile(double x, double y, double across, std::string_view words, Status status,
               std::string_view tip) {
-        rectangle(x, y, across, box, ink, tip);
+        rectangle(x, y, across, box, status, tip);
         svg += fmt::format("<text x=\"{:.1f}\" y=\"{:.0f}\" fill=\"{}\" font-size=\"10\" "
                            "text-anchor=\"middle\">{}</text>\n",
-                           x + across / 2, y + 14, colours_of(ink).text, escaped(words));
+                           x + across / 2, y + 14, colours_of(status).text, escaped(words));
     }
 };
 
@@ -110,14 +116,14 @@ Drawing draw_parts(const std::vector<Cell>& cells, bool are_cpus) {
     Drawing drawing;
     for (std::size_t at = 0; at < cells.size(); ++at) {
         const Cell& cell = cells[at];
-        const bool is_free = cell.ink.tone == Tone::free;
+        const bool is_free = cell.status.state == State::free;
         std::string words = is_free ? std::to_string(cell.id) : std::string{cell.letter};
         if (!are_cpus)
             words =
                 is_free ? clipped(cell.name, 12) : clipped(cell.name, 12).append(" ").append(words);
         const std::size_t in_line = (cells.size() + lines - 1) / lines;
         const std::size_t row = at / in_line;
-        drawing.tile((across + gap) * (at % in_line), (box + gap) * row, across, words, cell.ink,
+        drawing.tile((across + gap) * (at % in_line), (box + gap) * row, across, words, cell.status,
                      cell.name);
     }
     return drawing;
@@ -127,7 +133,8 @@ Drawing draw_map_line(const std::vector<Cell>& cells) {
     constexpr double across = 10;
     Drawing drawing;
     for (std::size_t at = 0; at < cells.size(); ++at)
-        drawing.rectangle((across + gap) * at, 2, across, box - 4, cells[at].ink, cells[at].name);
+        drawing.rectangle((across + gap) * at, 2, across, box - 4, cells[at].status,
+                          cells[at].name);
     return drawing;
 }
 
@@ -137,14 +144,14 @@ Drawing draw_gauge(const Cluster& cluster, const Gauge& gauge, double length) {
     const auto total = static_cast<double>(gauge.total());
     // Slivers of many holders would only blur.
     const bool by_holder = gauge.shares.size() <= 16;
-    std::map<Ink, Amount> shares;
-    for (const auto& [ink, amount] : gauge.shares)
-        if (ink.tone != Tone::free)
-            shares[by_holder ? ink : Ink{ink.tone}] += amount;
+    std::map<Status, Amount> shares;
+    for (const auto& [status, amount] : gauge.shares)
+        if (status.state != State::free)
+            shares[by_holder ? status : Status{status.state}] += amount;
     double x = 0;
-    for (const auto& [ink, amount] : shares) {
+    for (const auto& [status, amount] : shares) {
         const double share = length * static_cast<double>(amount) / total;
-        drawing.rectangle(std::min(x, length - 1), 4, std::max(share, 1.0), box - 8, ink, "");
+        drawing.rectangle(std::min(x, length - 1), 4, std::max(share, 1.0), box - 8, status, "");
         x += share;
     }
     drawing.text(length + character, 0, describe(cluster, gauge), grey);
@@ -166,6 +173,11 @@ Drawing draw_field(const Cluster& cluster, const Panel& panel, const Field& fiel
     if (field.gauge)
         return panel.has_bars() ? draw_gauge(cluster, *field.gauge, 320)
                                 : draw_label(describe(cluster, *field.gauge), grey);
+    if (!field.properties.empty()) {
+        Drawing drawing;
+        drawing.text(0, 0, fmt::format("{}", fmt::join(field.properties, " ")), grey);
+        return drawing;
+    }
     if (panel.subject == Panel::Subject::map)
         return draw_map_line(field.cells);
     return draw_parts(field.cells, column == "core" || column == "hwthread");
@@ -227,7 +239,7 @@ Drawing draw_key(const Panel& panel) {
             x = 0;
             y += line;
         }
-        drawing.tile(x, y, across, letters, entry.ink, meaning);
+        drawing.tile(x, y, across, letters, entry.status, meaning);
         drawing.text(x + across + character, y, meaning, grey);
         x += across + length_of(meaning) + character + column_gap;
     }

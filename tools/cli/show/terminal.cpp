@@ -1,6 +1,6 @@
 #include "tools/cli/show/picture.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>
@@ -35,11 +35,11 @@ Run plain(const std::string& text) {
     return {text, width_of(text)};
 }
 
-std::string_view style_of(Ink ink) {
+std::string_view style_of(Status status) {
     constexpr std::array by_holder{"32", "34", "35", "36", "92", "94", "95", "96"};
-    constexpr std::array by_tone{"2", "0", "0", "33", "31"};
-    return ink.holder >= 0 ? by_holder[ink.holder % by_holder.size()]
-                           : by_tone[static_cast<int>(ink.tone)];
+    constexpr std::array by_state{"2", "0", "0", "33", "31"};
+    return status.holder >= 0 ? by_holder[status.holder % by_holder.size()]
+                              : by_state[static_cast<int>(status.state)];
 }
 
 class Terminal {
@@ -93,7 +93,7 @@ private:
     void draw_key(const Panel& panel) {
         Lines entries;
         for (const KeyEntry& entry : panel.key) {
-            entries.push_back(styled(entry.letters, style_of(entry.ink)));
+            entries.push_back(styled(entry.letters, style_of(entry.status)));
             entries.back() += plain(" " + clipped(entry.meaning, 48));
         }
         if (!entries.empty())
@@ -103,10 +103,10 @@ private:
     /// Whatever is there at all gets a character.
     Run bar(const Gauge& gauge) const {
         std::string letters;
-        for (const Tone tone : {Tone::held, Tone::drained, Tone::down, Tone::free})
-            if (const auto amount = static_cast<double>(gauge.amount(tone)); amount > 0)
+        for (const State state : {State::held, State::drained, State::down, State::free})
+            if (const auto amount = static_cast<double>(gauge.amount(state)); amount > 0)
                 letters.append(std::max(1L, std::lround(amount / gauge.total() * bar_width)),
-                               letter_of({tone}));
+                               letter_of({state}));
         while (letters.size() > bar_width)
             letters.erase(std::ranges::adjacent_find(letters));
         letters.resize(bar_width, letters.empty() ? ' ' : letters.back());
@@ -119,8 +119,11 @@ private:
             panel.subject == Panel::Subject::map ? cells_in_map_line : cells_in_line;
         for (std::size_t at = 0; at < field.cells.size(); ++at) {
             lines.resize(at / length + 1);
-            lines.back() += styled({field.cells[at].letter}, style_of(field.cells[at].ink));
+            lines.back() += styled({field.cells[at].letter}, style_of(field.cells[at].status));
         }
+        if (!field.properties.empty())
+            lines.push_back(
+                plain(clipped(fmt::format("{}", fmt::join(field.properties, " ")), 48)));
         if (field.gauge) {
             lines.push_back(panel.has_bars() ? bar(*field.gauge) : Run{});
             lines.back() += plain(describe(*picture_.cluster, *field.gauge));

@@ -6,7 +6,7 @@
 
 namespace allot::cli {
 
-/// An index into Painting::holders, or one of the two below.
+/// An index into ClusterUsage::holders, or one of the two below.
 using HolderId = std::int32_t;
 inline constexpr HolderId nobody = -1;
 /// Whatever the picture does not tell apart: the reserve, and allocations out of focus.
@@ -20,24 +20,24 @@ struct Mark {
     auto operator<=>(const Mark&) const = default;
 };
 
-/// Who holds the parts of one location. Locations that are used alike have equal coats.
-struct Coat {
+/// Who holds the parts of one location. Locations that are used alike compare equal.
+struct LocationUsage {
     std::vector<Mark> whole; ///< for each part; empty if nothing is held
     std::map<std::pair<PartId, Mark>, Amount> drawn;
     bool drained = false;
 
     Mark at(PartId part) const { return whole.empty() ? Mark{} : whole[part]; }
-    auto operator<=>(const Coat&) const = default;
+    auto operator<=>(const LocationUsage&) const = default;
 };
 
-struct Painting {
+struct ClusterUsage {
     /// The slots of the allocation in focus, or else all allocations.
     std::vector<std::string> holders;
-    std::vector<Coat> coats; ///< for each location
+    std::vector<LocationUsage> locations; ///< for each location
 };
 
 /// `focus` is null, or one of the scene's grants.
-Painting paint(const Scene& scene, const Grant* focus);
+ClusterUsage usage_of(const Scene& scene, const Grant* focus);
 
 /// "allocation 17 (solver)"
 std::string title_of(const Grant& grant);

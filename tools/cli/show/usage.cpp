@@ -1,4 +1,4 @@
-#include "tools/cli/show/paint.hpp"
+#include "tools/cli/show/usage.hpp"
 
 #include <fmt/core.h>
 
@@ -8,29 +8,30 @@
 namespace allot::cli {
 namespace {
 
-/// What a match holds inside a whole vertex is painted later, and so lies on top.
-void paint_match(const Cluster& cluster, const Match& match, Mark mark, std::vector<Coat>& coats) {
+/// What a match holds inside a whole vertex is marked later, and so wins.
+void mark_match(const Cluster& cluster, const Match& match, Mark mark,
+                std::vector<LocationUsage>& locations) {
     if (match.use != Use::whole && match.use != Use::drawn)
         return;
-    Coat& coat = coats[match.location];
-    coat.whole.resize(cluster.layout_of(match.location).parts.size());
+    LocationUsage& usage = locations[match.location];
+    usage.whole.resize(cluster.layout_of(match.location).parts.size());
     if (match.use == Use::drawn) {
-        coat.drawn[{match.begin, mark}] += match.amount;
+        usage.drawn[{match.begin, mark}] += match.amount;
         return;
     }
-    std::fill(coat.whole.begin() + match.begin, coat.whole.begin() + match.end, mark);
+    std::fill(usage.whole.begin() + match.begin, usage.whole.begin() + match.end, mark);
     if (match.begin == 0)
         for (LocationId location = match.location + 1;
              location < cluster.location(match.location).end; ++location)
-            coats[location].whole.assign(cluster.layout_of(location).parts.size(), mark);
+            locations[location].whole.assign(cluster.layout_of(location).parts.size(), mark);
 }
 
 /// Numbers the copies of slots from 0, by holder and then by where they lie.
-void reletter(Coat& coat) {
+void reletter(LocationUsage& usage) {
     std::map<Mark, std::size_t> arrival;
-    for (const Mark mark : coat.whole)
+    for (const Mark mark : usage.whole)
         arrival.try_emplace(mark, arrival.size());
-    for (const auto& [draw, amount] : coat.drawn)
+    for (const auto& [draw, amount] : usage.drawn)
         arrival.try_emplace(draw.second, arrival.size());
     std::map<std::pair<HolderId, std::size_t>, Mark> in_order;
     for (const auto& [mark, position] : arrival)
@@ -40,12 +41,12 @@ void reletter(Coat& coat) {
     for (const auto& [position, mark] : in_order)
         letters.try_emplace(mark, letters.size());
 
-    for (Mark& mark : coat.whole)
+    for (Mark& mark : usage.whole)
         if (mark.holder >= 0)
             mark.letter = letters[mark];
-    for (const auto& [draw, amount] : std::exchange(coat.drawn, {})) {
+    for (const auto& [draw, amount] : std::exchange(usage.drawn, {})) {
         const Mark mark = draw.second;
-        coat.drawn[{draw.first, {mark.holder, mark.holder < 0 ? 0 : letters[mark]}}] = amount;
+        usage.drawn[{draw.first, {mark.holder, mark.holder < 0 ? 0 : letters[mark]}}] = amount;
     }
 }
 
@@ -68,7 +69,7 @@ std::vector<std::size_t> requests_met(const Placement& placement) {
     return requests;
 }
 
-void paint_slots(const Cluster& cluster, const Grant& grant, Painting& painting) {
+void mark_slots(const Cluster& cluster, const Grant& grant, ClusterUsage& all) {
     const Placement& placement = grant.placement;
     const std::vector<std::size_t> requests = requests_met(placement);
     std::map<std::size_t, std::string_view> labels;
@@ -77,47 +78,47 @@ void paint_slots(const Cluster& cluster, const Grant& grant, Painting& painting)
             labels[requests[id]] = placement.labels[placement.matches[id].label];
     std::map<std::size_t, HolderId> holders;
     for (const auto& [request, label] : labels) {
-        holders[request] = static_cast<HolderId>(painting.holders.size());
-        painting.holders.push_back(
+        holders[request] = static_cast<HolderId>(all.holders.size());
+        all.holders.push_back(
             "slot " + (label.empty() ? std::to_string(holders.size()) : std::string(label)));
     }
-    const Mark in_no_slot{static_cast<HolderId>(painting.holders.size())};
-    painting.holders.emplace_back(labels.empty() ? title_of(grant) : "outside its slots");
+    const Mark in_no_slot{static_cast<HolderId>(all.holders.size())};
+    all.holders.emplace_back(labels.empty() ? title_of(grant) : "outside its slots");
 
     std::vector<Mark> marks;
     for (MatchId id = 0; id < requests.size(); ++id) {
         const Match& match = placement.matches[id];
         const Mark inherited = match.parent == top_level ? in_no_slot : marks[match.parent];
         marks.push_back(match.use == Use::slot ? Mark{holders[requests[id]], id} : inherited);
-        paint_match(cluster, match, marks.back(), painting.coats);
+        mark_match(cluster, match, marks.back(), all.locations);
     }
-    std::ranges::for_each(painting.coats, reletter);
+    std::ranges::for_each(all.locations, reletter);
 }
 
 } // namespace
 
-Painting paint(const Scene& scene, const Grant* focus) {
+ClusterUsage usage_of(const Scene& scene, const Grant* focus) {
     const Cluster& cluster = *scene.cluster;
-    Painting painting{.coats = std::vector<Coat>(cluster.locations().size())};
-    const auto paint_all = [&](const Placement& placement, Mark mark) {
+    ClusterUsage all{.locations = std::vector<LocationUsage>(cluster.locations().size())};
+    const auto mark_all = [&](const Placement& placement, Mark mark) {
         for (const Match& match : placement.matches)
-            paint_match(cluster, match, mark, painting.coats);
+            mark_match(cluster, match, mark, all.locations);
     };
     for (const LocationId host : scene.drained)
-        painting.coats[host].drained = true;
-    paint_all(scene.reserved, {others});
+        all.locations[host].drained = true;
+    mark_all(scene.reserved, {others});
     for (const Grant& grant : scene.grants) {
-        const auto index = static_cast<std::uint32_t>(painting.holders.size());
+        const auto index = static_cast<std::uint32_t>(all.holders.size());
         if (!focus) {
-            painting.holders.push_back(title_of(grant));
-            paint_all(grant.placement, {static_cast<HolderId>(index), index});
+            all.holders.push_back(title_of(grant));
+            mark_all(grant.placement, {static_cast<HolderId>(index), index});
         } else if (&grant != focus) {
-            paint_all(grant.placement, {others});
+            mark_all(grant.placement, {others});
         }
     }
     if (focus)
-        paint_slots(cluster, *focus, painting);
-    return painting;
+        mark_slots(cluster, *focus, all);
+    return all;
 }
 
 std::string title_of(const Grant& grant) {
