@@ -72,6 +72,7 @@ std::optional<std::int64_t> integer_in(const pmix_value_t& value) {
     case PMIX_UINT64:
     case PMIX_STOR_MEDIUM:
     case PMIX_STOR_ACCESS:
+    case PMIX_DEVTYPE:
         return narrowed(data.uint64);
     case PMIX_STRING:
         return data.string ? to_integer(trim(data.string)) : std::nullopt;

@@ -87,6 +87,20 @@ private:
     std::vector<std::shared_ptr<const void>> owners_;
 };
 
+/// A data array of `elements`, whose PMIx type is `type`. `owner` keeps alive what they point to.
+template <class Element>
+Info array_info(std::string_view key, pmix_data_type_t type, std::vector<Element> elements,
+                std::shared_ptr<const void> owner = {}) {
+    struct Held {
+        std::vector<Element> elements;
+        std::shared_ptr<const void> owner;
+        pmix_data_array_t array;
+    };
+    const auto held = std::make_shared<Held>(Held{std::move(elements), std::move(owner)});
+    held->array = {type, held->elements.size(), held->elements.data()};
+    return {key, pmix_value_t{PMIX_DATA_ARRAY, {.darray = &held->array}}, held};
+}
+
 /// Safe on a key that is not terminated.
 std::string_view key_of(const pmix_info_t& info);
 bool is_required(const pmix_info_t& info);

@@ -5,6 +5,8 @@
 namespace allot {
 
 inline constexpr const char* key_begin = "pmix.alloc.begin";         ///< PMIX_ALLOC_BEGIN
+inline constexpr const char* key_block = "pmix.alloc.blk";           ///< PMIX_ALLOC_RES_BLOCK
+inline constexpr const char* key_block_count = "pmix.alloc.nblks";   ///< PMIX_ALLOC_NUM_BLOCKS
 inline constexpr const char* key_dependency = "pmix.alloc.depend";   ///< PMIX_ALLOC_DEPENDENCY
 inline constexpr const char* key_exclude = "pmix.alloc.exclude";     ///< PMIX_ALLOC_EXCLUDE
 inline constexpr const char* key_inheritance = "pmix.alloc.inhrt";   ///< PMIX_ALLOC_INHERITANCE

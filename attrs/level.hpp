@@ -29,7 +29,9 @@ struct Traits {
 
     Given<std::string> label;
     Given<Count> cpus_per_slot;
-    Given<std::int64_t> gpus;
+    Given<Gpus> gpus;
+    Given<Constraint> gpu_constraint;
+    Given<std::int64_t> nics;
     Given<Amount> memory;
     Given<Amount> storage;
     Given<Reach> reach;
@@ -66,6 +68,12 @@ struct TopLevel {
     Given<bool> ephemeral;
     Given<double> lend;
     Given<std::string> reason;
+
+    Given<std::string> within;
+    Given<std::string> spread;
+    Given<std::string> near;
+    Given<std::string> block;
+    Given<std::int64_t> block_count;
 
     Given<std::int64_t> session;
     Given<double> begin;

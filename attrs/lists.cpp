@@ -1,5 +1,6 @@
 #include "attrs/lists.hpp"
 
+#include "matcher/graph/cluster.hpp"
 #include "matcher/text/error.hpp"
 #include "matcher/text/file.hpp"
 #include "matcher/text/hostfile.hpp"
@@ -11,6 +12,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstdlib>
 #include <cstring>
 #include <unordered_set>
@@ -25,16 +27,11 @@ using Malloced = std::unique_ptr<T, decltype(&std::free)>;
 /// Text that the request only points to is charged as one entry for so many bytes.
 constexpr std::size_t bytes_per_entry = 32;
 
-/// PMIx's compressed form: fields that end in a null, the last of them "size=N:", and then the
-/// text's length in four bytes, and the text as PMIx_Data_compress leaves it.
-std::string inflate(std::string_view blob, Budget& budget) {
-    const bool is_framed = take_until(blob, '\0') == "blob:" && !take_until(blob, '\0').empty() &&
-                           take_until(blob, '=') == "size";
-    const std::int64_t stated = to_integer(take_until(blob, ':')).value_or(0);
+/// The text's length in four bytes, and then the text as PMIx_Data_compress leaves it.
+std::string decompress(std::string_view blob, Budget& budget) {
     std::uint32_t length = 0;
-    if (!is_framed || std::cmp_less(stated, sizeof length) || stated >= std::ssize(blob))
-        throw InputError("a compressed list is cut short; pass it as PMIX_REGEX, not PMIX_STRING");
-    blob = blob.substr(1, stated);
+    if (blob.size() < sizeof length)
+        throw InputError("a compressed list is cut short");
     std::memcpy(&length, blob.data(), sizeof length);
     budget.spend(length / bytes_per_entry);
 
@@ -45,6 +42,16 @@ std::string inflate(std::string_view blob, Budget& budget) {
         throw InputError("this server's PMIx cannot decompress the list; pass it as plain text");
     const Malloced<char> text{reinterpret_cast<char*>(bytes), std::free};
     return {text.get(), strnlen(text.get(), size)};
+}
+
+/// PMIX_REGEX's compressed form starts with fields that end in a null, the last of them "size=N:".
+std::string inflate(std::string_view blob, Budget& budget) {
+    const bool is_framed = take_until(blob, '\0') == "blob:" && !take_until(blob, '\0').empty() &&
+                           take_until(blob, '=') == "size";
+    const std::int64_t stated = to_integer(take_until(blob, ':')).value_or(0);
+    if (!is_framed || stated < 1 || stated >= std::ssize(blob))
+        throw InputError("a compressed list is cut short; pass it as PMIX_REGEX, not PMIX_STRING");
+    return decompress(blob.substr(1, stated), budget);
 }
 
 /// Turns "3:8-10,12", the inside of a bracket in PMIx's own notation, into "008-010,012".
@@ -75,8 +82,32 @@ std::string from_native(std::string_view text) {
     return plain += text;
 }
 
+/// PMIx 7's PMIX_REGEX2, which is plain or compressed text.
+constexpr pmix_data_type_t regex2_type = 74;
+
+std::string from_regex2(const pmix_value_t& value, Budget& budget) {
+    struct Regex2 {
+        const char* method;
+        const char* bytes;
+        std::size_t size;
+    };
+    const auto* regex = static_cast<const Regex2*>(value.data.ptr);
+    if (!regex || !regex->method || !regex->bytes)
+        throw InputError("is empty");
+    const std::string_view method = regex->method;
+    const std::string_view bytes{regex->bytes, regex->size};
+    if (method == "compress")
+        return decompress(bytes, budget);
+    if (method != "raw")
+        throw InputError(
+            fmt::format("has the unknown encoding {}; pass it as plain text", quote(method)));
+    return std::string{bytes.substr(0, bytes.find('\0'))};
+}
+
 /// Undoes each of the three forms that PMIx_generate_regex and PMIx_generate_ppn give.
 std::string plain_list(const pmix_info_t& info, Budget& budget) {
+    if (info.value.type == regex2_type)
+        return from_regex2(info.value, budget);
     std::string_view text = read_regex(info);
     if (text.size() > limits::text_bytes)
         throw InputError(fmt::format("is longer than {} bytes", limits::text_bytes));
@@ -92,16 +123,16 @@ std::string plain_list(const pmix_info_t& info, Budget& budget) {
 
 /// "pmix[1-4]" looks like PMIx's notation, but is the host list of four nodes.
 std::string plain_hosts(const pmix_info_t& info, Budget& budget) {
-    const std::string_view text = trim(read_regex(info));
-    if (info.value.type == PMIX_STRING && text.starts_with("pmix[") &&
-        text.find_first_not_of("0123456789,-", 5) == text.find(']'))
+    const std::string_view text = info.value.type == PMIX_STRING ? trim(read_text(info)) : "";
+    if (text.starts_with("pmix[") && text.find_first_not_of("0123456789,-", 5) == text.find(']'))
         return std::string{text};
     return plain_list(info, budget);
 }
 
 /// A list of numbers may be one number, in any type.
 std::string plain_numbers(const pmix_info_t& info, Budget& budget) {
-    if (info.value.type != PMIX_STRING && info.value.type != PMIX_REGEX)
+    if (info.value.type != PMIX_STRING && info.value.type != PMIX_REGEX &&
+        info.value.type != regex2_type)
         return std::to_string(read_natural(info));
     std::string text = plain_list(info, budget);
     if (trim(text).empty())
@@ -114,6 +145,19 @@ void drop_slot_count(std::string& name) {
     const std::size_t colon = name.find(':');
     if (colon != std::string::npos && colon > 0 && to_integer(name.substr(colon + 1)))
         name.erase(colon);
+}
+
+/// Each host once, as the cluster spells it. A name that the cluster lacks stays as it is.
+std::vector<std::string> distinct_hosts(std::vector<std::string> written, const Cluster* cluster) {
+    std::vector<std::string> names;
+    std::unordered_set<std::string_view> seen;
+    for (std::string& name : written) {
+        if (const auto host = cluster ? cluster->resolve_host(name) : std::nullopt)
+            name = cluster->location(*host).name;
+        if (seen.insert(name).second)
+            names.push_back(name);
+    }
+    return names;
 }
 
 /// Whether the mode bits give `user` this access, which is one of the S_I?OTH bits.
@@ -176,26 +220,21 @@ Repeated parse_repeated(std::string_view entry) {
 } // namespace
 
 std::vector<std::string> read_hosts(const pmix_info_t& info, Reading& reading) {
-    std::vector<std::string> written = expand_hostlist(plain_hosts(info, reading.budget));
-    reading.budget.spend(written.size());
-    std::vector<std::string> names;
-    std::unordered_set<std::string_view> seen;
-    for (std::string& name : written) {
-        drop_slot_count(name);
-        if (seen.insert(name).second)
-            names.push_back(name);
-    }
-    return names;
+    std::vector<std::string> names = expand_hostlist(plain_hosts(info, reading.budget));
+    reading.budget.spend(names.size());
+    std::ranges::for_each(names, drop_slot_count);
+    return distinct_hosts(std::move(names), reading.context.cluster);
 }
 
 std::vector<std::string> read_hostfile(const pmix_info_t& info, Reading& reading) {
     const std::string path{read_text(info)};
-    const std::string text = read_file(readable_path(path, reading.caller), limits::text_bytes);
+    const std::string text =
+        read_file(readable_path(path, reading.context.caller), limits::text_bytes);
     std::vector<std::string> names;
     for (HostfileEntry& entry : parse_hostfile(text, path))
         names.push_back(std::move(entry.name));
     reading.budget.spend(std::max(names.size(), text.size() / bytes_per_entry));
-    return names;
+    return distinct_hosts(std::move(names), reading.context.cluster);
 }
 
 std::vector<std::int64_t> read_cpu_counts(const pmix_info_t& info, Reading& reading) {

@@ -1,5 +1,6 @@
 #include "attrs/request.hpp"
 
+#include "attrs/block_request.hpp"
 #include "attrs/spread.hpp"
 #include "attrs/table.hpp"
 #include "attrs/translate.hpp"
@@ -50,18 +51,50 @@ std::optional<bool> hwthreads_of(const Level& level) {
     return hwthreads;
 }
 
-/// The time and the queue may come from an attribute, from allot.jobspec, or alike from both.
+void reconcile(std::string& in_jobspec, const Given<std::string>& attribute,
+               std::string_view what) {
+    if (attribute && !in_jobspec.empty() && in_jobspec != *attribute) {
+        throw InputError(fmt::format("{}: contradicts the {} {} in allot.jobspec", attribute.name,
+                                     what, quote(in_jobspec)));
+    }
+    in_jobspec = attribute.value_or(in_jobspec);
+}
+
+/// A jobspec's dependencies add to the request's. The schemes are Flux's.
+void take_dependencies(AllocRequest& request, const Jobspec& jobspec) {
+    for (const auto& [scheme, value] : jobspec.dependencies) {
+        const std::optional<double> time = to_number(value);
+        if (scheme == "afterok") {
+            request.after.push_back(bare_id(value));
+        } else if (scheme != "begin-time") {
+            throw Refusal(PMIX_ERR_NOT_SUPPORTED,
+                          fmt::format("allot.jobspec: the dependency scheme {} "
+                                      "is not supported; there are afterok and begin-time",
+                                      quote(scheme)));
+        } else if (time && *time <= 2.0 * limits::seconds) {
+            request.begin = std::max(request.begin, *time);
+        } else {
+            throw InputError(fmt::format(
+                "allot.jobspec: a begin-time is seconds since 1970, not {}", quote(value)));
+        }
+    }
+}
+
+/// These may come from an attribute, from allot.jobspec, or alike from both.
 void reconcile(AllocRequest& request, Jobspec& jobspec, const TopLevel& top) {
     if (top.duration && jobspec.duration != 0 && jobspec.duration != *top.duration) {
         throw InputError(fmt::format("{}: contradicts the duration of {} in allot.jobspec",
                                      top.duration.name, format_duration(jobspec.duration)));
     }
-    if (top.queue && !jobspec.queue.empty() && jobspec.queue != *top.queue) {
-        throw InputError(fmt::format("{}: contradicts the queue {} in allot.jobspec",
-                                     top.queue.name, quote(jobspec.queue)));
-    }
+    reconcile(jobspec.queue, top.queue, "queue");
+    reconcile(jobspec.within, top.within, "type");
+    reconcile(jobspec.spread, top.spread, "type");
+    reconcile(jobspec.near, top.near, "type");
     request.duration = jobspec.duration = top.duration.value_or(jobspec.duration);
-    request.queue = jobspec.queue = top.queue.value_or(jobspec.queue);
+    request.queue = jobspec.queue;
+    take_dependencies(request, jobspec);
+    // They may hold whole ids, and the jobspec is shown and saved.
+    jobspec.dependencies.clear();
 }
 
 bool is_range_of_nodes(const Jobspec& jobspec) {
@@ -83,6 +116,9 @@ void read_demand(AllocRequest& request, const Attributes& attributes, Budget& bu
                          "PMIX_ALLOC_NUM_CPUS, PMIX_NUM_SLOTS or another amount");
     } else if (request.duration == 0 && !request.warning && !request.ephemeral) {
         throw InputError("the extension asks for nothing; give resources or PMIX_ALLOC_TIME");
+    } else if (const TopLevel& top = attributes.top; top.within || top.spread || top.near) {
+        throw InputError(fmt::format("{}: needs nodes, CPUs or slots to apply to",
+                                     first_given(top.within, top.spread, top.near)));
     }
 }
 
@@ -234,7 +270,8 @@ void check_unknown_keys(const AllocRequest& request, const TopLevel& top) {
 }
 
 AllocRequest read_request(Directive directive, Infos infos, Reading reading) {
-    const Attributes attributes = read_attributes(directive, infos, reading);
+    Attributes attributes = read_attributes(directive, infos, reading);
+    expand_block(attributes, directive, reading.context);
     AllocRequest request = from_top_level(directive, attributes.top);
     request.hwthreads = hwthreads_of(attributes.level);
     if (directive == Directive::create || directive == Directive::extend)
@@ -261,10 +298,10 @@ std::string_view name_of(Directive directive) {
     return names[static_cast<std::size_t>(directive)];
 }
 
-AllocRequest parse_request(pmix_alloc_directive_t directive, Infos attributes, uid_t caller,
-                           double now) {
+AllocRequest parse_request(pmix_alloc_directive_t directive, Infos attributes,
+                           const RequestContext& context) {
     try {
-        return read_request(directive_of(directive), attributes, {caller, now});
+        return read_request(directive_of(directive), attributes, {context});
     } catch (const InputError& error) {
         throw Refusal(PMIX_ERR_BAD_PARAM, error.what());
     }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "attrs/context.hpp"
 #include "attrs/info.hpp"
 #include "attrs/refusal.hpp"
 #include "matcher/jobspec/jobspec.hpp"
@@ -94,14 +95,15 @@ struct AllocRequest {
     std::string reason; ///< for `drain`
 };
 
-/// Stands for a caller who is not known, such as that of a query.
-inline constexpr uid_t unknown_user = static_cast<uid_t>(-1);
+/// Throws Refusal: PMIX_ERR_BAD_PARAM; PMIX_ERR_NOT_FOUND for an unknown resource block; or
+/// PMIX_ERR_NOT_SUPPORTED for an unknown directive, or a key that cannot be passed over.
+AllocRequest parse_request(pmix_alloc_directive_t directive, Infos attributes,
+                           const RequestContext& context);
 
-/// Throws Refusal: PMIX_ERR_BAD_PARAM, or PMIX_ERR_NOT_SUPPORTED for an unknown directive or a
-/// key that is unknown and cannot be passed over. A hostfile is read only if `caller` could read it
-/// too. A begin time such as "noon" is reckoned from `now`, in seconds since 1970.
-AllocRequest parse_request(pmix_alloc_directive_t directive, Infos attributes, uid_t caller,
-                           double now = 0);
+inline AllocRequest parse_request(pmix_alloc_directive_t directive, Infos attributes, uid_t caller,
+                                  double now = 0) {
+    return parse_request(directive, attributes, RequestContext{caller, now});
+}
 
 /// The PMIX_ALLOC_REQ_ID under which to remember a Refusal, or nothing if there is no usable one.
 std::string request_id_of(Infos attributes);

@@ -90,29 +90,64 @@ Request storage(const Traits& traits, const Count& count = {}, std::int64_t node
     Request ssd =
         bytes_of("ssd", times(times(traits.storage.value_or(0), count.min, name), nodes, name));
     ssd.constraints = with_property(fmt::format("reach={}", name_of(reach)));
+    // Outside the slot, only the label says whose it is.
+    if (reach != Reach::node)
+        ssd.label = label_of(traits);
     if (traits.media)
         ssd.constraints = both(std::move(ssd.constraints), with_any_of(*traits.media));
     return ssd;
 }
 
-/// What one slot needs inside its node, besides CPUs.
-void add_devices(std::vector<Request>& with, const Traits& traits) {
-    if (traits.gpus > 0)
-        with.push_back(vertices("gpu", Count::exactly(traits.gpus.value_or(0))));
-    if (traits.memory > 0)
-        with.push_back(bytes_of("memory", traits.memory.value_or(0)));
-    if (has_storage(traits, Reach::node))
-        with.push_back(storage(traits));
+Request gpus(const Gpus& wanted, const Traits& traits) {
+    Request gpu = vertices("gpu", Count::exactly(wanted.count));
+    gpu.share = wanted.share;
+    gpu.constraints = traits.gpu_constraint.value_or(Constraint{});
+    if (!wanted.model.empty())
+        gpu.constraints = both(comparison("model", "~=", wanted.model), std::move(gpu.constraints));
+    return gpu;
 }
 
+Request memory(Amount bytes) {
+    if (bytes != all_memory)
+        return bytes_of("memory", bytes);
+    Request all = vertices("memory");
+    all.takes_all = true;
+    return all;
+}
+
+/// The Standard's own examples of a fabric's type are protocols, which any NIC that carries IP has.
+Request nic(const Traits& traits) {
+    Request request = shared("nic");
+    if (const auto& type = traits.fabric_type) {
+        request.constraints = *type == "tcp" || *type == "udp" || *type == "ip"
+                                  ? with_any_of({"ip", "fabric=ethernet", "fabric=" + *type})
+                                  : with_property("fabric=" + *type);
+    }
+    return request;
+}
+
+/// What one slot needs inside its node, besides CPUs.
+void add_devices(std::vector<Request>& with, const Traits& traits) {
+    if (traits.gpus && traits.gpus->count > 0)
+        with.push_back(gpus(*traits.gpus, traits));
+    if (traits.memory > 0)
+        with.push_back(memory(traits.memory.value_or(0)));
+    if (has_storage(traits, Reach::node))
+        with.push_back(storage(traits));
+    if (traits.nics > 0) {
+        with.push_back(nic(traits));
+        with.back().count = Count::exactly(traits.nics.value_or(0));
+    }
+}
+
+/// The NIC that each node must have.
 void add_nic(std::vector<Request>& with, const Traits& traits) {
     if (!traits.fabric && !traits.fabric_type && !traits.bandwidth)
         return;
-    Request& nic = with.emplace_back(shared("nic"));
-    if (traits.fabric_type)
-        nic.constraints = with_property("fabric=" + *traits.fabric_type);
+    with.push_back(nic(traits));
     if (traits.bandwidth > 0)
-        nic.with.push_back(vertices("bandwidth", Count::exactly(traits.bandwidth.value_or(0))));
+        with.back().with.push_back(
+            vertices("bandwidth", Count::exactly(traits.bandwidth.value_or(0))));
 }
 
 Request slot_request(const Slots& slots) {
@@ -120,6 +155,7 @@ Request slot_request(const Slots& slots) {
     with.push_back(vertices(slots.traits.hwthreads == true ? "hwthread" : "core", slots.cpus));
     with.back().ids = slots.ids;
     add_devices(with, slots.traits);
+    with.back().nearest = slots.traits.nics > 0;
     return slot(label_of(slots.traits), slots.count, std::move(with));
 }
 

@@ -108,7 +108,7 @@ void image(ArrayReader& reader, const pmix_info_t& info) {
 }
 
 void begin(ArrayReader& reader, const pmix_info_t& info) {
-    reader.give(reader.top.begin, read_begin_time(info, reader.reading.now));
+    reader.give(reader.top.begin, read_begin_time(info, reader.reading.context.now));
 }
 
 /// For a flag that asks for what allot always does.
@@ -185,10 +185,14 @@ constexpr auto table = std::to_array<Attribute>({
     {STANDARD(PMIX_CPUS_PER_PROC), "count", asking, of_slots,
         value<&Level::cpus_per_slot, read_count>},
     {STANDARD(PMIX_ALLOC_MEM_SIZE), "size", asking, of_slots,
-        value<&Level::memory, read_size>},
+        value<&Level::memory, read_memory>},
     {"PMIX_MEM_ALLOC_KIND", "pmix.alloc.mkind", "text", asking, of_slots, host_memory},
-    {OWN(ALLOT_GPUS), "number", asking, of_slots,
-        value<&Level::gpus, read_natural>},
+    {OWN(ALLOT_GPUS), "gpus", asking, of_slots,
+        value<&Level::gpus, read_gpus>},
+    {OWN(ALLOT_GPU_REQUIRES), "text", asking, of_slots,
+        value<&Level::gpu_constraint, read_gpu_constraint>},
+    {OWN(ALLOT_NICS), "number", asking, of_slots,
+        value<&Level::nics, read_natural>},
     {OWN(ALLOT_STORAGE), "size", asking, of_slots,
         value<&Level::storage, read_size>},
     {STANDARD(PMIX_STORAGE_ACCESSIBILITY), "bits", asking, of_slots,
@@ -204,6 +208,13 @@ constexpr auto table = std::to_array<Attribute>({
         value<&Level::bandwidth, read_bandwidth>},
     {STANDARD(PMIX_ALLOC_FABRIC), "array", asking, of_nodes, fabric},
 
+    {OWN(ALLOT_WITHIN), "name", asking, top, term<&TopLevel::within, read_type>},
+    {OWN(ALLOT_SPREAD), "name", asking, top, term<&TopLevel::spread, read_type>},
+    {OWN(ALLOT_NEAR), "name", asking, top, term<&TopLevel::near, read_type>},
+
+    {"PMIX_ALLOC_RES_BLOCK", key_block, "name", counting, top, term<&TopLevel::block, read_name>},
+    {"PMIX_ALLOC_NUM_BLOCKS", key_block_count, "number", counting, top,
+        term<&TopLevel::block_count, read_positive>},
     {OWN(ALLOT_SLOT), "array", asking, of_nodes, nested<&ArrayReader::shapes>},
     {OWN(ALLOT_NODES), "array", asking, top, nested<&ArrayReader::groups>},
     {OWN(ALLOT_JOBSPEC), "text", asking, top, term<&TopLevel::jobspec, read_text>},
@@ -235,8 +246,8 @@ constexpr auto table = std::to_array<Attribute>({
     {"PMIX_ALLOC_SHARE", key_share, "flag", {create}, top, term<&TopLevel::share, read_flag>},
 
     {OWN(ALLOT_COMMAND), "text", {create, start_step}, top, term<&TopLevel::command, read_command>},
-    {OWN(ALLOT_STEP), "number", {end_step}, top, term<&TopLevel::step, read_positive>},
-    {OWN(ALLOT_RANKS), "list", {end_step}, top, term<&TopLevel::ranks, read_ids>},
+    {OWN(ALLOT_STEP), "number", {start_step, end_step}, top, term<&TopLevel::step, read_positive>},
+    {OWN(ALLOT_RANKS), "list", {start_step, end_step}, top, term<&TopLevel::ranks, read_ids>},
 
     {STANDARD(PMIX_SESSION_ID), "number", existing, top, term<&TopLevel::session, read_natural>},
     {STANDARD(PMIX_ALLOC_REQ_ID), "name", every, top, term<&TopLevel::request_id, read_name>},

@@ -32,13 +32,14 @@ std::string_view first_total(const Level& level) {
 std::string_view first_demand(const Level& level) {
     const std::string_view total = level.groups.empty() ? first_total(level) : "allot.nodes";
     return total.empty() ? first_given(level.cpus_per_slot, level.gpus, level.memory, level.storage,
-                                       level.fabric, level.fabric_type, level.bandwidth)
+                                       level.nics, level.fabric, level.fabric_type, level.bandwidth)
                          : total;
 }
 
 /// The first attribute that only qualifies a demand, constraints aside.
 std::string_view first_qualifier(const Level& level) {
-    return first_given(level.exclusive, level.label, level.reach, level.media);
+    return first_given(level.exclusive, level.label, level.reach, level.media,
+                       level.gpu_constraint);
 }
 
 void refuse_together(std::string_view attribute, std::string_view other, std::string_view remedy) {
@@ -46,21 +47,25 @@ void refuse_together(std::string_view attribute, std::string_view other, std::st
         throw InputError(fmt::format("{}: cannot stand beside {}; {}", attribute, other, remedy));
 }
 
-bool names_storage(const Level& level) {
-    return level.storage || std::ranges::any_of(level.shapes, names_storage) ||
-           std::ranges::any_of(level.groups, names_storage);
+/// Whether the array, or one nested in it, gives this trait.
+template <auto trait>
+bool names(const Level& level) {
+    return level.*trait || std::ranges::any_of(level.shapes, names<trait>) ||
+           std::ranges::any_of(level.groups, names<trait>);
 }
 
-/// A kind of storage must be about some amount, in the array that gives it or in one nested there.
-void check_storage(const Level& level, const Traits& outer) {
+/// A kind of storage or GPU must be about some amount, in its own array or in one nested there.
+void check_amounts(const Level& level, const Traits& outer) {
     const bool is_own = (level.reach && !outer.reach) || (level.media && !outer.media);
-    if (is_own && !names_storage(level)) {
+    if (is_own && !names<&Traits::storage>(level)) {
         throw InputError(fmt::format("{}: needs allot.storage to say how much",
                                      first_given(level.reach, level.media)));
     }
+    if (level.gpu_constraint && !outer.gpu_constraint && !names<&Traits::gpus>(level))
+        throw InputError("allot.gpu_requires: needs allot.gpus to say how many");
     for (const auto* nested : {&level.shapes, &level.groups})
         for (const Level& inner : *nested)
-            check_storage(inner, level);
+            check_amounts(inner, level);
 }
 
 Constraint on_hosts(Names names) {
@@ -85,6 +90,23 @@ std::size_t count_requests(std::span<const Request> requests) {
     return count;
 }
 
+/// Where a total was spread evenly over the nodes, lets the matcher spread it otherwise if it must.
+void allow_uneven(std::vector<Request>& resources, const Level& level) {
+    const std::int64_t nodes = count_nodes(level);
+    const std::int64_t slots = level.slot_count ? level.slot_count->min : nodes;
+    const bool has_total = level.cpu_count || level.slot_count;
+    if (nodes < 2 || !has_total || level.cpus_on_node || level.cpu_lists)
+        return;
+    const bool spreads_cpus = level.cpu_count && !level.cpus_per_slot && slots == nodes;
+    const bool slots_are_alike = level.cpus_per_slot || level.cpu_count.value_or(0) % slots == 0;
+    for (Request& node : resources) {
+        if (node.type == "node" && spreads_cpus)
+            node.with.front().with.front().uneven = true;
+        else if (node.type == "node" && slots_are_alike)
+            node.with.front().uneven = true;
+    }
+}
+
 /// Builds the jobspec a group of nodes at a time.
 class Translator {
 public:
@@ -94,10 +116,12 @@ public:
     }
 
     Translation run() && {
-        if (request_.groups.empty())
+        if (request_.groups.empty()) {
             add_group(request_, {});
-        else
+            allow_uneven(jobspec_.resources, request_);
+        } else {
             refuse_together(first_total(request_), "allot.nodes", "give it inside each group");
+        }
         for (std::size_t index = 0; index < request_.groups.size(); ++index) {
             const Level& group = request_.groups[index];
             within("allot.nodes", index, [&] { add_group(group, constraint_of(group)); });
@@ -228,7 +252,7 @@ Translation translate(const Level& request, const Given<std::string_view>& jobsp
                       Budget& budget) {
     if (jobspec_text)
         return {from_text(request, *jobspec_text)};
-    check_storage(request, {});
+    check_amounts(request, {});
     if (!first_demand(request).empty())
         return Translator{request, budget}.run();
     for (const std::string_view attribute :

@@ -1,6 +1,7 @@
 #include "attrs/values.hpp"
 
 #include "attrs/begin_time.hpp"
+#include "matcher/jobspec/jobspec.hpp"
 #include "matcher/text/duration.hpp"
 #include "matcher/text/error.hpp"
 #include "matcher/text/words.hpp"
@@ -49,6 +50,22 @@ Number checked(Number number, std::int64_t least, std::int64_t most) {
     return number;
 }
 
+std::size_t terms_in(const Constraint& constraint) {
+    std::size_t terms = 1 + constraint.values.size() + constraint.ranks.ranges().size();
+    for (const Constraint& operand : constraint.operands)
+        terms += terms_in(operand);
+    return terms;
+}
+
+Gpus count_gpus(const pmix_info_t& info) {
+    if (const double number = read_number(info); number > 0 && number < 1) {
+        // A float holds 0.7 as 0.69999999.
+        constexpr double float_margin = 1e-7;
+        return {1, share_of_gpu(number + (info.value.type == PMIX_FLOAT ? float_margin : 0))};
+    }
+    return {read_natural(info)};
+}
+
 /// A mask, or words with commas. A word that is none of `bits` sets every bit.
 std::uint64_t read_mask(const pmix_info_t& info, std::span<const Bit> bits) {
     if (!is_phrase(info))
@@ -73,9 +90,7 @@ void Budget::spend(std::size_t entries) {
 }
 
 void Budget::spend(const Constraint& constraint) {
-    spend(1 + constraint.values.size() + constraint.ranks.ranges().size());
-    for (const Constraint& operand : constraint.operands)
-        spend(operand);
+    spend(terms_in(constraint));
 }
 
 std::string_view name_of(Reach reach) {
@@ -106,6 +121,15 @@ std::string read_command(const pmix_info_t& info) {
     return std::string{first_bytes(read_text(info), kept_bytes)};
 }
 
+std::string bare_id(std::string_view id) {
+    const std::string_view bare = take_until(id, '.');
+    const std::int64_t number = to_integer(bare).value_or(0);
+    if (number < 1)
+        throw InputError(
+            fmt::format("expected an allocation's id, such as 17, not {}", quote(bare)));
+    return std::to_string(number);
+}
+
 std::vector<std::string> read_dependencies(const pmix_info_t& info) {
     if (info.value.type != PMIX_STRING)
         return {read_id(info)};
@@ -114,16 +138,7 @@ std::vector<std::string> read_dependencies(const pmix_info_t& info) {
         std::vector<std::string_view> words = split(entry, ':');
         if (words.size() > 1 && lower_case(words.front()) == "afterok")
             words.erase(words.begin());
-        for (std::string_view word : words) {
-            // What follows a dot is an allocation's secret, which no message may show.
-            const std::string_view bare = take_until(word, '.');
-            const std::int64_t number = to_integer(bare).value_or(0);
-            if (number < 1) {
-                throw InputError(fmt::format(
-                    "expected allocation ids, as in 17,18 or afterok:17:18, not {}", quote(bare)));
-            }
-            ids.push_back(std::to_string(number));
-        }
+        std::ranges::transform(words, std::back_inserter(ids), bare_id);
         if (ids.size() > max_dependencies)
             throw InputError(fmt::format("names more than {} allocations", max_dependencies));
     }
@@ -158,6 +173,41 @@ Amount read_size(const pmix_info_t& info) {
         return checked(parse_bytes(read_text(info), mebibyte), 0, limits::count);
     const double mebibytes = checked(read_number(info), 0, limits::count / mebibyte);
     return static_cast<Amount>(std::ceil(mebibytes * mebibyte));
+}
+
+Amount read_memory(const pmix_info_t& info) {
+    return is_phrase(info) && lower_case(trim(read_text(info))) == "all" ? all_memory
+                                                                         : read_size(info);
+}
+
+Gpus read_gpus(const pmix_info_t& info) {
+    if (!is_phrase(info))
+        return count_gpus(info);
+    const std::string text = read_word(info);
+    std::vector<std::string_view> fields = split(text, ':');
+    if (fields.size() > 1 && fields.front() == "gpu")
+        fields.erase(fields.begin());
+    if (fields.size() > 2 || fields.front().empty() || !to_number(fields.back()))
+        throw InputError(
+            fmt::format("expected GPUs such as 2, 0.25 or a100:2, not {}", quote(text)));
+    std::string number{fields.back()};
+    Gpus gpus = count_gpus({.value = {PMIX_STRING, {.string = number.data()}}});
+    gpus.model = fields.size() == 2 ? fields.front() : "";
+    return gpus;
+}
+
+Constraint read_gpu_constraint(const pmix_info_t& info) {
+    constexpr std::size_t max_bytes = 1024;
+    constexpr std::size_t max_terms = 100;
+    limit_size(read_text(info), max_bytes, "the constraint");
+    Constraint constraint = parse_constraint(read_text(info));
+    if (terms_in(constraint) > max_terms)
+        throw InputError(fmt::format("has more than {} terms", max_terms));
+    return constraint;
+}
+
+std::string read_type(const pmix_info_t& info) {
+    return canonical_type(read_name(info));
 }
 
 std::int64_t read_bandwidth(const pmix_info_t& info) {

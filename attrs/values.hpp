@@ -1,13 +1,13 @@
 #pragma once
 
+#include "attrs/context.hpp"
 #include "attrs/info.hpp"
 #include "matcher/jobspec/constraint.hpp"
 #include "matcher/jobspec/count.hpp"
 #include "matcher/text/limits.hpp"
 #include "matcher/text/units.hpp"
 
-#include <sys/types.h>
-
+#include <limits>
 #include <string>
 #include <vector>
 
@@ -30,8 +30,7 @@ private:
 
 /// What the readers of one request share.
 struct Reading {
-    uid_t caller;
-    double now;
+    const RequestContext& context;
     Budget budget;
 };
 
@@ -40,6 +39,18 @@ enum class Reach : std::uint8_t { node, rack, cluster };
 
 /// The value of the `reach` property on such storage.
 std::string_view name_of(Reach reach);
+
+/// Whole GPUs, or a share of one.
+struct Gpus {
+    std::int64_t count = 0;
+    Amount share = 0;
+    std::string model; ///< if empty, any
+
+    bool operator==(const Gpus&) const = default;
+};
+
+/// As an amount of memory: an equal part of all that the node has.
+inline constexpr Amount all_memory = std::numeric_limits<Amount>::max();
 
 /// The values of PMIX_ALLOC_INHERITANCE, which says what happens when the owner's namespace ends.
 enum class Inheritance : std::uint8_t { none = 1, child, session, child_then_session };
@@ -53,6 +64,8 @@ std::string read_word(const pmix_info_t& info);
 
 /// Any text, cut short if it is long.
 std::string read_command(const pmix_info_t& info);
+/// The "17" of "17.3fa9". No message shows what follows the dot, which is a secret.
+std::string bare_id(std::string_view id);
 /// Bare ids, from "17,18" or Slurm's "afterok:17:18".
 std::vector<std::string> read_dependencies(const pmix_info_t& info);
 
@@ -63,6 +76,14 @@ std::int64_t read_natural(const pmix_info_t& info);
 Count read_count(const pmix_info_t& info);
 /// Bytes, from a number of MiB or from text such as "1.5 GB".
 Amount read_size(const pmix_info_t& info);
+/// A size, or "all".
+Amount read_memory(const pmix_info_t& info);
+/// 2, 0.25, or Slurm's "a100:2" and "gpu:a100:2".
+Gpus read_gpus(const pmix_info_t& info);
+/// A constraint small enough to be copied into every slot.
+Constraint read_gpu_constraint(const pmix_info_t& info);
+/// A type of vertex, such as "rack".
+std::string read_type(const pmix_info_t& info);
 /// Mb/s, rounded up.
 std::int64_t read_bandwidth(const pmix_info_t& info);
 double read_seconds(const pmix_info_t& info);

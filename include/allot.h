@@ -20,7 +20,7 @@ extern "C" {
 
 /* Attributes of a request, beside the Standard's. Numbers may be of any numeric type, or text. */
 
-#define ALLOT_GPUS "allot.gpus"           /* (number) GPUs for each slot */
+#define ALLOT_GPUS "allot.gpus"           /* GPUs for each slot: 2, 0.25 or "a100:2" */
 #define ALLOT_STORAGE "allot.storage"     /* (number) MiB of storage for each slot */
 #define ALLOT_HWTHREADS "allot.hwthreads" /* (bool) a CPU is a hardware thread, not a core */
 #define ALLOT_EXCLUSIVE "allot.exclusive" /* (bool) whether nodes are held whole */
@@ -47,6 +47,11 @@ extern "C" {
 /* In an answer: (char*) the request's keys that were passed over, with commas. */
 #define ALLOT_IGNORED "allot.ignored"
 
+/* In a spawn's environment: "ID" or "ID:LABEL", the allocation whose idle slots it takes. */
+#define ALLOT_SPAWN_VARIABLE "ALLOT_SPAWN"
+/* The PMIX_ALLOC_REQ_ID under which the status query says why a job's last spawn failed. */
+#define ALLOT_SPAWN_REQUEST "allot.spawn"
+
 /* Directives, beside the Standard's. */
 
 /* PMIx 6's PMIX_ALLOC_REQ_CANCEL. Ends the wait of the request that PMIX_ALLOC_REQ_ID or
@@ -62,10 +67,19 @@ extern "C" {
  * of them or all, and only those of ALLOT_LABEL if that is given. A new allocation with
  * ALLOT_COMMAND starts a step on all its slots. The answer has ALLOT_STEP, and under
  * ALLOT_QUERY_SLOTS the slots in the order of their ranks.
+ * With ALLOT_STEP and ALLOT_RANKS it says instead that the caller runs those ranks from now on, as
+ * a launcher's daemon on their host does.
  *
  * ALLOT_END_STEP says that ALLOT_RANKS of ALLOT_STEP, or all its ranks, have gone. */
 #define ALLOT_START_STEP (PMIX_ALLOC_EXTERNAL + 3)
 #define ALLOT_END_STEP (PMIX_ALLOC_EXTERNAL + 4)
+/* PMIx 6's PMIx_Resource_block, for the block in "pmix.alloc.blk". A host passes its
+ * `resource_block` upcall on in this form, and a client of any PMIx may send it too. */
+#define ALLOT_CHANGE_BLOCK (PMIX_ALLOC_EXTERNAL + 5)
+/* (number) 1 defines the block, 2 adds units, 3 removes units, and 4 deletes it. */
+#define ALLOT_BLOCK_DIRECTIVE "allot.block_directive"
+/* (char*) such as "core=4,gpu=1", of node, core, hwthread, gpu, nic, and MiB of memory, storage. */
+#define ALLOT_BLOCK_UNITS "allot.block_units"
 
 /* Query keys. Each answer is JSON text, whose objects may gain members in later releases.
  * Ids in answers are bare numbers, and times are seconds since 1970. */

@@ -86,19 +86,19 @@ const Row rows[] = {
     {{{"allot.storage", 8}, {PMIX_STORAGE_MEDIUM, "NVMe, ssd"}},
      "slot:task[1]{core[1] ssd[8MiB](reach=node and (medium=ssd or medium=nvme))}"},
     {{{PMIX_ALLOC_NUM_NODES, 3}, {"allot.storage", 8}, {PMIX_STORAGE_ACCESSIBILITY, "rack"}},
-     "slot:task[3]{node[1] ssd[8MiB](reach=rack)}"},
+     "slot:task[3]{node[1] ssd:task[8MiB](reach=rack)}"},
     {{{PMIX_ALLOC_NUM_NODES, 3},
       {PMIX_NUM_SLOTS, 6},
       {"allot.storage", 8},
       {PMIX_STORAGE_ACCESSIBILITY, PMIX_STORAGE_ACCESSIBILITY_RACK}},
-     "slot:group[3]{node*[1]{slot:task[2]{core[1]}} ssd[16MiB](reach=rack)}"},
+     "slot:group[3]{node*[1]{slot:task[2]{core[1]}} ssd:task[16MiB](reach=rack)}"},
     {{{PMIX_NUM_SLOTS, 6}, {"allot.storage", 8}, {PMIX_STORAGE_ACCESSIBILITY, "rack"}},
-     "slot:group[6]{rack*[1]{slot:task[1]{core[1]} ssd[8MiB](reach=rack)}}"},
+     "slot:group[6]{rack*[1]{slot:task[1]{core[1]} ssd:task[8MiB](reach=rack)}}"},
     {{{PMIX_ALLOC_NUM_NODES, 3},
       {PMIX_NUM_SLOTS, 6},
       {"allot.storage", 8},
       {PMIX_STORAGE_ACCESSIBILITY, "cluster"}},
-     "node*[3]{slot:task[2]{core[1]}} ssd[48MiB](reach=cluster)"},
+     "node*[3]{slot:task[2]{core[1]}} ssd:task[48MiB](reach=cluster)"},
 
     // Fabric
     {{{PMIX_ALLOC_NUM_CPUS, 2}, {PMIX_ALLOC_FABRIC_TYPE, "InfiniBand"}},
@@ -110,7 +110,8 @@ const Row rows[] = {
       {PMIX_ALLOC_FABRIC, InfoArray{{PMIX_ALLOC_FABRIC_ID, "mine"},
                                     {PMIX_ALLOC_FABRIC_TYPE, "tcp"},
                                     {PMIX_ALLOC_BANDWIDTH, 1000}}}},
-     "node*[2]{slot:task[2]{core[1]} nic*[1](fabric=tcp){bandwidth[1000]}}"},
+     "node*[2]{slot:task[2]{core[1]} nic*[1](ip or fabric=ethernet or "
+     "fabric=tcp){bandwidth[1000]}}"},
     {{{PMIX_ALLOC_NUM_NODES, 2}, {PMIX_ALLOC_FABRIC, InfoArray{}}},
      "slot:task[2]{node[1]{nic*[1]}}"},
 
@@ -128,7 +129,8 @@ const Row rows[] = {
     {{group({{PMIX_ALLOC_NUM_CPUS, 2}, {"allot.requires", "fat"}})}, "slot:task[2](fat){core[1]}"},
     {{{PMIX_STORAGE_ACCESSIBILITY, "rack"},
       group({{PMIX_ALLOC_NUM_NODES, 1}, slot({{"allot.storage", 4}}), slot({})})},
-     "slot:group[1]{node*[1]{slot:task[1]{core[1]} slot:task[1]{core[1]}} ssd[4MiB](reach=rack)}"},
+     "slot:group[1]{node*[1]{slot:task[1]{core[1]} slot:task[1]{core[1]}} "
+     "ssd:task[4MiB](reach=rack)}"},
     {{{"allot.jobspec", "resources: [{type: node, count: 2}]"}, {"allot.requires", "fat"}},
      "node[2] where (fat)"},
 

@@ -17,7 +17,10 @@ std::string sketch(const std::vector<Request>& requests) {
         text += (text.empty() ? "" : " ") + request.type;
         text += request.label.empty() ? "" : ":" + request.label;
         text += request.exclusive == true ? "!" : request.exclusive == false ? "*" : "";
-        text += "[" + request.count.text() + request.unit + "]";
+        const std::string count = request.share > 0   ? share_text(request.share)
+                                  : request.takes_all ? "all"
+                                                      : request.count.text();
+        text += "[" + count + request.unit + (request.nearest ? " nearest" : "") + "]";
         text += request.ids.empty() ? "" : "#" + request.ids.text();
         text += sketch(request.constraints);
         text += request.with.empty() ? "" : "{" + sketch(request.with) + "}";

@@ -1,8 +1,6 @@
 // When a request is served, whose it is, job steps, and the keys that are passed over.
 
-#include "attrs/begin_time.hpp"
 #include "include/allot.h"
-#include "matcher/text/error.hpp"
 #include "test/attrs/sketch.hpp"
 #include "test/support/suite.hpp"
 
@@ -73,6 +71,24 @@ TEST(dependencies_are_bare_ids) {
         ck_assert(parse({one_node, {key_dependency, text}}).after == Names({"17", "18"}));
     ck_assert(parse({one_node, {key_dependency, 17}}).after == Names{"17"});
     ASSERT_CONTAINS(refusal(InfoArray{one_node, {key_dependency, "afterany:17"}}), "'afterany'");
+}
+
+Info jobspec_after(const std::string& dependencies) {
+    return {ALLOT_JOBSPEC,
+            "{resources: [{type: core, count: 1}], attributes: {system: {dependencies: [" +
+                dependencies + "]}}}"};
+}
+
+TEST(a_jobspec_has_dependencies_too) {
+    const AllocRequest request = parse(
+        {{key_dependency, 3},
+         jobspec_after(
+             "{scheme: afterok, value: 17.abc}, {scheme: begin-time, value: '1700000000.5'}")});
+    ck_assert(request.after == Names({"3", "17"}));
+    ck_assert_double_eq(request.begin, 1700000000.5);
+    ck_assert(to_json(request.jobspec.value_or(Jobspec{})).find("abc") == std::string::npos);
+    refusal(InfoArray{jobspec_after("{scheme: afterany, value: 1}")}, PMIX_ALLOC_NEW,
+            PMIX_ERR_NOT_SUPPORTED);
 }
 
 TEST(the_terms_of_a_request_are_read) {

@@ -1,0 +1,80 @@
+#include "attrs/block_request.hpp"
+
+#include "attrs/blocks.hpp"
+#include "attrs/spread.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+namespace allot::attrs {
+namespace {
+
+constexpr std::string_view attribute = "PMIX_ALLOC_RES_BLOCK";
+
+template <class T>
+void give(Given<T>& field, T value) {
+    if (field)
+        throw InputError(fmt::format("{}: cannot stand beside {}", field.name, attribute));
+    field.emplace(std::move(value));
+    field.name = attribute;
+}
+
+void give_hardware(Level& level, const Block& block) {
+    if (const std::int64_t cpus = block.cores + block.hwthreads)
+        give(level.cpus_per_slot, Count::exactly(cpus));
+    if (block.hwthreads > 0)
+        give(level.hwthreads, true);
+    if (block.gpus > 0)
+        give(level.gpus, Gpus{block.gpus});
+    if (block.nics > 0)
+        give(level.nics, block.nics);
+    if (block.memory_mib > 0)
+        give(level.memory, block.memory_mib * mebibyte);
+    if (block.storage_mib > 0)
+        give(level.storage, block.storage_mib * mebibyte);
+}
+
+} // namespace
+
+void expand_block(Attributes& attributes, Directive directive, const RequestContext& context) {
+    const TopLevel& top = attributes.top;
+    Level& level = attributes.level;
+    if (!top.block) {
+        if (top.block_count)
+            throw InputError(
+                fmt::format("{}: needs {} to say which", top.block_count.name, attribute));
+        return;
+    }
+    const std::string_view total = first_given(level.node_count, level.slot_count, level.cpu_count,
+                                               level.cpus_on_node, level.cpu_lists);
+    if (!total.empty() || !level.shapes.empty() || !level.groups.empty()) {
+        throw InputError(fmt::format("{}: takes its count from PMIX_ALLOC_NUM_BLOCKS, and no other "
+                                     "count or shape",
+                                     attribute));
+    }
+    give(level.label, *top.block);
+    const bool asks = directive == Directive::create || directive == Directive::extend;
+    if (!asks && !top.block_count)
+        return;
+
+    const Block& block =
+        (context.blocks ? *context.blocks : ResourceBlocks::built_in_only()).at(*top.block);
+    const Count count = Count::exactly(
+        times(top.block_count.value_or(1), std::max<std::int64_t>(block.nodes, 1), attribute));
+    give(asks && block.nodes > 0 ? level.node_count : level.slot_count, count);
+    if (!asks)
+        return;
+    give_hardware(level, block);
+    if (block.nodes > 0)
+        give(level.exclusive, true);
+    // A list of nodes only says where the slots may be.
+    if (block.nodes == 0 && level.nodes) {
+        Constraint among{.op = Constraint::Op::hostlist, .values = std::move(*level.nodes)};
+        level.nodes.reset();
+        (level.required ? *level.required : level.required.emplace()).push_back(std::move(among));
+    }
+}
+
+} // namespace allot::attrs

@@ -1,0 +1,105 @@
+// Kinds and shares of GPUs, locality, uneven spreads, and the names of hosts.
+
+#include "include/allot.h"
+#include "matcher/read/read.hpp"
+#include "test/attrs/sketch.hpp"
+#include "test/support/suite.hpp"
+
+#include <unistd.h>
+
+namespace allot::test {
+namespace {
+
+using Names = std::vector<std::string>;
+
+const Info one_node{PMIX_ALLOC_NUM_NODES, 1};
+const Info two_nodes{PMIX_ALLOC_NUM_NODES, 2};
+
+struct Row {
+    InfoArray attributes;
+    const char* outcome;
+};
+
+const Row rows[] = {
+    {{{ALLOT_GPUS, 0.25}}, "slot:task[1]{core[1] gpu[0.25]}"},
+    {{{ALLOT_GPUS, 0.7F}}, "gpu[0.7]"},
+    {{{ALLOT_GPUS, "A100:2"}}, "gpu[2](model~=a100)"},
+    {{{ALLOT_GPUS, " gpu:a100:0.5"}}, "gpu[0.5](model~=a100)"},
+    {{{ALLOT_GPUS, "gpu:2"}}, "gpu[2]}"},
+    {{{ALLOT_GPUS, 1.5}}, "allot.gpus: 1.5 is not a whole number"},
+    {{{ALLOT_GPUS, "a100"}}, "allot.gpus: expected GPUs such as"},
+    {{{ALLOT_GPUS, ":"}}, "allot.gpus: expected GPUs such as"},
+    {{{ALLOT_GPU_REQUIRES, "memory>=40G"}, slot({{ALLOT_GPUS, 1}}), slot({})},
+     "slot:task[1]{core[1] gpu[1](memory>=40G)} slot:task[1]{core[1]}"},
+    {{one_node, {ALLOT_GPU_REQUIRES, "vendor=amd"}}, "allot.gpu_requires: needs allot.gpus"},
+    {{{ALLOT_GPUS, 1}, {ALLOT_GPU_REQUIRES, "host:n[0-999]"}}, "has more than 100 terms"},
+    {{{PMIX_NUM_SLOTS, 2}, {PMIX_ALLOC_MEM_SIZE, "All"}}, "slot:task[2]{core[1] memory[all]}"},
+    {{{ALLOT_GPUS, 1}, {ALLOT_NICS, 2}}, "slot:task[1]{core[1] gpu[1] nic*[2 nearest]}"},
+    {{one_node, {PMIX_ALLOC_FABRIC_TYPE, "TCP"}}, "nic*[1](ip or fabric=ethernet or fabric=tcp)"},
+};
+
+TEST_ROWS(hardware_is_asked_for_as_people_name_it, std::size(rows)) {
+    ASSERT_CONTAINS(outcome(rows[row].attributes), rows[row].outcome);
+}
+
+Jobspec jobspec_of(const InfoArray& attributes) {
+    return parse(attributes).jobspec.value_or(Jobspec{});
+}
+
+TEST(locality_goes_into_the_jobspec) {
+    const Jobspec jobspec = jobspec_of(
+        {two_nodes, {ALLOT_WITHIN, "Rack"}, {ALLOT_SPREAD, "chassis"}, {ALLOT_NEAR, "switch"}});
+    ASSERT_TEXT(jobspec.within + ' ' + jobspec.spread + ' ' + jobspec.near, "rack chassis switch");
+    const Info text{ALLOT_JOBSPEC,
+                    "{resources: [{type: core, count: 1}], attributes: {system: {within: numa}}}"};
+    ASSERT_TEXT(jobspec_of({text}).within, "numa");
+    ASSERT_CONTAINS(outcome({text, {ALLOT_WITHIN, "rack"}}), "allot.within: contradicts");
+}
+
+/// The type of the request that may be spread unevenly.
+std::string uneven_in(const InfoArray& attributes) {
+    const Request slots = jobspec_of(attributes).resources.front().with.front();
+    return slots.uneven ? slots.type : slots.with.front().uneven ? slots.with.front().type : "";
+}
+
+TEST(only_a_total_may_be_spread_unevenly) {
+    ASSERT_TEXT(uneven_in({two_nodes, {PMIX_NUM_SLOTS, 48}}), "slot");
+    ASSERT_TEXT(uneven_in({two_nodes, {PMIX_ALLOC_NUM_CPUS, 48}, {PMIX_CPUS_PER_PROC, 2}}), "slot");
+    ASSERT_TEXT(uneven_in({two_nodes, {PMIX_ALLOC_NUM_CPUS, 48}}), "core");
+    ASSERT_TEXT(uneven_in({two_nodes, {PMIX_ALLOC_NUM_CPU_LIST, 24}}), "");
+    ASSERT_TEXT(uneven_in({two_nodes, slot({{PMIX_NUM_SLOTS, 24}})}), "");
+}
+
+TEST(hosts_are_named_as_the_cluster_names_them) {
+    const Cluster cluster =
+        parse_cluster("{version: 1, nodes: {hosts: 'n[1-4],twin.a,twin.b', cores: 1}}", "cluster");
+    const auto read = [&](const InfoArray& attributes) {
+        return parse_request(PMIX_ALLOC_NEW, attributes,
+                             {.caller = geteuid(), .cluster = &cluster});
+    };
+    const ScratchFolder folder;
+    const std::string hostfile = folder.write("hosts", "n3.hpc.example\nn3.hpc.example\nN3\nn1\n");
+    ck_assert(read({{PMIX_HOSTFILE, hostfile}}).named_nodes == Names({"n3", "n1"}));
+    ASSERT_CONTAINS(
+        sketch(read({one_node, {key_exclude, "n1.hpc.example"}}).jobspec.value_or(Jobspec{})),
+        "(not host:n1)");
+    try {
+        read({{PMIX_HOST, "twin"}});
+        ck_abort_msg("an ambiguous name was accepted");
+    } catch (const Refusal& refused) {
+        ASSERT_CONTAINS(refused.what(), "twin.b");
+    }
+}
+
+TEST(a_list_may_be_a_regex_of_pmix_7) {
+    struct {
+        const char* method = "raw";
+        const char* bytes = "n1,n2";
+        std::size_t size = sizeof "n1,n2";
+    } regex;
+    ck_assert(parse({{PMIX_HOST, pmix_value_t{74, {.ptr = &regex}}}}).named_nodes ==
+              Names({"n1", "n2"}));
+}
+
+} // namespace
+} // namespace allot::test
