@@ -8,9 +8,11 @@
 #include "matcher/text/words.hpp"
 #include "matcher/write/rv1.hpp"
 #include "matcher/write/slots.hpp"
+#include "plugin/query/devices.hpp"
 #include "plugin/query/inventory.hpp"
 #include "plugin/query/listings.hpp"
 #include "plugin/query/status.hpp"
+#include "plugin/query/storage.hpp"
 
 #include <fmt/format.h>
 
@@ -20,55 +22,11 @@
 namespace allot::plugin {
 namespace {
 
-// Keys that PMIx 4's headers lack, or spell otherwise than the Standard does.
-constexpr const char* key_capacity_in_bytes = "pmix.strg.caplim";
-constexpr const char* key_capacity_in_mebibytes = "pmix.strg.cap";
-
-constexpr std::array<std::string_view, 7> known_qualifiers{
-    PMIX_ALLOC_ID,   PMIX_ALLOC_REQ_ID,       PMIX_NSPACE, PMIX_RANK, PMIX_ALLOC_QUEUE,
-    PMIX_STORAGE_ID, PMIX_QUERY_REFRESH_CACHE};
-
-/// Empty if it is not there.
-std::string qualifier(const Question& question, std::string_view key) {
-    const pmix_info_t* info = find_info(question.qualifiers, key);
-    if (!info)
-        return {};
-    return info->value.type == PMIX_STRING ? std::string(trim(read_text(*info)))
-                                           : std::to_string(read_integer(*info));
-}
-
-/// 0 if no id is given. The bare number is enough to read an allocation.
-Number number_in(const Question& question) {
-    const std::string id = qualifier(question, PMIX_ALLOC_ID);
-    return id.empty() ? 0 : AllocationId::parse(id).number;
-}
-
-bool names_an_allocation(const Question& question) {
-    return find_info(question.qualifiers, PMIX_ALLOC_ID) ||
-           find_info(question.qualifiers, PMIX_ALLOC_REQ_ID);
-}
-
-std::string name_in(const Question& question) {
-    std::string name = qualifier(question, PMIX_ALLOC_REQ_ID);
-    if (name.empty())
-        throw Refusal(PMIX_ERR_BAD_PARAM, "it takes PMIX_ALLOC_ID or PMIX_ALLOC_REQ_ID");
-    return name;
-}
-
-const Allocation& allocation_in(const Question& question) {
-    const Ledger& ledger = question.scheduler.ledger();
-    const Number number = number_in(question);
-    const Allocation* allocation =
-        number != 0 ? ledger.find(number)
-                    : find_by_name(ledger, name_in(question), qualifier(question, PMIX_NSPACE));
-    if (!allocation)
-        throw Refusal(PMIX_ERR_NOT_FOUND, "there is no such allocation");
-    return *allocation;
-}
-
-const Cluster& cluster_of(const Question& question) {
-    return question.scheduler.ledger().cluster();
-}
+// Keys that PMIx 4's headers lack.
+constexpr const char* key_property = "pmix.alloc.property";     // PMIX_ALLOC_PROPERTY
+constexpr const char* key_releasable = "pmix.alloc.releasable"; // PMIX_ALLOC_RELEASABLE
+constexpr const char* key_block_name = "pmix.resblkname";       // PMIX_RESOURCE_BLOCK_NAME
+constexpr pmix_data_type_t resource_unit_type = 72;             // PMIX_RESOURCE_UNIT
 
 Info status(const Question& question) {
     if (const Number number = number_in(question))
@@ -109,9 +67,13 @@ Time end_asked_about(const Question& question) {
     return ledger.allocations().begin()->second.terms.end;
 }
 
+std::uint32_t seconds_until(const Question& question, Time end) {
+    return static_cast<std::uint32_t>(
+        std::clamp<double>(std::round(end - question.scheduler.now()), 0, UINT32_MAX));
+}
+
 Info time_remaining(const Question& question) {
-    const double left = std::round(end_asked_about(question) - question.scheduler.now());
-    return {question.key, static_cast<std::uint32_t>(std::clamp<double>(left, 0, UINT32_MAX))};
+    return {question.key, seconds_until(question, end_asked_about(question))};
 }
 
 /// With no id, the nodes are all that the server knows.
@@ -185,46 +147,69 @@ Info queue_status(const Question& question) {
     return {question.key, std::move(all)};
 }
 
-/// The storage pools at or below PMIX_STORAGE_ID, which is a path or the name of a node or rack.
-std::vector<Vertex> storage_in(const Question& question) {
+Info allocation_ids(const Question& question) {
+    InfoArray ids;
+    for (const auto& entry : question.scheduler.ledger().allocations())
+        ids.add(PMIX_ALLOC_ID, std::to_string(entry.first));
+    return {question.key, std::move(ids)};
+}
+
+Info properties(const Question& question) {
+    const Terms& terms = allocation_in(question).terms;
+    const auto all = std::make_shared<InfoArray>(
+        InfoArray{{key_releasable, true},
+                  {PMIX_SESSION_ID, static_cast<std::uint32_t>(terms.number)},
+                  {PMIX_NSPACE, terms.owner.nspace},
+                  {PMIX_USERID, std::uint32_t{terms.owner.uid}},
+                  {PMIX_TIME_REMAINING, seconds_until(question, terms.end)},
+                  {ALLOT_EPHEMERAL, terms.ephemeral}});
+    if (!terms.name.empty())
+        all->add(PMIX_ALLOC_REQ_ID, terms.name);
+    if (!terms.queue.empty())
+        all->add(PMIX_ALLOC_QUEUE, terms.queue);
+    const std::string wanted = qualifier(question, key_property);
+    if (wanted.empty())
+        return {question.key, *all};
+    if (const pmix_info_t* property = find_info(*all, wanted))
+        return {question.key, InfoArray{{wanted, property->value, all}}};
+    throw Refusal(PMIX_ERR_NOT_FOUND, "the allocation has no property " + quote(wanted));
+}
+
+/// With no id, each core that nobody holds could be a slot.
+Info available_slots(const Question& question) {
     const Cluster& cluster = cluster_of(question);
-    const std::string id = qualifier(question, PMIX_STORAGE_ID);
-    std::optional<Vertex> top = id.empty() ? Vertex{} : cluster.find_path(id);
-    if (const std::optional<LocationId> location = cluster.find_location(id); location && !top)
-        top = {*location, 0};
-
-    std::vector<Vertex> pools;
-    if (top) {
-        const LocationId end =
-            top->part == 0 ? cluster.location(top->location).end : top->location + 1;
-        for (LocationId location = top->location; location < end; ++location) {
-            const std::vector<Part>& parts = cluster.layout_of(location).parts;
-            for (PartId part = top->part; part < parts[top->part].end; ++part)
-                if (parts[part].type == cluster.known().ssd && !cluster.is_down({location, part}))
-                    pools.push_back({location, part});
-        }
-    }
-    if (pools.empty() && !id.empty())
-        throw Refusal(PMIX_ERR_NOT_FOUND, "there is no storage " + quote(id));
-    return pools;
+    std::int64_t count = 0;
+    if (names_an_allocation(question))
+        count =
+            std::ranges::count_if(slots_of(cluster, allocation_in(question).holding.placement()),
+                                  [&](const Slot& slot) { return cluster.is_host(slot.location); });
+    else if (cluster.known().core != no_type)
+        count = question.scheduler.ledger().occupancy().free_in(0, cluster.known().core);
+    return {question.key, static_cast<std::uint32_t>(count)};
 }
 
-Info storage_list(const Question& question) {
-    std::vector<std::string> paths;
-    for (const Vertex pool : storage_in(question))
-        paths.push_back(cluster_of(question).path(pool));
-    return {question.key, fmt::to_string(fmt::join(paths, ","))};
+Info smallest_unit(const Question& question) {
+    return {question.key,
+            InfoArray{{PMIX_ALLOC_NUM_CPUS, std::uint64_t{1}},
+                      {ALLOT_HWTHREADS, cluster_of(question).known().hwthread != no_type}}};
 }
 
-Info storage_capacity(const Question& question) {
-    const bool used = question.key == PMIX_STORAGE_CAPACITY_USED;
-    const Occupancy& occupancy = question.scheduler.ledger().occupancy();
-    double bytes = 0;
-    for (const Vertex pool : storage_in(question))
-        bytes += cluster_of(question).part(pool).size - (used ? occupancy.left_in_pool(pool) : 0);
-    if (question.key == key_capacity_in_mebibytes)
-        return {question.key, static_cast<std::uint64_t>(bytes / mebibyte)};
-    return {question.key, bytes};
+Info block_names(const Question& question) {
+    const auto names = std::make_shared<std::vector<std::string>>(question.blocks.names());
+    std::vector<char*> pointers;
+    for (std::string& name : *names)
+        pointers.push_back(name.data());
+    return array_info(question.key, PMIX_STRING, std::move(pointers), names);
+}
+
+Info block_definition(const Question& question) {
+    const std::string name = qualifier(question, key_block_name);
+    if (name.empty())
+        throw Refusal(PMIX_ERR_BAD_PARAM, "it takes PMIX_RESOURCE_BLOCK_NAME");
+    const Block& block = question.blocks.at(name);
+    return can_send(resource_unit_type)
+               ? array_info(question.key, resource_unit_type, block.units())
+               : Info{question.key, block.text()};
 }
 
 Info supported_keys(const Question& question) {
@@ -250,26 +235,61 @@ Info state(const Question& question) {
 struct Handler {
     std::string_view key;
     Info (*answer)(const Question&);
+    std::string_view qualifiers; ///< with commas
 };
 
-constexpr std::array<Handler, 16> handlers{{
-    {PMIX_QUERY_ALLOC_STATUS, status},
-    {PMIX_TIME_REMAINING, time_remaining},
-    {key_query_allocation, nodes},
+#define AN_ID PMIX_ALLOC_ID "," PMIX_SESSION_ID "," PMIX_ALLOC_REQ_ID "," PMIX_NSPACE
+#define A_DEVICE PMIX_HOSTNAME "," PMIX_DEVICE_TYPE "," PMIX_DEVICE_ID
+
+constexpr auto handlers = std::to_array<Handler>({
+    {PMIX_QUERY_ALLOC_STATUS, status, AN_ID},
+    {PMIX_TIME_REMAINING, time_remaining, AN_ID},
+    {key_query_allocation, nodes, AN_ID},
+    {"pmix.query.alloc.ids", allocation_ids},
+    {"pmix.query.alloc.prop", properties, AN_ID ",pmix.alloc.property"},
+    {"pmix.qry.aslots", available_slots, AN_ID},
+    {"pmix.qry.minau", smallest_unit},
+    {"pmix.qry.resblks", block_names},
+    {"pmix.qry.resdef", block_definition, key_block_name},
     {PMIX_QUERY_QUEUE_LIST, queue_list},
-    {PMIX_QUERY_QUEUE_STATUS, queue_status},
+    {PMIX_QUERY_QUEUE_STATUS, queue_status, PMIX_ALLOC_QUEUE},
     {PMIX_QUERY_SUPPORTED_KEYS, supported_keys},
-    {PMIX_QUERY_STORAGE_LIST, storage_list},
-    {key_capacity_in_mebibytes, storage_capacity},
-    {key_capacity_in_bytes, storage_capacity},
-    {PMIX_STORAGE_CAPACITY_USED, storage_capacity},
+    {PMIX_QUERY_STORAGE_LIST, storage_list, PMIX_STORAGE_ID},
+    {key_capacity_in_mebibytes, storage_capacity, PMIX_STORAGE_ID},
+    {key_capacity_in_bytes, storage_capacity, PMIX_STORAGE_ID},
+    {PMIX_STORAGE_CAPACITY_USED, storage_capacity, PMIX_STORAGE_ID},
+    {PMIX_AVAIL_PHYS_MEMORY, node_memory, PMIX_HOSTNAME},
+    {"pmix.qry.dev", devices, A_DEVICE},
+    {PMIX_DEVICE_DISTANCES, device_distances, A_DEVICE "," PMIX_CPUSET},
+    {PMIX_FABRIC_DEVICES, fabric_devices, A_DEVICE},
+    {PMIX_FABRIC_DEVICE_TYPE, fabric_device_property, A_DEVICE},
+    {PMIX_FABRIC_DEVICE_SPEED, fabric_device_property, A_DEVICE},
     {ALLOT_QUERY_EXPLAIN, nullptr},
-    {ALLOT_QUERY_SLOTS, slots},
-    {ALLOT_QUERY_R, resource_set},
+    {ALLOT_QUERY_SLOTS, slots, AN_ID},
+    {ALLOT_QUERY_R, resource_set, AN_ID},
     {ALLOT_QUERY_INVENTORY, inventory},
-    {ALLOT_QUERY_LIST, list},
+    {ALLOT_QUERY_LIST, list, PMIX_ALLOC_ID "," PMIX_SESSION_ID},
     {ALLOT_QUERY_STATE, state},
-}};
+});
+
+/// These may be marked as required beside any key.
+constexpr std::string_view common_qualifiers =
+    PMIX_QUERY_REFRESH_CACHE "," PMIX_QUERY_SUPPORTED_QUALIFIERS "," PMIX_RANK "," PMIX_ALLOC_QUEUE
+                             "," PMIX_STORAGE_ID "," AN_ID;
+
+#undef AN_ID
+#undef A_DEVICE
+
+bool is_listed(std::string_view key, std::string_view list) {
+    return std::ranges::count(split(list, ','), key) != 0;
+}
+
+/// PMIx's tools crash on an empty string, so the list always has the qualifier that asked for it.
+Info supported_qualifiers(const Handler& handler) {
+    return {handler.key,
+            fmt::format("{}{}{}", handler.qualifiers, handler.qualifiers.empty() ? "" : ",",
+                        PMIX_QUERY_SUPPORTED_QUALIFIERS)};
+}
 
 } // namespace
 
@@ -288,10 +308,13 @@ Info answer_query(const Question& question) {
     if (handler == handlers.end() || !handler->answer)
         throw Refusal(PMIX_ERR_NOT_SUPPORTED, "there is no such query");
     for (const pmix_info_t& info : question.qualifiers)
-        if (is_required(info) && std::ranges::count(known_qualifiers, key_of(info)) == 0)
+        if (is_required(info) && !is_listed(key_of(info), handler->qualifiers) &&
+            !is_listed(key_of(info), common_qualifiers))
             throw Refusal(PMIX_ERR_NOT_SUPPORTED, "there is no qualifier " + quote(key_of(info)));
     try {
-        return handler->answer(question);
+        const pmix_info_t* lists = find_info(question.qualifiers, PMIX_QUERY_SUPPORTED_QUALIFIERS);
+        return lists && read_flag(*lists) ? supported_qualifiers(*handler)
+                                          : handler->answer(question);
     } catch (const InputError& error) {
         throw Refusal(PMIX_ERR_BAD_PARAM, error.what());
     }

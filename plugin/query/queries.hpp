@@ -1,17 +1,10 @@
 #pragma once
 
-#include "attrs/info.hpp"
-#include "plugin/schedule/scheduler.hpp"
+#include "plugin/query/question.hpp"
+
+#include <vector>
 
 namespace allot::plugin {
-
-struct Question {
-    Scheduler& scheduler;
-    std::string_view key;
-    Infos qualifiers;
-    std::string_view nspace;    ///< of the caller, as far as PMIx says
-    std::string_view host_keys; ///< to be listed among the supported keys
-};
 
 bool is_query_key(std::string_view key);
 std::vector<std::string_view> query_keys();

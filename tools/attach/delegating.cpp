@@ -68,10 +68,13 @@ DelegatingPlugin::DelegatingPlugin(const host::PluginOptions& options, allot_hos
 pmix_status_t DelegatingPlugin::allocate(const pmix_proc_t& client,
                                          pmix_alloc_directive_t directive, Infos request,
                                          pmix_info_cbfunc_t reply, void* reply_data) try {
-    const pmix_proc_t* requestor = take_requestor(request);
+    Infos before_requestor = request;
+    const pmix_proc_t* requestor = take_requestor(before_requestor);
     if (requestor == nullptr)
         return Plugin::allocate(client, directive, request, reply, reply_data);
-    return serve(client, *requestor, directive, request, reply, reply_data);
+    std::vector<pmix_info_t> others(request.begin(), request.end());
+    std::erase_if(others, [](const pmix_info_t& info) { return key_of(info) == key_requestor; });
+    return serve(client, *requestor, directive, others, reply, reply_data);
 } catch (const std::exception& error) {
     callbacks_.log(callbacks_.context, ALLOT_LOG_WARNING,
                    fmt::format("refused a launcher's request: {}", error.what()).c_str());

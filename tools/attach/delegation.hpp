@@ -3,7 +3,7 @@
 #include "attrs/info.hpp"
 
 // How a launcher speaks to allotd for its ranks. It makes ordinary allocation requests, and names
-// the rank in a PMIX_REQUESTOR after their attributes, as PRRTE does to a scheduler.
+// the rank in a PMIX_REQUESTOR, as PRRTE does to a scheduler. Of several, the last counts.
 
 namespace allot::attach {
 
@@ -15,7 +15,8 @@ inline constexpr pmix_alloc_directive_t job_started = PMIX_ALLOC_EXTERNAL + 64;
 /// Directive: the requestor has ended, or with PMIX_RANK_WILDCARD, its job has on this host.
 inline constexpr pmix_alloc_directive_t proc_gone = PMIX_ALLOC_EXTERNAL + 65;
 
-/// Cuts `infos` short before its last requestor, and returns that. Null if there is none.
+/// For an event, where only PMIx's own attributes follow the requestor: cuts `infos` short before
+/// its last requestor, and returns that. Null if there is none.
 inline const pmix_proc_t* take_requestor(Infos& infos) {
     for (std::size_t index = infos.size(); index-- > 0;) {
         const pmix_info_t& info = infos[index];

@@ -43,7 +43,7 @@ std::string lines(const std::multiset<std::string>& sorted) {
 }
 
 std::string as_documented(const Attribute& attribute) {
-    constexpr std::string_view letters = "NERACDU";
+    constexpr std::string_view letters = "NERACDUSF";
     std::string directives;
     for (std::size_t index = 0; index < letters.size(); ++index)
         if (attribute.directives.contains(static_cast<Directive>(index)))
@@ -95,7 +95,10 @@ TEST(the_reference_has_the_codes_of_the_events) {
     std::string documented;
     for (const Row& cells : rows_under("docs/reference.md", 0, "event"))
         documented += cells[1] + ' ';
-    ASSERT_TEXT(documented, fmt::format("{} {} ", ALLOT_EVENT_WARNING, ALLOT_EVENT_EXPIRED));
+    ASSERT_TEXT(documented,
+                fmt::format("{} {} {} {} {} {} {} {} ", ALLOT_EVENT_WARNING, ALLOT_EVENT_EXPIRED,
+                            ALLOT_EVENT_STOP_STEP, ALLOT_EVENT_WAITING, ALLOT_EVENT_PREEMPTED,
+                            ALLOT_EVENT_SHRINK, ALLOT_EVENT_OFFER, ALLOT_EVENT_NODES_LOST));
 }
 
 TEST(every_translation_is_granted) {
