@@ -1,5 +1,6 @@
 // The commands that ask allotd to change something.
 
+#include "attrs/keys.hpp"
 #include "include/allot.h"
 #include "matcher/text/error.hpp"
 #include "matcher/text/hostlist.hpp"
@@ -7,6 +8,7 @@
 #include "tools/cli/commands.hpp"
 #include "tools/cli/remote/credentials.hpp"
 #include "tools/cli/remote/flags.hpp"
+#include "tools/cli/remote/keeper.hpp"
 #include "tools/cli/remote/session.hpp"
 
 #include <fmt/core.h>
@@ -27,6 +29,25 @@ struct Arguments : RemoteArguments {
     std::string hosts;
     std::string reason;
     bool dry_run = false;
+    bool ephemeral = false;
+    bool no_wait = false;
+
+    void add_key(InfoArray& request) const {
+        if (const std::string key = operator_key(key_file); !key.empty())
+            request.add(ALLOT_KEY, key);
+    }
+
+    InfoArray attributes() const {
+        InfoArray all = flags.attributes();
+        if (ephemeral)
+            all.add(ALLOT_EPHEMERAL, true);
+        // A priority above the queue's own takes the key.
+        if (find_info(all, ALLOT_PRIORITY))
+            add_key(all);
+        if (no_wait)
+            all.add(key_not_waiting, true);
+        return all;
+    }
 
     Option id_option() { return {"ID", "", "The allocation's number, or its whole id", &id, true}; }
     Option key_option() {
@@ -40,10 +61,6 @@ std::vector<Option> joined(std::initializer_list<std::vector<Option>> sets) {
     for (const std::vector<Option>& set : sets)
         options.insert(options.end(), set.begin(), set.end());
     return options;
-}
-
-void print(const Json& object) {
-    fmt::print("{}\n", object.dump(-1, ' ', false, Json::error_handler_t::replace));
 }
 
 std::int64_t count_in(const Reply& reply, const char* key) {
@@ -79,7 +96,7 @@ int explain(const Arguments& arguments, const InfoArray& request) {
     answer["status"] = verdict;
     answer.erase("verdict");
     if (arguments.json)
-        print(answer);
+        print_json(answer);
     else
         fmt::print("{}: {}\n", verdict == "granted" ? "would be granted" : verdict,
                    without_controls(detail));
@@ -91,22 +108,55 @@ int explain(const Arguments& arguments, const InfoArray& request) {
     return codes.at(verdict);
 }
 
-int allocate(const Arguments& arguments) {
-    const InfoArray request = arguments.flags.attributes();
-    if (arguments.dry_run)
-        return explain(arguments, request);
-    Session session(arguments.server);
+/// The answer to --no-wait has no nodes if the request waits.
+bool has_nodes(const Reply& reply) {
+    return reply.find(PMIX_ALLOC_NUM_NODES) != nullptr;
+}
+
+/// Returns the whole id.
+std::string allocate_in(Session& session, const Arguments& arguments, const InfoArray& request) {
     const Reply reply = session.request(PMIX_ALLOC_NEW, request, arguments.name);
     if (!reply.ok())
         session.throw_refusal(reply.status, arguments.name);
-    const std::string id = reply.text(PMIX_ALLOC_ID);
+    std::string id = reply.text(PMIX_ALLOC_ID);
     remember_id(id);
     if (arguments.json) {
-        print(json_of(reply, "granted", id));
+        print_json(json_of(reply, has_nodes(reply) ? "granted" : "pending", id));
     } else {
-        fmt::print(stderr, "{}\n", summary_of(reply));
+        fmt::print(stderr, "{}\n",
+                   has_nodes(reply) ? summary_of(reply)
+                                    : fmt::format("request {} is waiting", number_of(id)));
         fmt::print("{}\n", id);
     }
+    return id;
+}
+
+bool is_held_or_waiting(Session& session, const std::string& id) {
+    const Json list = Json::parse(session.ask(ALLOT_QUERY_LIST, {{PMIX_ALLOC_ID, number_of(id)}}));
+    return !list.at("allocations").empty() || !list.at("waiting").empty();
+}
+
+int allocate_for_shell(Keeper& keeper, const Arguments& arguments, const InfoArray& request) {
+    // No event says that an allocation was released, and a shell can last for weeks.
+    constexpr std::chrono::minutes between_checks{1};
+    Session session(arguments.server);
+    const std::string id = allocate_in(session, arguments, request);
+    keeper.detach();
+    while (!keeper.shell_ends_within(between_checks))
+        if (!is_held_or_waiting(session, id))
+            return exit_ok;
+    return exit_ok;
+}
+
+int allocate(const Arguments& arguments) {
+    const InfoArray request = arguments.attributes();
+    if (arguments.dry_run)
+        return explain(arguments, request);
+    if (arguments.ephemeral)
+        return Keeper::run(
+            [&](Keeper& keeper) { return allocate_for_shell(keeper, arguments, request); });
+    Session session(arguments.server);
+    allocate_in(session, arguments, request);
     return exit_ok;
 }
 
@@ -114,7 +164,7 @@ int allocate(const Arguments& arguments) {
 /// key. A remembered id can be stale, since a daemon that keeps no state reuses numbers.
 Reply request_as_holder(Session& session, const Arguments& arguments,
                         pmix_alloc_directive_t directive, const std::string& name) {
-    const InfoArray request = arguments.flags.attributes();
+    const InfoArray request = arguments.attributes();
     const auto send = [&](InfoArray proof) {
         return session.request(directive, std::move(proof.append(request)), name);
     };
@@ -124,8 +174,7 @@ Reply request_as_holder(Session& session, const Arguments& arguments,
             return reply;
     }
     InfoArray proof{{PMIX_ALLOC_ID, arguments.id}};
-    if (const std::string key = operator_key(arguments.key_file); !key.empty())
-        proof.add(ALLOT_KEY, key);
+    arguments.add_key(proof);
     return send(proof);
 }
 
@@ -135,11 +184,12 @@ int change(const Arguments& arguments, pmix_alloc_directive_t directive) {
     const Reply reply = request_as_holder(session, arguments, directive, arguments.name);
     if (!reply.ok())
         session.throw_refusal(reply.status, arguments.name);
-    const bool has_ended = reply.find(PMIX_ALLOC_NUM_NODES) == nullptr;
+    const bool has_ended = !has_nodes(reply);
     if (has_ended)
         forget_id(number);
     if (arguments.json)
-        print(json_of(reply, directive == PMIX_ALLOC_RELEASE ? "released" : "granted", number));
+        print_json(
+            json_of(reply, directive == PMIX_ALLOC_RELEASE ? "released" : "granted", number));
     else if (has_ended)
         fmt::print("allocation {} has ended\n", number);
     else
@@ -157,7 +207,7 @@ int cancel(const Arguments& arguments) {
     if (!reply.ok())
         session.throw_refusal(reply.status, "");
     if (arguments.json)
-        print({{"status", "cancelled"}, {"id", number}});
+        print_json({{"status", "cancelled"}, {"id", number}});
     else
         fmt::print("request {} is cancelled\n", number);
     return exit_ok;
@@ -166,14 +216,13 @@ int cancel(const Arguments& arguments) {
 int drain(const Arguments& arguments, pmix_alloc_directive_t directive, std::string_view done) {
     Session session(arguments.server);
     InfoArray request{{PMIX_ALLOC_NODE_LIST, arguments.hosts}};
-    if (const std::string key = operator_key(arguments.key_file); !key.empty())
-        request.add(ALLOT_KEY, key);
+    arguments.add_key(request);
     if (!arguments.reason.empty())
         request.add(ALLOT_REASON, arguments.reason);
     if (const Reply reply = session.request(directive, request, arguments.name); !reply.ok())
         session.throw_refusal(reply.status, arguments.name);
     if (arguments.json)
-        print({{"status", done}, {"nodes", expand_hostlist(arguments.hosts)}});
+        print_json({{"status", done}, {"nodes", expand_hostlist(arguments.hosts)}});
     else
         fmt::print("{} {}\n", done, arguments.hosts);
     return exit_ok;
@@ -186,13 +235,21 @@ Command alloc_command() {
     return arguments->complete({
         .name = "alloc",
         .summary = "Ask allotd for resources, wait for them, and print the allocation's id",
-        .options =
-            joined({arguments->flags.resource_options(),
-                    arguments->flags.wait_options(),
-                    {{"-J,--name", "NAME", "A name for listings and `allot why`", &arguments->name},
-                     {"--dry-run", "", "Say what would happen", &arguments->dry_run}}}),
+        .options = joined(
+            {arguments->flags.resource_options(),
+             arguments->flags.order_options(),
+             arguments->flags.yield_options(),
+             arguments->flags.wait_options(),
+             {{"--no-wait", "", "Print the id now, and let the request wait on",
+               &arguments->no_wait},
+              {"--ephemeral", "", "Release it when the calling shell ends", &arguments->ephemeral},
+              {"-J,--name", "NAME", "A name for listings and `allot why`", &arguments->name},
+              {"--dry-run", "", "Say what would happen", &arguments->dry_run},
+              arguments->key_option()}}),
         .examples = {"allot alloc -N 2 -t 1h", "allot alloc -n 8 -c 4 -g 1 --mem 16G",
                      "allot alloc -N 15 --slot 4,c=1,g=1 --slot c=1+",
+                     "allot alloc -N 4-16 --elastic --near switch",
+                     "allot alloc -N 8 --begin 22:00 --after 17 --no-wait",
                      "allot alloc --dry-run --requires gpus=4 -N 100",
                      "allot alloc --json job.yaml"},
         .run = [arguments] { return allocate(*arguments); },
@@ -206,6 +263,7 @@ Command extend_command() {
         .summary = "Add resources or time to an allocation",
         .options = joined({{arguments->id_option()},
                            arguments->flags.resource_options(),
+                           arguments->flags.order_options(),
                            arguments->flags.wait_options(),
                            {arguments->key_option()}}),
         .examples = {"allot extend 17 -N 2", "allot extend 17 -t 30m",

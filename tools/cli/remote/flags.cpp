@@ -1,5 +1,6 @@
 #include "tools/cli/remote/flags.hpp"
 
+#include "attrs/begin_time.hpp"
 #include "attrs/keys.hpp"
 #include "include/allot.h"
 #include "matcher/text/duration.hpp"
@@ -12,6 +13,7 @@
 
 #include <algorithm>
 #include <array>
+#include <ctime>
 
 namespace allot::cli {
 namespace {
@@ -34,13 +36,16 @@ struct Flag {
 
 constexpr auto resource_flags = std::to_array<Flag>({
     {STANDARD(PMIX_ALLOC_NUM_NODES), "-N,--nodes", "N",
-     "Nodes: whole, unless CPUs or slots are named"},
+     "Nodes, or a range: 4-16. Whole, unless CPUs or slots are named"},
     {STANDARD(PMIX_NUM_SLOTS), "-n,--slots,--ntasks", "N", "Slots in all, one for each process"},
     {STANDARD(PMIX_CPUS_PER_PROC), "-c,--cpus-per-slot", "N",
      "CPUs for each slot; 4+ is at least 4"},
-    {OWN(ALLOT_GPUS), "-g,--gpus-per-slot", "N", "GPUs for each slot"},
+    {OWN(ALLOT_GPUS), "-g,--gpus-per-slot", "N",
+     "GPUs for each slot: 2, a100:2, or a share such as 0.25"},
+    {OWN(ALLOT_GPU_REQUIRES), "--gpu-requires", "TEXT", "A constraint on each GPU: 'memory>=40G'"},
+    {OWN(ALLOT_NICS), "--nics", "N", "NICs for each slot, the nearest to its GPUs"},
     {STANDARD(PMIX_ALLOC_MEM_SIZE), "--mem", "SIZE",
-     "Memory for each slot: 4G, or a number of MiB"},
+     "Memory for each slot: 4G, a number of MiB, or all"},
     {OWN(ALLOT_STORAGE), "--storage", "SIZE", "Storage for each slot"},
     {STANDARD(PMIX_STORAGE_ACCESSIBILITY), "--storage-on", "PLACE",
      "node (default), rack or cluster"},
@@ -51,8 +56,21 @@ constexpr auto resource_flags = std::to_array<Flag>({
     {STANDARD(PMIX_ALLOC_NODE_LIST), "-w,--nodelist", "HOSTS", "These nodes; with -N, any of them"},
     {"PMIX_ALLOC_EXCLUDE", key_exclude, "-x,--exclude", "HOSTS", "None of these nodes"},
     {OWN(ALLOT_REQUIRES), "--requires", "TEXT", "A node constraint: 'gpus=4 and not host:n3'"},
+    {OWN(ALLOT_WITHIN), "--within", "TYPE", "All in one of these, such as rack or numa"},
+    {OWN(ALLOT_SPREAD), "--spread", "TYPE", "Each node in a different one of these"},
+    {OWN(ALLOT_NEAR), "--near", "TYPE", "As few of these as can be had now, such as switch"},
     {STANDARD(PMIX_ALLOC_FABRIC_TYPE), "--fabric", "TYPE", "A NIC of this type on each node"},
     {STANDARD(PMIX_ALLOC_QUEUE), "-q,--queue", "NAME", "A queue of the cluster file"},
+    {STANDARD(PMIX_ALLOC_TIME), "-t,--time", "TIME",
+     "For so long: 30 (minutes), 90s, 2h, 1:30:00, 2-12"},
+});
+
+constexpr auto order_flags = std::to_array<Flag>({
+    {"PMIX_ALLOC_BEGIN", key_begin, "--begin", "TIME",
+     "Not before: 16:00, 2031-05-17T08:30, now+1h"},
+    {"PMIX_ALLOC_DEPENDENCY", key_dependency, "--after", "IDS",
+     "Not before these allocations have been released"},
+    {OWN(ALLOT_PRIORITY), "--priority", "N", "Higher is served first"},
 });
 
 constexpr auto part_flags = std::to_array<Flag>({
@@ -71,7 +89,7 @@ constexpr Flag timeout_flag{STANDARD(PMIX_TIMEOUT), "--timeout", "TIME",
 
 /// Attributes whose options are not in the tables.
 constexpr auto other_names = std::to_array<std::pair<const char*, const char*>>({
-    {"PMIX_ALLOC_TIME", "--time"},
+    {ALLOT_ELASTIC, "--elastic"},
     {"PMIX_TIMEOUT", "--timeout"},
     {"PMIX_IMMEDIATE", "--immediate"},
     {"PMIX_ALLOC_REQ_ID", "--name"},
@@ -89,6 +107,7 @@ constexpr auto shape_keys = std::to_array<std::pair<std::string_view, const char
     {"n", PMIX_NUM_SLOTS},
     {"c", PMIX_CPUS_PER_PROC},
     {"g", ALLOT_GPUS},
+    {"nics", ALLOT_NICS},
     {"mem", PMIX_ALLOC_MEM_SIZE},
     {"storage", ALLOT_STORAGE},
     {"label", ALLOT_LABEL},
@@ -102,30 +121,40 @@ InfoArray shape_of(const std::string& text) {
         const auto* known =
             std::ranges::find_if(shape_keys, [&](const auto& pair) { return pair.first == key; });
         if (known == shape_keys.end())
-            throw InputError(fmt::format("--slot {}: {} is not one of n, c, g, mem, storage and "
-                                         "label; write, say, 4,c=1,g=1",
-                                         quote(text), quote(key)));
+            throw InputError(
+                fmt::format("--slot {}: {} is not one of n, c, g, nics, mem, storage and "
+                            "label; write, say, 4,c=1,g=1",
+                            quote(text), quote(key)));
         shape.add(known->second, trim(entry));
     }
     return shape;
 }
 
-/// As for Slurm and Flux, a bare number is minutes; and Slurm's DAYS-HOURS[:MINUTES[:SECONDS]].
-double seconds_in_time_limit(std::string_view text) {
+/// Times are read here: a bare -t is minutes, as for Slurm and Flux, and a time of day is the
+/// user's.
+Info attribute_of(const std::string& key, const std::string& value) {
     try {
-        if (to_number(text))
-            return 60 * parse_duration(text);
-        const std::size_t dash = text.find('-');
-        if (dash == std::string_view::npos || dash == 0)
-            return parse_duration(text);
-        std::string fields = std::string(text).replace(dash, 1, ":");
-        while (std::ranges::count(fields, ':') < 3)
-            fields += ":0";
-        return parse_duration(fields);
-    } catch (const InputError&) {
+        if (key == PMIX_ALLOC_TIME)
+            return {key, parse_duration_in(BareNumber::minutes, value)};
+        if (key == key_begin)
+            return {key, parse_begin_time(value, static_cast<double>(std::time(nullptr)))};
+        return {key, value};
+    } catch (const InputError& error) {
         throw InputError(
-            fmt::format("--time: {} is not a time, such as 30 (minutes), 90s, 2h, 1:30:00 or 2-12",
-                        quote(text)));
+            fmt::format("{}: {}", key == key_begin ? "--begin" : "--time", error.what()));
+    }
+}
+
+void warn_of_no_memory(Infos attributes) {
+    for (const pmix_info_t& info : attributes) {
+        if (key_of(info) == ALLOT_SLOT)
+            warn_of_no_memory(read_infos(info));
+        if (key_of(info) != PMIX_ALLOC_MEM_SIZE)
+            continue;
+        const std::string_view size = trim(read_text(info));
+        if (to_number(size.substr(0, size.find_first_not_of("0123456789."))) == 0)
+            fmt::print(stderr, "warning: --mem 0 holds no memory; for all of it, as in Slurm, "
+                               "use --mem all\n");
     }
 }
 
@@ -139,7 +168,7 @@ std::vector<Option> options_for(std::span<const Flag> flags,
 
 } // namespace
 
-std::vector<Option> RequestFlags::resource_options() {
+std::vector<Option> RequestFlags::resource_options(const std::string& jobspec) {
     std::vector<Option> options = options_for(resource_flags, values_);
     options.insert(
         options.end(),
@@ -148,9 +177,20 @@ std::vector<Option> RequestFlags::resource_options() {
           &slots_},
          {"--exclusive", "", "Hold the nodes whole, even with slots", &switches_[ALLOT_EXCLUSIVE]},
          {"--hwthreads", "", "Count hardware threads, not cores", &switches_[ALLOT_HWTHREADS]},
-         {"-t,--time", "TIME", "For so long: 30 (minutes), 90s, 2h, 1:30:00, 2-12", &time_},
-         {"JOBSPEC", "", "A file that holds the request instead; - is standard input", &jobspec_}});
+         {jobspec, jobspec.starts_with('-') ? "FILE" : "",
+          "A file that holds the request instead; - is standard input", &jobspec_}});
     return options;
+}
+
+std::vector<Option> RequestFlags::order_options() {
+    return options_for(order_flags, values_);
+}
+
+std::vector<Option> RequestFlags::yield_options() {
+    return {{"--preemptible", "", "Let a request of higher priority take it back",
+             &switches_[key_preemptible]},
+            {"--elastic", "", "With a range of nodes: shrink to its minimum when others wait",
+             &switches_[ALLOT_ELASTIC]}};
 }
 
 std::vector<Option> RequestFlags::part_options() {
@@ -167,14 +207,13 @@ InfoArray RequestFlags::attributes() const {
     InfoArray attributes;
     for (const auto& [key, value] : values_)
         if (value)
-            attributes.add(key, *value);
+            attributes.add(attribute_of(key, *value));
     for (const auto& [key, is_on] : switches_)
         if (is_on)
             attributes.add(key, true);
     for (const std::string& slot : slots_)
         attributes.add(ALLOT_SLOT, shape_of(slot));
-    if (time_)
-        attributes.add(PMIX_ALLOC_TIME, seconds_in_time_limit(*time_));
+    warn_of_no_memory(attributes);
     if (jobspec_)
         attributes.add(ALLOT_JOBSPEC, read_file(*jobspec_ == "-" ? "/dev/stdin" : *jobspec_));
     return attributes;
@@ -182,7 +221,8 @@ InfoArray RequestFlags::attributes() const {
 
 std::string in_terms_of_flags(std::string_view reason) {
     std::string text(reason);
-    for (const std::span<const Flag> flags : {std::span<const Flag>(resource_flags), {part_flags}})
+    for (const std::span<const Flag> flags :
+         {std::span<const Flag>(resource_flags), {order_flags}, {part_flags}})
         for (const Flag& flag : flags)
             boost::replace_all(text, flag.attribute, flag.long_name());
     for (const auto& [attribute, name] : other_names)

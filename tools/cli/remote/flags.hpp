@@ -15,11 +15,16 @@ namespace allot::cli {
 class RequestFlags {
 public:
     /// Each set refers to this object.
-    std::vector<Option> resource_options();
+    /// `jobspec` is the name of the option that takes a jobspec's file: by default a positional.
+    std::vector<Option> resource_options(const std::string& jobspec = "JOBSPEC");
+    /// When it is served: --begin, --after and --priority.
+    std::vector<Option> order_options();
+    /// For a new allocation only: --preemptible and --elastic.
+    std::vector<Option> yield_options();
     std::vector<Option> part_options();
     std::vector<Option> wait_options();
 
-    /// Throws InputError.
+    /// Warns on standard error of what is likely a slip. Throws InputError.
     InfoArray attributes() const;
 
 private:
@@ -27,7 +32,6 @@ private:
     std::map<std::string, std::optional<std::string>> values_;
     std::map<std::string, bool> switches_;
     std::vector<std::string> slots_;
-    std::optional<std::string> time_;
     std::optional<std::string> jobspec_;
 };
 

@@ -8,7 +8,8 @@
 #include "tools/cli/remote/credentials.hpp"
 #include "tools/cli/remote/session.hpp"
 
-#include <fmt/core.h>
+#include <fmt/chrono.h>
+#include <fmt/format.h>
 #include <nlohmann/json.hpp>
 #include <pwd.h>
 
@@ -27,12 +28,14 @@ struct Arguments : RemoteArguments {
 /// Prints tables with a blank line between them.
 class Tables {
 public:
-    /// Leaves out a table with no rows.
-    void print(const Row& heading, std::vector<Row> rows) {
+    /// Leaves out a table with no rows, and each of the `optional` columns that has only dashes.
+    void print(Row heading, std::vector<Row> rows, const Row& optional = {}) {
         if (rows.empty())
             return;
         if (std::exchange(any_, true))
             fmt::print("\n");
+        for (const std::string& name : optional)
+            drop_if_blank(name, heading, rows);
         rows.insert(rows.begin(), heading);
         std::vector<std::size_t> widths(heading.size());
         for (const Row& row : rows)
@@ -48,6 +51,15 @@ public:
     bool any() const { return any_; }
 
 private:
+    static void drop_if_blank(const std::string& name, Row& heading, std::vector<Row>& rows) {
+        const auto column = std::ranges::find(heading, name) - heading.begin();
+        if (std::ranges::any_of(rows, [&](const Row& row) { return row[column] != "-"; }))
+            return;
+        heading.erase(heading.begin() + column);
+        for (Row& row : rows)
+            row.erase(row.begin() + column);
+    }
+
     bool any_ = false;
 };
 
@@ -69,14 +81,40 @@ std::string span_cell(const Json& from, const Json& to) {
     return format_duration(std::max(0.0, to.get<double>() - from.get<double>()));
 }
 
+std::string priority_cell(const Json& object) {
+    return object.value("priority", Json()) == 0 ? "-" : cell(object, "priority");
+}
+
+/// The names of those members that are true.
+std::string flags_cell(const Json& object, std::initializer_list<const char*> keys) {
+    std::vector<std::string_view> set;
+    std::ranges::copy_if(keys, std::back_inserter(set),
+                         [&](const char* key) { return object.value(key, Json()) == true; });
+    return set.empty() ? "-" : fmt::to_string(fmt::join(set, ","));
+}
+
+std::string list_cell(const Json& object, const char* key) {
+    std::vector<std::string> entries;
+    for (const Json& entry : object.value(key, Json()))
+        entries.push_back(entry.is_string() ? entry.get<std::string>() : entry.dump());
+    return entries.empty() ? "-" : fmt::to_string(fmt::join(entries, ","));
+}
+
+std::string date_cell(const Json& object, const char* key) {
+    const Json time = object.value(key, Json());
+    return time.is_number() ? fmt::format("{:%FT%T}", fmt::localtime(time.get<std::time_t>()))
+                            : "-";
+}
+
 std::vector<Row> allocation_rows(const Json& list) {
     std::vector<Row> rows;
     for (const Json& held : list.at("allocations")) {
         const std::string lent = cell(held, "lent");
-        rows.push_back({cell(held, "id"), cell(held, "name"), user_cell(held), cell(held, "state"),
-                        cell(held, "queue"), span_cell(list.at("now"), held.at("end")),
-                        cell(held, "cores"), cell(held, "gpus"),
-                        cell(held, "nodes") + (lent == "-" ? "" : ", lent " + lent)});
+        rows.push_back(
+            {cell(held, "id"), cell(held, "name"), user_cell(held), cell(held, "state"),
+             cell(held, "queue"), priority_cell(held), flags_cell(held, {"preemptible", "elastic"}),
+             span_cell(list.at("now"), held.at("end")), cell(held, "cores"), cell(held, "gpus"),
+             cell(held, "nodes") + (lent == "-" ? "" : ", lent " + lent)});
     }
     return rows;
 }
@@ -84,10 +122,21 @@ std::vector<Row> allocation_rows(const Json& list) {
 std::vector<Row> waiting_rows(const Json& list) {
     std::vector<Row> rows;
     for (const Json& waiter : list.at("waiting"))
-        rows.push_back({cell(waiter, "id"), cell(waiter, "name"), user_cell(waiter),
-                        cell(waiter, "directive"), span_cell(waiter.at("since"), list.at("now")),
-                        span_cell(list.at("now"), waiter.at("estimated_start")),
-                        cell(waiter, "reason")});
+        rows.push_back(
+            {cell(waiter, "id"), cell(waiter, "name"), user_cell(waiter), cell(waiter, "directive"),
+             priority_cell(waiter), date_cell(waiter, "begin"), list_cell(waiter, "after"),
+             span_cell(waiter.at("since"), list.at("now")),
+             span_cell(list.at("now"), waiter.at("estimated_start")), cell(waiter, "reason")});
+    return rows;
+}
+
+std::vector<Row> step_rows(const Json& list) {
+    std::vector<Row> rows;
+    for (const Json& held : list.at("allocations"))
+        for (const Json& step : held.value("steps", Json()))
+            rows.push_back({cell(step, "id"), cell(held, "id"), cell(step, "ranks"),
+                            span_cell(step.value("start", Json()), list.at("now")),
+                            cell(step, "command")});
     return rows;
 }
 
@@ -107,23 +156,27 @@ std::vector<Row> slot_rows(const Json& slots) {
     std::vector<Row> rows;
     for (const Json& slot : slots)
         rows.push_back({cell(slot, "label"), cell(slot, "node"), cell(slot, "cpus"),
-                        cell(slot, "cpuset"), cell(slot, "gpus"), cell(slot, "memory_mib")});
+                        cell(slot, "cpuset"), cell(slot, "gpus"), cell(slot, "memory_mib"),
+                        list_cell(slot, "nics")});
     return rows;
 }
 
 void print_waiting(Tables& tables, const Json& list) {
-    tables.print({"ID", "NAME", "USER", "WANTS", "WAITED", "STARTS-IN", "REASON"},
-                 waiting_rows(list));
+    tables.print({"ID", "NAME", "USER", "WANTS", "PRIORITY", "BEGIN", "AFTER", "WAITED",
+                  "STARTS-IN", "REASON"},
+                 waiting_rows(list), {"PRIORITY", "BEGIN", "AFTER"});
 }
 
 void print_list(const Json& list) {
     Tables tables;
-    tables.print({"ID", "NAME", "USER", "STATE", "QUEUE", "LEFT", "CORES", "GPUS", "NODES"},
-                 allocation_rows(list));
+    tables.print({"ID", "NAME", "USER", "STATE", "QUEUE", "PRIORITY", "TERMS", "LEFT", "CORES",
+                  "GPUS", "NODES"},
+                 allocation_rows(list), {"PRIORITY", "TERMS"});
+    tables.print({"STEP", "ID", "RANKS", "RAN", "COMMAND"}, step_rows(list));
     print_waiting(tables, list);
     tables.print({"DRAINED", "REASON"}, drained_rows(list));
-    tables.print({"SLOT", "NODE", "CPUS", "CPUSET", "GPUS", "MIB"},
-                 slot_rows(list.value("slots", Json::array())));
+    tables.print({"SLOT", "NODE", "CPUS", "CPUSET", "GPUS", "MIB", "NICS"},
+                 slot_rows(list.value("slots", Json::array())), {"NICS"});
     if (!tables.any())
         fmt::print("nothing is allocated or waiting\n");
 }
@@ -132,13 +185,10 @@ void print_list(const Json& list) {
 Json list_of(Session& session, const std::string& number) {
     const InfoArray by_id{{PMIX_ALLOC_ID, number}};
     const std::string subject = "allocation " + number;
-    const std::string status = session.ask(PMIX_QUERY_ALLOC_STATUS, by_id, subject);
-    if (!status.starts_with("granted") && !status.starts_with("pending") &&
-        !status.starts_with("expired"))
-        throw Failure(exit_not_found, without_controls(status));
     Json list = Json::parse(session.ask(ALLOT_QUERY_LIST, by_id, subject));
     if (list.at("allocations").empty() && list.at("waiting").empty())
-        throw Failure(exit_not_found, without_controls(status));
+        throw Failure(exit_not_found,
+                      without_controls(session.ask(PMIX_QUERY_ALLOC_STATUS, by_id, subject)));
     list["drained"] = Json::array();
     if (!list.at("allocations").empty())
         list["slots"] = Json::parse(session.ask(ALLOT_QUERY_SLOTS, by_id, subject));
@@ -150,7 +200,7 @@ int status(const Arguments& arguments) {
     const Json list = arguments.subject.empty() ? Json::parse(session.ask(ALLOT_QUERY_LIST))
                                                 : list_of(session, number_of(arguments.subject));
     if (arguments.json)
-        fmt::print("{}\n", list.dump());
+        print_json(list);
     else
         print_list(list);
     return exit_ok;
@@ -159,7 +209,7 @@ int status(const Arguments& arguments) {
 int why_all_wait(const Arguments& arguments) {
     const Json list = Json::parse(Session(arguments.server).ask(ALLOT_QUERY_LIST));
     if (arguments.json) {
-        fmt::print("{}\n", Json{{"now", list.at("now")}, {"waiting", list.at("waiting")}}.dump());
+        print_json({{"now", list.at("now")}, {"waiting", list.at("waiting")}});
     } else if (list.at("waiting").empty()) {
         fmt::print("nothing is waiting\n");
     } else {
@@ -185,8 +235,7 @@ int why(const Arguments& arguments) {
     }
     std::string_view reason = text;
     const std::string_view state = take_until(reason, ':');
-    fmt::print("{}\n", Json{{"status", state}, {"reason", trim(reason)}}.dump(
-                           -1, ' ', false, Json::error_handler_t::replace));
+    print_json({{"status", state}, {"reason", trim(reason)}});
     return exit_ok;
 }
 

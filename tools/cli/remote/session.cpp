@@ -3,11 +3,11 @@
 #include "include/allot.h"
 #include "matcher/text/error.hpp"
 #include "matcher/text/words.hpp"
-#include "matcher/write/json.hpp"
 #include "tools/cli/remote/flags.hpp"
 #include "tools/host/runtime.hpp"
 
 #include <fmt/core.h>
+#include <nlohmann/json.hpp>
 #include <pmix.h>
 
 #include <algorithm>
@@ -63,9 +63,7 @@ std::string_view word_for(int code) {
 }
 
 int print_failure(int code, std::string_view reason) {
-    std::string text = fmt::format(R"({{"status":"{}","reason":)", word_for(code));
-    append_quoted(text, reason);
-    fmt::print("{}}}\n", text);
+    print_json({{"status", word_for(code)}, {"reason", reason}});
     return code;
 }
 
@@ -81,15 +79,19 @@ int run_with_failures_as_json(const std::function<int()>& run) {
     }
 }
 
-host::Connection& connect(const std::string& server) {
+host::Connection& connect(const std::string& server, host::Connection::Callback on_event) {
     try {
-        return host::Connection::open(host::find_server(server));
+        return host::Connection::open(host::find_server(server), std::move(on_event));
     } catch (const host::Unreachable& error) {
         throw Failure(exit_no_server, error.what());
     }
 }
 
 } // namespace
+
+void print_json(const nlohmann::ordered_json& object) {
+    fmt::print("{}\n", object.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace));
+}
 
 Option server_option(std::string& server) {
     return {"--server", "URI",
@@ -106,7 +108,8 @@ Command RemoteArguments::complete(Command command) {
     return command;
 }
 
-Session::Session(const std::string& server) : connection_(connect(server)) {}
+Session::Session(const std::string& server, host::Connection::Callback on_event)
+    : connection_(connect(server, std::move(on_event))) {}
 
 std::string Session::ask(const std::string& key, InfoArray qualifiers, const std::string& subject) {
     const Reply reply = await(connection_.query(key, std::move(qualifiers)));

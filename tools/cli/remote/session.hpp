@@ -4,10 +4,15 @@
 #include "tools/host/connection.hpp"
 #include "tools/host/signals.hpp"
 
+#include <nlohmann/json_fwd.hpp>
+
 #include <optional>
 #include <string>
 
 namespace allot::cli {
+
+/// One line on standard output.
+void print_json(const nlohmann::ordered_json& object);
 
 /// --server, as every command spells it.
 Option server_option(std::string& server);
@@ -26,7 +31,10 @@ struct RemoteArguments {
 class Session {
 public:
     /// `server` is the value of --server, and may be empty.
-    explicit Session(const std::string& server);
+    /// `on_event` is as for host::Connection::open.
+    explicit Session(const std::string& server, host::Connection::Callback on_event = {});
+
+    host::Connection& connection() { return connection_; }
 
     /// The text that answers a query. A failed query is thrown, with `subject` in the message.
     std::string ask(const std::string& key, InfoArray qualifiers = {},

@@ -1,0 +1,94 @@
+#include "tools/cli/remote/keeper.hpp"
+
+#include "tools/command/command.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <poll.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <csignal>
+#include <filesystem>
+#include <fstream>
+#include <sstream>
+#include <system_error>
+
+namespace allot::cli {
+namespace {
+
+using host::checked;
+
+/// The shell of which `pid` is a subshell, or 0. A subshell has forked but not called exec.
+pid_t shell_above(pid_t pid) {
+    constexpr unsigned forked_without_exec = 0x40; // PF_FORKNOEXEC
+    std::string line;
+    std::getline(std::ifstream(fmt::format("/proc/{}/stat", pid)), line);
+    std::istringstream fields(line.substr(line.rfind(')') + 1));
+    std::string skipped;
+    pid_t parent = 0;
+    unsigned flags = 0;
+    fields >> skipped >> parent >> skipped >> skipped >> skipped >> skipped >> flags;
+    std::error_code unreadable;
+    const bool is_same_program = std::filesystem::equivalent(
+        fmt::format("/proc/{}/exe", pid), fmt::format("/proc/{}/exe", parent), unreadable);
+    return (flags & forked_without_exec) != 0 && is_same_program ? parent : 0;
+}
+
+/// The process that the shell calls $$. The subshell of `id=$(...)` would end too soon.
+pid_t calling_shell() {
+    pid_t shell = getppid();
+    while (const pid_t above = shell_above(shell))
+        shell = above;
+    return shell;
+}
+
+int exit_code_of(pid_t child) {
+    int status = 0;
+    checked(waitpid(child, &status, 0), "cannot wait for the allocation's keeper");
+    return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+}
+
+} // namespace
+
+int Keeper::run(const std::function<int(Keeper&)>& work) {
+    host::Descriptor shell{checked<int>(syscall(SYS_pidfd_open, calling_shell(), 0),
+                                        "cannot watch the calling shell")};
+    std::array<int, 2> ends{};
+    checked(pipe2(ends.data(), O_CLOEXEC), "cannot make a pipe");
+    const host::Descriptor from_child{ends[0]};
+    const pid_t child = checked(fork(), "cannot fork");
+    if (child == 0) {
+        // Killing the command cancels a request that still waits.
+        prctl(PR_SET_PDEATHSIG, SIGTERM);
+        Keeper keeper{std::move(shell), host::Descriptor{ends[1]}};
+        return work(keeper);
+    }
+    close(ends[1]);
+    char detached = 0;
+    return read(from_child.get(), &detached, 1) == 1 ? exit_ok : exit_code_of(child);
+}
+
+void Keeper::detach() {
+    if (std::fflush(stdout) != 0)
+        throw std::runtime_error("cannot write to standard output");
+    prctl(PR_SET_PDEATHSIG, 0);
+    setsid();
+    const host::Descriptor null{checked(open("/dev/null", O_RDWR | O_CLOEXEC), "/dev/null")};
+    for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO})
+        dup2(null.get(), stream);
+    sigset_t none;
+    sigemptyset(&none);
+    pthread_sigmask(SIG_SETMASK, &none, nullptr);
+    checked(write(command_.get(), "", 1), "the command has gone");
+}
+
+bool Keeper::shell_ends_within(std::chrono::milliseconds limit) const {
+    pollfd shell{.fd = shell_.get(), .events = POLLIN};
+    return poll(&shell, 1, static_cast<int>(limit.count())) > 0;
+}
+
+} // namespace allot::cli
