@@ -47,6 +47,7 @@ include plugin/local.am
 include tools/command/local.am
 include tools/process/local.am
 include tools/gpus/local.am
+include tools/ranks/local.am
 include tools/batch/local.am
 include tools/parent/local.am
 include tools/host/local.am

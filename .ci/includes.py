@@ -31,12 +31,13 @@ BELOW: dict[str, list[str]] = {
     # Hosts reach the plugin through allot.h alone.
     "tools/process/": ["attrs/"],
     "tools/gpus/": ["attrs/"],
+    "tools/ranks/": ["tools/process/", "tools/gpus/"],
     "tools/host/": ["tools/process/"],
     "tools/batch/": ["tools/host/", "tools/gpus/"],
     "tools/parent/": ["tools/batch/", "tools/command/"],
     "tools/attach/": ["tools/host/"],
-    "tools/preload/": ["tools/attach/", "tools/parent/"],
-    "tools/command/": ["attrs/"],
+    "tools/preload/": ["tools/attach/", "tools/ranks/", "tools/parent/"],
+    "tools/command/": ["tools/process/"],
     # `allot match` and `allot replay` run the scheduler on a clock of their own.
     "tools/cli/": ["tools/preload/", "tools/command/", "plugin/schedule/"],
     "tools/allotd/": ["tools/attach/", "tools/parent/", "tools/command/"],
