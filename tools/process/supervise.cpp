@@ -32,12 +32,12 @@ bool is_network_socket(int descriptor) {
 }
 
 /// Leaves open what an exec would, for the tasks to inherit, and the owner's connections.
-void close_private_files(int kept) {
+void close_private_files(int socket, int held) {
     std::vector<int> numbers;
     for (const auto& entry : std::filesystem::directory_iterator{"/proc/self/fd"})
         numbers.push_back(std::stoi(entry.path().filename()));
     for (const int number : numbers) {
-        if (number <= STDERR_FILENO || number == kept)
+        if (number <= STDERR_FILENO || number == socket || number == held)
             continue;
         if (is_network_socket(number))
             fcntl(number, F_SETFD, FD_CLOEXEC);
@@ -122,10 +122,9 @@ public:
             signal(SIGTERM);
         else if (!deadline_)
             signal_descendants(SIGTERM);
-        deadline_ = std::min(deadline_.value_or(Clock::time_point::max()), Clock::now() + grace);
+        const Clock::time_point end = Clock::now() + (is_launcher_ ? launcher_grace : grace);
+        deadline_ = std::min(deadline_.value_or(end), end);
     }
-
-    void abandon() { stop(is_launcher_ ? launcher_grace : milliseconds{0}); }
 
     /// As poll takes it.
     int milliseconds_left() const {
@@ -183,7 +182,7 @@ private:
         if (received && received->order.kind == Order::Kind::start)
             start_task(std::move(received->task));
         else if (task_ && !received)
-            task_->abandon();
+            task_->stop(milliseconds{0});
         else if (task_ && received->order.kind == Order::Kind::signal)
             task_->signal(static_cast<int>(received->order.value));
         else if (task_)
@@ -210,9 +209,9 @@ private:
 
 } // namespace
 
-void supervise(int socket, pid_t group) noexcept {
+void supervise(int socket, int held, pid_t group) noexcept {
     try {
-        close_private_files(socket);
+        close_private_files(socket, held);
         Supervision{socket, group}.run();
     } catch (const std::exception& error) {
         dprintf(STDERR_FILENO, "allot: a supervisor has failed: %s\n", error.what());

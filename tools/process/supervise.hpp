@@ -4,8 +4,8 @@
 
 namespace allot::process {
 
-/// The whole life of a Supervisor's process, from the fork on. It obeys the orders on `socket`, and
-/// runs tasks in the process group `group`.
-[[noreturn]] void supervise(int socket, pid_t group) noexcept;
+/// The whole life of a Supervisor's process, from the fork on. It obeys the orders on `socket`,
+/// keeps `held` open, and runs tasks in the process group `group`.
+[[noreturn]] void supervise(int socket, int held, pid_t group) noexcept;
 
 } // namespace allot::process

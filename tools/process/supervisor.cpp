@@ -7,12 +7,12 @@
 
 namespace allot::process {
 
-Supervisor::Supervisor() {
+Supervisor::Supervisor(int held) {
     auto [ours, theirs] = socket_pair(SOCK_SEQPACKET);
     const pid_t group = getpgrp();
     pid_ = checked(fork(), "cannot start a supervisor");
     if (pid_ == 0)
-        supervise(theirs.get(), group);
+        supervise(theirs.get(), held, group);
     socket_ = std::move(ours);
 }
 

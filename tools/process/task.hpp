@@ -17,7 +17,7 @@ struct Task {
     IdSet cpus;                  ///< by the kernel's numbers; none leaves it unbound
     std::int64_t memory_mib = 0; ///< enforced only in a delegated cgroup; 0 is no limit
     /// A launcher has ranks elsewhere that only it can end. So SIGTERM goes to it alone, and it is
-    /// given `launcher_grace` even when the supervisor's owner has died.
+    /// always given `launcher_grace`, even when the supervisor's owner has died.
     bool is_launcher = false;
 };
 

@@ -1,0 +1,163 @@
+#include "tools/cli/exec/launcher.hpp"
+
+#include "matcher/text/error.hpp"
+#include "matcher/text/hostlist.hpp"
+#include "matcher/text/hostname.hpp"
+#include "matcher/text/words.hpp"
+#include "tools/ranks/table.hpp"
+
+#include <fmt/format.h>
+#include <nlohmann/json.hpp>
+
+#include <algorithm>
+#include <array>
+#include <filesystem>
+#include <set>
+
+namespace allot::cli {
+namespace {
+
+using process::Task;
+using process::Words;
+
+/// Variables that describe one process or host, which the launcher sets anew for each rank.
+constexpr std::array launcher_prefixes{"PMIX_", "PMI_",  "OMPI_",     "ORTE_",  "PRTE_",
+                                       "SLURM", "FLUX_", "HOSTNAME=", "TMPDIR="};
+
+bool is_the_launchers(std::string_view entry) {
+    return std::ranges::any_of(launcher_prefixes,
+                               [&](const char* prefix) { return entry.starts_with(prefix); });
+}
+
+/// A launcher that found these would take itself for a rank, or a tool, of another.
+bool names_an_outer_job(std::string_view entry) {
+    return (entry.starts_with("PMIX_") && !entry.starts_with("PMIX_MCA_")) ||
+           entry.starts_with("FLUX_TASK_RANK=");
+}
+
+void append(Words& words, const Words& more) {
+    words.insert(words.end(), more.begin(), more.end());
+}
+
+std::vector<std::string_view> node_of_each_rank(const StepSpec& spec) {
+    std::vector<std::string_view> nodes;
+    nodes.reserve(spec.ranks.size());
+    for (const ranks::Rank& rank : spec.ranks)
+        nodes.emplace_back(rank.node);
+    return nodes;
+}
+
+std::string with_commas(const std::vector<std::string_view>& nodes) {
+    return fmt::format("{}", fmt::join(nodes, ","));
+}
+
+/// mpirun, prterun and prun pass on only the variables that they are told to.
+void prepare_mpirun(const StepSpec& spec, ranks::RankTable& table, Task& task) {
+    std::ranges::remove_copy_if(spec.environment, std::back_inserter(table.environment),
+                                is_the_launchers);
+    append(task.command,
+           {"-n", std::to_string(spec.ranks.size()), "--host", with_commas(node_of_each_rank(spec)),
+            "--map-by", "seq:oversubscribe", "--bind-to", "none"});
+    if (spec.input_to_all)
+        append(task.command, {"--stdin", "all"});
+    for (const std::string& variable : ranks::variables_of(table))
+        append(task.command, {"-x", variable.substr(0, variable.find('='))});
+}
+
+void prepare_srun(const StepSpec& spec, ranks::RankTable& /*table*/, Task& task) {
+    append(task.command, {"--overlap", "--whole", "--cpu-bind=none", "--kill-on-bad-exit",
+                          "--disable-status", "--export=ALL", "--distribution=arbitrary",
+                          fmt::format("--ntasks={}", spec.ranks.size()),
+                          "--nodelist=" + with_commas(node_of_each_rank(spec)),
+                          spec.input_to_all ? "--input=all" : "--input=0"});
+}
+
+/// Flux numbers a job's nodes in the order of its instance's.
+nlohmann::json flux_task_map(const std::string& flux, const std::vector<std::string_view>& nodes) {
+    Words used = expand_hostlist(trim(process::output_of({{flux, "getattr", "hostlist"}})));
+    const auto runs_on = [](std::string_view host) {
+        return [host](std::string_view node) { return same_host(node, host); };
+    };
+    std::erase_if(used, [&](auto& host) { return std::ranges::none_of(nodes, runs_on(host)); });
+    nlohmann::json blocks = nlohmann::json::array();
+    for (const std::string_view node : nodes) {
+        const auto host = std::ranges::find_if(used, runs_on(node));
+        if (host == used.end())
+            throw InputError(fmt::format("the Flux instance has no node {}", quote(node)));
+        blocks.push_back({host - used.begin(), 1, 1, 1});
+    }
+    return blocks;
+}
+
+void prepare_flux(const StepSpec& spec, ranks::RankTable& /*table*/, Task& task) {
+    const std::vector<std::string_view> nodes = node_of_each_rank(spec);
+    const std::set<std::string_view> distinct(nodes.begin(), nodes.end());
+    if (task.command.size() == 1)
+        task.command.emplace_back("run");
+    append(task.command,
+           {fmt::format("--nodes={}", distinct.size()), fmt::format("--ntasks={}", nodes.size()),
+            fmt::format("--requires=host:{}", fmt::join(distinct, ",")),
+            "--taskmap=manual:" + flux_task_map(task.command[0], nodes).dump(),
+            "--setopt=cpu-affinity=off", "--setopt=gpu-affinity=off", "--setopt=exit-on-error"});
+}
+
+struct LauncherKind {
+    std::string_view name; ///< how its file name starts, as in mpirun.openmpi
+    void (*prepare)(const StepSpec&, ranks::RankTable&, Task&);
+};
+
+constexpr auto launcher_kinds = std::to_array<LauncherKind>({
+    {"mpirun", prepare_mpirun},
+    {"mpiexec", prepare_mpirun},
+    {"prterun", prepare_mpirun},
+    {"prun", prepare_mpirun},
+    {"srun", prepare_srun},
+    {"flux", prepare_flux},
+});
+
+const LauncherKind& kind_of(const std::string& program) {
+    const std::string name = std::filesystem::path{program}.filename();
+    for (const LauncherKind& kind : launcher_kinds)
+        if (name.starts_with(kind.name))
+            return kind;
+    throw InputError(fmt::format(
+        "{} is not one of the launchers fork, mpirun, prterun, prun, srun and flux", quote(name)));
+}
+
+/// srun starts an MPI program only with the --mpi that its site needs, so it is not chosen for one.
+Words default_launcher(const StepSpec& spec) {
+    if (process::find_variable(spec.environment, "FLUX_URI"))
+        return {"flux"};
+    if (process::find_variable(spec.environment, "SLURM_JOB_ID") && !spec.is_mpi)
+        return {"srun"};
+    return {"mpirun"};
+}
+
+} // namespace
+
+void check_launcher(const Words& launcher) {
+    if (!launcher.empty() && launcher != Words{"fork"})
+        kind_of(launcher[0]);
+}
+
+bool is_forked(const StepSpec& spec) {
+    if (!spec.launcher.empty())
+        return spec.launcher[0] == "fork";
+    return !spec.is_mpi && std::ranges::all_of(spec.ranks, ranks::is_this_host, &ranks::Rank::node);
+}
+
+Task launcher_task(const StepSpec& spec) {
+    Task task{.command = spec.launcher.empty() ? default_launcher(spec) : spec.launcher,
+              .environment = spec.environment,
+              .directory = spec.directory,
+              .streams = spec.streams,
+              .is_launcher = true};
+    std::erase_if(task.environment, names_an_outer_job);
+    ranks::RankTable table{.allocation = spec.allocation, .ranks = spec.ranks};
+    kind_of(task.command[0]).prepare(spec, table, task);
+    append(task.environment, ranks::variables_of(table));
+    append(task.command, {process::own_path(), "rank"});
+    return task;
+}
+
+} // namespace allot::cli

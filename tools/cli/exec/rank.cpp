@@ -1,0 +1,102 @@
+// `allot rank` is what a launcher starts in place of each rank's program. It puts the program on
+// its slot, and ends as the program does, but only once all its descendants are gone.
+
+#include "tools/cli/exec/commands.hpp"
+#include "tools/host/process.hpp"
+#include "tools/process/supervisor.hpp"
+#include "tools/ranks/check_in.hpp"
+#include "tools/ranks/table.hpp"
+
+#include <fmt/core.h>
+#include <poll.h>
+#include <sys/prctl.h>
+
+#include <csignal>
+
+namespace allot::cli {
+namespace {
+
+using process::Descriptor;
+using process::Exit;
+
+constexpr int no_such_program = 127;
+
+/// Not open if the rank's daemon has no part in its step.
+Descriptor check_in_with_daemon(const ranks::Assignment& own) {
+    const std::string name = host::variable(ranks::check_in_variable);
+    if (own.step == 0 || name.empty())
+        return Descriptor{};
+    ranks::CheckIn rank{own.step, static_cast<std::int64_t>(own.id.rank),
+                        static_cast<std::uint32_t>(own.rank_in_job)};
+    host::variable("PMIX_NAMESPACE").copy(rank.nspace.data(), rank.nspace.size() - 1);
+    Descriptor daemon = ranks::check_in(name, rank);
+    if (!daemon.is_open())
+        throw Failure(exit_failure, fmt::format("rank {} has lost its slot", own.id.rank));
+    return daemon;
+}
+
+/// Launchers signal a rank's whole process group, so the program hears them itself.
+void block_signals() {
+    sigset_t all;
+    sigfillset(&all);
+    sigprocmask(SIG_SETMASK, &all, nullptr);
+}
+
+Exit run_task(process::Supervisor& supervisor, const process::Task& task, int daemon) {
+    supervisor.start(task);
+    std::array<pollfd, 2> watched{{{supervisor.descriptor(), POLLIN}, {daemon, POLLIN}}};
+    TEMP_FAILURE_RETRY(poll(watched.data(), watched.size(), -1));
+    if (watched[1].revents != 0) // the daemon has died
+        supervisor.stop({});
+    return supervisor.wait();
+}
+
+Exit run_rank() {
+    ranks::Assignment own = ranks::assignment_in(process::own_environment());
+    process::Task& task = own.task;
+    process::unset_variable(task.environment, ranks::check_in_variable);
+    // Open MPI counts its own slots, and would have a rank that has its cores to itself yield them.
+    process::unset_variable(task.environment, "OMPI_MCA_mpi_oversubscribe");
+
+    const Descriptor daemon = check_in_with_daemon(own);
+    block_signals();
+    process::Supervisor supervisor{daemon.get()};
+    Exit exit = run_task(supervisor, task, daemon.get());
+    // mpirun looks for a program in the working directory too.
+    if (!exit.error.empty() && exit.code == no_such_program &&
+        access(task.command[0].c_str(), X_OK) == 0) {
+        task.command[0].insert(0, "./");
+        exit = run_task(supervisor, task, daemon.get());
+    }
+    return exit;
+}
+
+/// So that the launcher reports what happened to the program.
+void die_by(int signal) {
+    prctl(PR_SET_DUMPABLE, 0); // the program's core file is the one that is wanted
+    sigset_t only;
+    sigemptyset(&only);
+    sigaddset(&only, signal);
+    std::signal(signal, SIG_DFL);
+    sigprocmask(SIG_UNBLOCK, &only, nullptr);
+    raise(signal);
+}
+
+int run() {
+    const Exit exit = run_rank();
+    if (!exit.error.empty())
+        throw Failure(exit.code, fmt::format("on {}: {}", host::short_host_name(), exit.error));
+    if (exit.signal != 0)
+        die_by(exit.signal);
+    return exit.code;
+}
+
+} // namespace
+
+Command rank_command() {
+    return {.name = "rank",
+            .summary = "Run one rank on its slot; `allot exec` and spawns have launchers run this",
+            .run = run};
+}
+
+} // namespace allot::cli

@@ -1,0 +1,36 @@
+#pragma once
+
+#include "tools/gpus/environment.hpp"
+#include "tools/process/task.hpp"
+
+#include <span>
+
+namespace allot::ranks {
+
+/// One process of a job step, and the slot that it runs on.
+struct Rank {
+    std::string node;
+    std::string label;
+    IdSet cpus; ///< by the kernel's numbers
+    std::int64_t memory_mib = 0;
+    gpus::Environment gpu_variables;
+    process::Words command;
+};
+
+/// A rank, as yet with no command, for each entry in the text of `allot.slots`.
+std::vector<Rank> ranks_on(std::string_view slots);
+
+/// Which process of which step a rank is.
+struct RankId {
+    std::string allocation; ///< the bare number
+    std::size_t rank = 0;
+    std::size_t size = 0;
+};
+
+/// What a supervisor runs for the rank. The environment gains the GPU variables, ALLOT_ID,
+/// ALLOT_LABEL, ALLOT_RANK and ALLOT_SIZE.
+process::Task task_for(const Rank& rank, const RankId& id, process::Words environment);
+
+bool is_this_host(std::string_view node);
+
+} // namespace allot::ranks

@@ -1,0 +1,116 @@
+#include "tools/ranks/table.hpp"
+
+#include "matcher/text/error.hpp"
+#include "matcher/text/words.hpp"
+
+#include <boost/algorithm/hex.hpp>
+#include <fmt/core.h>
+#include <nlohmann/json.hpp>
+
+#include <map>
+
+namespace allot::ranks {
+namespace {
+
+using nlohmann::json;
+using process::Words;
+
+/// Linux takes at most 128 KiB in one variable.
+constexpr std::size_t bytes_in_a_variable = 100'000;
+
+std::string variable_name(std::size_t part) {
+    return fmt::format("ALLOT_RANK_TABLE_{}", part);
+}
+
+/// Stores equal values once, since most hosts have the same slots and programs.
+class DistinctValues {
+public:
+    std::size_t index_of(const json& value) {
+        const auto [entry, is_new] = indexes_.try_emplace(value, values_.size());
+        if (is_new)
+            values_.push_back(value);
+        return entry->second;
+    }
+    const json& values() const { return values_; }
+
+private:
+    std::map<json, std::size_t> indexes_;
+    json values_ = json::array();
+};
+
+json json_of(const RankTable& table) {
+    DistinctValues parts;
+    json ranks = json::array();
+    for (const Rank& rank : table.ranks)
+        ranks.push_back(parts.index_of({{"label", rank.label},
+                                        {"cpus", rank.cpus.text()},
+                                        {"mib", rank.memory_mib},
+                                        {"gpus", parts.index_of(rank.gpu_variables)},
+                                        {"run", parts.index_of(rank.command)}}));
+    return {{"allocation", table.allocation}, {"step", table.step},
+            {"first_rank", table.first_rank}, {"environment", table.environment},
+            {"parts", parts.values()},        {"ranks", ranks}};
+}
+
+Rank rank_in(const json& table, std::size_t number) {
+    const auto part = [&](const json& index) { return table.at("parts").at(index.get<int>()); };
+    const json rank = part(table.at("ranks").at(number));
+    return {.label = rank.at("label"),
+            .cpus = IdSet::parse(rank.at("cpus").get<std::string>()),
+            .memory_mib = rank.at("mib"),
+            .gpu_variables = part(rank.at("gpus")).get<gpus::Environment>(),
+            .command = part(rank.at("run")).get<Words>()};
+}
+
+json take_table(Words& environment) {
+    std::string text;
+    for (std::size_t part = 0;; ++part) {
+        const auto value = process::find_variable(environment, variable_name(part));
+        if (!value)
+            break;
+        text += *value;
+        process::unset_variable(environment, variable_name(part));
+    }
+    if (text.empty())
+        throw InputError("there is no table of ranks; only `allot exec` and spawns run this");
+    return json::from_msgpack(boost::algorithm::unhex(text));
+}
+
+/// An inner launcher's variable comes first, since it may run inside an outer one's task. The
+/// caller has removed those that the outer ones set.
+std::size_t own_rank(const Words& environment) {
+    for (const char* name : {"PMIX_RANK", "FLUX_TASK_RANK", "SLURM_PROCID"})
+        if (const auto rank = to_integer(process::find_variable(environment, name).value_or("")))
+            return static_cast<std::size_t>(*rank);
+    throw InputError("the launcher has not said which rank this is");
+}
+
+} // namespace
+
+/// MessagePack, unlike JSON text, carries arguments that are not UTF-8. Hexadecimal digits survive
+/// every launcher's quoting.
+Words variables_of(const RankTable& table) {
+    std::string bytes;
+    json::to_msgpack(json_of(table), bytes);
+    const std::string text = boost::algorithm::hex(bytes);
+    Words variables;
+    for (std::size_t at = 0; at < text.size(); at += bytes_in_a_variable)
+        variables.push_back(variable_name(variables.size()) + "=" +
+                            text.substr(at, bytes_in_a_variable));
+    return variables;
+}
+
+Assignment assignment_in(Words environment) {
+    const json table = take_table(environment);
+    const std::size_t rank_in_job = own_rank(environment);
+    const RankId id{table.at("allocation"), rank_in_job - table.at("first_rank").get<std::size_t>(),
+                    table.at("ranks").size()};
+    for (const std::string& entry : table.at("environment").get<Words>()) {
+        const std::size_t sign = entry.find('=');
+        process::set_variable(environment, entry.substr(0, sign), entry.substr(sign + 1));
+    }
+    return {table.at("step"), id, rank_in_job,
+            task_for(rank_in(table, id.rank), id, std::move(environment))};
+}
+
+} // namespace allot::ranks
