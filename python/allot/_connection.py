@@ -12,6 +12,7 @@ from typing import Any, Callable, Iterator, Sequence
 from . import _pmix
 from ._errors import UNREACH, Unreachable
 from ._pmix import Answer, Attributes, InfoArray
+from ._server import settings_for
 
 Callback = Callable[[int, Answer], None]
 
@@ -21,6 +22,14 @@ _SIGNS_OF_LOSS = (-49, -50, LOST_CONNECTION)
 _NO_ACTION_TAKEN, _ACTION_COMPLETE = -331, -334
 _SECONDS_TO_CONNECT = 30
 _JOB_OF_ALLOT_RUN = re.compile("job-[0-9a-f]{16}")
+_PARAMETERS = {
+    # Otherwise a lost server is reported a second late.
+    "PMIX_MCA_pmix_event_caching_window": "0",
+    # Otherwise a slow server is greeted twice, and a proof of the secret works only once.
+    "PMIX_MCA_ptl_base_handshake_wait_time": str(_SECONDS_TO_CONNECT),
+}
+# A server puts this in the events that it passes on from its other peers, who may make up any.
+_FROM_A_PEER = "pmix.srvr.internal.notify"
 
 
 class Connection:
@@ -76,7 +85,7 @@ class Connection:
         if uri is None:
             status = self._lib.PMIx_Init(name, null, 0)
         else:
-            settings = InfoArray([("pmix.srvr.uri", uri)])
+            settings = InfoArray(settings_for(uri))
             status = self._lib.PMIx_tool_init(name, settings.pointer, settings.size)
         if status == 0:
             codes = [LOST_CONNECTION, *events]
@@ -123,10 +132,11 @@ class Connection:
 
     def _receive_event(self, _handler: int, code: int, _source: Any, infos: Any, size: int,
                        _results: Any, _count: int, handled: Any, handled_data: Any) -> None:
-        if code == LOST_CONNECTION:
+        details = _pmix.read(infos, size)
+        if _FROM_A_PEER not in details and code == LOST_CONNECTION:
             self._fail_all()
-        else:
-            self._on_event(code, _pmix.read(infos, size))
+        elif _FROM_A_PEER not in details:
+            self._on_event(code, details)
         if handled:
             # An MPI library must hear of a lost server too, but not of allot's own events.
             verdict = _NO_ACTION_TAKEN if code == LOST_CONNECTION else _ACTION_COMPLETE
@@ -149,17 +159,18 @@ def _environment_for(rank: bool) -> Iterator[None]:
     """Changes the variables that libpmix reads, but not those that children will get."""
     # With these, a tool would pose as a rank of the job that started it.
     hidden = () if rank else ("PMIX_NAMESPACE", "PMIX_RANK", "PMIX_SECURITY_MODE")
-    # Otherwise a lost server is reported a second late.
-    window = "PMIX_MCA_pmix_event_caching_window"
     for name in hidden:
         os.unsetenv(name)
-    os.putenv(window, "0")
+    for name, value in _PARAMETERS.items():
+        os.putenv(name, value)
     try:
         yield
     finally:
-        os.unsetenv(window)
-        for name in os.environ.keys() & {window, *hidden}:
-            os.putenv(name, os.environ[name])
+        for name in *hidden, *_PARAMETERS:
+            if name in os.environ:
+                os.putenv(name, os.environ[name])
+            else:
+                os.unsetenv(name)
 
 
 def _in_thread(initialize: Callable[[], int]) -> int:

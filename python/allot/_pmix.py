@@ -105,13 +105,15 @@ def c_string(text: str) -> bytes:
 
 
 def read(infos: Any, size: int) -> Answer:
-    """The strings and counts of an array, as text. Nested arrays are flattened."""
+    """The strings, flags and counts of an array, as text. Nested arrays are flattened."""
     ffi = load()[0]
     answer: Answer = {}
     for info in infos[0:size] if infos else ():
         key, kind, data = ffi.string(info.key).decode(), info.value.type, info.value.data
         if kind == _STRING and data.string:
             answer[key] = ffi.string(data.string).decode(errors="surrogateescape")
+        elif kind == _BOOL:
+            answer[key] = str(data.flag)
         elif kind in (_UINT32, _UINT64):
             answer[key] = str(data.uint32 if kind == _UINT32 else data.uint64)
         elif kind == _DATA_ARRAY and data.darray and data.darray.type == _INFO:

@@ -1,12 +1,16 @@
-"""Finds the server by the same rules as the `allot` command."""
+"""Finds the server, and proves the job's secret to it, as the `allot` command does."""
 
 import fcntl
+import hmac
 import os
+import secrets
+import socket
 import stat
 import struct
 from pathlib import Path
 
 from ._errors import Unreachable
+from ._pmix import Attributes
 
 _SITE_URI_FILE = Path("/run/allot/uri")
 
@@ -22,6 +26,35 @@ def find_server(named: str | None) -> str:
         return _uri_in(_SITE_URI_FILE)
     raise Unreachable("no allot server is running; start the program with `allot run --`, start "
                       "allotd, or name a server in PMIX_SERVER_URI")
+
+
+def settings_for(uri: str) -> Attributes:
+    """What PMIx_tool_init needs to reach the server and be admitted."""
+    settings = [("pmix.srvr.uri", _with_address(uri))]
+    if secret := _job_secret():
+        server, nonce = uri.partition(";")[0], secrets.token_hex(16)
+        mac = hmac.new(secret, f"{server} {nonce}".encode(), "sha256").hexdigest()
+        settings.append(("allot.proof", f"allot-proof-1:{nonce}:{mac}"))
+    return settings
+
+
+def _with_address(uri: str) -> str:
+    """The URI of a job's server names its host, but libpmix takes only numbers."""
+    server, scheme, place = uri.partition(";tcp4://")
+    host, colon, port = place.rpartition(":")
+    try:
+        return server + scheme + socket.gethostbyname(host) + colon + port if scheme else uri
+    except (OSError, UnicodeError) as error:
+        raise Unreachable(f"cannot find the server's host {host!r}: {error}") from None
+
+
+def _job_secret() -> bytes:
+    """The variable holds the secret, or the path of a file that does."""
+    value = os.environb.get(b"ALLOT_SECRET", b"")
+    try:
+        return Path(os.fsdecode(value)).read_bytes().strip() if value.startswith(b"/") else value
+    except OSError as error:
+        raise Unreachable(f"ALLOT_SECRET: {error.filename}: {error.strerror}") from None
 
 
 def _uri_in(path: Path) -> str:
