@@ -1,0 +1,20 @@
+#pragma once
+
+#include "matcher/graph/cluster.hpp"
+
+// Hosts join and leave a cluster without changing what its ids mean. Every LocationId, TypeId and
+// LayoutId stays valid, and so do the PartIds of hosts that stay, so nothing that is held has to be
+// touched. Only kinds are numbered anew.
+
+namespace allot {
+
+/// Adds copies of some `hosts` of `source` directly under the root, with the next free ranks. A
+/// host that had left gets its old id and rank back, even if its hardware has changed.
+/// Throws InputError if one is there already, or if a type means different things in the two.
+Cluster with_hosts(const Cluster& cluster, const Cluster& source,
+                   std::span<const LocationId> hosts);
+
+/// Marks `hosts` as absent.
+Cluster without_hosts(const Cluster& cluster, std::span<const LocationId> hosts);
+
+} // namespace allot

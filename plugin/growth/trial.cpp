@@ -1,0 +1,166 @@
+#include "plugin/growth/trial.hpp"
+
+#include <algorithm>
+#include <map>
+
+namespace allot::plugin {
+namespace {
+
+/// A trial runs many searches while requests wait for the scheduler's lock, so each is kept short.
+constexpr SearchOptions brief_search{.work_limit = 500'000};
+
+using HostLists = std::vector<const Constraint*>;
+
+void find_host_lists(const Constraint& constraint, HostLists& found) {
+    if (constraint.op == Constraint::Op::hostlist)
+        found.push_back(&constraint);
+    for (const Constraint& operand : constraint.operands)
+        find_host_lists(operand, found);
+}
+
+void find_host_lists(const std::vector<Request>& requests, HostLists& found) {
+    for (const Request& request : requests) {
+        find_host_lists(request.constraints, found);
+        find_host_lists(request.with, found);
+    }
+}
+
+/// For each host that the jobspec names, the numbers of the host lists that name it.
+std::map<LocationId, std::vector<std::size_t>> mentions(const Jobspec& jobspec,
+                                                        const Cluster& cluster) {
+    HostLists lists;
+    find_host_lists(jobspec.constraints, lists);
+    find_host_lists(jobspec.resources, lists);
+    std::map<LocationId, std::vector<std::size_t>> found;
+    for (std::size_t list = 0; list < lists.size(); ++list)
+        for (const std::string& name : lists[list]->values)
+            if (const std::optional<LocationId> host = cluster.resolve_host(name))
+                found[*host].push_back(list);
+    return found;
+}
+
+} // namespace
+
+Trial::Trial(Matcher& matcher, Occupancy occupancy, Hosts spare)
+    : matcher_(matcher), occupancy_(std::move(occupancy)), spare_(std::move(spare)) {
+    for (const LocationId host : spare_)
+        occupancy_.set_drained(host, true);
+    std::ranges::sort(spare_);
+}
+
+Hosts Trial::assume(const Need& need) {
+    Hosts assumed;
+    for (const LocationId host : need.candidates) {
+        if (assumed.size() == need.count)
+            break;
+        if (occupancy_.is_drained(host) && std::ranges::binary_search(spare_, host)) {
+            occupancy_.set_drained(host, false);
+            assumed.push_back(host);
+        }
+    }
+    return assumed;
+}
+
+std::optional<Hosts> Trial::place(const Jobspec& jobspec) {
+    const Outcome outcome = match(jobspec);
+    if (outcome.verdict != Verdict::granted)
+        return std::nullopt;
+    const std::vector<Hold> holds = holds_of(occupancy_.cluster(), outcome.placement);
+    occupancy_.take(holds);
+    Hosts used;
+    for (const Hold& hold : holds)
+        used.push_back(hold.location);
+    return used;
+}
+
+std::optional<std::vector<Need>> Trial::fewest(const Jobspec& jobspec, std::size_t limit) {
+    if (limit == 0)
+        return std::nullopt;
+    std::vector<Group> groups = groups_for(jobspec);
+    const std::optional<Need> alike = fewest_alike(jobspec, groups, limit);
+    // One request starts all at once, and so is better than several for as many nodes.
+    const std::size_t mixed_limit = alike ? std::max<std::size_t>(alike->count, 1) - 1 : limit;
+    if (groups.size() > 1 && mixed_limit > 1)
+        if (auto mixed = fewest_mixed(jobspec, groups, mixed_limit))
+            return mixed;
+    return alike ? std::optional(std::vector{*alike}) : std::nullopt;
+}
+
+/// The smallest nodes come first.
+std::vector<Trial::Group> Trial::groups_for(const Jobspec& jobspec) const {
+    const Cluster& cluster = occupancy_.cluster();
+    auto named = mentions(jobspec, cluster);
+    std::map<std::tuple<std::size_t, KindId, std::vector<std::size_t>>, Hosts> alike;
+    for (const LocationId host : spare_)
+        if (occupancy_.is_drained(host))
+            alike[{cluster.layout_of(host).parts.size(), cluster.location(host).kind, named[host]}]
+                .push_back(host);
+    std::vector<Group> groups;
+    groups.reserve(alike.size());
+    for (auto& [key, hosts] : alike)
+        groups.push_back({std::move(hosts)});
+    return groups;
+}
+
+/// Every group that does as well as the best is a candidate, which leaves the parent most choice.
+std::optional<Need> Trial::fewest_alike(const Jobspec& jobspec, std::span<Group> groups,
+                                        std::size_t limit) {
+    std::optional<Need> best;
+    for (Group& group : groups) {
+        set_tried(group, best ? best->count : limit);
+        if (fits(jobspec)) {
+            reduce(jobspec, group);
+            if (!best || group.tried < best->count)
+                best = Need{group.tried};
+            best->candidates.insert(best->candidates.end(), group.hosts.begin(), group.hosts.end());
+        }
+        set_tried(group, 0);
+    }
+    return best;
+}
+
+/// Starts with plenty of every group, and does without as many small nodes as it can, then large.
+std::optional<std::vector<Need>> Trial::fewest_mixed(const Jobspec& jobspec,
+                                                     std::span<Group> groups, std::size_t limit) {
+    for (Group& group : groups)
+        set_tried(group, limit);
+    const bool can_fit = fits(jobspec);
+    std::vector<Need> needs;
+    std::size_t total = 0;
+    for (Group& group : can_fit ? groups : std::span<Group>{}) {
+        reduce(jobspec, group);
+        total += group.tried;
+        if (group.tried > 0)
+            needs.push_back({group.tried, group.hosts});
+    }
+    for (Group& group : groups)
+        set_tried(group, 0);
+    return can_fit && total <= limit ? std::optional(needs) : std::nullopt;
+}
+
+/// Given that the jobspec fits, leaves the fewest of the group with which it still does.
+void Trial::reduce(const Jobspec& jobspec, Group& group) {
+    std::size_t enough = group.tried;
+    for (std::size_t least = 0; least < enough;) {
+        const std::size_t middle = (least + enough) / 2;
+        set_tried(group, middle);
+        if (fits(jobspec))
+            enough = middle;
+        else
+            least = middle + 1;
+    }
+    set_tried(group, enough);
+}
+
+void Trial::set_tried(Group& group, std::size_t count) {
+    while (group.tried < std::min(count, group.hosts.size()))
+        occupancy_.set_drained(group.hosts[group.tried++], false);
+    while (group.tried > count)
+        occupancy_.set_drained(group.hosts[--group.tried], true);
+}
+
+Outcome Trial::match(const Jobspec& jobspec) {
+    return matcher_.match(jobspec, occupancy_, brief_search);
+}
+
+} // namespace allot::plugin

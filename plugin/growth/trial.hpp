@@ -1,0 +1,58 @@
+#pragma once
+
+#include "matcher/search/matcher.hpp"
+
+#include <optional>
+#include <span>
+#include <vector>
+
+namespace allot::plugin {
+
+using Hosts = std::vector<LocationId>;
+
+/// What to ask a parent for: any `count` of the candidates.
+struct Need {
+    std::size_t count = 0;
+    Hosts candidates;
+};
+
+/// Tries jobspecs on a cluster that includes nodes which have not joined. Those spare nodes are
+/// drained until the trial assumes that the parent will supply them.
+class Trial {
+public:
+    /// `matcher` must be of the occupancy's cluster, and outlive the trial.
+    Trial(Matcher& matcher, Occupancy occupancy, Hosts spare);
+
+    /// Assumes that a need is met, and returns the spare nodes that stand in for the parent's.
+    Hosts assume(const Need& need);
+
+    /// Takes resources for the jobspec if it fits, and returns the locations that they lie in.
+    std::optional<Hosts> place(const Jobspec& jobspec);
+
+    /// The fewest spare nodes, and at most `limit`, with which the jobspec would fit. A shape that
+    /// takes several kinds of node has a need for each. Changes nothing.
+    std::optional<std::vector<Need>> fewest(const Jobspec& jobspec, std::size_t limit);
+
+private:
+    /// Spare nodes that a jobspec cannot tell apart, and how many of them are being tried.
+    struct Group {
+        Hosts hosts;
+        std::size_t tried = 0;
+    };
+
+    std::vector<Group> groups_for(const Jobspec& jobspec) const;
+    std::optional<Need> fewest_alike(const Jobspec& jobspec, std::span<Group> groups,
+                                     std::size_t limit);
+    std::optional<std::vector<Need>> fewest_mixed(const Jobspec& jobspec, std::span<Group> groups,
+                                                  std::size_t limit);
+    void reduce(const Jobspec& jobspec, Group& group);
+    void set_tried(Group& group, std::size_t count);
+    Outcome match(const Jobspec& jobspec);
+    bool fits(const Jobspec& jobspec) { return match(jobspec).verdict == Verdict::granted; }
+
+    Matcher& matcher_;
+    Occupancy occupancy_;
+    Hosts spare_;
+};
+
+} // namespace allot::plugin
