@@ -1,17 +1,19 @@
-// `allot gather` has a launcher start it again, as one rank on each host. The ranks publish their
-// topologies through PMIx, and rank 0 prints them all, so that no two hosts' output can mix.
+// `allot gather` has a launcher start it again on each host. srun keeps the lines of its tasks
+// apart. mpirun does not, so there the ranks publish their reports through PMIx, and rank 0 prints
+// all.
 
-#include "matcher/read/gather.hpp"
 #include "matcher/text/words.hpp"
+#include "tools/batch/job.hpp"
+#include "tools/batch/report.hpp"
 #include "tools/cli/commands.hpp"
-#include "tools/cli/launch/process.hpp"
 #include "tools/host/connection.hpp"
-#include "tools/host/process.hpp"
+#include "tools/process/child.hpp"
 
 #include <fmt/core.h>
-#include <hwloc.h>
 #include <pmix.h>
 
+#include <algorithm>
+#include <filesystem>
 #include <fstream>
 #include <memory>
 
@@ -20,25 +22,7 @@ namespace {
 
 using host::require;
 
-/// A report is this mark, the host's name, a newline and the XML.
-constexpr std::string_view report_mark = "allot topology of ";
-constexpr std::string_view xml_end = "</topology>";
 constexpr const char* report_key = "allot.topology";
-
-std::string own_report() {
-    hwloc_topology_t raw = nullptr;
-    hwloc_topology_init(&raw);
-    const std::unique_ptr<hwloc_topology, void (*)(hwloc_topology_t)> topology{
-        raw, hwloc_topology_destroy};
-    hwloc_topology_set_io_types_filter(raw, HWLOC_TYPE_FILTER_KEEP_IMPORTANT);
-    char* xml = nullptr;
-    int size = 0;
-    if (hwloc_topology_load(raw) != 0 || hwloc_topology_export_xmlbuffer(raw, &xml, &size, 0) != 0)
-        throw Failure(exit_failure, "hwloc cannot describe this host");
-    std::string report = fmt::format("{}{}\n{}", report_mark, host::short_host_name(), xml);
-    hwloc_free_xmlbuffer(raw, xml);
-    return report;
-}
 
 /// libpmix's macro for freeing a value differs between releases, and this process is brief.
 const pmix_value_t& fetch(pmix_proc_t proc, pmix_rank_t rank, const char* key) {
@@ -51,7 +35,7 @@ const pmix_value_t& fetch(pmix_proc_t proc, pmix_rank_t rank, const char* key) {
 int run_as_rank() {
     pmix_proc_t self{};
     require(PMIx_Init(&self, nullptr, 0), "PMIx_Init failed");
-    std::string report = own_report();
+    std::string report = batch::to_lines(batch::report_this_node());
     pmix_value_t value{PMIX_BYTE_OBJECT, {.bo = {report.data(), report.size()}}};
     require(PMIx_Put(PMIX_GLOBAL, report_key, &value), "PMIx_Put failed");
     require(PMIx_Commit(), "PMIx_Commit failed");
@@ -70,37 +54,62 @@ int run_as_rank() {
     return exit_ok;
 }
 
-/// Whatever else the launcher or a login script prints is passed over.
-std::vector<HostTopology> reports_in(std::string_view output) {
-    std::vector<HostTopology> reports;
-    for (std::size_t at = 0; (at = output.find(report_mark)) != std::string_view::npos;) {
-        output.remove_prefix(at + report_mark.size());
-        const std::string host{take_until(output, '\n')};
-        const std::size_t end = output.find(xml_end);
-        if (end == std::string_view::npos)
-            throw Failure(exit_failure, fmt::format("the report of {} is damaged", quote(host)));
-        reports.push_back({host, std::string{output.substr(0, end + xml_end.size())}});
-    }
-    if (reports.empty())
-        throw Failure(exit_failure, "no host reported; is the command an mpirun, prterun or prun?");
-    return reports;
-}
-
 struct Settings {
     std::string output = "cluster.json";
     bool as_rank = false;
     Program launcher;
 };
 
+/// In the launcher's order.
+std::vector<HostTopology> hosts_reached_by(process::Words words) {
+    process::Words environment = process::own_environment();
+    if (std::filesystem::path(words.front()).filename() == "srun") {
+        words.insert(words.end(), {"--ntasks-per-node=1", "--cpu-bind=none", "--mpi=none",
+                                   process::own_path(), "node"});
+        process::unset_variable(environment, "SLURM_NTASKS");
+        process::unset_variable(environment, "SLURM_NPROCS");
+    } else {
+        words.insert(words.end(), {"--map-by", "ppr:1:node", "--bind-to", "none",
+                                   process::own_path(), "gather", "--as-rank"});
+    }
+    std::multimap<std::int64_t, HostTopology> by_rank;
+    for (auto& [name, report] : batch::reports_in(process::output_of({words, environment})))
+        by_rank.emplace(report.rank, std::move(report.topology));
+    if (by_rank.empty())
+        throw Failure(exit_failure,
+                      "no host reported; is the command an mpirun, prterun, prun or srun?");
+    std::vector<HostTopology> hosts;
+    for (auto& [rank, host] : by_rank)
+        hosts.push_back(std::move(host));
+    return hosts;
+}
+
+std::vector<HostTopology> hosts_of_job() {
+    std::optional<batch::Job> job = batch::discover_job();
+    if (!job)
+        throw Failure(exit_invalid, "name a launcher, as in: allot gather -- mpirun --host a,b");
+    return std::move(job->nodes);
+}
+
+/// A launcher inside a job may see cores and GPUs of the job's nodes that are not the job's.
+void limit_to_job(std::vector<HostTopology>& hosts) {
+    const std::optional<batch::Job> job = batch::discover_job();
+    if (!job)
+        return;
+    for (HostTopology& host : hosts)
+        if (const auto held = std::ranges::find(job->nodes, host.host, &HostTopology::host);
+            held != job->nodes.end())
+            host = *held;
+}
+
 int gather(const Settings& settings) {
     if (settings.as_rank)
         return run_as_rank();
-    std::vector<std::string> words = settings.launcher.words;
-    if (words.empty())
-        throw Failure(exit_invalid, "name a launcher, as in: allot gather -- mpirun --host a,b");
-    words.insert(words.end(), {"--map-by", "ppr:1:node", "--bind-to", "none", own_path(), "gather",
-                               "--as-rank"});
-    const std::vector<HostTopology> hosts = reports_in(output_of(words));
+    const process::Words& launcher = settings.launcher.words;
+    std::vector<HostTopology> hosts =
+        launcher.empty() ? hosts_of_job() : hosts_reached_by(launcher);
+    if (!launcher.empty())
+        limit_to_job(hosts);
     const std::string cluster = cluster_file_of(hosts);
     if (!(std::ofstream{settings.output} << cluster << std::flush))
         throw std::system_error(errno, std::generic_category(), settings.output);
@@ -119,9 +128,12 @@ Command gather_command() {
                      &settings->output},
                     {"--as-rank", "", "Be the part that the launcher runs on each host",
                      &settings->as_rank},
-                    {"LAUNCHER", "", "mpirun, prterun or prun, with its options but no program",
+                    {"LAUNCHER", "",
+                     "mpirun, prterun, prun or srun, with its options but no program; in a batch "
+                     "job, none is needed",
                      &settings->launcher}},
-        .examples = {"allot gather -- mpirun --hostfile hosts", "allot gather -o dvm.json -- prun"},
+        .examples = {"allot gather -- mpirun --hostfile hosts", "allot gather -- srun -N 4",
+                     "allot gather -o dvm.json -- prun"},
         .run = [settings] { return gather(*settings); }};
 }
 

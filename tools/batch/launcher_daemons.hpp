@@ -1,0 +1,27 @@
+#pragma once
+
+#include "tools/process/descriptor.hpp"
+
+#include <string>
+
+// Open MPI keeps a daemon on every node that it has used, and ends the whole job if one is lost. So
+// that a node can go back to Slurm all the same, three processes share files in the runtime folder:
+//
+//     excused-HOST        made by allot before it gives HOST back
+//     daemon-PID-RANK     a link to that, made by the agent that starts mpirun PID's daemon RANK
+//     daemon-on-HOST      locked by that agent until mpirun ends
+//
+// allot-mpirun.so hides from mpirun the loss of a daemon whose link leads to a file.
+
+namespace allot::batch {
+
+/// For the agent. The host counts as having had a daemon while the result is open.
+process::Descriptor record_daemon(const std::string& host, pid_t mpirun, const std::string& rank);
+
+/// Whether an mpirun that still runs has had a daemon there. It would never start a second.
+bool has_had_daemon(const std::string& host);
+
+void excuse_daemons_on(const std::string& host);
+bool is_excused(const std::string& host);
+
+} // namespace allot::batch

@@ -1,0 +1,170 @@
+#include "tools/batch/report.hpp"
+
+#include "matcher/text/error.hpp"
+#include "matcher/text/hostname.hpp"
+#include "matcher/text/words.hpp"
+#include "tools/host/process.hpp"
+
+#include <fmt/core.h>
+#include <hwloc.h>
+#include <nlohmann/json.hpp>
+
+#include <algorithm>
+#include <memory>
+
+namespace allot::batch {
+namespace {
+
+using Json = nlohmann::json;
+
+/// A line is this mark, "HOST/PID ", and a piece of the JSON. The last line has no piece.
+constexpr std::string_view mark = "allot-node ";
+/// srun passes on lines of up to 1024 bytes whole.
+constexpr std::size_t piece_size = 700;
+
+std::vector<IdSet> all_cores() {
+    hwloc_topology_t raw = nullptr;
+    hwloc_topology_init(&raw);
+    const std::unique_ptr<hwloc_topology, void (*)(hwloc_topology_t)> topology{
+        raw, hwloc_topology_destroy};
+    hwloc_topology_set_flags(raw, HWLOC_TOPOLOGY_FLAG_INCLUDE_DISALLOWED);
+    if (hwloc_topology_load(raw) != 0)
+        throw InputError("hwloc cannot describe this host");
+    const int depth = hwloc_get_type_or_below_depth(raw, HWLOC_OBJ_CORE);
+    std::vector<IdSet> cores;
+    for (hwloc_obj_t core = hwloc_get_obj_by_depth(raw, depth, 0); core != nullptr;
+         core = core->next_cousin) {
+        IdSet& cpus = cores.emplace_back();
+        for (int cpu = -1; (cpu = hwloc_bitmap_next(core->cpuset, cpu)) >= 0;)
+            cpus.add(cpu);
+    }
+    return cores;
+}
+
+/// The GPUs that Slurm gave this step, by the numbers that its processes know them by.
+std::optional<IdSet> gpus_of_step() {
+    if (host::variable("SLURM_STEP_GPUS").empty())
+        return std::nullopt;
+    for (const char* name :
+         {"CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES", "ZE_AFFINITY_MASK", "SLURM_STEP_GPUS"})
+        if (const std::string list = host::variable(name);
+            !list.empty() && list.find_first_not_of("0123456789,") == std::string::npos)
+            return IdSet::parse(list);
+    return std::nullopt;
+}
+
+Json to_json(const NodeReport& report) {
+    const NodeShare& share = report.topology.share;
+    Json json{{"host", report.topology.host}, {"xml", report.topology.xml},
+              {"cores", Json::array()},       {"launcher", report.launcher},
+              {"lifeline", report.lifeline},  {"rank", report.rank}};
+    for (const IdSet& core : report.cores)
+        json["cores"].push_back(core.text());
+    if (share.cpus)
+        json["cpus"] = share.cpus->text();
+    if (share.memory)
+        json["memory"] = *share.memory;
+    if (share.gpus)
+        json["gpus"] = share.gpus->text();
+    return json;
+}
+
+NodeReport from_json(const Json& json) {
+    const auto set_in = [](const Json& text) { return IdSet::parse(text.get<std::string>()); };
+    NodeReport report{.topology = {json.at("host"), json.at("xml")},
+                      .launcher = json.at("launcher"),
+                      .lifeline = json.at("lifeline"),
+                      .rank = json.at("rank")};
+    for (const Json& core : json.at("cores"))
+        report.cores.push_back(set_in(core));
+    NodeShare& share = report.topology.share;
+    if (json.contains("cpus"))
+        share.cpus = set_in(json["cpus"]);
+    if (json.contains("memory"))
+        share.memory = json["memory"].get<Amount>();
+    if (json.contains("gpus"))
+        share.gpus = set_in(json["gpus"]);
+    return report;
+}
+
+} // namespace
+
+std::vector<IdSet> NodeReport::usable_cores() const {
+    std::vector<IdSet> usable;
+    for (const IdSet& core : cores) {
+        IdSet cpus;
+        for (const auto [first, last] : core.ranges())
+            for (std::int64_t cpu = first; cpu <= last; ++cpu)
+                if (!topology.share.cpus || topology.share.cpus->contains(cpu))
+                    cpus.add(cpu);
+        if (!cpus.empty())
+            usable.push_back(std::move(cpus));
+    }
+    return usable;
+}
+
+void NodeReport::keep_cores(const std::vector<IdSet>& among, const IdSet& chosen) {
+    IdSet& cpus = topology.share.cpus.emplace();
+    for (std::int64_t core = 0; core < std::ssize(among); ++core)
+        if (chosen.contains(core))
+            cpus.add(among[core]);
+}
+
+NodeReport report_this_node() {
+    NodeReport report{this_host(), all_cores(), host::variable("SLURM_LAUNCH_NODE_IPADDR")};
+    report.topology.host = host::variable("SLURMD_NODENAME", host::short_host_name().c_str());
+    const std::string rank = host::variable("PMIX_RANK", host::variable("SLURM_PROCID").c_str());
+    report.rank = to_integer(rank).value_or(0);
+    if (std::optional<IdSet> gpus = gpus_of_step())
+        report.topology.share.gpus = std::move(gpus);
+    return report;
+}
+
+std::string to_lines(const NodeReport& report) {
+    const std::string start = fmt::format("{}{}/{} ", mark, report.topology.host, getpid());
+    const std::string json = to_json(report).dump(-1, ' ', true, Json::error_handler_t::replace);
+    std::string lines;
+    for (std::size_t at = 0; at < json.size(); at += piece_size)
+        lines += start + json.substr(at, piece_size) + '\n';
+    return lines + start + '\n';
+}
+
+bool ReportReader::take(std::string_view line) {
+    const std::size_t at = line.find(mark);
+    if (at == std::string_view::npos)
+        return false;
+    line.remove_prefix(at + mark.size());
+    const std::string sender{take_until(line, ' ')};
+    if (!line.empty()) {
+        partial_[sender] += line;
+        return true;
+    }
+    try {
+        NodeReport report = from_json(Json::parse(std::exchange(partial_[sender], {})));
+        const std::string host = report.topology.host;
+        complete_.insert_or_assign(host, std::move(report));
+    } catch (const Json::exception&) {
+        throw InputError(
+            fmt::format("the report of {} is damaged", quote(sender.substr(0, sender.find('/')))));
+    }
+    return true;
+}
+
+NodeReports reports_in(std::string_view output) {
+    ReportReader reader;
+    while (!output.empty())
+        reader.take(take_line(output));
+    return std::move(reader.complete());
+}
+
+NodeReport& report_of(NodeReports& reports, std::string_view host) {
+    auto found = reports.find(std::string(host));
+    if (found == reports.end())
+        found =
+            std::ranges::find_if(reports, [&](auto& one) { return same_host(one.first, host); });
+    if (found == reports.end())
+        throw std::runtime_error(fmt::format("{} did not report its hardware", quote(host)));
+    return found->second;
+}
+
+} // namespace allot::batch

@@ -1,0 +1,118 @@
+#include "tools/batch/subprocess.hpp"
+
+#include "matcher/text/words.hpp"
+
+#include <fmt/core.h>
+#include <poll.h>
+#include <sys/eventfd.h>
+
+#include <algorithm>
+#include <csignal>
+
+namespace allot::batch {
+
+Interrupt::Interrupt()
+    : event_(process::checked(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), "eventfd")) {}
+
+void Interrupt::raise() const {
+    eventfd_write(event_.get(), 1);
+}
+
+void Interrupt::clear() const {
+    eventfd_t count = 0;
+    eventfd_read(event_.get(), &count);
+}
+
+std::optional<std::size_t> wait_for_any(std::span<const int> descriptors, Timeout timeout,
+                                        const Interrupt* interrupt) {
+    std::vector<pollfd> watched;
+    for (const int descriptor : descriptors)
+        watched.push_back({descriptor, POLLIN});
+    watched.push_back({interrupt != nullptr ? interrupt->descriptor() : -1, POLLIN});
+    const int limit = timeout ? static_cast<int>(std::max<long>(timeout->count(), 0)) : -1;
+    process::checked(TEMP_FAILURE_RETRY(poll(watched.data(), watched.size(), limit)), "poll");
+    if (watched.back().revents != 0)
+        throw Interrupted{};
+    const auto ready = std::ranges::find_if(watched, [](auto& one) { return one.revents != 0; });
+    if (ready == watched.end())
+        return std::nullopt;
+    return ready - watched.begin();
+}
+
+Subprocess::Subprocess(const Words& command, const Words& environment, const Interrupt* interrupt)
+    : interrupt_(interrupt) {
+    auto [ours, theirs] = process::socket_pair();
+    process::Pipe output = process::make_pipe();
+    pid_ = process::start({.command = command,
+                           .environment = environment,
+                           .streams = {theirs.get(), output.writing.get(), output.writing.get()},
+                           .own_session = true,
+                           .only_streams = true,
+                           .parent_death_signal = SIGTERM});
+    input_ = std::move(ours);
+    output_ = std::move(output.reading);
+}
+
+Subprocess::~Subprocess() {
+    if (pid_ != 0) {
+        kill(-pid_, SIGKILL);
+        process::wait_for(pid_);
+    }
+}
+
+std::optional<std::string> Subprocess::read_line(Timeout timeout) {
+    while (output_.is_open() && unread_.find('\n') == std::string::npos) {
+        if (!wait_for_any(std::array{output_.get()}, timeout, interrupt_))
+            return std::nullopt;
+        std::array<char, 4096> buffer{};
+        const ssize_t size = read(output_.get(), buffer.data(), buffer.size());
+        if (size > 0)
+            unread_.append(buffer.data(), size);
+        else
+            output_ = process::Descriptor();
+    }
+    if (unread_.empty())
+        return std::nullopt;
+    std::string line = unread_.substr(0, unread_.find('\n'));
+    unread_.erase(0, line.size() + 1);
+    return line;
+}
+
+void Subprocess::write(std::string_view text) const {
+    send(input_.get(), text.data(), text.size(), MSG_NOSIGNAL);
+}
+
+void Subprocess::finish(int signal, std::chrono::milliseconds patience) {
+    interrupt_ = nullptr;
+    input_ = process::Descriptor();
+    if (pid_ != 0)
+        kill(pid_, signal);
+    while (read_line(patience)) {
+    }
+}
+
+int Subprocess::exit_code() {
+    return process::wait_for(std::exchange(pid_, 0));
+}
+
+CommandError::CommandError(const std::string& program, const std::string& last_line)
+    : std::runtime_error(without_controls(
+          last_line.starts_with(program)
+              ? last_line
+              : fmt::format("{} failed{}{}", program, last_line.empty() ? "" : ": ", last_line))) {}
+
+std::string run(const Words& command, const Words& environment, const Interrupt* interrupt) {
+    Subprocess child(command, environment, interrupt);
+    std::string output;
+    std::string last_line;
+    while (const std::optional<std::string> line = child.read_line()) {
+        output += *line + '\n';
+        if (!trim(*line).empty())
+            last_line = *line;
+    }
+    if (child.exit_code() != 0)
+        throw CommandError(command.front(), last_line);
+    return output;
+}
+
+} // namespace allot::batch

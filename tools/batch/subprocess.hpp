@@ -1,0 +1,78 @@
+#pragma once
+
+#include "tools/process/child.hpp"
+#include "tools/process/descriptor.hpp"
+
+#include <chrono>
+#include <optional>
+#include <span>
+#include <string>
+
+namespace allot::batch {
+
+using process::Words;
+using Timeout = std::optional<std::chrono::milliseconds>;
+
+/// Thrown by a wait whose Interrupt has been raised. It is no failure, and so no std::exception.
+struct Interrupted {};
+
+/// Lets one thread end the waits of another.
+class Interrupt {
+public:
+    Interrupt();
+
+    void raise() const;
+    void clear() const;
+    int descriptor() const { return event_.get(); }
+
+private:
+    process::Descriptor event_;
+};
+
+/// Waits for a descriptor to become readable or to close, and returns its place in the list.
+/// Returns nothing after the timeout. `interrupt` may be null.
+std::optional<std::size_t> wait_for_any(std::span<const int> descriptors, Timeout timeout,
+                                        const Interrupt* interrupt);
+
+/// A command of a batch system, whose standard output and error are read together by the line.
+/// It has a process group of its own, which is killed with this object. If the thread that started
+/// it dies, it gets SIGTERM.
+class Subprocess {
+public:
+    /// Throws process::ProgramError.
+    Subprocess(const Words& command, const Words& environment, const Interrupt* interrupt);
+    Subprocess(const Subprocess&) = delete;
+    Subprocess& operator=(const Subprocess&) = delete;
+    ~Subprocess();
+
+    /// Nothing after the timeout, or once has_ended().
+    std::optional<std::string> read_line(Timeout timeout = {});
+    bool has_ended() const { return !output_.is_open() && unread_.empty(); }
+    int descriptor() const { return output_.get(); }
+
+    /// Writes a short text to its standard input.
+    void write(std::string_view text) const;
+    /// Closes its standard input, sends a signal, and waits a while for it to end.
+    void finish(int signal, std::chrono::milliseconds patience);
+    /// Requires has_ended().
+    int exit_code();
+
+private:
+    const Interrupt* interrupt_;
+    process::Descriptor input_;
+    process::Descriptor output_;
+    std::string unread_;
+    pid_t pid_ = 0;
+};
+
+/// A command has failed. The message is the last line that it printed.
+class CommandError : public std::runtime_error {
+public:
+    CommandError(const std::string& program, const std::string& last_line);
+};
+
+/// Runs a command to its end, and returns what it printed. Throws CommandError.
+std::string run(const Words& command, const Words& environment,
+                const Interrupt* interrupt = nullptr);
+
+} // namespace allot::batch
