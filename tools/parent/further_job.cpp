@@ -1,0 +1,197 @@
+#include "tools/parent/further_job.hpp"
+
+#include "matcher/text/duration.hpp"
+#include "matcher/text/words.hpp"
+#include "tools/batch/launcher_daemons.hpp"
+#include "tools/parent/lifeline.hpp"
+
+#include <fmt/core.h>
+
+#include <csignal>
+#include <ctime>
+
+namespace allot::parent {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// `cat` echoes this once salloc runs it, which is when the nodes are ready.
+constexpr std::string_view greeting = "allot: the nodes are ready";
+constexpr std::chrono::milliseconds first_pause = 500ms;
+constexpr std::chrono::milliseconds longest_pause = 30s;
+constexpr std::chrono::milliseconds patience_with_salloc = 15s;
+/// The nodes of a cancelled job are lost within moments of each other, and are reported together.
+constexpr std::chrono::milliseconds one_loss = 200ms;
+
+/// Pauses double, so that a long wait costs the controller little.
+std::chrono::milliseconds longer(std::chrono::milliseconds pause) {
+    return std::clamp(2 * pause, first_pause, longest_pause);
+}
+
+std::string progress_of(const batch::SlurmJob& job) {
+    std::string text = fmt::format("Slurm job {} is {}", job.id, lower_case(job.state));
+    if (job.reason != "None")
+        text += fmt::format(" ({})", job.reason);
+    if (const double wait = job.start - static_cast<double>(std::time(nullptr)); wait > 0)
+        text += fmt::format(", and may start in {}", format_duration(wait));
+    return text;
+}
+
+class FurtherJob final : public Lease {
+public:
+    FurtherJob(const SlurmParent& parent, const batch::Interrupt& interrupt)
+        : parent_(parent), interrupt_(interrupt), slurm_(&interrupt) {}
+    FurtherJob(const FurtherJob&) = delete;
+    FurtherJob& operator=(const FurtherJob&) = delete;
+    ~FurtherJob() override { end(); }
+
+    Grant acquire(std::size_t count, const Nodes& candidates, const Progress& progress) override {
+        for (std::chrono::milliseconds pause = first_pause;; pause = longer(pause)) {
+            try {
+                progress("asking Slurm");
+                wait_for_nodes(count, usable(count, candidates), progress);
+                progress(fmt::format("Slurm job {} has started, and is reporting its nodes", id_));
+                return take_nodes();
+            } catch (const batch::CommandError& error) {
+                if (!batch::is_transient(error.what()))
+                    throw;
+                progress(fmt::format("will ask Slurm again: {}", error.what()));
+                end();
+            }
+            batch::wait_for_any({}, pause, &interrupt_);
+        }
+    }
+
+    Loss wait_for_loss(batch::Timeout timeout) override {
+        Loss loss{{}, fmt::format("taken out of Slurm job {}", id_)};
+        for (const batch::Interrupt* interrupt = &interrupt_;; interrupt = nullptr) {
+            std::vector<int> descriptors;
+            for (const auto& [node, lifeline] : lifelines_)
+                descriptors.push_back(lifeline.get());
+            const auto broken = batch::wait_for_any(descriptors, timeout, interrupt);
+            if (!broken)
+                return loss;
+            const auto entry = std::next(lifelines_.begin(), static_cast<long>(*broken));
+            loss.nodes.insert(entry->first);
+            lifelines_.erase(entry);
+            timeout = one_loss;
+        }
+    }
+
+    /// A lifeline stays open until Slurm has killed its far end, which would else cancel the job.
+    void keep_only(const Nodes& kept) override {
+        for (const auto& [node, lifeline] : lifelines_)
+            if (!kept.contains(node))
+                batch::excuse_daemons_on(node);
+        slurm_.run({"scontrol", "update", "JobId=" + id_, "NodeList=" + hostlist_of(kept)});
+    }
+
+private:
+    static Nodes usable(std::size_t count, const Nodes& candidates) {
+        Nodes spent;
+        Nodes rest;
+        for (const std::string& node : candidates)
+            (batch::has_had_daemon(node) ? spent : rest).insert(node);
+        if (rest.size() < count)
+            throw std::runtime_error(fmt::format(
+                "mpirun cannot use a node again that it has lost, which rules out {}; a longer "
+                "--linger keeps nodes for their next use",
+                hostlist_of(spent)));
+        return rest;
+    }
+
+    void wait_for_nodes(std::size_t count, const Nodes& candidates, const Progress& progress) {
+        batch::Words command = parent_.salloc_command(count, candidates);
+        command.emplace_back("cat");
+        salloc_.emplace(command, slurm_.environment(), &interrupt_);
+        salloc_->write(fmt::format("{}\n", greeting));
+        std::string last_line;
+        for (std::chrono::milliseconds pause = 0ms; !is_running_;) {
+            if (const std::optional<std::string> line = salloc_->read_line(pause)) {
+                is_running_ = *line == greeting;
+                id_ = batch::job_announced_in(*line).value_or(id_);
+                last_line = *line;
+                pause = 100ms;
+            } else if (salloc_->has_ended()) {
+                throw batch::CommandError("salloc", last_line);
+            } else {
+                report(progress);
+                pause = longer(pause);
+            }
+        }
+    }
+
+    void report(const Progress& progress) const {
+        try {
+            if (const auto job = id_.empty() ? std::nullopt : slurm_.job(id_))
+                progress(progress_of(*job));
+        } catch (const batch::CommandError& error) {
+            progress(fmt::format("Slurm job {} was submitted; {}", id_, error.what()));
+        }
+    }
+
+    Grant take_nodes() {
+        const std::optional<batch::SlurmJob> job = slurm_.job(id_);
+        if (!job || job->state != "RUNNING")
+            throw std::runtime_error(fmt::format("Slurm job {} ended at once", id_));
+        const LifelineListener listener;
+        batch::NodeReports reports =
+            slurm_.ask_nodes(*job, {"--lifeline", std::to_string(listener.port())});
+        std::map<std::string, process::Descriptor> connections = listener.accept_all();
+        for (const std::string& node : job->nodes) {
+            const auto found = connections.find(batch::report_of(reports, node).lifeline);
+            if (found == connections.end())
+                throw std::runtime_error(fmt::format("the connection from {} is missing", node));
+            lifelines_.emplace(node, std::move(found->second));
+        }
+        shorten(*job);
+        return {{job->nodes.begin(), job->nodes.end()},
+                cluster_file_of(slurm_.held_by(*job, reports, parent_.partition())),
+                job->end};
+    }
+
+    /// A job that had to wait would run past the first, which misleads Slurm's backfill.
+    void shorten(const batch::SlurmJob& job) const {
+        const std::optional<std::int64_t> minutes = parent_.minutes_left_at(job.start);
+        try {
+            if (minutes && job.start + static_cast<double>(*minutes) * 60 < job.end)
+                slurm_.run(
+                    {"scontrol", "update", "JobId=" + id_, fmt::format("TimeLimit={}", *minutes)});
+        } catch (const batch::CommandError&) {
+            return; // a site may forbid this, and the job ends with the first all the same
+        }
+    }
+
+    void end() noexcept {
+        try {
+            for (const auto& [node, lifeline] : lifelines_)
+                batch::excuse_daemons_on(node);
+            if (salloc_ && !salloc_->has_ended())
+                salloc_->finish(is_running_ ? 0 : SIGTERM, patience_with_salloc);
+            else if (!id_.empty())
+                batch::Slurm().run({"scancel", "--quiet", id_});
+        } catch (const std::exception&) {
+            // What follows ends the job too: the nodes cancel it, or Slurm finds salloc gone.
+        }
+        salloc_.reset();
+        lifelines_.clear();
+        id_.clear();
+        is_running_ = false;
+    }
+
+    const SlurmParent& parent_;
+    const batch::Interrupt& interrupt_;
+    const batch::Slurm slurm_;
+    std::optional<batch::Subprocess> salloc_;
+    std::string id_;
+    bool is_running_ = false;
+    std::map<std::string, process::Descriptor> lifelines_;
+};
+
+} // namespace
+
+std::unique_ptr<Lease> further_job(const SlurmParent& parent, const batch::Interrupt& interrupt) {
+    return std::make_unique<FurtherJob>(parent, interrupt);
+}
+
+} // namespace allot::parent

@@ -1,0 +1,126 @@
+#include "tools/parent/resources.hpp"
+
+#include "matcher/text/duration.hpp"
+#include "matcher/text/error.hpp"
+#include "matcher/text/hostname.hpp"
+#include "matcher/text/words.hpp"
+#include "tools/batch/slurm_steps.hpp"
+#include "tools/host/process.hpp"
+#include "tools/host/runtime.hpp"
+#include "tools/parent/pmix_parent.hpp"
+#include "tools/parent/slurm_parent.hpp"
+
+#include <fmt/core.h>
+#include <netdb.h>
+
+#include <algorithm>
+#include <array>
+#include <limits>
+
+namespace allot::parent {
+namespace {
+
+constexpr std::int64_t most_nodes = 1'000'000;
+
+std::size_t max_nodes_in(const Options& options) {
+    if (options.is_given() && !options.grow && options.server.empty())
+        throw InputError("--linger and --parent-option need --grow or --parent");
+    if (options.grow && (*options.grow < 1 || *options.grow > most_nodes))
+        throw InputError(fmt::format("--grow must be from 1 to {}", most_nodes));
+    if (options.grow && options.server.empty() && !batch::in_slurm_job())
+        throw InputError("--grow needs a Slurm job to run in, or --parent");
+    return options.grow.value_or(most_nodes);
+}
+
+double linger_in(const Options& options) {
+    const std::string text = options.linger.value_or("60");
+    try {
+        // To parse_duration, both "0" and "unlimited" are 0.
+        const double seconds = parse_duration(text);
+        const bool is_endless = seconds == 0 && std::ranges::none_of(text, is_digit);
+        return is_endless ? std::numeric_limits<double>::infinity() : seconds;
+    } catch (const InputError& error) {
+        throw InputError(fmt::format("--linger: {}", error.what()));
+    }
+}
+
+/// libpmix takes only numbers. But a host may know its own name as a loopback address, and then the
+/// others must look it up for themselves.
+std::string numeric(const std::string& name) {
+    const addrinfo wanted{.ai_family = AF_INET, .ai_socktype = SOCK_STREAM};
+    addrinfo* found = nullptr;
+    if (getaddrinfo(name.c_str(), nullptr, &wanted, &found) != 0)
+        return name;
+    std::array<char, NI_MAXHOST> text{};
+    getnameinfo(found->ai_addr, found->ai_addrlen, text.data(), text.size(), nullptr, 0,
+                NI_NUMERICHOST);
+    freeaddrinfo(found);
+    return std::string_view(text.data()).starts_with("127.") ? name : text.data();
+}
+
+Nodes nodes_of(const batch::Job& job) {
+    Nodes nodes;
+    for (const HostTopology& node : job.nodes)
+        nodes.insert(node.host);
+    return nodes;
+}
+
+} // namespace
+
+std::vector<cli::Option> options_for(Options& options) {
+    return {{"--grow", "NODES", "Get up to this many more nodes from Slurm, or from --parent",
+             &options.grow},
+            {"--linger", "SECONDS", "Give back such a node once it is idle this long (default: 60)",
+             &options.linger},
+            {"--parent", "URI|FILE", "Get nodes from this PMIx scheduler, such as another allotd",
+             &options.server},
+            {"--parent-option", "OPTION",
+             "An option for salloc, or with --parent an attribute KEY=VALUE; repeatable",
+             &options.for_parent}};
+}
+
+Resources::Resources(const Options& options, host::PluginOptions& plugin, Log log)
+    : log_(std::move(log)), max_nodes_(max_nodes_in(options)), linger_(linger_in(options)) {
+    std::string& cluster = plugin[ALLOT_OPTION_CLUSTER];
+    if (!options.server.empty()) {
+        // The parent may have this very machine to give, so nothing is taken for granted.
+        starts_empty_ = cluster.empty();
+        parent_ = std::make_unique<PmixParent>(options.server, options.for_parent);
+    } else if (options.grow) {
+        auto slurm =
+            std::make_unique<SlurmParent>(host::variable("SLURM_JOB_ID"), options.for_parent);
+        setenv(batch::further_jobs_variable, slurm->job_name().c_str(), 1);
+        parent_ = std::move(slurm);
+        grows_through_slurm_ = true;
+    }
+    if (cluster.empty() && !starts_empty_)
+        job_ = batch::discover_job();
+    if (job_) {
+        folder_.emplace(std::filesystem::temp_directory_path() / "allot-job-");
+        cluster = folder_->path() + "/cluster.json";
+        host::replace_file(cluster, job_->cluster_file(), 0600);
+    }
+}
+
+std::unique_ptr<Link> Resources::attach(host::Plugin& plugin) const {
+    auto link = std::make_unique<Link>();
+    if (job_ && job_->system == batch::System::slurm && job_->nodes.size() > 1)
+        link->watch.emplace(plugin, host::variable("SLURM_JOB_ID"), nodes_of(*job_));
+    if (starts_empty_)
+        plugin.table().leave(plugin.instance(), host::host_name().c_str(), "");
+    if (parent_)
+        link->borrower.emplace(plugin, *parent_, max_nodes_, linger_, log_);
+    return link;
+}
+
+std::string Resources::address() const {
+    return numeric(job_ && !job_->address.empty() ? job_->address : host::host_name());
+}
+
+bool Resources::spans_hosts() const {
+    if (grows_through_slurm_ || !job_)
+        return batch::enclosing_system().has_value();
+    return job_->nodes.size() > 1 || !same_host(job_->nodes.front().host, host::host_name());
+}
+
+} // namespace allot::parent

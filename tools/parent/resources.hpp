@@ -1,0 +1,56 @@
+#pragma once
+
+#include "tools/batch/job.hpp"
+#include "tools/batch/temporary_folder.hpp"
+#include "tools/command/command.hpp"
+#include "tools/parent/borrower.hpp"
+#include "tools/parent/job_watch.hpp"
+
+namespace allot::parent {
+
+struct Options {
+    std::optional<std::int64_t> grow;
+    std::optional<std::string> linger;
+    std::string server;
+    std::vector<std::string> for_parent;
+
+    bool is_given() const { return grow || linger || !server.empty() || !for_parent.empty(); }
+};
+
+/// --grow, --linger, --parent and --parent-option.
+std::vector<cli::Option> options_for(Options& options);
+
+/// Keeps a plugin's cluster in step with where its nodes come from. The plugin must outlive it.
+struct Link {
+    std::optional<JobWatch> watch;
+    std::optional<Borrower> borrower;
+};
+
+/// Where an instance's nodes come from: the batch job that it runs in, and its parent.
+class Resources {
+public:
+    /// If `plugin` names no cluster, and this is a batch job, names a file that describes the job.
+    /// May set a variable of the environment, so call it before there are threads.
+    Resources(const Options& options, host::PluginOptions& plugin, Log log);
+
+    /// Call it once the plugin is open. This object must outlive the result.
+    [[nodiscard]] std::unique_ptr<Link> attach(host::Plugin& plugin) const;
+
+    /// Whether processes on other hosts will need the server.
+    bool spans_hosts() const;
+    /// By which they reach this host.
+    std::string address() const;
+    bool grows_through_slurm() const { return grows_through_slurm_; }
+
+private:
+    Log log_;
+    std::size_t max_nodes_;
+    double linger_;
+    std::optional<batch::Job> job_;
+    std::optional<batch::TemporaryFolder> folder_;
+    std::unique_ptr<Parent> parent_;
+    bool grows_through_slurm_ = false;
+    bool starts_empty_ = false;
+};
+
+} // namespace allot::parent

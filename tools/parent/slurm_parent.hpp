@@ -1,0 +1,32 @@
+#pragma once
+
+#include "tools/batch/slurm.hpp"
+#include "tools/parent/parent.hpp"
+
+namespace allot::parent {
+
+/// Slurm does not grow a job in place, so each lease is a further job, like the first.
+class SlurmParent final : public Parent {
+public:
+    /// `options` are for salloc, and win over what is copied from the first job.
+    SlurmParent(const std::string& first_job, batch::Words options);
+
+    std::string offer() const override;
+    std::unique_ptr<Lease> lease(const batch::Interrupt& interrupt) const override;
+
+    /// The name of every further job.
+    const std::string& job_name() const { return job_name_; }
+    const std::vector<batch::SlurmNode>& partition() const { return partition_; }
+    /// Rounded up, or nothing if the first job has no limit. Throws if it is past its end.
+    std::optional<std::int64_t> minutes_left_at(double time) const;
+    /// Up to the program that salloc is to run.
+    batch::Words salloc_command(std::size_t count, const Nodes& candidates) const;
+
+private:
+    batch::SlurmJob first_;
+    batch::Words options_;
+    std::string job_name_;
+    std::vector<batch::SlurmNode> partition_;
+};
+
+} // namespace allot::parent
