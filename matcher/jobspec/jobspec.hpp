@@ -38,6 +38,8 @@ struct Request {
     /// give each node at least one.
     bool uneven = false;
 
+    /// "4", "1+", "0.25", "all"
+    std::string count_text() const;
     bool is_alternative() const { return type == "xor_slot"; }
     bool is_slot() const { return type == "slot" || is_alternative(); }
     bool operator==(const Request&) const = default;

@@ -14,11 +14,8 @@ void put_unless_empty(Json& object, const char* key, const std::string& text) {
 }
 
 Json count_of(const Request& request) {
-    if (request.takes_all)
-        return "all";
-    if (request.share > 0)
-        return share_text(request.share);
-    return request.count.is_range() ? Json(request.count.text()) : Json(request.count.min);
+    const bool is_number = !request.takes_all && request.share == 0 && !request.count.is_range();
+    return is_number ? Json(request.count.min) : Json(request.count_text());
 }
 
 Json json_of(const std::vector<Request>& requests) {
@@ -48,6 +45,10 @@ Json json_of(const std::vector<Request>& requests) {
 std::string share_text(Amount share) {
     const std::string text = fmt::format("0.{:06}", share);
     return text.substr(0, text.find_last_not_of('0') + 1);
+}
+
+std::string Request::count_text() const {
+    return takes_all ? "all" : share > 0 ? share_text(share) : count.text();
 }
 
 std::string to_json(const Jobspec& jobspec) {

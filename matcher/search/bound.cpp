@@ -18,7 +18,7 @@ Amount times_within(Amount available, Amount each) {
 } // namespace
 
 bool Bound::allows(std::span<const Unplaced> all_unplaced, Scope scope) {
-    // Claims of one step come in runs, one for each copy of the slot around them.
+    // Requests of one step come in runs, one for each copy of the slot around them.
     StepId weighed = Plan::top;
     Room left;
     return totals_allow(all_unplaced, scope) &&
@@ -114,6 +114,12 @@ Room Bound::room_by_counters(const Step& step, const LocationClass& locations,
     if (targets == 0)
         return {};
     Amount instances = step.use == Use::whole ? targets : plenty;
+    if (step.share > 0) {
+        const Amount unused = std::min(targets, locations.own(step.type));
+        const Amount remainder = locations.own(search_.cluster_index.gpu_remainder);
+        instances =
+            unused * (whole_gpu / step.share) + (targets - unused) * (remainder / step.share);
+    }
     for (const Need& need : search_.plan.needs(step))
         instances = std::min(instances, times_within(locations.own(need.type), need.amount));
     const bool takes_vertices = step.use == Use::whole || step.use == Use::shared;
@@ -123,16 +129,18 @@ Room Bound::room_by_counters(const Step& step, const LocationClass& locations,
 Room Bound::room_at(StepId id, Vertex vertex) {
     const Step& step = search_.plan[id];
     search_.work.spend();
-    const bool is_open =
-        detail_ == Detail::parts
-            ? search_.partial.is_open_to(step, vertex)
-            : step.use != Use::whole || search_.classes().of(vertex.location).is_idle();
+    const bool is_open = detail_ == Detail::parts
+                             ? search_.partial.is_open_to(step, vertex)
+                             : (step.use != Use::whole && !step.needs_idle) ||
+                                   search_.classes().of(vertex.location).is_idle();
     if (!is_open)
         return {};
     if (step.use == Use::drawn) {
         const Amount left = search_.partial.load(vertex.location).left(vertex.part);
         return {left, left};
     }
+    if (step.share > 0)
+        return {1, search_.partial.load(vertex.location).left(vertex.part) / step.share};
     const Amount count = copies(id, {vertex, false});
     const Amount one = std::min<Amount>(count, 1);
     if (step.is_slot())
@@ -150,7 +158,7 @@ Amount Bound::copies(StepId id, Scope scope) {
         if (count == 0)
             return 0;
         const Amount each = search_.plan[child].count;
-        const Room found = room(child, scope);
+        const Room found = room(search_.plan.at(child, scope.vertex), scope);
         count = found.vertices < each ? 0 : std::min(count, times_within(found.instances, each));
         node_requests += search_.plan[child].is_node;
     }

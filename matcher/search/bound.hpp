@@ -23,8 +23,7 @@ class Bound {
 public:
     enum class Detail {
         /// Reads only what locations of a class have in common, and ignores the partial placement.
-        /// Scopes must be
-        /// whole locations.
+        /// Scopes must be whole locations.
         classes,
         /// Reads every part, as the partial placement leaves it.
         parts,

@@ -11,7 +11,8 @@ namespace allot::matching {
 /// found as they are asked for, and a class that cannot serve is passed over whole.
 class Candidates {
 public:
-    void start(Search& search, StepId step, LocationId group);
+    /// If any of `regions` lie inside the group, it offers only what is in or around those.
+    void start(Search& search, StepId step, LocationId group, std::span<const LocationId> regions);
 
     /// no_location if there are not that many.
     LocationId at(std::size_t nth) {
@@ -34,10 +35,14 @@ private:
         }
     };
 
+    void open_range(LocationId first, LocationId end, bool by_class);
+    void open_region(LocationId region);
+    void add_shared_gpus();
     bool find_next();
     void open_classes();
     void follow_last();
     void add_location(LocationId location);
+    bool fills_a_gpu(const LocationClass& locations) const;
     void push(Head head);
     std::uint64_t rank(std::uint64_t of_class) const {
         return search_->policy == Policy::low ? 0 : of_class;
@@ -45,6 +50,8 @@ private:
 
     Search* search_ = nullptr;
     StepId step_ = 0;
+    LocationId group_ = 0;
+    std::span<const LocationId> regions_; ///< those not yet opened
     LocationId first_ = 0;
     LocationId end_ = 0;
     std::span<const LocationId> atypical_;

@@ -31,21 +31,22 @@ void add_by_rank(const Cluster& cluster, IdSet::Range ranks, std::vector<Locatio
                      std::ranges::upper_bound(cluster.hosts(), ranks.last, {}, rank));
 }
 
-/// "memory=40G" holds for "memory=40GiB".
-bool has_same_size(const Properties& properties, std::string_view wanted) {
-    const std::size_t equals = wanted.find('=');
-    if (equals == std::string_view::npos)
-        return false;
-    const auto value = property_value(properties, wanted.substr(0, equals));
-    return value && is_same_size(*value, wanted.substr(equals + 1));
-}
-
 bool is_location_type(const Cluster& cluster, TypeId type) {
     return std::ranges::any_of(cluster.layouts(),
                                [=](const Layout& layout) { return layout.parts[0].type == type; });
 }
 
 } // namespace
+
+bool passes(const Properties& properties, std::string_view wanted) {
+    if (has_property(properties, wanted))
+        return true;
+    const std::size_t equals = wanted.find('=');
+    if (equals == std::string_view::npos)
+        return false;
+    const auto value = property_value(properties, wanted.substr(0, equals));
+    return value && is_same_size(*value, wanted.substr(equals + 1));
+}
 
 Filter::Filter(const Cluster& cluster, const Constraint& constraint, const IdSet& ids, TypeId type)
     : cluster_(&cluster), ids_(&ids), test_(resolve(constraint)) {
@@ -88,8 +89,7 @@ bool Filter::holds(const Test& test, Vertex vertex) const {
         return !std::ranges::all_of(test.operands, operand_holds);
     case Constraint::Op::properties:
         return std::ranges::all_of(test.source->values, [&](const std::string& wanted) {
-            return has_property(cluster_->properties(vertex), wanted) ||
-                   has_same_size(cluster_->properties(vertex), wanted);
+            return matching::passes(cluster_->properties(vertex), wanted);
         });
     case Constraint::Op::compare: {
         const auto value = property_value(cluster_->properties(vertex), test.source->values[0]);

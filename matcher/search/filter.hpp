@@ -7,6 +7,9 @@
 
 namespace allot::matching {
 
+/// As has_property, but equal sizes match however they are spelled: "memory=40G", "memory=40GiB".
+bool passes(const Properties& properties, std::string_view wanted);
+
 /// A constraint and a set of ids, resolved against one cluster. Both must outlive it.
 ///
 /// Locations of one kind pass or fail together, except for the few that the filter names. That is

@@ -29,8 +29,10 @@ public:
             for (const Need& need : search.plan.needs(step)) {
                 if (need.type == classes.leading_type(level))
                     least_ = need.amount;
-                if (level == ClassIndex::hosts &&
-                    need.amount > classes.most_in_partly_used(need.type))
+                const Amount least = includes(step.takes_all, set_of(need.type))
+                                         ? search.cluster_index.least_in_host(need.type)
+                                         : need.amount;
+                if (level == ClassIndex::hosts && least > classes.most_in_partly_used(need.type))
                     list_ = &classes.not_partly_used();
             }
         }

@@ -1,8 +1,13 @@
 #include "matcher/search/matcher.hpp"
 
+#include "matcher/search/explain/limits.hpp"
 #include "matcher/search/explain/reason.hpp"
-#include "matcher/search/repeats.hpp"
+#include "matcher/search/explain/spelling.hpp"
+#include "matcher/search/finish/placement.hpp"
+#include "matcher/search/rewrite/spread_slots.hpp"
+#include "matcher/search/rewrite/uneven.hpp"
 #include "matcher/search/solver.hpp"
+#include "matcher/search/validity.hpp"
 #include "matcher/text/error.hpp"
 
 #include <fmt/core.h>
@@ -17,46 +22,98 @@ struct Matcher::Scratch {
         : empty(std::move(cluster)), search(empty), solver(search) {}
 
     Outcome decide(const Jobspec& jobspec, const Occupancy& now);
-    Outcome grant();
-    Outcome refuse(Verdict verdict, const Occupancy& occupancy);
+    Outcome decide_spread_slots(const Jobspec& jobspec, TypeId type, const Occupancy& now);
+    Outcome decide_uneven(const Jobspec& jobspec, const Occupancy& now, Outcome even);
+    Outcome try_alternatives(const Jobspec& jobspec, const Occupancy& now,
+                             const UnevenSpread* uneven = nullptr);
+    Outcome refuse(Verdict verdict, const Occupancy& occupancy, const UnevenSpread* uneven);
 
     const Occupancy empty;
     Search search;
     Solver solver;
     Choices choices;
+    const SizeLimit* most = nullptr;
 };
+
+Outcome Matcher::Scratch::decide(const Jobspec& jobspec, const Occupancy& now) {
+    for (const std::string* type : {&jobspec.within, &jobspec.spread, &jobspec.near})
+        if (!type->empty() && !search.cluster.find_type(*type))
+            return {Verdict::impossible, {}, describe_unknown_type(search.cluster, *type)};
+    check_locality(search.cluster_index, jobspec);
+    if (const auto type =
+            jobspec.spread.empty() ? std::nullopt : search.cluster.find_type(jobspec.spread);
+        type && search.cluster_index.only_on_hosts(set_of(*type)))
+        return decide_spread_slots(jobspec, *type, now);
+    Outcome outcome = try_alternatives(jobspec, now);
+    if (outcome.verdict == Verdict::impossible && search.plan.unknown_type() == nullptr &&
+        has_uneven(jobspec.resources))
+        return decide_uneven(jobspec, now, std::move(outcome));
+    return outcome;
+}
+
+Outcome Matcher::Scratch::decide_spread_slots(const Jobspec& jobspec, TypeId type,
+                                              const Occupancy& now) {
+    Outcome outcome = try_alternatives(with_slots_spread(search.cluster_index, jobspec, type), now);
+    drop_added_matches(jobspec, outcome.placement);
+    return outcome;
+}
+
+Outcome Matcher::Scratch::decide_uneven(const Jobspec& jobspec, const Occupancy& now,
+                                        Outcome even) {
+    std::optional<UnevenSpread> uneven;
+    try {
+        uneven.emplace(search.cluster, jobspec);
+    } catch (const InputError& error) {
+        even.reason += fmt::format("; no uneven spread was tried, because {}", error.what());
+        return even;
+    }
+    Outcome outcome = try_alternatives(uneven->jobspec(), now, &*uneven);
+    if (outcome.verdict == Verdict::granted)
+        uneven->gather(outcome.placement);
+    if (outcome.verdict != Verdict::impossible || outcome.exceeds_most)
+        return outcome;
+    even.reason += "; an uneven spread does not fit either";
+    return even;
+}
 
 /// Tries each combination of alternatives. A refusal speaks for the first that an empty machine
 /// would hold, or else for the first of all.
-Outcome Matcher::Scratch::decide(const Jobspec& jobspec, const Occupancy& now) {
+Outcome Matcher::Scratch::try_alternatives(const Jobspec& jobspec, const Occupancy& now,
+                                           const UnevenSpread* uneven) {
     std::optional<Outcome> refusal;
     choices.reset();
     do {
-        search.plan.compile(jobspec, choices);
+        search.plan.compile(jobspec, choices, uneven != nullptr);
         search.targets.reset();
+        search.footprint.start(*most, uneven != nullptr ? uneven->nodes() : plenty);
         search.work.spend(4 * search.plan.size());
         const bool searchable = search.plan.unknown_type() == nullptr;
-        if (searchable && solver.place_minimums(now))
-            return grant();
+        if (searchable && solver.place(now))
+            return {Verdict::granted, finished_placement(search)};
         if (refusal && refusal->verdict == Verdict::busy)
             continue;
         if (searchable && !now.classes().of(0).is_idle() && solver.place_minimums(empty))
-            refusal = refuse(Verdict::busy, now);
+            refusal = refuse(Verdict::busy, now, uneven);
         else if (!refusal)
-            refusal = refuse(Verdict::impossible, empty);
+            refusal = refuse(Verdict::impossible, empty, uneven);
     } while (choices.advance());
     return std::move(*refusal);
 }
 
-Outcome Matcher::Scratch::grant() {
-    if (search.plan.has_ranges())
-        solver.grow_ranges();
-    return {Verdict::granted, {with_repeats(search), search.plan.labels()}};
-}
-
-Outcome Matcher::Scratch::refuse(Verdict verdict, const Occupancy& occupancy) {
+Outcome Matcher::Scratch::refuse(Verdict verdict, const Occupancy& occupancy,
+                                 const UnevenSpread* uneven) {
+    const bool is_busy = verdict == Verdict::busy;
+    if (search.footprint.is_limited() && search.plan.unknown_type() == nullptr)
+        if (auto reason = explain_limits(search, solver, occupancy, is_busy))
+            return {.verdict = verdict,
+                    .reason = std::move(reason->text),
+                    .exceeds_most = reason->exceeds_most};
+    if (uneven != nullptr)
+        return {verdict,
+                {},
+                uneven->text() + ": an even spread can never fit, and no uneven one is free"};
     search.partial.start(occupancy);
-    return {verdict, {}, explain_refusal(search, verdict == Verdict::busy)};
+    return {verdict, {}, explain_refusal(search, is_busy)};
 }
 
 Matcher::Matcher(std::shared_ptr<const Cluster> cluster)
@@ -68,6 +125,7 @@ Matcher::~Matcher() = default;
 Outcome Matcher::match(const Jobspec& jobspec, const Occupancy& now, const SearchOptions& options) {
     scratch_->search.policy = options.policy;
     scratch_->search.work.start(options.work_limit);
+    scratch_->most = &options.most;
     Outcome outcome;
     try {
         outcome = scratch_->decide(jobspec, now);

@@ -20,7 +20,33 @@ void PartialPlacement::start(const Occupancy& base) {
     base_ = &base;
     matches_.clear();
     notes_.clear();
+    unchanged_ = open_depth_ = 0;
     forget_loads();
+}
+
+PartialPlacement::Snapshot PartialPlacement::save() const {
+    Snapshot snapshot;
+    snapshot.matches = matches_;
+    snapshot.notes = notes_;
+    return snapshot;
+}
+
+void PartialPlacement::restore(const Occupancy& base, Snapshot snapshot) {
+    base_ = &base;
+    matches_ = std::move(snapshot.matches);
+    notes_ = std::move(snapshot.notes);
+    unchanged_ = open_depth_ = 0;
+    rebuild_loads();
+}
+
+bool PartialPlacement::has_all_of(TypeSet pools, const LocationClass& locations) const {
+    if (!cluster_index_.cluster().kinds()[locations.kind()].host)
+        return true;
+    for (; pools != 0; pools &= pools - 1)
+        if (const TypeId type = std::countr_zero(pools);
+            locations.total(type) < cluster_index_.tables_of_kind(locations.kind()).capacity[type])
+            return false;
+    return true;
 }
 
 void PartialPlacement::forget_loads() {
@@ -36,6 +62,12 @@ void PartialPlacement::forget_loads() {
 bool PartialPlacement::is_open_to(const Step& step, Vertex vertex) {
     if (base_->is_drained(vertex.location) || (step.is_node && is_matched_node(vertex.location)))
         return false;
+    if (step.takes_all != 0 && !has_all_of(step.takes_all, base_->classes().of(vertex.location)))
+        return false;
+    if (step.needs_idle && !base_->is_unused(vertex))
+        return false;
+    if (step.share > 0)
+        return load(vertex.location).left(vertex.part) >= step.share;
     if (step.use != Use::whole)
         return !load(vertex.location).is_held(vertex.part);
     return !load(vertex.location).is_used(vertex.part) &&
@@ -66,9 +98,13 @@ bool PartialPlacement::is_all_free(LocationId group) {
 }
 
 MatchId PartialPlacement::open(const Unplaced& unplaced, Vertex vertex) {
+    const Step& step = plan_[unplaced.step];
     const MatchId match =
-        add(unplaced, vertex, cluster_index_.tables(vertex.location).parts[vertex.part].end, 0);
-    if (matches_[match].use == Use::shared)
+        add(unplaced, vertex, cluster_index_.tables(vertex.location).parts[vertex.part].end,
+            step.share);
+    if (step.share > 0)
+        matches_[match].use = Use::drawn;
+    if (step.use == Use::shared)
         occupy(match);
     return match;
 }
@@ -145,11 +181,16 @@ void PartialPlacement::occupy(MatchId id) {
 }
 
 void PartialPlacement::reopen(std::uint32_t depth) {
-    work_.spend(matches_.size());
+    if (std::exchange(open_depth_, depth) != depth)
+        rebuild_loads();
+}
+
+void PartialPlacement::rebuild_loads() {
+    work_.spend_on_placing(matches_.size());
     forget_loads();
     for (MatchId id = 0; id < matches_.size(); ++id) {
         const Step& step = plan_[step_of(id)];
-        if (!step.is_slot() && (step.use != Use::whole || step.whole_ancestors >= depth))
+        if (!step.is_slot() && (step.use != Use::whole || step.whole_ancestors >= open_depth_))
             occupy(id);
     }
 }
@@ -182,6 +223,7 @@ void PartialPlacement::finish(Mark mark, bool keep) {
     if (!keep) {
         matches_.resize(mark.matches);
         notes_.resize(mark.matches);
+        unchanged_ = std::min(unchanged_, mark.matches);
         for (; saved_locations_.size() > mark.saved; saved_locations_.pop_back()) {
             const LocationId location = saved_locations_.back();
             const auto saved = saved_words_.end() - record_size(location);

@@ -5,6 +5,7 @@
 #include "matcher/search/work.hpp"
 #include "matcher/state/occupancy.hpp"
 
+#include <utility>
 #include <vector>
 
 namespace allot::matching {
@@ -35,14 +36,19 @@ class PartialPlacement {
     };
 
 public:
-    /// All that one unplaced request has put on a host, to be repeated on others that are just like
-    /// it.
+    /// All that one request has put on a host, to be repeated on others that are just like it.
     class HostPlacement {
         friend class PartialPlacement;
         MatchId first = 0;
         std::vector<Match> matches;
         std::vector<Note> notes;
         std::vector<bits::Word> record;
+    };
+
+    class Snapshot {
+        friend class PartialPlacement;
+        std::vector<Match> matches;
+        std::vector<Note> notes;
     };
 
     PartialPlacement(const ClusterIndex& cluster_index, const Plan& plan, Targets& targets,
@@ -61,6 +67,9 @@ public:
     bool is_open_to(const Step& step, Vertex vertex);
     /// The same, and none of the instance's siblings is there.
     bool is_open_to(const Unplaced& unplaced, Vertex vertex);
+
+    /// Whether no other job uses the pools of these types on such hosts. True of any group.
+    bool has_all_of(TypeSet pools, const LocationClass& locations) const;
 
     /// Places one instance. What it contains goes in next, and then it is closed.
     MatchId open(const Unplaced& unplaced, Vertex vertex);
@@ -96,6 +105,12 @@ public:
     /// Lets instances into this job's own whole vertices, down to `depth` of them in one another.
     void reopen(std::uint32_t depth);
 
+    Snapshot save() const;
+    /// Goes back to what was saved over `base`, however the search since then has ended.
+    void restore(const Occupancy& base, Snapshot snapshot);
+    /// How many of the matches have stood since this was last asked.
+    std::size_t take_unchanged() { return std::exchange(unchanged_, matches_.size()); }
+
     const std::vector<Match>& matches() const { return matches_; }
     StepId step_of(MatchId match) const { return notes_[match].step; }
 
@@ -122,6 +137,7 @@ private:
     Mark mark();
     void finish(Mark mark, bool keep);
     void forget_loads();
+    void rebuild_loads();
     std::size_t record_size(LocationId location) const {
         return load_at + cluster_index_.tables(location).load_size();
     }
@@ -140,6 +156,8 @@ private:
     const Occupancy* base_ = nullptr;
     std::vector<Match> matches_;
     std::vector<Note> notes_;
+    std::size_t unchanged_ = 0;
+    std::uint32_t open_depth_ = 0; ///< what reopen was last given
 
     std::vector<bits::Word> words_;
     std::vector<std::size_t> record_at_; ///< by location; 0 if untouched

@@ -1,49 +1,22 @@
 #include "matcher/search/plan.hpp"
 
+#include "matcher/search/validity.hpp"
 #include "matcher/text/error.hpp"
+#include "matcher/text/limits.hpp"
 
 #include <algorithm>
-#include <fmt/core.h>
 #include <tuple>
 
 namespace allot::matching {
 namespace {
 
-[[noreturn]] void reject(const Request& request, std::string_view why) {
-    throw InputError(fmt::format("{}[{}]: {}", request.type, request.count.text(), why));
-}
-
-/// The Amount in one of a request's units. Also checks that the request suits its type.
-Amount unit_of(const Request& request, const Type& type) {
-    if (!type.is_pool()) {
-        if (!request.unit.empty())
-            reject(request, fmt::format("has the unit '{}', but is no pool", request.unit));
-        return 1;
-    }
-    if (!request.with.empty())
-        reject(request, "is a pool, and so can have no 'with'");
-    if (request.unit.empty() || request.unit == type.unit)
-        return type.unit_size;
-    const std::optional<Amount> bytes = bytes_in_unit(request.unit);
-    if (!bytes || !bytes_in_unit(type.unit))
-        reject(request, fmt::format("unknown unit '{}' for a pool of {}", request.unit, type.unit));
-    return *bytes;
-}
-
 bool are_twins(const Step& a, const Step& b) {
     const auto traits = [](const Step& step) {
         return std::tie(step.weight, step.use, step.type, step.request->with,
-                        step.request->constraints, step.request->ids);
+                        step.request->constraints, step.request->ids, step.share, step.takes_all,
+                        step.needs_idle);
     };
     return traits(a) == traits(b);
-}
-
-/// An alternative that is never tried is held to the same standard as one that is.
-void check_untried(const Cluster& cluster, const Request& request) {
-    if (const std::optional<TypeId> type = cluster.find_type(request.type))
-        unit_of(request, cluster.types()[*type]);
-    for (const Request& child : request.with)
-        check_untried(cluster, child);
 }
 
 } // namespace
@@ -60,7 +33,7 @@ bool Choices::advance() {
     return !picks_.empty();
 }
 
-void Plan::compile(const Jobspec& jobspec, Choices& choices) {
+void Plan::compile(const Jobspec& jobspec, Choices& choices, bool open_nodes) {
     static const IdSet any_id;
     jobspec_ = &jobspec;
     choices_ = &choices;
@@ -71,7 +44,8 @@ void Plan::compile(const Jobspec& jobspec, Choices& choices) {
     filters_.clear();
     labels_.clear();
     unknown_type_ = nullptr;
-    names_locations_ = has_ranges_ = has_repeats_ = false;
+    open_nodes_ = open_nodes;
+    names_locations_ = has_ranges_ = has_repeats_ = has_nearest_ = false;
     if (jobspec.resources.empty())
         throw InputError("the jobspec asks for no resources");
 
@@ -79,8 +53,11 @@ void Plan::compile(const Jobspec& jobspec, Choices& choices) {
     add_list(jobspec.resources, top, false);
     sum_needs(steps_[top]);
     steps_[top].is_outermost = true;
-    for (Step& step : std::span(steps_).subspan(1))
+    for (Step& step : std::span(steps_).subspan(1)) {
         step.is_outermost = steps_[step.parent].is_outermost && steps_[step.parent].lies_anywhere();
+        if (unknown_type_ == nullptr)
+            check_options(cluster_index_, step, steps_[step.parent]);
+    }
 }
 
 void Plan::set_count(StepId step, Amount count) {
@@ -91,51 +68,90 @@ void Plan::set_count(StepId step, Amount count) {
 void Plan::add_list(const std::vector<Request>& list, StepId parent, bool in_slot) {
     const auto alternatives = std::ranges::count_if(list, &Request::is_alternative);
     const auto chosen = alternatives > 0 ? choices_->pick(lists_with_choice_++, alternatives) : 0;
-    std::uint32_t alternative = 0;
-    for (std::uint32_t index = 0; index < list.size(); ++index)
-        if (!list[index].is_alternative() || alternative++ == chosen)
-            add_step(list[index], index, parent, in_slot);
+    const Step& around = steps_[parent];
+    Step step{.parent = parent};
+    step.whole_ancestors = around.whole_ancestors + (around.use == Use::whole);
+    for (std::uint32_t alternative = 0; step.index < list.size(); ++step.index) {
+        step.request = &list[step.index];
+        if (step.request->is_alternative() && alternative++ != chosen)
+            check_untried(cluster_index_.cluster(), *step.request);
+        else if (step.request->is_slot())
+            add_slot(step);
         else
-            check_untried(cluster_index_.cluster(), list[index]);
+            add_vertices(step, in_slot);
+    }
     link_children(parent);
     mark_rivals(steps_[parent]);
 }
 
-void Plan::add_step(const Request& request, std::uint32_t index, StepId parent, bool in_slot) {
-    Step step{.request = &request, .parent = parent, .index = index};
-    step.whole_ancestors = steps_[parent].whole_ancestors + (steps_[parent].use == Use::whole);
-    if (request.is_slot()) {
+void Plan::add_vertices(Step step, bool in_slot) {
+    const Request& request = *step.request;
+    const std::optional<TypeId> type = cluster_index_.cluster().find_type(request.type);
+    step.use = Use::shared;
+    if (!type) {
+        unknown_type_ = unknown_type_ != nullptr ? unknown_type_ : &request;
+        add_step(step, in_slot);
+        return;
+    }
+    const Type& facts = cluster_index_.cluster().types()[*type];
+    step.type = *type;
+    step.names = set_of(*type);
+    step.is_node = *type == cluster_index_.node;
+    step.unit = unit_of(request, facts);
+    step.largest_share = step.share = request.share;
+    step.takes_all = request.takes_all ? step.names : 0;
+    if (facts.is_pool())
+        step.use = Use::drawn;
+    else if (step.share == 0 && request.exclusive.value_or(in_slot || request.with.empty()))
+        step.use = Use::whole;
+    if (open_nodes_ && step.is_node && step.use == Use::whole) {
+        step.use = Use::shared;
+        step.needs_idle = true;
+    }
+    if (facts.is_pool() && !request.label.empty()) {
+        labels_.resize(std::max<std::size_t>(labels_.size(), 1)); // See Match::has_label.
         step.label = labels_.size();
         labels_.push_back(request.label);
-    } else if (const std::optional<TypeId> type =
-                   cluster_index_.cluster().find_type(request.type)) {
-        const Type& facts = cluster_index_.cluster().types()[*type];
-        const bool whole = request.exclusive.value_or(in_slot || request.with.empty());
-        step.use = facts.is_pool() ? Use::drawn : whole ? Use::whole : Use::shared;
-        step.type = *type;
-        step.names = set_of(*type);
-        step.is_node = *type == cluster_index_.node;
-        step.unit = unit_of(request, facts);
-        if (facts.is_pool() && !request.label.empty()) {
-            labels_.resize(std::max<std::size_t>(labels_.size(), 1)); // See Match::has_label.
-            step.label = labels_.size();
-            labels_.push_back(request.label);
-        }
-    } else {
-        step.use = Use::shared;
-        unknown_type_ = unknown_type_ != nullptr ? unknown_type_ : &request;
     }
+    add_step(step, in_slot);
+}
+
+/// Where a copy lies depends on the enclosing match, so a slot may be compiled twice.
+void Plan::add_slot(Step slot) {
+    slot.label = labels_.size();
+    labels_.push_back(slot.request->label);
+    const std::size_t lists_before = lists_with_choice_;
+    const StepId id = add_step(slot, true);
+    finish_slot(id, true);
+
+    const Step& first = steps_[id];
+    const TypeSet scopes = steps_[slot.parent].is_slot() ? ~TypeSet{0} : steps_[slot.parent].names;
+    if (slot.parent == top || first.together != Together::in_host ||
+        cluster_index_.only_on_hosts(scopes) ||
+        (std::has_single_bit(first.names) && first.filter != Step::unfiltered) ||
+        !cluster_index_.holds_only_across_hosts(scopes, first.names))
+        return;
+    if (size() > 2 * limits::requests)
+        reject(*slot.request, "there are too many slots inside one another");
+    lists_with_choice_ = lists_before;
+    slot.stands_in_for = id;
+    slot.first_twin = steps_[id].across_hosts = size();
+    finish_slot(add_step(slot, true), false);
+}
+
+StepId Plan::add_step(Step step, bool in_slot) {
+    const Request& request = *step.request;
     step.count = capped_product(request.count.min, step.unit);
     step.is_range = request.count.is_range();
     has_ranges_ |= step.is_range;
+    has_nearest_ |= request.nearest;
     add_filter(step, request.constraints, request.ids);
 
     const StepId id = size();
     steps_.push_back(step);
-    add_list(request.with, id, in_slot || step.is_slot());
+    add_list(request.with, id, in_slot);
     sum_needs(steps_[id]);
-    if (step.is_slot())
-        finish_slot(id);
+    return id;
 }
 
 void Plan::add_filter(Step& step, const Constraint& constraint, const IdSet& ids) {
@@ -151,7 +167,11 @@ void Plan::link_children(StepId parent) {
     step.end = size();
     step.children_begin = children_.size();
     for (StepId child = parent + 1; child < step.end; child = steps_[child].end) {
+        if (steps_[child].stands_in_for != 0)
+            continue;
         children_.push_back(child);
+        step.largest_share = std::max(step.largest_share, steps_[child].largest_share);
+        step.takes_all |= steps_[child].takes_all;
         step.has_slots |= steps_[child].is_slot();
     }
     step.children_end = children_.size();
@@ -173,14 +193,14 @@ void Plan::mark_rivals(const Step& parent) {
     TypeSet contested = 0;
     for (const StepId id : children(parent)) {
         const Step& child = steps_[id];
-        const TypeSet type = set_of(child.type);
+        const TypeSet type = child.share > 0 ? 0 : set_of(child.type);
         contested |= child.request->count.max > 1 ? type : seen & type;
         seen |= type;
     }
     for (const StepId id : children(parent)) {
         Step& child = steps_[id];
-        child.has_rivals =
-            child.use == Use::shared && !child.is_node && (contested & child.names) != 0;
+        child.has_rivals = child.use == Use::shared && !child.is_node && child.share == 0 &&
+                           (contested & child.names) != 0;
     }
 }
 
@@ -208,15 +228,15 @@ void Plan::sum_needs(Step& step) {
         step.weight += double(need.amount) / (double(empty_.free_in(0, need.type)) + 1);
 }
 
-void Plan::finish_slot(StepId id) {
+void Plan::finish_slot(StepId id, bool may_lie_in_host) {
     Step& slot = steps_[id];
     const Request& request = *slot.request;
     if (slot.is_leaf())
         reject(request, "a slot needs a 'with'");
     for (const StepId child : children(slot))
         slot.names |= steps_[child].names;
-    if (cluster_index_.some_node_holds(slot.names))
-        slot.together = Together::in_node;
+    if (may_lie_in_host && cluster_index_.some_host_holds(slot.names))
+        slot.together = Together::in_host;
     else if (std::popcount(slot.names) > 1)
         slot.together = Together::below_lowest;
 
@@ -224,7 +244,8 @@ void Plan::finish_slot(StepId id) {
         return;
     if (slot.lies_anywhere() && slot.filter != Step::unfiltered)
         reject(request, "its copies lie in no one vertex, so put the constraint on what they hold");
-    if (!needs(slot).empty() || std::ranges::any_of(std::span(steps_).subspan(id), &Step::is_node))
+    if (!needs(slot).empty() || slot.largest_share > 0 ||
+        std::ranges::any_of(std::span(steps_).subspan(id), &Step::is_node))
         return;
     if (request.count.max == Count::unbounded)
         reject(request, "its copies use nothing up, so the range needs a maximum");

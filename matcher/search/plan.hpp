@@ -15,7 +15,7 @@ using StepId = std::uint32_t;
 /// Where each copy of a slot has to lie.
 enum class Together : std::uint8_t {
     anywhere,
-    in_node,
+    in_host,
     below_lowest, ///< below one of the lowest vertices that hold all the types it names
 };
 
@@ -44,11 +44,24 @@ struct Step {
     /// A slot that uses nothing up fits any number of times if it fits once. Its count is 1, and
     /// this many copies are made of what that gets.
     Amount repeats = 1;
+    /// Millionths of a GPU. Its `use` is `shared`, and its match draws this much.
+    Amount share = 0;
+    Amount largest_share = 0; ///< of this step and those inside it
+    /// The pools of which this step, or one inside it, takes all that the host has. The search
+    /// draws only a token amount, on a host where no other job uses them.
+    TypeSet takes_all = 0;
+    /// For a slot that lies in a host: the step that stands in for it below a vertex in which no
+    /// host holds what it names. 0 if the cluster has no such vertex.
+    StepId across_hosts = 0;
+    StepId stands_in_for = 0; ///< the other way round; such a step is not among the children
     std::uint32_t filter = unfiltered;
     std::uint32_t label = 0;
     std::uint32_t whole_ancestors = 0;
     bool is_range = false;
     bool is_node = false;
+    /// A whole node that the job's other requests may enter. It is searched for as a shared one
+    /// that no other job uses.
+    bool needs_idle = false;
     /// It is shared, so only the rule for siblings keeps its instances on different vertices.
     bool has_rivals = false;
     bool has_slots = false;
@@ -91,7 +104,9 @@ public:
     explicit Plan(const Occupancy& empty) : empty_(empty), cluster_index_(empty.cluster_index()) {}
 
     /// Throws InputError if the jobspec makes no sense on this cluster.
-    void compile(const Jobspec& jobspec, Choices& choices);
+    /// With `open_nodes`, the job's whole nodes are open to its other requests, and only pools may
+    /// be taken from outside the hosts.
+    void compile(const Jobspec& jobspec, Choices& choices, bool open_nodes);
     /// Changes the count of a step at the top level.
     void set_count(StepId step, Amount count);
 
@@ -101,6 +116,13 @@ public:
     /// The hardest to place come first.
     std::span<const StepId> children(const Step& step) const {
         return {children_.data() + step.children_begin, children_.data() + step.children_end};
+    }
+    /// The step that serves for `child` when its parent's instance lies at `vertex`.
+    StepId at(StepId child, Vertex vertex) const {
+        const Step& step = steps_[child];
+        return step.across_hosts == 0 || cluster_index_.host_holds(vertex, step.names)
+                   ? child
+                   : step.across_hosts;
     }
     /// What one instance uses up inside its vertex, and with its vertex.
     std::span<const Need> contents(const Step& step) const {
@@ -117,18 +139,22 @@ public:
     bool names_locations() const { return names_locations_; }
     bool has_ranges() const { return has_ranges_; }
     bool has_repeats() const { return has_repeats_; }
+    bool has_nearest() const { return has_nearest_; }
+    bool opens_nodes() const { return open_nodes_; }
     const std::vector<std::string>& labels() const { return labels_; }
     /// The first request for a type that the cluster lacks. Such a plan cannot be searched.
     const Request* unknown_type() const { return unknown_type_; }
 
 private:
     void add_list(const std::vector<Request>& list, StepId parent, bool in_slot);
-    void add_step(const Request& request, std::uint32_t index, StepId parent, bool in_slot);
+    void add_vertices(Step step, bool in_slot);
+    void add_slot(Step slot);
+    StepId add_step(Step step, bool in_slot);
     void add_filter(Step& step, const Constraint& constraint, const IdSet& ids);
     void link_children(StepId parent);
     void mark_rivals(const Step& parent);
     void sum_needs(Step& step);
-    void finish_slot(StepId id);
+    void finish_slot(StepId id, bool may_lie_in_host);
 
     const Occupancy& empty_;
     const ClusterIndex& cluster_index_;
@@ -144,6 +170,8 @@ private:
     bool names_locations_ = false;
     bool has_ranges_ = false;
     bool has_repeats_ = false;
+    bool has_nearest_ = false;
+    bool open_nodes_ = false;
 };
 
 } // namespace allot::matching

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "matcher/search/limits/footprint.hpp"
 #include "matcher/search/outcome.hpp"
 #include "matcher/search/partial_placement.hpp"
 #include "matcher/search/plan.hpp"
@@ -10,9 +11,11 @@ namespace allot::matching {
 
 /// What every technique works on. Its parts refer to one another, so it stays where it is made.
 struct Search {
-    explicit Search(const Occupancy& empty)
-        : cluster_index(empty.cluster_index()), cluster(empty.cluster()), plan(empty),
-          targets(cluster_index, plan, work), partial(cluster_index, plan, targets, work) {}
+    explicit Search(const Occupancy& empty_machine)
+        : empty(empty_machine), cluster_index(empty.cluster_index()), cluster(empty.cluster()),
+          plan(empty), targets(cluster_index, plan, work),
+          partial(cluster_index, plan, targets, work),
+          footprint(cluster_index, plan, partial, work) {}
     Search(const Search&) = delete;
     Search& operator=(const Search&) = delete;
 
@@ -42,9 +45,15 @@ struct Search {
         for (const Need& need : plan.needs(step))
             if (locations.total(need.type) < need.amount)
                 return false;
+        if (step.largest_share > locations.total(cluster_index.gpu_remainder) &&
+            locations.total(cluster_index.gpu) == 0)
+            return false;
+        if (step.takes_all != 0 && !partial.has_all_of(step.takes_all, locations))
+            return false;
         return !locations.is_held() && !locations.is_drained();
     }
 
+    const Occupancy& empty;
     const ClusterIndex& cluster_index;
     const Cluster& cluster;
     Policy policy = Policy::pack;
@@ -52,6 +61,7 @@ struct Search {
     Plan plan;
     Targets targets;
     PartialPlacement partial;
+    FootprintCounter footprint;
 };
 
 } // namespace allot::matching

@@ -2,11 +2,14 @@
 
 #include "matcher/search/bound.hpp"
 #include "matcher/search/exact/frontier.hpp"
+#include "matcher/search/limits/shortcuts.hpp"
 
 #include <utility>
 
 namespace allot::matching {
 namespace {
+
+constexpr std::uint64_t steps_of_easy_growth = 4096;
 
 /// The largest count that the request accepts and for which `fits(instances)`, given that its
 /// minimum does and that there is room for at most `room` instances.
@@ -23,49 +26,102 @@ Amount largest_count(const Step& step, Amount room, Fits fits) {
 
 } // namespace
 
-bool Solver::place_minimums(const Occupancy& occupancy) {
+bool Solver::place(const Occupancy& occupancy) {
+    const bool is_near = search_.footprint.zones(measure::near) != nullptr;
+    if (is_near && !search_.plan.has_ranges()) {
+        list_minimums();
+        bool placed = false;
+        search_.work.attempt([&] {
+            placed = Shortcuts(search_, greedy_, all_unplaced_, occupancy).place_in_fewest();
+        });
+        if (placed)
+            return true;
+    }
+    if (!place_minimums(occupancy))
+        return false;
+    const StepId next = search_.plan.has_ranges() ? grow_top_level_ranges() : search_.plan.size();
+    if (is_near)
+        use_fewer_zones();
+    if (next < search_.plan.size())
+        grow_other_ranges(next);
+    return true;
+}
+
+void Solver::list_minimums() {
     const Plan& plan = search_.plan;
     all_unplaced_.clear();
     for (const StepId step : plan.children(plan[Plan::top]))
         all_unplaced_.push_back({step, top_level, plan[step].count});
+}
 
+bool Solver::place_minimums(const Occupancy& occupancy) {
+    list_minimums();
     search_.partial.start(occupancy);
     Bound by_classes(search_, Bound::Detail::classes);
     if (!by_classes.totals_allow(all_unplaced_, everywhere))
         return false;
-    if (greedy_.place(all_unplaced_, everywhere))
+    if (search_.footprint.is_limited()) {
+        if (const auto placed = Shortcuts(search_, greedy_, all_unplaced_, occupancy).decide())
+            return *placed;
+    } else if (greedy_.place_first(all_unplaced_, everywhere)) {
         return true;
+    }
     search_.partial.start(occupancy);
     return by_classes.copies(Plan::top, everywhere) > 0 &&
            Bound(search_, Bound::Detail::parts).allows(all_unplaced_, everywhere) &&
            Exact(search_, greedy_).search(all_unplaced_, everywhere);
 }
 
-void Solver::grow_ranges() {
+/// Until a range inside some match has grown, the others are free to move out of the way. Returns
+/// the first such range.
+StepId Solver::grow_top_level_ranges() {
     const Plan& plan = search_.plan;
-    PartialPlacement& partial = search_.partial;
-
-    // Until a range inside some match has grown, the others are free to move out of the way.
     StepId id = Plan::top + 1;
     for (; id < plan.size() && (plan[id].parent == Plan::top || !plan[id].is_range); ++id)
         if (plan[id].is_range)
             grow_by_starting_over(id);
+    return id;
+}
 
+/// Asks for one zone fewer until that is refused. If the work runs out first, the best placement so
+/// far stands, since `near` must never cost a job its grant.
+void Solver::use_fewer_zones() {
+    FootprintCounter& footprint = search_.footprint;
+    if (footprint.now()[measure::near] <= 1)
+        return;
+    const Occupancy& occupancy = search_.partial.base();
+    const Footprint limit = footprint.limit();
+    PartialPlacement::Snapshot best;
+    search_.work.attempt([&] {
+        Footprint tighter = limit;
+        do {
+            best = search_.partial.save();
+            tighter[measure::near] = footprint.now()[measure::near] - 1;
+            footprint.set_limit(tighter);
+        } while (tighter[measure::near] > 0 && place_minimums(occupancy));
+    });
+    footprint.set_limit(limit);
+    search_.partial.restore(occupancy, std::move(best));
+}
+
+void Solver::grow_other_ranges(StepId first) {
+    const Plan& plan = search_.plan;
+    PartialPlacement& partial = search_.partial;
     Exact exact(search_, greedy_);
-    for (std::uint32_t depth = 0; id < plan.size(); ++id) {
+    for (StepId id = first; id < plan.size(); ++id) {
         const Step& step = plan[id];
         if (!step.is_range)
             continue;
-        if (step.whole_ancestors != depth)
-            partial.reopen(depth = step.whole_ancestors);
+        partial.reopen(step.whole_ancestors);
         if (step.parent == Plan::top)
             grow_in_place(id, top_level, everywhere, exact);
         const MatchId before = partial.matches().size();
-        search_.work.spend(before / 16);
+        search_.work.spend_on_placing(before / 16);
         for (MatchId parent = 0; parent < before; ++parent) {
             const Vertex vertex{partial.matches()[parent].location,
                                 partial.matches()[parent].begin};
-            if (partial.step_of(parent) == step.parent)
+            if (partial.step_of(parent) == step.parent &&
+                plan.at(step.stands_in_for != 0 ? step.stands_in_for : id, vertex) == id)
                 grow_in_place(id, parent, {vertex, step.is_outermost}, exact);
         }
     }
@@ -87,6 +143,7 @@ void Solver::grow_by_starting_over(StepId id) {
 
 void Solver::grow_in_place(StepId id, MatchId parent, Scope scope, Exact& exact) {
     const Step& step = search_.plan[id];
+    const Work::Mark before = search_.work.mark();
     const Amount room = Bound(search_, Bound::Detail::parts).room(id, scope).vertices;
     Amount placed = step.count;
     const auto add_up_to = [&](Amount count) {
@@ -103,6 +160,9 @@ void Solver::grow_in_place(StepId id, MatchId parent, Scope scope, Exact& exact)
     });
     if (count != placed)
         add_up_to(count);
+    // Every node of a wide job may have a range to grow, and that makes no one of them hard.
+    if (search_.work.mark() - before <= steps_of_easy_growth)
+        search_.work.forgive(before);
 }
 
 } // namespace allot::matching

@@ -13,14 +13,19 @@ class Solver {
 public:
     explicit Solver(Search& search) : search_(search), greedy_(search) {}
 
+    /// Places the plan over `occupancy` if that is possible: its minimums, then in few `near`
+    /// zones, and then with its ranges grown.
+    bool place(const Occupancy& occupancy);
+
     /// Starts a partial placement over `occupancy`, and places every minimum in it if that is
     /// possible.
     bool place_minimums(const Occupancy& occupancy);
 
-    /// Grows the ranges of a partial placement that has its minimums.
-    void grow_ranges();
-
 private:
+    void list_minimums();
+    StepId grow_top_level_ranges();
+    void use_fewer_zones();
+    void grow_other_ranges(StepId first);
     void grow_by_starting_over(StepId id);
     void grow_in_place(StepId id, MatchId parent, Scope scope, Exact& exact);
 

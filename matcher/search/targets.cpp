@@ -27,9 +27,14 @@ const bits::Word* Targets::on(StepId id, LocationId location) {
     if (step.lies_anywhere() || cluster_index_.cluster().kind_of(location).down ||
         !job_admits(location))
         return nullptr;
+    if (plan_.opens_nodes() && step.use != Use::drawn &&
+        !cluster_index_.cluster().is_host(location))
+        return nullptr;
     if (step.together != Together::below_lowest) {
         const LayoutTables& tables = cluster_index_.tables(location);
-        const bits::Word* of_type = tables.mask(step.is_slot() ? cluster_index_.node : step.type);
+        if (step.is_slot() && !is_host_for(step, location))
+            return nullptr;
+        const bits::Word* of_type = tables.mask(step.is_slot() ? tables.parts[0].type : step.type);
         if (of_type == nullptr || filter == nullptr)
             return of_type;
         if (step.is_slot() || step.is_node)
@@ -42,7 +47,7 @@ const bits::Word* Targets::on(StepId id, LocationId location) {
 }
 
 bool Targets::copy_lies_at(StepId slot, Vertex scope) {
-    if (plan_[slot].together == Together::in_node)
+    if (plan_[slot].together == Together::in_host)
         return on(slot, scope.location) != nullptr;
     return plan_[slot].lies_anywhere() || include(slot, scope);
 }
@@ -117,9 +122,18 @@ const bits::Word* Targets::work_out(const Step& step, LocationId location) {
     return mask != nullptr ? mask->data() : nullptr;
 }
 
+/// A node that lacks one of the types counts, so that a reason can say what it lacks.
+bool Targets::is_host_for(const Step& slot, LocationId location) const {
+    const LayoutTables::PartInfo& own = cluster_index_.tables(location).parts[0];
+    return own.type == cluster_index_.node ||
+           (includes(own.inside, slot.names) && cluster_index_.cluster().is_host(location));
+}
+
 bool Targets::is_of_its_sort(const Step& step, Vertex vertex) const {
+    if (!step.is_slot())
+        return cluster_index_.type_of(vertex) == step.type;
     if (step.together != Together::below_lowest)
-        return cluster_index_.type_of(vertex) == (step.is_slot() ? cluster_index_.node : step.type);
+        return vertex.part == 0 && is_host_for(step, vertex.location);
     const TypeSet types = step.names;
     if (!includes(cluster_index_.inside(vertex), types))
         return false;

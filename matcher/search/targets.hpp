@@ -40,6 +40,7 @@ public:
     std::span<const LocationId> atypical(StepId step);
 
 private:
+    bool is_host_for(const Step& slot, LocationId location) const;
     std::uint64_t key_of(StepId step, const Filter* filter, LocationId location) const;
     const bits::Word* work_out(const Step& step, LocationId location);
 

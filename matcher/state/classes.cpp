@@ -35,7 +35,7 @@ void count_in(std::vector<Amount>& entries, ClassId id, Amount change) {
 } // namespace
 
 ClassIndex::ClassIndex(std::shared_ptr<const ClusterIndex> cluster_index)
-    : cluster_index_(std::move(cluster_index)), types_(cluster_index_->cluster().types().size()),
+    : cluster_index_(std::move(cluster_index)), types_(cluster_index_->gpu_remainder + 1),
       classes_(2),
       buckets_(std::bit_ceil(cluster_index_->cluster().locations().size()), end_of_chain),
       partly_used_(cluster_index_->cluster().kinds().size(), {.free = std::vector<Amount>(types_)}),
@@ -78,6 +78,8 @@ bool ClassIndex::update(LocationId location, LoadView load, bool drained) {
         const TypeId type = std::countr_zero(types);
         key_[own_at + type] = load.free_in(type, 1, tables.size());
     }
+    if (const bits::Word* gpus = closed ? nullptr : tables.mask(cluster_index_->gpu))
+        key_[own_at + cluster_index_->gpu_remainder] = load.largest_remainder(gpus);
     return file(location, load);
 }
 
@@ -154,7 +156,8 @@ ClassId ClassIndex::find_or_add() {
         count_free_in_partly_used(added, 1);
     else if (level_of(added) == hosts)
         not_partly_used_.insert({added.rank_, id});
-
+    if (added.total(cluster_index_->gpu_remainder) > 0 && level_of(added) == hosts)
+        with_gpu_remainder_.insert({added.rank_, id});
     return id;
 }
 
@@ -170,7 +173,7 @@ void ClassIndex::remove(ClassId id) {
         count_free_in_partly_used(emptied, -1);
     else
         not_partly_used_.erase({emptied.rank_, id});
-
+    with_gpu_remainder_.erase({emptied.rank_, id});
     spare_.push_back(id);
 }
 

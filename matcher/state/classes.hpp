@@ -88,7 +88,9 @@ public:
     /// By kind. With the few other classes of hosts, they account for every host.
     const std::vector<PartlyUsedHosts>& partly_used() const { return partly_used_; }
     const List& not_partly_used() const { return not_partly_used_; }
-    /// The most that any one host of the partly used hosts has free.
+    /// The classes of hosts on which part of a GPU is left.
+    const List& with_gpu_remainder() const { return with_gpu_remainder_; }
+    /// The most that any one partly used host has free.
     Amount most_in_partly_used(TypeId type) const {
         return free_in_partly_used_[type].empty() ? 0 : free_in_partly_used_[type].rbegin()->first;
     }
@@ -121,7 +123,7 @@ private:
     void move_in_census(LocationId group, ClassId before, ClassId after);
 
     std::shared_ptr<const ClusterIndex> cluster_index_;
-    std::size_t types_;
+    std::size_t types_; ///< and one more, for ClusterIndex::gpu_remainder
     std::vector<LocationClass> classes_;
     std::vector<ClassId> spare_;
     /// Chains of classes, by the hash of their keys. There are never more classes than locations,
@@ -130,8 +132,8 @@ private:
     std::array<List, 2> lists_;
     std::vector<PartlyUsedHosts> partly_used_;
     List not_partly_used_;
-    /// By type: each amount that some class of the partly used hosts has free, and how many classes
-    /// have it.
+    List with_gpu_remainder_;
+    /// By type: each amount that a class of partly used hosts has free, and how many classes do.
     std::vector<std::map<Amount, int>> free_in_partly_used_;
 
     std::vector<ClassId> class_of_;

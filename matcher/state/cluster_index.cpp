@@ -1,9 +1,11 @@
 #include "matcher/state/cluster_index.hpp"
 
+#include "matcher/jobspec/jobspec.hpp"
 #include "matcher/state/amounts.hpp"
 
 #include <algorithm>
 #include <array>
+#include <functional>
 #include <map>
 
 namespace allot {
@@ -23,14 +25,21 @@ LayoutTables dissect(const Cluster& cluster, const Layout& layout) {
     tables.words = bits::words_for(layout.parts.size());
     tables.masks.resize(cluster.types().size() * tables.words);
     tables.found_in.resize(cluster.types().size());
+    tables.capacity.resize(cluster.types().size());
     for (const Part& part : layout.parts) {
         const PartId id = tables.parts.size();
         tables.parts.push_back({part.type, part.parent, part.end, tables.pools, 1, part.size});
-        if (cluster.types()[part.type].is_pool()) {
+        const bool is_pool = cluster.types()[part.type].is_pool();
+        if (is_pool) {
             tables.pool_types |= set_of(part.type);
+            ++tables.pools;
+        } else if (part.type == cluster.known().gpu) {
+            tables.parts.back().size = whole_gpu;
             ++tables.pools;
         }
         if (!part.down) {
+            tables.capacity[part.type] =
+                capped_sum(tables.capacity[part.type], is_pool ? part.size : 1);
             tables.types |= set_of(part.type);
             bits::set(&tables.masks[part.type * tables.words], id);
         }
@@ -63,7 +72,8 @@ Amount capacity(const LayoutTables& tables, TypeId type) {
 
 ClusterIndex::ClusterIndex(std::shared_ptr<const Cluster> cluster)
     : node(cluster->known().node), core(cluster->known().core), gpu(cluster->known().gpu),
-      cluster_(std::move(cluster)) {
+      gpu_remainder(cluster->types().size()), cluster_(std::move(cluster)),
+      found_in_(cluster_->types().size()), least_in_host_(found_in_.size(), plenty) {
     for (const Layout& layout : cluster_->layouts())
         tables_.push_back(dissect(*cluster_, layout));
     survey_kinds();
@@ -81,8 +91,15 @@ void ClusterIndex::survey_kinds() {
         location_types_ |= set_of(type);
         if (kinds_.size() != cluster_->location(0).kind)
             (kind.host ? host_types_ : group_types_) |= tables.types;
-        if (type == node && std::ranges::count(node_contents_, inside) == 0)
-            node_contents_.push_back(inside);
+        if (!kind.host)
+            off_hosts_ |= set_of(type) | tables.parts[0].inside;
+        else if (std::ranges::count(host_contents_, inside) == 0)
+            host_contents_.push_back(inside);
+        for (TypeId had = 0; kind.host && !kind.down && had < least_in_host_.size(); ++had)
+            if (tables.capacity[had] > 0)
+                least_in_host_[had] = std::min(least_in_host_[had], tables.capacity[had]);
+        found_in_[type] |= inside;
+        std::ranges::transform(found_in_, tables.found_in, found_in_.begin(), std::bit_or{});
         kinds_.push_back({kind.layout, inside});
     }
 }
@@ -114,8 +131,36 @@ TypeSet ClusterIndex::inside(Vertex vertex) const {
                             : tables(vertex.location).parts[vertex.part].inside;
 }
 
-bool ClusterIndex::some_node_holds(TypeSet types) const {
-    return std::ranges::any_of(node_contents_, [=](TypeSet held) { return includes(held, types); });
+bool ClusterIndex::some_host_holds(TypeSet types) const {
+    return std::ranges::any_of(host_contents_, [=](TypeSet held) { return includes(held, types); });
+}
+
+bool ClusterIndex::host_holds(Vertex vertex, TypeSet types) const {
+    return (vertex.part == 0 || cluster_->is_host(vertex.location)) &&
+           host_in_kind_holds(cluster_->location(vertex.location).kind, types);
+}
+
+bool ClusterIndex::host_in_kind_holds(KindId id, TypeSet types) const {
+    const Kind& kind = cluster_->kinds()[id];
+    return includes(inside_kind(id), types) &&
+           (kind.host || std::ranges::any_of(kind.children, [&](KindId child) {
+                return host_in_kind_holds(child, types);
+            }));
+}
+
+bool ClusterIndex::holds_only_across_hosts(TypeSet among, TypeSet types) const {
+    const auto holds = [&](const LayoutTables::PartInfo& part) {
+        return includes(among, set_of(part.type)) && includes(part.inside, types);
+    };
+    for (KindId id = 0; id < kinds_.size(); ++id) {
+        if (cluster_->kinds()[id].host || !includes(inside_kind(id), types))
+            continue;
+        const std::span parts = tables_of_kind(id).parts;
+        if (std::ranges::any_of(parts.subspan(1), holds) ||
+            (includes(among, set_of(parts[0].type)) && !host_in_kind_holds(id, types)))
+            return true;
+    }
+    return false;
 }
 
 } // namespace allot

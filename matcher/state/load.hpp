@@ -3,6 +3,7 @@
 #include "matcher/state/bits.hpp"
 #include "matcher/state/cluster_index.hpp"
 
+#include <algorithm>
 #include <span>
 
 namespace allot {
@@ -11,7 +12,7 @@ namespace allot {
 ///
 /// A part is *held* if it lies in a vertex that is held whole. It is *used* if it is held, shared,
 /// drawn from, or has a used part inside. So one bit tells whether it can be shared, and one
-/// whether it can be taken whole.
+/// whether it can be taken whole. Shares are drawn from a GPU as if it were a pool.
 class LoadView {
 public:
     LoadView(const LayoutTables& tables, const bits::Word* words)
@@ -43,6 +44,16 @@ public:
         while (pool < end && drawn(pool) >= tables_.parts[pool].size)
             pool = bits::next(mask, held(), pool + 1, end);
         return pool;
+    }
+
+    /// The most that is left of any one part of `mask` that is in use.
+    Amount largest_remainder(const bits::Word* mask) const {
+        Amount largest = 0;
+        bits::for_each(mask, held(), 1, tables_.size(), [&](PartId part) {
+            if (is_used(part))
+                largest = std::max(largest, left(part));
+        });
+        return largest;
     }
 
     /// Unused parts of a type in [begin, end), or what is left in its pools there.

@@ -34,7 +34,8 @@ void add_free_part(LoadView load, const Hold& wanted, std::vector<Hold>& holds) 
         const bool takes_subtree = whole && !load.is_used(part);
         if (takes_subtree) {
             holds.push_back({wanted.location, part, info.end, Use::whole});
-        } else if ((load.tables().pool_types & set_of(info.type)) != 0) {
+        } else if ((load.tables().pool_types & set_of(info.type)) != 0 ||
+                   (info.size > 0 && wanted.use != Use::shared)) {
             if (const Amount amount = std::min(load.left(part), whole ? plenty : wanted.amount))
                 holds.push_back({wanted.location, part, info.end, Use::drawn, amount});
         } else if (!load.is_held(part)) {
@@ -112,7 +113,8 @@ void Occupancy::take(const Hold& hold) {
 void Occupancy::give_back(const Hold& hold) {
     Load location = edit(hold.location);
     const auto is_shared = [&](PartId part) {
-        return sharers_.contains(key_of(hold.location, part));
+        return sharers_.contains(key_of(hold.location, part)) ||
+               (location.tables().parts[part].size > 0 && location.drawn(part) > 0);
     };
     if (hold.use == Use::whole) {
         location.let_go(hold.begin, hold.end);

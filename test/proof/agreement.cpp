@@ -47,9 +47,10 @@ void compare_one_request(Dice& dice, Scenario& scenario, Trial& trial, Tally& ta
     Step& step = scenario.steps.emplace_back();
     step.job = static_cast<int>(scenario.steps.size());
     step.jobspec = random_jobspec(dice, scenario.tree);
+    step.most = random_most(dice, scenario.tree);
     try {
         const bool tight =
-            dice.percent(65) && tighten(dice, scenario.tree, trial.load(), step.jobspec);
+            dice.percent(65) && tighten(dice, scenario.tree, trial.load(), step.most, step.jobspec);
         step.shuffled = step.jobspec;
         shuffle_siblings(dice, step.shuffled.resources);
         ++tally.verdicts[trial.allocate(step)];

@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
 
 namespace allot::proof {
 namespace {
@@ -14,7 +15,7 @@ struct Broken : std::runtime_error {
 };
 
 Use use_for(const Need& need) {
-    constexpr Use by_kind[] = {Use::shared, Use::whole, Use::drawn, Use::slot};
+    constexpr Use by_kind[] = {Use::shared, Use::whole, Use::drawn, Use::slot, Use::drawn};
     return by_kind[static_cast<int>(need.kind)];
 }
 
@@ -30,8 +31,12 @@ const Need* first_range(const std::vector<Need>& needs) {
 
 class Checker {
 public:
-    Checker(const Tree& tree, const Load& load, const Picks& picks)
-        : tree_(tree), load_(load), picks_(picks) {}
+    Checker(const Tree& tree, const Load& load, const Limits& limits, const Picks& picks)
+        : tree_(tree), load_(load), limits_(limits), picks_(picks) {
+        for (const Pick& pick : picks)
+            if (pick.use != Use::slot)
+                touched_ |= touched_by(tree, pick.vertex, pick.use == Use::whole);
+    }
 
     void check(const Choice& job) {
         check_list(job, outside, outside);
@@ -39,6 +44,13 @@ public:
             if (picks_[pick].use != Use::slot)
                 check_against_others(pick);
         check_pools();
+        if (const char* limit = limits_.broken_by(touched_))
+            throw Broken(limit);
+        if (uneven_excess_ != 0)
+            throw Broken("an uneven spread has the wrong total");
+        for (const auto& [host, parts] : parts_of_all_)
+            check_all_is_divided(host, parts);
+        check_near(job);
         for (const Range& range : ranges_)
             check_cannot_grow(range);
         check_first_range(job);
@@ -83,6 +95,8 @@ private:
                 continue;
             }
             check_vertex(*need, at, scope);
+            if (need->request->nearest)
+                check_nearest(*need, at);
             if (pick.use != Use::drawn) {
                 require(!siblings[pick.vertex], "rule 4, matched twice in one list", at);
                 siblings.set(pick.vertex);
@@ -98,6 +112,8 @@ private:
         require(tree_.below(scope)[pick.vertex], "rule 1, outside the enclosing match", at);
         require(need.suitable[pick.vertex], "rule 8, down or ruled out", at);
         require(pick.use != Use::drawn || pick.amount > 0, "rule 2, nothing drawn", at);
+        require(need.kind != Need::Kind::share || pick.amount == need.request->share,
+                "a share is split", at);
         check_list(need.with, at, pick.vertex);
     }
 
@@ -117,8 +133,19 @@ private:
     }
 
     void check_total(const Need& need, std::int64_t total, int parent, int scope) {
-        const std::int64_t count = total / need.scale;
-        if (total % need.scale != 0 || !accepts(need.request->count, count))
+        if (need.request->takes_all && total >= need.scale) {
+            parts_of_all_[tree_.location_of(picks_[parent].vertex)].push_back(total);
+            return;
+        }
+        if (need.is_spread_unevenly && total >= 1) {
+            uneven_excess_ += total - need.count;
+            is_uneven_ = true;
+            return;
+        }
+        const std::int64_t scale =
+            need.kind == Need::Kind::share ? need.request->share : need.scale;
+        const std::int64_t count = total / scale;
+        if (total % scale != 0 || !accepts(need.request->count, count))
             throw Broken(fmt::format("rule {}, the wrong count: {} of {} below '{}'",
                                      need.kind == Need::Kind::pool ? 2 : 1, total,
                                      need.request->type, tree_.path(scope)));
@@ -150,13 +177,76 @@ private:
             if (pick.use != Use::drawn)
                 continue;
             drawn[pick.vertex] += pick.amount;
-            require(drawn[pick.vertex] <= tree_.capacity(pick.vertex), "rule 2, overdrawn", at);
+            const bool is_gpu = tree_[pick.vertex].type == "gpu";
+            require(drawn[pick.vertex] <= (is_gpu ? whole_gpu : tree_.capacity(pick.vertex)),
+                    "rule 2, overdrawn", at);
         }
+    }
+
+    /// What the job holds whole, apart from the vertices that a pick lies in.
+    Set whole_beside(int at) const {
+        Set whole;
+        for (int other = 0; other < size(); ++other)
+            if (picks_[other].use == Use::whole && !descends(at, other))
+                whole |= tree_.subtree(picks_[other].vertex);
+        return whole;
+    }
+
+    void check_all_is_divided(int host, const std::vector<std::int64_t>& parts) const {
+        if (std::ranges::max(parts) - std::ranges::min(parts) > scale_of("MiB"))
+            throw Broken("all of a pool is divided unequally: " + tree_.path(host));
+        Load job;
+        for (const Pick& pick : picks_)
+            if (pick.vertex != host)
+                add_to_load(tree_, pick, job);
+        for (const int pool : members(tree_.of_type("memory") & tree_.below(host) & ~job.whole))
+            if (!tree_.is_down(pool) && job.drawn[pool] != tree_.capacity(pool))
+                throw Broken("some of a pool is left by a request for all: " + tree_.path(pool));
+    }
+
+    std::size_t distance(int from, int to) const {
+        while (!tree_.subtree(from)[to])
+            from = tree_[from].parent;
+        return tree_.subtree(from).count();
+    }
+
+    /// No device that the slot could have instead is nearer to every one of its GPUs or cores.
+    void check_nearest(const Need& need, int at) const {
+        const Pick& device = picks_[at];
+        Set siblings;
+        for (const Pick& pick : picks_)
+            if (pick.parent == device.parent && pick.use != Use::slot)
+                siblings.set(pick.vertex);
+        const Set gpus = siblings & tree_.of_type("gpu");
+        const Set users = gpus.any() ? gpus : siblings & tree_.of_type("core");
+        std::vector<int> others =
+            members(need.suitable & tree_.below(picks_[device.parent].vertex) & ~siblings &
+                    ~load_.whole & ~whole_beside(at));
+        std::erase_if(others, [&](int other) {
+            return !limits_.allow(touched_ | touched_by(tree_, other, false));
+        });
+        const auto is_nearest_to = [&](int user) {
+            return std::ranges::none_of(others, [&](int other) {
+                return distance(user, other) < distance(user, device.vertex);
+            });
+        };
+        require(std::ranges::any_of(members(users), is_nearest_to), "a nearer device is free", at);
+    }
+
+    /// Ranges may grow into further zones, so only a job without any is held to the least.
+    void check_near(const Choice& job) const {
+        const int count = limits_.near_count(touched_);
+        if (count < 2 || first_range(job) != nullptr)
+            return;
+        const std::vector<Choice> spreads =
+            is_uneven_ ? uneven_choices_of(job) : std::vector<Choice>{job};
+        if (first_that_fits(tree_, load_, limits_.nearer_than(count), spreads) != nullptr)
+            throw Broken(fmt::format("near, fewer zones would do: {} are used", count));
     }
 
     void check_cannot_grow(const Range& range) const {
         Load load = load_;
-        Start start{range.scope};
+        Start start{.scope = range.scope, .touched = touched_};
         for (int at = 0; at < size(); ++at) {
             const Pick& pick = picks_[at];
             if (pick.use == Use::slot || descends(range.parent, at))
@@ -164,12 +254,12 @@ private:
             add_to_load(tree_, pick, load);
             if (tree_[pick.vertex].type == "node")
                 start.nodes.set(pick.vertex);
-            if (pick.parent == range.parent)
+            if (pick.parent == range.parent && pick.use != Use::drawn)
                 start.siblings.set(pick.vertex);
         }
         std::vector<Need> more{*range.need};
         more.front().count = range.next - range.count;
-        if (fits(tree_, load, more, start))
+        if (fits(tree_, load, limits_, more, start))
             throw Broken(fmt::format("rule 7, room to grow: {} from {} to {} below '{}'",
                                      range.need->request->type, range.count, range.next,
                                      tree_.path(range.scope)));
@@ -182,22 +272,28 @@ private:
             return;
         Choice larger = job;
         larger[range->need - job.data()].count = range->next;
-        if (fits(tree_, load_, larger))
+        if (fits(tree_, load_, limits_, larger))
             throw Broken(fmt::format("rule 7, another placement has more: {} from {} to {}",
                                      range->need->request->type, range->count, range->next));
     }
 
     const Tree& tree_;
     const Load& load_;
+    const Limits& limits_;
     const Picks& picks_;
+    Set touched_;
+    bool is_uneven_ = false;
+    std::int64_t uneven_excess_ = 0;
+    std::map<int, std::vector<std::int64_t>> parts_of_all_; ///< by host
     std::vector<Range> ranges_;
 };
 
 } // namespace
 
-std::string broken_rule(const Tree& tree, const Load& load, const Choice& job, const Picks& picks) {
+std::string broken_rule(const Tree& tree, const Load& load, const Limits& limits, const Choice& job,
+                        const Picks& picks) {
     try {
-        Checker(tree, load, picks).check(job);
+        Checker(tree, load, limits, picks).check(job);
         return "";
     } catch (const Broken& broken) {
         return broken.what();

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "matcher/state/placement.hpp"
+#include "test/proof/limits.hpp"
 #include "test/proof/rules.hpp"
 
 namespace allot::proof {
@@ -18,7 +19,8 @@ struct Pick {
 using Picks = std::vector<Pick>;
 
 /// The first rule that `picks` breaks as a grant of `job` beside `load`; empty if it breaks none.
-std::string broken_rule(const Tree& tree, const Load& load, const Choice& job, const Picks& picks);
+std::string broken_rule(const Tree& tree, const Load& load, const Limits& limits, const Choice& job,
+                        const Picks& picks);
 
 void add_to_load(const Tree& tree, const Pick& pick, Load& load);
 

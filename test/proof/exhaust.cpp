@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <utility>
 
 // Plain backtracking, with no bound and no heuristic. It passes over a placement only if swapping
 // two like things in it gives one that comes earlier: the vertices of one count, the copies of one
@@ -35,13 +36,16 @@ struct Taken {
     Set whole;
     Set used;
     Set nodes;
-    Set seen; ///< used, or chosen to hold a copy
+    Set seen;    ///< used, or chosen to hold a copy
+    Set touched; ///< by the job, apart from the pools that it draws on
 };
 
 class ExhaustiveSearch {
 public:
-    ExhaustiveSearch(const Tree& tree, const Load& load, const std::vector<Need>& needs)
-        : tree_(tree), load_(load), nodes_(tree.of_type("node")), twin_(tree.size(), outside) {
+    ExhaustiveSearch(const Tree& tree, const Load& load, const Limits& limits,
+                     const std::vector<Need>& needs)
+        : tree_(tree), load_(load), limits_(limits), shares_(load.drawn),
+          nodes_(tree.of_type("node")), twin_(tree.size(), outside) {
         find_twins(needs);
     }
 
@@ -50,15 +54,18 @@ public:
         if (start.scope != outside)
             seen.set(start.scope);
         return solve({&needs, start.scope, nullptr, start.siblings},
-                     {load_.whole, load_.used, start.nodes, seen});
+                     {load_.whole, load_.used, start.nodes, seen | start.touched, start.touched});
     }
 
 private:
     bool solve(Agenda agenda, const Taken& taken) {
         if (++steps_ > step_limit)
             throw TooLarge();
+        if (!limits_.allow(taken.touched))
+            return false;
         if (agenda.at == agenda.needs->size())
-            return agenda.then != nullptr ? solve(*agenda.then, taken) : can_draw(taken);
+            return agenda.then != nullptr ? solve(*agenda.then, taken)
+                                          : can_draw_within_limits(taken);
         const Need& need = (*agenda.needs)[agenda.at];
         if (agenda.done == need.count)
             return solve({agenda.needs, agenda.scope, agenda.then, agenda.siblings, agenda.at + 1},
@@ -66,11 +73,16 @@ private:
         if (need.kind == Need::Kind::pool)
             return try_pools(need, agenda, taken);
         ++agenda.done;
+        if (need.kind == Need::Kind::share)
+            return try_shares(need, agenda, taken);
         return need.kind == Need::Kind::slot ? try_places(need, agenda, taken)
                                              : try_vertices(need, agenda, taken);
     }
 
     bool try_pools(const Need& need, Agenda agenda, const Taken& taken) {
+        if (need.request->takes_all &&
+            (need.suitable & tree_.below(tree_.location_of(agenda.scope)) & load_.used).any())
+            return false;
         agenda.done = need.count;
         demands_.push_back(
             {need.suitable & tree_.below(agenda.scope) & ~load_.drained, need.count * need.scale});
@@ -108,7 +120,22 @@ private:
         return false;
     }
 
+    bool try_shares(const Need& need, const Agenda& agenda, const Taken& taken) {
+        const Set barred = taken.whole | load_.drained;
+        for (const int gpu : members(need.suitable & tree_.below(agenda.scope) & ~barred)) {
+            if (shares_[gpu] + need.request->share > whole_gpu || repeats_a_twin(gpu, taken))
+                continue;
+            shares_[gpu] += need.request->share;
+            const bool solved = share(need, gpu, agenda, taken);
+            shares_[gpu] -= need.request->share;
+            if (solved)
+                return true;
+        }
+        return false;
+    }
+
     bool share(const Need& need, int vertex, const Agenda& rest, Taken taken) {
+        taken.touched |= touched_by(tree_, vertex, false);
         taken.used.set(vertex);
         taken.seen.set(vertex);
         taken.nodes[vertex] = nodes_[vertex];
@@ -119,6 +146,7 @@ private:
         const Set all = tree_.subtree(vertex);
         if ((all & (taken.used | load_.drained)).any() || !fits_alone(need, vertex))
             return false;
+        taken.touched |= touched_by(tree_, vertex, true);
         taken.whole |= all;
         taken.used |= all;
         taken.seen |= all;
@@ -133,10 +161,33 @@ private:
         if (is_new) {
             std::vector<Demand> outer;
             outer.swap(demands_);
+            Limits limits = std::exchange(limits_, {});
             known->second = solve({&need.with, vertex}, {.seen = Set().set(vertex)});
+            limits_ = std::move(limits);
             outer.swap(demands_);
         }
         return known->second;
+    }
+
+    /// Tries with and without each pool that would make the job touch more.
+    bool can_draw_within_limits(Taken taken) {
+        if (++steps_ > step_limit)
+            throw TooLarge();
+        if (!limits_.allow(taken.touched) || !can_draw(taken))
+            return false;
+        Set open;
+        for (const Demand& demand : demands_)
+            open |= demand.pools & ~taken.whole & ~taken.touched;
+        Set with_all = taken.touched;
+        for (const int pool : members(open))
+            with_all |= touched_by(tree_, pool, false);
+        if (limits_.allow(with_all))
+            return true;
+        const int pool = members(open).front();
+        Taken without = taken;
+        without.whole.set(pool);
+        taken.touched |= touched_by(tree_, pool, false);
+        return can_draw_within_limits(taken) || can_draw_within_limits(without);
     }
 
     /// Hall's theorem: the demands can be met unless some of them together want more than is left
@@ -185,6 +236,8 @@ private:
         note_suitability(needs, looks);
         for (int vertex = tree_.size() - 1; vertex > 0; --vertex) {
             looks[vertex] += tree_[vertex].type + std::to_string(tree_[vertex].size);
+            looks[vertex] += limits_.own_hosts()[vertex] ? 'o' : '-';
+            looks[vertex] += tree_[vertex].down ? 'd' : '-';
             looks[tree_[vertex].parent] += "(" + looks[vertex] + ")";
         }
         for (int vertex = 1; vertex < tree_.size(); ++vertex)
@@ -195,6 +248,8 @@ private:
 
     const Tree& tree_;
     const Load& load_;
+    Limits limits_;
+    std::vector<std::int64_t> shares_; ///< of each GPU, by this job and the others
     Set nodes_;
     std::vector<int> twin_; ///< the nearest earlier sibling that looks the same to every need
     std::vector<Demand> demands_;
@@ -204,14 +259,15 @@ private:
 
 } // namespace
 
-bool fits(const Tree& tree, const Load& load, const std::vector<Need>& needs, const Start& start) {
-    return ExhaustiveSearch(tree, load, needs).run(needs, start);
+bool fits(const Tree& tree, const Load& load, const Limits& limits, const std::vector<Need>& needs,
+          const Start& start) {
+    return ExhaustiveSearch(tree, load, limits, needs).run(needs, start);
 }
 
-const Choice* first_that_fits(const Tree& tree, const Load& load,
+const Choice* first_that_fits(const Tree& tree, const Load& load, const Limits& limits,
                               const std::vector<Choice>& choices) {
     for (const Choice& choice : choices)
-        if (fits(tree, load, choice))
+        if (fits(tree, load, limits, choice))
             return &choice;
     return nullptr;
 }

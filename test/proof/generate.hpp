@@ -1,5 +1,6 @@
 #pragma once
 
+#include "test/proof/limits.hpp"
 #include "test/proof/rules.hpp"
 
 #include <random>
@@ -28,9 +29,17 @@ Tree random_tree(Dice& dice);
 /// A job of any shape, mostly of what the tree has.
 Jobspec random_jobspec(Dice& dice, const Tree& tree);
 
+/// Slots as the command line asks for them: with shares, all memory, NICs or an uneven spread.
+std::vector<Request> random_hardware(Dice& dice, const Tree& tree);
+Amount random_share(Dice& dice);
+
+/// Often nothing. Else one or more of `within`, `spread` and `near`.
+void add_locality(Dice& dice, const Tree& tree, Jobspec& jobspec);
+Most random_most(Dice& dice, const Tree& tree);
+
 /// Raises counts until the job only just fits beside `load`, or only just fails to. Returns whether
 /// it is now at that edge. Throws TooLarge.
-bool tighten(Dice& dice, const Tree& tree, const Load& load, Jobspec& jobspec);
+bool tighten(Dice& dice, const Tree& tree, const Load& load, const Most& most, Jobspec& jobspec);
 
 void shuffle_siblings(Dice& dice, std::vector<Request>& requests);
 

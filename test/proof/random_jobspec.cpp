@@ -29,9 +29,13 @@ public:
     Writer(Dice& dice, const Tree& tree) : dice_(dice), tree_(tree) {}
 
     Jobspec write() {
-        Jobspec jobspec{.resources = dice_.percent(15) ? packing() : list(outside, 0)};
+        const int family = dice_.between(1, 100);
+        Jobspec jobspec{.resources = family <= 12   ? packing()
+                                     : family <= 27 ? random_hardware(dice_, tree_)
+                                                    : list(outside, 0)};
         if (dice_.percent(12))
             jobspec.constraints = constraint(dice_.one_of(members(tree_.hosts())), 0);
+        add_locality(dice_, tree_, jobspec);
         return jobspec;
     }
 
@@ -100,6 +104,11 @@ private:
             request.ids.add(std::max(0, spot.id - dice_.between(0, 1)), spot.id + 1);
         if (dice_.percent(overrides_))
             request.exclusive = dice_.percent(slots_around > 0 ? 15 : 50);
+        if (spot.type == "gpu" && dice_.percent(shares_)) {
+            request.share = random_share(dice_);
+            request.exclusive.reset();
+            return request;
+        }
         if (!spot.unit.empty()) {
             if (spot.unit == "GiB" && dice_.percent(30))
                 request.unit = dice_.one_of<std::string>({"GB", "GiB", "MB", "MiB"});
@@ -145,6 +154,9 @@ private:
                 joined.operands.push_back(constraint(example, depth + 1));
             return joined;
         }
+        if (form == 4)
+            return comparison("gen", dice_.one_of<std::string>({"<", "<=", ">", ">="}),
+                              dice_.percent(50) ? "1" : "2");
         const std::vector<std::string>& own = tree_[example].properties;
         if (form <= 8 && (!own.empty() || dice_.percent(20)))
             return {.op = Op::properties,
@@ -170,6 +182,7 @@ private:
     int alternatives_ = dice_.percent(15) ? 40 : 0;
     int constraints_ = dice_.percent(35) ? 35 : 0;
     int overrides_ = dice_.percent(50) ? 45 : 0;
+    int shares_ = dice_.percent(40) ? 60 : 0;
     int ranges_ = dice_.percent(25) ? 35 : 0;
 };
 
@@ -179,14 +192,18 @@ Jobspec random_jobspec(Dice& dice, const Tree& tree) {
     return Writer(dice, tree).write();
 }
 
-bool tighten(Dice& dice, const Tree& tree, const Load& load, Jobspec& jobspec) {
+bool tighten(Dice& dice, const Tree& tree, const Load& load, const Most& most, Jobspec& jobspec) {
+    const Limits limits(tree, jobspec, most);
     const auto job_fits = [&] {
-        return first_that_fits(tree, load, choices_of(tree, jobspec)) != nullptr;
+        return first_that_fits(tree, load, limits, choices_of(tree, jobspec)) != nullptr;
     };
-    if (!job_fits())
+    // Requests that are spread unevenly must stay alike.
+    if (std::ranges::any_of(all_requests(jobspec.resources), &Request::uneven) || !job_fits())
         return false;
     std::vector<Request*> growing = all_requests(jobspec.resources);
-    std::erase_if(growing, [](const Request* one) { return one->count.max > one->count.min; });
+    std::erase_if(growing, [](const Request* one) {
+        return one->count.is_range() || one->share > 0 || one->takes_all;
+    });
     for (int failures_left = dice.between(1, 4); !growing.empty();) {
         Request* request = dice.one_of(growing);
         const Count before = request->count;

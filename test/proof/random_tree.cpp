@@ -77,6 +77,8 @@ private:
             add_cores(parent, dice_.between(1, depth == 0 ? 5 : 3));
         for (int left = 2; left > 0 && dice_.percent(divided ? gpus_ / 3 : gpus_); --left)
             add(parent, "gpu");
+        for (int left = 2; left > 0 && dice_.percent(nics_); --left)
+            add(parent, "nic");
         maybe_pool(divided ? memory_ / 4 : memory_, parent, "memory", "GiB");
     }
 
@@ -132,6 +134,7 @@ private:
     int nested_ = feature(30, 60);
     int gpus_ = feature(70, 55);
     int memory_ = feature(60, 85);
+    int nics_ = feature(25, 45);
     int chassis_ = feature(25, 50);
     int rabbits_ = feature(45, 80);
     int storage_nodes_ = feature(20, 30);

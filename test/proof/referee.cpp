@@ -128,8 +128,8 @@ TEST_ROWS(checker_tells_a_doctored_placement_from_a_valid_one, std::size(doctore
     const Load load = load_of(tree, one.others);
     const Jobspec jobspec = job_of(one.resources);
     const Choice job = choices_of(tree, jobspec).front();
-    ASSERT_TEXT(broken_rule(tree, load, job, one.valid), "");
-    ASSERT_CONTAINS(broken_rule(tree, load, job, one.doctored), one.complaint);
+    ASSERT_TEXT(broken_rule(tree, load, {}, job, one.valid), "");
+    ASSERT_CONTAINS(broken_rule(tree, load, {}, job, one.doctored), one.complaint);
 }
 
 TEST(checker_rejects_a_rack_with_a_drained_host) {
@@ -137,8 +137,8 @@ TEST(checker_rejects_a_rack_with_a_drained_host) {
     const Jobspec jobspec = job_of("{type: rack, count: 1}");
     const Choice job = choices_of(tree, jobspec).front();
     const Load load{.drained = tree.subtree(n1)};
-    ASSERT_TEXT(broken_rule(tree, load, job, {whole(r1)}), "");
-    ASSERT_CONTAINS(broken_rule(tree, load, job, {whole(r0)}), "drained");
+    ASSERT_TEXT(broken_rule(tree, load, {}, job, {whole(r1)}), "");
+    ASSERT_CONTAINS(broken_rule(tree, load, {}, job, {whole(r0)}), "drained");
 }
 
 /// The job fits with `most` between its two halves, and not with one more.
@@ -167,7 +167,7 @@ TEST_ROWS(search_finds_the_edge, std::size(edges)) {
     for (const int count : {edge.most, edge.most + 1}) {
         const Jobspec jobspec = job_of(edge.before + std::to_string(count) + edge.after);
         const Choice job = choices_of(tree, jobspec).front();
-        ck_assert_int_eq(fits(tree, load_of(tree, edge.others), job), count == edge.most);
+        ck_assert_int_eq(fits(tree, load_of(tree, edge.others), {}, job), count == edge.most);
     }
 }
 

@@ -1,6 +1,6 @@
 #include "test/proof/report.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 
@@ -57,9 +57,12 @@ std::vector<std::vector<Request>> simpler_lists(const std::vector<Request>& list
 std::vector<Jobspec> simpler_jobspecs(const Jobspec& jobspec) {
     std::vector<Jobspec> jobspecs;
     if (!jobspec.constraints.always_holds())
-        jobspecs.push_back({.resources = jobspec.resources});
+        jobspecs.emplace_back(jobspec).constraints = {};
+    for (std::string Jobspec::*type : {&Jobspec::within, &Jobspec::spread, &Jobspec::near})
+        if (!(jobspec.*type).empty())
+            (jobspecs.emplace_back(jobspec).*type).clear();
     for (const std::vector<Request>& list : simpler_lists(jobspec.resources))
-        jobspecs.push_back({list, jobspec.constraints});
+        jobspecs.emplace_back(jobspec).resources = list;
     return jobspecs;
 }
 
@@ -113,6 +116,10 @@ std::string script_for(const Scenario& scenario) {
             files += fmt::format("echo '{}' >{}.json\n", to_json(step.jobspec), id);
             if (step.shuffled != step.jobspec)
                 files += fmt::format("echo '{}' >{}-shuffled.json\n", to_json(step.shuffled), id);
+            if (const Most& most = step.most; most != Most{})
+                commands +=
+                    fmt::format("# at most {} nodes besides [{}], {} cores and {} GPUs\n",
+                                most.nodes, fmt::join(most.own_hosts, ","), most.cores, most.gpus);
             commands += fmt::format("match allocate {}.json\n", id);
         } else if (step.action != Step::Action::release) {
             commands += fmt::format(

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <set>
+#include <utility>
 
 namespace allot::proof {
 namespace {
@@ -9,6 +10,22 @@ namespace {
 bool has(const Spot& spot, const std::string& wanted) {
     return std::ranges::any_of(spot.properties, [&](const std::string& property) {
         return property == wanted || property.starts_with(wanted + "=");
+    });
+}
+
+/// The trees have no property whose value is not a whole number.
+bool passes(const Spot& spot, const Constraint& comparison) {
+    const std::string prefix = comparison.values[0] + "=";
+    const std::string& relation = comparison.values[1];
+    return std::ranges::any_of(spot.properties, [&](const std::string& property) {
+        if (!property.starts_with(prefix))
+            return false;
+        const int excess =
+            std::stoi(property.substr(prefix.size())) - std::stoi(comparison.values[2]);
+        return relation == "<"    ? excess < 0
+               : relation == "<=" ? excess <= 0
+               : relation == ">"  ? excess > 0
+                                  : excess >= 0;
     });
 }
 
@@ -26,6 +43,8 @@ bool meets(const Tree& tree, int vertex, const Constraint& constraint) {
     case Constraint::Op::properties:
         return std::ranges::all_of(constraint.values,
                                    [&](const std::string& one) { return has(tree[vertex], one); });
+    case Constraint::Op::compare:
+        return passes(tree[vertex], constraint);
     case Constraint::Op::hostlist:
         return std::ranges::count(constraint.values, tree[tree.location_of(vertex)].name) > 0;
     case Constraint::Op::ranks:
@@ -56,6 +75,10 @@ Need describe(const Tree& tree, const Request& request, std::uint32_t index, boo
     } else if (!alike.empty() && !tree[alike.front()].unit.empty()) {
         need.kind = Need::Kind::pool;
         need.scale = scale_of(request.unit.empty() ? tree[alike.front()].unit : request.unit);
+        if (request.takes_all)
+            need.scale = scale_of("MiB");
+    } else if (request.share > 0) {
+        need.kind = Need::Kind::share;
     } else if (request.exclusive.value_or(under_slot || request.with.empty())) {
         need.kind = Need::Kind::whole;
     }
@@ -82,7 +105,6 @@ void gather_named_types(const Need& slot, std::set<std::string>& types) {
             types.insert(need.request->type);
 }
 
-/// Rule 6.
 void confine_copies(const Tree& tree, Need& slot) {
     std::set<std::string> types;
     gather_named_types(slot, types);
@@ -92,12 +114,8 @@ void confine_copies(const Tree& tree, Need& slot) {
         for (const int vertex : members(holders))
             holders[vertex] = (tree.below(vertex) & alike).any();
     }
-    slot.suitable = holders & tree.of_type("node");
-    if (slot.suitable.any())
-        return;
-    slot.anywhere = types.size() == 1;
-    for (const int vertex : members(holders))
-        slot.suitable[vertex] = (tree.below(vertex) & holders).none();
+    slot.suitable = holders;
+    slot.names_one_type = types.size() == 1;
 }
 
 void confine_all_copies(const Tree& tree, std::vector<Need>& needs) {
@@ -142,6 +160,24 @@ void list_choices(Choice job, std::vector<Choice>& choices) {
     }
 }
 
+Need* find_uneven(Need& need) {
+    if (need.request->uneven)
+        return &need;
+    for (Need& inner : need.with)
+        if (Need* found = find_uneven(inner))
+            return found;
+    return nullptr;
+}
+
+void list_spreads(Choice& nodes, std::size_t at, std::int64_t left, std::vector<Choice>& choices) {
+    if (at == nodes.size() && left == 0)
+        choices.push_back(nodes);
+    for (std::int64_t count = 1; at < nodes.size() && count <= left; ++count) {
+        find_uneven(nodes[at])->count = count;
+        list_spreads(nodes, at + 1, left - count, choices);
+    }
+}
+
 } // namespace
 
 std::vector<Choice> choices_of(const Tree& tree, const Jobspec& jobspec) {
@@ -156,13 +192,41 @@ std::vector<Choice> choices_of(const Tree& tree, const Jobspec& jobspec) {
     return choices;
 }
 
+std::vector<Choice> uneven_choices_of(const Choice& even) {
+    Choice nodes;
+    std::int64_t total = 0;
+    for (Need node : even) {
+        const Need* spread = find_uneven(node);
+        if (spread == nullptr || node.request->type != "node")
+            return {};
+        total += node.count * spread->count;
+        const std::int64_t count = std::exchange(node.count, 1);
+        nodes.insert(nodes.end(), count, node);
+    }
+    std::vector<Choice> choices;
+    list_spreads(nodes, 0, total, choices);
+    return choices;
+}
+
+Choice with_any_spread(Choice even) {
+    for (Need& node : even)
+        find_uneven(node)->is_spread_unevenly = true;
+    return even;
+}
+
+/// Rule 6.
 std::vector<int> places_for_copy(const Tree& tree, const Need& slot, int scope) {
-    if (slot.anywhere)
+    const Set hosts = slot.suitable & tree.hosts();
+    if (scope != outside && hosts[tree.location_of(scope)])
         return {scope};
-    for (int around = scope; around != outside; around = tree[around].parent)
-        if (slot.suitable[around])
-            return {scope};
-    return members(slot.suitable & tree.below(scope));
+    if ((hosts & tree.below(scope)).any())
+        return members(hosts & tree.below(scope));
+    if (slot.names_one_type)
+        return {scope};
+    std::vector<int> lowest =
+        members(slot.suitable & (scope == outside ? tree.below(scope) : tree.subtree(scope)));
+    std::erase_if(lowest, [&](int vertex) { return (tree.below(vertex) & slot.suitable).any(); });
+    return lowest;
 }
 
 std::optional<std::int64_t> next_accepted(const Count& count, std::int64_t value) {

@@ -12,15 +12,16 @@ namespace allot::proof {
 
 /// A request, with all that follows from its place in the jobspec worked out.
 struct Need {
-    enum class Kind { shared, whole, pool, slot };
+    enum class Kind { shared, whole, pool, slot, share };
 
     const Request* request = nullptr;
     std::uint32_t index = 0; ///< in its list as written
     Kind kind = Kind::shared;
     std::int64_t count = 1; ///< the minimum
     std::int64_t scale = 1; ///< of a pool: the amount that each of `count` stands for
-    Set suitable;           ///< the vertices it may match; for a slot, those a copy may lie in
-    bool anywhere = false;  ///< of a slot whose copies may be spread out
+    Set suitable; ///< the vertices it may match; for a slot, those that hold all its types
+    bool names_one_type = false;     ///< of a slot
+    bool is_spread_unevenly = false; ///< any count will do, if the job's total is right
     std::vector<Need> with;
 };
 
@@ -29,6 +30,11 @@ using Choice = std::vector<Need>;
 
 /// Every choice, the most preferred first. They point into `jobspec`.
 std::vector<Choice> choices_of(const Tree& tree, const Jobspec& jobspec);
+
+/// Every way to spread the job's `uneven` requests over its nodes; none if it has no such request.
+std::vector<Choice> uneven_choices_of(const Choice& even);
+/// The one job of which those are all instances.
+Choice with_any_spread(Choice even);
 
 /// The vertices that a copy of `slot` may lie below, when the slot itself is below `scope`.
 std::vector<int> places_for_copy(const Tree& tree, const Need& slot, int scope);

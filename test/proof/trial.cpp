@@ -21,6 +21,21 @@ void expect(const char* call, const Outcome& outcome, Verdict verdict) {
         throw Disagreement(fmt::format("{} gives no reason", call));
 }
 
+/// What the job may be met by, the most preferred first.
+struct Ways {
+    Ways(const Tree& tree, const Jobspec& jobspec, const Limits& limits)
+        : choices(choices_of(tree, jobspec)) {
+        std::vector<Choice> spreads = uneven_choices_of(choices.front());
+        if (spreads.empty() || first_that_fits(tree, {}, limits, choices) != nullptr)
+            return;
+        uneven = with_any_spread(choices.front());
+        choices = std::move(spreads);
+    }
+
+    std::vector<Choice> choices;
+    std::optional<Choice> uneven;
+};
+
 } // namespace
 
 Trial::Trial(Tree tree, Policy policy)
@@ -35,24 +50,38 @@ Trial::Trial(Tree tree, Policy policy)
     }
 }
 
+SearchOptions Trial::options_for(const Most& most) const {
+    SearchOptions options = options_;
+    options.most = {most.nodes, most.cores, most.gpus};
+    for (const std::string& name : most.own_hosts)
+        if (const std::optional<LocationId> host = cluster_->find_host(name))
+            options.most.own_hosts.push_back(*host);
+    std::ranges::sort(options.most.own_hosts);
+    return options;
+}
+
 Verdict Trial::allocate(const Step& step) {
-    const std::vector<Choice> choices = choices_of(tree_, step.jobspec);
+    const Limits limits(tree_, step.jobspec, step.most);
+    const std::vector<Choice> choices = Ways(tree_, step.jobspec, limits).choices;
     Verdict verdict = Verdict::granted;
-    if (first_that_fits(tree_, load(), choices) == nullptr)
-        verdict = first_that_fits(tree_, {}, choices) ? Verdict::busy : Verdict::impossible;
+    if (first_that_fits(tree_, load(), limits, choices) == nullptr)
+        verdict = first_that_fits(tree_, {}, limits, choices) ? Verdict::busy : Verdict::impossible;
 
-    const Outcome outcome = matcher_.match(step.jobspec, occupancy_, options_);
+    const SearchOptions options = options_for(step.most);
+    const Outcome outcome = matcher_.match(step.jobspec, occupancy_, options);
     expect("match", outcome, verdict);
-    const Outcome shuffled = matcher_.match(step.shuffled, occupancy_, options_);
+    const Outcome shuffled = matcher_.match(step.shuffled, occupancy_, options);
     expect("match with siblings shuffled", shuffled, verdict);
-    expect("match_empty", matcher_.match_empty(step.jobspec, options_),
+    expect("match_empty", matcher_.match_empty(step.jobspec, options),
            verdict == Verdict::busy ? Verdict::granted : verdict);
-    if (verdict != Verdict::granted)
+    if (verdict != Verdict::granted) {
+        check_blame(step, outcome);
         return verdict;
+    }
 
-    checked_grant(step.shuffled, shuffled.placement);
-    Grant grant = checked_grant(step.jobspec, outcome.placement);
-    if (matcher_.match(step.jobspec, occupancy_, options_).placement != outcome.placement)
+    checked_grant(step.shuffled, step.most, shuffled.placement);
+    Grant grant = checked_grant(step.jobspec, step.most, outcome.placement);
+    if (matcher_.match(step.jobspec, occupancy_, options).placement != outcome.placement)
         throw Disagreement("the same question gets another placement");
     occupancy_.take(grant.holds);
     grants_.emplace(step.job, std::move(grant));
@@ -60,12 +89,27 @@ Verdict Trial::allocate(const Step& step) {
     return verdict;
 }
 
-Trial::Grant Trial::checked_grant(const Jobspec& jobspec, const Placement& placement) const {
+/// A refusal speaks for just one alternative, so only a job that has no others is checked.
+void Trial::check_blame(const Step& step, const Outcome& refusal) const {
+    const std::vector<Choice> choices = choices_of(tree_, step.jobspec);
+    if (choices.size() > 1 || !uneven_choices_of(choices.front()).empty())
+        return;
+    const bool fits_otherwise =
+        step.most != Most{} && fits(tree_, refusal.verdict == Verdict::busy ? load() : Load{},
+                                    Limits(tree_, step.jobspec, {}), choices.front());
+    if (refusal.exceeds_most != fits_otherwise)
+        throw Disagreement("the size limit is wrongly blamed or cleared: " + refusal.reason);
+}
+
+Trial::Grant Trial::checked_grant(const Jobspec& jobspec, const Most& most,
+                                  const Placement& placement) const {
     const Load before = load();
-    const std::vector<Choice> choices = choices_of(tree_, jobspec);
+    const Limits limits(tree_, jobspec, most);
+    const Ways ways(tree_, jobspec, limits);
     Grant grant{picks_of(placement), holds_of(*cluster_, placement)};
-    const std::string rule =
-        broken_rule(tree_, before, *first_that_fits(tree_, before, choices), grant.picks);
+    const Choice& job =
+        ways.uneven ? *ways.uneven : *first_that_fits(tree_, before, limits, ways.choices);
+    const std::string rule = broken_rule(tree_, before, limits, job, grant.picks);
     if (!rule.empty())
         throw Disagreement(rule);
     if (!occupancy_.can_take(grant.holds))

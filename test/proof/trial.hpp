@@ -15,6 +15,7 @@ struct Step {
     Jobspec jobspec;  ///< of an allocation
     Jobspec shuffled; ///< the same with its siblings in another order
     std::string host;
+    Most most;
 };
 
 struct Scenario {
@@ -51,7 +52,9 @@ private:
     };
 
     Picks picks_of(const Placement& placement) const;
-    Grant checked_grant(const Jobspec& jobspec, const Placement& placement) const;
+    SearchOptions options_for(const Most& most) const;
+    void check_blame(const Step& step, const Outcome& refusal) const;
+    Grant checked_grant(const Jobspec& jobspec, const Most& most, const Placement& placement) const;
     void set_drained(int host, bool drained);
     void compare_books() const;
 

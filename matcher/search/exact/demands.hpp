@@ -8,8 +8,8 @@
 
 namespace allot::matching {
 
-/// Claims, merged wherever it does not matter which of them an instance goes to, so that a thousand
-/// copies of a slot, or a hundred siblings alike, are one number in a Pattern.
+/// Unplaced requests, merged wherever it does not matter which of them an instance goes to, so that
+/// a thousand copies of a slot, or a hundred siblings alike, are one number in a Pattern.
 class Demands {
 public:
     Demands(Search& search, const Symmetry& symmetry, std::span<const Unplaced> all_unplaced);
@@ -25,7 +25,7 @@ public:
     /// Appends what sets the demand apart from any other.
     void identify(std::size_t index, Symmetry::Key& key) const;
 
-    /// Claims for the next so much of each demand, or what is left of it; the hardest first.
+    /// Requests for the next so much of each demand, or what is left of it; the hardest first.
     std::vector<Unplaced> peek(const Pattern& pattern) const;
     /// The same, and they are gone from what is left.
     std::vector<Unplaced> take(const Pattern& pattern);

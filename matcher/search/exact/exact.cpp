@@ -16,9 +16,17 @@ constexpr std::size_t most_open_choices = 512;
 } // namespace
 
 bool Exact::place(std::span<const Unplaced> all_unplaced, Scope scope) {
-    return bound_.totals_allow(all_unplaced, scope) && (search_.partial.attempt([&] {
-               return greedy_.place(all_unplaced, scope);
-           }) || (bound_.allows(all_unplaced, scope) && search(all_unplaced, scope)));
+    const auto greedily = [&] { return greedy_.place(all_unplaced, scope) && is_within_ceiling(); };
+    return bound_.totals_allow(all_unplaced, scope) &&
+           (search_.partial.attempt(greedily) ||
+            (bound_.allows(all_unplaced, scope) && search(all_unplaced, scope)));
+}
+
+bool Exact::place_below(Footprint ceiling, std::span<const Unplaced> all_unplaced, Vertex bin) {
+    std::swap(ceiling, ceiling_);
+    const bool placed = place(all_unplaced, {bin, true});
+    ceiling_ = ceiling;
+    return placed;
 }
 
 bool Exact::search(std::span<const Unplaced> all_unplaced, Scope scope) {
@@ -28,7 +36,7 @@ bool Exact::search(std::span<const Unplaced> all_unplaced, Scope scope) {
         Pending pending;
         for (const Unplaced& unplaced : all_unplaced)
             unfold(unplaced, scope, pending);
-        return decide_landings(scope.vertex, std::move(pending));
+        return decide_landings(scope.vertex, std::move(pending)) && is_within_ceiling();
     });
 }
 
@@ -48,7 +56,8 @@ void Exact::unfold(const Unplaced& unplaced, Scope scope, Pending& pending) {
 
 void Exact::unfold_contents(StepId step, MatchId match, Scope scope, Pending& pending) {
     for (const StepId child : search_.plan.children(search_.plan[step]))
-        unfold({child, match, search_.plan[child].count}, scope, pending);
+        unfold({search_.plan.at(child, scope.vertex), match, search_.plan[child].count}, scope,
+               pending);
 }
 
 /// At most one instance of an unplaced request lands on a vertex, since siblings keep apart. There
@@ -98,27 +107,35 @@ bool Exact::land_one(Vertex vertex, Unplaced unplaced, Pending& pending) {
 
 bool Exact::share_out(Vertex vertex, std::span<const Unplaced> all_unplaced) {
     if (all_unplaced.empty())
-        return true;
+        return is_within_ceiling();
+    Allowance allowance(search_.footprint, vertex, ceiling_);
+    if (allowance.is_spent())
+        return false;
     Demands demands(search_, *symmetry_, all_unplaced);
     std::vector<Vertex> bins;
     find_bins(vertex, demands, bins);
     if (bins.size() < 2)
         return !bins.empty() && place(demands.take(demands.totals()), {bins[0], true});
 
-    const std::vector<Sort> sorts = sort_bins(std::move(bins), demands);
+    allowance.divide_among(bins);
+    const std::vector<Sort> sorts = sort_bins(std::move(bins), demands, allowance);
     std::vector<Supply> supplies;
     supplies.reserve(sorts.size());
     for (const Sort& sort : sorts)
         supplies.push_back({Amount(sort.bins.size()), *sort.patterns});
-    const std::optional<Cover> cover = find_cover(supplies, demands.totals(), search_.work);
+    const std::optional<Cover> cover =
+        find_cover(supplies, allowance.with_savings(demands.totals()), search_.work);
     for (std::size_t index = 0; cover && index < sorts.size(); ++index)
-        fill(sorts[index], (*cover)[index], demands);
+        fill(sorts[index], (*cover)[index], demands, allowance);
     return cover.has_value();
 }
 
 void Exact::find_bins(Vertex vertex, const Demands& demands, std::vector<Vertex>& bins) {
     const auto visit = [&](Vertex child) {
         search_.work.spend(1 + demands.size() / 4);
+        // What a vertex adds to the footprint, it adds once, so all that lands in it is one matter.
+        if (search_.footprint.counts(child))
+            return bins.push_back(child);
         for (std::size_t demand = 0; demand < demands.size(); ++demand)
             if (search_.targets.include(demands.step(demand), child) &&
                 bound_.room_at(demands.step(demand), child).instances > 0)
@@ -141,7 +158,8 @@ void Exact::find_bins(Vertex vertex, const Demands& demands, std::vector<Vertex>
 }
 
 /// Bins that differ but take the same patterns are one sort too. Sorts are in the policy's order.
-std::vector<Exact::Sort> Exact::sort_bins(std::vector<Vertex> bins, Demands& demands) {
+std::vector<Exact::Sort> Exact::sort_bins(std::vector<Vertex> bins, Demands& demands,
+                                          const Allowance& allowance) {
     if (search_.policy == Policy::pack)
         std::ranges::stable_sort(
             bins, {}, [&](Vertex bin) { return search_.classes().of(bin.location).rank(); });
@@ -153,16 +171,19 @@ std::vector<Exact::Sort> Exact::sort_bins(std::vector<Vertex> bins, Demands& dem
     const Pattern totals = demands.totals();
 
     const auto by_content = [](const auto* a, const auto* b) { return *a < *b; };
-    std::map<const std::vector<Pattern>*, std::size_t, decltype(by_content)> by_patterns;
+    using ByPatterns = std::map<const std::vector<Pattern>*, std::size_t, decltype(by_content)>;
+    std::map<Footprint, ByPatterns> by_patterns;
     std::map<Amount, std::size_t> by_signature;
     std::vector<Sort> sorts;
     for (std::size_t index = 0; index < bins.size(); ++index) {
         const auto [known, is_new] = by_signature.try_emplace(signatures[index]);
         if (is_new) {
-            const auto* patterns = &patterns_of(bins[index], signatures[index], demands, totals);
-            known->second = by_patterns.try_emplace(patterns, sorts.size()).first->second;
+            const auto* patterns =
+                &patterns_of(bins[index], signatures[index], demands, totals, allowance);
+            const Footprint most = allowance.most_for(bins[index]);
+            known->second = by_patterns[most].try_emplace(patterns, sorts.size()).first->second;
             if (known->second == sorts.size())
-                sorts.push_back({{}, patterns});
+                sorts.push_back({{}, patterns, most});
         }
         sorts[known->second].bins.push_back(bins[index]);
     }
@@ -170,7 +191,8 @@ std::vector<Exact::Sort> Exact::sort_bins(std::vector<Vertex> bins, Demands& dem
 }
 
 const std::vector<Pattern>& Exact::patterns_of(Vertex vertex, Amount signature,
-                                               const Demands& demands, const Pattern& totals) {
+                                               const Demands& demands, const Pattern& totals,
+                                               const Allowance& allowance) {
     const Scope scope{vertex, true};
     Bin bin;
     Symmetry::Key key{signature};
@@ -181,6 +203,8 @@ const std::vector<Pattern>& Exact::patterns_of(Vertex vertex, Amount signature,
         if (bin.most.back() > 0)
             demands.identify(demand, key);
     }
+    const Footprint most = allowance.most_for(vertex);
+    allowance.describe_bin(most, bin.most, key);
     search_.work.spend(4 + key.size());
     if (const auto known = frontiers_.find(key); known != frontiers_.end())
         return known->second;
@@ -191,17 +215,26 @@ const std::vector<Pattern>& Exact::patterns_of(Vertex vertex, Amount signature,
         return bound_.totals_allow(demands.peek(pattern), scope);
     };
     bin.fits = [&](const Pattern& pattern) {
-        return search_.partial.probe([&] { return place(demands.peek(pattern), scope); });
+        const Footprint ceiling = allowance.ceiling_for(most, pattern);
+        return search_.partial.probe(
+            [&] { return place_below(ceiling, demands.peek(pattern), vertex); });
     };
     return frontiers_.emplace(std::move(key), frontier_of(bin)).first->second;
 }
 
-void Exact::fill(const Sort& sort, const std::vector<Amount>& uses, Demands& demands) {
+void Exact::fill(const Sort& sort, const std::vector<Amount>& uses, Demands& demands,
+                 const Allowance& allowance) {
     auto bin = sort.bins.begin();
-    for (std::size_t pattern = uses.size(); pattern-- > 0;)
-        for (Amount use = 0; use < uses[pattern]; ++use)
-            if (!place(demands.take((*sort.patterns)[pattern]), {*bin++, true}))
+    for (std::size_t index = uses.size(); index-- > 0;) {
+        const Pattern& pattern = (*sort.patterns)[index];
+        for (Amount use = 0; use < uses[index]; ++use) {
+            const std::vector<Unplaced> part = demands.take(pattern);
+            if (part.empty())
+                break;
+            if (!place_below(allowance.ceiling_for(sort.most, pattern), part, *bin++))
                 throw std::logic_error("a bin does not take a pattern that its twin took");
+        }
+    }
 }
 
 } // namespace allot::matching

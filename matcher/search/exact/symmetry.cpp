@@ -26,7 +26,9 @@ Symmetry::Symmetry(Search& search)
     std::map<std::pair<Key, std::string>, StepId> known;
     for (StepId id = plan.size() - 1; id > Plan::top; --id) {
         const Step& step = plan[id];
-        Key key{Amount(step.use), step.type};
+        Key key{Amount(step.use),          step.type,       step.share,
+                Amount(step.takes_all),    step.needs_idle, Amount(step.together),
+                shapes_[step.across_hosts]};
         for (const StepId child : plan.children(step))
             key.insert(key.end(), {shapes_[child], plan[child].count});
         shapes_[id] = known.try_emplace({key, filter_text(step)}, id).first->second;
@@ -54,9 +56,13 @@ void Symmetry::add_location_signatures(LocationId location, bool even_if_useless
         return add_signatures({location, 0}, even_if_useless, signatures);
 
     const bool named = std::ranges::binary_search(search_.targets.atypical(Plan::top), location);
-    Key key{search_.cluster.location(location).kind, named ? location : no_location,
-            even_if_useless, partial.base().is_drained(location),
-            partial.is_matched_node(location)};
+    Key key{search_.cluster.location(location).kind,
+            named ? location : no_location,
+            even_if_useless,
+            partial.base().is_drained(location),
+            partial.is_matched_node(location),
+            search_.classes().id_of(location)};
+    search_.footprint.identify(location, key);
     const std::span<const bits::Word> words = partial.load(location).words();
     key.insert(key.end(), words.begin(), words.end());
     partial.for_each_rival(location, [&](const Match& rival) {
@@ -96,15 +102,22 @@ Symmetry::Key Symmetry::describe(Vertex vertex, bool even_if_useless) {
         if (search_.targets.include(shape, vertex) &&
             search_.partial.is_open_to(search_.plan[shape], vertex))
             key.push_back(shape);
-    if (key.empty() && !even_if_useless)
+    const bool counts = search_.footprint.counts(vertex);
+    if (key.empty() && !even_if_useless && !counts)
         return key;
+    key.push_back(separator);
+    if (counts) {
+        const Footprint cost = search_.footprint.cost_of(vertex);
+        key.insert(key.end(), cost.begin(), cost.end());
+        key.push_back(search_.footprint.is_spread_zone(vertex));
+    }
 
-    // Whether the vertex lies in a node decides where the slots inside its instances may go.
+    // Whether the vertex lies in a host decides where the slots inside its instances may go.
     key.push_back(separator);
     for (const StepId shape : distinct_shapes_)
-        if (search_.plan[shape].is_slot() && search_.targets.copy_lies_at(shape, vertex))
-            key.push_back(shape);
-    key.push_back(separator);
+        if (search_.plan[shape].is_slot())
+            key.insert(key.end(), {search_.targets.copy_lies_at(shape, vertex),
+                                   search_.plan.at(shape, vertex)});
     search_.partial.for_each_rival(vertex.location, [&](const Match& rival) {
         if (rival.begin == vertex.part)
             key.push_back(rival.parent);
@@ -112,8 +125,10 @@ Symmetry::Key Symmetry::describe(Vertex vertex, bool even_if_useless) {
     key.push_back(separator);
 
     const TypeId type = search_.cluster_index.type_of(vertex);
-    const bool is_pool = search_.cluster.types()[type].is_pool();
-    key.push_back(is_pool ? search_.partial.load(vertex.location).left(vertex.part) : 0);
+    const bool is_drawn_from =
+        search_.cluster.types()[type].is_pool() ||
+        (type == search_.cluster_index.gpu && search_.plan[Plan::top].largest_share > 0);
+    key.push_back(is_drawn_from ? search_.partial.load(vertex.location).left(vertex.part) : 0);
     grains_[type] = std::gcd(grains_[type], key.back());
     return key;
 }

@@ -1,5 +1,6 @@
 #include "matcher/search/explain/reason.hpp"
 
+#include "matcher/search/explain/best_value.hpp"
 #include "matcher/search/explain/spelling.hpp"
 #include "matcher/search/explain/survey.hpp"
 #include "matcher/search/explain/wording.hpp"
@@ -54,6 +55,8 @@ private:
         const Step& step = plan_[id];
         if (step.lies_anywhere())
             return list(id, wanted, path + " → ");
+        if (step.share > 0)
+            return shares(step, wanted, survey(search_, id, detail), path);
         if (step.is_leaf() && !includes(search_.cluster_index.location_types(), step.names))
             return parts(step, wanted, survey(search_, id, detail), path);
         if (search_.targets.may_be_on(ClassIndex::groups, step) &&
@@ -84,6 +87,18 @@ private:
         if (wanted != step.count)
             text += fmt::format(", of {} needed", quantity(type(step.type), wanted));
         return text + obstacles(step, found, true);
+    }
+
+    /// "gpu[0.5]: no GPU has that much free"
+    std::string shares(const Step& step, Amount wanted, const Survey& found,
+                       const std::string& path) {
+        const std::string gpu =
+            step.filter == Step::unfiltered ? "GPU" : "GPU with " + test(*step.request);
+        return fmt::format("{}: {}{}", path,
+                           found.instances == 0
+                               ? fmt::format("no {} has that much{}", gpu, free_)
+                               : fmt::format("fewer than {} such shares fit", wanted),
+                           obstacles(step, found, true));
     }
 
     /// "node[15] → gpu[4]: 12 nodes fit; 200 have too few GPUs free, 88 fail gpus=4"
@@ -152,6 +167,8 @@ private:
             return fail + test(*step.request);
         case Kind::in_use:
             return are + "in use";
+        case Kind::pool_in_use:
+            return have + "some " + plural(type(obstacle.type)) + " in use";
         case Kind::shortage:
             return have + (type(obstacle.type).is_pool() ? "too little " : "too few ") +
                    plural(type(obstacle.type)) + free_;
@@ -297,6 +314,8 @@ std::string explain_refusal(Search& search, bool is_busy) {
     } catch (const OutOfWork&) {
         text = "no placement exists, and the work limit left no time to count why";
     }
+    if (!is_busy)
+        text += describe_failed_comparison(search);
     const std::string unknown = is_busy ? "" : describe_unknown_name(search.cluster, search.plan);
     return unknown.empty() ? text : text + "; " + unknown;
 }

@@ -19,7 +19,7 @@ bool any_properties(const Cluster& cluster, Visit visit) {
 }
 
 std::string unknown_property(const Cluster& cluster, const std::string& wanted) {
-    if (any_properties(cluster, [&](const Properties& had) { return has_property(had, wanted); }))
+    if (any_properties(cluster, [&](const Properties& had) { return passes(had, wanted); }))
         return "";
     const bool has_value = wanted.find('=') != std::string::npos;
     std::set<std::string_view> known;
@@ -43,6 +43,8 @@ std::string unknown_host(const Cluster& cluster, const std::string& wanted) {
 
 /// A name under a negation is not asked for, and cannot be why a request fails.
 std::string unknown_in(const Cluster& cluster, const Constraint& constraint, bool negated) {
+    if (constraint.op == Constraint::Op::compare)
+        return negated ? "" : unknown_property(cluster, constraint.values[0]);
     const auto check = constraint.op == Constraint::Op::hostlist ? unknown_host : unknown_property;
     for (const std::string& name : constraint.values)
         if (std::string text = negated ? "" : check(cluster, name); !text.empty())

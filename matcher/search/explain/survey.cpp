@@ -59,7 +59,7 @@ private:
     /// What stops a partly used host that is passed over by a walk for those with enough; none if
     /// such hosts cannot be counted together.
     Obstacle obstacle_of_partly_used() const {
-        if (!lands_on_locations() || search_.plan.names_locations() ||
+        if (!lands_on_locations() || search_.plan.names_locations() || step_.takes_all != 0 ||
             search_.targets.may_be_on(ClassIndex::groups, step_))
             return {};
         if (step_.use == Use::whole)
@@ -199,6 +199,9 @@ private:
     Obstacle own_obstacle(Vertex vertex) {
         if (!search_.targets.include(id_, vertex))
             return {Kind::own_constraint};
+        if (!search_.partial.has_all_of(step_.takes_all, search_.classes().of(vertex.location)) &&
+            !search_.partial.base().is_held(vertex))
+            return {Kind::pool_in_use, static_cast<TypeId>(std::countr_zero(step_.takes_all))};
         if (!search_.partial.is_open_to(step_, vertex)) {
             const bool is_idle = search_.classes().of(vertex.location).is_idle();
             return {is_idle ? Kind::job_constraint : Kind::in_use};
@@ -216,7 +219,8 @@ private:
             for (const Need& need : contents_)
                 if (is_pool(need) == with_pools && bound_.free_in(vertex, need.type) < need.amount)
                     return {Kind::shortage, need.type};
-        for (const StepId child : plan.children(plan[id])) {
+        for (const StepId listed : plan.children(plan[id])) {
+            const StepId child = plan.at(listed, vertex);
             if (std::ranges::any_of(plan.needs(plan[child]), pool) != with_pools ||
                 bound_.room(child, {vertex}).vertices >= plan[child].count)
                 continue;

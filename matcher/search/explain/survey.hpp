@@ -15,9 +15,10 @@ struct Obstacle {
         job_constraint,
         own_constraint,
         in_use,
-        shortage,  ///< of `type`, by totals
-        no_room,   ///< for the step `inner`
-        contended, ///< its node requests need more nodes than suit them
+        pool_in_use, ///< of `type`, of which the step wants all
+        shortage,    ///< of `type`, by totals
+        no_room,     ///< for the step `inner`
+        contended,   ///< its node requests need more nodes than suit them
     };
 
     Kind kind = Kind::none;

@@ -7,16 +7,16 @@
 namespace allot::matching::wording {
 namespace {
 
-std::string singular(const Type& type) {
-    return type.name == "gpu" ? "GPU" : type.name == "nic" ? "NIC" : type.name;
-}
-
 std::string shortened(const std::string& text) {
     constexpr std::size_t longest = 120;
     return text.size() <= longest ? text : std::string(first_bytes(text, longest)) + "...";
 }
 
 } // namespace
+
+std::string singular(const Type& type) {
+    return type.name == "gpu" ? "GPU" : type.name == "nic" ? "NIC" : type.name;
+}
 
 std::string plural(const Type& type) {
     if (type.is_pool())
@@ -38,7 +38,7 @@ std::string term(const Type& type, Amount amount) {
 
 std::string term(const Request& request) {
     const std::string unit = request.unit.empty() ? "" : " " + request.unit;
-    return request.type + '[' + shortened(request.count.text()) + unit + ']';
+    return request.type + '[' + shortened(request.count_text()) + unit + ']';
 }
 
 std::string chain(const Request& request) {

@@ -12,6 +12,8 @@ inline const char* agree(Amount count, const char* one, const char* several) {
     return count == 1 ? one : several;
 }
 
+/// "GPU", "switch"
+std::string singular(const Type& type);
 /// "GPUs", "switches"; a pool's name as it is.
 std::string plural(const Type& type);
 /// "1 GPU", "4 cores", "2 TiB of ssd"

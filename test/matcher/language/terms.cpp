@@ -138,7 +138,7 @@ TEST(steps_never_overflow) {
 
 /// The tree itself, so that the parser is not judged by its own writer.
 std::string shape(const Constraint& constraint) {
-    const char* const names[] = {"all", "any", "not", "has", "host", "rank"};
+    const char* const names[] = {"all", "any", "not", "has", "host", "rank", "compare"};
     std::vector<std::string> parts = constraint.values;
     for (const Constraint& operand : constraint.operands)
         parts.push_back(shape(operand));
@@ -177,11 +177,11 @@ const Row constraint_texts[] = {
     {"host: n1", "!no space before it"},
     {"hots:n1", "!unknown operator 'hots:'; did you mean 'host'?"},
     {"gpus:4", "!a property is name=value"},
-    {"gpus>=4", "(gpus >= 4)"},
-    {"memory >= 40 GB and vendor=nvidia", "all((memory >= 40GB) has(vendor=nvidia))"},
-    {"memory> 1.5G,a,b latency <90", "all((memory > 1.5G) has(a b) (latency < 90))"},
-    {"^cores<=8", "not((cores <= 8))"},
-    {"model ~= 'A100 SXM4'", "(model ~= a100-sxm4)"},
+    {"gpus>=4", "compare(gpus >= 4)"},
+    {"memory >= 40 GB and vendor=nvidia", "all(compare(memory >= 40GB) has(vendor=nvidia))"},
+    {"memory> 1.5G,a,b latency <90", "all(compare(memory > 1.5G) has(a b) compare(latency < 90))"},
+    {"^cores<=8", "not(compare(cores <= 8))"},
+    {"model ~= 'A100 SXM4'", "compare(model ~= a100-sxm4)"},
     {"note=a<b", "has(note=a<b)"},
     {"gpus>=four", "!needs a number or a size after '>='"},
     {"gpus>=", "!expected a name"},

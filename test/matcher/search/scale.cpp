@@ -114,8 +114,28 @@ TEST(ten_times_the_siblings_take_ten_times_the_steps) {
 TEST(running_out_of_work_is_no_refusal) {
     Machine machine(racks_of_16(64));
     machine.options.work_limit = 50;
-    ASSERT_CONTAINS(machine.ask("node[64]"), "undecided: ");
+    ASSERT_CONTAINS(machine.ask("slot[64](core[20]) slot[1](core[17])"), "undecided: ");
     ASSERT_TEXT(machine.ask("node[1]"), "n0: whole");
+}
+
+TEST(a_large_plain_request_is_not_a_hard_one) {
+    Machine machine("nodes: {hosts: 'n[0-9999]', sockets: 2, cores: 64, memory: 256}");
+    machine.options.work_limit = 250'000;
+    for (int small = 0; small < 200; ++small)
+        machine.allocate(
+            job(fmt::format("slot[1](core[{}] memory[{}])", 33 + small % 31, 1 + small)));
+    for (const char* large : {"node[5000](slot[64](core[1] memory[1]))", "slot[320000](core[1])",
+                              "node[5000](slot[1+](core[8]))"})
+        ASSERT_TEXT(name_of(machine.match(job(large)).verdict), "granted");
+
+    machine.allocate(job("node[4801]"));
+    ASSERT_TEXT(name_of(machine.match(job("node[5000](slot[64](core[1]))")).verdict), "busy");
+}
+
+TEST(a_placement_too_large_for_memory_is_undecided) {
+    Machine machine("nodes: {hosts: n0, cores: 1}");
+    machine.options.work_limit = 1000;
+    ASSERT_CONTAINS(machine.ask("slot[4000000](core[1 shared])"), "undecided: ");
 }
 
 TEST(counts_too_large_to_multiply_are_impossible) {

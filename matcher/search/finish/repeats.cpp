@@ -1,12 +1,12 @@
-#include "matcher/search/repeats.hpp"
+#include "matcher/search/finish/repeats.hpp"
 
 namespace allot::matching {
 namespace {
 
 class Repeater {
 public:
-    explicit Repeater(Search& search)
-        : search_(search), in_partial_(search.partial.matches()), children_(in_partial_.size()) {}
+    Repeater(Search& search, const std::vector<Match>& matches)
+        : search_(search), in_partial_(matches), children_(in_partial_.size()) {}
 
     std::vector<Match> run() && {
         std::vector<MatchId> outermost;
@@ -20,9 +20,10 @@ public:
 private:
     void add(const std::vector<MatchId>& list, MatchId parent) {
         for (const MatchId id : list) {
-            for (Amount left = search_.plan[search_.partial.step_of(id)].repeats; left > 0;
-                 --left) {
-                search_.work.spend(3);
+            const bool is_slot = in_partial_[id].use == Use::slot;
+            for (Amount left = is_slot ? search_.plan[search_.partial.step_of(id)].repeats : 1;
+                 left > 0; --left) {
+                search_.work.spend_on_placing(3);
                 matches_.emplace_back(in_partial_[id]).parent = parent;
                 add(children_[id], matches_.size() - 1);
             }
@@ -37,8 +38,8 @@ private:
 
 } // namespace
 
-std::vector<Match> with_repeats(Search& search) {
-    return search.plan.has_repeats() ? Repeater(search).run() : search.partial.matches();
+std::vector<Match> with_repeats(Search& search, const std::vector<Match>& matches) {
+    return Repeater(search, matches).run();
 }
 
 } // namespace allot::matching

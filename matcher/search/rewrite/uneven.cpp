@@ -1,0 +1,139 @@
+#include "matcher/search/rewrite/uneven.hpp"
+
+#include "matcher/state/amounts.hpp"
+#include "matcher/text/error.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+#include <optional>
+#include <span>
+
+namespace allot::matching {
+namespace {
+
+[[noreturn]] void refuse(std::string_view why) {
+    throw InputError(fmt::format("'uneven' {}", why));
+}
+
+bool is_pool(const Cluster& cluster, const Request& request) {
+    const std::optional<TypeId> type = cluster.find_type(request.type);
+    return type ? cluster.types()[*type].is_pool() : !request.unit.empty();
+}
+
+int count_uneven(const Request& request) {
+    if (request.count.is_range() || request.is_alternative())
+        refuse("cannot be used together with ranges or xor_slot");
+    int count = request.uneven ? 1 : 0;
+    for (const Request& inner : request.with)
+        count += count_uneven(inner);
+    return count;
+}
+
+/// Equal but for the order of siblings.
+bool are_alike(const Request& a, const Request& b) {
+    const auto own = [](Request request) {
+        request.with.clear();
+        return request;
+    };
+    return std::ranges::is_permutation(a.with, b.with, are_alike) && own(a) == own(b);
+}
+
+/// Returns the uneven request in `around`, which must have just one.
+Request& find_uneven(Request& around, std::vector<std::uint32_t>& path) {
+    const auto inner = std::ranges::find_if(around.with, count_uneven);
+    path.push_back(inner - around.with.begin());
+    if (inner->uneven)
+        return *inner;
+    if (!inner->is_slot() || inner->count.min != 1)
+        refuse("belongs directly in a node, or in a slot of which the node has one");
+    return find_uneven(*inner, path);
+}
+
+} // namespace
+
+bool has_uneven(const std::vector<Request>& requests) {
+    return std::ranges::any_of(requests, [](const Request& request) {
+        return request.uneven || has_uneven(request.with);
+    });
+}
+
+UnevenSpread::UnevenSpread(const Cluster& cluster, const Jobspec& even) : jobspec_(even) {
+    std::optional<Request> rest;
+    for (Request& node : jobspec_.resources) {
+        std::vector<std::uint32_t>& path = paths_.emplace_back();
+        const int marked = count_uneven(node);
+        if (marked == 0 && is_pool(cluster, node))
+            continue;
+        if (node.type != "node" || node.uneven || marked != 1)
+            refuse("must be on just one request in each top-level node, and only pools may stand "
+                   "beside the nodes");
+        Request& spread = find_uneven(node, path);
+        nodes_ = capped_sum(nodes_, node.count.min);
+        total_ = capped_sum(total_, capped_product(node.count.min, spread.count.min));
+        spread.count = {};
+        if (rest && !are_alike(*rest, spread))
+            refuse("requests may differ in nothing but their counts");
+        rest = spread;
+    }
+    if (!rest || (!rest->is_slot() && (!rest->with.empty() || rest->exclusive == false ||
+                                       is_pool(cluster, *rest) || rest->share > 0)))
+        refuse("is for a slot, or for something that is taken whole and has no 'with'");
+    type_ = rest->type;
+    rest->count = Count::exactly(total_ - nodes_);
+    if (total_ > nodes_)
+        jobspec_.resources.push_back(std::move(*rest));
+}
+
+std::string UnevenSpread::text() const {
+    return fmt::format("{}[{}] over {} {}", type_, total_, nodes_, nodes_ == 1 ? "node" : "nodes");
+}
+
+void UnevenSpread::gather(Placement& placement) const {
+    const std::vector<Match> matches = std::move(placement.matches);
+    const auto is_the_rest = [&](const Match& match) {
+        return match.parent == top_level && match.request == paths_.size();
+    };
+    // What is left of each match's path to the uneven request, if it is on that path.
+    std::vector<std::span<const std::uint32_t>> ahead(matches.size());
+    std::vector<char> in_the_rest(matches.size());
+    std::map<LocationId, MatchId> first_on_host;
+    for (MatchId id = 0; id < matches.size(); ++id) {
+        const Match& match = matches[id];
+        if (match.parent == top_level) {
+            in_the_rest[id] = static_cast<char>(is_the_rest(match));
+            if (!is_the_rest(match))
+                ahead[id] = paths_[match.request];
+            continue;
+        }
+        in_the_rest[id] = in_the_rest[match.parent];
+        if (const auto path = ahead[match.parent]; !path.empty() && path[0] == match.request) {
+            ahead[id] = path.subspan(1);
+            if (ahead[id].empty())
+                first_on_host[match.location] = id;
+        }
+    }
+
+    // The rest go last, since a parent must come before its children.
+    std::vector<MatchId> moved_to(matches.size());
+    placement.matches.clear();
+    for (const char last : {0, 1}) {
+        for (MatchId id = 0; id < matches.size(); ++id) {
+            if (in_the_rest[id] != last)
+                continue;
+            moved_to[id] = placement.matches.size();
+            Match& match = placement.matches.emplace_back(matches[id]);
+            if (is_the_rest(match)) {
+                const Match& first = matches[first_on_host.at(match.location)];
+                match.parent = first.parent;
+                match.request = first.request;
+                match.label = first.label;
+            }
+            if (match.parent != top_level)
+                match.parent = moved_to[match.parent];
+        }
+    }
+}
+
+} // namespace allot::matching
