@@ -56,7 +56,7 @@ const Row durations[] = {
     {"nan", "!expected a time"},
     {"1h30", "!expected a time"},
     {"1m1h", "!expected a time"},
-    {"1-00:00", "!expected a time"},
+    {"1-00:00", "86400 = 1d"},
     {"40000d", "!past the limit"},
 };
 

@@ -176,7 +176,8 @@ const Case rv1_cases[] = {
     {ask("node", 4, slot(1, core)),
      "{'version':1,'execution':{'R_lite':[{'rank':'0-3','children':{'core':'0'}}],"
      "'nodelist':['a[0-1],g0,b0'],'nslots':4,"
-     "'properties':{'cores=4':'0-3','gpus=0':'0-1,3','gpus=2':'2','old':'0-1'}}}"},
+     "'properties':{'cores=4':'0-3','gpus=0':'0-1,3','gpus=2':'2','memory=8GiB':'2','old':'0-1'}}"
+     "}"},
     {host("g1") + "," + host("b0", core) + "," + host("a0", core),
      "'R_lite':[{'rank':'0,3','children':{'core':'0'}},"
      "{'rank':'5','children':{'core':'0-3','gpu':'0'}}],'nodelist':['a0,b0,g1'],'properties'"},
