@@ -1,7 +1,9 @@
 #include "tools/attach/delegating.hpp"
 
+#include "attrs/refusal.hpp"
 #include "attrs/replies.hpp"
 #include "matcher/text/error.hpp"
+#include "matcher/text/words.hpp"
 #include "tools/attach/delegation.hpp"
 #include "tools/host/connection.hpp"
 
@@ -18,6 +20,7 @@ public:
     struct Route {
         pmix_proc_t launcher;
         pmix_proc_t requestor;
+        Dvm* dvm; ///< null unless the launcher is the attached PRRTE
     };
 
     void add(const pmix_proc_t& rank, const Route& route) {
@@ -46,6 +49,8 @@ allot_host_t with_routed_events(allot_host_t callbacks) {
                           const pmix_info_t* info, std::size_t ninfo) noexcept {
         InfoArray details = host::copy_of(infos_of(info, ninfo));
         const std::optional<Routes::Route> route = routes.find(*target);
+        if (route && route->dvm != nullptr)
+            return route->dvm->follow_event(event, route->requestor, {.infos = std::move(details)});
         if (route)
             details.add(key_requestor, route->requestor);
         notify(event, route ? route->launcher : *target, std::move(details));
@@ -63,7 +68,9 @@ std::string text_of(Infos request, const char* key) {
 } // namespace
 
 DelegatingPlugin::DelegatingPlugin(const host::PluginOptions& options, allot_host_t callbacks)
-    : Plugin(options, with_routed_events(callbacks)), callbacks_(callbacks) {}
+    : Plugin(options, with_routed_events(callbacks)), callbacks_(callbacks),
+      dvm_(std::bind_front(&DelegatingPlugin::send, this),
+           std::bind_front(&DelegatingPlugin::warn, this)) {}
 
 pmix_status_t DelegatingPlugin::allocate(const pmix_proc_t& client,
                                          pmix_alloc_directive_t directive, Infos request,
@@ -71,14 +78,14 @@ pmix_status_t DelegatingPlugin::allocate(const pmix_proc_t& client,
     Infos before_requestor = request;
     const pmix_proc_t* requestor = take_requestor(before_requestor);
     if (requestor == nullptr)
-        return Plugin::allocate(client, directive, request, reply, reply_data);
+        return serve_own(client, directive, request, reply, reply_data);
     std::vector<pmix_info_t> others(request.begin(), request.end());
     std::erase_if(others, [](const pmix_info_t& info) { return key_of(info) == key_requestor; });
     return serve(client, *requestor, directive, others, reply, reply_data);
 } catch (const std::exception& error) {
-    callbacks_.log(callbacks_.context, ALLOT_LOG_WARNING,
-                   fmt::format("refused a launcher's request: {}", error.what()).c_str());
-    return PMIX_ERR_BAD_PARAM;
+    warn(fmt::format("refused a launcher's request: {}", error.what()));
+    const auto* refusal = dynamic_cast<const Refusal*>(&error);
+    return refusal != nullptr ? refusal->status() : PMIX_ERR_BAD_PARAM;
 }
 
 pmix_status_t DelegatingPlugin::serve(const pmix_proc_t& client, const pmix_proc_t& requestor,
@@ -102,38 +109,73 @@ pmix_status_t DelegatingPlugin::serve(const pmix_proc_t& client, const pmix_proc
     } else {
         join(peer, job);
         peer.jobs[job].insert(rank.rank);
-        routes.add(rank, {client, requestor});
-        if (peer.is_dvm && directive == PMIX_ALLOC_RELEASE)
-            return release_for_dvm(rank, request, reply, reply_data);
-        return Plugin::allocate(rank, directive, request, reply, reply_data);
+        routes.add(rank, {client, requestor, peer.is_dvm ? &dvm_ : nullptr});
+        if (!peer.is_dvm)
+            return Plugin::allocate(rank, directive, request, reply, reply_data);
+        dvm_.allocate({rank, requestor, directive, {.infos = host::copy_of(request)}},
+                      [=](host::Reply answer) {
+                          reply_here(reply, reply_data, answer.status, std::move(answer.infos));
+                      });
+        return PMIX_SUCCESS;
     }
     reply(PMIX_SUCCESS, nullptr, 0, reply_data, nullptr, nullptr);
     return PMIX_SUCCESS;
 }
 
-/// PRRTE gives up all the nodes of whichever id the reply names. So the reply must name one, and a
-/// part cannot be released.
-pmix_status_t DelegatingPlugin::release_for_dvm(const pmix_proc_t& rank, Infos request,
-                                                pmix_info_cbfunc_t reply, void* reply_data) {
-    if (request.size() != 1 || key_of(request[0]) != PMIX_ALLOC_ID)
-        return PMIX_ERR_NOT_SUPPORTED;
-    struct Echo {
-        pmix_info_cbfunc_t reply;
-        void* reply_data;
-        InfoArray id;
+/// Clients of PMIx 7 wait for PMIX_DVM_IS_READY after a change. With no launcher in between, there
+/// is nothing to wait for.
+pmix_status_t DelegatingPlugin::serve_own(const pmix_proc_t& client,
+                                          pmix_alloc_directive_t directive, Infos request,
+                                          pmix_info_cbfunc_t reply, void* reply_data) {
+    if (!has_elastic_dvm() || directive > PMIX_ALLOC_RELEASE)
+        return Plugin::allocate(client, directive, request, reply, reply_data);
+    const host::Reply asked{.infos = host::copy_of(request)};
+    send(client, directive, request, [=, this](const host::Reply& answer) {
+        reply_here(reply, reply_data, answer.status, answer.infos);
+        if (!answer.ok() || (directive != PMIX_ALLOC_RELEASE && !answer.find(PMIX_ALLOC_NODE_LIST)))
+            return;
+        if (directive == PMIX_ALLOC_RELEASE)
+            dvm_.follow_release(asked, answer);
+        InfoArray details{{PMIX_EVENT_NON_DEFAULT, true}};
+        if (answer.find(PMIX_ALLOC_REQ_ID))
+            details.add(PMIX_ALLOC_REQ_ID, answer.text(PMIX_ALLOC_REQ_ID));
+        notify(dvm_is_ready, client, std::move(details));
+    });
+    return PMIX_SUCCESS;
+}
+
+void DelegatingPlugin::send(const pmix_proc_t& client, pmix_alloc_directive_t directive,
+                            Infos request, Dvm::Then then) {
+    struct Pending {
+        const DelegatingPlugin& plugin;
+        Dvm::Then then;
     };
-    const auto with_id = [](pmix_status_t status, pmix_info_t* /*answer*/, std::size_t /*size*/,
-                            void* data, pmix_release_cbfunc_t release, void* release_data) {
-        const std::unique_ptr<Echo> echo{static_cast<Echo*>(data)};
-        allot::reply(echo->reply, echo->reply_data, status, std::move(echo->id));
+    const auto answered = [](pmix_status_t status, pmix_info_t* answer, std::size_t size,
+                             void* data, pmix_release_cbfunc_t release,
+                             void* release_data) noexcept {
+        const std::unique_ptr<Pending> pending{static_cast<Pending*>(data)};
+        try {
+            pending->then({status, host::copy_of(infos_of(answer, size))});
+        } catch (const std::exception& error) {
+            pending->plugin.warn(fmt::format("cannot pass on an answer: {}", error.what()));
+        }
         if (release != nullptr)
             release(release_data);
     };
-    auto* echo = new Echo{reply, reply_data, host::copy_of(request)};
-    const pmix_status_t status = Plugin::allocate(rank, PMIX_ALLOC_RELEASE, request, with_id, echo);
-    if (status != PMIX_SUCCESS)
-        delete echo;
-    return status;
+    auto* pending = new Pending{*this, std::move(then)};
+    if (const pmix_status_t status =
+            Plugin::allocate(client, directive, request, answered, pending);
+        status != PMIX_SUCCESS)
+        answered(status, nullptr, 0, pending, nullptr, nullptr);
+}
+
+void DelegatingPlugin::warn(const std::string& line) const {
+    callbacks_.log(callbacks_.context, ALLOT_LOG_WARNING, without_controls(line).c_str());
+}
+
+void DelegatingPlugin::stop() {
+    dvm_.stop();
+    Plugin::stop();
 }
 
 void DelegatingPlugin::identify(const char* nspace, uid_t uid) {

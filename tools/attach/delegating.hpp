@@ -1,6 +1,7 @@
 #pragma once
 
 #include "attrs/info.hpp"
+#include "tools/attach/dvm.hpp"
 #include "tools/host/plugin.hpp"
 
 #include <mutex>
@@ -21,6 +22,7 @@ public:
                            Infos request, pmix_info_cbfunc_t reply, void* reply_data) override;
     void identify(const char* nspace, uid_t uid) override;
     void gone(const pmix_proc_t& proc) override;
+    void stop() override;
 
 private:
     struct Peer {
@@ -33,8 +35,11 @@ private:
     pmix_status_t serve(const pmix_proc_t& client, const pmix_proc_t& requestor,
                         pmix_alloc_directive_t directive, Infos request, pmix_info_cbfunc_t reply,
                         void* reply_data);
-    pmix_status_t release_for_dvm(const pmix_proc_t& rank, Infos request, pmix_info_cbfunc_t reply,
-                                  void* reply_data);
+    pmix_status_t serve_own(const pmix_proc_t& client, pmix_alloc_directive_t directive,
+                            Infos request, pmix_info_cbfunc_t reply, void* reply_data);
+    void send(const pmix_proc_t& client, pmix_alloc_directive_t directive, Infos request,
+              Dvm::Then then);
+    void warn(const std::string& line) const;
     void join(Peer& peer, const std::string& job);
     void leave(Peer& peer, const std::string& job);
     void forget(const pmix_proc_t& rank);
@@ -43,6 +48,7 @@ private:
     std::mutex mutex_;
     std::map<std::string, Peer> peers_;
     std::map<std::string, int> launchers_of_job_;
+    Dvm dvm_;
 };
 
 } // namespace allot::attach

@@ -2,6 +2,7 @@
 
 #include "matcher/text/error.hpp"
 #include "matcher/text/words.hpp"
+#include "tools/attach/sessions.hpp"
 #include "tools/host/connection.hpp"
 #include "tools/host/runtime.hpp"
 
@@ -48,6 +49,9 @@ void attach_to(const std::string& dvm, host::Server& server) {
     if (status != PMIX_SUCCESS)
         throw host::Unreachable(fmt::format("cannot attach to the PRRTE at {} ({})", quote(uri),
                                             PMIx_Error_string(status)));
+    // Orders about sessions go to the primary server, which would otherwise be this process.
+    if (has_elastic_dvm())
+        host::require(PMIx_tool_set_server(&master, nullptr, 0), "cannot send orders to PRRTE");
 }
 
 } // namespace allot::attach

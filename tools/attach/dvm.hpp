@@ -1,0 +1,61 @@
+#pragma once
+
+#include "attrs/info.hpp"
+#include "tools/attach/dvm_allocations.hpp"
+#include "tools/attach/worker.hpp"
+#include "tools/host/connection.hpp"
+
+#include <functional>
+#include <string>
+
+namespace allot::attach {
+
+/// Keeps an attached PRRTE 5 on exactly the nodes that it was granted. PRRTE acts on the replies of
+/// its scheduler, so this rewrites them, and it takes back what an allocation loses otherwise.
+/// All of that happens on one thread, in the order of the plugin's decisions.
+class Dvm {
+public:
+    /// Is called once, on PMIx's progress thread.
+    using Then = std::function<void(host::Reply)>;
+    /// Passes a request to the plugin, in the name of a rank.
+    using Send = std::function<void(const pmix_proc_t&, pmix_alloc_directive_t, Infos, Then)>;
+
+    struct Request {
+        pmix_proc_t rank;      ///< the plugin's name for the process that asks
+        pmix_proc_t requestor; ///< PRRTE's name for it
+        pmix_alloc_directive_t directive;
+        host::Reply attributes;
+    };
+
+    Dvm(Send send, std::function<void(const std::string&)> warn)
+        : send_(std::move(send)), warn_(std::move(warn)) {}
+
+    /// Throws Refusal or InputError, and then does not call `then`.
+    void allocate(const Request& request, Then then);
+
+    /// Passes an event on to a process of the DVM, and takes back what it says is lost.
+    void follow_event(pmix_status_t event, const pmix_proc_t& requestor,
+                      const host::Reply& details);
+    /// Follows a release that did not come through PRRTE.
+    void follow_release(const host::Reply& request, const host::Reply& answer);
+
+    /// Call it before PMIx is finalized.
+    void stop() { worker_.stop(); }
+
+private:
+    host::Reply grow(const Request& request, const host::Reply& grant);
+    void shrink(const Request& request, std::int64_t number, const host::Reply& answer,
+                const Then& reply);
+    SessionId ensure_session(const DvmAllocation& allocation, const pmix_proc_t& owner);
+    void take_back(std::int64_t number, const NodeSlots& kept);
+    void watch_session(std::int64_t number);
+    void later(double seconds, std::function<void()> task);
+
+    Send send_;
+    std::function<void(const std::string&)> warn_;
+    DvmAllocations allocations_;
+    SessionId sessions_made_ = 0; ///< by PRRTE, as far as allotd knows
+    Worker worker_;
+};
+
+} // namespace allot::attach
