@@ -104,6 +104,12 @@ std::vector<std::string> info_array_seeds() {
             line(PMIX_ALLOC_CPU_LIST, "s0-3;8,10") + line(PMIX_IMMEDIATE, "b1"),
         create + line("allot.nodes", "{") + line(PMIX_ALLOC_NUM_NODES, "i2") + slot + "}\n",
         create + line("allot.jobspec", "sresources: [{type: core, count: 1}]"),
+        create + line(PMIX_ALLOC_NUM_NODES, "s4-16") + line("allot.elastic", "b1") +
+            line("allot.gpus", "sa100:0.5") + line("allot.gpu_requires", "smemory>=40G") +
+            line(PMIX_ALLOC_MEM_SIZE, "sall"),
+        create + line("pmix.alloc.blk", "sgpu") + line("pmix.alloc.nblks", "i2") +
+            line("pmix.alloc.begin", "s2031-05-17T08:30Z") +
+            line("pmix.alloc.depend", "safterok:1:2"),
         directive(PMIX_ALLOC_EXTEND) + line(PMIX_ALLOC_NUM_CPU_LIST, "s4(x2),2"),
         directive(PMIX_ALLOC_RELEASE) + line(PMIX_ALLOC_ID, "s17") +
             line(PMIX_ALLOC_NODE_LIST, "sa,b"),

@@ -116,7 +116,8 @@ class Ranks(Attached):
         rank = self.rank()
         rank.grant({NODES: "n1", TIME: 2})
         own = rank.grant({NODES: "n1"})[ID]
-        self.assertEqual(self.run_to_end(*self.prun, "--alloc-id", own, "-n", 1, "hostname"), "n1\n")
+        output = self.run_to_end(*self.prun, "--alloc-id", own, "-n", 1, "hostname")
+        self.assertEqual(output, "n1\n")
 
     def test_shared_nodes_serve_any_job_until_the_operator_takes_them(self):
         self.rank().grant({NODES: "n1,n2", "pmix.alloc.share": "true"})

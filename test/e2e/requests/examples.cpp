@@ -53,16 +53,17 @@ std::string lacks_python_pmix() {
     return system(probe.c_str()) == 0 ? "" : "python3-pmix";
 }
 
-TEST_UNLESS(the_python_workflow_grows_and_shrinks, lacks_python_pmix()) {
-    const Finished workflow =
-        run("mixed-slots", {python, source_path("examples/python/workflow.py")});
-    ASSERT_CONTAINS(workflow.out, "start     1 nodes,   1 slots,   2 cores: n0\n"
-                                  "simulate  4 nodes,  13 slots,  98 cores: n0,n1,n2,n3\n"
-                                  "  12 simulations have 12 GPUs\n"
-                                  "analyse   2 nodes,   2 slots,  18 cores: n0,n1\n"
-                                  "report    1 nodes,   1 slots,   2 cores: n0\n"
-                                  "released\n");
-    ck_assert_int_eq(workflow.code, 0);
+TEST_UNLESS(pmix_s_own_python_binding_is_a_client, lacks_python_pmix()) {
+    const Finished client = run("mixed-slots", {python, "-c", R"(
+import pmix
+client = pmix.PMIxClient()
+client.init([])
+status, answer = client.allocation_request(
+    pmix.PMIX_ALLOC_NEW, [{"key": "pmix.alloc.nnodes", "value": 2, "val_type": pmix.PMIX_UINT64}])
+print(status, *(entry["value"] for entry in answer))
+client.finalize([]))"});
+    ASSERT_CONTAINS(client.out, " 2 n0,n1 72 ");
+    ck_assert_int_eq(client.code, 0);
 }
 
 } // namespace
