@@ -1,4 +1,7 @@
 #include "tools/cli/commands.hpp"
+#include "tools/cli/exec/commands.hpp"
+#include "tools/cli/job/commands.hpp"
+#include "tools/cli/tasks/tasks.hpp"
 
 int main(int argc, char** argv) {
     using namespace allot::cli;
@@ -11,13 +14,13 @@ int main(int argc, char** argv) {
             {
                 // One to a line, in the order of --help.
                 run_command(),
+                exec_command(),
                 match_command(),
                 show_command(),
                 wrap_command(),
                 gather_command(),
                 export_command(),
                 devices_command(),
-                relay_command(),
                 alloc_command(),
                 extend_command(),
                 release_command(),
@@ -27,6 +30,13 @@ int main(int argc, char** argv) {
                 why_command(),
                 drain_command(),
                 undrain_command(),
+                // Those that allot starts itself.
+                relay_command(),
+                rank_command(),
+                tasks_command(),
+                node_command(),
+                agent_command(),
+                borrow_command(),
             },
     };
     return run_command_line(allot, argc, argv);
