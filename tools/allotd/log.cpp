@@ -2,19 +2,51 @@
 
 #include "include/allot.h"
 
-#include <fmt/chrono.h>
+#include <spdlog/async.h>
+#include <spdlog/pattern_formatter.h>
+#include <spdlog/sinks/base_sink.h>
+#include <unistd.h>
 
-#include <chrono>
-#include <cstdio>
+#include <future>
+#include <thread>
 #include <utility>
 
 namespace allot::allotd {
 namespace {
 
-/// Lines are dropped, and counted, while standard error is this far behind.
-constexpr std::size_t most_backlog = std::size_t{4} << 20;
-/// Lines that come this close together share one system call.
-constexpr std::chrono::milliseconds between_writes{10};
+using ThreadPool = spdlog::details::thread_pool;
+
+/// While standard error is this many lines behind, the oldest are dropped.
+constexpr std::size_t most_queued_lines = 16384;
+constexpr std::chrono::seconds time_for_last_lines{3};
+
+/// Unlike spdlog's own sink, this says where lines were dropped, and holds no lock of stdio's that
+/// could keep the process from exiting.
+class StandardError : public spdlog::sinks::base_sink<spdlog::details::null_mutex> {
+public:
+    explicit StandardError(ThreadPool& pool) : pool_(pool) {}
+
+private:
+    void sink_it_(const spdlog::details::log_msg& message) override {
+        const std::size_t dropped = pool_.overrun_counter();
+        if (const std::size_t more = dropped - std::exchange(reported_, dropped))
+            print({"", message.level,
+                   fmt::format("warning: {} lines of the log were dropped", more)});
+        print(message);
+    }
+
+    void flush_() override {}
+
+    void print(const spdlog::details::log_msg& message) {
+        spdlog::memory_buf_t line;
+        formatter_->format(message, line);
+        // A log that cannot be written must not stop the allocator.
+        [[maybe_unused]] const ssize_t written = ::write(STDERR_FILENO, line.data(), line.size());
+    }
+
+    ThreadPool& pool_;
+    std::size_t reported_ = 0;
+};
 
 const char* severity(int level) {
     if (level <= ALLOT_LOG_ERROR)
@@ -24,45 +56,26 @@ const char* severity(int level) {
 
 } // namespace
 
+Log::Log(int level) : level_(level) {
+    const auto pool = std::make_shared<ThreadPool>(most_queued_lines, 1);
+    writer_thread_ = pool;
+    logger_ =
+        std::make_shared<spdlog::async_logger>("", std::make_shared<StandardError>(*pool), pool,
+                                               spdlog::async_overflow_policy::overrun_oldest);
+    logger_->set_pattern("%Y-%m-%dT%TZ %v", spdlog::pattern_time_type::utc);
+}
+
+/// spdlog's thread ends only when it has written every line.
 Log::~Log() {
-    std::unique_lock lock(mutex_);
-    is_closing_ = true;
-    lock.unlock();
-    has_news_.notify_one();
-    writer_.join();
+    std::packaged_task finish([pool = std::move(writer_thread_)]() mutable { pool.reset(); });
+    const std::future<void> finished = finish.get_future();
+    std::thread(std::move(finish)).detach();
+    finished.wait_for(time_for_last_lines);
 }
 
 void Log::write(int level, std::string_view line) noexcept {
-    if (level > level_)
-        return;
-    const std::scoped_lock lock(mutex_);
-    if (backlog_.size() < most_backlog)
-        append(level, line);
-    else
-        ++dropped_;
-    has_news_.notify_one();
-}
-
-void Log::append(int level, std::string_view line) {
-    if (const std::time_t now = std::time(nullptr); now != std::exchange(stamped_at_, now))
-        stamp_ = fmt::format("{:%FT%TZ} ", fmt::gmtime(now));
-    backlog_.append(stamp_).append(severity(level)).append(line).push_back('\n');
-}
-
-void Log::pass_on() {
-    std::string lines;
-    for (bool is_last = false; !is_last; lines.clear()) {
-        std::unique_lock lock(mutex_);
-        has_news_.wait(lock, [&] { return is_closing_ || !backlog_.empty(); });
-        if (const std::size_t dropped = std::exchange(dropped_, 0))
-            append(ALLOT_LOG_WARNING, fmt::format("{} lines of the log were dropped", dropped));
-        lines.swap(backlog_);
-        is_last = is_closing_;
-        lock.unlock();
-        // A log that cannot be written must not stop the allocator.
-        std::fwrite(lines.data(), 1, lines.size(), stderr);
-        std::this_thread::sleep_for(between_writes);
-    }
+    if (level <= level_)
+        logger_->info("{}{}", severity(level), line);
 }
 
 } // namespace allot::allotd
