@@ -13,7 +13,8 @@ std::vector<cli::Option> server_options(Settings& settings, std::int64_t& port) 
         {"--uri-file", "FILE", "Write the server's URI here once it is ready", &settings.uri_file},
         cli::plugin_option(settings.plugin, ALLOT_OPTION_STATE, "FILE",
                            "Keep allocations across restarts, in this SQLite file"),
-        {"--listen", "NETWORK", "Accept other hosts on this interface or subnet: ib0, 10.1.0.0/16",
+        {"--listen", "NETWORK",
+         "Accept other hosts on an interface or subnet: ib0, 10.1.0.0/16, all",
          &settings.server.listen},
         {"--port", "PORT", "Listen on this TCP port (default: any that is free)", &port},
         {"--munge", "", "Admit every user whom MUNGE vouches for (default: only yourself)",
@@ -59,6 +60,7 @@ int main(int argc, char** argv) {
         .options = cli::all_options({cli::scheduler_options(settings.plugin),
                                      {cli::grace_option(settings.plugin)},
                                      allotd::server_options(settings, port),
+                                     parent::options_for(settings.growth),
                                      allotd::cap_options(settings.plugin)}),
         .examples =
             {"allotd &", "allotd --cluster cluster.yaml --state allot.db",

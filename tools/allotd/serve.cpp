@@ -5,6 +5,7 @@
 #include "tools/attach/delegating.hpp"
 #include "tools/attach/scheduler.hpp"
 #include "tools/host/runtime.hpp"
+#include "tools/host/secret.hpp"
 #include "tools/host/signals.hpp"
 
 #include <fmt/core.h>
@@ -56,9 +57,9 @@ void warn_of_choices(const Settings& settings, bool is_default, Log& log) {
     if (!is_default)
         log.write(ALLOT_LOG_WARNING, "you have another allotd running, which is the one that "
                                      "commands find unless given --server or PMIX_SERVER_URI");
-    if (!settings.server.listen.empty() && !settings.server.munge)
-        log.write(ALLOT_LOG_WARNING,
-                  "without --munge, peers on other hosts are believed about who they are");
+    if (!settings.server.listen.empty() && !settings.server.munge && settings.server.secret.empty())
+        log.write(ALLOT_LOG_WARNING, "without --munge or ALLOT_SECRET, peers on other hosts are "
+                                     "believed about who they are");
 }
 
 } // namespace
@@ -75,19 +76,25 @@ void serve(Settings settings) {
                                  "--uri-file");
     if (std::string& key_file = settings.plugin[ALLOT_OPTION_KEY_FILE]; key_file.empty())
         key_file = runtime.key_file();
+    settings.server.secret = host::secret_from_environment();
     settings.server.warn = [&log](const std::string& line) { log.write(ALLOT_LOG_WARNING, line); };
 
+    const parent::Resources resources(
+        settings.growth, settings.plugin,
+        [&log](int level, const std::string& line) { log.write(level, line); });
     attach::DelegatingPlugin plugin(settings.plugin, callbacks_for(log));
+    const std::unique_ptr<parent::Link> link = resources.attach(plugin);
     host::Server server(plugin, attach::as_scheduler_of(settings.dvm, settings.server));
     attach::attach_to(settings.dvm, server);
     warn_of_choices(settings, claim.is_open(), log);
 
+    const std::string uri = server.network_uri();
     std::list<UriFile> uri_files;
     if (claim.is_open())
-        uri_files.emplace_back(runtime.uri_file(), server.uri());
+        uri_files.emplace_back(runtime.uri_file(), uri);
     if (!settings.uri_file.empty())
-        uri_files.emplace_back(settings.uri_file, server.uri());
-    log.write(ALLOT_LOG_INFO, fmt::format("allotd {} ready at {}", PACKAGE_VERSION, server.uri()));
+        uri_files.emplace_back(settings.uri_file, uri);
+    log.write(ALLOT_LOG_INFO, fmt::format("allotd {} ready at {}", PACKAGE_VERSION, uri));
 
     while (signals.wait().si_signo == SIGHUP)
         reload(plugin, log);

@@ -2,6 +2,7 @@
 
 #include "tools/host/plugin.hpp"
 #include "tools/host/server.hpp"
+#include "tools/parent/resources.hpp"
 
 #include <string>
 
@@ -10,6 +11,7 @@ namespace allot::allotd {
 struct Settings {
     host::PluginOptions plugin;
     host::ServerOptions server;
+    parent::Options growth;
     std::string uri_file;
     std::string dvm; ///< the PRRTE to attach to, if any
     bool quiet = false;

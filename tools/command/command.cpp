@@ -2,6 +2,7 @@
 
 #include "matcher/text/error.hpp"
 #include "matcher/text/suggest.hpp"
+#include "tools/process/child.hpp"
 
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>
@@ -113,6 +114,8 @@ int run(const Chosen& chosen) {
         return code;
     } catch (const Failure& failure) {
         return report(chosen, failure.code(), failure.what());
+    } catch (const process::ProgramError& error) {
+        return report(chosen, error.exit_code(), error.what());
     } catch (const InputError& error) {
         return report(chosen, exit_invalid, error.what());
     } catch (const std::exception& error) {

@@ -33,8 +33,8 @@ constexpr ExitCode exit_code_of(Verdict verdict) {
     return codes[static_cast<std::size_t>(verdict)];
 }
 
-/// Ends a command with a message and a code. An InputError ends it with exit_invalid, and any
-/// other exception with exit_failure.
+/// Ends a command with a message and a code. A ProgramError ends it with its own code, an
+/// InputError with exit_invalid, and any other exception with exit_failure.
 class Failure : public std::runtime_error {
 public:
     Failure(int code, const std::string& message) : std::runtime_error(message), code_(code) {}

@@ -2,6 +2,9 @@
 
 #include "include/allot.h"
 #include "matcher/text/words.hpp"
+#include "tools/host/libpmix.hpp"
+#include "tools/host/secret.hpp"
+#include "tools/host/sockets.hpp"
 
 #include <fmt/core.h>
 #include <pmix.h>
@@ -51,6 +54,28 @@ void prepare_environment() {
         unsetenv(name);
     // Otherwise a lost server is reported a second late.
     setenv("PMIX_MCA_pmix_event_caching_window", "0", 1);
+}
+
+/// libpmix takes only numeric addresses in a URI.
+std::string with_numeric_address(std::string uri) {
+    constexpr std::string_view scheme = ";tcp4://";
+    if (uri.find(scheme) == std::string::npos)
+        return uri;
+    const std::size_t start = uri.find(scheme) + scheme.size();
+    const std::string host = uri.substr(start, uri.find(':', start) - start);
+    try {
+        return uri.replace(start, host.size(), resolve(host));
+    } catch (const std::runtime_error& error) {
+        throw Unreachable(error.what());
+    }
+}
+
+InfoArray settings_for(const std::string& uri) {
+    InfoArray settings{{PMIX_SERVER_URI, with_numeric_address(uri)}};
+    // libpmix puts the attributes that it does not know into its greeting.
+    if (const std::string secret = secret_from_environment(); !secret.empty())
+        settings.add(proof_key, make_proof(secret, uri.substr(0, uri.find(';'))));
+    return settings;
 }
 
 /// PMIx's thread inherits this, and so takes neither the program's signals nor a fatal SIGPIPE.
@@ -127,7 +152,7 @@ Connection& Connection::open(const std::string& uri, Callback on_event) {
 }
 
 pmix_status_t Connection::connect(const std::string& uri) {
-    const InfoArray settings{{PMIX_SERVER_URI, uri}};
+    const InfoArray settings = settings_for(uri);
     const pmix_status_t status = PMIx_tool_init(&self_, settings.data(), settings.size());
     if (status != PMIX_SUCCESS)
         return status;
@@ -216,9 +241,10 @@ void Connection::on_event(std::size_t /*handler*/, pmix_status_t code,
                           const pmix_proc_t* /*source*/, pmix_info_t* infos, std::size_t size,
                           pmix_info_t* /*results*/, std::size_t /*result_count*/,
                           pmix_event_notification_cbfunc_fn_t handled, void* handled_data) {
-    if (code == PMIX_ERR_LOST_CONNECTION)
+    const bool is_genuine = !is_raised_by_peer(infos_of(infos, size));
+    if (is_genuine && code == PMIX_ERR_LOST_CONNECTION)
         instance().fail_all();
-    if (instance().on_event_)
+    if (is_genuine && instance().on_event_)
         instance().on_event_(code, infos_of(infos, size));
     if (handled != nullptr)
         handled(PMIX_EVENT_ACTION_COMPLETE, nullptr, 0, nullptr, nullptr, handled_data);

@@ -46,7 +46,8 @@ public:
 
     /// PMIx 4 cannot finalize a tool safely, so a process opens one connection, and keeps it to its
     /// end. `on_event` gets every event of allot.h, and PMIX_ERR_LOST_CONNECTION.
-    /// Changes PMIX_ variables of the environment. Throws Unreachable.
+    /// The URI may have a host name in place of its address. If $ALLOT_SECRET is set, the server is
+    /// given proof of it. Changes PMIX_ variables of the environment. Throws Unreachable.
     static Connection& open(const std::string& uri, Callback on_event = {});
 
     void allocate(pmix_alloc_directive_t directive, InfoArray request, Callback done);

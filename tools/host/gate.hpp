@@ -1,26 +1,64 @@
 #pragma once
 
-#include <functional>
-#include <string>
+#include "tools/host/admission.hpp"
+#include "tools/host/greetings.hpp"
+#include "tools/host/send_queues.hpp"
 
-// Guards the sockets of this process's PMIx server. libpmix has no hook for that, so gate.cpp
-// stands in for the two calls of the C library by which it accepts and greets a peer:
-//
-// - libpmix believes the uid that a peer claims, while the kernel knows who owns a local socket.
-// - libpmix 4 and 5 crash if the host refuses a tool, or if the tool dies while it is greeted.
-// - A peer that connects and says nothing, or only half its greeting, stalls the whole server.
-// - Running out of file descriptors closes the listener for good.
+#include <atomic>
+#include <functional>
+#include <mutex>
+#include <vector>
 
 namespace allot::host {
 
-struct Admission {
-    bool other_users = false; ///< of this machine
-    bool other_hosts = false;
-    /// Told of each connection that is turned away.
-    std::function<void(const std::string&)> warn;
-};
+/// Stands between a PMIx server's sockets and libpmix, so that no peer can stall the server or grow
+/// it. libpmix gets only connections that are admitted and whose greeting has arrived.
+///
+/// It has no thread. In place of its listening socket, libpmix watches a descriptor that is
+/// readable whenever the gate has work, and its calls of accept do that work; see overrides.cpp.
+class Gate {
+public:
+    using Warn = std::function<void(const std::string&)>;
 
-/// Call it before PMIx_server_init.
-void set_admission(Admission chosen);
+    Gate(AdmissionRules rules, Warn warn);
+
+    /// Takes over the socket on which libpmix has just begun to listen. Only the first call counts.
+    void replace_listener(int listener);
+    /// Adds the one socket for other hosts.
+    void add_listener(Descriptor listener);
+    /// Connections are accepted between these two calls. After `close`, `warn` is not called.
+    void open();
+    void close();
+
+    int loopback_port() const { return loopback_port_; }
+    bool is_listener(int descriptor) const { return descriptor == libpmix_listener_; }
+    bool is_peer(int descriptor) const;
+
+    /// Does a bounded amount of work. The result is not open if no connection is ready.
+    Descriptor accept();
+    void write(int connection, std::span<const iovec> pieces);
+    /// Whether no reply is waiting to be sent, and none was sent since the last call.
+    bool has_been_idle() { return replies_.has_been_idle(); }
+
+private:
+    void watch(int operation, int descriptor, std::uint32_t events) const;
+    void take_connection(int listener);
+    Descriptor admit(std::optional<Greeting> greeting);
+    void on_tick();
+
+    Descriptor poller_;
+    Timer tick_;
+    SendQueues replies_;
+    std::atomic<int> libpmix_listener_ = -1;
+    std::atomic<int> loopback_port_ = 0;
+    std::atomic<int> network_port_ = 0;
+
+    /// libpmix 4 accepts on a thread of its own.
+    std::mutex mutex_;
+    Admission admission_;
+    Warn warn_;
+    std::vector<Descriptor> listeners_;
+    PendingGreetings greetings_;
+};
 
 } // namespace allot::host

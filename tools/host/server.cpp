@@ -1,9 +1,14 @@
 #include "tools/host/server.hpp"
 
+#include "attrs/blocks.hpp"
+#include "attrs/registration.hpp"
+#include "attrs/replies.hpp"
+#include "include/allot.h"
 #include "tools/host/connection.hpp"
-#include "tools/host/gate.hpp"
 #include "tools/host/interface.hpp"
-#include "tools/host/process.hpp"
+#include "tools/host/job_environment.hpp"
+#include "tools/host/libpmix.hpp"
+#include "tools/host/overrides.hpp"
 
 #include <fmt/core.h>
 #include <pmix.h>
@@ -12,10 +17,17 @@
 
 #include <array>
 #include <csignal>
+#include <cstring>
+#include <future>
 #include <random>
+#include <thread>
 
 namespace allot::host {
 namespace {
+
+constexpr std::chrono::seconds time_for_last_replies{1};
+constexpr const char* longest_message_variable = "PMIX_MCA_ptl_base_max_msg_size";
+constexpr const char* longest_message_mib = "64";
 
 /// PMIx's upcalls carry no context.
 Server* running = nullptr;
@@ -48,74 +60,92 @@ void prepare_environment(const ServerOptions& options) {
     setenv("PMIX_MCA_pmix_event_caching_window", "0", 1);
     // The other stores keep files, which a killed server would leave behind.
     setenv("PMIX_MCA_gds", "hash", 1);
+    // libpmix 4 and 5 would allocate whatever size a message's header claims.
+    setenv(longest_message_variable, longest_message_mib, 1);
     if (options.munge)
         setenv("PMIX_MCA_psec", "munge", 1);
 }
 
-InfoArray settings_for(const pmix_proc_t& self, const Interface& interface,
-                       const ServerOptions& options) {
+/// libpmix itself listens on loopback alone.
+InfoArray settings_for(const pmix_proc_t& self, const ServerOptions& options) {
     InfoArray settings{{PMIX_SERVER_NSPACE, self.nspace},
                        {PMIX_SERVER_RANK, pmix_value_t{PMIX_PROC_RANK, {.rank = self.rank}}},
-                       {PMIX_SERVER_REMOTE_CONNECTIONS, !interface.address.starts_with("127.")},
+                       {PMIX_SERVER_REMOTE_CONNECTIONS, false},
+                       // libpmix 6.1 would crash as it printed a complaint about a peer.
+                       {PMIX_IOF_LOCAL_OUTPUT, false},
                        {PMIX_TCP_DISABLE_IPV6, true},
-                       {PMIX_TCP_IPV4_PORT, options.port},
-                       {PMIX_TCP_IF_INCLUDE, interface.name}};
+                       {PMIX_TCP_IPV4_PORT, options.listen.empty() ? options.port : 0},
+                       {PMIX_TCP_IF_INCLUDE, find_interface("127.0.0.1").name}};
     return settings.append(options.settings);
 }
 
 std::string start_failure(const ServerOptions& options) {
     std::string text = "cannot start a PMIx server";
-    if (!options.listen.empty())
-        text += " on " + options.listen;
-    if (options.port != 0)
+    if (options.listen.empty() && options.port != 0)
         text += fmt::format(" at port {}", options.port);
     if (options.munge)
         text += " with MUNGE, which needs munged running and a libpmix built with it";
     return text;
 }
 
-/// Takes a string from malloc.
-std::string adopt(char* text) {
-    const std::unique_ptr<char, void (*)(void*)> owner(text, std::free);
-    return text;
+/// As a URI begins.
+std::string name_of(const pmix_proc_t& proc) {
+    return fmt::format("{}.{}", proc.nspace, proc.rank);
 }
 
-std::string uri_of(const pmix_proc_t& self) {
-    pmix_value_t* value = nullptr;
-    require(PMIx_Get(&self, PMIX_SERVER_URI, nullptr, 0, &value), "cannot learn the server's URI");
-    const std::unique_ptr<pmix_value_t, void (*)(void*)> owner(value, std::free);
-    return adopt(value->data.string);
+AdmissionRules rules_for(const pmix_proc_t& self, const ServerOptions& options) {
+    AdmissionRules rules{.munge = options.munge, .other_hosts = !options.listen.empty()};
+    if (!options.secret.empty())
+        rules.proofs.emplace(options.secret, name_of(self));
+    return rules;
 }
 
-InfoArray job_description(std::uint32_t size) {
-    std::string ranks = "0";
-    for (std::uint32_t rank = 1; rank < size; ++rank)
-        ranks += fmt::format(",{}", rank);
-    return {{PMIX_UNIV_SIZE, size},       {PMIX_JOB_SIZE, size}, {PMIX_LOCAL_SIZE, size},
-            {PMIX_MAX_PROCS, size},       {PMIX_NUM_NODES, 1U},  {PMIX_LOCAL_PEERS, ranks},
-            {PMIX_NODE_MAP, host_name()}, {PMIX_PROC_MAP, ranks}};
+/// Returns once the progress thread has got to `then`.
+void reach_progress_thread(void (*then)()) {
+    const auto reached = std::make_shared<std::promise<void>>();
+    const std::future<void> arrival = reached->get_future();
+    const bool is_running = on_progress_thread([reached, then] {
+        reached->set_value();
+        then();
+    });
+    if (is_running)
+        arrival.wait();
 }
 
-std::vector<std::string> environment_of(const pmix_proc_t& rank, const std::string& uri) {
-    // PMIx replaces and appends entries with free and realloc.
-    std::size_t count = 0;
-    while (environ[count] != nullptr)
-        ++count;
-    auto** entries = static_cast<char**>(std::calloc(count + 1, sizeof(char*)));
-    for (std::size_t index = 0; index < count; ++index)
-        entries[index] = strdup(environ[index]);
-    const pmix_status_t status = PMIx_server_setup_fork(&rank, &entries);
-
-    // PMIx sets only numbered variants of this variable, and tools read the plain one.
-    const std::string server = "PMIX_SERVER_URI=";
-    std::vector<std::string> environment{server + uri};
-    for (char** entry = entries; *entry != nullptr; ++entry)
-        if (std::string text = adopt(*entry); !text.starts_with(server))
-            environment.push_back(std::move(text));
-    std::free(entries);
-    require(status, "cannot prepare a rank's environment");
-    return environment;
+/// libpmix writes one reply to each peer in each turn of its event loop, and does not tell when it
+/// has no more. Peers that keep asking cannot prolong this.
+void send_last_replies(Gate& gate) {
+    constexpr int idle_turns_needed = 3;
+    const auto deadline = std::chrono::steady_clock::now() + time_for_last_replies;
+    for (int idle = 0; idle < idle_turns_needed && std::chrono::steady_clock::now() < deadline;) {
+        std::this_thread::sleep_for(std::chrono::milliseconds(1));
+        reach_progress_thread([] {});
+        idle = gate.has_been_idle() ? idle + 1 : 0;
+    }
 }
+
+/// In place of PMIx_server_finalize, which in libpmix 4 and 5 deadlocks if a peer's message arrives
+/// meanwhile: it waits for the progress thread, while it holds a lock that the thread needs.
+void halt_progress_thread() {
+    reach_progress_thread([] {
+        while (true)
+            pause();
+    });
+}
+
+/// Passes a reply on to a callback that takes only its status.
+struct StatusCallback {
+    pmix_op_cbfunc_t done;
+    void* data;
+
+    static void call(pmix_status_t status, pmix_info_t* /*infos*/, std::size_t /*size*/, void* self,
+                     pmix_release_cbfunc_t release, void* release_data) {
+        const std::unique_ptr<StatusCallback> callback(static_cast<StatusCallback*>(self));
+        callback->done(status, callback->data);
+        if (release != nullptr)
+            release(release_data);
+    }
+};
 
 } // namespace
 
@@ -129,6 +159,22 @@ struct Upcalls {
                                             reply_data);
     }
 
+    /// `resource_block` of libpmix 6.1. The allocator takes it as a directive of allot's own.
+    static pmix_status_t change_block(const pmix_proc_t* client, std::uint8_t directive,
+                                      const char* block, const ResourceUnit* units,
+                                      std::size_t unit_count, const pmix_info_t* /*infos*/,
+                                      std::size_t /*info_count*/, pmix_op_cbfunc_t done,
+                                      void* done_data) noexcept {
+        const InfoArray change =
+            block_change(directive, block != nullptr ? block : "", {units, unit_count});
+        auto* caller = new StatusCallback{done, done_data};
+        const pmix_status_t status = allocate(client, ALLOT_CHANGE_BLOCK, change.data(),
+                                              change.size(), StatusCallback::call, caller);
+        if (status != PMIX_SUCCESS)
+            delete caller;
+        return status;
+    }
+
     static pmix_status_t query(pmix_proc_t* client, pmix_query_t* queries, std::size_t size,
                                pmix_info_cbfunc_t reply, void* reply_data) noexcept {
         return running->allocator_.query(client, {queries, size}, reply, reply_data);
@@ -136,13 +182,13 @@ struct Upcalls {
 
     static void tool_connected(pmix_info_t* infos, std::size_t size,
                                pmix_tool_connection_cbfunc_t reply, void* reply_data) noexcept {
-        if (std::optional<pmix_proc_t> tool = running->welcome(infos_of(infos, size)))
+        if (std::optional<pmix_proc_t> tool = running->name_tool(infos_of(infos, size)))
             reply(PMIX_SUCCESS, &*tool, reply_data);
     }
 
     static pmix_status_t client_finalized(const pmix_proc_t* client, void* /*object*/,
                                           pmix_op_cbfunc_t /*reply*/, void* /*data*/) noexcept {
-        running->part_with(*client);
+        running->on_departure(*client);
         return PMIX_OPERATION_SUCCEEDED;
     }
 
@@ -171,64 +217,75 @@ struct Upcalls {
                                 pmix_info_t* /*results*/, std::size_t /*result_count*/,
                                 pmix_event_notification_cbfunc_fn_t handled,
                                 void* handled_data) noexcept {
-        running->part_with(*source);
-        for (const pmix_info_t& info : infos_of(infos, size))
-            if (key_of(info) == PMIX_PROCID && info.value.type == PMIX_PROC)
-                running->part_with(*info.value.data.proc);
+        if (!is_raised_by_peer(infos_of(infos, size))) {
+            running->on_departure(*source);
+            for (const pmix_info_t& info : infos_of(infos, size))
+                if (key_of(info) == PMIX_PROCID && info.value.type == PMIX_PROC)
+                    running->on_departure(*info.value.data.proc);
+        }
         if (handled != nullptr)
             handled(PMIX_SUCCESS, nullptr, 0, nullptr, nullptr, handled_data);
     }
 };
 
 Server::Server(Allocator& allocator, ServerOptions options)
-    : allocator_(allocator), options_(std::move(options)) {
+    : allocator_(allocator), options_(std::move(options)),
+      self_(proc_named(fresh_name("allotd"), 0)) {
+    auto gate = std::make_unique<Gate>(rules_for(self_, options_), options_.warn);
+    if (!options_.listen.empty()) {
+        network_address_ =
+            options_.listen == all_interfaces ? "0.0.0.0" : find_interface(options_.listen).address;
+        Descriptor listener = listen_on(network_address_, options_.port);
+        network_port_ = port_of(listener.get());
+        gate->add_listener(std::move(listener));
+    }
     running = this;
+    gate_ = &install_gate(std::move(gate));
+    start_pmix();
+    uri_ = fmt::format("{};tcp4://127.0.0.1:{}", name_of(self_), gate_->loopback_port());
+    gate_->open();
+}
+
+Server::~Server() {
+    gate_->close();
+    allocator_.stop();
+    send_last_replies(*gate_);
+    halt_progress_thread();
+}
+
+std::string Server::network_uri(const std::string& host) const {
+    if (options_.listen.empty())
+        return uri_;
+    return fmt::format("{};tcp4://{}:{}", name_of(self_),
+                       options_.listen == all_interfaces ? host : network_address_, network_port_);
+}
+
+void Server::start_pmix() {
     prepare_environment(options_);
     std::signal(SIGPIPE, SIG_IGN);
-    set_admission({.other_users = options_.munge,
-                   .other_hosts = !options_.listen.empty(),
-                   .warn = options_.warn});
 
+    const pmix_server_module_t declared{.client_finalized = Upcalls::client_finalized,
+                                        .abort = Upcalls::abort,
+                                        .fence_nb = Upcalls::fence,
+                                        .query = Upcalls::query,
+                                        .tool_connected = Upcalls::tool_connected,
+                                        .allocate = Upcalls::allocate};
     // A newer libpmix copies a longer module than these headers declare.
-    struct {
-        pmix_server_module_t module;
-        std::array<void*, 32> later_upcalls;
-    } padded{{.client_finalized = Upcalls::client_finalized,
-              .abort = Upcalls::abort,
-              .fence_nb = Upcalls::fence,
-              .query = Upcalls::query,
-              .tool_connected = Upcalls::tool_connected,
-              .allocate = Upcalls::allocate}};
-    const pmix_proc_t self = proc_named(fresh_name("allotd"), 0);
-    const Interface interface =
-        find_interface(options_.listen.empty() ? "127.0.0.1" : options_.listen);
-    const InfoArray settings = settings_for(self, interface, options_);
-    require(PMIx_server_init(&padded.module, settings.data(), settings.size()),
-            start_failure(options_));
+    constexpr std::size_t resource_block_upcall = 31;
+    std::array<void*, 64> upcalls{};
+    std::memcpy(upcalls.data(), &declared, sizeof declared);
+    upcalls[resource_block_upcall] = reinterpret_cast<void*>(Upcalls::change_block);
+    auto* module = reinterpret_cast<pmix_server_module_t*>(upcalls.data());
+    const InfoArray settings = settings_for(self_, options_);
+    require(PMIx_server_init(module, settings.data(), settings.size()), start_failure(options_));
+    // In this process's children it would limit the size of replies.
+    unsetenv(longest_message_variable);
+    register_attributes();
 
     pmix_status_t lost = PMIX_ERR_LOST_CONNECTION;
     const pmix_status_t handler = PMIx_Register_event_handler(
         &lost, 1, nullptr, 0, Upcalls::connection_lost, nullptr, nullptr);
     require(std::min(handler, PMIX_SUCCESS), "cannot watch for lost peers");
-    uri_ = uri_of(self);
-    if (uri_.find(fmt::format("//{}:", interface.address)) == std::string::npos) {
-        PMIx_server_finalize();
-        throw std::runtime_error(fmt::format(
-            "PMIx listens only on an interface's first address, and {} is not that of {}",
-            interface.address, interface.name));
-    }
-}
-
-Server::~Server() {
-    allocator_.stop();
-    // Finalizing holds PMIx's lock while it waits for the progress thread, which must therefore
-    // make no more calls of PMIx.
-    {
-        const std::scoped_lock lock(mutex_);
-        closing_ = true;
-    }
-    PMIx_server_finalize();
-    running = nullptr;
 }
 
 std::vector<std::vector<std::string>> Server::add_job(std::uint32_t size) {
@@ -252,9 +309,9 @@ std::vector<std::vector<std::string>> Server::add_job(std::uint32_t size) {
 }
 
 /// Names a tool. With MUNGE, libpmix checks the uid just after this, and hangs up if it is false.
-/// Since a refusal would crash libpmix (see gate.hpp), a tool that is not wanted is either left
+/// Since a refusal would crash libpmix 4 and 5, a tool that is not wanted is either left
 /// unknown, or gets no name and so is never let in.
-std::optional<pmix_proc_t> Server::welcome(Infos tool) {
+std::optional<pmix_proc_t> Server::name_tool(Infos tool) {
     const pmix_value_t* user = last_value(tool, PMIX_USERID, PMIX_UINT32);
     const std::optional<pmix_proc_t> claimed = claimed_name(tool);
     const pmix_proc_t fresh = proc_named(fresh_name("tool"), 0);
@@ -285,11 +342,10 @@ bool Server::knows(const pmix_proc_t& proc) {
     return found != namespaces_.end() && found->second.ranks.contains(proc.rank);
 }
 
-/// Holds the mutex throughout, so that the destructor cannot start to finalize PMIx meanwhile.
-void Server::part_with(const pmix_proc_t& proc) {
+void Server::on_departure(const pmix_proc_t& proc) {
     const std::scoped_lock lock(mutex_);
     const auto found = namespaces_.find(std::string_view(proc.nspace));
-    if (closing_ || found == namespaces_.end() || !found->second.ranks.contains(proc.rank))
+    if (found == namespaces_.end() || !found->second.ranks.contains(proc.rank))
         return;
     allocator_.gone(proc);
     // A job's rank may be a script, whose programs connect one after another.

@@ -2,6 +2,7 @@
 
 #include "attrs/info.hpp"
 #include "tools/host/allocator.hpp"
+#include "tools/host/process.hpp"
 
 #include <functional>
 #include <map>
@@ -13,13 +14,20 @@
 
 namespace allot::host {
 
+class Gate;
+
+/// A value for ServerOptions::listen.
+inline constexpr const char* all_interfaces = "all";
+
 struct ServerOptions {
-    /// An interface, address or subnet, such as "eth0" or "10.1.0.0/16", on which other hosts may
-    /// connect. If empty, the server listens on loopback.
+    /// Where other hosts may connect: an interface, an address or a subnet, such as "eth0" or
+    /// "10.1.0.0/16", or all_interfaces. If empty, the server listens on loopback alone.
     std::string listen;
     int port = 0; ///< 0 for any that is free
     /// Admit every user whom MUNGE vouches for, and no one else. Otherwise only our own user.
     bool munge = false;
+    /// If not empty, peers on other hosts must prove that they have it; see secret.hpp.
+    std::string secret;
     InfoArray settings; ///< more for PMIx_server_init
     /// Both are called on PMIx's threads, and must not throw.
     std::function<void(const std::string&)> warn = [](const std::string&) {};
@@ -34,11 +42,15 @@ public:
     Server(Allocator& allocator, ServerOptions options);
     Server(const Server&) = delete;
     Server& operator=(const Server&) = delete;
-    /// Stops the allocator.
+    /// Stops the allocator, sends its last replies, and stops PMIx's progress thread for good. The
+    /// process must make no PMIx call afterwards.
     ~Server();
 
-    /// The value for PMIX_SERVER_URI.
+    /// The value of PMIX_SERVER_URI for peers on this machine.
     const std::string& uri() const { return uri_; }
+    /// The same for peers anywhere. If the server listens on all interfaces, this has `host` in
+    /// place of an address, and each peer reaches it wherever it resolves that name to.
+    std::string network_uri(const std::string& host = host_name()) const;
 
     /// Expects `size` ranks of a new job on this machine. Returns for each the environment in which
     /// to start it, which is this process's with PMIx's variables added.
@@ -56,16 +68,20 @@ private:
         bool is_job = false;
     };
 
-    std::optional<pmix_proc_t> welcome(Infos tool);
+    void start_pmix();
+    std::optional<pmix_proc_t> name_tool(Infos tool);
     bool knows(const pmix_proc_t& proc);
-    void part_with(const pmix_proc_t& proc);
+    void on_departure(const pmix_proc_t& proc);
 
     Allocator& allocator_;
     ServerOptions options_;
+    pmix_proc_t self_;
+    Gate* gate_ = nullptr;
     std::string uri_;
+    std::string network_address_;
+    int network_port_ = 0;
     std::mutex mutex_;
     std::map<std::string, Peers, std::less<>> namespaces_;
-    bool closing_ = false;
 };
 
 } // namespace allot::host

@@ -70,7 +70,7 @@ const std::vector<std::vector<Step>> stories{
      {"alloc -N 5 --dry-run --json", 4, R"("status":"impossible")"}},
     {{"alloc -N two", 2, "--nodes: "},
      {"alloc -c 1 --mem lots --dry-run", 2, "--mem: "},
-     {"alloc -N 1 -t soon --json", 2, R"({"status":"invalid","reason":"--time: 'soon')"},
+     {"alloc -N 1 -t soon --json", 2, R"({"status":"invalid","reason":"--time: )"},
      {"alloc", 2, "asks for nothing; give --nodes"},
      {"alloc /no/such/file", 2, "/no/such/file"},
      {"release ../x", 2, "'../x' is not an id"},

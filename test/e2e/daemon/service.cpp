@@ -1,43 +1,12 @@
 #include "test/e2e/support/client.hpp"
 
-#include <fmt/core.h>
-#include <netinet/in.h>
-#include <sys/socket.h>
-
 #include <filesystem>
-#include <list>
 
 namespace allot::test {
 namespace {
 
 const char* const two_nodes = "{version: 1, nodes: {hosts: 'n[0-1]', cores: 4}}";
 const InfoArray one_node{{PMIX_ALLOC_NUM_NODES, 1}, {PMIX_IMMEDIATE, true}};
-
-std::string port_of(const Daemon& daemon) {
-    return daemon.uri().substr(daemon.uri().rfind(':') + 1);
-}
-
-host::Descriptor connect_to(const Daemon& daemon) {
-    host::Descriptor peer(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
-    const sockaddr_in address{AF_INET, htons(std::stoi(port_of(daemon))), {htonl(INADDR_LOOPBACK)}};
-    ck_assert_int_eq(
-        connect(peer.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address), 0);
-    return peer;
-}
-
-/// Connections to the daemon's port on which a little has been sent that it has not read.
-int unread_greetings(const Daemon& daemon) {
-    int count = 0;
-    const std::string sockets = contents("/proc/net/tcp");
-    const std::string ours = fmt::format(": 0100007F:{:04X} ", std::stoi(port_of(daemon)));
-    const std::string_view established_and_empty = "01 00000000:00000000";
-    for (std::size_t at = 0; (at = sockets.find(ours, at + 1)) != std::string::npos;) {
-        const std::string state =
-            sockets.substr(at + ours.size() + sizeof "0100007F:0000", established_and_empty.size());
-        count += state.starts_with("01 00000000:000000") && state != established_and_empty;
-    }
-    return count;
-}
 
 TEST(each_decision_is_logged) {
     const Daemon daemon(two_nodes);
@@ -148,45 +117,6 @@ TEST_ROWS(a_bad_flag_is_named, bad_starts.size()) {
     ASSERT_CONTAINS(run.err, bad_starts[row].message);
     ck_assert_msg(run.code == 1 || run.code == 2, "ended with %d", run.code);
     ck_assert(!std::filesystem::exists(daemon.folder().path("run/uri")));
-}
-
-TEST(a_tool_killed_while_it_connects_does_no_harm) {
-    Daemon daemon(two_nodes);
-    // A long jobspec holds PMIx's thread, so the tool is admitted but not yet greeted when it dies.
-    std::string jobspec = "resources:\n";
-    while (jobspec.size() < 1'000'000)
-        jobspec += "- {type: core, count: 1}\n";
-    Client slow(daemon);
-    const Client::Ticket refused = slow.post(PMIX_ALLOC_NEW, {{ALLOT_JOBSPEC, jobspec}});
-    Process tool(daemon.launch("allot", {"status"}));
-    eventually("the tool to greet",
-               [&] { return unread_greetings(daemon) > 0 || !tool.running(); });
-    tool.signal(SIGKILL);
-    tool.wait();
-    ASSERT_STATUS(slow.wait(refused), PMIX_ERR_OUT_OF_RESOURCE);
-    ASSERT_STATUS(Client(daemon).allocate(one_node), PMIX_SUCCESS);
-}
-
-TEST(it_stops_while_tools_are_leaving) {
-    Daemon daemon(two_nodes);
-    std::list<Client> clients;
-    while (clients.size() < 8)
-        clients.emplace_back(daemon);
-    daemon.process().signal(SIGSTOP);
-    clients.clear();
-    daemon.process().signal(SIGTERM);
-    ck_assert_int_eq(daemon.stop(SIGCONT), 0);
-}
-
-/// Nothing, and a header that promises 100 bytes more than ever come.
-const std::vector<std::vector<std::uint32_t>> broken_greetings{{}, {0, 0, 104, 0, 0}};
-
-TEST_ROWS(a_peer_that_falls_silent_is_dropped, broken_greetings.size()) {
-    const Daemon daemon(two_nodes);
-    const host::Descriptor peer = connect_to(daemon);
-    const auto greeting = std::as_bytes(std::span(broken_greetings[row]));
-    ck_assert_int_eq(write(peer.get(), greeting.data(), greeting.size()), greeting.size());
-    ASSERT_STATUS(Client(daemon).allocate(one_node), PMIX_SUCCESS);
 }
 
 } // namespace

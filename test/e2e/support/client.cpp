@@ -52,12 +52,17 @@ Reply Client::query(const std::string& key, const InfoArray& qualifiers) {
 }
 
 Reply Client::query_keys(const Words& keys, const InfoArray& qualifiers) {
+    return wait(post_query(keys, qualifiers));
+}
+
+Client::Ticket Client::post_query(const Words& keys, const InfoArray& qualifiers) {
+    receive_what_has_come();
     Message call{Message::Kind::query, ++last_ticket_, static_cast<std::int32_t>(keys.size())};
     for (const std::string& key : keys)
         call.infos.add(key, true);
     call.infos.append(qualifiers);
     send_message(socket_.get(), call);
-    return wait(call.ticket);
+    return call.ticket;
 }
 
 std::string Client::ask(const std::string& key, const InfoArray& qualifiers) {
@@ -77,9 +82,7 @@ Client::Ticket Client::send(pmix_alloc_directive_t directive, const InfoArray& a
 }
 
 Client::Ticket Client::post(pmix_alloc_directive_t directive, const InfoArray& attributes) {
-    // The proxy stops reading while its answers are not taken.
-    for (pollfd answers{socket_.get(), POLLIN}; poll(&answers, 1, 0) > 0;)
-        receive();
+    receive_what_has_come();
     send_message(socket_.get(), {Message::Kind::allocate, ++last_ticket_, directive, attributes});
     return last_ticket_;
 }
@@ -110,6 +113,12 @@ void Client::kill() {
 
 void Client::round_trip() {
     query(ALLOT_QUERY_LIST, {{PMIX_ALLOC_ID, "0"}});
+}
+
+/// The proxy stops reading while its answers are not taken.
+void Client::receive_what_has_come() {
+    for (pollfd answers{socket_.get(), POLLIN}; poll(&answers, 1, 0) > 0;)
+        receive();
 }
 
 void Client::receive() {

@@ -44,20 +44,22 @@ public:
     Ticket send(pmix_alloc_directive_t directive, const InfoArray& attributes);
     /// Returns at once, so that requests overlap.
     Ticket post(pmix_alloc_directive_t directive, const InfoArray& attributes);
+    Ticket post_query(const Words& keys, const InfoArray& qualifiers = {});
     Reply wait(Ticket ticket);
     /// Whether the answer has come, after a round trip to the daemon.
     bool answered(Ticket ticket);
 
-    /// Waits for ALLOT_EVENT_WARNING, ALLOT_EVENT_EXPIRED or PMIX_ERR_LOST_CONNECTION, which is
-    /// the result's status.
+    /// Waits for an event of allot.h or for PMIX_ERR_LOST_CONNECTION, which is the result's status.
     Reply next_event();
 
     const std::string& nspace() const { return nspace_; }
+    Process& process() { return *proxy_; }
     /// As by kill -9. The daemon learns of it soon after; see eventually().
     void kill();
 
 private:
     void receive();
+    void receive_what_has_come();
     void round_trip();
 
     host::Descriptor socket_;

@@ -1,11 +1,9 @@
 #include "test/e2e/support/process.hpp"
 
-#include "tools/host/descriptor.hpp"
-#include "tools/host/process.hpp"
+#include "tools/process/child.hpp"
+#include "tools/process/descriptor.hpp"
 
-#include <fcntl.h>
-#include <grp.h>
-#include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include <algorithm>
@@ -16,9 +14,6 @@
 
 namespace allot::test {
 namespace {
-
-using host::checked;
-using host::Descriptor;
 
 /// Whatever could lead a child to a server that is not the test's own is left out.
 Words environment_with(const Words& changes) {
@@ -34,12 +29,10 @@ Words environment_with(const Words& changes) {
     return entries;
 }
 
-Descriptor opened(const std::string& path, int flags) {
-    return Descriptor(checked(open(path.c_str(), flags | O_CLOEXEC, S_IRUSR | S_IWUSR), path));
-}
-
+/// The C library's calls would change the user of the parent's threads too.
 bool become(uid_t user) {
-    return setgroups(0, nullptr) == 0 && setgid(user) == 0 && setuid(user) == 0;
+    return syscall(SYS_setgroups, 0, nullptr) == 0 && syscall(SYS_setgid, user) == 0 &&
+           syscall(SYS_setuid, user) == 0;
 }
 
 } // namespace
@@ -60,25 +53,14 @@ std::string contents(const std::string& path) {
 }
 
 Process::Process(const Launch& launch) {
-    const Words environment = environment_with(launch.environment);
-    const std::vector<char*> arguments = host::pointers_to(launch.command);
-    const std::vector<char*> variables = host::pointers_to(environment);
-    const Descriptor nothing = opened("/dev/null", O_RDONLY);
-    const Descriptor output = opened(folder_.path("out"), O_WRONLY | O_CREAT | O_APPEND);
-    const Descriptor errors = opened(folder_.path("err"), O_WRONLY | O_CREAT | O_APPEND);
-
-    pid_ = checked(fork(), "fork");
-    if (pid_ > 0)
-        return;
-    dup2(launch.input >= 0 ? launch.input : nothing.get(), STDIN_FILENO);
-    dup2(output.get(), STDOUT_FILENO);
-    dup2(errors.get(), STDERR_FILENO);
-    if (!launch.user || become(*launch.user)) {
-        prctl(PR_SET_PDEATHSIG, SIGKILL);
-        execvpe(arguments[0], arguments.data(), variables.data());
-    }
-    perror(arguments[0]);
-    _exit(127);
+    constexpr int appending = O_WRONLY | O_CREAT | O_APPEND;
+    const process::Descriptor output = process::open_file(folder_.path("out"), appending);
+    const process::Descriptor errors = process::open_file(folder_.path("err"), appending);
+    pid_ = process::start({.command = launch.command,
+                           .environment = environment_with(launch.environment),
+                           .streams = {launch.input, output.get(), errors.get()},
+                           .parent_death_signal = SIGKILL,
+                           .prepare = [&] { return !launch.user || become(*launch.user); }});
 }
 
 Process::~Process() {
@@ -90,13 +72,19 @@ Process::~Process() {
 bool Process::running() {
     int status = 0;
     if (!code_ && waitpid(pid_, &status, WNOHANG) == pid_)
-        code_ = host::exit_code_in(status);
+        code_ = process::exit_code_in(status);
     return !code_;
 }
 
 void Process::signal(int number) {
     if (running())
         kill(pid_, number);
+}
+
+void Process::pause() {
+    signal(SIGSTOP);
+    siginfo_t change{};
+    waitid(P_PID, pid_, &change, WSTOPPED | WEXITED | WNOWAIT);
 }
 
 Finished Process::wait() {

@@ -47,6 +47,8 @@ public:
     pid_t pid() const { return pid_; }
     bool running();
     void signal(int number);
+    /// Returns once SIGSTOP has taken effect.
+    void pause();
     Finished wait();
 
     /// What it has written so far.

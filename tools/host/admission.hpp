@@ -1,0 +1,34 @@
+#pragma once
+
+#include "tools/host/descriptor.hpp"
+#include "tools/host/secret.hpp"
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace allot::host {
+
+/// Who may connect to a server, besides its own user on its own machine.
+struct AdmissionRules {
+    /// Admits every user, but only with a credential of MUNGE, which libpmix then checks.
+    bool munge = false;
+    bool other_hosts = false;
+    /// If there is one, peers on other hosts must satisfy it.
+    std::optional<ProofChecker> proofs;
+};
+
+/// libpmix would believe whatever uid a peer claims, so this asks the kernel.
+class Admission {
+public:
+    explicit Admission(AdmissionRules rules);
+
+    /// Why the peer that sent this greeting is refused, or nothing if it is admitted.
+    std::optional<std::string> refusal(int connection, std::string_view greeting);
+
+private:
+    AdmissionRules rules_;
+    Descriptor kernel_; ///< stays open, so that it is there when descriptors have run out
+};
+
+} // namespace allot::host

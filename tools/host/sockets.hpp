@@ -1,0 +1,41 @@
+#pragma once
+
+#include "tools/host/descriptor.hpp"
+
+#include <sys/socket.h>
+
+#include <chrono>
+#include <string>
+
+// The few socket and timer calls that a server makes, as C++.
+
+namespace allot::host {
+
+template <class Value>
+void set_option(int socket, int level, int name, const Value& value) {
+    setsockopt(socket, level, name, &value, sizeof value);
+}
+
+/// A socket that listens on an IPv4 address, and never blocks. Port 0 is any that is free.
+Descriptor listen_on(const std::string& address, int port);
+
+/// The port at this end of an IPv4 socket, or 0 if the descriptor is something else.
+int port_of(int socket);
+
+/// The IPv4 address of a host name, or of an address, with dots. Throws std::runtime_error.
+std::string resolve(const std::string& host);
+
+/// A descriptor that becomes readable at a chosen time.
+class Timer {
+public:
+    Timer();
+
+    int descriptor() const { return descriptor_.get(); }
+    /// Replaces the earlier setting. Zero stops the timer.
+    void set(std::chrono::milliseconds delay) const;
+
+private:
+    Descriptor descriptor_;
+};
+
+} // namespace allot::host
