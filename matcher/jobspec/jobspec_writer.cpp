@@ -43,8 +43,9 @@ Json json_of(const std::vector<Request>& requests) {
 } // namespace
 
 std::string share_text(Amount share) {
-    const std::string text = fmt::format("0.{:06}", share);
-    return text.substr(0, text.find_last_not_of('0') + 1);
+    std::string text = fmt::format("{}.{:06}", share / whole_gpu, share % whole_gpu);
+    text.erase(text.find_last_not_of('0') + 1);
+    return text.ends_with('.') ? text.substr(0, text.size() - 1) : text;
 }
 
 std::string Request::count_text() const {

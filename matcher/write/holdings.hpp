@@ -13,17 +13,28 @@ struct OtherPart {
     bool operator==(const OtherPart&) const = default;
 };
 
+/// Part of a GPU.
+struct GpuShare {
+    std::int64_t gpu = 0; ///< by its runtime's number
+    Amount share = 0;     ///< in millionths
+    bool operator==(const GpuShare&) const = default;
+};
+
 /// Hardware of one host. A vertex held whole gives everything in it that is up.
 struct Resources {
     IdSet cores;            ///< held whole, by logical index
     IdSet threads;          ///< by logical index; includes those of `cores`
     IdSet cpuset;           ///< of all of the above, by OS number
-    IdSet gpus;             ///< by their runtime's number
+    IdSet gpus;             ///< by their runtime's number; includes those of `gpu_shares`
     Amount memory = 0;      ///< bytes
     Amount storage = 0;     ///< bytes of `ssd`
     bool by_thread = false; ///< some thread is held without its core
     IdSet split_cores;      ///< the cores of such threads
     std::vector<OtherPart> others;
+    std::vector<GpuShare> gpu_shares; ///< one for each card, in order
+    // These two are gathered with the cpuset.
+    IdSet numa;               ///< the NUMA domains of the CPUs, by logical index
+    std::vector<PartId> nics; ///< in order, whether shared or held whole
 
     /// The numbers that a user who asked for this would call CPUs.
     const IdSet& cpus() const { return by_thread ? threads : cores; }

@@ -1,5 +1,7 @@
 #include "matcher/write/json.hpp"
 
+#include "matcher/jobspec/jobspec.hpp"
+
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
@@ -64,6 +66,17 @@ void append_amount(std::string& out, Amount amount, Amount unit_size) {
     else
         fmt::format_to(std::back_inserter(out), "{}",
                        static_cast<double>(amount) / static_cast<double>(unit_size));
+}
+
+void append_gpu_shares(std::string& out, std::span<const GpuShare> shares) {
+    if (shares.empty())
+        return;
+    out += R"(,"gpu_shares":{)";
+    for (const GpuShare& held : shares) {
+        append_comma(out);
+        fmt::format_to(std::back_inserter(out), R"("{}":{})", held.gpu, share_text(held.share));
+    }
+    out += '}';
 }
 
 } // namespace allot

@@ -3,8 +3,10 @@
 #include "matcher/text/idset.hpp"
 #include "matcher/text/units.hpp"
 #include "matcher/text/words.hpp"
+#include "matcher/write/holdings.hpp"
 
 #include <cstdint>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -18,6 +20,9 @@ void append_quoted(std::string& out, std::string_view text);
 void append_quoted(std::string& out, const IdSet& ids);
 /// The number of units in `amount`, with a fraction if it needs one.
 void append_amount(std::string& out, Amount amount, Amount unit_size);
+
+/// `,"gpu_shares":{"0":0.25}`, or nothing if there are none.
+void append_gpu_shares(std::string& out, std::span<const GpuShare> shares);
 
 /// Goes before each entry of an open array or object.
 inline void append_comma(std::string& out) {

@@ -16,7 +16,7 @@ namespace {
 /// Appends the JSON members that describe a share, each after a comma, or nothing.
 using Describe = void (*)(std::string& out, const Resources& share);
 
-/// R cannot split a core, so it names each core in which the job has a thread.
+/// R cannot split a core or a GPU, so it names each of which the job has a part.
 void describe_children(std::string& out, const Resources& share) {
     out += R"(,"children":{"core":)";
     if (share.split_cores.empty()) {
@@ -46,10 +46,11 @@ void describe_extras(std::string& out, const Resources& share) {
         out += R"(,"storage_mib":)";
         append_amount(out, share.storage, mebibyte);
     }
+    append_gpu_shares(out, share.gpu_shares);
 }
 
 bool has_extras(const Resources& share) {
-    return share.by_thread || share.memory > 0 || share.storage > 0;
+    return share.by_thread || share.memory > 0 || share.storage > 0 || !share.gpu_shares.empty();
 }
 
 /// An array with one entry for all the ranks that are described alike, by lowest rank.

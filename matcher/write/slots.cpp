@@ -1,5 +1,6 @@
 #include "matcher/write/slots.hpp"
 
+#include "matcher/graph/gpus.hpp"
 #include "matcher/write/json.hpp"
 #include "matcher/write/match_tree.hpp"
 #include "matcher/write/tally.hpp"
@@ -46,6 +47,7 @@ private:
         const std::size_t first = slots_.size();
         Copy copy{id, label};
         add_children(copy, id);
+        share_nics_beside(copy, std::span(slots_).subspan(first));
         drop_empty_beside(copy, std::span(slots_).subspan(first));
         std::ranges::move(copy.entries, std::back_inserter(slots_));
         if (id != top_level)
@@ -78,7 +80,15 @@ private:
                                  {location, 0, cluster_.part({location, 0}).end});
     }
 
-    /// A NIC beside a host's slots would add an entry that says nothing.
+    /// NICs that were asked for beside a host's slots serve those that have none of their own.
+    static void share_nics_beside(const Copy& copy, std::span<Slot> inner_slots) {
+        for (Slot& slot : inner_slots)
+            if (const auto entry = copy.entry_of_location.find(slot.location);
+                entry != copy.entry_of_location.end() && slot.resources.nics.empty())
+                slot.resources.nics = copy.entries[entry->second].resources.nics;
+    }
+
+    /// Such NICs need no entry of their own.
     static void drop_empty_beside(Copy& copy, std::span<const Slot> inner_slots) {
         std::set<LocationId> listed;
         for (const Slot& slot : inner_slots)
@@ -113,6 +123,41 @@ private:
     std::vector<Slot> slots_;
 };
 
+void append_list(std::string& out, std::string_view key, const std::vector<std::string>& names) {
+    if (names.empty())
+        return;
+    out += ',';
+    append_quoted(out, key);
+    out += ":[";
+    for (const std::string& name : names) {
+        append_comma(out);
+        append_quoted(out, name);
+    }
+    out += ']';
+}
+
+void append_locality(std::string& out, const Cluster& cluster, const Slot& slot) {
+    if (!slot.resources.numa.empty()) {
+        out += R"(,"numa":)";
+        append_quoted(out, slot.resources.numa);
+    }
+    std::vector<std::string> nics;
+    for (const PartId nic : slot.resources.nics)
+        nics.push_back(cluster.name({slot.location, nic}));
+    append_list(out, "nics", nics);
+}
+
+void append_gpu_details(std::string& out, const Cluster& cluster, const Slot& slot) {
+    append_gpu_shares(out, slot.resources.gpu_shares);
+    const GpuSelection gpus = select_gpus(cluster, slot.location, slot.resources.gpus);
+    append_list(out, "gpu_uuids", gpus.uuids);
+    if (!gpus.vendor.empty()) {
+        out += R"(,"gpu_vendor":)";
+        append_quoted(out, gpus.vendor);
+    }
+    append_list(out, "gpu_devices", gpus.devices);
+}
+
 } // namespace
 
 std::vector<Slot> slots_of(const Cluster& cluster, const Placement& placement) {
@@ -139,6 +184,9 @@ std::string slots_json(const Cluster& cluster, std::span<const Slot> slots) {
             out += R"(,"storage_mib":)";
             append_number(out, slot.resources.storage / mebibyte);
         }
+        append_locality(out, cluster, slot);
+        if (!slot.resources.gpus.empty())
+            append_gpu_details(out, cluster, slot);
         out += '}';
     }
     out += ']';

@@ -24,8 +24,9 @@ struct Slot {
 /// slots inside it gives only what those ask for, so no two entries overlap.
 std::vector<Slot> slots_of(const Cluster& cluster, const Placement& placement);
 
-/// [{"label", "node", "cpus", "cpuset", "gpus", "memory_mib"}], and "storage_mib" where there is
-/// any. The three sets are text, such as "0-3,8".
+/// [{"label", "node", "cpus", "cpuset", "gpus", "memory_mib"}]. Where there are any, an entry
+/// also has "storage_mib", "numa", "nics", "gpu_shares", "gpu_uuids", "gpu_vendor" and
+/// "gpu_devices". Sets of numbers are text, such as "0-3,8".
 std::string slots_json(const Cluster& cluster, std::span<const Slot> slots);
 
 } // namespace allot

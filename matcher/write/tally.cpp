@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <optional>
 #include <span>
 
 namespace allot {
@@ -48,6 +49,20 @@ void add_outside(std::vector<OutsideHolding>& outside, const Cluster& cluster, c
                 if (!parts[id].down && (id == top || parts[id].size > 0))
                     outside.push_back({{hold.location, id}, parts[id].size});
     }
+}
+
+void add_once(std::vector<PartId>& sorted, PartId part) {
+    if (const auto at = std::ranges::lower_bound(sorted, part); at == sorted.end() || *at != part)
+        sorted.insert(at, part);
+}
+
+void add_share(Resources& resources, GpuShare more) {
+    resources.gpus.add(more.gpu);
+    const auto at = std::ranges::lower_bound(resources.gpu_shares, more.gpu, {}, &GpuShare::gpu);
+    if (at != resources.gpu_shares.end() && at->gpu == more.gpu)
+        at->share += more.share;
+    else
+        resources.gpu_shares.insert(at, more);
 }
 
 std::int64_t count_slots(const Placement& placement) {
@@ -99,7 +114,15 @@ std::vector<Hold> sorted_by_location(Holds holds) {
 
 void PartCounter::add(Resources& resources, const Hold& hold) const {
     const std::vector<Part>& parts = cluster_.layout_of(hold.location).parts;
-    if (hold.use == Use::drawn) {
+    const Part& first = parts[hold.begin];
+    if (hold.use == Use::shared) {
+        if (first.type == nic_)
+            add_once(resources.nics, hold.begin);
+    } else if (hold.use == Use::drawn && first.type == known_.gpu && first.size == 0) {
+        add_share(resources, {first.id, hold.amount});
+    } else if (hold.use == Use::drawn) {
+        if (parts[first.parent].type == nic_)
+            add_once(resources.nics, first.parent);
         add_amount(resources, parts[hold.begin].type, hold.amount);
         if (!has_field(parts[hold.begin].type))
             resources.others.push_back({hold.begin, hold.amount});
@@ -121,22 +144,33 @@ void PartCounter::add_whole(Resources& resources, const std::vector<Part>& parts
         if (part.type == known_.core) {
             resources.cores.add(part.id);
             if (cpusets_ == Cpusets::gather)
-                resources.cpuset.add(part.cpuset);
+                add_place(resources, parts, id);
         } else if (part.type == known_.hwthread) {
             resources.threads.add(part.id);
             const Part& parent = parts[part.parent];
             if (id == top || parent.type != known_.core) {
                 resources.by_thread = true;
-                resources.cpuset.add(part.cpuset);
+                add_place(resources, parts, id);
                 if (parent.type == known_.core)
                     resources.split_cores.add(parent.id);
             }
         } else if (part.type == known_.gpu) {
             resources.gpus.add(part.id);
+        } else if (part.type == nic_) {
+            add_once(resources.nics, id);
         } else {
             add_amount(resources, part.type, part.size);
         }
     }
+}
+
+void PartCounter::add_place(Resources& resources, const std::vector<Part>& parts,
+                            PartId cpu) const {
+    resources.cpuset.add(parts[cpu].cpuset);
+    while (cpu != 0 && parts[cpu].type != known_.numa)
+        cpu = parts[cpu].parent;
+    if (cpu != 0 && parts[cpu].id >= 0 && cpusets_ == Cpusets::gather)
+        resources.numa.add(parts[cpu].id);
 }
 
 void PartCounter::add_amount(Resources& resources, TypeId type, Amount amount) const {

@@ -12,7 +12,9 @@ namespace allot {
 class PartCounter {
 public:
     PartCounter(const Cluster& cluster, Cpusets cpusets)
-        : cluster_(cluster), known_(cluster.known()), cpusets_(cpusets) {}
+        : cluster_(cluster), known_(cluster.known()),
+          nic_(cpusets == Cpusets::gather ? cluster.find_type("nic").value_or(no_type) : no_type),
+          cpusets_(cpusets) {}
 
     /// All holds added to one `resources` must be of one location.
     void add(Resources& resources, const Hold& hold) const;
@@ -20,10 +22,12 @@ public:
 private:
     void add_whole(Resources& resources, const std::vector<Part>& parts, PartId top) const;
     void add_amount(Resources& resources, TypeId type, Amount amount) const;
+    void add_place(Resources& resources, const std::vector<Part>& parts, PartId cpu) const;
     bool has_field(TypeId type) const;
 
     const Cluster& cluster_;
     KnownTypes known_;
+    TypeId nic_;
     Cpusets cpusets_;
 };
 

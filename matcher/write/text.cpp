@@ -1,5 +1,6 @@
 #include "matcher/write/text.hpp"
 
+#include "matcher/jobspec/jobspec.hpp"
 #include "matcher/text/hostlist.hpp"
 #include "matcher/text/words.hpp"
 #include "matcher/write/slots.hpp"
@@ -44,8 +45,14 @@ template <typename Visit>
 void for_each_set(const Resources& resources, Visit visit) {
     if (!resources.cpus().empty())
         visit(resources.by_thread ? "hwthread" : "core", resources.cpus());
-    if (!resources.gpus.empty())
-        visit("gpu", resources.gpus);
+    IdSet whole = resources.gpu_shares.empty() ? resources.gpus : IdSet{};
+    if (!resources.gpu_shares.empty())
+        for (const IdSet::Range range : resources.gpus.ranges())
+            for (std::int64_t gpu = range.first; gpu <= range.last; ++gpu)
+                if (std::ranges::count(resources.gpu_shares, gpu, &GpuShare::gpu) == 0)
+                    whole.add(gpu);
+    if (!whole.empty())
+        visit("gpu", whole);
 }
 
 /// "cores 0-3, gpu 0"
@@ -54,6 +61,8 @@ std::string numbers_text(const Resources& resources) {
     for_each_set(resources, [&](std::string_view noun, const IdSet& ids) {
         add_phrase(text, fmt::format("{}{} {}", noun, ids.size() == 1 ? "" : "s", ids.text()));
     });
+    for (const GpuShare& held : resources.gpu_shares)
+        add_phrase(text, fmt::format("{} of gpu {}", share_text(held.share), held.gpu));
     return text;
 }
 
@@ -63,6 +72,8 @@ std::string counts_text(const Resources& resources) {
     for_each_set(resources, [&](std::string_view noun, const IdSet& ids) {
         add_phrase(text, counted(ids.size(), noun));
     });
+    for (const GpuShare& held : resources.gpu_shares)
+        add_phrase(text, share_text(held.share) + " gpu");
     return text;
 }
 
@@ -74,7 +85,8 @@ void add_amounts(std::string& text, const Resources& resources) {
 }
 
 std::string amount_text(const Cluster& cluster, Vertex pool, Amount amount) {
-    return cluster.types()[cluster.part(pool).type].measure(amount);
+    const Type& type = cluster.types()[cluster.part(pool).type];
+    return type.is_pool() ? type.measure(amount) : share_text(amount);
 }
 
 std::string host_text(const Cluster& cluster, const Tally::Host& host, const Resources& share) {

@@ -120,6 +120,19 @@ const Doctored doctored[] = {
      {copy_in(n0), whole(gpu0, 0)},
      {copy_in(n0, 1), whole(core0, 0)},
      "rule 9"},
+    {"{type: gpu, count: 0.5}",
+     {drawn(gpu0, 500'000)},
+     {drawn(gpu0, 250'000), drawn(gpu0, 250'000)},
+     "split"},
+    {"{type: gpu, count: 0.5}, {type: gpu, count: 0.25}",
+     {drawn(gpu0, 500'000), drawn(gpu0, 250'000, outside, 1)},
+     {drawn(gpu0, 500'000)},
+     "wrong count",
+     {drawn(gpu0, 250'000)}},
+    {"{type: node, count: 1, with: [{type: memory, count: all}]}",
+     {shared(n0), drawn(mem0, 4 * gib, 0)},
+     {shared(n0), drawn(mem0, 3 * gib, 0)},
+     "is left"},
 };
 
 TEST_ROWS(checker_tells_a_doctored_placement_from_a_valid_one, std::size(doctored)) {
@@ -130,6 +143,32 @@ TEST_ROWS(checker_tells_a_doctored_placement_from_a_valid_one, std::size(doctore
     const Choice job = choices_of(tree, jobspec).front();
     ASSERT_TEXT(broken_rule(tree, load, {}, job, one.valid), "");
     ASSERT_CONTAINS(broken_rule(tree, load, {}, job, one.doctored), one.complaint);
+}
+
+/// Two cores in one node keep to every one of these, and the second pair does not.
+struct Limited {
+    Jobspec locality;
+    Most most;
+    Picks doctored;
+    const char* complaint;
+};
+
+const Limited limited[] = {
+    {{}, {.nodes = 1}, {whole(core0), whole(core2)}, "too many nodes"},
+    {{}, {.nodes = 0, .own_hosts = {"n0"}}, {whole(core2), whole(core3)}, "too many nodes"},
+    {{.within = "rack"}, {}, {whole(core0), whole(core4)}, "several zones"},
+    {{.spread = "rack"}, {}, {whole(core0), whole(core2)}, "two hosts"},
+    {{.near = "rack"}, {}, {whole(core0), whole(core4)}, "fewer zones"},
+};
+
+TEST_ROWS(checker_holds_a_job_to_its_limits, std::size(limited)) {
+    const Tree tree = two_racks();
+    const Jobspec jobspec = job_of("{type: core, count: 2}");
+    const Choice job = choices_of(tree, jobspec).front();
+    const Limits limits(tree, limited[row].locality, limited[row].most);
+    ASSERT_TEXT(broken_rule(tree, {}, limits, job, {whole(core0), whole(core1)}), "");
+    ASSERT_CONTAINS(broken_rule(tree, {}, limits, job, limited[row].doctored),
+                    limited[row].complaint);
 }
 
 TEST(checker_rejects_a_rack_with_a_drained_host) {

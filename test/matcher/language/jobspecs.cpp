@@ -13,11 +13,13 @@ namespace {
 std::string shape(const std::vector<Request>& requests) {
     std::vector<std::string> parts;
     for (const Request& request : requests) {
-        std::string text = request.type + "[" + request.count.text() + request.unit;
+        std::string text = request.type + "[" + request.count_text() + request.unit;
         text += request.label.empty() ? "" : " as " + request.label;
         text += request.ids.empty() ? "" : " id " + request.ids.text();
         text += request.constraints.always_holds() ? "" : " if " + to_text(request.constraints);
         text += !request.exclusive ? "" : *request.exclusive ? " whole" : " shared";
+        text += request.nearest ? " nearest" : "";
+        text += request.uneven ? " uneven" : "";
         parts.push_back(text + "]" + (request.with.empty() ? "" : "(" + shape(request.with) + ")"));
     }
     return joined(parts);
@@ -28,6 +30,11 @@ std::string shape_that_survives_writing(const Jobspec& jobspec) {
     std::string text = shape(jobspec.resources);
     text += jobspec.duration == 0 ? "" : fmt::format(" for {:g}", jobspec.duration);
     text += jobspec.queue.empty() ? "" : " in " + jobspec.queue;
+    text += jobspec.within.empty() ? "" : " within " + jobspec.within;
+    text += jobspec.spread.empty() ? "" : " spread " + jobspec.spread;
+    text += jobspec.near.empty() ? "" : " near " + jobspec.near;
+    for (const Dependency& dependency : jobspec.dependencies)
+        text += " " + dependency.scheme + ":" + dependency.value;
     return text + (jobspec.constraints.always_holds() ? "" : " if " + to_text(jobspec.constraints));
 }
 
@@ -48,6 +55,16 @@ const Row requests[] = {
     {"{type: XOR_slot, count: 1, label: a, with: &c [{type: core, count: 1}]},"
      "{type: xor_slot, count: 2, label: a, with: *c}",
      "xor_slot[1 as a](core[1]) xor_slot[2 as a](core[1])"},
+    {"{type: GPU, count: 0.29}, {type: gpu, count: '.3333333333'}", "gpu[0.29] gpu[0.333333]"},
+    {"{count: ALL, type: memory}", "memory[all]"},
+    {"{type: nic, count: 1, exclusive: no, nearest: yes}", "nic[1 shared nearest]"},
+    {"{type: core, count: 24, uneven: true}", "core[24 uneven]"},
+    {"{type: gpu, count: 1, constraints: {properties: ['memory >= 40 GB']}}",
+     "gpu[1 if memory>=40GB]"},
+    {"{type: gpu, count: 1e-9}", "!resources[0].count: a share of a GPU is at least 0.000001"},
+    {"{type: gpu, count: 1.5}", "!expected a whole number"},
+    {"{type: core, count: 0.5}", "!expected a whole number"},
+    {"{type: slot, count: all, with: [{type: core, count: 1}]}", "!as many slots as fit, write 1+"},
     {"", "!job:1: resources: the list is empty"},
     {"node", "!resources[0]: expected a mapping, not 'node'"},
     {"{count: 1}", "!resources[0]: 'type' is missing"},
@@ -98,6 +115,16 @@ const Row jobspecs[] = {
     {"resources: [{type: core, count: 1}]\nattributes: {system: {Constraints: a}}",
      "!did you mean 'constraints'?"},
     {"resources: [{type: core, count: 1}]\nattributes: {constraints: a}", "!unknown key"},
+    {"resources: [{type: core, count: 1}]\nattributes: {system: {within: Row, spread: RACK, near: "
+     "switch, bank: a, job: {name: b}, hold: true, project: c, files: {}, exec: {}}}",
+     "core[1] within Row spread rack near switch"},
+    {"resources: [{type: core, count: 1}]\nattributes: {system: {witin: rack}}",
+     "!did you mean 'within'?"},
+    {"resources: [{type: core, count: 1}]\nattributes: {system: {dependencies: "
+     "[{scheme: afterok, value: 7}, {scheme: string, value: a, type: in}]}}",
+     "core[1] afterok:7 string:a"},
+    {"resources: [{type: core, count: 1}]\nattributes: {system: {dependencies: [{value: 7}]}}",
+     "!dependencies[0]: 'scheme' is missing"},
     {"Resources: []", "!did you mean 'resources'?"},
     {"version: 1", "!'resources' is missing"},
     {"", "!job: expected a jobspec"},

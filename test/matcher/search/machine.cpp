@@ -14,10 +14,19 @@ void read_details(const std::string& text, Request& request) {
     std::istringstream words(text);
     std::string word;
     words >> word;
-    request.count = Count::parse(word);
+    if (word == "all")
+        request.takes_all = true;
+    else if (word.starts_with("0."))
+        request.share = share_of_gpu(std::stod(word));
+    else
+        request.count = Count::parse(word);
     while (words >> word)
         if (word == "shared" || word == "whole")
             request.exclusive = word == "whole";
+        else if (word == "nearest")
+            request.nearest = true;
+        else if (word == "uneven")
+            request.uneven = true;
         else if (word.starts_with("id="))
             request.ids = IdSet::parse(word.substr(3));
         else if (word == "if" && std::getline(words, word))
@@ -49,6 +58,10 @@ std::vector<Request> read_list(std::istream& in) {
 Jobspec job(std::string_view text) {
     std::istringstream in{std::string(text)};
     Jobspec jobspec{read_list(in)};
+    const std::map<std::string, std::string*> types{
+        {"within", &jobspec.within}, {"spread", &jobspec.spread}, {"near", &jobspec.near}};
+    for (std::string key; (in >> std::ws).peek() == '@' && in.ignore() >> key;)
+        in >> *types.at(key);
     if (std::string constraint; in.get() == '|' && std::getline(in, constraint))
         jobspec.constraints = parse_constraint(constraint);
     return jobspec;
@@ -81,11 +94,17 @@ std::string Machine::describe(const Outcome& outcome) const {
     struct Taken {
         bool whole = false;
         std::map<std::string, IdSet> parts;
-        std::map<std::string, Amount> pools;
+        std::map<std::string, Amount> pools, shares;
     };
     std::map<LocationId, Taken> locations;
     for (const Match& match : outcome.placement.matches) {
-        if (match.use == Use::drawn)
+        const Vertex vertex{match.location, match.begin};
+        const std::string& type = cluster_->types()[cluster_->part(vertex).type].name;
+        if (match.use == Use::drawn && type == "gpu")
+            locations[match.location].shares[cluster_->name(vertex)] += match.amount;
+        else if (match.use == Use::shared && type == "nic")
+            locations[match.location].parts[type].add(cluster_->part(vertex).id);
+        else if (match.use == Use::drawn)
             locations[match.location].pools[cluster_->name({match.location, match.begin})] +=
                 match.amount;
         else if (match.use == Use::whole && match.begin == 0)
@@ -105,6 +124,8 @@ std::string Machine::describe(const Outcome& outcome) const {
             text += " " + type + ids.text();
         for (const auto& [name, amount] : taken.pools)
             text += " " + name + "=" + format_bytes(amount);
+        for (const auto& [name, share] : taken.shares)
+            text += " " + name + "=" + share_text(share);
     }
     return text;
 }

@@ -9,8 +9,9 @@
 namespace allot::test {
 
 /// Reads a jobspec's resources in a short form: "node[2](slot[4](core[1] gpu[1]) core[1+])".
-/// In the brackets the count may be followed by a unit, `shared`, `whole`, `id=IDS`, and last by
-/// `if CONSTRAINT`. After the resources, "| CONSTRAINT" gives the job's own.
+/// In the brackets the count may be followed by a unit, `shared`, `whole`, `nearest`, `uneven`,
+/// `id=IDS`, and last by `if CONSTRAINT`. After the resources may come "@within TYPE", "@spread
+/// TYPE" and "@near TYPE", and then "| CONSTRAINT", which gives the job's own.
 Jobspec job(std::string_view text);
 
 /// A cluster, what is held on it, and a matcher.
@@ -26,8 +27,8 @@ public:
     Outcome allocate(const Jobspec& jobspec);
     void release(const Outcome& grant);
 
-    /// A grant as "n0: core0-3 gpu0; rack0: ssd0=2 TiB", without shared vertices or slots; any
-    /// other outcome as "busy: REASON".
+    /// A grant as "n0: core0-3 gpu0; rack0: ssd0=2 TiB", without slots or shared vertices other
+    /// than NICs; any other outcome as "busy: REASON".
     std::string describe(const Outcome& outcome) const;
     std::string ask(std::string_view text) { return describe(allocate(job(text))); }
 

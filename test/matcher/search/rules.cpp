@@ -26,6 +26,12 @@ const std::vector<Story> stories = {
     {two_nodes, {{"core[10]", "n0: core0-7; n1: core0-1"}}},
     {two_nodes, {{"cluster[1](socket[3](core[1]))", "n0: core0,4; n1: core0"}}},
     {two_nodes, {{"socket[1](core[5])", "impossible"}, {"core[1](node[1])", "impossible"}}},
+    // Rule 6 speaks of the hosts at or below the enclosing match
+    {"nodes: [{hosts: n0, cores: 4}, {hosts: s0, type: storage_node, cores: 2}]",
+     {{"storage_node[1](slot[2](core[1]))", "s0: core0-1"}}},
+    {"racks: [{names: r0, nodes: {hosts: n0, cores: 1, ssd: 8}},"
+     " {names: r1, ssd: 8, nodes: {hosts: n1, cores: 2}}]",
+     {{"rack[2](slot[1](core[1] ssd[8]))", "n0: core0 ssd0=8 GiB; r1: ssd0=8 GiB; n1: core0"}}},
     // Pools
     {"ssd: 100 GB\nnodes: {hosts: n0, cores: 1}",
      {{"ssd[40 GB]", "cluster0: ssd0=40 GiB"},

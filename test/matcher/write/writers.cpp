@@ -8,6 +8,7 @@
 #include "test/support/suite.hpp"
 
 #include <fmt/core.h>
+#include <nlohmann/json.hpp>
 
 #include <algorithm>
 #include <cstdlib>
@@ -169,7 +170,65 @@ TEST(slots_give_cpusets_in_os_numbers) {
     )yaml");
     ASSERT_TEXT(slots_json(*grant.cluster, slots_of(*grant.cluster, grant.placement)),
                 json("[{'label':'task','node':'n0','cpus':'0-1','cpuset':'0-1,4-5','gpus':'',"
-                     "'memory_mib':1024}]"));
+                     "'memory_mib':1024,'numa':'0'}]"));
+}
+
+constexpr std::string_view gpu_node = R"yaml(
+version: 1
+nodes: {hosts: n0, sockets: 2, numa: 1, cores: 4, gpus: {count: 2, vendor: nvidia},
+        nics: {fabric: ib, count: 2, in: numa}}
+)yaml";
+const std::string nearest_nic = ask("nic", 1, "", "exclusive: false, nearest: true");
+const std::string quarter_gpu = "{type: gpu, count: 0.25}";
+
+const Case detail_cases[] = {
+    {slot(1, core + "," + ask("gpu", 1, "", "id: 1") + "," + nearest_nic),
+     "'gpus':'1','memory_mib':0,'numa':'0','nics':['nic1'],'gpu_vendor':'nvidia'}]"},
+    {ask("node", 1), "'numa':'0-1','nics':['nic0','nic1'],"},
+    {ask("node", 1, slot(1, core) + "," + ask("nic", 1, "", "exclusive: false")),
+     "'numa':'0','nics':['nic0']}]"},
+    {slot(1, core + "," + quarter_gpu),
+     "'gpus':'0','memory_mib':0,'numa':'0','gpu_shares':{'0':0.25},"},
+};
+
+TEST_ROWS(slots_say_where_they_lie, std::size(detail_cases)) {
+    const Grant grant(detail_cases[row].resources, gpu_node);
+    ASSERT_CONTAINS(slots_json(*grant.cluster, slots_of(*grant.cluster, grant.placement)),
+                    json(detail_cases[row].expected));
+}
+
+TEST(slots_name_their_cards) {
+    const Grant grant(slot(2, core + "," + gpu),
+                      std::string(gpu_node) +
+                          "gpu_ids: {n0: [{gpu: 0, uuid: GPU-aa}, {gpu: 1, uuid: GPU-bb}]}");
+    const auto slots = nlohmann::json::parse(
+        slots_json(*grant.cluster, slots_of(*grant.cluster, grant.placement)));
+    ASSERT_TEXT(slots.at(0).at("gpu_uuids").dump() + slots.at(1).at("gpu_uuids").dump(),
+                R"(["GPU-aa"]["GPU-bb"])");
+}
+
+TEST(every_format_shows_a_share_of_a_gpu) {
+    const Grant grant(slot(3, core + "," + quarter_gpu), gpu_node);
+    ASSERT_CONTAINS(grant.rv1(), json("'children':{'core':'0-2','gpu':'0'}"));
+    ASSERT_CONTAINS(grant.rv1(), json("'hosts':[{'rank':'0','gpu_shares':{'0':0.75}}]"));
+    std::string out;
+    append_text(out, *grant.cluster, grant.placement);
+    ASSERT_TEXT(out, "  n0: cores 0-2, 0.75 of gpu 0\n"
+                     "    3 x slot 'task' of 1 core, 0.25 gpu: cores 0-2, gpu 0\n");
+    append_tree(out, *grant.cluster, grant.jobspec, grant.placement);
+    ASSERT_CONTAINS(out, json("/gpu0','amount':0.25}"));
+}
+
+TEST(a_rewritten_request_leaves_no_trace_in_the_tree) {
+    Grant grant(slot(2, core), gpu_node);
+    grant.jobspec.spread = "socket";
+    std::string out;
+    append_tree(out, *grant.cluster, grant.jobspec,
+                Matcher(grant.cluster).match_empty(grant.jobspec).placement);
+    ASSERT_TEXT(out, json("[{'request':0,'slot':'task','with':["
+                          "{'request':0,'path':'/cluster0/n0/socket0/numa0/core0'}]},"
+                          "{'request':0,'slot':'task','with':["
+                          "{'request':0,'path':'/cluster0/n0/socket1/numa1/core2'}]}]"));
 }
 
 const Case rv1_cases[] = {
