@@ -189,6 +189,19 @@ void ClusterBuilder::share_parts(Handle host, Handle original) {
     tree_->graph[host].parts_from = tree_->graph[original].parts_from;
 }
 
+void ClusterBuilder::take_down(const std::set<std::string>& hosts) {
+    for (Handle vertex = 0; vertex < num_vertices(tree_->graph); ++vertex)
+        if (ContainmentTree::Record& record = tree_->graph[vertex]; record.host)
+            record.down |= hosts.contains(record.name);
+}
+
+Handle ClusterBuilder::root() const {
+    Handle vertex = 0;
+    while (tree_->graph[vertex].parent != ContainmentTree::none)
+        vertex = tree_->graph[vertex].parent;
+    return vertex;
+}
+
 Cluster ClusterBuilder::build(std::vector<Queue> queues) {
     return fold(*tree_, check(*tree_), std::move(queues));
 }

@@ -3,6 +3,7 @@
 #include "matcher/graph/resource.hpp"
 
 #include <memory>
+#include <set>
 
 namespace allot {
 
@@ -34,6 +35,13 @@ public:
     /// Gives a host that has no parts the very parts of another, at no cost.
     void share_parts(Handle host, Handle original);
 
+    /// Takes the hosts of exactly these names out of service.
+    void take_down(const std::set<std::string>& hosts);
+
+    /// Only once build() has found that there is a tree.
+    Handle root() const;
+
+    /// More may be added afterwards, and built again.
     Cluster build(std::vector<Queue> queues = {});
 
 private:

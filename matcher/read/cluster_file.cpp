@@ -4,7 +4,6 @@
 #include "matcher/read/formats.hpp"
 #include "matcher/read/gpu_identities.hpp"
 #include "matcher/text/duration.hpp"
-#include "matcher/text/hostname.hpp"
 #include "matcher/text/suggest.hpp"
 #include "matcher/text/words.hpp"
 
@@ -113,11 +112,13 @@ public:
         add_contents(root, {add_root(root)});
         if (!contains_nodes(root))
             root.refuse("the cluster has no 'nodes'");
-        for (const auto& [name, found] : down_)
-            if (!found)
-                root.at("down").refuse(fmt::format("no node or group is named {}", quote(name)));
         std::vector<Queue> queues = read_queues(root);
-        Cluster cluster = within(origin_, [&] { return builder_.build(std::move(queues)); });
+        Cluster cluster = within(origin_, [&] { return builder_.build(queues); });
+        if (const std::set<std::string> hosts = down_by_other_names(root, cluster);
+            !hosts.empty()) {
+            builder_.take_down(hosts);
+            cluster = builder_.build(queues);
+        }
         identities_.check_against(cluster);
         return cluster;
     }
@@ -128,6 +129,22 @@ private:
         Resource node;
         std::optional<Handle> first_host;
     };
+
+    /// The hosts that `down` lists by a longer or shorter name than their own.
+    std::set<std::string> down_by_other_names(const Value& root, const Cluster& cluster) const {
+        std::set<std::string> hosts;
+        for (const auto& listed : down_) {
+            if (listed.second)
+                continue;
+            const Value down = root.at("down");
+            const auto host =
+                down.placing_errors([&] { return cluster.resolve_host(listed.first); });
+            if (!host)
+                down.refuse(fmt::format("no node or group is named {}", quote(listed.first)));
+            hosts.insert(cluster.location(*host).name);
+        }
+        return hosts;
+    }
 
     Handle add_root(const Value& root) {
         Resource cluster{"cluster", 0};
@@ -275,7 +292,7 @@ private:
 
 Description read_cluster_file(const Value& root, const std::string& origin) {
     Description description{ClusterFile(origin).read(root)};
-    if (const std::optional<Value> expires = root.find("expires"))
+    if (const std::optional<Value> expires = root.find("expires"); expires && expires->number() > 0)
         description.expiration = expires->number();
     return description;
 }

@@ -3,6 +3,7 @@
 #include "matcher/graph/builder.hpp"
 #include "matcher/jobspec/jobspec.hpp"
 #include "matcher/read/formats.hpp"
+#include "matcher/read/regular_node.hpp"
 #include "matcher/read/topology.hpp"
 #include "matcher/text/file.hpp"
 #include "matcher/text/hostlist.hpp"
@@ -169,41 +170,14 @@ void read_gpus(const Value& entry, Resource& node) {
     spread(gpu, count, domains_of(node));
 }
 
-Resource core_of(std::int64_t id, std::int64_t threads) {
-    Resource core{"core", id};
-    for (std::int64_t thread = id * threads; thread < (id + 1) * threads; ++thread) {
-        core.add({"hwthread", thread}).cpuset.add(thread);
-        core.cpuset.add(thread);
-    }
-    return core;
-}
-
 Resource read_short_form(const Value& entry) {
-    const std::int64_t cores = entry.at("cores").integer(0, most_parts);
-    const std::int64_t threads = number_or(entry, "threads", 1);
-    const std::int64_t per_socket = number_or(entry, "numa", 1);
-    const std::int64_t domains = number_or(entry, "sockets", 1) * per_socket;
-    if (cores * (threads + 1) + domains > most_parts)
-        entry.refuse(fmt::format("that makes more than {} parts", most_parts));
-    if (cores % domains != 0)
-        entry.at("cores").refuse(fmt::format("{} cores do not divide evenly among {} {}", cores,
-                                             domains, per_socket > 1 ? "NUMA domains" : "sockets"));
     const std::optional<Value> memory = entry.find("memory");
-    const Amount bytes = memory ? read_bytes(*memory) : 0;
-    const Amount share = bytes / mebibyte / domains * mebibyte;
-
-    Resource node{.type = "node"};
-    for (std::int64_t id = 0; id < domains; ++id) {
-        if (id % per_socket == 0)
-            node.add({"socket", id / per_socket});
-        Resource& socket = node.contents.back();
-        Resource& domain = entry.find("numa") ? socket.add({"numa", id}) : socket;
-        for (std::int64_t core = 0; core < cores / domains; ++core)
-            domain.add(core_of(id * (cores / domains) + core, threads));
-        if (bytes > 0)
-            domain.add(byte_pool("memory", id > 0 ? share : bytes - share * (domains - 1))).id = id;
-    }
-    return node;
+    const NodeCounts counts{.sockets = number_or(entry, "sockets", 1),
+                            .numa_per_socket = number_or(entry, "numa", 0),
+                            .cores = entry.at("cores").integer(0, most_parts),
+                            .threads_per_core = number_or(entry, "threads", 1),
+                            .memory = memory ? read_bytes(*memory) : 0};
+    return entry.at("cores").placing_errors([&] { return regular_node(counts); });
 }
 
 void read_part_marks(const Value& entry, Resource& node) {

@@ -3,10 +3,13 @@
 #include "matcher/graph/builder.hpp"
 #include "matcher/jobspec/jobspec.hpp"
 #include "matcher/read/formats.hpp"
+#include "matcher/read/jgf_in_r.hpp"
 #include "matcher/text/words.hpp"
 
+#include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
+#include <set>
 #include <unordered_map>
 
 namespace allot {
@@ -126,7 +129,7 @@ class JgfReader final : public nlohmann::json::json_sax_t {
 public:
     explicit JgfReader(const std::string& origin) : origin_(origin) {}
 
-    std::optional<Cluster> read(std::string_view text) {
+    std::optional<Description> read(std::string_view text) {
         constexpr std::size_t usual_vertex_bytes = 200;
         handles_.reserve(text.size() / usual_vertex_bytes);
         try {
@@ -138,7 +141,14 @@ public:
             return std::nullopt;
         if (!syntax_error_.empty())
             throw InputError(fmt::format("{}: {}", origin_, syntax_error_));
-        return within(origin_, [this] { return build(); });
+        Description description{within(origin_, [this] { return build(); })};
+        if (!other_subsystems_.empty())
+            description.warnings.push_back(fmt::format("{}: only containment is used, and not {}",
+                                                       origin_,
+                                                       fmt::join(other_subsystems_, ", ")));
+        if (is_in_r_)
+            complete_from_r(text, origin_, builder_, hosts_, description);
+        return description;
     }
 
     /// Null is as good as absent, but an unknown size must not pass for the default of 1.
@@ -159,6 +169,9 @@ public:
 
     bool key(string_t& text) override {
         levels_.back().key = text;
+        is_in_r_ |= section() == Section::top && text == "execution";
+        if (section() == Section::relation || section() == Section::paths)
+            note_subsystem(text);
         return true;
     }
 
@@ -255,9 +268,17 @@ private:
         else if (section() == Section::edge && key == "target")
             edge_.target = text;
         else if (section() == Section::edge_metadata && key == "subsystem")
-            edge_.contains = text == "containment";
+            edge_.contains = note_subsystem(text);
         else if (section() == Section::relation && key == "containment")
             edge_.contains = text == "contains"; // Older files also have an edge back, named "in".
+    }
+
+    /// True for containment. Any other is kept for the warning.
+    bool note_subsystem(std::string_view name) {
+        constexpr std::size_t most_named = 8;
+        if (name != "containment" && other_subsystems_.size() < most_named)
+            other_subsystems_.insert(quote(name));
+        return name == "containment";
     }
 
     void add_vertex(JgfVertex vertex) {
@@ -273,6 +294,8 @@ private:
         complete_name(vertex);
         complete_size(vertex.resource);
         entry->second = builder_.add(vertex.resource);
+        if (is_host_type(vertex.resource.type))
+            hosts_.emplace(vertex.resource.name, *entry->second);
     }
 
     void add_edge(JgfEdge edge) {
@@ -312,13 +335,16 @@ private:
     std::vector<Level> levels_{1};
     JgfVertex vertex_;
     JgfEdge edge_;
+    HostHandles hosts_;
+    std::set<std::string> other_subsystems_;
     bool has_graph_ = false;
+    bool is_in_r_ = false;
     std::string syntax_error_;
 };
 
 } // namespace
 
-std::optional<Cluster> read_jgf(std::string_view text, const std::string& origin) {
+std::optional<Description> read_jgf(std::string_view text, const std::string& origin) {
     return JgfReader(origin).read(text);
 }
 

@@ -36,7 +36,8 @@ std::vector<fs::path> xml_files_in(const std::string& folder) {
     if (failure)
         throw InputError(fmt::format("{}: {}", folder, failure.message()));
     if (files.empty())
-        throw InputError(fmt::format("{}: the folder holds no .xml file", folder));
+        throw InputError(
+            fmt::format("{}: the folder holds no .xml file and no slurm.conf", folder));
     std::ranges::sort(files, [](const fs::path& first, const fs::path& second) {
         return strverscmp(first.c_str(), second.c_str()) < 0;
     });
@@ -69,7 +70,11 @@ Cluster read_folder(const std::string& folder) {
 Description read_description(const std::string& path) {
     if (path.empty())
         return {within("this machine", [] { return cluster_of(this_node()); })};
-    if (std::error_code ignored; fs::is_directory(path, ignored))
+    std::error_code ignored;
+    if (const fs::path slurm_conf = fs::path(path) / "slurm.conf";
+        fs::is_regular_file(slurm_conf, ignored))
+        return read_description(slurm_conf);
+    if (fs::is_directory(path, ignored))
         return {read_folder(path)};
     return parse_description(read_file(path), path);
 }
@@ -78,13 +83,14 @@ Description parse_description(std::string_view text, const std::string& origin) 
     text = without_byte_order_mark(text);
     if (trim(text).starts_with('<'))
         return {within(origin, [&] { return cluster_of(node_from_xml(text)); })};
-    if (std::optional<Cluster> graph = read_jgf(text, origin))
-        return {std::move(*graph)};
+    for (const auto read : {read_slurm_conf, read_jgf})
+        if (std::optional<Description> description = read(text, origin))
+            return std::move(*description);
 
     auto document = std::make_shared<const Document>(text, origin);
     const Value root = document->root();
     if (!root.is_map())
-        root.refuse("expected a cluster file, hwloc XML, JGF or R version 1");
+        root.refuse("expected a cluster file, hwloc XML, slurm.conf, JGF or R version 1");
     if (root.find("execution"))
         return read_r_version_1(root, origin);
     Description description = read_cluster_file(root, origin);

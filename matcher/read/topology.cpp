@@ -148,6 +148,10 @@ Resource node_from_xml(std::string_view xml) {
     while (!xml.empty())
         if (const std::string_view line = take_until(xml, '\n'); !line.empty())
             text.append(line).push_back('\n');
+    if (text.find("<graphml") != std::string::npos)
+        throw InputError("this is GraphML, as in Fluxion's GRUG; have Fluxion write it as JGF");
+    if (text.find("<topologydiff") != std::string::npos)
+        throw InputError("this is the output of hwloc-diff; apply it with hwloc-patch first");
     if (text.find("<topology") == std::string::npos)
         throw InputError("this XML has no <topology>, so it is not hwloc's");
     if (text.find("</topology>") == std::string::npos)

@@ -105,16 +105,17 @@ TEST(numbers_hosts_and_threads) {
     ASSERT_TEXT(part_at(cluster, "/c/rack0/n1/socket0/core1/hwthread3").cpuset.text(), "3");
 }
 
-TEST(reads_queues) {
-    const Cluster cluster = cluster_of(site);
-    ck_assert_uint_eq(cluster.queues().size(), 2);
-    const Queue& any = cluster.queues()[0];
-    ck_assert(any.name == "any" && any.nodes.always_holds() && !any.is_default &&
-              any.max_nodes == 0);
-    const Queue& big = cluster.queues()[1];
-    ck_assert(big.is_default && big.nodes == parse_constraint("gpus=2"));
-    ck_assert(big.max_nodes == 2 && big.max_cores == 3 && big.max_gpus == 4);
-    ck_assert(big.max_seconds == 7200 && big.default_seconds == 90);
+const std::pair<const char*, const char*> placed_nics[] = {
+    {"in: numa", "socket0(numa0(nic0) numa1(nic1)) socket1(numa2(nic2) numa3(nic3))"},
+    {"in: socket, count: 4", "socket0(numa0 numa1 nic0 nic1) socket1(numa2 numa3 nic2 nic3)"},
+    {"in: 'numa[1,3]'", "socket0(numa0 numa1(nic0)) socket1(numa2 numa3(nic1))"},
+    {"count: 1", "socket0(numa0 numa1) socket1(numa2 numa3) nic0"}};
+
+TEST_ROWS(places_nics, std::size(placed_nics)) {
+    const Cluster cluster = cluster_of(
+        std::string("nodes: {hosts: n, sockets: 2, numa: 2, cores: 0, nics: {fabric: a, ") +
+        placed_nics[row].first + "}}");
+    ASSERT_TEXT(outline(cluster, "/c/n"), std::string("n(") + placed_nics[row].second + ")");
 }
 
 TEST(reads_a_file_saved_on_windows) {
@@ -159,7 +160,6 @@ TEST(survives_the_trip_between_processes) {
     const Cluster copy = cluster_from_json(json);
     ck_assert(copy.layouts() == cluster.layouts() && copy.kinds() == cluster.kinds());
     ASSERT_TEXT(outline(copy, "/c"), outline(cluster, "/c"));
-    ck_assert(copy.queues()[1].nodes == cluster.queues()[1].nodes);
 
     for (const std::string& bad : {replaced(json, "\"layout\":1", "\"layout\":99"), json.substr(9)})
         try {
@@ -180,7 +180,7 @@ const Refusal refusals[] = {
     {"rakcs: []", "did you mean 'racks'"},
     {"nodes:\n- hosts: n\n  cores: 1\n  gpu: 4", "bad:5: nodes[0].gpu"},
     {"nodes: {hosts: n, cores: 1, ssd: {size: 1, medum: x}}", "did you mean 'medium'"},
-    {"nodes: {hosts: n, cores: 1}\nqueues: {a: {max_node: 1}}", "did you mean 'max_nodes'"},
+    {"nodes: {hosts: n, cores: 1, nics: {fabric: a, in: numa}}", "no socket or NUMA domain 'numa'"},
     {"nodes: {hosts: n}", "exactly one of 'cores', 'xml' and 'synthetic'"},
     {"nodes: {hosts: n, synthetic: 'pu:1', memory: 4}", "nodes.memory: goes only with 'cores'"},
     {"nodes: {hosts: n, synthetic: 'bogus'}", "is no synthetic topology"},
@@ -210,9 +210,6 @@ const Refusal refusals[] = {
     {"nodes: {hosts: 'n[0-9999]', cores: 1, ssd: 4096 TB}", "ssd pools add up to 2^63"},
     {"nodes: {hosts: 'n[0-9999]', cores: 29000}", "more than 500000000 vertices"},
     {"nodes: {hosts: n, cores: 1}\npools: {type: core, size: 1}", "an earlier core is a pool"},
-    {"nodes: {hosts: n, cores: 1}\nqueues: {a: {default: true}, b: {default: true}}",
-     "queues.b: an earlier queue is the default too"},
-    {"nodes: {hosts: n, cores: 1}\nqueues: {a: {max_time: 1m, default_time: 1h}}", "longer than"},
 };
 
 TEST_ROWS(refuses_and_names_the_place, std::size(refusals)) {

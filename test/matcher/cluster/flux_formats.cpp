@@ -2,7 +2,7 @@
 #include "test/matcher/cluster/inspect.hpp"
 #include "test/support/suite.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 using namespace allot;
 using namespace allot::test;
@@ -50,6 +50,37 @@ TEST(jgf_follows_only_containment) {
                   {"source": "0", "target": "1", "metadata": {"name": {"containment": "contains"}}}]}}})",
                       "R.json");
     ASSERT_TEXT(outline(cluster, "/rack0"), "rack0(node1)");
+}
+
+TEST_ROWS(jgf_warns_of_other_subsystems, 3) {
+    const char* const edges[] = {R"("subsystem": "power")", R"("name": {"power": "supplies_to"})",
+                                 R"("subsystem": "containment")"};
+    const Description read = parse_description(fmt::format(R"({{"graph": {{
+        "nodes": [{{"id": "0", "metadata": {{"type": "rack"}}}}, {{"id": "1", "metadata": {{"type": "node"}}}}],
+        "edges": [{{"source": "0", "target": "1"}},
+                  {{"source": "0", "target": "1", "metadata": {{{}}}}}]}}}})",
+                                                           edges[row]),
+                                               "g.json");
+    ASSERT_TEXT(fmt::format("{}", fmt::join(read.warnings, "; ")),
+                row == 2 ? "" : "g.json: only containment is used, and not 'power'");
+}
+
+TEST(shorthand_jgf_gets_what_it_lacks_from_r_lite) {
+    const std::string graph = jgf(
+        {"'type': 'cluster'", "'type': 'rack'", "'type': 'node', 'name': 'a', 'rank': 0",
+         "'type': 'node', 'name': 'b', 'rank': 1", "'type': 'socket'", "'type': 'core', 'id': 1"},
+        {{0, 1}, {1, 2}, {1, 3}, {3, 4}, {4, 5}});
+    const Description read =
+        parse_description(fmt::format(R"({{"version": 1, "scheduling": {}, "execution": {{
+            "nodelist": ["a,b,c"], "expiration": 1800000000.5,
+            "R_lite": [{{"rank": "0-2", "children": {{"core": "0-1", "gpu": "3"}}}}]}}}})",
+                                      graph),
+                          "R");
+    ASSERT_TEXT(
+        outline(read.cluster, "/cluster0"),
+        "cluster0(rack1(a(core0 core1 gpu3) b(socket4(core1) core0 gpu3)) c(core0 core1 gpu3))");
+    ASSERT_CONTAINS(read.warnings.at(0), "the graph lacks c of R_lite");
+    ck_assert_double_eq(read.expiration, 1800000000.5);
 }
 
 TEST(jgf_folds_like_nodes) {

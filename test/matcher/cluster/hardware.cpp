@@ -224,6 +224,8 @@ TEST(reads_a_folder_and_folds_like_nodes) {
 }
 
 TEST(refuses_other_xml) {
+    ASSERT_CONTAINS(refusal_of("<graphml></graphml>"), "Fluxion's GRUG");
+    ASSERT_CONTAINS(refusal_of("<topologydiff></topologydiff>"), "hwloc-diff");
     ASSERT_CONTAINS(refusal_of(replaced(synthetic_xml("pu:2"), " complete_cpuset=", " other=")),
                     "bad: line 4: the object lacks its complete_cpuset");
     ASSERT_CONTAINS(refusal_of("<html></html>"), "bad: this XML has no <topology>");

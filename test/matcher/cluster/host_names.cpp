@@ -1,5 +1,6 @@
 #include "matcher/read/read.hpp"
 #include "matcher/text/error.hpp"
+#include "test/matcher/cluster/inspect.hpp"
 #include "test/support/suite.hpp"
 
 using namespace allot;
@@ -40,6 +41,13 @@ TEST_ROWS(a_host_is_found_by_its_long_or_short_name, std::size(names)) {
     } catch (const InputError& error) {
         ASSERT_TEXT(error.what(), names[row].second);
     }
+}
+
+TEST(a_cluster_file_may_list_what_is_down_by_either_name) {
+    const std::string file = "version: 1\nnodes: {cores: 0, hosts: 'a,b.x,c.x,c.y'}\ndown: ";
+    ASSERT_TEXT(test::outline(parse_cluster(file + "a.x,B", "c.yaml"), "/cluster0"),
+                "cluster0(a!(socket0!) b.x!(socket0!) c.x(socket0) c.y(socket0))");
+    ASSERT_CONTAINS(test::refusal_of(file + "c"), "down: the host name 'c' is ambiguous");
 }
 
 } // namespace
