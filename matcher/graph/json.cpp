@@ -104,6 +104,10 @@ std::string to_json(const Cluster& cluster) {
     return json.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
 }
 
+bool is_folded_json(std::string_view text) {
+    return text.starts_with(R"({"kinds":)"); // Members are written in alphabetical order.
+}
+
 Cluster cluster_from_json(std::string_view text) {
     try {
         return cluster_in(nlohmann::json::parse(text));

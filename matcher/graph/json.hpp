@@ -13,4 +13,7 @@ std::string to_json(const Cluster& cluster);
 /// Throws InputError.
 Cluster cluster_from_json(std::string_view text);
 
+/// Whether `text` begins as to_json() writes it.
+bool is_folded_json(std::string_view text);
+
 } // namespace allot

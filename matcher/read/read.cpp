@@ -1,6 +1,7 @@
 #include "matcher/read/read.hpp"
 
 #include "matcher/graph/builder.hpp"
+#include "matcher/graph/json.hpp"
 #include "matcher/read/formats.hpp"
 #include "matcher/read/topology.hpp"
 #include "matcher/text/file.hpp"
@@ -83,6 +84,8 @@ Description parse_description(std::string_view text, const std::string& origin) 
     text = without_byte_order_mark(text);
     if (trim(text).starts_with('<'))
         return {within(origin, [&] { return cluster_of(node_from_xml(text)); })};
+    if (is_folded_json(text))
+        return {within(origin, [&] { return cluster_from_json(text); })};
     for (const auto read : {read_slurm_conf, read_jgf})
         if (std::optional<Description> description = read(text, origin))
             return std::move(*description);

@@ -37,6 +37,8 @@ NodeName = thin[1-2]  Sockets=1 Weight=5
 NodeName=odd1 Boards=2 SocketsPerBoard=2 CPUSpecList=0,5
 NodeName=odd2 State=DOWN
 """,
+    "hosts": "127.0.0.2 cpu01 cpu02 cpu03 cpu04 gpu1 gpu2 gpu3 mixed thin1 thin2 odd1 odd2 "
+             "bare1 bare2 bare3 bare4\n",
     "topology.conf": """\
 SwitchName=leaf0 Nodes=n[0-3],cpu[01-04]
 switchname=leaf1 nodes=gpu[1-3],mixed LinkSpeed=100
@@ -63,6 +65,9 @@ class Site(private_slurm.Slurm):
             with open(self.etc / name, "a") as file:
                 file.write(text)
 
+    def reset(self):
+        """No job runs here, so no node need be idle."""
+
     def show(self, what):
         lines = self.run("scontrol", "--oneliner", "show", what).splitlines()
         records = [dict(re.findall(r"(\w+)=(\S*)", line)) for line in lines
@@ -71,8 +76,8 @@ class Site(private_slurm.Slurm):
         return records
 
     def hosts(self, hostlist):
-        names = self.run("scontrol", "show", "hostnames", hostlist).split()
-        return {name for name in names if re.fullmatch(r"[a-z]+\d*", name)}
+        names = self.run("scontrol", "show", "hostnames", hostlist).splitlines()
+        return {name for name in names if not name.startswith("scontrol: ")}
 
 
 class AgreesWithScontrol(unittest.TestCase):

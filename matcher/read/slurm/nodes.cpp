@@ -34,6 +34,14 @@ bool says_down(const Line& line) {
     return true;
 }
 
+/// Other kinds of line have a state or features too.
+bool describes_hardware(const Line& line) {
+    return line.kind == "features" || line.settings.contains("nodename") ||
+           std::ranges::any_of(used_keys, [&](std::string_view key) {
+               return key != "state" && key != "features" && line.settings.contains(key);
+           });
+}
+
 std::int64_t count_in(const Line& line, std::string_view key) {
     return std::max<std::int64_t>(line.number(key, most_parts).value_or(1), 1);
 }
@@ -84,7 +92,7 @@ Nodes::Nodes(std::span<const Line> configuration) {
     for (const Line& line : configuration)
         if (line.kind == "nodename")
             line.allow_keys(used_keys, unused_keys);
-        else if (line.settings.contains("nodename") || std::ranges::count(used_keys, line.kind) > 0)
+        else if (describes_hardware(line))
             line.refuse(
                 "a node's line must begin with NodeName; does the line before lack a '\\'?");
     lines_ = lines_of_kind(configuration, "nodename");

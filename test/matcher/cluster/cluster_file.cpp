@@ -157,7 +157,7 @@ TEST(finds_every_path_and_no_other) {
 TEST(survives_the_trip_between_processes) {
     const Cluster cluster = cluster_of(std::string(site).append("down: n2"));
     const std::string json = to_json(cluster);
-    const Cluster copy = cluster_from_json(json);
+    const Cluster copy = parse_cluster(json, "the parent");
     ck_assert(copy.layouts() == cluster.layouts() && copy.kinds() == cluster.kinds());
     ASSERT_TEXT(outline(copy, "/c"), outline(cluster, "/c"));
 
