@@ -74,9 +74,9 @@ const Traits* traits_of(ContainmentTree& tree, const Resource& resource) {
 
 /// Each vertex has at most one parent by now, so whatever this walk misses lies on or below a
 /// cycle.
-class Inspector : public boost::default_dfs_visitor {
+class TreeChecker : public boost::default_dfs_visitor {
 public:
-    explicit Inspector(ContainmentTree& tree) : tree_(&tree) {}
+    explicit TreeChecker(ContainmentTree& tree) : tree_(&tree) {}
 
     void discover_vertex(Graph::vertex_descriptor vertex, const Graph& graph) {
         if (++depth_ > max_tree_depth)
@@ -135,7 +135,7 @@ Handle check(ContainmentTree& tree) {
     const Handle root = only_root(tree.graph);
     tree.graph[root].location = true;
     std::vector<boost::default_color_type> colours(num_vertices(tree.graph), boost::white_color);
-    boost::depth_first_visit(tree.graph, root, Inspector(tree), colours.data());
+    boost::depth_first_visit(tree.graph, root, TreeChecker(tree), colours.data());
     if (const auto missed = std::ranges::find(colours, boost::white_color); missed != colours.end())
         throw InputError(fmt::format("the edges above '{}' form a cycle",
                                      tree.graph[missed - colours.begin()].name));

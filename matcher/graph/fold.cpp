@@ -13,7 +13,7 @@ using Handle = ContainmentTree::Handle;
 
 /// Numbers distinct values in the order of their first arrival.
 template <typename Value>
-class Catalogue {
+class Numbering {
 public:
     std::uint32_t id_of(Value value) {
         const auto next = static_cast<std::uint32_t>(ids_.size());
@@ -47,7 +47,7 @@ void assign_free_ranks(std::vector<Location>& locations, const std::vector<Kind>
     }
 }
 
-/// Whoever adds up vertices or pools may then do so without a thought for overflow.
+/// Keeps the totals small enough that no later sum of vertices or pools can overflow.
 void check_totals(const Cluster& cluster) {
     std::vector<std::int64_t> uses(cluster.layouts().size());
     for (const Location& location : cluster.locations())
@@ -68,9 +68,9 @@ void check_totals(const Cluster& cluster) {
         throw InputError(fmt::format("there are more than {} vertices", max_cluster_vertices));
 }
 
-class Folder {
+class TreeFolder {
 public:
-    explicit Folder(const ContainmentTree& tree) : tree_(tree), graph_(tree.graph) {}
+    explicit TreeFolder(const ContainmentTree& tree) : tree_(tree), graph_(tree.graph) {}
 
     Cluster fold(Handle root, std::vector<Queue> queues) {
         add_location(root, no_location, false);
@@ -130,7 +130,7 @@ private:
         return locations_[id].kind = kinds_.id_of(std::move(kind));
     }
 
-    /// Who can use the storage among a location's parts. A storage node serves what it lies in.
+    /// The `reach` of a location's storage. A storage node serves the group that contains it.
     std::string_view reach_of(const ContainmentTree::Record& location) const {
         if (tree_.types[location.traits->type].name == "node")
             return "reach=node";
@@ -184,8 +184,8 @@ private:
 
     const ContainmentTree& tree_;
     const ContainmentTree::Graph& graph_;
-    Catalogue<Layout> layouts_;
-    Catalogue<Kind> kinds_;
+    Numbering<Layout> layouts_;
+    Numbering<Kind> kinds_;
     std::map<std::tuple<Handle, TypeId, std::string_view>, KnownLayout> layouts_by_owner_;
     std::vector<Location> locations_;
 };
@@ -193,7 +193,7 @@ private:
 } // namespace
 
 Cluster fold(const ContainmentTree& tree, Handle root, std::vector<Queue> queues) {
-    Cluster cluster = Folder(tree).fold(root, std::move(queues));
+    Cluster cluster = TreeFolder(tree).fold(root, std::move(queues));
     check_totals(cluster);
     return cluster;
 }

@@ -1,8 +1,8 @@
 #include "matcher/graph/builder.hpp"
 #include "matcher/jobspec/jobspec.hpp"
-#include "matcher/read/equipment.hpp"
 #include "matcher/read/formats.hpp"
 #include "matcher/read/gpu_identities.hpp"
+#include "matcher/read/hardware.hpp"
 #include "matcher/text/duration.hpp"
 #include "matcher/text/suggest.hpp"
 #include "matcher/text/words.hpp"
@@ -31,7 +31,7 @@ bool contains_nodes(const Value& group) {
 }
 
 /// How many of an entry's `names` go to each of its `parents`.
-std::size_t share_of(const Value& entry, std::size_t names, std::size_t parents) {
+std::size_t names_per_parent(const Value& entry, std::size_t names, std::size_t parents) {
     if (names == 0)
         entry.refuse("its list of names is empty");
     const std::optional<Value> each = entry.find("each");
@@ -197,9 +197,9 @@ private:
             entry.refuse("hosts belong under 'nodes'");
         if (entry.find("names") ? entry.find("count") : entry.find("each"))
             entry.refuse("give either 'count', or 'names' and perhaps 'each'");
-        read_marks(entry, group);
+        read_properties_and_down(entry, group);
         read_pools(entry, group);
-        add_contents(entry, entry.find("names") ? deal(entry, "names", group, parents)
+        add_contents(entry, entry.find("names") ? add_named(entry, "names", group, parents)
                                                 : add_counted(entry, group, parents));
     }
 
@@ -208,7 +208,8 @@ private:
         const std::int64_t each = count ? count->integer(1, limits::list_entries) : 1;
         if (each * parents.size() > limits::list_entries)
             entry.refuse(fmt::format("that makes more than {} groups", limits::list_entries));
-        // Numbering the others within their parent lets like parents share one layout.
+        // Groups without nodes are numbered within their parent, so that like parents share a
+        // layout.
         const bool across_cluster = contains_nodes(entry);
         Handles added;
         for (const Handle parent : parents)
@@ -239,14 +240,14 @@ private:
         if (const std::optional<Value> type = entry.find("type"))
             if (node.type = canonical_type(type->text()); !is_host_type(node.type))
                 type->refuse("expected 'node' or 'storage_node'");
-        read_marks(entry, node);
+        read_properties_and_down(entry, node);
         node.name = hardware.node.name;
         node.gpus = hardware.node.gpus;
-        for (const Handle host : deal(entry, "hosts", node, parents))
-            equip(entry, host, hardware);
+        for (const Handle host : add_named(entry, "hosts", node, parents))
+            add_parts(entry, host, hardware);
     }
 
-    void equip(const Value& entry, Handle host, Hardware& hardware) {
+    void add_parts(const Value& entry, Handle host, Hardware& hardware) {
         if (hardware.first_host)
             return builder_.share_parts(host, *hardware.first_host);
         hardware.first_host = host;
@@ -255,9 +256,10 @@ private:
     }
 
     /// Adds a copy of `model` for each of the names under `key`.
-    Handles deal(const Value& entry, std::string_view key, Resource model, const Handles& parents) {
+    Handles add_named(const Value& entry, std::string_view key, Resource model,
+                      const Handles& parents) {
         std::vector<std::string> names = read_names(entry.at(key));
-        const std::size_t share = share_of(entry, names.size(), parents.size());
+        const std::size_t share = names_per_parent(entry, names.size(), parents.size());
         const Resource described = model;
         Handles added;
         for (std::string& name : names) {

@@ -1,8 +1,8 @@
 #include "matcher/read/r_version_1.hpp"
 
 #include "matcher/graph/builder.hpp"
-#include "matcher/read/equipment.hpp"
 #include "matcher/read/formats.hpp"
+#include "matcher/read/hardware.hpp"
 
 #include <limits>
 #include <map>

@@ -22,8 +22,8 @@ struct PaddedRange {
     std::size_t width;
 };
 
-/// "rack[1-2]" or "n[01-16]", the two stretches of "rack[1-2]n[01-16]". The last has no ranges.
-struct Stretch {
+/// "rack[1-2]" or "n[01-16]", the two segments of "rack[1-2]n[01-16]". The last has no ranges.
+struct Segment {
     std::string_view prefix;
     std::vector<PaddedRange> ranges;
 };
@@ -43,15 +43,15 @@ std::vector<PaddedRange> parse_ranges(std::string_view list) {
 }
 
 /// Removes one expression, and the commas and white space that end it, from `rest`.
-std::vector<Stretch> take_expression(std::string_view& rest) {
+std::vector<Segment> take_expression(std::string_view& rest) {
     const std::string_view whole = rest;
-    std::vector<Stretch> stretches;
-    while (stretches.size() <= limits::name_bytes) {
+    std::vector<Segment> segments;
+    while (segments.size() <= limits::name_bytes) {
         const std::string_view prefix = rest.substr(0, rest.find_first_of("[], \t\r\n"));
         if (std::ranges::any_of(prefix, is_control))
             throw InputError(
                 fmt::format("the host name {} has a control character", quote(prefix)));
-        stretches.push_back({prefix});
+        segments.push_back({prefix});
         rest.remove_prefix(prefix.size());
         if (!rest.starts_with('[') && !rest.starts_with(']')) {
             rest.remove_prefix(std::min(rest.find_first_not_of(", \t\r\n"), rest.size()));
@@ -61,16 +61,16 @@ std::vector<Stretch> take_expression(std::string_view& rest) {
         if (close == 0 || close == std::string_view::npos)
             throw InputError(
                 fmt::format("the host list {} has an unmatched bracket", quote(whole)));
-        stretches.back().ranges = parse_ranges(rest.substr(1, close - 1));
+        segments.back().ranges = parse_ranges(rest.substr(1, close - 1));
         rest.remove_prefix(close + 1);
     }
-    return stretches;
+    return segments;
 }
 
 /// What a host list will cost, added up before any of it is expanded.
 class Expansion {
 public:
-    void add(const std::vector<Stretch>& expression) {
+    void add(const std::vector<Segment>& expression) {
         std::size_t names = 1;
         std::size_t longest = 0;
         for (const auto& [prefix, ranges] : expression) {
@@ -108,17 +108,16 @@ private:
     std::size_t bytes_ = 0;
 };
 
-void expand(std::span<const Stretch> stretches, std::string& name,
-            std::vector<std::string>& names) {
-    name += stretches.front().prefix;
-    if (stretches.size() == 1 && !name.empty())
+void expand(std::span<const Segment> segments, std::string& name, std::vector<std::string>& names) {
+    name += segments.front().prefix;
+    if (segments.size() == 1 && !name.empty())
         names.push_back(name);
     const std::size_t stem = name.size();
-    for (const auto& [range, width] : stretches.front().ranges) {
+    for (const auto& [range, width] : segments.front().ranges) {
         for (std::int64_t id = range.first; id <= range.last; ++id) {
             name.resize(stem);
             append_number(name, id, width);
-            expand(stretches.subspan(1), name, names);
+            expand(segments.subspan(1), name, names);
         }
     }
 }

@@ -200,6 +200,19 @@ TEST(the_inventory_has_the_facts_of_the_hardware) {
     ck_assert_int_eq(kind["memory_channels"], 8);
 }
 
+TEST(marks_a_gpu_of_which_a_share_is_left) {
+    const Words jobs{"{type: gpu, count: 0.5}", "{type: gpu, count: 0.5}",
+                     "{type: gpu, count: 0.25}"};
+    const std::string cluster = "nodes: {hosts: n, cores: 1, gpus: 3}";
+    const std::string out = show(cluster, jobs);
+    ASSERT_CONTAINS(out, "1 of 3 free");
+    ASSERT_CONTAINS(out, "  socket0  .     a+.\n");
+    ASSERT_CONTAINS(out, "+ shared, with some left");
+    const auto group = nlohmann::json::parse(show(cluster, jobs, {"--json"}))["groups"][0];
+    ASSERT_TEXT(group["parts"]["socket0"]["gpu"][1].dump(),
+                R"({"name":"gpu1","shared":0.25,"state":"held"})");
+}
+
 TEST(draws_this_machine_when_no_daemon_runs) {
     const Finished finished = allot_alone({"show"});
     ck_assert_int_eq(finished.code, 0);

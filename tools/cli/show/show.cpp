@@ -3,6 +3,7 @@
 #include "matcher/text/hostlist.hpp"
 #include "matcher/text/words.hpp"
 #include "plugin/config/configuration.hpp"
+#include "tools/batch/job.hpp"
 #include "tools/cli/commands.hpp"
 #include "tools/cli/remote/credentials.hpp"
 #include "tools/cli/remote/session.hpp"
@@ -34,8 +35,15 @@ struct ShowArguments {
     bool dot = false;
 };
 
+plugin::Configuration configuration_of(const std::string& path) {
+    if (path.empty())
+        if (const auto job = batch::discover_job())
+            return plugin::parse_configuration(job->cluster_file(), "the job");
+    return plugin::read_configuration(path);
+}
+
 Scene offline_scene(const ShowArguments& arguments) {
-    const plugin::Configuration configuration = plugin::read_configuration(arguments.cluster);
+    const plugin::Configuration configuration = configuration_of(arguments.cluster);
     for (const std::string& warning : configuration.warnings)
         fmt::print(stderr, "allot show: warning: {}\n", without_controls(warning));
     Scene scene{configuration.cluster};
@@ -68,7 +76,7 @@ Scene scene_of(const ShowArguments& arguments) {
         if (failure.code() != exit_no_server || wants_server)
             throw;
     }
-    fmt::print(stderr, "allot show: no allotd answers, so this is the machine with nothing held\n");
+    fmt::print(stderr, "allot show: no allotd answers, so nothing is shown as held\n");
     return offline_scene(arguments);
 }
 
@@ -137,7 +145,7 @@ Command show_command() {
             {
                 {"ID", "", "Draw this allocation's slots, on its nodes only", &arguments->id},
                 {"--cluster", "FILE",
-                 "Draw this cluster (default: allotd's, or this machine if none runs)",
+                 "Draw this cluster (default: allotd's, or else this batch job or machine)",
                  &arguments->cluster},
                 {"--match", "JOBSPEC", "Place this jobspec first, with no server; repeatable",
                  &arguments->jobspecs},

@@ -20,7 +20,7 @@ std::vector<std::string> read_names(const Value& lists);
 void read_properties(const Value& entry, Resource& resource);
 
 /// Applies an entry's `properties` and `down`.
-void read_marks(const Value& entry, Resource& resource);
+void read_properties_and_down(const Value& entry, Resource& resource);
 
 /// Adds an entry's `ssd` and `pools`.
 void read_pools(const Value& entry, Resource& owner);

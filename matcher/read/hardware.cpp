@@ -1,4 +1,4 @@
-#include "matcher/read/equipment.hpp"
+#include "matcher/read/hardware.hpp"
 
 #include "matcher/graph/builder.hpp"
 #include "matcher/jobspec/jobspec.hpp"
@@ -68,7 +68,7 @@ Resource read_ssd(const Value& entry) {
     Resource ssd = byte_pool("ssd", read_bytes(entry.is_map() ? entry.at("size") : entry));
     if (entry.is_map()) {
         entry.allow_keys({"size", "medium", "count", "properties", "down"});
-        read_marks(entry, ssd);
+        read_properties_and_down(entry, ssd);
         if (const std::optional<Value> medium = entry.find("medium"))
             ssd.properties.push_back("medium=" + lower_case(trim(medium->text())));
     }
@@ -87,7 +87,7 @@ Resource read_pool(const Value& entry) {
         pool.unit = unit->text();
         pool.size = size.integer(0, limits::count);
     }
-    read_marks(entry, pool);
+    read_properties_and_down(entry, pool);
     return pool;
 }
 
@@ -125,7 +125,7 @@ void read_nics(const Value& entry, Resource& node) {
     if (fabric == "ethernet")
         nic.properties.emplace_back("ip");
     read_bandwidth(entry, nic);
-    read_marks(entry, nic);
+    read_properties_and_down(entry, nic);
     const std::optional<Value> place = entry.find("in");
     if (!place)
         return add_copies(entry, nic, node);
@@ -140,7 +140,7 @@ void read_nics(const Value& entry, Resource& node) {
 Resource read_device(const Value& entry) {
     entry.allow_keys({"type", "count", "properties", "down"});
     Resource device{.type = canonical_type(entry.at("type").text())};
-    read_marks(entry, device);
+    read_properties_and_down(entry, device);
     return device;
 }
 
@@ -164,7 +164,7 @@ void read_gpus(const Value& entry, Resource& node) {
             gpu.properties.push_back("model=" + as_word(model->text()));
         if (const std::optional<Value> memory = entry.find("memory"))
             gpu.properties.push_back(memory_property(read_bytes(*memory)));
-        read_marks(entry, gpu);
+        read_properties_and_down(entry, gpu);
     }
     const std::int64_t count = (entry.is_map() ? entry.at("count") : entry).integer(0, most_parts);
     spread(gpu, count, domains_of(node));
@@ -180,7 +180,7 @@ Resource read_short_form(const Value& entry) {
     return entry.at("cores").placing_errors([&] { return regular_node(counts); });
 }
 
-void read_part_marks(const Value& entry, Resource& node) {
+void read_part_settings(const Value& entry, Resource& node) {
     entry.allow_keys({"names", "properties", "down", "bandwidth"});
     std::map<std::string, Resource*> parts;
     for (Resource* part : all_in(node))
@@ -190,7 +190,7 @@ void read_part_marks(const Value& entry, Resource& node) {
         const auto part = parts.find(name);
         if (part == parts.end())
             entry.refuse(fmt::format("the node has no part {}", quote(name)));
-        read_marks(entry, *part->second);
+        read_properties_and_down(entry, *part->second);
         read_bandwidth(entry, *part->second);
     }
 }
@@ -243,7 +243,7 @@ void read_properties(const Value& entry, Resource& resource) {
     }
 }
 
-void read_marks(const Value& entry, Resource& resource) {
+void read_properties_and_down(const Value& entry, Resource& resource) {
     read_properties(entry, resource);
     if (const std::optional<Value> down = entry.find("down"))
         resource.down = down->boolean();
@@ -280,8 +280,8 @@ Resource HardwareReader::read(const Value& entry) {
     for (const Value& device : entries_of(entry, "devices"))
         add_copies(device, read_device(device), node);
     read_pools(entry, node);
-    for (const Value& marks : entries_of(entry, "parts"))
-        read_part_marks(marks, node);
+    for (const Value& settings : entries_of(entry, "parts"))
+        read_part_settings(settings, node);
     read_share(entry, node);
     return node;
 }
