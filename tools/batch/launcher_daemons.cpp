@@ -22,24 +22,26 @@ std::string lock_of(const std::string& host) {
 
 } // namespace
 
-process::Descriptor record_daemon(const std::string& host, pid_t mpirun, const std::string& rank) {
+void record_daemon(const std::string& host, pid_t mpirun, const std::string& rank) {
     const std::string link = host::RuntimeFolder().path(fmt::format("daemon-{}-{}", mpirun, rank));
     fs::remove(excuse_of(host));
     fs::remove(link);
     fs::create_symlink(excuse_of(host), link);
+}
+
+process::Descriptor bar_from_joining(const std::string& host) {
     process::Descriptor lock = process::open_file(lock_of(host), O_RDONLY | O_CREAT);
     process::checked(flock(lock.get(), LOCK_SH), "flock");
     return lock;
 }
 
-bool has_had_daemon(const std::string& host) {
+bool is_barred(const std::string& host) {
     const process::Descriptor lock(open(lock_of(host).c_str(), O_RDONLY | O_CLOEXEC));
     return lock.is_open() && flock(lock.get(), LOCK_EX | LOCK_NB) != 0;
 }
 
 void excuse_daemons_on(const std::string& host) {
-    if (has_had_daemon(host))
-        process::open_file(excuse_of(host), O_RDONLY | O_CREAT);
+    process::open_file(excuse_of(host), O_RDONLY | O_CREAT);
 }
 
 bool is_excused(const std::string& host) {

@@ -9,17 +9,18 @@
 //
 //     excused-HOST        made by allot before it gives HOST back
 //     daemon-PID-RANK     a link to that, made by the agent that starts mpirun PID's daemon RANK
-//     daemon-on-HOST      locked by that agent until mpirun ends
+//     daemon-on-HOST      locked by that agent until mpirun ends, if that is Open MPI 5
 //
 // allot-mpirun.so hides from mpirun the loss of a daemon whose link leads to a file.
 
 namespace allot::batch {
 
-/// For the agent. The host counts as having had a daemon while the result is open.
-process::Descriptor record_daemon(const std::string& host, pid_t mpirun, const std::string& rank);
+void record_daemon(const std::string& host, pid_t mpirun, const std::string& rank);
 
-/// Whether an mpirun that still runs has had a daemon there. It would never start a second.
-bool has_had_daemon(const std::string& host);
+/// Open MPI 5 never starts a second daemon on a host. While the result is open, the host must not
+/// join again.
+process::Descriptor bar_from_joining(const std::string& host);
+bool is_barred(const std::string& host);
 
 void excuse_daemons_on(const std::string& host);
 bool is_excused(const std::string& host);

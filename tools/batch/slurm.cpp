@@ -69,7 +69,7 @@ std::optional<SlurmJob> Slurm::job(const std::string& id) const {
 
 std::vector<SlurmNode> Slurm::nodes_of(const std::string& partition) const {
     return parse_nodes(
-        run({"sinfo", "--noheader", "--Node", "--all", "--partition=" + partition, sinfo_format}));
+        run({"sinfo", "--noheader", "--Node", "--partition=" + partition, sinfo_format}));
 }
 
 NodeReports Slurm::ask_nodes(const SlurmJob& job, const Words& options) const {

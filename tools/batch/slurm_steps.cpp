@@ -66,12 +66,15 @@ process::Words environment_outside_job() {
 
 std::vector<std::pair<std::string, std::string>> mpirun_agent_variables() {
     const std::string agent = allot_program() + " agent";
-    // A daemon that detached would end its job step, and Slurm would then kill it.
+    // A daemon that detached would end its job step, and Slurm would then kill it. No daemon
+    // may start another or pass on its messages, since any may leave.
     return {{"OMPI_MCA_plm", "rsh"},
             {"OMPI_MCA_plm_rsh_agent", agent},
             {"OMPI_MCA_plm_rsh_no_tree_spawn", "1"},
             {"OMPI_MCA_plm_rsh_num_concurrent", "100000"},
             {"OMPI_MCA_orte_leave_session_attached", "1"},
+            {"OMPI_MCA_routed_radix", "10000"},
+            {"PRTE_MCA_rml_base_radix", "10000"},
             {"PRTE_MCA_plm", "ssh"},
             {"PRTE_MCA_plm_ssh_agent", agent},
             {"PRTE_MCA_plm_ssh_no_tree_spawn", "1"},

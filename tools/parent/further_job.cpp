@@ -91,10 +91,10 @@ private:
         Nodes spent;
         Nodes rest;
         for (const std::string& node : candidates)
-            (batch::has_had_daemon(node) ? spent : rest).insert(node);
+            (batch::is_barred(node) ? spent : rest).insert(node);
         if (rest.size() < count)
             throw std::runtime_error(fmt::format(
-                "mpirun cannot use a node again that it has lost, which rules out {}; a longer "
+                "Open MPI 5 cannot use a node again that it has lost, which rules out {}; a longer "
                 "--linger keeps nodes for their next use",
                 hostlist_of(spent)));
         return rest;

@@ -1,5 +1,7 @@
 #include "tools/parent/lifeline.hpp"
 
+#include "tools/host/sockets.hpp"
+
 #include <arpa/inet.h>
 #include <fmt/core.h>
 #include <netinet/tcp.h>
@@ -14,42 +16,28 @@ sockaddr* generic(sockaddr_in& address) {
     return reinterpret_cast<sockaddr*>(&address);
 }
 
-sockaddr_in own_address(const Descriptor& socket) {
-    sockaddr_in address{};
-    socklen_t size = sizeof address;
-    checked(getsockname(socket.get(), generic(address), &size), "getsockname");
-    return address;
-}
-
 std::string name_of(const sockaddr_in& address) {
     std::array<char, INET_ADDRSTRLEN> text{};
     inet_ntop(AF_INET, &address.sin_addr, text.data(), text.size());
     return fmt::format("{}:{}", text.data(), ntohs(address.sin_port));
 }
 
-/// Accepted connections inherit these settings.
-Descriptor probing_socket(int flags) {
-    Descriptor result(checked(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC | flags, 0), "socket"));
-    const auto set = [&](int level, int option, int value) {
-        checked(setsockopt(result.get(), level, option, &value, sizeof value), "setsockopt");
-    };
-    set(SOL_SOCKET, SO_KEEPALIVE, 1);
-    set(IPPROTO_TCP, TCP_KEEPIDLE, 30);
-    set(IPPROTO_TCP, TCP_KEEPINTVL, 10);
-    set(IPPROTO_TCP, TCP_KEEPCNT, 9);
-    return result;
+/// Connections that a listener accepts inherit this.
+void probe_when_silent(const Descriptor& socket) {
+    host::set_option(socket.get(), SOL_SOCKET, SO_KEEPALIVE, 1);
+    host::set_option(socket.get(), IPPROTO_TCP, TCP_KEEPIDLE, 30);
+    host::set_option(socket.get(), IPPROTO_TCP, TCP_KEEPINTVL, 10);
+    host::set_option(socket.get(), IPPROTO_TCP, TCP_KEEPCNT, 9);
 }
 
 } // namespace
 
-LifelineListener::LifelineListener() : socket_(probing_socket(SOCK_NONBLOCK)) {
-    sockaddr_in anywhere{.sin_family = AF_INET};
-    checked(bind(socket_.get(), generic(anywhere), sizeof anywhere), "bind");
-    checked(listen(socket_.get(), SOMAXCONN), "listen");
+LifelineListener::LifelineListener() : socket_(host::listen_on("0.0.0.0", 0)) {
+    probe_when_silent(socket_);
 }
 
 int LifelineListener::port() const {
-    return ntohs(own_address(socket_).sin_port);
+    return host::port_of(socket_.get());
 }
 
 std::map<std::string, Descriptor> LifelineListener::accept_all() const {
@@ -65,7 +53,9 @@ std::map<std::string, Descriptor> LifelineListener::accept_all() const {
     }
 }
 
-Lifeline::Lifeline(const std::string& address, int port) : socket_(probing_socket(0)) {
+Lifeline::Lifeline(const std::string& address, int port)
+    : socket_(checked(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0), "socket")) {
+    probe_when_silent(socket_);
     sockaddr_in peer{.sin_family = AF_INET, .sin_port = htons(static_cast<std::uint16_t>(port))};
     const std::string failure = fmt::format("cannot reach allot at {}:{}", address, port);
     if (inet_pton(AF_INET, address.c_str(), &peer.sin_addr) != 1)
@@ -74,7 +64,10 @@ Lifeline::Lifeline(const std::string& address, int port) : socket_(probing_socke
 }
 
 std::string Lifeline::name() const {
-    return name_of(own_address(socket_));
+    sockaddr_in address{};
+    socklen_t size = sizeof address;
+    checked(getsockname(socket_.get(), generic(address), &size), "getsockname");
+    return name_of(address);
 }
 
 void Lifeline::wait_until_broken() const {

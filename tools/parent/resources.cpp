@@ -7,14 +7,13 @@
 #include "tools/batch/slurm_steps.hpp"
 #include "tools/host/process.hpp"
 #include "tools/host/runtime.hpp"
+#include "tools/host/sockets.hpp"
 #include "tools/parent/pmix_parent.hpp"
 #include "tools/parent/slurm_parent.hpp"
 
 #include <fmt/core.h>
-#include <netdb.h>
 
 #include <algorithm>
-#include <array>
 #include <limits>
 
 namespace allot::parent {
@@ -47,15 +46,12 @@ double linger_in(const Options& options) {
 /// libpmix takes only numbers. But a host may know its own name as a loopback address, and then the
 /// others must look it up for themselves.
 std::string numeric(const std::string& name) {
-    const addrinfo wanted{.ai_family = AF_INET, .ai_socktype = SOCK_STREAM};
-    addrinfo* found = nullptr;
-    if (getaddrinfo(name.c_str(), nullptr, &wanted, &found) != 0)
+    try {
+        const std::string address = host::resolve(name);
+        return address.starts_with("127.") ? name : address;
+    } catch (const std::runtime_error&) {
         return name;
-    std::array<char, NI_MAXHOST> text{};
-    getnameinfo(found->ai_addr, found->ai_addrlen, text.data(), text.size(), nullptr, 0,
-                NI_NUMERICHOST);
-    freeaddrinfo(found);
-    return std::string_view(text.data()).starts_with("127.") ? name : text.data();
+    }
 }
 
 Nodes nodes_of(const batch::Job& job) {

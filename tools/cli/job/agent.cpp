@@ -58,7 +58,9 @@ int run(const Words& arguments) {
     Words command = command_on(host);
     command.insert(command.end(), {"sh", "-c", line});
 
-    const process::Descriptor record = batch::record_daemon(host, getppid(), daemon_rank_in(line));
+    batch::record_daemon(host, getppid(), daemon_rank_in(line));
+    const bool is_prrte = line.find("prted") != std::string::npos;
+    const auto bar = is_prrte ? batch::bar_from_joining(host) : process::Descriptor();
     batch::Subprocess step(command, daemon_environment(), nullptr);
     while (const std::optional<std::string> output = step.read_line())
         if (!batch::is_excused(host))
