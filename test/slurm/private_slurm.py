@@ -44,6 +44,7 @@ DefMemPerCPU=400
 GresTypes=gpu
 MailProg=/bin/true
 KillWait=5
+MessageTimeout=5
 ReturnToService=2
 NodeName=DEFAULT Sockets=1 CoresPerSocket=2 ThreadsPerCore={threads} RealMemory={memory}
 NodeName=n[0-2]
@@ -59,6 +60,14 @@ def lacking():
     return (network.lacking() or support.lacks("slurmctld", "slurmd", "srun", "munged", "setpriv")
             or (len(support.cores()) < 2 and "two cores")
             or (not may_run(support.ALLOT) and "a build folder that other users can read"))
+
+
+def leave_the_network():
+    """Starts this script again, in a network namespace that has only a loopback interface."""
+    if not os.environ.get("ALLOT_TEST_OWN_NETWORK"):
+        os.execvpe("unshare", ["unshare", "--net", "sh", "-c", 'ip link set lo up && exec "$@"',
+                               "sh", sys.executable, *sys.argv],
+                   dict(os.environ, ALLOT_TEST_OWN_NETWORK="1"))
 
 
 def may_run(program):

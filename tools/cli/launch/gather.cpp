@@ -60,7 +60,7 @@ struct Settings {
     Program launcher;
 };
 
-/// In the launcher's order.
+/// In the launcher's order, and whole, however it has bound its ranks.
 std::vector<HostTopology> hosts_reached_by(process::Words words) {
     process::Words environment = process::own_environment();
     if (std::filesystem::path(words.front()).filename() == "srun") {
@@ -74,7 +74,7 @@ std::vector<HostTopology> hosts_reached_by(process::Words words) {
     }
     std::multimap<std::int64_t, HostTopology> by_rank;
     for (auto& [name, report] : batch::reports_in(process::output_of({words, environment})))
-        by_rank.emplace(report.rank, std::move(report.topology));
+        by_rank.emplace(report.rank, HostTopology{name, std::move(report.topology.xml)});
     if (by_rank.empty())
         throw Failure(exit_failure,
                       "no host reported; is the command an mpirun, prterun, prun or srun?");

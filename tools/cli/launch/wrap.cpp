@@ -1,11 +1,16 @@
 #include "matcher/read/read.hpp"
 #include "matcher/text/words.hpp"
+#include "tools/batch/slurm_steps.hpp"
 #include "tools/cli/commands.hpp"
-#include "tools/cli/launch/process.hpp"
+#include "tools/cli/job/private_server.hpp"
+#include "tools/cli/run/job.hpp"
+#include "tools/command/scheduler_options.hpp"
 #include "tools/host/install.hpp"
 #include "tools/host/process.hpp"
 #include "tools/host/runtime.hpp"
+#include "tools/host/secret.hpp"
 #include "tools/preload/environment.hpp"
+#include "tools/process/child.hpp"
 
 #include <fmt/core.h>
 
@@ -16,14 +21,19 @@
 namespace allot::cli {
 namespace {
 
+using process::own_path;
+using process::set_variable;
+using process::Words;
+
 constexpr std::int64_t max_timeout = 86400;
 
 struct Settings {
-    std::string cluster;
+    PrivateServerOptions own;
     std::string server;
     std::int64_t timeout = 10;
-    bool verbose = false;
+    bool is_auto = false;
     std::string agent_for;
+    std::string secret_file;
     Program launcher;
 };
 
@@ -44,19 +54,24 @@ std::string swapped(std::string text, char from, char to) {
 }
 
 /// ssh passes on no environment, so the daemons of other hosts are started through `allot wrap` as
-/// well. The URI's semicolon travels as a percent sign.
-void wrap_remote_daemons(const Settings& settings, const std::string& uri) {
+/// well. The URI's semicolon travels as a percent sign. A secret travels only as a file's path.
+void wrap_remote_daemons(const Settings& settings, const std::string& uri, Words& environment) {
     const std::string encoded = swapped(uri, ';', '%');
-    for (const std::string& word : {own_path(), encoded})
+    const std::string secret = host::variable(host::secret_variable);
+    const std::string secret_file = secret.starts_with('/') ? secret : "";
+    for (const std::string& word : {own_path(), encoded, secret_file})
         if (!is_shell_word(word))
             throw Failure(exit_invalid,
                           fmt::format("a launcher cannot pass {} to a remote shell", quote(word)));
-    const std::string agent = fmt::format(
-        "{} wrap --server {} --timeout {} --agent-for {} --", own_path(),
-        is_shell_word(settings.server) ? settings.server : encoded, settings.timeout, encoded);
+    const std::string agent =
+        fmt::format("{} wrap --server {} --timeout {}{}{} --agent-for {} --", own_path(),
+                    is_shell_word(settings.server) ? settings.server : encoded, settings.timeout,
+                    settings.is_auto ? " --auto" : "",
+                    secret_file.empty() ? "" : " --secret-file " + secret_file, encoded);
     for (const auto& [variable, daemon] : {std::pair{"OMPI_MCA_orte_launch_agent", "orted"},
                                            std::pair{"PRTE_MCA_prte_launch_agent", "prted"}})
-        setenv(variable, fmt::format("{} {}", agent, host::variable(variable, daemon)).c_str(), 1);
+        set_variable(environment, variable,
+                     fmt::format("{} {}", agent, host::variable(variable, daemon)));
 }
 
 /// A file is better than the URI in it, since it leads to a restarted allotd too. But on another
@@ -68,50 +83,110 @@ std::string server_for_agent(const Settings& settings) {
     return line == uri ? settings.server : uri;
 }
 
-void use_allotd(Settings settings) {
-    if (!settings.cluster.empty() || settings.verbose)
-        throw Failure(exit_invalid, "with --server, the cluster and the log are allotd's");
-    if (settings.timeout < 1 || settings.timeout > max_timeout)
-        throw Failure(exit_invalid, fmt::format("--timeout must be from 1 to {}", max_timeout));
+void add_preload(const std::string& name, Words& environment) {
+    const std::string library = host::installed_library(name);
+    if (library.find_first_of(" :") != std::string::npos)
+        throw Failure(exit_failure, fmt::format("LD_PRELOAD cannot name {}, for its space or colon",
+                                                quote(library)));
+    const std::string others = process::find_variable(environment, "LD_PRELOAD").value_or("");
+    set_variable(environment, "LD_PRELOAD", others.empty() ? library : others + ":" + library);
+}
+
+bool is_srun(const Settings& settings) {
+    return std::filesystem::path(settings.launcher.words.front()).filename() == "srun";
+}
+
+/// Under srun the PMIx server is in slurmstepd, which no user can preload, so the ranks are.
+Words wrapped_environment(const Settings& settings) {
+    Words environment = process::own_environment();
+    add_preload(is_srun(settings) ? "allot-client.so" : preload::library_name, environment);
+    set_variable(environment, "ALLOT_WRAP_PROGRAM", own_path());
+    if (settings.is_auto)
+        set_variable(environment, "ALLOT_WRAP_AUTO", "1");
+    return environment;
+}
+
+void relay_to(const std::string& server, const Settings& settings, Words& environment) {
+    set_variable(environment, preload::relay_variable,
+                 fmt::format("{}\nrelay\n{}\n{}", own_path(), server, settings.timeout));
+}
+
+[[noreturn]] void become_launcher(const Settings& settings, const Words& environment) {
+    std::vector<char*> entries = process::pointers_to(environment);
+    environ = entries.data();
+    try {
+        process::become(settings.launcher.words);
+    } catch (...) {
+        clearenv();
+        throw;
+    }
+}
+
+/// Whether any option is given that the plugin inside a launcher cannot take.
+bool needs_own_server(const PrivateServerOptions& options) {
+    return options.growth.is_given() || std::ranges::any_of(options.plugin, [](auto& option) {
+               return option.first != ALLOT_OPTION_CLUSTER && !option.second.empty();
+           });
+}
+
+[[noreturn]] void use_allotd(Settings settings) {
+    if (!settings.own.plugin[ALLOT_OPTION_CLUSTER].empty() || settings.own.verbose ||
+        needs_own_server(settings.own))
+        throw Failure(exit_invalid,
+                      "with --server, the cluster and the log are allotd's, and so are the options "
+                      "of the scheduler");
+    Words environment = wrapped_environment(settings);
     if (settings.agent_for.empty()) {
         const std::string uri = host::find_server(settings.server);
         settings.server =
             access(settings.server.c_str(), R_OK) == 0 ? absolute(settings.server) : uri;
-        wrap_remote_daemons(settings, uri);
+        wrap_remote_daemons(settings, uri, environment);
     } else {
         settings.server = server_for_agent(settings);
     }
-    setenv(preload::relay_variable,
-           fmt::format("{}\nrelay\n{}\n{}", own_path(), settings.server, settings.timeout).c_str(),
-           1);
+    if (!settings.secret_file.empty())
+        set_variable(environment, host::secret_variable, settings.secret_file);
+    relay_to(settings.server, settings, environment);
+    become_launcher(settings, environment);
 }
 
-void use_plugin(const Settings& settings) {
-    if (!settings.cluster.empty()) {
+[[noreturn]] void use_plugin(Settings settings) {
+    Words environment = wrapped_environment(settings);
+    if (const std::string& cluster = settings.own.plugin[ALLOT_OPTION_CLUSTER]; !cluster.empty()) {
         // A launcher would bury the message under its own.
-        read_cluster(settings.cluster);
-        setenv(preload::cluster_variable, absolute(settings.cluster).c_str(), 1);
+        read_cluster(cluster);
+        set_variable(environment, preload::cluster_variable, absolute(cluster));
     }
-    if (settings.verbose)
-        setenv(preload::verbose_variable, "1", 1);
+    if (settings.own.verbose)
+        set_variable(environment, preload::verbose_variable, "1");
+    become_launcher(settings, environment);
 }
 
-void add_preload() {
-    const std::string library = host::installed_library(preload::library_name);
-    if (library.find_first_of(" :") != std::string::npos)
-        throw Failure(exit_failure, fmt::format("LD_PRELOAD cannot name {}, for its space or colon",
-                                                quote(library)));
-    const std::string others = host::variable("LD_PRELOAD");
-    setenv("LD_PRELOAD", (others.empty() ? library : others + ":" + library).c_str(), 1);
+/// A batch system passes the environment on to the launcher's daemons, and so the relay's command
+/// and the secret.
+int use_own_server(const Settings& settings) {
+    Job job;
+    const PrivateServer server(settings.own, "allot");
+    Words environment = wrapped_environment(settings);
+    relay_to(server.uri(), settings, environment);
+    if (!is_srun(settings) &&
+        (server.grows_through_slurm() || batch::enclosing_system() == batch::System::flux)) {
+        for (const auto& [name, value] : batch::mpirun_agent_variables())
+            set_variable(environment, name, value);
+        add_preload("allot-mpirun.so", environment);
+    }
+    job.start(settings.launcher.words, environment);
+    return job.wait();
 }
 
 int wrap(const Settings& settings) {
-    if (settings.server.empty())
-        use_plugin(settings);
-    else
+    if (settings.timeout < 1 || settings.timeout > max_timeout)
+        throw Failure(exit_invalid, fmt::format("--timeout must be from 1 to {}", max_timeout));
+    if (!settings.server.empty())
         use_allotd(settings);
-    add_preload();
-    become(settings.launcher.words);
+    if (batch::enclosing_system() || is_srun(settings) || needs_own_server(settings.own))
+        return use_own_server(settings);
+    use_plugin(settings);
 }
 
 } // namespace
@@ -120,18 +195,23 @@ Command wrap_command() {
     const auto settings = std::make_shared<Settings>();
     return {
         .name = "wrap",
-        .summary = "Run mpirun or prte so that its ranks can ask for resources",
-        .options =
-            {cluster_option(settings->cluster),
-             {"-v,--verbose", "", "Print each decision on standard error", &settings->verbose},
-             {"--server", "URI|FILE", "Have this allotd answer, for the ranks of every host",
-              &settings->server},
-             {"--timeout", "SECONDS", "Fail requests if allotd is silent this long (default: 10)",
-              &settings->timeout},
-             {"--agent-for", "URI", "Set by `allot wrap` itself, for the daemons of other hosts",
-              &settings->agent_for},
-             {"LAUNCHER", "", "The launcher and its arguments", &settings->launcher, true}},
+        .summary = "Run mpirun, prte or srun so that its ranks can ask for resources",
+        .options = all_options(
+            {options_for(settings->own),
+             {{"--auto", "", "Grant a core to each spawned process that has no slot, until it ends",
+               &settings->is_auto},
+              {"--server", "URI|FILE", "Have this allotd answer, for the ranks of every host",
+               &settings->server},
+              {"--timeout", "SECONDS", "Fail requests if allotd is silent this long (default: 10)",
+               &settings->timeout},
+              {"--agent-for", "URI", "Set by `allot wrap` itself, for the daemons of other hosts",
+               &settings->agent_for},
+              {"--secret-file", "FILE", "Set by `allot wrap` itself, from a path in ALLOT_SECRET",
+               &settings->secret_file},
+              {"LAUNCHER", "", "The launcher and its arguments", &settings->launcher, true}}}),
         .examples = {"allot wrap -- mpirun -n 1 --bind-to core ./elastic",
+                     "allot wrap --grow 8 -- mpirun -n 1 ./elastic",
+                     "allot wrap -- srun --mpi=pmix ./app",
                      "allot wrap --server allotd.uri -- mpirun --hostfile hosts ./elastic"},
         .run = [settings] { return wrap(*settings); }};
 }

@@ -1,10 +1,8 @@
 #include "tools/cli/run/job.hpp"
 
-#include "tools/cli/launch/process.hpp"
-#include "tools/host/process.hpp"
+#include "tools/command/command.hpp"
+#include "tools/process/child.hpp"
 
-#include <fcntl.h>
-#include <spawn.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -28,28 +26,11 @@ Job::~Job() {
 
 void Job::start(const std::vector<std::string>& command,
                 const std::vector<std::string>& environment) {
-    sigset_t ignored_by_server;
-    sigemptyset(&ignored_by_server);
-    sigaddset(&ignored_by_server, SIGPIPE);
-    posix_spawnattr_t attributes;
-    posix_spawnattr_init(&attributes);
-    posix_spawnattr_setsigmask(&attributes, &signals_.former_mask());
-    posix_spawnattr_setsigdefault(&attributes, &ignored_by_server);
-    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
-    posix_spawn_file_actions_t files;
-    posix_spawn_file_actions_init(&files);
-    if (!ranks_.empty())
-        posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-
-    pid_t rank = 0;
-    const int error =
-        posix_spawnp(&rank, command[0].c_str(), &files, &attributes,
-                     host::pointers_to(command).data(), host::pointers_to(environment).data());
-    posix_spawn_file_actions_destroy(&files);
-    posix_spawnattr_destroy(&attributes);
-    if (error != 0)
-        throw cannot_run(command[0], error);
-    ranks_.insert(rank);
+    const int input = ranks_.empty() ? STDIN_FILENO : process::Streams::null;
+    ranks_.insert(process::start({.command = command,
+                                  .environment = environment,
+                                  .streams = {.input = input},
+                                  .parent_death_signal = SIGTERM}));
 }
 
 int Job::wait() {
@@ -75,10 +56,14 @@ void Job::abort(int code) {
 }
 
 void Job::reap() {
-    int status = 0;
-    for (pid_t rank = 0; (rank = waitpid(-1, &status, WNOHANG)) > 0;)
-        if (ranks_.erase(rank) != 0)
-            fail(host::exit_code_in(status));
+    // Other children of this process, such as salloc, are reaped by those who started them.
+    std::erase_if(ranks_, [this](pid_t rank) {
+        int status = 0;
+        const bool has_ended = waitpid(rank, &status, WNOHANG) > 0;
+        if (has_ended)
+            fail(process::exit_code_in(status));
+        return has_ended;
+    });
 }
 
 void Job::fail(int code) {

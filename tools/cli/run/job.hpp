@@ -9,7 +9,8 @@
 
 namespace allot::cli {
 
-/// The processes of `allot run`. Make it before any thread, since it takes over the signals.
+/// The ranks of `allot run`, or the launcher of `allot wrap`. Make it before any thread, since it
+/// takes over the signals.
 class Job {
 public:
     Job();
@@ -18,7 +19,7 @@ public:
     /// Kills any ranks that are left.
     ~Job();
 
-    /// Only the first rank gets standard input. Throws Failure, with a shell's code.
+    /// Only the first rank gets standard input. Throws process::ProgramError.
     void start(const std::vector<std::string>& command,
                const std::vector<std::string>& environment);
 

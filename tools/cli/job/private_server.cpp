@@ -1,0 +1,46 @@
+#include "tools/cli/job/private_server.hpp"
+
+#include "tools/command/scheduler_options.hpp"
+#include "tools/host/runtime.hpp"
+#include "tools/host/secret.hpp"
+
+namespace allot::cli {
+
+std::vector<Option> options_for(PrivateServerOptions& options) {
+    return all_options(
+        {scheduler_options(options.plugin),
+         {grace_option(options.plugin)},
+         parent::options_for(options.growth),
+         {{"-v,--verbose", "", "Print each decision on standard error", &options.verbose}}});
+}
+
+PrivateServer::PrivateServer(PrivateServerOptions options, std::string name, OnAbort on_abort)
+    : name_(std::move(name)), verbose_(options.verbose),
+      runtime_(std::filesystem::temp_directory_path() / "allot-run-") {
+    resources_.emplace(options.growth, options.plugin,
+                       [this](int level, const std::string& line) { log(level, line); });
+    setenv(host::runtime_variable, runtime_.path().c_str(), 1);
+    options.plugin[ALLOT_OPTION_KEY_FILE] = host::RuntimeFolder().key_file();
+
+    host::ServerOptions server{.warn = [this](auto& line) { log(ALLOT_LOG_WARNING, line); },
+                               .on_abort = std::move(on_abort)};
+    if (resources_->spans_hosts()) {
+        server.listen = host::all_interfaces;
+        server.secret = host::make_secret();
+        setenv(host::secret_variable, server.secret.c_str(), 1);
+    }
+    const auto write_log = [](void* self, int level, const char* line) {
+        static_cast<PrivateServer*>(self)->log(level, line);
+    };
+    plugin_.emplace(options.plugin, allot_host_t{.context = this, .log = write_log});
+    link_ = resources_->attach(*plugin_);
+    server_.emplace(*plugin_, std::move(server));
+    uri_ = resources_->spans_hosts() ? server_->network_uri(resources_->address()) : server_->uri();
+}
+
+void PrivateServer::log(int level, const std::string& line) const {
+    if (level < ALLOT_LOG_INFO || verbose_)
+        std::fprintf(stderr, "%s: %s\n", name_.c_str(), line.c_str());
+}
+
+} // namespace allot::cli

@@ -1,0 +1,46 @@
+#pragma once
+
+#include "tools/attach/delegating.hpp"
+#include "tools/host/server.hpp"
+#include "tools/parent/resources.hpp"
+
+namespace allot::cli {
+
+struct PrivateServerOptions {
+    host::PluginOptions plugin;
+    parent::Options growth;
+    bool verbose = false;
+};
+
+std::vector<Option> options_for(PrivateServerOptions& options);
+
+/// The server of one `allot run` or `allot wrap`, on the resources of the job that it runs in.
+/// It has a runtime folder of its own, so that the program's commands leave the user's allotd be.
+/// If other hosts need it, it listens on the network and demands a secret. Both are announced in
+/// this process's environment.
+class PrivateServer {
+public:
+    using OnAbort = decltype(host::ServerOptions::on_abort);
+
+    /// `name` starts each line of its log.
+    PrivateServer(PrivateServerOptions options, std::string name, OnAbort on_abort = {});
+
+    host::Server& server() { return *server_; }
+    /// For the processes of every node.
+    const std::string& uri() const { return uri_; }
+    bool grows_through_slurm() const { return resources_->grows_through_slurm(); }
+
+private:
+    void log(int level, const std::string& line) const;
+
+    const std::string name_;
+    const bool verbose_;
+    const batch::TemporaryFolder runtime_;
+    std::optional<parent::Resources> resources_;
+    std::optional<attach::DelegatingPlugin> plugin_;
+    std::unique_ptr<parent::Link> link_;
+    std::optional<host::Server> server_;
+    std::string uri_;
+};
+
+} // namespace allot::cli
