@@ -93,6 +93,8 @@ struct AllocRequest {
     Selection part;
     double lend = 0;    ///< if not 0, the release is a loan for this long
     std::string reason; ///< for `drain`
+
+    bool operator==(const AllocRequest&) const = default;
 };
 
 /// Throws Refusal: PMIX_ERR_BAD_PARAM; PMIX_ERR_NOT_FOUND for an unknown resource block; or

@@ -32,7 +32,8 @@ struct Matcher::Scratch {
     Search search;
     Solver solver;
     Choices choices;
-    const SizeLimit* most = nullptr;
+    const SearchOptions* options = nullptr;
+    OnRefusal on_refusal = OnRefusal::judge;
 };
 
 Outcome Matcher::Scratch::decide(const Jobspec& jobspec, const Occupancy& now) {
@@ -85,14 +86,17 @@ Outcome Matcher::Scratch::try_alternatives(const Jobspec& jobspec, const Occupan
     do {
         search.plan.compile(jobspec, choices, uneven != nullptr);
         search.targets.reset();
-        search.footprint.start(*most, uneven != nullptr ? uneven->nodes() : plenty);
+        search.footprint.start(options->most, uneven != nullptr ? uneven->nodes() : plenty);
         search.work.spend(4 * search.plan.size());
         const bool searchable = search.plan.unknown_type() == nullptr;
-        if (searchable && solver.place(now))
+        if (searchable && solver.place(now, options->grows_ranges))
             return {Verdict::granted, finished_placement(search)};
         if (refusal && refusal->verdict == Verdict::busy)
             continue;
-        if (searchable && !now.classes().of(0).is_idle() && solver.place_minimums(empty))
+        if (on_refusal == OnRefusal::nothing)
+            refusal = {Verdict::busy};
+        else if (searchable && !now.classes().of(0).is_idle() &&
+                 (on_refusal == OnRefusal::explain || solver.place_minimums(empty)))
             refusal = refuse(Verdict::busy, now, uneven);
         else if (!refusal)
             refusal = refuse(Verdict::impossible, empty, uneven);
@@ -125,7 +129,11 @@ Matcher::~Matcher() = default;
 Outcome Matcher::match(const Jobspec& jobspec, const Occupancy& now, const SearchOptions& options) {
     scratch_->search.policy = options.policy;
     scratch_->search.work.start(options.work_limit);
-    scratch_->most = &options.most;
+    scratch_->options = &options;
+    // An uneven spread is for what could never fit evenly, so that has to be judged.
+    scratch_->on_refusal = options.on_refusal == OnRefusal::judge || has_uneven(jobspec.resources)
+                               ? OnRefusal::judge
+                               : options.on_refusal;
     Outcome outcome;
     try {
         outcome = scratch_->decide(jobspec, now);

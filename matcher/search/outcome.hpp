@@ -49,12 +49,21 @@ struct SizeLimit {
     std::vector<LocationId> own_hosts;
 };
 
+/// What to find out about a job that does not fit.
+enum class OnRefusal {
+    judge,   ///< whether it is `busy` or `impossible`, and why
+    explain, ///< only why; the caller knows that it is `busy`
+    nothing, ///< it may be called `busy`, with no reason, even if it is `impossible`
+};
+
 struct SearchOptions {
     Policy policy = Policy::pack;
     /// Steps that place something at the first attempt do not count, up to 20 million of them.
     std::uint64_t work_limit = 20'000'000;
     /// Holds on the empty machine too, so a job that needs more than this is `impossible`.
     SizeLimit most;
+    OnRefusal on_refusal = OnRefusal::judge;
+    bool grows_ranges = true; ///< if not, each range gets its minimum
 };
 
 } // namespace allot

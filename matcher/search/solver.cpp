@@ -26,9 +26,10 @@ Amount largest_count(const Step& step, Amount room, Fits fits) {
 
 } // namespace
 
-bool Solver::place(const Occupancy& occupancy) {
+bool Solver::place(const Occupancy& occupancy, bool grows_ranges) {
+    const bool has_ranges = grows_ranges && search_.plan.has_ranges();
     const bool is_near = search_.footprint.zones(measure::near) != nullptr;
-    if (is_near && !search_.plan.has_ranges()) {
+    if (is_near && !has_ranges) {
         list_minimums();
         bool placed = false;
         search_.work.attempt([&] {
@@ -39,7 +40,7 @@ bool Solver::place(const Occupancy& occupancy) {
     }
     if (!place_minimums(occupancy))
         return false;
-    const StepId next = search_.plan.has_ranges() ? grow_top_level_ranges() : search_.plan.size();
+    const StepId next = has_ranges ? grow_top_level_ranges() : search_.plan.size();
     if (is_near)
         use_fewer_zones();
     if (next < search_.plan.size())

@@ -15,7 +15,7 @@ public:
 
     /// Places the plan over `occupancy` if that is possible: its minimums, then in few `near`
     /// zones, and then with its ranges grown.
-    bool place(const Occupancy& occupancy);
+    bool place(const Occupancy& occupancy, bool grows_ranges);
 
     /// Starts a partial placement over `occupancy`, and places every minimum in it if that is
     /// possible.

@@ -61,6 +61,31 @@ Occupancy::Occupancy(std::shared_ptr<const Cluster> cluster)
         classes_.update(location, load(location), false);
 }
 
+Occupancy::Occupancy(const Occupancy& other, std::shared_ptr<const Cluster> cluster)
+    : Occupancy(std::move(cluster)) {
+    sharers_ = other.sharers_;
+    for (LocationId location = 0; location < other.drained_.size(); ++location) {
+        if (!other.is_unused({location, 0})) {
+            edit(location);
+            std::ranges::copy(other.load(location).words(), &words_[load_at_[location]]);
+        }
+        if (other.drained_[location])
+            set_drained(location, true);
+    }
+    refile_stale();
+}
+
+void Occupancy::set_load(LocationId location, std::span<const Hold> holds) {
+    const LayoutTables& tables = cluster_index_->tables(location);
+    new_load_.assign(tables.load_size(), 0);
+    for (const Hold& hold : holds)
+        apply(Load(tables, new_load_.data()), hold);
+    if (std::ranges::equal(new_load_, load(location).words()))
+        return;
+    edit(location);
+    std::ranges::copy(new_load_, &words_[load_at_[location]]);
+}
+
 bool Occupancy::can_take(std::span<const Hold> holds) const {
     std::unordered_map<LocationId, std::vector<bits::Word>> trial;
     return std::ranges::all_of(holds, [&](const Hold& hold) {

@@ -18,6 +18,9 @@ class Occupancy {
 public:
     /// Starts empty.
     explicit Occupancy(std::shared_ptr<const Cluster> cluster);
+    /// What `other` holds, on a cluster that nodes have joined or left. Locations and parts must
+    /// have kept their ids, and a host whose layout has changed must be unused.
+    Occupancy(const Occupancy& other, std::shared_ptr<const Cluster> cluster);
 
     const Cluster& cluster() const { return cluster_index_->cluster(); }
 
@@ -30,6 +33,12 @@ public:
     void give_back(std::span<const Hold> holds);
     /// Takes whatever of `wanted` is free now, and returns that, to be given back later.
     std::vector<Hold> take_free_part(std::span<const Hold> wanted);
+
+    /// Makes a location's load that of `holds`, which may overlap. After this call nothing can be
+    /// given back, and refile_stale must come before the next search.
+    void set_load(LocationId location, std::span<const Hold> holds);
+    /// Brings the classes up to date.
+    void refile_stale();
 
     /// Nothing more is granted on a drained host, and a request that needs it is `busy`.
     void set_drained(LocationId host, bool drained);
@@ -63,7 +72,6 @@ private:
     void take(const Hold& hold);
     void give_back(const Hold& hold);
     void mark(LocationId location, Stale stale);
-    void refile_stale();
 
     std::shared_ptr<const ClusterIndex> cluster_index_;
     /// Locations that have never been used all point at the zeros in front.
@@ -74,6 +82,7 @@ private:
     ClassIndex classes_;
     std::vector<Stale> stale_;
     std::vector<LocationId> stale_leaves_, stale_groups_;
+    std::vector<bits::Word> new_load_;
 };
 
 } // namespace allot

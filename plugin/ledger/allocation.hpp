@@ -1,14 +1,13 @@
 #pragma once
 
+#include "attrs/request.hpp"
+#include "plugin/calendar/booking.hpp"
 #include "plugin/holding/holding.hpp"
 #include "plugin/ledger/names.hpp"
 
 #include <sys/types.h>
 
 namespace allot::plugin {
-
-/// The public part of an allocation's id. It starts at 1, and is never used twice.
-using Number = std::uint64_t;
 
 struct Requester {
     std::string nspace;
@@ -32,6 +31,15 @@ struct Terms {
     std::vector<std::string> node_order;
     bool hwthreads = false;
     bool ephemeral = false;
+    bool outlasts_steps = false; ///< if ephemeral, it ends only once no job step runs on it
+    bool shared = false;         ///< its user's other namespaces may use and change it
+    bool launch = false;         ///< the cores that a job was launched on, which are never saved
+
+    std::int64_t priority = 0;
+    bool preemptible = false;
+    bool preempted = false; ///< it expires early, for a request of higher priority
+    /// If it is elastic, the jobspec with its range of nodes, as JSON.
+    std::string elastic;
 
     Time start = 0;
     Time end = never;
@@ -43,11 +51,18 @@ struct Terms {
     bool operator==(const Terms&) const = default;
 };
 
+inline std::string_view why_expired(const Terms& terms) {
+    return terms.preempted ? "was preempted" : "reached its time limit";
+}
+
 struct Allocation {
     Terms terms;
     Holding holding;
     /// What the cluster has lost is remembered, and held again if it comes back.
     NamedMatches vanished;
+    BookingId booking = 0;
+    std::vector<BookingId> loan_bookings;
+    bool awaits_steps = false; ///< it is over, and ends as soon as its processes have gone
 };
 
 /// An allocation as it is saved.
@@ -58,6 +73,17 @@ struct Record {
     bool operator==(const Record&) const = default;
 };
 
+/// A request that waits on without its caller.
+struct SavedRequest {
+    Number number = 0;
+    std::string secret; ///< of the allocation that it will become
+    Requester who;
+    Time since = 0;
+    AllocRequest request; ///< its `after` has only the allocations that it still waits for
+
+    bool operator==(const SavedRequest&) const = default;
+};
+
 /// Why each drained host was, by its name.
 using Drains = std::map<std::string, std::string>;
 
@@ -66,6 +92,7 @@ struct Snapshot {
     Number next_number = 1;
     std::vector<Record> records;
     Drains drains;
+    std::map<Number, SavedRequest> requests;
 
     bool operator==(const Snapshot&) const = default;
 };
@@ -75,6 +102,7 @@ struct Changes {
     Number next_number = 1;
     std::map<Number, std::optional<Record>> records;
     std::map<std::string, std::optional<std::string>> drains;
+    std::map<Number, std::optional<SavedRequest>> requests;
 };
 
 } // namespace allot::plugin

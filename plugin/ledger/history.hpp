@@ -11,11 +11,14 @@ namespace allot::plugin {
 /// so the reason waits here for the status query.
 class History {
 public:
+    enum class Fate : std::uint8_t { granted, released, expired, refused, undecided };
+
     struct Entry {
         Number number = 0; ///< of what has ended, if it had one
         std::string name;
         std::string nspace;
-        std::string status;
+        Fate fate = Fate::refused;
+        std::string status; ///< in words
         /// If not 0, the request changed this allocation, and has whatever status that has.
         Number changed = 0;
     };

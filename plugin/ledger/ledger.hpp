@@ -1,58 +1,54 @@
 #pragma once
 
+#include "plugin/calendar/calendar.hpp"
+#include "plugin/config/configuration.hpp"
 #include "plugin/ledger/allocation.hpp"
 
 #include <set>
 
 namespace allot::plugin {
 
-/// The order in which allocations are expected to end. Of those with no limit, the oldest first.
-struct Ending {
-    Time at = never;
-    Time start = 0;
-    Number number = 0;
-
-    static Ending of(const Terms& terms) { return {terms.free_at, terms.start, terms.number}; }
-    auto operator<=>(const Ending&) const = default;
-};
-
 struct Usage {
     Size size;
     std::int64_t allocations = 0;
 };
 
-/// Cores that a launcher uses outside any allocation.
-struct Reservation {
-    std::string host;
-    IdSet cpuset;
-    std::vector<Hold> holds;
-};
-
-/// Who holds what. It keeps the occupancy and its indexes true, and makes no decisions.
+/// Who holds what. It keeps the calendar and its own indexes true, and makes no decisions.
 class Ledger {
 public:
     /// With `journaled` it notes every change, for take_changes.
-    Ledger(std::shared_ptr<const Cluster> cluster, const Snapshot& snapshot, bool journaled);
+    Ledger(Configuration configuration, const Snapshot& snapshot, bool journaled);
 
-    /// A ledger of `snapshot` on `cluster`, with this one's reservations and unsaved changes.
-    Ledger rebuilt(std::shared_ptr<const Cluster> cluster, const Snapshot& snapshot) const;
+    /// A ledger of `snapshot` under `configuration`, with this one's unsaved changes and launch
+    /// cores. Its calendar has no reservations.
+    Ledger rebuilt(Configuration configuration, Snapshot snapshot) const;
+    /// Leaves out launch cores.
     Snapshot snapshot() const;
     bool has_changes() const;
     Changes take_changes();
 
-    const Cluster& cluster() const { return *cluster_; }
-    const std::shared_ptr<const Cluster>& shared_cluster() const { return cluster_; }
-    const Occupancy& occupancy() const { return occupancy_; }
-    /// For trials, which must leave it as they found it.
-    Occupancy& occupancy() { return occupancy_; }
+    const Configuration& configuration() const { return configuration_; }
+    const Cluster& cluster() const { return *configuration_.cluster; }
+    const std::shared_ptr<const Cluster>& shared_cluster() const { return configuration_.cluster; }
+    /// Nodes have joined or left, and all that is held keeps its ids.
+    void set_cluster(std::shared_ptr<const Cluster> cluster);
+    const Occupancy& occupancy() const { return calendar_.held_now(); }
+    const Calendar& calendar() const { return calendar_; }
+    /// For the bookings of waiters. Those of allocations are the ledger's.
+    Calendar& calendar() { return calendar_; }
 
     const std::map<Number, Allocation>& allocations() const { return allocations_; }
     const Allocation* find(Number number) const;
     const Allocation& at(Number number) const { return allocations_.at(number); }
     std::vector<const Allocation*> of_namespace(const std::string& nspace) const;
+    /// Those of its allocations that hold its launch cores.
+    std::vector<const Allocation*> launched(const std::string& nspace) const;
     Usage usage(uid_t uid) const;
-    const std::set<Ending>& endings() const { return endings_; }
-    const std::set<Number>& lenders() const { return lenders_; }
+    /// Oldest first.
+    std::vector<const Allocation*> named(const std::string& name) const;
+    /// Those that have not expired, by priority.
+    const std::set<std::pair<std::int64_t, Number>>& preemptible() const { return preemptible_; }
+    const std::set<Number>& elastic() const { return elastic_; }
     /// When each allocation is next to be warned, to expire or to end.
     const std::set<std::pair<Time, Number>>& alarms() const { return alarms_; }
 
@@ -61,34 +57,37 @@ public:
     const Allocation& add(Allocation allocation);
     void replace(Number number, Holding holding);
     void amend(Terms terms);
+    void await_steps(Number number);
     void remove(Number number);
+
+    const std::map<Number, SavedRequest>& requests() const { return requests_; }
+    /// No request means that it waits no more.
+    void save_request(Number number, std::optional<SavedRequest> request);
 
     const Drains& drains() const { return drains_; }
     /// No reason means undrain.
     void set_drained(const std::string& host, const std::optional<std::string>& reason);
 
-    const std::multimap<std::string, Reservation>& reservations() const { return reservations_; }
-    /// Takes those of the cores with a CPU in `cpuset` that are free.
-    void reserve(const std::string& nspace, LocationId host, const IdSet& cpuset);
-    /// Returns whether the namespace had any.
-    bool unreserve(const std::string& nspace);
-
 private:
+    void book(Allocation& allocation);
+    void unbook(Allocation& allocation);
     void index(const Allocation& allocation);
     void unindex(const Allocation& allocation);
     Record record_of(const Allocation& allocation) const;
 
-    std::shared_ptr<const Cluster> cluster_;
-    Occupancy occupancy_;
+    Configuration configuration_;
+    Calendar calendar_;
     std::map<Number, Allocation> allocations_;
     Drains drains_;
-    std::multimap<std::string, Reservation> reservations_;
+    std::map<Number, SavedRequest> requests_;
     Number next_number_;
 
     std::set<std::pair<std::string, Number>> by_namespace_;
     std::map<uid_t, Usage> usage_;
-    std::set<Ending> endings_;
-    std::set<Number> lenders_;
+    std::set<std::pair<std::string, Number>> by_name_;
+    std::set<std::pair<std::string, Number>> launched_;
+    std::set<std::pair<std::int64_t, Number>> preemptible_;
+    std::set<Number> elastic_;
     std::set<std::pair<Time, Number>> alarms_;
 
     struct Journal {
@@ -96,6 +95,7 @@ private:
         bool numbered = false;
         std::set<Number> allocations;
         std::set<std::string> drains;
+        std::set<Number> requests;
     } journal_;
 };
 

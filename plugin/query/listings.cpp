@@ -45,7 +45,24 @@ std::string lent_nodes(const Cluster& cluster, const Holding& holding) {
     return fold_hostlist(names);
 }
 
-Json allocation_json(const Cluster& cluster, const Allocation& allocation) {
+Json step_json(const JobStep& step) {
+    Json slots = Json::array();
+    for (const auto& [number, rank] : step.ranks)
+        slots.push_back({{"rank", number},
+                         {"node", std::get<std::string>(rank.slot)},
+                         {"cpus", rank.resources.cpus().text()}});
+    return {{"id", step.number},
+            {"command", text_or_null(step.command)},
+            {"ranks", step.ranks.size()},
+            {"start", time_or_null(step.start)},
+            {"slots", std::move(slots)}};
+}
+
+Json allocation_json(const Scheduler& scheduler, const Allocation& allocation) {
+    const Cluster& cluster = scheduler.ledger().cluster();
+    Json steps = Json::array();
+    for (const JobStep* step : scheduler.steps().on(allocation.terms.number))
+        steps.push_back(step_json(*step));
     const Terms& terms = allocation.terms;
     const Holding& holding = allocation.holding;
     const Size size = size_of(cluster, holding.holds());
@@ -63,10 +80,22 @@ Json allocation_json(const Cluster& cluster, const Allocation& allocation) {
         {"cores", size.cores},
         {"gpus", size.gpus},
         {"lent", text_or_null(lent_nodes(cluster, holding))},
-        {"vanished", text_or_null(describe(allocation.vanished))}};
+        {"vanished", text_or_null(describe(allocation.vanished))},
+        {"priority", terms.priority},
+        {"preemptible", terms.preemptible},
+        {"elastic", !terms.elastic.empty()},
+        {"launch", terms.launch},
+        {"steps", std::move(steps)}};
 }
 
-Json waiter_json(const PendingRequest& pending, const std::string& reason, Time start) {
+/// Unless `is_fresh`, the reason is the one that was last worked out for its line.
+Json waiter_json(Scheduler& scheduler, Ticket ticket, bool is_fresh) {
+    WaitQueue& queue = scheduler.queue();
+    const PendingRequest& pending = queue.waiters().at(ticket);
+    const Time start =
+        is_fresh || pending.standing == Standing::guaranteed ? queue.start_of(ticket) : never;
+    const WaitReason& reason =
+        is_fresh ? queue.reason_of(ticket) : queue.waiters().index().first_in_line(pending).reason;
     return {{"id", pending.number},
             {"directive", name_of(pending.directive())},
             {"name", text_or_null(pending.request.request_id)},
@@ -74,24 +103,29 @@ Json waiter_json(const PendingRequest& pending, const std::string& reason, Time 
             {"uid", pending.who.uid},
             {"queue", pending.queue ? Json(pending.queue->name) : Json()},
             {"since", time_or_null(pending.since)},
-            {"reason", reason},
-            {"estimated_start", time_or_null(start)}};
+            {"reason", describe(reason, scheduler.now())},
+            {"estimated_start", time_or_null(start)},
+            {"cause", name_of(reason.cause)},
+            {"guaranteed", pending.standing == Standing::guaranteed},
+            {"priority", pending.priority},
+            {"begin", time_or_null(pending.is_advance() ? pending.request.begin : never)},
+            {"after", pending.awaited},
+            {"no_wait", pending.request.no_wait}};
 }
 
-Json waiters_json(Scheduler& scheduler, Number only) {
-    const Waiters& waiters = scheduler.waiters();
-    const std::vector<Ticket> tickets =
-        only != 0 ? waiters.numbered(only)
-                  : std::vector(waiters.all().begin(), waiters.all().end());
-    Json list = Json::array();
-    if (tickets.empty())
-        return list;
-    const std::map<Ticket, Time> starts = scheduler.forecast(tickets.back());
+Json listing(Scheduler& scheduler, Json allocations, const std::vector<Ticket>& tickets) {
+    constexpr std::size_t fresh_reasons = 32;
+    Json waiting = Json::array();
     for (const Ticket ticket : tickets)
-        if (const PendingRequest& pending = waiters.at(ticket); !pending.request.immediate)
-            list.push_back(waiter_json(pending, waiters.first_in_line(ticket).reason,
-                                       starts.contains(ticket) ? starts.at(ticket) : never));
-    return list;
+        if (!scheduler.waiters().at(ticket).request.immediate)
+            waiting.push_back(waiter_json(scheduler, ticket, waiting.size() < fresh_reasons));
+    Json drained = Json::array();
+    for (const auto& [node, reason] : scheduler.ledger().drains())
+        drained.push_back({{"node", node}, {"reason", text_or_null(reason)}});
+    return {{"now", time_or_null(scheduler.now())},
+            {"allocations", std::move(allocations)},
+            {"waiting", std::move(waiting)},
+            {"drained", std::move(drained)}};
 }
 
 Json placement_json(const Placement& placement) {
@@ -120,19 +154,28 @@ Verdict verdict_of(pmix_status_t status) {
 
 } // namespace
 
-std::string list_json(Scheduler& scheduler, Number only) {
-    const Ledger& ledger = scheduler.ledger();
+std::string list_json(Scheduler& scheduler) {
     Json allocations = Json::array();
-    for (const auto& [number, allocation] : ledger.allocations())
-        if (only == 0 || number == only)
-            allocations.push_back(allocation_json(ledger.cluster(), allocation));
-    Json drained = Json::array();
-    for (const auto& [node, reason] : ledger.drains())
-        drained.push_back({{"node", node}, {"reason", text_or_null(reason)}});
-    return dump({{"now", time_or_null(scheduler.now())},
-                 {"allocations", std::move(allocations)},
-                 {"waiting", waiters_json(scheduler, only)},
-                 {"drained", std::move(drained)}});
+    for (const auto& [number, allocation] : scheduler.ledger().allocations())
+        allocations.push_back(allocation_json(scheduler, allocation));
+    std::vector<Ticket> tickets;
+    for (const auto& [place, ticket] : scheduler.waiters().all())
+        tickets.push_back(ticket);
+    return dump(listing(scheduler, std::move(allocations), tickets));
+}
+
+std::string list_json(Scheduler& scheduler, const std::optional<Status>& only) {
+    const Number number = only ? only->number : 0;
+    Json allocations = Json::array();
+    if (const Allocation* allocation = scheduler.ledger().find(number))
+        allocations.push_back(allocation_json(scheduler, *allocation));
+    Json json = listing(scheduler, std::move(allocations), scheduler.waiters().numbered(number));
+    if (only)
+        json["outcome"] = {{"id", number != 0 ? Json(number) : Json()},
+                           {"state", only->state},
+                           {"cause", text_or_null(std::string(only->cause))},
+                           {"reason", only->text}};
+    return dump(json);
 }
 
 std::string state_json(const Ledger& ledger) {
@@ -140,24 +183,20 @@ std::string state_json(const Ledger& ledger) {
     for (const LocationId host : ledger.cluster().hosts())
         if (ledger.occupancy().is_drained(host))
             drained.push_back(host);
-    Placement reserved;
-    for (const auto& [nspace, reservation] : ledger.reservations())
-        for (const Hold& hold : reservation.holds)
-            reserved.matches.push_back(
-                {top_level, 0, hold.use, 0, hold.location, hold.begin, hold.end});
     Json allocations = Json::array();
     for (const auto& [number, allocation] : ledger.allocations())
         allocations.push_back({{"id", number},
                                {"name", text_or_null(allocation.terms.name)},
                                {"placement", placement_json(allocation.holding.placement())}});
     return dump_with({{"drained", std::move(drained)},
-                      {"reserved", placement_json(reserved)},
+                      {"reserved", placement_json({})},
                       {"allocations", std::move(allocations)}},
                      "cluster", to_json(ledger.cluster()));
 }
 
 std::string explanation_json(const Answer& answer) {
     Json json{{"verdict", name_of(verdict_of(answer.status))},
+              {"status", answer.status},
               {"reason", answer.placement ? "it fits now" : answer.reason}};
     if (answer.placement)
         json["nodes"] = fold_hostlist(

@@ -28,11 +28,14 @@ constexpr const char* key_releasable = "pmix.alloc.releasable"; // PMIX_ALLOC_RE
 constexpr const char* key_block_name = "pmix.resblkname";       // PMIX_RESOURCE_BLOCK_NAME
 constexpr pmix_data_type_t resource_unit_type = 72;             // PMIX_RESOURCE_UNIT
 
-Info status(const Question& question) {
+Status status_asked_for(const Question& question) {
     if (const Number number = number_in(question))
-        return {question.key, status_by_number(question.scheduler, number)};
-    return {question.key, status_by_name(question.scheduler, name_in(question),
-                                         qualifier(question, PMIX_NSPACE))};
+        return status_by_number(question.scheduler, number);
+    return status_by_name(question.scheduler, name_in(question), qualifier(question, PMIX_NSPACE));
+}
+
+Info status(const Question& question) {
+    return {question.key, status_asked_for(question).text};
 }
 
 Info slots(const Question& question) {
@@ -44,9 +47,10 @@ Info slots(const Question& question) {
 Info resource_set(const Question& question) {
     const Allocation& allocation = allocation_in(question);
     const Terms& terms = allocation.terms;
+    const Time end = std::min(terms.end, question.scheduler.ledger().configuration().expiration);
     std::string text;
     append_rv1(text, cluster_of(question), allocation.holding.placement(),
-               {terms.start, terms.end == never ? 0 : terms.end});
+               {terms.start, end == never ? 0 : end});
     return {question.key, std::move(text)};
 }
 
@@ -60,14 +64,23 @@ Time end_asked_about(const Question& question) {
     if (!own.empty())
         return std::ranges::min(own, {}, [](auto* allocation) { return allocation->terms.end; })
             ->terms.end;
-    if (!nspace.empty() || ledger.allocations().empty())
+    // A job's launch cores have no end worth asking about.
+    std::vector<Time> ends;
+    for (const auto& [number, allocation] : ledger.allocations()) {
+        if (!allocation.terms.launch)
+            ends.push_back(allocation.terms.end);
+        if (ends.size() > 1)
+            break;
+    }
+    if (!nspace.empty() || ends.empty())
         throw Refusal(PMIX_ERR_NOT_FOUND, "there is no such allocation");
-    if (ledger.allocations().size() > 1)
+    if (ends.size() > 1)
         throw Refusal(PMIX_ERR_BAD_PARAM, "it takes PMIX_ALLOC_ID or PMIX_NSPACE");
-    return ledger.allocations().begin()->second.terms.end;
+    return ends.front();
 }
 
 std::uint32_t seconds_until(const Question& question, Time end) {
+    end = std::min(end, question.scheduler.ledger().configuration().expiration);
     return static_cast<std::uint32_t>(
         std::clamp<double>(std::round(end - question.scheduler.now()), 0, UINT32_MAX));
 }
@@ -107,7 +120,7 @@ Info nodes(const Question& question) {
 
 Info queue_list(const Question& question) {
     std::vector<std::string_view> names;
-    for (const Queue& queue : cluster_of(question).queues())
+    for (const Queue& queue : question.scheduler.ledger().configuration().queues)
         names.push_back(queue.name);
     return {question.key, fmt::to_string(fmt::join(names, ","))};
 }
@@ -116,8 +129,8 @@ std::string status_of(const Scheduler& scheduler, const Queue& queue) {
     const auto granted = std::ranges::count_if(scheduler.ledger().allocations(), [&](auto& entry) {
         return entry.second.terms.queue == queue.name;
     });
-    const auto pending = std::ranges::count_if(scheduler.waiters().all(), [&](Ticket ticket) {
-        return scheduler.waiters().at(ticket).queue == &queue;
+    const auto pending = std::ranges::count_if(scheduler.waiters().all(), [&](const auto& entry) {
+        return scheduler.waiters().at(entry.second).queue == &queue;
     });
     std::string text = fmt::format("{} granted, {} pending", granted, pending);
     if (queue.is_default)
@@ -137,12 +150,12 @@ std::string status_of(const Scheduler& scheduler, const Queue& queue) {
 /// The Standard gives one queue's status as text, and OpenPMIx every queue's as an array.
 Info queue_status(const Question& question) {
     if (const std::string name = qualifier(question, PMIX_ALLOC_QUEUE); !name.empty()) {
-        if (const Queue* queue = find_queue(cluster_of(question), name))
+        if (const Queue* queue = find_queue(question.scheduler.ledger().configuration(), name))
             return {question.key, status_of(question.scheduler, *queue)};
         throw Refusal(PMIX_ERR_NOT_FOUND, "there is no queue " + quote(name));
     }
     InfoArray all;
-    for (const Queue& queue : cluster_of(question).queues())
+    for (const Queue& queue : question.scheduler.ledger().configuration().queues)
         all.add(queue.name, status_of(question.scheduler, queue));
     return {question.key, std::move(all)};
 }
@@ -225,7 +238,15 @@ Info inventory(const Question& question) {
 }
 
 Info list(const Question& question) {
-    return {question.key, list_json(question.scheduler, number_in(question))};
+    if (!names_an_allocation(question))
+        return {question.key, list_json(question.scheduler)};
+    std::optional<Status> outcome;
+    try {
+        outcome = status_asked_for(question);
+    } catch (const Refusal&) {
+        // What is not known has an empty listing.
+    }
+    return {question.key, list_json(question.scheduler, outcome)};
 }
 
 Info state(const Question& question) {

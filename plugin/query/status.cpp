@@ -6,23 +6,38 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 
 namespace allot::plugin {
 namespace {
 
 std::string why_it_waits(Scheduler& scheduler, Ticket ticket) {
-    std::string text = scheduler.waiters().first_in_line(ticket).reason;
-    const std::map<Ticket, Time> starts = scheduler.forecast(ticket);
-    if (const auto start = starts.find(ticket); start != starts.end())
-        text += "; estimated start in " + format_duration(start->second - scheduler.now());
+    WaitQueue& queue = scheduler.queue();
+    const Time start = queue.start_of(ticket);
+    std::string text = describe(queue.reason_of(ticket), scheduler.now());
+    if (start != never)
+        text += "; estimated start in " + format_duration(start - scheduler.now());
+    if (const std::string progress = queue.parent() ? queue.parent()->progress(ticket) : "";
+        !progress.empty())
+        text += "; " + progress;
     return text;
 }
 
-std::string status_of(Scheduler& scheduler, const Allocation& allocation) {
+Status status_of_waiter(Scheduler& scheduler, Ticket ticket) {
+    std::string text = "pending: " + why_it_waits(scheduler, ticket);
+    const PendingRequest& waiter = scheduler.waiters().at(ticket);
+    return {waiter.number, "pending", name_of(waiter.reason.cause), std::move(text)};
+}
+
+Status status_of(Scheduler& scheduler, const Allocation& allocation) {
     const Terms& terms = allocation.terms;
     if (terms.expired)
-        return fmt::format("expired: allocation {} reached its time limit, and is taken back in {}",
-                           terms.number, format_duration(terms.free_at - scheduler.now()));
+        return {terms.number, "expired", terms.preempted ? "preempted" : "",
+                fmt::format("expired: allocation {} {}, and is taken back {}", terms.number,
+                            why_expired(terms),
+                            allocation.awaits_steps
+                                ? "as soon as its ranks have ended"
+                                : "in " + format_duration(terms.free_at - scheduler.now()))};
     const Holding& holding = allocation.holding;
     std::string text = fmt::format("granted: allocation {} has {}", terms.number,
                                    size_of(scheduler.ledger().cluster(), holding.holds()).text());
@@ -30,35 +45,44 @@ std::string status_of(Scheduler& scheduler, const Allocation& allocation) {
         text += " for another " + format_duration(terms.end - scheduler.now());
     if (!holding.loans().empty())
         text += "; it has lent more";
+    if (allocation.awaits_steps)
+        text += "; it ends as soon as its ranks have";
     if (!allocation.vanished.empty())
         text += "; the cluster no longer has its " + describe(allocation.vanished);
     if (const std::vector<Ticket> more = scheduler.waiters().numbered(terms.number); !more.empty())
         text += "; it waits for more: " + why_it_waits(scheduler, more.front());
-    return text;
+    return {terms.number, "granted", "", std::move(text)};
+}
+
+Status status_of(const History::Entry& entry) {
+    // In the order of History::Fate.
+    constexpr std::array states{"granted", "released", "expired", "refused", "refused"};
+    return {entry.number, states[static_cast<std::size_t>(entry.fate)],
+            entry.fate == History::Fate::undecided ? "undecided" : "", entry.status};
 }
 
 } // namespace
 
-std::string status_by_number(Scheduler& scheduler, Number number) {
+Status status_by_number(Scheduler& scheduler, Number number) {
     if (const Allocation* allocation = scheduler.ledger().find(number))
         return status_of(scheduler, *allocation);
     if (const std::vector<Ticket> tickets = scheduler.waiters().numbered(number); !tickets.empty())
-        return "pending: " + why_it_waits(scheduler, tickets.front());
+        return status_of_waiter(scheduler, tickets.front());
     if (const History::Entry* entry = scheduler.history().find(number))
-        return entry->status;
+        return status_of(*entry);
     throw Refusal(PMIX_ERR_NOT_FOUND, fmt::format("there is no allocation {}", number));
 }
 
-std::string status_by_name(Scheduler& scheduler, const std::string& name,
-                           const std::string& nspace) {
+Status status_by_name(Scheduler& scheduler, const std::string& name, const std::string& nspace) {
     std::vector<Ticket> tickets = scheduler.waiters().named(name);
     std::erase_if(tickets, [&](Ticket ticket) {
         return !nspace.empty() && scheduler.waiters().at(ticket).who.nspace != nspace;
     });
     if (!tickets.empty())
-        return "pending: " + why_it_waits(scheduler, tickets.back());
+        return status_of_waiter(scheduler, tickets.back());
     if (const History::Entry* entry = scheduler.history().find(name, nspace))
-        return entry->changed != 0 ? status_by_number(scheduler, entry->changed) : entry->status;
+        return entry->changed != 0 ? status_by_number(scheduler, entry->changed)
+                                   : status_of(*entry);
     if (const Allocation* allocation = find_by_name(scheduler.ledger(), name, nspace))
         return status_of(scheduler, *allocation);
     throw Refusal(PMIX_ERR_NOT_FOUND, "there is no request " + quote(name));
@@ -66,12 +90,12 @@ std::string status_by_name(Scheduler& scheduler, const std::string& name,
 
 const Allocation* find_by_name(const Ledger& ledger, const std::string& name,
                                const std::string& nspace) {
-    const auto& all = ledger.allocations();
-    const auto found = std::find_if(all.rbegin(), all.rend(), [&](const auto& entry) {
-        const Terms& terms = entry.second.terms;
-        return terms.name == name && (nspace.empty() || terms.owner.nspace == nspace);
-    });
-    return found == all.rend() ? nullptr : &found->second;
+    const std::vector<const Allocation*> named = ledger.named(name);
+    const auto found =
+        std::find_if(named.rbegin(), named.rend(), [&](const Allocation* allocation) {
+            return nspace.empty() || allocation->terms.owner.nspace == nspace;
+        });
+    return found == named.rend() ? nullptr : *found;
 }
 
 } // namespace allot::plugin

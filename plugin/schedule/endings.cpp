@@ -1,94 +1,268 @@
-#include "plugin/schedule/scheduler.hpp"
+#include "plugin/schedule/endings.hpp"
 
+#include "include/allot.h"
 #include "matcher/text/duration.hpp"
+#include "matcher/text/error.hpp"
 
-#include <fmt/core.h>
+#include <fmt/compile.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 
 namespace allot::plugin {
 
-void Scheduler::end(Number number, const std::string& status) {
-    drop_requests_on(number, "ended");
-    const Terms& terms = ledger_->at(number).terms;
-    history_.add({number, terms.name, terms.owner.nspace, status});
-    placer_->note_change(terms);
-    ledger_->remove(number);
-    may_fit_more_ = true;
+using Fate = History::Fate;
+
+Holding Endings::left_by(const PendingRequest& release) const {
+    const Allocation& allocation = ledger_.at(release.number);
+    const Cut cut = cut_of(release, allocation.terms);
+    if (release.request.lend > 0)
+        return allocation.holding.lent(ledger_.cluster(), cut, now_ + release.request.lend);
+    return cut.selection.is_everything() ? Holding()
+                                         : allocation.holding.released(ledger_.cluster(), cut);
 }
 
-void Scheduler::drop_requests_on(Number number, std::string_view fate) {
-    for (const Ticket ticket : waiters_.numbered(number))
-        drop(ticket, PMIX_ERR_JOB_CANCELED, fmt::format("allocation {} {} first", number, fate));
-}
-
-Time Scheduler::next_deadline() const {
-    const auto first = [](const auto& times) {
-        return times.empty() ? never : times.begin()->first;
-    };
-    return std::min(first(ledger_->alarms()), first(waiters_.deadlines()));
-}
-
-void Scheduler::tick(Time now) {
-    now_ = now;
-    while (next_deadline() <= now) {
-        const auto& deadlines = waiters_.deadlines();
-        if (!deadlines.empty() && deadlines.begin()->first == next_deadline()) {
-            const Ticket ticket = deadlines.begin()->second;
-            drop(ticket, PMIX_ERR_TIMEOUT,
-                 fmt::format("timed out after {}: {}",
-                             format_duration(waiters_.at(ticket).request.timeout),
-                             waiters_.first_in_line(ticket).reason));
-        } else {
-            sound_alarm(ledger_->at(ledger_->alarms().begin()->second));
+void Endings::release(PendingRequest& pending) {
+    const Number number = pending.number;
+    const Allocation& allocation = ledger_.at(number);
+    const double lend = pending.request.lend;
+    Holding left = left_by(pending);
+    if (left.empty() && lend == 0) {
+        const Outcome outcome{
+            Fate::released, fmt::format(FMT_COMPILE("released: allocation {} has ended"), number)};
+        if (steps_.any_on(number)) {
+            deferred_[number].push_back(std::move(pending));
+            return end_when_idle(number, outcome);
         }
-        // If the clock has jumped, a waiter still gets what came free before it timed out.
-        if (!deadlines.empty() && deadlines.begin()->first <= now)
-            settle();
+        end(number, outcome);
+        return reporter_.accept(pending, nullptr, outcome.status);
     }
-    settle();
+    if (stop_ranks_outside(allocation.terms, left))
+        return deferred_[number].push_back(std::move(pending));
+    ledger_.replace(number, std::move(left));
+    queue_.note_change(allocation.terms);
+    reporter_.accept(
+        pending, &allocation,
+        fmt::format("released: allocation {} keeps {}{}", number,
+                    size_of(ledger_.cluster(), allocation.holding.holds()).text(),
+                    lend > 0 ? ", and lends the rest for " + format_duration(lend) : ""));
 }
 
-void Scheduler::sound_alarm(const Allocation& allocation) {
-    Terms terms = allocation.terms;
-    const Number number = terms.number;
+void Endings::take_nodes(Number number, const std::vector<std::string>& nodes,
+                         const std::string& reason, bool are_gone) {
+    const Terms terms = ledger_.at(number).terms;
+    Notice notice = notice_to_holder(ALLOT_EVENT_NODES_LOST, terms);
+    notice.nodes = fmt::to_string(fmt::join(nodes, ","));
+    notice.reason = reason;
+    reporter_.listener().notify(notice);
+    log(fmt::format("allocation {} loses {}: {}", number, notice.nodes, reason));
+
+    PendingRequest pending{.who = terms.owner, .number = number, .is_answered = true};
+    pending.request.directive = Directive::release;
+    pending.request.part.nodes = nodes;
+    if (are_gone) {
+        const Holding left = left_by(pending);
+        stop_ranks_outside(terms, left);
+        for (const JobSteps::Ranks& lost : steps_.outside(ledger_.cluster(), number, left))
+            steps_.end(lost.step, lost.ranks);
+    }
+    release(pending);
+    if (are_gone && ledger_.find(number))
+        resume(number);
+}
+
+/// Returns whether there are any.
+bool Endings::stop_ranks_outside(const Terms& terms, const Holding& kept) {
+    const auto outside = steps_.outside(ledger_.cluster(), terms.number, kept);
+    for (const JobSteps::Ranks& ranks : outside) {
+        Notice notice = notice_to_holder(ALLOT_EVENT_STOP_STEP, terms,
+                                         std::clamp(terms.free_at - now_, 0.0, settings_.grace));
+        notice.to = ranks.runner;
+        notice.step = ranks.step;
+        notice.ranks = steps_.mark_stopping(ranks);
+        if (!notice.ranks.empty())
+            reporter_.listener().notify(notice);
+    }
+    return !outside.empty();
+}
+
+void Endings::repeat_stops(Number number) {
+    if (const Allocation& allocation = ledger_.at(number);
+        allocation.terms.expired || allocation.awaits_steps)
+        stop_ranks_outside(allocation.terms, {});
+    resume(number);
+}
+
+void Endings::end_ranks(StepNumber step_number, const IdSet& ranks, bool may_release) {
+    const JobStep* step = steps_.find(step_number);
+    if (!step)
+        return;
+    const Number number = step->allocation;
+    const bool releases = may_release && step->releases;
+    steps_.end(step_number, ranks);
+    if (releases && !steps_.find(step_number) && !ending_.contains(number) &&
+        !ledger_.at(number).terms.expired) {
+        const std::string status =
+            fmt::format(FMT_COMPILE("released: allocation {} ended with its job step"), number);
+        log(status);
+        return end_when_idle(number, {Fate::released, status});
+    }
+    if (releases && !steps_.any_on(number) && !ending_.contains(number))
+        return sound_alarm(number);
+    resume(number);
+}
+
+/// Goes on with whatever has been waiting for ranks of the allocation to end.
+void Endings::resume(Number number) {
+    const Terms& terms = ledger_.at(number).terms;
+    if (terms.outlasts_steps && !access_.is_present(terms.owner.nspace) && !steps_.any_on(number))
+        ending_.try_emplace(
+            number,
+            Outcome{Fate::released,
+                    fmt::format("released: allocation {} ended with its last job step", number)});
+    if (const auto ending = ending_.find(number); ending != ending_.end()) {
+        if (!steps_.any_on(number))
+            end(number, Outcome(ending->second));
+        return;
+    }
+    auto waiting = deferred_.extract(number);
+    if (!waiting)
+        return;
+    for (PendingRequest& pending : waiting.mapped()) {
+        try {
+            if (!ledger_.find(number))
+                throw InputError("the allocation has ended meanwhile");
+            release(pending);
+        } catch (const InputError& error) {
+            reporter_.refuse(pending, Refusal(PMIX_ERR_BAD_PARAM, error.what()));
+        }
+    }
+}
+
+void Endings::end_when_idle(Number number, const Outcome& outcome) {
+    if (!stop_ranks_outside(ledger_.at(number).terms, {}))
+        return end(number, outcome);
+    ending_.try_emplace(number, outcome);
+    ledger_.await_steps(number);
+    drop_requests_on(number, "ended");
+}
+
+void Endings::end(Number number, const Outcome& outcome) {
+    drop_requests_on(number, "ended");
+    const Terms& terms = ledger_.at(number).terms;
+    // What has expired did not do all that it meant to, even if it is released in its grace period.
+    const Fate fate = terms.expired ? Fate::expired : outcome.fate;
+    reporter_.note_end(terms, fate, outcome.status);
+    queue_.order().note_end(terms, now_);
+    queue_.note_change(terms);
+    ledger_.remove(number);
+    for (const Ticket ticket : queue_.waiters().awaiting(number))
+        if (const auto saved = ledger_.requests().find(queue_.waiters().at(ticket).number);
+            saved != ledger_.requests().end()) {
+            SavedRequest request = saved->second;
+            std::erase(request.request.after, std::to_string(number));
+            ledger_.save_request(saved->first, std::move(request));
+        }
+    queue_.note_end(number, fate == Fate::released);
+    ending_.erase(number);
+    if (const auto waiting = deferred_.extract(number))
+        for (const PendingRequest& pending : waiting.mapped())
+            reporter_.accept(pending, nullptr, outcome.status);
+}
+
+void Endings::drop_requests_on(Number number, std::string_view fate) {
+    for (const Ticket ticket : queue_.waiters().numbered(number))
+        queue_.drop(ticket, Refusal(PMIX_ERR_JOB_CANCELED,
+                                    fmt::format("allocation {} {} first", number, fate)));
+}
+
+void Endings::preempt(Number number, Number for_request) {
+    Terms terms = ledger_.at(number).terms;
+    terms.preempted = true;
+    terms.end = now_;
+    terms.free_at = std::min(terms.free_at, now_ + settings_.grace);
+    log(fmt::format("allocation {} is preempted for request {}", number, for_request));
+    reporter_.listener().notify(
+        notice_to_holder(ALLOT_EVENT_PREEMPTED, terms, terms.free_at - now_));
+    expire(std::move(terms));
+}
+
+void Endings::sound_alarm(Number number) {
+    Terms terms = ledger_.at(number).terms;
     if (terms.expired) {
-        listener_.log(Severity::info, fmt::format("allocation {} is free again", number));
-        end(number, fmt::format("expired: allocation {} reached its time limit", number));
+        log(fmt::format("allocation {} is free {}", number,
+                        steps_.any_on(number) ? "as soon as its ranks have ended" : "again"));
+        end_when_idle(number, {Fate::expired, fmt::format("expired: allocation {} {}", number,
+                                                          why_expired(terms))});
     } else if (now_ < terms.end) {
         terms.warned = true;
-        ledger_->amend(std::move(terms));
-        listener_.warn(allocation, allocation.terms.end - now_);
+        reporter_.listener().notify(notice_to_holder(ALLOT_EVENT_WARNING, terms, terms.end - now_));
+        ledger_.amend(std::move(terms));
     } else {
-        terms.expired = true;
-        ledger_->amend(std::move(terms));
-        drop_requests_on(number, "expired");
-        listener_.log(Severity::info, fmt::format("allocation {} has expired", number));
-        listener_.expire(ledger_->cluster(), allocation,
-                         std::max(0.0, allocation.terms.free_at - now_));
+        log(fmt::format("allocation {} has expired", number));
+        expire(std::move(terms));
     }
 }
 
-void Scheduler::depart(const std::string& nspace, std::optional<std::uint32_t> rank) {
-    for (const Ticket ticket : waiters_.of_namespace(nspace))
-        if (!rank || waiters_.at(ticket).who.rank == *rank)
-            drop(ticket, PMIX_ERR_JOB_CANCELED, "the process that asked has gone");
-    if (!rank && present_.erase(nspace) != 0) {
-        for (const Allocation* allocation : ledger_->of_namespace(nspace)) {
-            if (!allocation->terms.ephemeral)
-                continue;
-            const Number number = allocation->terms.number;
-            const auto status =
-                fmt::format("released: allocation {} ended with its namespace", number);
-            listener_.log(Severity::info, status);
-            end(number, status);
+void Endings::expire(Terms terms) {
+    const Allocation& allocation = ledger_.at(terms.number);
+    terms.expired = true;
+    ledger_.amend(std::move(terms));
+    drop_requests_on(allocation.terms.number, "expired");
+    reporter_.listener().notify(notice_to_holder(ALLOT_EVENT_EXPIRED, allocation.terms,
+                                                 std::max(0.0, allocation.terms.free_at - now_)));
+    reporter_.listener().expire(ledger_.cluster(), allocation);
+    stop_ranks_outside(allocation.terms, {});
+}
+
+void Endings::end_with(const std::string& nspace) {
+    for (const Allocation* allocation : ledger_.of_namespace(nspace)) {
+        const Terms& terms = allocation->terms;
+        if (!terms.ephemeral || allocation->awaits_steps ||
+            (terms.outlasts_steps && steps_.any_on(terms.number)))
+            continue;
+        const std::string status =
+            fmt::format("released: allocation {} ended with its namespace", terms.number);
+        log(status);
+        end_when_idle(terms.number, {Fate::released, status});
+    }
+}
+
+void Endings::adopt_ledger() {
+    std::erase_if(ending_, [&](const auto& entry) { return !ledger_.find(entry.first); });
+    for (const auto& [number, outcome] : ending_)
+        ledger_.await_steps(number);
+    for (const auto& [number, allocation] : ledger_.allocations()) {
+        // Its namespace went with the last server, but its processes may still be running.
+        if (allocation.terms.ephemeral && allocation.terms.end > now_ && !allocation.awaits_steps &&
+            !access_.is_present(allocation.terms.owner.nspace) && !steps_.any_on(number)) {
+            Terms terms = allocation.terms;
+            terms.end = now_;
+            terms.free_at = std::min(terms.free_at, now_ + settings_.grace);
+            ledger_.amend(std::move(terms));
         }
     }
-    if (!rank && ledger_->unreserve(nspace)) {
-        placer_->reconsider();
-        may_fit_more_ = true;
-    }
-    settle();
+    for (const JobStep* step : steps_.all())
+        if (!ledger_.find(step->allocation))
+            steps_.end(step->number);
+    const Refusal lost(PMIX_ERR_NOT_FOUND, "its allocation could not be saved");
+    std::erase_if(deferred_, [&](const auto& entry) {
+        if (ledger_.find(entry.first))
+            return false;
+        for (const PendingRequest& pending : entry.second)
+            reporter_.refuse(pending, lost);
+        return true;
+    });
+}
+
+void Endings::refuse_deferred(const Refusal& refusal) {
+    for (const auto& [number, waiting] : std::exchange(deferred_, {}))
+        for (const PendingRequest& pending : waiting)
+            reporter_.refuse(pending, refusal);
+}
+
+void Endings::log(const std::string& line) {
+    reporter_.listener().log(Severity::info, line);
 }
 
 } // namespace allot::plugin

@@ -1,115 +1,352 @@
 #include "plugin/schedule/scheduler.hpp"
 
 #include "matcher/text/error.hpp"
+#include "matcher/text/hostlist.hpp"
 #include "matcher/text/words.hpp"
 
-#include <fmt/compile.h>
+#include <fmt/core.h>
 
 #include <algorithm>
 
 namespace allot::plugin {
 
-Scheduler::Scheduler(std::shared_ptr<const Cluster> cluster, Settings settings, Listener& listener,
-                     Time now, const Snapshot& saved, bool journaled)
-    : settings_(std::move(settings)), listener_(listener), now_(now),
-      history_(settings_.max_history) {
-    adopt(Ledger(std::move(cluster), saved, journaled));
+Scheduler::Scheduler(Configuration configuration, Settings settings, Listener& listener, Time now,
+                     const Snapshot& saved, bool journaled)
+    : settings_(std::move(settings)), now_(now),
+      ledger_(std::move(configuration), saved, journaled),
+      reporter_(ledger_, listener, settings_.max_history),
+      grants_(ledger_, settings_, steps_, reporter_, now_),
+      queue_(ledger_, settings_, grants_, now_), access_(ledger_, queue_.waiters(), settings_),
+      endings_(ledger_, settings_, steps_, queue_, access_, reporter_, now_),
+      step_requests_(ledger_, steps_, access_, endings_, reporter_, now_),
+      elastic_(ledger_, settings_, queue_, endings_, reporter_, now_),
+      reclaimer_(ledger_, settings_, queue_, elastic_, endings_, now_),
+      last_own_ticket_(Ticket{1} << 63) {
+    adopt({});
+}
+
+template <class Step>
+void Scheduler::or_refuse(PendingRequest& pending, Step step) {
+    try {
+        step();
+    } catch (const Refusal& refusal) {
+        grants_.refuse(pending, refusal);
+    } catch (const InputError& error) {
+        grants_.refuse(pending, Refusal(PMIX_ERR_BAD_PARAM, error.what()));
+    }
 }
 
 void Scheduler::submit(PendingRequest&& pending) {
-    // In the order of Directive.
-    constexpr std::array handlers{&Scheduler::create,    &Scheduler::extend, &Scheduler::release,
-                                  &Scheduler::reacquire, &Scheduler::cancel, &Scheduler::drain,
-                                  &Scheduler::drain};
     pending.since = now_;
     pending.payer = pending.who.uid;
-    try {
-        (this->*handlers[static_cast<int>(pending.directive())])(pending);
-    } catch (const Refusal& refusal) {
-        refuse(pending, refusal.status(), refusal.what());
-    } catch (const InputError& error) {
-        refuse(pending, PMIX_ERR_BAD_PARAM, error.what());
+    or_refuse(pending, [&] { dispatch(pending); });
+    queue_.settle();
+}
+
+void Scheduler::dispatch(PendingRequest& pending) {
+    if (pending.request.no_wait && pending.directive() != Directive::create)
+        throw Refusal(PMIX_ERR_NOT_SUPPORTED, "only a new allocation can wait without its caller");
+    switch (pending.directive()) {
+    case Directive::create:
+        return create(pending);
+    case Directive::extend:
+        return extend(pending);
+    case Directive::release:
+        return release(pending);
+    case Directive::reacquire:
+        access_.live_allocation_for(pending);
+        return queue_.submit(pending);
+    case Directive::cancel:
+        return cancel(pending);
+    case Directive::drain:
+    case Directive::undrain:
+        return drain(pending);
+    case Directive::start_step:
+        return step_requests_.start(pending);
+    case Directive::end_step:
+        return step_requests_.end(pending);
     }
-    settle();
 }
 
-void Scheduler::refuse(const PendingRequest& pending, pmix_status_t status,
-                       const std::string& reason) {
-    refuse_as(name_of(pending.directive()), pending, status, reason);
+void Scheduler::create(PendingRequest& pending) {
+    access_.check_priority(pending, queue_.rules().queue_for(pending));
+    find_awaited(pending);
+    if (!pending.dry_run)
+        access_.note_present(pending.request.target.empty() ? pending.who.nspace
+                                                            : pending.request.target);
+    queue_.submit(pending);
 }
 
-void Scheduler::refuse_unread(const PendingRequest& pending, const Refusal& refusal) {
-    refuse_as("request", pending, refusal.status(), refusal.what());
+void Scheduler::extend(PendingRequest& pending) {
+    const Terms& terms = access_.live_allocation_for(pending).terms;
+    if (pending.request.ephemeral && !pending.who.is_same_job(terms.owner))
+        throw Refusal(PMIX_ERR_BAD_PARAM,
+                      "only the namespace that asked for an allocation can make it ephemeral");
+    if (pending.request.ephemeral)
+        access_.note_present(pending.who.nspace);
+    access_.check_priority(pending, queue_.rules().queue_for(pending));
+    find_awaited(pending);
+    // Whatever stands in the way of more time is waiting for this very allocation to end.
+    if (!pending.request.jobspec)
+        pending.request.immediate = true;
+    queue_.submit(pending);
 }
 
-void Scheduler::refuse_as(std::string_view verb, const PendingRequest& pending,
-                          pmix_status_t status, const std::string& reason) {
-    if (!pending.dry_run) {
-        if (pending.directive() != Directive::cancel)
-            history_.add({pending.directive() == Directive::create ? pending.number : 0,
-                          pending.request.request_id, pending.who.nspace, "refused: " + reason});
-        log_decision(verb, pending, "refused: " + reason);
+void Scheduler::find_awaited(PendingRequest& pending) const {
+    for (const std::string& id : pending.request.after) {
+        const Number number = AllocationId::parse(id).number;
+        const Allocation* allocation = ledger_.find(number);
+        const History::Entry* ended = history().find(number);
+        if (number == pending.number)
+            throw Refusal(PMIX_ERR_BAD_PARAM, "an allocation cannot wait for its own release");
+        if (allocation ? !allocation->terms.expired : !waiters().numbered(number).empty())
+            pending.awaited.insert(number);
+        else if (!allocation && !ended)
+            throw Refusal(PMIX_ERR_NOT_FOUND,
+                          fmt::format("it depends on allocation {}, which is not known", number));
+        else if (allocation || ended->fate != History::Fate::released)
+            throw WaitQueue::failed_dependency(number);
     }
-    listener_.answer({ledger_->cluster(), pending, status, reason});
 }
 
-void Scheduler::accept(const PendingRequest& pending, const Allocation* allocation,
-                       const std::string& what) {
-    // A cancellation's PMIX_ALLOC_REQ_ID is that of the request that it cancels.
-    if (const std::string& name = pending.request.request_id;
-        !name.empty() && pending.directive() != Directive::cancel) {
-        const bool gains = allocation && pending.directive() != Directive::release;
-        history_.add({0, name, pending.who.nspace, what, gains ? pending.number : 0});
+void Scheduler::release(PendingRequest& pending) {
+    if (const JobStep* step = step_requests_.step_for(pending);
+        step && pending.request.allocation_id.empty())
+        pending.request.allocation_id = std::to_string(step->allocation);
+    if (release_launch_cores(pending))
+        return;
+    if (pending.request.lend > 0)
+        access_.live_allocation_for(pending);
+    else
+        access_.allocation_for(pending);
+    if (const JobStep* step = step_requests_.step_for(pending);
+        step && step->allocation == pending.number)
+        endings_.end_ranks(step->number, {}, false);
+    if (ledger_.find(pending.number))
+        return endings_.release(pending);
+    reporter_.accept(pending, nullptr,
+                     fmt::format("released: allocation {} has ended", pending.number));
+}
+
+/// A release with no id means the job's launch cores if it names a part that only they have.
+bool Scheduler::release_launch_cores(PendingRequest& pending) {
+    const AllocRequest& request = pending.request;
+    const std::vector<const Allocation*> launched = ledger_.launched(pending.who.nspace);
+    if (launched.empty() || !request.allocation_id.empty() || request.part.is_everything())
+        return false;
+    const auto has_part = [&](const Allocation* allocation) {
+        try {
+            allocation->holding.released(ledger_.cluster(), cut_of(pending, allocation->terms));
+            return pending.who.is_same_job(allocation->terms.owner);
+        } catch (const InputError&) {
+            return false;
+        }
+    };
+    const auto found = std::ranges::find_if(launched, has_part);
+    if (found == launched.end() ||
+        std::ranges::any_of(access_.allocations_of(pending.who), has_part))
+        return false;
+    pending.number = (*found)->terms.number;
+    endings_.release(pending);
+    return true;
+}
+
+void Scheduler::cancel(PendingRequest& pending) {
+    const Ticket ticket = access_.waiter_for(pending);
+    const Number number = waiters().at(ticket).number;
+    queue_.drop(ticket, Refusal(PMIX_ERR_JOB_CANCELED, "it was cancelled"));
+    reporter_.accept(pending, nullptr, fmt::format("request {} is cancelled", number));
+}
+
+void Scheduler::drain(PendingRequest& pending) {
+    access_.check_operator(pending);
+    const bool drains = pending.directive() == Directive::drain;
+    const Cluster& cluster = ledger_.cluster();
+    std::vector<std::string> nodes = pending.request.part.nodes;
+    std::vector<Hold> closed;
+    for (std::string& node : nodes) {
+        if (const std::optional<LocationId> host = cluster.resolve_host(node)) {
+            node = cluster.location(*host).name;
+            closed.push_back({*host, 0, cluster.part({*host, 0}).end});
+        } else if (!ledger_.drains().contains(node)) {
+            throw Refusal(PMIX_ERR_NOT_FOUND, "there is no node " + quote(node));
+        }
     }
-    log_decision(name_of(pending.directive()), pending, what);
-    listener_.answer({ledger_->cluster(), pending, PMIX_SUCCESS, {}, allocation});
+    for (const std::string& node : nodes)
+        ledger_.set_drained(node, drains ? std::optional(pending.request.reason) : std::nullopt);
+    if (drains) {
+        queue_.guarantees().displace(nullptr, closed, {});
+        queue_.withdraw_guarantees(false);
+    }
+    queue_.reconsider();
+    const std::string list = fold_hostlist(nodes);
+    reporter_.accept(
+        pending, nullptr,
+        drains ? fmt::format("granted: drained {}, reason {}", list, quote(pending.request.reason))
+               : "granted: undrained " + list);
 }
 
-/// "new 'solver' from 'job.1':0, user 1000: granted: ..."
-void Scheduler::log_decision(std::string_view verb, const PendingRequest& pending,
-                             std::string_view what) {
-    const std::string& name = pending.request.request_id;
-    listener_.log(Severity::info,
-                  fmt::format(FMT_COMPILE("{}{} from {}:{}, user {}: {}"), verb,
-                              name.empty() ? "" : " " + quote(name), quote(pending.who.nspace),
-                              pending.who.rank, pending.who.uid, what));
+void Scheduler::refuse_waiting(Ticket ticket, pmix_status_t status, const std::string& reason) {
+    if (waiters().contains(ticket))
+        queue_.drop(ticket, Refusal(status, reason));
+    queue_.settle();
 }
 
-void Scheduler::reserve(const std::string& nspace, LocationId host, const IdSet& cpuset) {
-    ledger_->reserve(nspace, host, cpuset);
-    placer_->reconsider();
-    may_fit_more_ = true;
-    settle();
+void Scheduler::refuse_all_waiting(pmix_status_t status, const std::string& reason) {
+    const Refusal refusal(status, reason);
+    for (PendingRequest& pending : queue_.take_all())
+        grants_.refuse(pending, refusal);
+    endings_.refuse_deferred(refusal);
 }
 
-void Scheduler::reload(std::shared_ptr<const Cluster> cluster) {
-    adopt(ledger_->rebuilt(std::move(cluster), ledger_->snapshot()));
+Time Scheduler::next_deadline() const {
+    const auto& alarms = ledger_.alarms();
+    return std::min({alarms.empty() ? never : alarms.begin()->first, queue_.next_deadline(),
+                     elastic_.next_deadline(), reclaimer_.next_deadline()});
+}
+
+void Scheduler::tick(Time now) {
+    now_ = now;
+    for (Time next = next_deadline(); next <= now; next = next_deadline()) {
+        if (const auto& alarms = ledger_.alarms(); !alarms.empty() && alarms.begin()->first == next)
+            endings_.sound_alarm(alarms.begin()->second);
+        else if (elastic_.next_deadline() == next)
+            elastic_.meet_deadline();
+        else if (queue_.next_deadline() == next)
+            queue_.meet_deadline();
+        else
+            reclaimer_.reclaim();
+    }
+    queue_.settle();
+    ledger_.calendar().index_backlog();
+}
+
+bool Scheduler::has_to_reclaim() const {
+    return reclaimed_at_ != ledger_.calendar().version() &&
+           (!ledger_.elastic().empty() || (!ledger_.preemptible().empty() && !waiters().empty()));
+}
+
+void Scheduler::backfill() {
+    queue_.backfill();
+    if (queue_.has_backfill() || !has_to_reclaim())
+        return;
+    reclaimed_at_ = ledger_.calendar().version();
+    elastic_.tidy();
+    reclaimer_.reclaim();
+    elastic_.offer_idle_nodes();
+}
+
+void Scheduler::depart(const std::string& nspace, std::optional<std::uint32_t> rank) {
+    const Refusal gone(PMIX_ERR_JOB_CANCELED, "the process that asked has gone");
+    for (const Ticket ticket : waiters().of_namespace(nspace)) {
+        const PendingRequest* waiter = queue_.find(ticket);
+        if (waiter && (waiter->is_answered ? !rank && waiter->request.ephemeral
+                                           : !rank || waiter->who.rank == *rank))
+            queue_.drop(ticket, gone);
+    }
+    const bool was_present = !rank && access_.note_gone(nspace);
+    for (const JobSteps::Ranks& ranks : steps_.run_by(nspace, rank))
+        endings_.end_ranks(ranks.step, ranks.ranks);
+    if (was_present)
+        endings_.end_with(nspace);
+    queue_.settle();
+}
+
+void Scheduler::reserve(const Requester& job, LocationId host, const IdSet& cpuset) {
+    access_.note_present(job.nspace);
+    queue_.guarantees().displace(nullptr, grants_.add_launch_cores(job, host, cpuset), {});
+    queue_.withdraw_guarantees(false);
+    queue_.settle();
+}
+
+void Scheduler::join(std::shared_ptr<const Cluster> grown) {
+    set_cluster(std::move(grown));
+}
+
+void Scheduler::leave(std::shared_ptr<const Cluster> shrunk, std::span<const LocationId> hosts,
+                      const std::string& reason) {
+    const Cluster& cluster = ledger_.cluster();
+    std::vector<Hold> gone;
+    std::map<Number, std::vector<std::string>> lost;
+    for (const LocationId host : hosts) {
+        gone.push_back({host, 0, cluster.part({host, 0}).end});
+        std::set<Number> holders;
+        for (const BookingIndex::Entry& entry : ledger_.calendar().index().on(host))
+            if (entry.record->booking.is_held())
+                holders.insert(entry.record->booking.whose);
+        for (const Number number : holders)
+            lost[number].push_back(cluster.location(host).name);
+    }
+    queue_.guarantees().displace(nullptr, gone, {});
+    for (const auto& [number, nodes] : lost)
+        endings_.take_nodes(number, nodes, reason, true);
+    set_cluster(std::move(shrunk));
+}
+
+void Scheduler::set_cluster(std::shared_ptr<const Cluster> cluster) {
+    queue_.withdraw_guarantees(false);
+    ledger_.set_cluster(std::move(cluster));
+    queue_.reconsider();
+    queue_.settle();
+}
+
+void Scheduler::reload(Configuration configuration) {
+    Ledger next = ledger_.rebuilt(std::move(configuration), ledger_.snapshot());
+    std::vector<PendingRequest> waiting = queue_.take_all();
+    ledger_ = std::move(next);
+    adopt(std::move(waiting));
 }
 
 void Scheduler::roll_back(const Snapshot& saved) {
-    ledger_->take_changes();
-    adopt(ledger_->rebuilt(ledger_->shared_cluster(), saved));
+    ledger_.take_changes();
+    Ledger next = ledger_.rebuilt(ledger_.configuration(), saved);
+    std::vector<PendingRequest> waiting = queue_.take_all();
+    ledger_ = std::move(next);
+    adopt(std::move(waiting));
 }
 
-void Scheduler::adopt(Ledger ledger) {
-    auto adopted = std::make_unique<Ledger>(std::move(ledger));
-    placer_ = std::make_unique<Placer>(*adopted, waiters_, settings_);
-    ledger_ = std::move(adopted);
-    for (const auto& [number, allocation] : ledger_->allocations()) {
+/// Starts on a new ledger. The waiters are admitted again in their order, after those that were
+/// saved with it and are not among them.
+void Scheduler::adopt(std::vector<PendingRequest> waiting) {
+    for (const auto& [number, allocation] : ledger_.allocations())
         if (!allocation.vanished.empty())
-            listener_.log(Severity::warning,
-                          fmt::format("allocation {} is kept, but the cluster no longer has its {}",
-                                      number, describe(allocation.vanished)));
-        // Its namespace went with the last server, but its processes may still be running.
-        if (Terms terms = allocation.terms;
-            terms.ephemeral && !present_.contains(terms.owner.nspace) && terms.end > now_) {
-            terms.end = now_;
-            terms.free_at = std::min(terms.free_at, now_ + settings_.grace);
-            ledger_->amend(std::move(terms));
-        }
+            reporter_.listener().log(
+                Severity::warning,
+                fmt::format("allocation {} is kept, but the cluster no longer has its {}", number,
+                            describe(allocation.vanished)));
+    endings_.adopt_ledger();
+
+    std::map<Number, SavedRequest> saved = ledger_.requests();
+    std::erase_if(waiting, [&](const PendingRequest& pending) {
+        return pending.is_answered && saved.erase(pending.number) == 0;
+    });
+    for (const auto& [number, request] : saved) {
+        PendingRequest& pending = waiting.emplace_back(
+            PendingRequest{++last_own_ticket_, request.who, request.request, false, number,
+                           request.secret, true, request.who.uid, true, request.since});
+        for (const std::string& id : request.request.after)
+            pending.awaited.insert(AllocationId::parse(id).number);
     }
-    readmit_waiters();
-    settle();
+    std::set<Number> numbers;
+    for (const PendingRequest& pending : waiting)
+        numbers.insert(pending.number);
+    std::vector<Number> refused;
+    for (PendingRequest& pending : waiting) {
+        const Number number = pending.number;
+        or_refuse(pending, [&] {
+            if (pending.directive() != Directive::create && !ledger_.find(number))
+                throw Refusal(PMIX_ERR_NOT_FOUND, "its allocation could not be saved");
+            for (const Number awaited : pending.awaited)
+                if (!ledger_.find(awaited) && !numbers.contains(awaited))
+                    throw WaitQueue::failed_dependency(awaited);
+            queue_.readmit(pending);
+        });
+        if (!ledger_.find(number) && waiters().numbered(number).empty())
+            refused.push_back(number);
+    }
+    for (const Number number : refused)
+        queue_.note_end(number, false);
+    queue_.settle();
 }
 
 } // namespace allot::plugin

@@ -74,7 +74,7 @@ void Instance::wake_threads() {
         asleep_until_ = -never;
         time_signal_.notify_all();
     }
-    if (scheduler_.has_search())
+    if (scheduler_.queue().has_search())
         search_signal_.notify_one();
     if (store_ && has_unsaved())
         save_signal_.notify_one();
@@ -113,17 +113,17 @@ void Instance::keep_time(Lock& lock) {
 }
 
 void Instance::search(Lock& lock) {
-    search_signal_.wait(lock, [&] { return is_stopped_ || scheduler_.has_search(); });
+    search_signal_.wait(lock, [&] { return is_stopped_ || scheduler_.queue().has_search(); });
     if (is_stopped_)
         return;
-    BackgroundSearch search = scheduler_.take_search();
+    BackgroundSearch search = scheduler_.queue().take_search();
     lock.unlock();
     search.run();
     lock.lock();
     if (is_stopped_)
         return;
     scheduler_.tick(now());
-    scheduler_.finish(std::move(search));
+    scheduler_.queue().finish(std::move(search));
 }
 
 bool Instance::has_unsaved() const {
@@ -146,6 +146,7 @@ void Instance::commit(Lock& lock) {
     if (unwritten_) {
         changes.records.merge(unwritten_->records);
         changes.drains.merge(unwritten_->drains);
+        changes.requests.merge(unwritten_->requests);
         unwritten_.reset();
     }
     std::vector<UnsavedReply> unsaved = outbox_.take_unsaved_replies();
@@ -176,7 +177,7 @@ void Instance::commit(Lock& lock) {
 void Instance::fail_unsaved(std::vector<UnsavedReply> unsaved, const std::string& cause) {
     std::ranges::move(outbox_.take_unsaved_replies(), std::back_inserter(unsaved));
     for (UnsavedReply& one : unsaved) {
-        scheduler_.refuse(one.pending, PMIX_ERROR, cause);
+        scheduler_.reporter().refuse(one.pending, Refusal(PMIX_ERROR, cause));
         one.reply.status = PMIX_ERROR;
         outbox_.send(std::move(one.reply));
     }

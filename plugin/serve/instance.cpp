@@ -1,6 +1,5 @@
 #include "plugin/serve/instance.hpp"
 
-#include "matcher/read/read.hpp"
 #include "matcher/text/error.hpp"
 #include "matcher/text/words.hpp"
 
@@ -12,10 +11,6 @@
 
 namespace allot::plugin {
 namespace {
-
-std::shared_ptr<const Cluster> load_cluster(const Options& options) {
-    return std::make_shared<const Cluster>(read_cluster(options.cluster));
-}
 
 std::string nspace_of(const pmix_proc_t& proc) {
     return {proc.nspace, strnlen(proc.nspace, sizeof proc.nspace)};
@@ -33,9 +28,16 @@ Instance::Instance(Options options, const allot_host_t& host)
     : options_(std::move(options)), host_(host), own_uid_(geteuid()), dispatcher_(host),
       store_(options_.state.empty() ? nullptr : std::make_unique<Store>(options_.state)),
       outbox_(host, store_ != nullptr),
-      scheduler_(load_cluster(options_), options_.settings, outbox_, now(),
+      scheduler_(load_configuration(), options_.settings, outbox_, now(),
                  store_ ? store_->load() : Snapshot{}, store_ != nullptr) {
     start_threads();
+}
+
+Configuration Instance::load_configuration() {
+    Configuration configuration = read_configuration(options_.cluster);
+    for (const std::string& warning : configuration.warnings)
+        outbox_.log(Severity::warning, warning);
+    return configuration;
 }
 
 Time Instance::now() const {
@@ -82,15 +84,21 @@ void Instance::submit(PendingRequest&& pending, pmix_alloc_directive_t directive
     const Ticket ticket = pending.ticket;
     try {
         try {
-            pending.request = parse_request(directive, attributes, pending.who.uid);
+            if (directive == ALLOT_CHANGE_BLOCK) {
+                blocks_.change(attributes, pending.who.uid);
+                return outbox_.answer_bare(ticket, PMIX_SUCCESS);
+            }
+            pending.request = parse_request(
+                directive, attributes,
+                {pending.who.uid, scheduler_.now(), &scheduler_.ledger().cluster(), &blocks_});
         } catch (const Refusal& refusal) {
             pending.request.request_id = request_id_of(attributes);
-            return scheduler_.refuse_unread(pending, refusal);
+            return scheduler_.reporter().refuse_unread(pending, refusal);
         }
         pending.request.immediate = pending.request.immediate || pending.dry_run;
         scheduler_.submit(std::move(pending));
     } catch (const std::exception& error) {
-        outbox_.abandon(ticket, PMIX_ERROR);
+        outbox_.answer_bare(ticket, PMIX_ERROR);
         outbox_.log(Severity::error, fmt::format("a request failed: {}", error.what()));
     }
 }
@@ -105,7 +113,7 @@ void Instance::query(const pmix_proc_t& client, std::span<const pmix_query_t> qu
         for (char** key = query.keys; key && *key; ++key) {
             has_keys = true;
             answer_key({scheduler_, *key, infos_of(query.qualifiers, query.nqual), nspace,
-                        options_.host_keys},
+                        options_.host_keys, blocks_},
                        call);
         }
     }
@@ -150,9 +158,8 @@ LocationId Instance::host_named(const char* node) const {
     if (!node && cluster.hosts().size() == 1)
         return cluster.hosts().front();
     const std::string name = node ? node : machine_name();
-    for (const std::string& tried : {name, name.substr(0, name.find('.'))})
-        if (const std::optional<LocationId> host = cluster.find_host(tried))
-            return *host;
+    if (const std::optional<LocationId> host = cluster.resolve_host(name))
+        return *host;
     throw Refusal(PMIX_ERR_NOT_FOUND, "the cluster has no node " + quote(name));
 }
 
@@ -160,7 +167,7 @@ void Instance::reserve(const std::string& nspace, const char* node, std::string_
     const IdSet cpuset = IdSet::parse(cpus);
     Lock lock = enter();
     const LocationId host = host_named(node);
-    scheduler_.reserve(nspace, host, cpuset);
+    scheduler_.reserve(requester(proc_named(nspace, PMIX_RANK_WILDCARD)), host, cpuset);
     outbox_.log(Severity::info,
                 fmt::format("CPUs {} of {} are reserved for {}", cpuset.text(),
                             scheduler_.ledger().cluster().location(host).name, quote(nspace)));
@@ -168,10 +175,10 @@ void Instance::reserve(const std::string& nspace, const char* node, std::string_
 }
 
 void Instance::reload() {
-    std::shared_ptr<const Cluster> cluster = load_cluster(options_);
-    const std::size_t hosts = cluster->hosts().size();
+    Configuration configuration = load_configuration();
+    const std::size_t hosts = configuration.cluster->hosts().size();
     Lock lock = enter();
-    scheduler_.reload(std::move(cluster));
+    scheduler_.reload(std::move(configuration));
     outbox_.log(Severity::info, fmt::format("reloaded the cluster; nodes: {}", hosts));
     dispatcher_.post(leave(lock));
 }

@@ -41,6 +41,7 @@ private:
     void answer_key(const Question& question, const std::shared_ptr<Call>& call);
     Requester requester(const pmix_proc_t& proc) const;
     LocationId host_named(const char* node) const;
+    Configuration load_configuration();
     Time now() const;
 
     // background.cpp: the threads.
@@ -64,6 +65,7 @@ private:
     std::mutex mutex_;
     Outbox outbox_;
     Scheduler scheduler_;
+    ResourceBlocks blocks_;
     std::unordered_map<std::string, uid_t> users_;
     bool has_other_users_ = false;
     bool is_stopped_ = false;

@@ -37,6 +37,17 @@ Policy policy(std::string_view text) {
     return name == "low" ? Policy::low : Policy::pack;
 }
 
+OrderName order(std::string_view text) {
+    const std::string name = lower_case(trim(text));
+    if (name != "fifo" && name != "short")
+        throw InputError(quote(text) + " is neither fifo nor short");
+    return name == "fifo" ? OrderName::fifo : OrderName::short_first;
+}
+
+std::size_t depth(std::string_view text) {
+    return lower_case(trim(text)) == "all" ? SIZE_MAX : count(text, 1);
+}
+
 double grace(std::string_view text) {
     if (lower_case(trim(text)).starts_with("inf"))
         throw InputError("the grace period must end");
@@ -81,11 +92,13 @@ struct Reader {
 };
 
 // clang-format off
-constexpr std::array<Reader, 14> readers{{
+constexpr std::array<Reader, 16> readers{{
     {ALLOT_OPTION_CLUSTER, [](auto& to, auto text) { to.cluster = absolute(text); }},
     {ALLOT_OPTION_STATE, [](auto& to, auto text) { to.state = absolute(text); }},
     {ALLOT_OPTION_HOST_KEYS, [](auto& to, auto text) { to.host_keys = text; }},
     {ALLOT_OPTION_POLICY, [](auto& to, auto text) { to.settings.search.policy = policy(text); }},
+    {ALLOT_OPTION_ORDER, [](auto& to, auto text) { to.settings.order = order(text); }},
+    {ALLOT_OPTION_DEPTH, [](auto& to, auto text) { to.settings.depth = depth(text); }},
     {ALLOT_OPTION_GRACE, [](auto& to, auto text) { to.settings.grace = grace(text); }},
     {ALLOT_OPTION_KEY_FILE,
      [](auto& to, auto text) { to.settings.operator_key = operator_key(text); }},

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "include/allot.h"
-#include "plugin/schedule/settings.hpp"
+#include "plugin/queue/settings.hpp"
 
 #include <span>
 

@@ -12,27 +12,64 @@
 namespace allot::plugin {
 namespace {
 
+constexpr const char* key_outcome = "pmix.alloc.status"; // PMIX_ALLOC_STATUS
+
 pmix_proc_t proc_of(const Requester& requester) {
     return proc_named(requester.nspace, requester.rank);
 }
 
-InfoArray data_of(const Answer& answer) {
-    const PendingRequest& pending = answer.pending;
-    const std::string& name = pending.request.request_id;
-    std::string id = std::to_string(pending.number);
-    if (const Allocation* allocation = answer.allocation) {
-        const Terms& terms = allocation->terms;
-        if (pending.may_know_secret)
-            id += '.' + terms.secret;
-        return grant_answer({answer.cluster, allocation->holding.placement(), id, name,
-                             terms.node_order,
-                             pending.request.hwthreads.value_or(terms.hwthreads)});
-    }
+InfoArray ids_of(const PendingRequest& pending) {
     InfoArray data;
     if (pending.number != 0 && pending.directive() != Directive::release)
-        data.add(PMIX_ALLOC_ID, std::move(id));
-    if (!name.empty())
-        data.add(PMIX_ALLOC_REQ_ID, name);
+        data.add(PMIX_ALLOC_ID, std::to_string(pending.number) +
+                                    (pending.secret.empty() ? "" : '.' + pending.secret));
+    if (!pending.secret.empty())
+        data.add(PMIX_SESSION_ID, static_cast<std::uint32_t>(pending.number));
+    if (!pending.request.request_id.empty())
+        data.add(PMIX_ALLOC_REQ_ID, pending.request.request_id);
+    return data;
+}
+
+InfoArray grant_of(const Answer& answer) {
+    const PendingRequest& pending = answer.pending;
+    const Terms& terms = answer.allocation->terms;
+    std::string id = std::to_string(pending.number);
+    if (pending.may_know_secret)
+        id += '.' + terms.secret;
+    return grant_answer({answer.cluster, answer.allocation->holding.placement(), id,
+                         pending.request.request_id, terms.node_order,
+                         pending.request.hwthreads.value_or(terms.hwthreads)});
+}
+
+InfoArray data_of(const Answer& answer) {
+    const AllocRequest& request = answer.pending.request;
+    InfoArray data = answer.allocation ? grant_of(answer) : ids_of(answer.pending);
+    if (answer.step != 0)
+        data.add(ALLOT_STEP, answer.step);
+    if (!answer.slots.empty())
+        data.add(ALLOT_QUERY_SLOTS, slots_json(answer.cluster, answer.slots));
+    if (!request.ignored.empty())
+        data.add(ALLOT_IGNORED, fmt::to_string(fmt::join(request.ignored, ",")));
+    return data;
+}
+
+InfoArray data_of(const Notice& notice) {
+    InfoArray data{{PMIX_ALLOC_ID, std::to_string(notice.number)}};
+    if (notice.seconds_left != never)
+        data.add(PMIX_TIME_REMAINING, static_cast<std::uint32_t>(std::min<double>(
+                                          std::round(notice.seconds_left), UINT32_MAX)));
+    if (!notice.name.empty())
+        data.add(PMIX_ALLOC_REQ_ID, notice.name);
+    if (!notice.reason.empty())
+        data.add(ALLOT_REASON, notice.reason);
+    if (notice.node_count != 0)
+        data.add(PMIX_ALLOC_NUM_NODES, static_cast<std::uint64_t>(notice.node_count));
+    if (!notice.nodes.empty())
+        data.add(PMIX_ALLOC_NODE_LIST, notice.nodes);
+    if (notice.step != 0)
+        data.add(ALLOT_STEP, notice.step).add(ALLOT_RANKS, notice.ranks.text());
+    if (notice.outcome)
+        data.add(key_outcome, *notice.outcome);
     return data;
 }
 
@@ -43,7 +80,7 @@ Ticket Outbox::expect(std::shared_ptr<Call> call) {
     return last_ticket_;
 }
 
-void Outbox::abandon(Ticket ticket, pmix_status_t status) {
+void Outbox::answer_bare(Ticket ticket, pmix_status_t status) {
     if (const auto entry = calls_.extract(ticket))
         close_part(*entry.mapped(), status);
 }
@@ -70,7 +107,9 @@ void Outbox::answer(const Answer& answer) {
     else if (answer.status == PMIX_SUCCESS)
         call.reply.data = data_of(answer);
 
-    if (is_durable_ && !pending.dry_run && answer.status == PMIX_SUCCESS)
+    const bool is_of_a_step =
+        pending.directive() == Directive::start_step || pending.directive() == Directive::end_step;
+    if (is_durable_ && !pending.dry_run && !is_of_a_step && answer.status == PMIX_SUCCESS)
         unsaved_.push_back({std::move(call.reply),
                             {.who = pending.who,
                              .request = {pending.directive(), pending.request.request_id},
@@ -80,13 +119,12 @@ void Outbox::answer(const Answer& answer) {
     calls_.erase(found);
 }
 
-void Outbox::warn(const Allocation& allocation, double seconds_left) {
-    notify(ALLOT_EVENT_WARNING, allocation.terms, seconds_left);
+void Outbox::notify(const Notice& notice) {
+    messages_.events.push_back({notice.code, proc_of(notice.to), data_of(notice)});
 }
 
-void Outbox::expire(const Cluster& cluster, const Allocation& allocation, double grace_left) {
+void Outbox::expire(const Cluster& cluster, const Allocation& allocation) {
     const Terms& terms = allocation.terms;
-    notify(ALLOT_EVENT_EXPIRED, terms, grace_left);
     if (!host_.expired)
         return;
     const pmix_proc_t holder = proc_of(terms.owner);
@@ -94,14 +132,6 @@ void Outbox::expire(const Cluster& cluster, const Allocation& allocation, double
         nodes_in_order(cluster, allocation.holding.placement(), terms.node_order);
     host_.expired(host_.context, terms.number, &holder,
                   fmt::to_string(fmt::join(nodes, ",")).c_str());
-}
-
-void Outbox::notify(pmix_status_t code, const Terms& terms, double seconds_left) {
-    InfoArray data{{PMIX_ALLOC_ID, std::to_string(terms.number)},
-                   {PMIX_TIME_REMAINING, static_cast<std::uint32_t>(std::llround(seconds_left))}};
-    if (!terms.name.empty())
-        data.add(PMIX_ALLOC_REQ_ID, terms.name);
-    messages_.events.push_back({code, proc_of(terms.owner), std::move(data)});
 }
 
 void Outbox::log(Severity severity, std::string line) {

@@ -27,8 +27,8 @@ public:
 
     /// The ticket for a request whose answer is a part of `call`.
     Ticket expect(std::shared_ptr<Call> call);
-    /// Answers a request that an exception left behind.
-    void abandon(Ticket ticket, pmix_status_t status);
+    /// Answers with a status alone, unless the request has been answered.
+    void answer_bare(Ticket ticket, pmix_status_t status);
     /// The reply is an error only if no part has given any data.
     void close_part(Call& call, pmix_status_t status);
     void send(Reply reply) { messages_.replies.push_back(std::move(reply)); }
@@ -38,13 +38,11 @@ public:
     std::vector<UnsavedReply> take_unsaved_replies() { return std::exchange(unsaved_, {}); }
 
     void answer(const Answer& answer) override;
-    void warn(const Allocation& allocation, double seconds_left) override;
-    void expire(const Cluster& cluster, const Allocation& allocation, double grace_left) override;
+    void notify(const Notice& notice) override;
+    void expire(const Cluster& cluster, const Allocation& allocation) override;
     void log(Severity severity, std::string line) override;
 
 private:
-    void notify(pmix_status_t code, const Terms& terms, double seconds_left);
-
     const allot_host_t host_;
     const bool is_durable_;
     Ticket last_ticket_ = 0;

@@ -258,8 +258,8 @@ TEST_ROWS(the_oldest_waiter_is_never_delayed, seeds()) {
                                 : choice == 6 ? "time=9"
                                               : "cpus=1 now"));
         if (!scheduler.waiters().all().empty()) {
-            const Ticket oldest = *scheduler.waiters().all().begin();
-            const Time start = scheduler.forecast(oldest).at(oldest);
+            const Ticket oldest = scheduler.waiters().all().begin()->second;
+            const Time start = scheduler.queue().start_of(oldest);
             ck_assert_msg(start <= promised.emplace(oldest, start).first->second, "seed %d", row);
             ck_assert_msg(start > scheduler.now(), "seed %d: it could start, but waits", row);
         }

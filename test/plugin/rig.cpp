@@ -2,7 +2,6 @@
 
 #include "attrs/answer.hpp"
 #include "attrs/keys.hpp"
-#include "matcher/read/read.hpp"
 #include "matcher/text/words.hpp"
 #include "plugin/query/queries.hpp"
 
@@ -40,6 +39,19 @@ const std::map<std::string_view, std::string_view> short_keys{
     {"key", ALLOT_KEY},
     {"why", ALLOT_REASON},
     {"nspace", PMIX_NSPACE},
+    {"begin", key_begin},
+    {"after", key_dependency},
+    {"priority", ALLOT_PRIORITY},
+    {"nowait", key_not_waiting},
+    {"watch", ALLOT_WATCH},
+    {"preemptible", key_preemptible},
+    {"elastic", ALLOT_ELASTIC},
+    {"inherit", key_inheritance},
+    {"target", key_target},
+    {"share", key_share},
+    {"run", ALLOT_COMMAND},
+    {"step", ALLOT_STEP},
+    {"ranks", ALLOT_RANKS},
 };
 
 const std::map<pmix_status_t, std::string> status_words{
@@ -61,9 +73,13 @@ std::string_view take_word(std::string_view& text) {
     return word;
 }
 
-std::shared_ptr<const Cluster> cluster_of(const std::string& text) {
-    return std::make_shared<const Cluster>(parse_cluster(text, "cluster.yaml"));
-}
+const std::map<pmix_status_t, std::string> event_words{
+    {ALLOT_EVENT_WARNING, "warn"},      {ALLOT_EVENT_EXPIRED, "expire"},
+    {ALLOT_EVENT_STOP_STEP, "stop"},    {ALLOT_EVENT_WAITING, "waits"},
+    {ALLOT_EVENT_PREEMPTED, "preempt"}, {ALLOT_EVENT_SHRINK, "shrink"},
+    {ALLOT_EVENT_OFFER, "offer"},       {ALLOT_EVENT_NODES_LOST, "lost"},
+    {event_decided, "decided"},
+};
 
 } // namespace
 
@@ -99,18 +115,18 @@ std::string Result::outcome() const {
 }
 
 Rig::Rig(const std::string& cluster, Settings settings, const Snapshot& saved, Time now)
-    : scheduler_(cluster_of(cluster), std::move(settings), *this, now, saved, true) {}
+    : scheduler_(parse_configuration(cluster, "cluster.yaml"), std::move(settings), *this, now,
+                 saved, true) {}
 
 const Result& Rig::ask(pmix_alloc_directive_t directive, std::string_view text,
                        const std::string& who) {
     Result& result = results_.emplace_back();
     result.ticket = results_.size();
     const auto uid = static_cast<uid_t>(1000 + who[0] - 'a');
+    const RequestContext context{uid, scheduler_.now(), &scheduler_.ledger().cluster()};
     scheduler_.submit(
-        {result.ticket, {who, 0, uid}, parse_request(directive, attributes(text), uid)});
-    if (const PendingRequest* waiter = scheduler_.waiters().all().contains(result.ticket)
-                                           ? &scheduler_.waiters().at(result.ticket)
-                                           : nullptr)
+        {result.ticket, {who, 0, uid}, parse_request(directive, attributes(text), context)});
+    if (const PendingRequest* waiter = scheduler_.queue().find(result.ticket))
         result.number = waiter->number;
     if (!is_lazy)
         catch_up();
@@ -143,18 +159,18 @@ void Rig::pass(double seconds) {
 }
 
 void Rig::reload(const std::string& cluster) {
-    scheduler_.reload(cluster_of(cluster));
+    scheduler_.reload(parse_configuration(cluster, "cluster.yaml"));
     if (!is_lazy)
         catch_up();
 }
 
 void Rig::catch_up() {
-    while (scheduler_.has_backfill() || scheduler_.has_search()) {
+    while (scheduler_.has_backfill() || scheduler_.queue().has_search()) {
         scheduler_.backfill();
-        if (scheduler_.has_search()) {
-            BackgroundSearch search = scheduler_.take_search();
+        if (scheduler_.queue().has_search()) {
+            BackgroundSearch search = scheduler_.queue().take_search();
             search.run();
-            scheduler_.finish(std::move(search));
+            scheduler_.queue().finish(std::move(search));
         }
     }
 }
@@ -190,7 +206,10 @@ void Rig::answer(const Answer& answer) {
     result.status = answer.status;
     result.reason = answer.reason;
     result.number = answer.pending.number;
-    result.holds = "ended";
+    result.step = answer.step;
+    result.holds = answer.pending.secret.empty() ? "ended" : "pending";
+    if (!answer.pending.secret.empty())
+        result.id = fmt::format("{}.{}", result.number, answer.pending.secret);
     if (!answer.allocation)
         return;
     const Terms& terms = answer.allocation->terms;
@@ -202,14 +221,17 @@ void Rig::answer(const Answer& answer) {
                                read_integer(*find_info(grant, PMIX_NUM_SLOTS)));
 }
 
-void Rig::warn(const Allocation& allocation, double seconds_left) {
-    events.push_back(fmt::format("+{:g} warn {} {:g}", scheduler_.now() - start,
-                                 allocation.terms.number, seconds_left));
-}
-
-void Rig::expire(const Cluster&, const Allocation& allocation, double grace_left) {
-    events.push_back(fmt::format("+{:g} expire {} {:g}", scheduler_.now() - start,
-                                 allocation.terms.number, grace_left));
+void Rig::notify(const Notice& notice) {
+    std::string& event = events.emplace_back(fmt::format(
+        "+{:g} {} {}", scheduler_.now() - start, event_words.at(notice.code), notice.number));
+    if (notice.node_count != 0)
+        event += fmt::format(" nodes={}", notice.node_count);
+    if (!notice.nodes.empty())
+        event += " " + notice.nodes;
+    if (notice.step != 0)
+        event += fmt::format(" step={} ranks={}", notice.step, notice.ranks.text());
+    if (notice.seconds_left != never)
+        event += fmt::format(" {:g}", notice.seconds_left);
 }
 
 void Rig::log(Severity, std::string line) {

@@ -23,6 +23,7 @@ struct Result {
     std::string id;
     /// "n0,n1 0-3;0-1 slots=2", or "ended".
     std::string holds;
+    StepNumber step = 0;
 
     bool waits() const { return answers == 0; }
     /// "waits", what it holds, or a word for its status.
@@ -65,8 +66,8 @@ public:
 
 private:
     void answer(const Answer& answer) override;
-    void warn(const Allocation& allocation, double seconds_left) override;
-    void expire(const Cluster& cluster, const Allocation& allocation, double grace_left) override;
+    void notify(const Notice& notice) override;
+    void expire(const Cluster&, const Allocation&) override {}
     void log(Severity severity, std::string line) override;
 
     std::deque<Result> results_;

@@ -225,7 +225,7 @@ TEST(waiters_and_history_are_limited) {
     ASSERT_OUTCOME(small.create("nodes=1"), "bad");
 }
 
-TEST(a_long_queue_is_tried_in_the_background_and_in_order) {
+TEST(waiters_for_other_nodes_are_passed_over_at_once) {
     Rig rig;
     const Result& blocker = rig.create("list=n0");
     const Result& rest = rig.create("list=n1,n2,n3");
@@ -235,8 +235,6 @@ TEST(a_long_queue_is_tried_in_the_background_and_in_order) {
     const Result& younger = rig.create("nodes=3");
     rig.is_lazy = true;
     rig.release(rest);
-    ck_assert(older.waits() && rig.scheduler().has_backfill());
-    rig.catch_up();
     ck_assert(!older.waits() && younger.waits());
     rig.release(blocker);
     ASSERT_OUTCOME(rig.results().at(2), "n0 0-3 slots=1");
@@ -248,11 +246,11 @@ TEST(a_hard_search_goes_on_while_others_are_answered) {
     const Result& hard = rig.create("list=n0,n1 now");
     const Result& rival = rig.create("list=n1", "b");
     ASSERT_OUTCOME(hard, "waits");
-    BackgroundSearch overtaken = rig.scheduler().take_search();
+    BackgroundSearch overtaken = rig.scheduler().queue().take_search();
     overtaken.run();
     rig.catch_up();
     ASSERT_OUTCOME(rival, "n1 0-3 slots=1");
-    rig.scheduler().finish(std::move(overtaken));
+    rig.scheduler().queue().finish(std::move(overtaken));
     rig.catch_up();
     ASSERT_OUTCOME(hard, "busy");
 
@@ -271,7 +269,8 @@ TEST(a_search_that_runs_out_is_no_refusal_for_lack_of_room) {
 
 TEST(a_launchers_cores_are_not_granted_until_its_job_has_gone) {
     Rig rig("{version: 1, nodes: {hosts: n0, cores: 4}}");
-    rig.scheduler().reserve("mpi", *rig.scheduler().ledger().cluster().find_location("n0"),
+    rig.scheduler().reserve({"mpi", 0, 1012},
+                            *rig.scheduler().ledger().cluster().find_location("n0"),
                             IdSet::parse("0-1"));
     ASSERT_OUTCOME(rig.create("cpus=3", "mpi"), "never");
     const Result& large = rig.create("cpus=3", "b");

@@ -1,4 +1,4 @@
-#include "plugin/schedule/rules.hpp"
+#include "plugin/queue/rules.hpp"
 
 #include "matcher/state/amounts.hpp"
 #include "matcher/text/duration.hpp"
@@ -25,6 +25,26 @@ std::string excess(const Size& size, const Size& limit) {
     return {};
 }
 
+/// Lowers `most` to what `limit` leaves beside `used`. A limit of 0 is none.
+void tighten(SizeLimit& most, const Size& limit, const Size& used) {
+    const auto lower = [](std::int64_t& bound, std::int64_t all, std::int64_t taken) {
+        const std::int64_t left = std::max<std::int64_t>(all - taken, 0);
+        if (all != 0 && (bound < 0 || left < bound))
+            bound = left;
+    };
+    lower(most.nodes, limit.nodes, used.nodes);
+    lower(most.cores, limit.cores, used.cores);
+    lower(most.gpus, limit.gpus, used.gpus);
+}
+
+std::vector<LocationId> hosts_owned(const Cluster& cluster, const Allocation& allocation) {
+    std::set<LocationId> hosts;
+    for (const Hold& hold : holds_of(cluster, allocation.holding.owned().placement))
+        if (cluster.is_host(hold.location))
+            hosts.insert(hold.location);
+    return {hosts.begin(), hosts.end()};
+}
+
 Amount nodes_asked(const std::vector<Request>& requests) {
     Amount nodes = 0;
     for (const Request& request : requests) {
@@ -48,26 +68,36 @@ Jobspec& narrowed(PendingRequest& pending) {
 
 } // namespace
 
-const Queue* find_queue(const Cluster& cluster, std::string_view name) {
-    const auto found = std::ranges::find(cluster.queues(), name, &Queue::name);
-    return found == cluster.queues().end() ? nullptr : &*found;
+const Queue* find_queue(const Configuration& configuration, std::string_view name) {
+    const auto found = std::ranges::find(configuration.queues, name, &Queue::name);
+    return found == configuration.queues.end() ? nullptr : &*found;
 }
 
 void Rules::apply(PendingRequest& pending) const {
     const Allocation* extended = extended_by(pending);
     pending.narrowed.reset();
-    pending.queue = queue_for(pending, extended);
+    pending.queue = queue_for(pending);
     pending.duration = pending.request.duration;
+    pending.priority = pending.request.priority.value_or(extended        ? extended->terms.priority
+                                                         : pending.queue ? pending.queue->priority
+                                                                         : 0);
     if (extended && pending.request.jobspec)
         keep_to_new_nodes(pending, *extended);
-    if (!pending.queue)
-        return;
+    if (pending.queue)
+        apply_queue(pending, *pending.queue);
+    apply_expiration(pending);
+    if (const Jobspec* jobspec = pending.jobspec())
+        pending.demand = demand_of(*jobspec, ledger_.occupancy().cluster_index());
+}
 
-    const Queue& queue = *pending.queue;
+void Rules::apply_queue(PendingRequest& pending, const Queue& queue) const {
+    const Allocation* extended = extended_by(pending);
     if (pending.request.jobspec && !queue.nodes.always_holds()) {
         Jobspec& jobspec = narrowed(pending);
         jobspec.constraints = both(std::move(jobspec.constraints), queue.nodes);
     }
+    if (pending.request.jobspec && !queue.near.empty() && pending.jobspec()->near.empty())
+        narrowed(pending).near = queue.near;
     if (!extended && pending.duration == 0)
         pending.duration = queue.default_seconds != 0 ? queue.default_seconds : queue.max_seconds;
     const double had =
@@ -81,22 +111,44 @@ void Rules::apply(PendingRequest& pending) const {
                                   format_duration(queue.max_seconds), quote(queue.name)));
 }
 
-const Allocation* Rules::extended_by(const PendingRequest& pending) const {
-    return pending.directive() == Directive::extend ? &ledger_.at(pending.number) : nullptr;
+/// An allocation with no time limit simply ends with the cluster.
+void Rules::apply_expiration(PendingRequest& pending) const {
+    const Time expiration = ledger_.configuration().expiration;
+    const Time start = std::max(pending.since, pending.request.begin);
+    if (start >= expiration)
+        throw Refusal(PMIX_ERR_OUT_OF_RESOURCE, pending.since >= expiration
+                                                    ? "the cluster's own time is up"
+                                                    : "the cluster's own time is up by then");
+    if (const Time end = end_of(pending, start); end != never && end > expiration)
+        throw Refusal(PMIX_ERR_OUT_OF_RESOURCE,
+                      fmt::format("it would end in {}, and the cluster's own time is up in {}",
+                                  format_duration(end - pending.since),
+                                  format_duration(expiration - pending.since)));
+    pending.latest_start = pending.extends() ? expiration : expiration - pending.duration;
 }
 
-const Queue* Rules::queue_for(const PendingRequest& pending, const Allocation* extended) const {
-    const Cluster& cluster = ledger_.cluster();
+Time Rules::end_of(const PendingRequest& pending, Time start) const {
+    if (pending.directive() != Directive::create)
+        return ledger_.at(pending.number).terms.end + pending.duration;
+    return pending.duration > 0 ? start + pending.duration : never;
+}
+
+const Allocation* Rules::extended_by(const PendingRequest& pending) const {
+    return pending.extends() ? &ledger_.at(pending.number) : nullptr;
+}
+
+const Queue* Rules::queue_for(const PendingRequest& pending) const {
+    const Allocation* extended = extended_by(pending);
     const std::string& name = pending.request.queue;
     if (extended) {
         if (!name.empty() && name != extended->terms.queue)
             throw Refusal(PMIX_ERR_BAD_PARAM,
                           fmt::format("allocation {} is not in queue {}, and cannot move there",
                                       pending.number, quote(name)));
-        return find_queue(cluster, extended->terms.queue);
+        return find_queue(ledger_.configuration(), extended->terms.queue);
     }
     std::vector<std::string_view> names;
-    for (const Queue& queue : cluster.queues()) {
+    for (const Queue& queue : ledger_.configuration().queues) {
         if (name.empty() ? queue.is_default : queue.name == name)
             return &queue;
         names.push_back(queue.name);
@@ -114,20 +166,41 @@ void Rules::keep_to_new_nodes(PendingRequest& pending, const Allocation& extende
         return;
     const Cluster& cluster = ledger_.cluster();
     std::set<std::string> own;
-    for (const Hold& hold : holds_of(cluster, extended.holding.owned().placement))
-        if (cluster.is_host(hold.location))
-            own.insert(cluster.location(hold.location).name);
+    for (const LocationId host : hosts_owned(cluster, extended))
+        own.insert(cluster.location(host).name);
     if (asked >= std::ssize(pending.request.named_nodes))
         for (const std::string& name : pending.request.named_nodes)
-            own.erase(name);
+            if (const std::optional<LocationId> host = cluster.resolve_host(name))
+                own.erase(cluster.location(*host).name);
     if (own.empty())
         return;
     const Constraint on_own{Constraint::Op::hostlist, {}, {own.begin(), own.end()}};
     constrain_nodes(narrowed(pending).resources, {Constraint::Op::not_all, {on_own}});
 }
 
-bool Rules::limits_size(const PendingRequest& pending) const {
-    return settings_.caps_users() || (pending.queue && limit_of(*pending.queue) != Size{});
+SizeLimit Rules::limit(const PendingRequest& pending) const {
+    const Allocation* extended = extended_by(pending);
+    const Size held = extended ? extended->holding.size() : Size{};
+    SizeLimit most;
+    tighten(most, settings_.user_max, held);
+    if (pending.queue)
+        tighten(most, limit_of(*pending.queue), held);
+    if (extended && most.nodes >= 0)
+        most.own_hosts = hosts_owned(ledger_.cluster(), *extended);
+    return most;
+}
+
+std::optional<SizeLimit> Rules::allowance(const PendingRequest& pending, const Usage& usage) const {
+    if (has_most_allocations(pending, usage))
+        return std::nullopt;
+    SizeLimit most = limit(pending);
+    tighten(most, settings_.user_max, usage.size);
+    return most;
+}
+
+bool Rules::has_most_allocations(const PendingRequest& pending, const Usage& usage) const {
+    return settings_.user_max_allocations != 0 && pending.directive() == Directive::create &&
+           usage.allocations >= settings_.user_max_allocations;
 }
 
 Size Rules::growth(const PendingRequest& pending, const Placement& placement) const {
@@ -148,14 +221,11 @@ std::string Rules::past_limit(const PendingRequest& pending, const Size& growth)
     return {};
 }
 
-std::string Rules::over_cap(const PendingRequest& pending, const Size& growth) const {
-    if (!settings_.caps_users())
-        return {};
-    const Usage usage = ledger_.usage(pending.payer);
-    if (const std::int64_t most = settings_.user_max_allocations;
-        most != 0 && pending.directive() == Directive::create && usage.allocations >= most)
+std::string Rules::over_cap(const PendingRequest& pending, const Usage& usage,
+                            const Size& growth) const {
+    if (has_most_allocations(pending, usage))
         return fmt::format("user {} already has as many allocations as one user may, {}",
-                           pending.payer, most);
+                           pending.payer, settings_.user_max_allocations);
     if (const std::string over = excess(usage.size + growth, settings_.user_max); !over.empty())
         return fmt::format("user {} would have {} that one user may hold", pending.payer, over);
     return {};

@@ -7,6 +7,8 @@
 
 namespace allot::plugin {
 
+enum class OrderName : std::uint8_t { fifo, short_first };
+
 /// What a site decides. A cap of 0 is no cap.
 struct Settings {
     SearchOptions search;
@@ -23,6 +25,10 @@ struct Settings {
     std::int64_t max_waiting = 100'000;
     std::size_t max_waiting_bytes = std::size_t{1} << 30;
     std::size_t max_history = 10'000;
+
+    OrderName order = OrderName::fifo;
+    /// How many waiters of each queue have a guaranteed start.
+    std::size_t depth = 1;
 
     bool caps_users() const { return user_max != Size{} || user_max_allocations != 0; }
 };

@@ -1,0 +1,98 @@
+#pragma once
+
+#include "matcher/state/placement.hpp"
+#include "plugin/holding/time.hpp"
+
+#include <algorithm>
+#include <cstdint>
+#include <limits>
+#include <span>
+#include <vector>
+
+namespace allot::plugin {
+
+/// The public part of an allocation's id. It starts at 1, and is never used twice.
+using Number = std::uint64_t;
+using BookingId = std::uint64_t;
+
+/// A time, and a place among the bookings that end at that time. They end one by one, in the order
+/// of their owners' numbers, so that a waiter counts on no more of them than it needs.
+struct Moment {
+    Time time = never;
+    Number order = 0;
+
+    static constexpr Moment before(Time time) { return {time, 0}; }
+    static constexpr Moment after(Time time) { return {time, std::numeric_limits<Number>::max()}; }
+    auto operator<=>(const Moment&) const = default;
+};
+
+/// Nothing has ended at this moment, not even a booking that is overdue.
+inline constexpr Moment present{-never, 0};
+/// All has ended at this moment, with a time limit or without, except for launch cores.
+inline constexpr Moment eventually{never, Moment::after(never).order - 1};
+
+enum class BookingKind : std::uint8_t {
+    allocation,
+    launch,      ///< the cores that a running job was launched on, for which nobody plans
+    loan,        ///< what a lender has the right to take back, from the time when it is due
+    reservation, ///< a waiter's guaranteed start
+    gathered,    ///< kept for a waiter whose start is unknown; may overlap any other booking
+};
+
+/// Whose some resources are, and when.
+struct Booking {
+    BookingKind kind = BookingKind::allocation;
+    Number whose = 0;
+    Time from = -never;
+    Time until = never;
+
+    bool is_held() const { return kind == BookingKind::allocation || kind == BookingKind::launch; }
+    Moment end() const {
+        return kind == BookingKind::launch ? Moment::after(never) : Moment{until, whose};
+    }
+};
+
+/// The time for which somebody wants resources.
+struct Window {
+    Moment from = present;
+    Time until = never;
+    /// Loans that are due at this time or later may be borrowed. By default none may.
+    Time returned_by = never;
+};
+
+/// What a question to the calendar takes to be otherwise than it is.
+struct Assumptions {
+    struct Omitted {
+        BookingId booking = 0;
+        LocationId location = no_location; ///< by default, all of the booking
+        auto operator<=>(const Omitted&) const = default;
+    };
+    struct Added {
+        Booking booking;
+        std::span<const Hold> holds; ///< sorted by location
+    };
+
+    std::vector<Omitted> omitted; ///< sorted
+    std::vector<Added> added;
+    std::vector<Number> recalled; ///< lenders whose loans may not be borrowed
+
+    void omit(BookingId booking, LocationId location = no_location) {
+        const Omitted entry{booking, location};
+        omitted.insert(std::ranges::upper_bound(omitted, entry), entry);
+    }
+    bool omits(BookingId booking, LocationId location = no_location) const {
+        return std::ranges::binary_search(omitted, Omitted{booking, no_location}) ||
+               std::ranges::binary_search(omitted, Omitted{booking, location});
+    }
+};
+
+inline bool overlaps(const Booking& booking, const Window& window, const Assumptions& assumed) {
+    if (booking.end() <= window.from)
+        return false;
+    if (booking.kind == BookingKind::loan)
+        return booking.from < window.returned_by ||
+               std::ranges::count(assumed.recalled, booking.whose) != 0;
+    return booking.is_held() || booking.from < window.until;
+}
+
+} // namespace allot::plugin

@@ -1,0 +1,62 @@
+#pragma once
+
+#include "plugin/calendar/booking.hpp"
+#include "plugin/calendar/profile.hpp"
+
+#include <map>
+#include <unordered_map>
+#include <utility>
+
+namespace allot::plugin {
+
+/// Bookings by location and by time, and added up. A change costs what it changes.
+class BookingIndex {
+public:
+    struct Record {
+        BookingId id = 0;
+        Booking booking;
+        std::vector<LocationId> locations; ///< sorted
+        Totals totals;
+    };
+    struct Entry {
+        const Record* record;
+        Hold hold;
+    };
+    using ByEnd = std::map<std::pair<Moment, BookingId>, const Record*>;
+    using ByStart = std::map<std::pair<Time, BookingId>, const Record*>;
+
+    /// A booking starts with no holds.
+    void add(BookingId id, const Booking& booking);
+    /// Returns its holds.
+    std::vector<Hold> remove(BookingId id);
+    /// Each of `removed` must have been added just so. `growth` is what that does to its totals.
+    void change(BookingId id, std::span<const Hold> removed, std::span<const Hold> added,
+                const Totals& growth);
+    void set_until(BookingId id, Time until);
+
+    /// Null if there is none.
+    const Record* find(BookingId id) const;
+    std::span<const Entry> on(LocationId location) const {
+        return location < entries_.size() ? entries_[location] : std::span<const Entry>();
+    }
+    const ByEnd& by_end() const { return by_end_; }
+    /// Reservations, and what is gathered.
+    const ByStart& by_start() const { return by_start_; }
+    const ByStart& loans() const { return loans_; }
+    /// Leaves out loans and what is gathered, since those may overlap other bookings.
+    const Profile& profile() const { return profile_; }
+
+private:
+    void file(const Record& record);
+    void unfile(const Record& record);
+    void count(const Booking& booking, const Totals& amount);
+
+    std::unordered_map<BookingId, Record> records_;
+    std::vector<std::vector<Entry>> entries_; ///< by location
+    ByEnd by_end_;
+    ByStart by_start_;
+    ByStart loans_;
+    Profile profile_;
+};
+
+} // namespace allot::plugin

@@ -1,0 +1,199 @@
+#include "plugin/queue/guarantees.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace allot::plugin {
+namespace {
+
+/// An advance reservation gives way only to a higher priority.
+bool gives_way(const PendingRequest& holder, const PendingRequest& other) {
+    return holder.is_advance() || other.is_advance() ? other.priority > holder.priority
+                                                     : other.place.outranks(holder.place);
+}
+
+Time wake_time(const Guarantee& guarantee) {
+    return guarantee.gatherer ? guarantee.waiter->request.begin : guarantee.start();
+}
+
+void omit(const Guarantee& guarantee, Assumptions& assumed) {
+    for (const BookingId booking : guarantee.bookings)
+        if (!assumed.omits(booking))
+            assumed.omit(booking);
+}
+
+} // namespace
+
+Guarantee* Guarantees::find(const PendingRequest& pending) {
+    return pending.standing == Standing::guaranteed ? &all_.at(pending.place) : nullptr;
+}
+
+const Guarantee* Guarantees::find(const PendingRequest& pending) const {
+    return pending.standing == Standing::guaranteed ? &all_.at(pending.place) : nullptr;
+}
+
+Time Guarantees::next_start_after(Time now) const {
+    const auto next = starts_.upper_bound(now);
+    return next == starts_.end() ? never : *next;
+}
+
+void Guarantees::reserve(PendingRequest& waiter, const Fit& fit, const Size& size) {
+    const Window& window = fit.window;
+    std::vector<Hold> holds = holds_of(ledger_.cluster(), fit.placement);
+    displace(&waiter, holds, window);
+    Guarantee& guarantee = add(waiter, window, size);
+    guarantee.matches = fit.placement.matches.size();
+    const auto book = [&](Time from, std::vector<Hold> booked) {
+        guarantee.bookings.push_back(ledger_.calendar().book(
+            {BookingKind::reservation, waiter.number, from, window.until}, std::move(booked)));
+        by_booking_[guarantee.bookings.back()] = &guarantee;
+    };
+    book(window.from.time, std::move(holds));
+    // More time is promised for what the allocation has already, too.
+    if (const Allocation* extended = waiter.extends() ? &ledger_.at(waiter.number) : nullptr;
+        extended && extended->terms.free_at < window.until)
+        book(extended->terms.free_at,
+             holds_of(ledger_.cluster(), extended->holding.owned().placement));
+    starts_.insert(wake_time(guarantee));
+}
+
+void Guarantees::start_gathering(PendingRequest& waiter, const Size& size) {
+    Guarantee& guarantee = add(waiter, {eventually}, size);
+    guarantee.gatherer =
+        std::make_unique<Gatherer>(*waiter.jobspec(), ledger_.occupancy().cluster_index());
+    const Time from = waiter.is_advance() ? waiter.request.begin : -never;
+    guarantee.bookings = {
+        ledger_.calendar().book({BookingKind::gathered, waiter.number, from}, {})};
+    gathering_.insert(waiter.place);
+    starts_.insert(wake_time(guarantee));
+}
+
+Guarantee& Guarantees::add(PendingRequest& waiter, const Window& window, const Size& size) {
+    Guarantee* old = find(waiter);
+    if (!old || old->start() != window.from.time)
+        changed_.push_back(waiter.ticket);
+    if (old)
+        remove(*old);
+    waiters_.set_standing(waiter, Standing::guaranteed);
+    by_queue_[QueueKey::of(waiter)].insert(waiter.place);
+    return all_[waiter.place] = {&waiter, window, size};
+}
+
+void Guarantees::withdraw(PendingRequest& waiter) {
+    if (Guarantee* guarantee = find(waiter)) {
+        remove(*guarantee);
+        waiters_.set_standing(waiter, Standing::ordinary);
+        changed_.push_back(waiter.ticket);
+    }
+}
+
+void Guarantees::remove(Guarantee& guarantee) {
+    const Place place = guarantee.waiter->place;
+    for (const BookingId booking : guarantee.bookings) {
+        ledger_.calendar().cancel(booking);
+        by_booking_.erase(booking);
+    }
+    by_queue_[QueueKey::of(*guarantee.waiter)].erase(place);
+    gathering_.erase(place);
+    starts_.erase(starts_.find(wake_time(guarantee)));
+    all_.erase(place);
+}
+
+void Guarantees::displace(const PendingRequest* winner, std::span<const Hold> holds,
+                          const Window& window) {
+    if (all_.empty() || (winner && !winner->place.outranks(all_.rbegin()->first)))
+        return;
+    std::vector<PendingRequest*> losers;
+    for (const BookingIndex::Record* record : ledger_.calendar().in_the_way(holds, window, {}))
+        if (const auto found = by_booking_.find(record->id); found != by_booking_.end())
+            if (PendingRequest* holder = found->second->waiter;
+                !winner || gives_way(*holder, *winner))
+                losers.push_back(holder);
+    for (PendingRequest* loser : losers)
+        withdraw(*loser);
+}
+
+Assumptions Guarantees::assumptions_for(const PendingRequest& pending, Time now) const {
+    Assumptions assumed;
+    const Guarantee* own = find(pending);
+    if (own)
+        omit(*own, assumed);
+    for (auto last = all_.rbegin(); last != all_.rend() && pending.place.outranks(last->first);
+         ++last)
+        if (gives_way(*last->second.waiter, pending))
+            omit(last->second, assumed);
+
+    // A holder that is being waited for may grow, or each of the two could wait for the other.
+    const Allocation* extended = pending.extends() ? &ledger_.at(pending.number) : nullptr;
+    for (const Place& place : gathering_)
+        if (const Guarantee& gathering = all_.at(place);
+            (own && (pending.place < place || own->start() <= now)) ||
+            (extended && is_awaited_by(gathering, *extended)))
+            omit(gathering, assumed);
+
+    for (const Ticket ticket : waiters_.changes())
+        if (const PendingRequest& change = waiters_.at(ticket);
+            change.directive() == Directive::reacquire)
+            assumed.recalled.push_back(change.number);
+    if (extended)
+        assumed.recalled.push_back(pending.number);
+    return assumed;
+}
+
+bool Guarantees::is_awaited_by(const Guarantee& gathering, const Allocation& allocation) const {
+    const std::vector<Hold> holds = allocation.holding.holds();
+    LocationId last = no_location;
+    return std::ranges::any_of(holds, [&](const Hold& hold) {
+        const LocationId location = hold.location;
+        return std::exchange(last, location) != location &&
+               compete(gathering.gatherer->holds_on(location, ledger_.occupancy().load(location)),
+                       holds);
+    });
+}
+
+Usage Guarantees::usage_for(const PendingRequest& pending) const {
+    Usage usage = ledger_.usage(pending.payer);
+    for (const auto& [place, guarantee] : all_)
+        if (const PendingRequest& other = *guarantee.waiter;
+            other.payer == pending.payer && place != pending.place && !gives_way(other, pending))
+            usage = {usage.size + guarantee.size, usage.allocations + (other.extends() ? 0 : 1)};
+    return usage;
+}
+
+bool Guarantees::gather_on(std::span<const LocationId> locations, const Assumptions& assumed) {
+    bool has_changed = false;
+    for (const Place& place : gathering_)
+        if (Guarantee& guarantee = all_.at(place); !assumed.omits(guarantee.bookings[0]))
+            for (const LocationId location : locations)
+                has_changed |= gather_on(guarantee, location);
+    return has_changed;
+}
+
+void Guarantees::regather_on(std::span<const LocationId> locations) {
+    for (const Place& place : gathering_)
+        for (const LocationId location : locations)
+            if (Guarantee& guarantee = all_.at(place); guarantee.gathered.contains(location))
+                gather_on(guarantee, location);
+}
+
+bool Guarantees::gather_on(Guarantee& guarantee, LocationId location) {
+    Assumptions assumed;
+    for (auto later = gathering_.find(guarantee.waiter->place); later != gathering_.end(); ++later)
+        omit(all_.at(*later), assumed);
+    std::vector<Hold> others;
+    add_booked(ledger_.calendar().index(), location, {}, assumed, others);
+    if (!scratch_ || &scratch_->cluster() != &ledger_.cluster())
+        scratch_.emplace(ledger_.shared_cluster());
+    scratch_->set_load(location, others);
+
+    std::vector<Hold> holds = guarantee.gatherer->holds_on(location, scratch_->load(location));
+    const auto known = guarantee.gathered.find(location);
+    if (known == guarantee.gathered.end() ? holds.empty() : holds == known->second)
+        return false;
+    std::vector<Hold>& kept = guarantee.gathered[location];
+    ledger_.calendar().change(guarantee.bookings[0], kept, holds);
+    kept = std::move(holds);
+    return true;
+}
+
+} // namespace allot::plugin

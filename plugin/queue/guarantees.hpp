@@ -1,0 +1,84 @@
+#pragma once
+
+#include "plugin/calendar/first_fit.hpp"
+#include "plugin/ledger/ledger.hpp"
+#include "plugin/queue/gatherer.hpp"
+#include "plugin/queue/waiters.hpp"
+
+#include <memory>
+
+namespace allot::plugin {
+
+/// What a waiter has been promised: a start, or else all that comes free and is of use to it.
+struct Guarantee {
+    PendingRequest* waiter = nullptr;
+    Window window; ///< from `eventually` if the start is unknown
+    Size size;     ///< what it counts against its user's caps
+    std::vector<BookingId> bookings;
+
+    std::size_t matches = 0;  ///< in its placement: a measure of what planning it again costs
+    std::size_t releases = 0; ///< since it was planned, or last found to be as early as can be
+
+    std::unique_ptr<Gatherer> gatherer; ///< if the start is unknown
+    std::map<LocationId, std::vector<Hold>> gathered;
+
+    Time start() const { return window.from.time; }
+};
+
+/// The guarantees, and their bookings on the calendar. It says who has to respect which.
+class Guarantees {
+public:
+    Guarantees(Ledger& ledger, Waiters& waiters) : ledger_(ledger), waiters_(waiters) {}
+
+    bool empty() const { return all_.empty(); }
+    /// In the order of service.
+    std::map<Place, Guarantee>& all() { return all_; }
+    const std::map<Place, Guarantee>& all() const { return all_; }
+    Guarantee* find(const PendingRequest& pending);
+    const Guarantee* find(const PendingRequest& pending) const;
+    /// The places of those of one queue.
+    const std::set<Place>& of_queue(const QueueKey& queue) { return by_queue_[queue]; }
+    /// The first guaranteed start or begin time after `now`.
+    Time next_start_after(Time now) const;
+
+    /// Each of these two replaces any guarantee that the waiter has.
+    void reserve(PendingRequest& waiter, const Fit& fit, const Size& size);
+    void start_gathering(PendingRequest& waiter, const Size& size);
+    /// The waiter becomes an ordinary one again.
+    void withdraw(PendingRequest& waiter);
+    /// Withdraws the guaranteed starts that compete with `holds` and that `winner` outranks. With
+    /// no winner, all that compete.
+    void displace(const PendingRequest* winner, std::span<const Hold> holds, const Window& window);
+    /// Whose guaranteed start has changed since the last call.
+    std::vector<Ticket> take_changed() { return std::exchange(changed_, {}); }
+
+    /// Leaves out its own bookings and those that it need not respect.
+    Assumptions assumptions_for(const PendingRequest& pending, Time now) const;
+    /// What its user holds, and has been promised in ways that it must respect.
+    Usage usage_for(const PendingRequest& pending) const;
+
+    /// Gathering is booked on a location only once somebody else is after it. This books it for all
+    /// who are not omitted, and returns whether that changed anything.
+    bool gather_on(std::span<const LocationId> locations, const Assumptions& assumed);
+    /// Lets go of what is no longer needed, now that more is free on these locations.
+    void regather_on(std::span<const LocationId> locations);
+    bool anyone_gathers() const { return !gathering_.empty(); }
+
+private:
+    Guarantee& add(PendingRequest& waiter, const Window& window, const Size& size);
+    void remove(Guarantee& guarantee);
+    bool gather_on(Guarantee& guarantee, LocationId location);
+    bool is_awaited_by(const Guarantee& gathering, const Allocation& allocation) const;
+
+    Ledger& ledger_;
+    Waiters& waiters_;
+    std::map<Place, Guarantee> all_;
+    std::map<QueueKey, std::set<Place>> by_queue_;
+    std::map<BookingId, Guarantee*> by_booking_;
+    std::set<Place> gathering_;
+    std::multiset<Time> starts_;
+    std::vector<Ticket> changed_;
+    std::optional<Occupancy> scratch_; ///< for working out the load of one location
+};
+
+} // namespace allot::plugin

@@ -1,0 +1,93 @@
+#pragma once
+
+#include "attrs/request.hpp"
+#include "plugin/config/queue.hpp"
+#include "plugin/ledger/allocation.hpp"
+#include "plugin/queue/demand.hpp"
+#include "plugin/queue/wait_reason.hpp"
+
+namespace allot::plugin {
+
+/// Names one call until it is answered.
+using Ticket = std::uint64_t;
+
+/// A request's place in the order of service. The lowest goes first.
+struct Place {
+    std::int64_t minus_priority = 0;
+    Time key = 0; ///< from the Order
+    std::uint64_t arrival = 0;
+
+    /// Whether it goes first for a better reason than having come first.
+    bool outranks(const Place& other) const {
+        return std::pair(minus_priority, key) < std::pair(other.minus_priority, other.key);
+    }
+    auto operator<=>(const Place&) const = default;
+};
+
+inline constexpr Place before_all{std::numeric_limits<std::int64_t>::min()};
+
+/// What the queue does with a waiter.
+enum class Standing : std::uint8_t {
+    ordinary,      ///< it may backfill, and gets a guarantee when its turn comes
+    guaranteed,    ///< it has bookings on the calendar
+    backfill_only, ///< no start can be planned for it, but it takes any chance
+    // None of these is tried, or holds anybody up, until something changes.
+    capped,      ///< its user must give something back first
+    unavailable, ///< the end of every allocation would not be enough
+    dependent,
+    searching,
+};
+
+/// A request on its way to an answer.
+struct PendingRequest {
+    Ticket ticket = 0;
+    Requester who;
+    AllocRequest request;
+    bool dry_run = false; ///< it is only asked what would happen
+
+    /// The allocation that it changes or, once it has to wait, the one that it will become.
+    Number number = 0;
+    std::string secret;       ///< of that allocation, if it had to be chosen early
+    bool is_answered = false; ///< its caller has had an answer, and expects no other
+    uid_t payer = 0;          ///< whose caps it counts against
+    bool may_know_secret = true;
+    Time since = 0;
+    std::set<Number> awaited; ///< the allocations that must still be released first
+
+    // What its queue and its allocation make of the request.
+    const Queue* queue = nullptr;
+    double duration = 0;
+    std::int64_t priority = 0;
+    Time latest_start = never; ///< later, it would outlast the cluster
+    std::optional<Jobspec> narrowed;
+    Demand demand;
+
+    Place place;
+    Standing standing = Standing::ordinary;
+    WaitReason reason;
+    std::uint64_t reason_version = 0; ///< of the calendar, when the reason was worked out
+    bool parent_knows = false;        ///< the parent has been told that it lacks resources
+
+    // What searches have shown.
+    bool is_hard = false;           ///< too hard to search for in line
+    std::optional<Placement> known; ///< meets a hard request, though it may not be free
+    bool awaits_search = false;
+    int searches = 0; ///< in the background
+
+    Directive directive() const { return request.directive; }
+    bool extends() const { return directive() == Directive::extend; }
+    /// It asked for a begin time, and so is planned for whatever its place.
+    bool is_advance() const { return request.begin > since; }
+    const Jobspec* jobspec() const {
+        return narrowed ? &*narrowed : request.jobspec ? &*request.jobspec : nullptr;
+    }
+    Time timeout_at() const { return request.timeout > 0 ? since + request.timeout : never; }
+};
+
+/// The part of an allocation that a release or a reacquisition names.
+inline Cut cut_of(const PendingRequest& pending, const Terms& terms) {
+    return {pending.request.part, terms.node_order,
+            pending.request.hwthreads.value_or(terms.hwthreads)};
+}
+
+} // namespace allot::plugin

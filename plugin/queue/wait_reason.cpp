@@ -1,0 +1,49 @@
+#include "plugin/queue/wait_reason.hpp"
+
+#include "matcher/text/duration.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+
+namespace allot::plugin {
+
+std::string_view name_of(WaitReason::Cause cause) {
+    constexpr std::array names{"resources", "reserved",   "lent",     "borrowed", "cap",
+                               "begin",     "dependency", "deadlock", "search"};
+    return names[static_cast<std::size_t>(cause)];
+}
+
+std::string describe(const WaitReason& reason, Time now) {
+    using Cause = WaitReason::Cause;
+    const bool is_ahead = reason.time != never && reason.time > now;
+    const std::string left = format_duration(is_ahead ? reason.time - now : 0);
+    const std::string at_most = is_ahead ? ", and can be had for at most " + left : "";
+    switch (reason.cause) {
+    case Cause::reserved:
+        return fmt::format("what it needs is kept for request {}, which has waited longer{}",
+                           reason.other, at_most);
+    case Cause::lent:
+        return fmt::format("what it needs is only lent, by allocation {}{}", reason.other, at_most);
+    case Cause::borrowed:
+        return is_ahead ? "what was lent is in use, and is not yet due"
+                        : "what was lent is still in use";
+    case Cause::begin:
+        return "its begin time is in " + left;
+    case Cause::dependency:
+        return fmt::format("it waits for allocation {} to be released", reason.other);
+    case Cause::deadlock:
+        return fmt::format("it needs what allocation {0} holds, and allocation {0} is itself "
+                           "waiting to extend into this one",
+                           reason.other);
+    case Cause::search:
+        return "the search for a placement goes on";
+    case Cause::resources:
+    case Cause::cap:
+        break;
+    }
+    return reason.detail;
+}
+
+} // namespace allot::plugin

@@ -1,0 +1,114 @@
+#include "plugin/schedule/reclaimer.hpp"
+
+#include <algorithm>
+#include <tuple>
+
+namespace allot::plugin {
+namespace {
+
+constexpr std::size_t most_waiters = 8;
+
+} // namespace
+
+void Reclaimer::reclaim() {
+    next_deadline_ = never;
+    std::vector<Ticket> tickets;
+    for (const auto& [place, guarantee] : queue_.guarantees().all()) {
+        if (const Time begin = guarantee.waiter->request.begin; begin - settings_.grace > now_)
+            next_deadline_ = std::min(next_deadline_, begin - settings_.grace);
+        else if (tickets.size() < most_waiters)
+            tickets.push_back(guarantee.waiter->ticket);
+    }
+    for (const Ticket ticket : tickets)
+        if (PendingRequest* waiter = queue_.find(ticket))
+            reclaim_for(*waiter);
+}
+
+void Reclaimer::reclaim_for(PendingRequest& waiter) {
+    // If elastic allocations could grow at each other's cost, they would never stop.
+    const Guarantee* guarantee = queue_.guarantees().find(waiter);
+    if (!guarantee || guarantee->start() <= now_ + settings_.grace ||
+        (waiter.extends() && ledger_.elastic().contains(waiter.number)))
+        return;
+    std::vector<Candidate> taken = candidates_for(waiter);
+    if (taken.empty() || !place_without(waiter, taken) || place_without(waiter, {}))
+        return;
+
+    // The shortest run of candidates that is enough, less those of it that make no difference.
+    const auto last =
+        std::partition_point(taken.begin(), taken.end() - 1, [&](const Candidate& one) {
+            return !place_without(waiter, {taken.data(), &one + 1});
+        });
+    taken.erase(last + 1, taken.end());
+    for (std::size_t index = taken.size() - 1; index-- > 0;) {
+        std::vector<Candidate> fewer = taken;
+        fewer.erase(fewer.begin() + index);
+        if (place_without(waiter, fewer))
+            taken = std::move(fewer);
+    }
+
+    std::map<Number, std::vector<LocationId>> hosts;
+    for (const auto& [number, host] : taken)
+        if (host != no_location)
+            hosts[number].push_back(host);
+    for (const auto& [number, owed] : hosts)
+        elastic_.ask_back(number, owed, waiter.ticket);
+    for (const auto& [number, host] : taken)
+        if (host == no_location)
+            endings_.preempt(number, waiter.number);
+    queue_.settle();
+}
+
+/// In the order in which they are taken: elastic nodes from the last, and then the lowest
+/// priorities, and of those the allocations that have done the least.
+std::vector<Reclaimer::Candidate> Reclaimer::candidates_for(const PendingRequest& waiter) {
+    std::vector<Candidate> candidates;
+    std::optional<Gatherer> wants;
+    for (const Number number : ledger_.elastic()) {
+        const std::int64_t surplus = number == waiter.number ? 0 : elastic_.surplus_of(number);
+        if (surplus <= 0)
+            continue;
+        if (!wants)
+            wants.emplace(*waiter.jobspec(), ledger_.occupancy().cluster_index());
+        const std::vector<LocationId> hosts =
+            hosts_of(ledger_.cluster(), ledger_.at(number).holding.placement());
+        const std::size_t most = candidates.size() + surplus;
+        for (auto host = hosts.rbegin(); host != hosts.rend() && candidates.size() < most; ++host)
+            if (!wants->holds_on(*host, ledger_.occupancy().load(*host)).empty())
+                candidates.push_back({number, *host});
+    }
+    std::vector<std::tuple<std::int64_t, Time, Number>> lower;
+    for (const auto& [priority, number] : ledger_.preemptible()) {
+        if (priority >= waiter.priority)
+            break;
+        if (number != waiter.number && !ledger_.at(number).awaits_steps)
+            lower.emplace_back(priority, -ledger_.at(number).terms.start, number);
+    }
+    std::ranges::sort(lower);
+    for (const auto& [priority, start, number] : lower)
+        candidates.push_back({number});
+    return candidates;
+}
+
+/// Where it would start after the grace period, with what is owed already and `taken` gone.
+std::optional<Placement> Reclaimer::place_without(PendingRequest& waiter,
+                                                  std::span<const Candidate> taken) {
+    const std::optional<SizeLimit> most = queue_.planner().allowance(waiter);
+    if (!most)
+        return std::nullopt;
+    Assumptions assumed = queue_.guarantees().assumptions_for(waiter, now_);
+    for (const Number number : ledger_.elastic())
+        for (const LocationId host : elastic_.owed_by(number))
+            assumed.omitted.push_back({ledger_.at(number).booking, host});
+    for (const auto& [number, host] : taken)
+        assumed.omitted.push_back({ledger_.at(number).booking, host});
+    std::ranges::sort(assumed.omitted);
+    const Time start = now_ + settings_.grace;
+    const Window window{Moment::after(start),
+                        queue_.rules().end_of(waiter, start) + settings_.grace};
+    return queue_.placer().place(waiter,
+                                 ledger_.calendar().during(window, assumed, Planner::trial_view),
+                                 *most, Placer::Ranges::least);
+}
+
+} // namespace allot::plugin

@@ -1,0 +1,162 @@
+#include "plugin/steps/job_steps.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace allot::plugin {
+namespace {
+
+JobStep::SlotKey key_of(const Cluster& cluster, const Slot& slot) {
+    const auto first = [](const IdSet& ids) { return ids.empty() ? -1 : ids.ranges()[0].first; };
+    return {cluster.location(slot.location).name, first(slot.resources.cores),
+            first(slot.resources.threads)};
+}
+
+/// Whether a slot that had `before` has lost nothing that a process on it may be using.
+bool has_all(const Resources& now, const Resources& before) {
+    return now.cpus() == before.cpus() && now.gpus == before.gpus && now.memory >= before.memory &&
+           now.storage >= before.storage;
+}
+
+/// Appends the ranks of the step that pass the test, by runner.
+template <class Test>
+void add_ranks(const JobStep& step, std::vector<JobSteps::Ranks>& found, Test test) {
+    std::map<std::pair<std::string, std::uint32_t>, JobSteps::Ranks> by_runner;
+    for (const auto& [number, rank] : step.ranks)
+        if (test(rank))
+            by_runner
+                .try_emplace({rank.runner.nspace, rank.runner.rank},
+                             JobSteps::Ranks{step.number, rank.runner})
+                .first->second.ranks.add(number);
+    for (auto& [runner, ranks] : by_runner)
+        found.push_back(std::move(ranks));
+}
+
+/// The numbers of those of `ranks` that the step still has, or of all if `ranks` is empty.
+std::vector<std::int64_t> still_running(const JobStep& step, const IdSet& ranks) {
+    const std::vector<IdSet::Range> all{{0, step.ranks.rbegin()->first}};
+    std::vector<std::int64_t> numbers;
+    for (const IdSet::Range& range : ranks.empty() ? all : ranks.ranges())
+        for (auto rank = step.ranks.lower_bound(range.first);
+             rank != step.ranks.end() && rank->first <= range.last; ++rank)
+            numbers.push_back(rank->first);
+    return numbers;
+}
+
+} // namespace
+
+std::vector<Slot> JobSteps::idle_slots(const Cluster& cluster, const Allocation& allocation,
+                                       const std::string& label) const {
+    const Terms& terms = allocation.terms;
+    std::vector<Slot> slots = slots_of(cluster, allocation.holding.placement());
+    std::erase_if(slots, [&](const Slot& slot) {
+        return slot.resources.cpus().empty() || (!label.empty() && slot.label != label) ||
+               (terms.launch && slot.label == launch_label) ||
+               busy_.contains({terms.number, key_of(cluster, slot)});
+    });
+    return slots;
+}
+
+const JobStep& JobSteps::start(const Cluster& cluster, JobStep step, std::span<const Slot> slots) {
+    step.number = ++last_;
+    for (std::int64_t rank = 0; const Slot& slot : slots) {
+        step.ranks[rank++] = {key_of(cluster, slot), slot.resources, step.starter};
+        count_runner(step.starter, step.number, 1);
+        busy_.emplace(step.allocation, key_of(cluster, slot));
+    }
+    by_allocation_.emplace(step.allocation, step.number);
+    return steps_[last_] = std::move(step);
+}
+
+void JobSteps::end(StepNumber number, const IdSet& ranks) {
+    JobStep& step = steps_.at(number);
+    for (const std::int64_t rank : still_running(step, ranks)) {
+        busy_.erase({step.allocation, step.ranks[rank].slot});
+        count_runner(step.ranks[rank].runner, number, -1);
+        step.ranks.erase(rank);
+    }
+    if (!step.ranks.empty())
+        return;
+    by_allocation_.erase({step.allocation, number});
+    steps_.erase(number);
+}
+
+void JobSteps::set_runner(const Ranks& ranks) {
+    JobStep& step = steps_.at(ranks.step);
+    for (const std::int64_t number : still_running(step, ranks.ranks)) {
+        JobStep::Rank& rank = step.ranks[number];
+        count_runner(std::exchange(rank.runner, ranks.runner), step.number, -1);
+        count_runner(rank.runner, step.number, 1);
+        rank.is_stopping = false;
+    }
+}
+
+void JobSteps::count_runner(const Requester& runner, StepNumber step, int change) {
+    const auto entry = runners_.try_emplace({runner.nspace, step}).first;
+    if ((entry->second += change) == 0)
+        runners_.erase(entry);
+}
+
+std::vector<JobSteps::Ranks> JobSteps::outside(const Cluster& cluster, Number allocation,
+                                               const Holding& kept) const {
+    std::vector<Ranks> found;
+    if (!any_on(allocation))
+        return found;
+    std::map<JobStep::SlotKey, Resources> slots;
+    for (Slot& slot : slots_of(cluster, kept.placement()))
+        slots.emplace(key_of(cluster, slot), slot.resources);
+    for (const JobStep* step : on(allocation))
+        add_ranks(*step, found, [&](const JobStep::Rank& rank) {
+            const auto slot = slots.find(rank.slot);
+            return slot == slots.end() || !has_all(slot->second, rank.resources);
+        });
+    return found;
+}
+
+std::vector<JobSteps::Ranks> JobSteps::run_by(const std::string& nspace,
+                                              std::optional<std::uint32_t> rank) const {
+    std::vector<Ranks> found;
+    for (auto entry = runners_.lower_bound({nspace, 0});
+         entry != runners_.end() && entry->first.first == nspace; ++entry)
+        add_ranks(steps_.at(entry->first.second), found, [&](const JobStep::Rank& one) {
+            return one.runner.nspace == nspace && (!rank || one.runner.rank == *rank);
+        });
+    return found;
+}
+
+IdSet JobSteps::mark_stopping(const Ranks& ranks) {
+    JobStep& step = steps_.at(ranks.step);
+    IdSet newly;
+    for (const std::int64_t number : still_running(step, ranks.ranks))
+        if (!std::exchange(step.ranks[number].is_stopping, true))
+            newly.add(number);
+    return newly;
+}
+
+const JobStep* JobSteps::find(StepNumber number) const {
+    const auto found = steps_.find(number);
+    return found == steps_.end() ? nullptr : &found->second;
+}
+
+std::vector<const JobStep*> JobSteps::all() const {
+    std::vector<const JobStep*> found;
+    found.reserve(steps_.size());
+    for (const auto& [number, step] : steps_)
+        found.push_back(&step);
+    return found;
+}
+
+bool JobSteps::any_on(Number allocation) const {
+    const auto first = by_allocation_.lower_bound({allocation, 0});
+    return first != by_allocation_.end() && first->first == allocation;
+}
+
+std::vector<const JobStep*> JobSteps::on(Number allocation) const {
+    std::vector<const JobStep*> found;
+    for (auto entry = by_allocation_.lower_bound({allocation, 0});
+         entry != by_allocation_.end() && entry->first == allocation; ++entry)
+        found.push_back(&steps_.at(entry->second));
+    return found;
+}
+
+} // namespace allot::plugin

@@ -1,0 +1,84 @@
+#pragma once
+
+#include "matcher/write/slots.hpp"
+#include "plugin/ledger/allocation.hpp"
+
+#include <map>
+#include <set>
+#include <string>
+#include <tuple>
+
+namespace allot::plugin {
+
+using StepNumber = std::uint64_t;
+
+/// An ephemeral allocation of this name holds the cores that a job was launched on.
+inline constexpr std::string_view launch_name = "allot.launch";
+/// The slots that a launcher's own ranks run on. No job step gets them.
+inline constexpr std::string_view launch_label = "launch";
+
+/// Processes that somebody has started on slots of an allocation, one rank on each.
+struct JobStep {
+    /// A slot by its host's name and its first CPU, which outlive a reload.
+    using SlotKey = std::tuple<std::string, std::int64_t, std::int64_t>;
+    struct Rank {
+        SlotKey slot;
+        Resources resources;
+        Requester runner; ///< who must end it when told to, and with whom it ends
+        bool is_stopping = false;
+    };
+
+    StepNumber number = 0;
+    Number allocation = 0;
+    Requester starter;
+    std::string command;
+    Time start = 0;
+    bool releases = false;              ///< the allocation was made for this step, and ends with it
+    std::map<std::int64_t, Rank> ranks; ///< those that have not ended
+};
+
+/// What runs on which slot. It starts and ends no process.
+class JobSteps {
+public:
+    /// Some ranks of a step that have one runner.
+    struct Ranks {
+        StepNumber step = 0;
+        Requester runner;
+        IdSet ranks;
+    };
+
+    /// The slots with a CPU on which nothing runs. An empty label stands for any.
+    std::vector<Slot> idle_slots(const Cluster& cluster, const Allocation& allocation,
+                                 const std::string& label) const;
+    /// The slots must be idle. They get their ranks in order.
+    const JobStep& start(const Cluster& cluster, JobStep step, std::span<const Slot> slots);
+    /// No ranks means all. The step ends with its last rank.
+    void end(StepNumber number, const IdSet& ranks = {});
+
+    void set_runner(const Ranks& ranks);
+
+    /// The ranks that run on something that `kept` lacks.
+    std::vector<Ranks> outside(const Cluster& cluster, Number allocation,
+                               const Holding& kept) const;
+    /// No rank means the whole namespace.
+    std::vector<Ranks> run_by(const std::string& nspace, std::optional<std::uint32_t> rank) const;
+    /// Marks the ranks as told to stop, and returns those that had not been.
+    IdSet mark_stopping(const Ranks& ranks);
+
+    const JobStep* find(StepNumber number) const;
+    std::vector<const JobStep*> all() const;
+    bool any_on(Number allocation) const;
+    std::vector<const JobStep*> on(Number allocation) const;
+
+private:
+    void count_runner(const Requester& runner, StepNumber step, int change);
+
+    StepNumber last_ = 0;
+    std::map<StepNumber, JobStep> steps_;
+    std::set<std::pair<Number, StepNumber>> by_allocation_;
+    /// How many ranks of each step each namespace runs.
+    std::map<std::pair<std::string, StepNumber>, std::int64_t> runners_;
+    std::set<std::pair<Number, JobStep::SlotKey>> busy_;
+};
+
+} // namespace allot::plugin
