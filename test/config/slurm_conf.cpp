@@ -153,6 +153,8 @@ const Refusal refusals[] = {
     {"NodeName=m Reason=\"fan", "slurm.conf:3: a quotation mark is not closed"},
     {"NodeName=m State=sleepy", "slurm.conf:3: unknown state 'sleepy'"},
     {"NodeName=m[1-", "slurm.conf:3: the host list"},
+    {"NodeName=m\u00a0CPUs=2", "slurm.conf:3: the line has a no-break space"},
+    {"NodeName=m Features= CPUs=2", "slurm.conf:3: 'features' has no value"},
     {"NodeName=n2", "slurm.conf:3: an earlier line has the node 'n2'"},
     {"NodeName=m Gres=gpu:a:b:1", "slurm.conf:3: gres: expected NAME[:TYPE]:COUNT"},
     {"NodeName=m Gres=gpu:9G", "slurm.conf:3: gres: that makes more than"},

@@ -64,6 +64,8 @@ std::string_view take_value(std::string_view& rest, const Line& line) {
 
 Line parse_settings(std::string_view rest, std::string place) {
     Line line{std::move(place)};
+    if (rest.find("\u00a0") != std::string_view::npos)
+        line.refuse("the line has a no-break space; type a plain space in its place");
     while (!rest.empty()) {
         const std::optional<std::string> key = take_key(rest);
         if (!key)
@@ -73,6 +75,12 @@ Line parse_settings(std::string_view rest, std::string place) {
         else if (*key == line.kind)
             line.refuse(fmt::format("{} is given twice; does the line before end in a stray '\\'?",
                                     quote(*key)));
+        // Slurm allows a space after '=', but in such a line the value was surely forgotten.
+        const bool is_set_apart = !rest.empty() && rest.data()[-1] != '=';
+        if (std::string_view next = rest;
+            is_set_apart && (line.kind == "nodename" || line.kind == "partitionname") &&
+            take_key(next))
+            line.refuse(fmt::format("{} has no value", quote(*key)));
         line.settings[*key] = take_value(rest, line);
     }
     return line;
