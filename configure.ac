@@ -34,14 +34,13 @@ AS_IF([test -n "$missing"], [AC_MSG_ERROR([missing packages, by their Debian nam
 PKG_CHECK_EXISTS([hwloc >= 3], [AC_MSG_ERROR([hwloc 3.x is not supported; use 2.4 or a later 2.x])])
 
 dnl Without one of these, only the part that needs it is left out.
-PKG_CHECK_MODULES([CHECK], [check >= 0.15], [have_check=yes],
+PKG_CHECK_MODULES([CHECK], [check >= 0.15], [],
                   [AC_MSG_WARN([without Check (Debian's check), the tests cannot be built])])
-AM_CONDITIONAL([HAVE_CHECK], [test "x$have_check" = xyes])
 AC_CHECK_PROGS([HELP2MAN], [help2man])
 AS_IF([test -z "$HELP2MAN"], [AC_MSG_WARN([without help2man, there will be no man pages])])
 AM_CONDITIONAL([HAVE_HELP2MAN], [test -n "$HELP2MAN"])
-AM_PATH_PYTHON([3.10], [], [AC_MSG_WARN([without Python 3.10, there will be no Python package])
-                            PYTHON=:])
+AS_IF([test "$PYTHON" != :], [AM_PATH_PYTHON([3.10], [], [PYTHON=:])])
+AS_IF([test "$PYTHON" = :], [AC_MSG_WARN([without Python 3.10, there will be no Python package])])
 AM_CONDITIONAL([HAVE_PYTHON], [test "$PYTHON" != :])
 
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat compiler warnings as errors])])

@@ -38,6 +38,7 @@ def completions(line):
 
 
 class Share(unittest.TestCase):
+    @needs("help2man", shutil.which("help2man"))
     def test_the_page_of_allot_covers_every_command_and_option(self):
         listing = output_of("allot", "--help").split("Subcommands:\n")[1].split("\n\n")[0]
         commands = re.findall(r"^  (\w+)", listing, re.MULTILINE)
@@ -47,6 +48,7 @@ class Share(unittest.TestCase):
             section = page.split(f'.SH "ALLOT {command.upper()}"')[1].split(".SH")[0]
             self.assertEqual(options_in(section), options_in(output_of("allot", command, "--help")))
 
+    @needs("help2man", shutil.which("help2man"))
     def test_the_page_of_allotd_covers_every_option(self):
         self.assertEqual(options_in((BUILD / "share/allotd.1").read_text()),
                          options_in(output_of("allotd", "--help")))
@@ -72,4 +74,7 @@ class Share(unittest.TestCase):
 
 
 if __name__ == "__main__":
-    unittest.main()
+    result = unittest.main(exit=False).result
+    if not result.wasSuccessful() or (result.skipped and os.environ.get("ALLOT_NO_SKIP")):
+        sys.exit(1)
+    sys.exit(77 if result.skipped else 0)

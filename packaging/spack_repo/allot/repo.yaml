@@ -1,0 +1,3 @@
+repo:
+  namespace: allot
+  api: v2.0
