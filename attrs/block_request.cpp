@@ -1,7 +1,7 @@
 #include "attrs/block_request.hpp"
 
 #include "attrs/blocks.hpp"
-#include "attrs/spread.hpp"
+#include "attrs/distribution.hpp"
 
 #include <fmt/core.h>
 

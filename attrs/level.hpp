@@ -105,7 +105,7 @@ std::string_view first_given(const Values&... values) {
 
 /// Runs `step`, and has any InputError say that it is about the `index`th array under `key`.
 template <class Step>
-void within(std::string_view key, std::size_t index, Step step) {
+void in_array(std::string_view key, std::size_t index, Step step) {
     try {
         step();
     } catch (const InputError& error) {

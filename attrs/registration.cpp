@@ -24,6 +24,12 @@ void register_attributes() {
     for (std::string function :
          {"allocate", "PMIx_Allocation_request", "PMIx_Allocation_request_nb"})
         PMIx_Register_attributes(function.data(), names.data());
+    // libpmix 5 and 6 look a function up by the qualifier's key instead of its value, and their
+    // pattrs crashes if there is none.
+    const std::string_view version = PMIx_Get_version();
+    if (std::string key = PMIX_HOST_ATTRIBUTES;
+        version.starts_with("OpenPMIx 5.") || version.starts_with("OpenPMIx 6."))
+        PMIx_Register_attributes(key.data(), names.data());
 }
 
 } // namespace allot

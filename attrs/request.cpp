@@ -1,12 +1,12 @@
 #include "attrs/request.hpp"
 
 #include "attrs/block_request.hpp"
-#include "attrs/spread.hpp"
+#include "attrs/ignored.hpp"
+#include "attrs/selection.hpp"
 #include "attrs/table.hpp"
 #include "attrs/translate.hpp"
 #include "include/allot.h"
 #include "matcher/text/duration.hpp"
-#include "matcher/text/suggest.hpp"
 #include "matcher/text/words.hpp"
 
 #include <fmt/core.h>
@@ -122,68 +122,6 @@ void read_demand(AllocRequest& request, const Attributes& attributes, Budget& bu
     }
 }
 
-/// The CPUs that a release lists for each node. Other numbers may come with them if they agree,
-/// so that a grant's answer can be handed back as it is.
-void select_listed_cpus(Selection& part, Level level) {
-    const bool is_answer = level.nodes && level.cpu_lists && level.node_count && level.cpu_count;
-    const std::string_view list = first_given(level.cpu_lists, level.cpus_on_node);
-    if (level.label || (level.slot_count && !is_answer)) {
-        throw InputError(fmt::format("{}: a release cannot name both slots and {}",
-                                     first_given(level.label, level.slot_count), list));
-    }
-    const std::int64_t nodes = count_nodes(level);
-    if ((level.node_count || level.cpu_count) && std::ssize(part.nodes) != nodes) {
-        throw InputError(
-            fmt::format("{}: in a release, {} is for the nodes that are named, or else "
-                        "for all; name exactly the nodes meant",
-                        first_given(level.node_count, level.cpu_count), list));
-    }
-    level.slot_count.reset();
-    for (const Run& run : spread(level, nodes))
-        if (level.cpu_lists)
-            part.cpu_lists.insert(part.cpu_lists.end(), run.nodes, run.share.ids);
-        else
-            part.cpus_on_node.insert(part.cpus_on_node.end(), run.nodes, run.share.cpus);
-}
-
-/// A number of nodes, of CPUs or of slots.
-void select_number(Selection& part, const Level& level) {
-    // A count that only repeats the length of the node list selects nothing by itself.
-    const bool counts_nodes = count_nodes(level) != std::ssize(part.nodes);
-    const std::string_view slots = first_given(level.label, level.slot_count);
-    const std::string_view cpus = first_given(level.cpu_count);
-    const std::string_view nodes = counts_nodes ? level.node_count.name : "";
-    if (!nodes.empty() + !cpus.empty() + !slots.empty() > 1) {
-        throw InputError(fmt::format("{}: a release cannot name both that and {}",
-                                     nodes.empty() ? cpus : nodes, slots.empty() ? cpus : slots));
-    }
-    part.node_count = counts_nodes && level.node_count ? level.node_count->min : 0;
-    part.cpu_count = level.cpu_count.value_or(0);
-    part.slot_count = level.slot_count ? level.slot_count->min : 0;
-    part.label = level.label.value_or("");
-}
-
-void read_part(AllocRequest& request, const Attributes& attributes, Budget& budget) {
-    const Level& level = attributes.level;
-    if (level.nodes)
-        request.part.nodes = *level.nodes;
-    for (const Given<Count>* count : {&level.node_count, &level.slot_count}) {
-        if (*count && (*count)->is_range()) {
-            throw InputError(
-                fmt::format("{}: a {} needs an exact number", count->name,
-                            request.directive == Directive::start_step ? "job step" : "release"));
-        }
-    }
-    if (attributes.top.lend == 0)
-        throw InputError(fmt::format("{}: a loan needs a time", attributes.top.lend.name));
-    if (level.cpu_lists && level.cpu_lists->size() == 1)
-        budget.spend(level.cpu_lists->front().ranges().size() * request.part.nodes.size());
-    if (level.cpu_lists || level.cpus_on_node)
-        select_listed_cpus(request.part, level);
-    else
-        select_number(request.part, level);
-}
-
 /// A session's id is its allocation's number.
 std::string allocation_id_of(const TopLevel& top) {
     if (!top.session)
@@ -234,39 +172,6 @@ AllocRequest from_top_level(Directive directive, const TopLevel& top) {
         .lend = top.lend.value_or(0),
         .reason = top.reason.value_or(""),
     };
-}
-
-/// Whether the request might do more than its caller meant if this unknown key were passed over,
-/// because the key may have named a part, or another allocation.
-bool may_narrow(std::string_view key, const AllocRequest& request) {
-    const bool is_for_allot = key.starts_with("pmix.") || key.starts_with("allot.");
-    switch (request.directive) {
-    case Directive::release:
-        return is_for_allot || request.part.is_everything();
-    case Directive::end_step:
-        return is_for_allot || request.ranks.empty();
-    case Directive::extend:
-    case Directive::reacquire:
-    case Directive::start_step:
-        return is_for_allot && request.allocation_id.empty();
-    case Directive::cancel:
-        return is_for_allot && request.allocation_id.empty() && request.request_id.empty();
-    default:
-        return false;
-    }
-}
-
-void check_unknown_keys(const AllocRequest& request, const TopLevel& top) {
-    for (const std::string& key : top.unknown) {
-        if (may_narrow(key, request)) {
-            throw Refusal(
-                PMIX_ERR_NOT_SUPPORTED,
-                fmt::format("{} is not supported, and without it the directive '{}' might do "
-                            "more than was meant{}",
-                            quote(key), name_of(request.directive),
-                            suggestion(key, supported_attributes())));
-        }
-    }
 }
 
 AllocRequest read_request(Directive directive, Infos infos, Reading reading) {

@@ -159,21 +159,21 @@ Request slot_request(const Slots& slots) {
     return slot(label_of(slots.traits), slots.count, std::move(with));
 }
 
-/// The level's shapes of slot or, if it has none, the one or two that its share divides into.
-std::vector<Slots> slots_in(const Level& level, const Share& share) {
+/// The level's shapes of slot or, if it has none, the one or two that its counts divide into.
+std::vector<Slots> slots_in(const Level& level, const NodeCounts& counts) {
     std::vector<Slots> slots;
     for (const Level& shape : level.shapes) {
         slots.push_back({shape, shape.slot_count.value_or(Count{}),
-                         shape.cpus_per_slot.value_or(Count{}), share.ids});
+                         shape.cpus_per_slot.value_or(Count{}), counts.ids});
     }
     if (!slots.empty())
         return slots;
-    const std::int64_t size = share.cpus / share.slots;
-    const std::int64_t larger = share.cpus % share.slots;
+    const std::int64_t size = counts.cpus / counts.slots;
+    const std::int64_t larger = counts.cpus % counts.slots;
     if (larger > 0)
-        slots.push_back({level, Count::exactly(larger), Count::exactly(size + 1), share.ids});
+        slots.push_back({level, Count::exactly(larger), Count::exactly(size + 1), counts.ids});
     const Count cpus = size > 0 ? Count::exactly(size) : level.cpus_per_slot.value_or(Count{});
-    slots.push_back({level, Count::exactly(share.slots - larger), cpus, share.ids});
+    slots.push_back({level, Count::exactly(counts.slots - larger), cpus, counts.ids});
     return slots;
 }
 
@@ -223,8 +223,8 @@ void add_cluster_storage(std::vector<Request>& resources, const std::vector<Slot
 } // namespace
 
 void ask_for_nodes(std::vector<Request>& resources, const Level& level, const Count& nodes,
-                   const Share& share, Constraint where) {
-    const std::vector<Slots> all = slots_in(level, share);
+                   const NodeCounts& counts, Constraint where) {
+    const std::vector<Slots> all = slots_in(level, counts);
     const bool divided = divides_nodes(level);
 
     Request node = vertices("node");
@@ -255,9 +255,9 @@ void ask_for_nodes(std::vector<Request>& resources, const Level& level, const Co
     add_cluster_storage(resources, all, nodes.min);
 }
 
-void ask_for_slots(std::vector<Request>& resources, const Level& level, const Share& share,
+void ask_for_slots(std::vector<Request>& resources, const Level& level, const NodeCounts& counts,
                    const Constraint& where) {
-    const std::vector<Slots> all = slots_in(level, share);
+    const std::vector<Slots> all = slots_in(level, counts);
     if (const std::string_view attribute = needs_node_count(level); !attribute.empty()) {
         if (all.size() > 1 || all.front().count != Count{}) {
             throw InputError(fmt::format("{}: applies to each node, so several slots need "
@@ -266,7 +266,7 @@ void ask_for_slots(std::vector<Request>& resources, const Level& level, const Sh
         }
         Level one_slot = level;
         one_slot.slot_count.emplace();
-        ask_for_nodes(resources, one_slot, Count{}, share, where);
+        ask_for_nodes(resources, one_slot, Count{}, counts, where);
         return;
     }
     for (const Slots& slots : all) {

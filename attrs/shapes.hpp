@@ -1,6 +1,6 @@
 #pragma once
 
-#include "attrs/spread.hpp"
+#include "attrs/distribution.hpp"
 #include "matcher/jobspec/jobspec.hpp"
 
 #include <vector>
@@ -12,10 +12,10 @@ namespace allot::attrs {
 
 /// `nodes` nodes that meet `where`, each with the level's slots.
 void ask_for_nodes(std::vector<Request>& resources, const Level& level, const Count& nodes,
-                   const Share& share, Constraint where);
+                   const NodeCounts& counts, Constraint where);
 
 /// The level's slots, on however many nodes that meet `where` it takes.
-void ask_for_slots(std::vector<Request>& resources, const Level& level, const Share& share,
+void ask_for_slots(std::vector<Request>& resources, const Level& level, const NodeCounts& counts,
                    const Constraint& where);
 
 } // namespace allot::attrs

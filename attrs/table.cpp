@@ -1,5 +1,6 @@
 #include "attrs/table.hpp"
 
+#include "attrs/ignored.hpp"
 #include "attrs/keys.hpp"
 #include "attrs/lists.hpp"
 #include "include/allot.h"
@@ -137,15 +138,7 @@ void fabric(ArrayReader& reader, const pmix_info_t& info) {
         read_infos(info));
 }
 
-using enum Directive;
-constexpr SetOf every{create, extend,  release,    reacquire, cancel,
-                      drain,  undrain, start_step, end_step};
-constexpr SetOf existing{extend, release, reacquire, cancel, start_step, end_step};
-constexpr SetOf waiting{create, extend, reacquire};
-constexpr SetOf asking{create, extend};
-constexpr SetOf counting{create, extend, release, reacquire};
-constexpr SetOf counting_slots{create, extend, release, reacquire, start_step};
-constexpr SetOf naming{create, extend, release, reacquire, drain, undrain};
+using namespace directives;
 
 constexpr SetOf top{Place::request};
 constexpr SetOf of_nodes{Place::request, Place::nodes};
@@ -257,35 +250,7 @@ constexpr auto table = std::to_array<Attribute>({
     {OWN(ALLOT_REASON), "name", {drain}, top, term<&TopLevel::reason, read_name>},
 });
 
-/// A key that allot does not act on, and the directives under which that can do no harm.
-struct Harmless {
-    std::string_view key;
-    SetOf<Directive> directives;
-};
-
-constexpr auto harmless = std::to_array<Harmless>({
-    // What libraries and launchers add, and what an answer has when it is handed back.
-    {PMIX_USERID, every}, {PMIX_GRPID, every}, {"pmix.requestor", every}, {ALLOT_IGNORED, every},
-    {PMIX_SESSION_ID, {create}},
-    // Terms that mean nothing once an allocation exists, or when it shrinks.
-    {key_preemptible, existing}, {key_share, existing}, {key_inheritance, existing},
-    {key_not_waiting, existing}, {"pmix.alloc.sep", existing}, {"pmix.alloc.waitall", existing},
-    {"pmix.alloc.noshell", existing},
-    // The business of whoever starts the processes.
-    {"pmix.ssn.sig", every}, {"pmix.gpu.support", every},
-    // Details of fabrics and file systems that no cluster's description has.
-    {PMIX_ALLOC_FABRIC_ID, asking}, {PMIX_ALLOC_FABRIC_ENDPTS, asking},
-    {PMIX_ALLOC_FABRIC_ENDPTS_NODE, asking}, {PMIX_ALLOC_FABRIC_PLANE, asking},
-    {PMIX_ALLOC_FABRIC_QOS, asking}, {PMIX_ALLOC_FABRIC_SEC_KEY, asking},
-    {PMIX_STORAGE_PERSISTENCE, asking}, {PMIX_STORAGE_ACCESS_TYPE, asking},
-    {PMIX_STORAGE_TYPE, asking}, {PMIX_STORAGE_PATH, asking},
-});
 // clang-format on
-
-bool is_harmless(std::string_view key, Directive directive) {
-    const auto* found = std::ranges::find(harmless, key, &Harmless::key);
-    return found != harmless.end() && found->directives.contains(directive);
-}
 
 #undef STANDARD
 #undef OWN
@@ -349,7 +314,7 @@ void ArrayReader::read_nested(std::string_view key, Place inner, const std::vect
                               std::vector<Level>& levels) {
     for (std::size_t index = 0; index < arrays.size(); ++index) {
         Level& inside = levels.emplace_back(Level{static_cast<const Traits&>(level)});
-        within(key, index, [&] {
+        in_array(key, index, [&] {
             ArrayReader{directive, inner, reading, top, inside}.read(arrays[index]);
         });
     }

@@ -1,7 +1,7 @@
 #include "attrs/translate.hpp"
 
+#include "attrs/distribution.hpp"
 #include "attrs/shapes.hpp"
-#include "attrs/spread.hpp"
 #include "matcher/text/words.hpp"
 
 #include <fmt/core.h>
@@ -124,7 +124,7 @@ public:
         }
         for (std::size_t index = 0; index < request_.groups.size(); ++index) {
             const Level& group = request_.groups[index];
-            within("allot.nodes", index, [&] { add_group(group, constraint_of(group)); });
+            in_array("allot.nodes", index, [&] { add_group(group, constraint_of(group)); });
         }
         return {std::move(jobspec_), std::move(named_)};
     }
@@ -140,11 +140,11 @@ private:
         if (group.node_count && group.node_count->is_range())
             return add_range(group, *group.node_count, std::move(where));
         const std::int64_t nodes = count_nodes(group);
-        const std::vector<Run> runs = spread(group, nodes);
+        const std::vector<NodeRun> runs = distribute(group, nodes);
         if (nodes == 0) {
             for (std::size_t copy = 0; copy < group.shapes.size(); ++copy)
                 budget_.spend(where);
-            ask_for_slots(jobspec_.resources, group, runs.front().share, where);
+            ask_for_slots(jobspec_.resources, group, runs.front().counts, where);
             count_new_requests();
             return;
         }
@@ -156,11 +156,11 @@ private:
             }
             where = both(std::move(where), on_hosts(*group.nodes));
         }
-        for (const Run& run : runs) {
+        for (const NodeRun& run : runs) {
             // Reading the lists paid for one copy.
             if (&run != &runs.front())
                 budget_.spend(where);
-            ask_for_nodes(jobspec_.resources, group, Count::exactly(run.nodes), run.share, where);
+            ask_for_nodes(jobspec_.resources, group, Count::exactly(run.nodes), run.counts, where);
             count_new_requests();
         }
     }
@@ -176,25 +176,25 @@ private:
             note_names(group, *group.nodes, count_nodes(group));
             where = both(std::move(where), on_hosts(*group.nodes));
         }
-        ask_for_nodes(jobspec_.resources, group, range, spread(group, 1).front().share,
+        ask_for_nodes(jobspec_.resources, group, range, distribute(group, 1).front().counts,
                       std::move(where));
         count_new_requests();
     }
 
-    /// Nodes with the same share become one request, wherever they stand in the list.
-    void add_named_nodes(const Level& group, const Names& names, const std::vector<Run>& runs,
+    /// Nodes with the same counts become one request, wherever they stand in the list.
+    void add_named_nodes(const Level& group, const Names& names, const std::vector<NodeRun>& runs,
                          const Constraint& where) {
-        std::map<Share, Names, std::greater<>> alike;
+        std::map<NodeCounts, Names, std::greater<>> alike;
         auto next = names.begin();
-        for (const Run& run : runs) {
-            Names& hosts = alike[run.share];
+        for (const NodeRun& run : runs) {
+            Names& hosts = alike[run.counts];
             hosts.insert(hosts.end(), next, next + run.nodes);
             next += run.nodes;
         }
-        for (auto& [share, hosts] : alike) {
+        for (auto& [counts, hosts] : alike) {
             const std::int64_t nodes = std::ssize(hosts);
             budget_.spend(where);
-            ask_for_nodes(jobspec_.resources, group, Count::exactly(nodes), share,
+            ask_for_nodes(jobspec_.resources, group, Count::exactly(nodes), counts,
                           both(where, on_hosts(std::move(hosts))));
             count_new_requests();
         }

@@ -1,4 +1,4 @@
-#include "attrs/spread.hpp"
+#include "attrs/distribution.hpp"
 
 #include <fmt/core.h>
 
@@ -83,9 +83,9 @@ std::vector<std::int64_t> listed_cpus(const Level& level) {
 }
 
 /// Works out a level's totals, and then each node's part of them.
-class Spreader {
+class Distributor {
 public:
-    Spreader(const Level& level, std::int64_t nodes)
+    Distributor(const Level& level, std::int64_t nodes)
         : level_(level), nodes_(std::max<std::int64_t>(nodes, 1)),
           list_name_(first_given(level.cpu_lists, level.cpus_on_node)),
           cpus_name_(level.cpu_count ? level.cpu_count.name : list_name_) {
@@ -93,16 +93,16 @@ public:
         count_slots(nodes);
     }
 
-    std::vector<Run> runs() const {
-        std::vector<Run> runs;
+    std::vector<NodeRun> runs() const {
+        std::vector<NodeRun> runs;
         for (std::int64_t node = 0; node < nodes_;) {
             const std::int64_t end =
                 length(level_.cpu_lists) > 1
                     ? node + 1
                     : std::min({nodes_, cpus_.next_change(node), slots_.next_change(node)});
-            Share share = share_of(node);
-            if (runs.empty() || runs.back().share != share)
-                runs.push_back({0, std::move(share)});
+            NodeCounts counts = counts_of(node);
+            if (runs.empty() || runs.back().counts != counts)
+                runs.push_back({0, std::move(counts)});
             runs.back().nodes += end - node;
             node = end;
         }
@@ -181,20 +181,20 @@ private:
         }
     }
 
-    Share share_of(std::int64_t node) const {
-        Share share{slots_.at(node), cpus_.at(node)};
+    NodeCounts counts_of(std::int64_t node) const {
+        NodeCounts counts{slots_.at(node), cpus_.at(node)};
         if (slot_size_ > 0 && list_name_.empty()) {
-            share.cpus = share.slots * slot_size_;
+            counts.cpus = counts.slots * slot_size_;
         } else if (slot_size_ > 0) {
-            share.slots = share.cpus / slot_size_;
-        } else if (share.cpus > 0 && share.slots > share.cpus) {
+            counts.slots = counts.cpus / slot_size_;
+        } else if (counts.cpus > 0 && counts.slots > counts.cpus) {
             throw InputError(fmt::format("{}: puts {} slots on node {}, where {} has only {}",
-                                         level_.slot_count.name, share.slots, node + 1, list_name_,
-                                         share.cpus));
+                                         level_.slot_count.name, counts.slots, node + 1, list_name_,
+                                         counts.cpus));
         }
         if (level_.cpu_lists)
-            share.ids = entry_for(*level_.cpu_lists, node);
-        return share;
+            counts.ids = entry_for(*level_.cpu_lists, node);
+        return counts;
     }
 
     const Level& level_;
@@ -231,8 +231,8 @@ std::int64_t count_nodes(const Level& level) {
     return nodes;
 }
 
-std::vector<Run> spread(const Level& level, std::int64_t nodes) {
-    return Spreader{level, nodes}.runs();
+std::vector<NodeRun> distribute(const Level& level, std::int64_t nodes) {
+    return Distributor{level, nodes}.runs();
 }
 
 std::int64_t times(std::int64_t first, std::int64_t second, std::string_view attribute) {
