@@ -4,6 +4,7 @@
 #include "matcher/text/words.hpp"
 #include "tools/attach/sessions.hpp"
 #include "tools/host/connection.hpp"
+#include "tools/host/libpmix.hpp"
 #include "tools/host/runtime.hpp"
 
 #include <fmt/core.h>
@@ -30,7 +31,7 @@ host::ServerOptions as_scheduler_of(const std::string& dvm, host::ServerOptions 
     if (dvm.empty())
         return options;
     // That release attaches, but PRRTE does not take it for a scheduler, and the ranks then hang.
-    if (std::string_view{PMIx_Get_version()}.starts_with("OpenPMIx 4."))
+    if (host::libpmix_is_before(5))
         throw std::runtime_error("--attach needs libpmix 5 or later; put the folder of PRRTE's own "
                                  "libpmix in LD_LIBRARY_PATH");
     options.settings.add(key_scheduler, true);

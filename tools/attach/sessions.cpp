@@ -2,13 +2,12 @@
 
 #include "attrs/keys.hpp"
 #include "attrs/replies.hpp"
-#include "matcher/text/words.hpp"
 #include "tools/attach/delegation.hpp"
 #include "tools/host/connection.hpp"
+#include "tools/host/libpmix.hpp"
 
 #include <dlfcn.h>
 #include <fmt/format.h>
-#include <pmix.h>
 
 #include <atomic>
 #include <future>
@@ -23,12 +22,6 @@ constexpr SessionId max_guess_error = 256;
 
 /// Far above the numbers that PRRTE gives out.
 std::atomic<SessionId> next_own_session{SessionId{1} << 30};
-
-std::int64_t libpmix_major() {
-    std::string_view version = PMIx_Get_version(); // "OpenPMIx 7.0.0 (...)"
-    take_word(version);
-    return to_integer(take_until(version, '.')).value_or(0);
-}
 
 struct Order {
     InfoArray attributes;
@@ -80,7 +73,7 @@ SessionId instantiate(InfoArray attributes) {
 } // namespace
 
 bool has_elastic_dvm() {
-    static const bool has = libpmix_major() >= 7;
+    static const bool has = !host::libpmix_is_before(7);
     return has;
 }
 
@@ -138,7 +131,7 @@ void notify_through_dvm(pmix_status_t event, const pmix_proc_t& target, InfoArra
                                  const pmix_info_t*, std::size_t, pmix_op_cbfunc_t, void*, bool);
     auto* notify_server =
         reinterpret_cast<Notify*>(dlsym(RTLD_DEFAULT, "pmix_notify_server_of_event"));
-    if (notify_server == nullptr || libpmix_major() != 7)
+    if (notify_server == nullptr || !has_elastic_dvm() || !host::libpmix_is_before(8))
         return;
     details.append({{PMIX_EVENT_CUSTOM_RANGE, target},
                     {PMIX_EVENT_DO_NOT_CACHE, true},
