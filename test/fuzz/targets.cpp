@@ -3,11 +3,11 @@
 #include "attrs/lists.hpp"
 #include "attrs/refusal.hpp"
 #include "matcher/jobspec/jobspec.hpp"
-#include "matcher/read/read.hpp"
 #include "matcher/text/duration.hpp"
 #include "matcher/text/error.hpp"
 #include "matcher/text/hostfile.hpp"
 #include "matcher/text/hostlist.hpp"
+#include "plugin/config/configuration.hpp"
 
 #include <array>
 #include <cmath>
@@ -65,9 +65,10 @@ void read_jobspec_text(std::string_view input) {
 /// XML is hwloc's to parse, and an `xml` key, which escapes can spell too, would open any file.
 void read_cluster_text(std::string_view input) {
     if (input.find("xml") != std::string_view::npos ||
+        lower_case(input).find("include") != std::string::npos ||
         input.find_first_of("<\\") != std::string_view::npos)
         throw InputError("left out");
-    parse_cluster(input, "cluster");
+    plugin::parse_configuration(input, "cluster");
 }
 
 constexpr std::array jobspec_seeds{
@@ -84,6 +85,10 @@ constexpr std::array jobspec_seeds{
 )"};
 
 constexpr std::array cluster_seeds{
+    R"(NodeName=DEFAULT Sockets=2
+NodeName=n[1-2] CPUs=4 Gres=gpu:a:2 Features=x CoreSpecCount=1
+NodeSet=s Feature=x
+PartitionName=p Nodes=s MaxTime=1-2)",
     R"(version: 1
 name: c0
 hardware:

@@ -25,7 +25,8 @@ TEST(the_c_client_gets_a_core_of_this_machine) {
     gethostname(host.data(), host.size() - 1);
     host.erase(host.find_first_of(std::string_view{".\0", 2}));
     ASSERT_CONTAINS(client.out, "granted allocation 1\nnodes: " + host);
-    ASSERT_CONTAINS(client.out, "\"memory_mib\":64}\nreleased\n");
+    ASSERT_CONTAINS(client.out, "\"memory_mib\":64");
+    ASSERT_CONTAINS(client.out, "}\nreleased\n");
     ck_assert_int_eq(client.code, 0);
 }
 

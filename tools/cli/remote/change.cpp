@@ -1,164 +1,26 @@
-// The commands that ask allotd to change something.
+// The commands that change an allocation, a waiting request or a node.
 
-#include "attrs/keys.hpp"
 #include "include/allot.h"
-#include "matcher/text/error.hpp"
 #include "matcher/text/hostlist.hpp"
-#include "matcher/text/words.hpp"
 #include "tools/cli/commands.hpp"
 #include "tools/cli/remote/credentials.hpp"
-#include "tools/cli/remote/flags.hpp"
-#include "tools/cli/remote/keeper.hpp"
-#include "tools/cli/remote/session.hpp"
+#include "tools/cli/remote/requests.hpp"
 
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
-#include <unistd.h>
 
 namespace allot::cli {
 namespace {
 
 using host::Reply;
-using Json = nlohmann::ordered_json;
 
-struct Arguments : RemoteArguments {
-    RequestFlags flags;
+struct Arguments : RequestArguments {
     std::string id;
-    std::string name = fmt::format("allot-{}", getpid());
-    std::string key_file;
     std::string hosts;
     std::string reason;
-    bool dry_run = false;
-    bool ephemeral = false;
-    bool no_wait = false;
-
-    void add_key(InfoArray& request) const {
-        if (const std::string key = operator_key(key_file); !key.empty())
-            request.add(ALLOT_KEY, key);
-    }
-
-    InfoArray attributes() const {
-        InfoArray all = flags.attributes();
-        if (ephemeral)
-            all.add(ALLOT_EPHEMERAL, true);
-        // A priority above the queue's own takes the key.
-        if (find_info(all, ALLOT_PRIORITY))
-            add_key(all);
-        if (no_wait)
-            all.add(key_not_waiting, true);
-        return all;
-    }
 
     Option id_option() { return {"ID", "", "The allocation's number, or its whole id", &id, true}; }
-    Option key_option() {
-        return {"--key-file", "FILE", "The operator's key (default: that of your own allotd)",
-                &key_file};
-    }
 };
-
-std::vector<Option> joined(std::initializer_list<std::vector<Option>> sets) {
-    std::vector<Option> options;
-    for (const std::vector<Option>& set : sets)
-        options.insert(options.end(), set.begin(), set.end());
-    return options;
-}
-
-std::int64_t count_in(const Reply& reply, const char* key) {
-    return to_integer(reply.text(key)).value_or(0);
-}
-
-/// "allocation 17 has 2 nodes (n[0-1]), 72 CPUs, 2 slots"
-std::string summary_of(const Reply& reply) {
-    const std::string nodes = reply.text(PMIX_ALLOC_NODE_LIST);
-    return fmt::format("allocation {} has {}{}, {}, {}", number_of(reply.text(PMIX_ALLOC_ID)),
-                       counted(count_in(reply, PMIX_ALLOC_NUM_NODES), "node"),
-                       nodes.empty() ? "" : " (" + fold_hostlist(split(nodes, ',')) + ")",
-                       counted(count_in(reply, PMIX_ALLOC_NUM_CPUS), "CPU"),
-                       counted(count_in(reply, PMIX_NUM_SLOTS), "slot"));
-}
-
-Json json_of(const Reply& reply, std::string_view status, const std::string& id) {
-    const std::string nodes = reply.text(PMIX_ALLOC_NODE_LIST);
-    const std::string cpus = reply.text(PMIX_ALLOC_CPU_LIST);
-    return {{"status", status},
-            {"id", id},
-            {"nodes", split(nodes, ',')},
-            {"cpus", count_in(reply, PMIX_ALLOC_NUM_CPUS)},
-            {"cpu_lists", split(cpus, ';')},
-            {"slots", count_in(reply, PMIX_NUM_SLOTS)}};
-}
-
-int explain(const Arguments& arguments, const InfoArray& request) {
-    Json answer = Json::parse(Session(arguments.server).ask(ALLOT_QUERY_EXPLAIN, request));
-    const std::string verdict = answer.at("verdict");
-    const std::string detail = verdict == "granted" ? answer.value("nodes", "")
-                                                    : in_terms_of_flags(answer.value("reason", ""));
-    answer["status"] = verdict;
-    answer.erase("verdict");
-    if (arguments.json)
-        print_json(answer);
-    else
-        fmt::print("{}: {}\n", verdict == "granted" ? "would be granted" : verdict,
-                   without_controls(detail));
-    const std::map<std::string, int> codes{{"granted", exit_ok},
-                                           {"busy", exit_busy},
-                                           {"impossible", exit_impossible},
-                                           {"undecided", exit_undecided},
-                                           {"invalid", exit_invalid}};
-    return codes.at(verdict);
-}
-
-/// The answer to --no-wait has no nodes if the request waits.
-bool has_nodes(const Reply& reply) {
-    return reply.find(PMIX_ALLOC_NUM_NODES) != nullptr;
-}
-
-/// Returns the whole id.
-std::string allocate_in(Session& session, const Arguments& arguments, const InfoArray& request) {
-    const Reply reply = session.request(PMIX_ALLOC_NEW, request, arguments.name);
-    if (!reply.ok())
-        session.throw_refusal(reply.status, arguments.name);
-    std::string id = reply.text(PMIX_ALLOC_ID);
-    remember_id(id);
-    if (arguments.json) {
-        print_json(json_of(reply, has_nodes(reply) ? "granted" : "pending", id));
-    } else {
-        fmt::print(stderr, "{}\n",
-                   has_nodes(reply) ? summary_of(reply)
-                                    : fmt::format("request {} is waiting", number_of(id)));
-        fmt::print("{}\n", id);
-    }
-    return id;
-}
-
-bool is_held_or_waiting(Session& session, const std::string& id) {
-    const Json list = Json::parse(session.ask(ALLOT_QUERY_LIST, {{PMIX_ALLOC_ID, number_of(id)}}));
-    return !list.at("allocations").empty() || !list.at("waiting").empty();
-}
-
-int allocate_for_shell(Keeper& keeper, const Arguments& arguments, const InfoArray& request) {
-    // No event says that an allocation was released, and a shell can last for weeks.
-    constexpr std::chrono::minutes between_checks{1};
-    Session session(arguments.server);
-    const std::string id = allocate_in(session, arguments, request);
-    keeper.detach();
-    while (!keeper.shell_ends_within(between_checks))
-        if (!is_held_or_waiting(session, id))
-            return exit_ok;
-    return exit_ok;
-}
-
-int allocate(const Arguments& arguments) {
-    const InfoArray request = arguments.attributes();
-    if (arguments.dry_run)
-        return explain(arguments, request);
-    if (arguments.ephemeral)
-        return Keeper::run(
-            [&](Keeper& keeper) { return allocate_for_shell(keeper, arguments, request); });
-    Session session(arguments.server);
-    allocate_in(session, arguments, request);
-    return exit_ok;
-}
 
 /// Proves the right to `arguments.id` by the whole id if that is known, or else by the operator's
 /// key. A remembered id can be stale, since a daemon that keeps no state reuses numbers.
@@ -229,32 +91,6 @@ int drain(const Arguments& arguments, pmix_alloc_directive_t directive, std::str
 }
 
 } // namespace
-
-Command alloc_command() {
-    const auto arguments = std::make_shared<Arguments>();
-    return arguments->complete({
-        .name = "alloc",
-        .summary = "Ask allotd for resources, wait for them, and print the allocation's id",
-        .options = joined(
-            {arguments->flags.resource_options(),
-             arguments->flags.order_options(),
-             arguments->flags.yield_options(),
-             arguments->flags.wait_options(),
-             {{"--no-wait", "", "Print the id now, and let the request wait on",
-               &arguments->no_wait},
-              {"--ephemeral", "", "Release it when the calling shell ends", &arguments->ephemeral},
-              {"-J,--name", "NAME", "A name for listings and `allot why`", &arguments->name},
-              {"--dry-run", "", "Say what would happen", &arguments->dry_run},
-              arguments->key_option()}}),
-        .examples = {"allot alloc -N 2 -t 1h", "allot alloc -n 8 -c 4 -g 1 --mem 16G",
-                     "allot alloc -N 15 --slot 4,c=1,g=1 --slot c=1+",
-                     "allot alloc -N 4-16 --elastic --near switch",
-                     "allot alloc -N 8 --begin 22:00 --after 17 --no-wait",
-                     "allot alloc --dry-run --requires gpus=4 -N 100",
-                     "allot alloc --json job.yaml"},
-        .run = [arguments] { return allocate(*arguments); },
-    });
-}
 
 Command extend_command() {
     const auto arguments = std::make_shared<Arguments>();

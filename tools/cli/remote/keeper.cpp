@@ -20,7 +20,7 @@
 namespace allot::cli {
 namespace {
 
-using host::checked;
+using process::checked;
 
 /// The shell of which `pid` is a subshell, or 0. A subshell has forked but not called exec.
 pid_t shell_above(pid_t pid) {
@@ -55,16 +55,16 @@ int exit_code_of(pid_t child) {
 } // namespace
 
 int Keeper::run(const std::function<int(Keeper&)>& work) {
-    host::Descriptor shell{checked<int>(syscall(SYS_pidfd_open, calling_shell(), 0),
-                                        "cannot watch the calling shell")};
+    process::Descriptor shell{checked<int>(syscall(SYS_pidfd_open, calling_shell(), 0),
+                                           "cannot watch the calling shell")};
     std::array<int, 2> ends{};
     checked(pipe2(ends.data(), O_CLOEXEC), "cannot make a pipe");
-    const host::Descriptor from_child{ends[0]};
+    const process::Descriptor from_child{ends[0]};
     const pid_t child = checked(fork(), "cannot fork");
     if (child == 0) {
         // Killing the command cancels a request that still waits.
         prctl(PR_SET_PDEATHSIG, SIGTERM);
-        Keeper keeper{std::move(shell), host::Descriptor{ends[1]}};
+        Keeper keeper{std::move(shell), process::Descriptor{ends[1]}};
         return work(keeper);
     }
     close(ends[1]);
@@ -77,7 +77,7 @@ void Keeper::detach() {
         throw std::runtime_error("cannot write to standard output");
     prctl(PR_SET_PDEATHSIG, 0);
     setsid();
-    const host::Descriptor null{checked(open("/dev/null", O_RDWR | O_CLOEXEC), "/dev/null")};
+    const process::Descriptor null{checked(open("/dev/null", O_RDWR | O_CLOEXEC), "/dev/null")};
     for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO})
         dup2(null.get(), stream);
     sigset_t none;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "tools/host/descriptor.hpp"
+#include "tools/process/descriptor.hpp"
 
 #include <chrono>
 #include <functional>
@@ -22,11 +22,11 @@ public:
     bool shell_ends_within(std::chrono::milliseconds limit) const;
 
 private:
-    Keeper(host::Descriptor shell, host::Descriptor command)
+    Keeper(process::Descriptor shell, process::Descriptor command)
         : shell_(std::move(shell)), command_(std::move(command)) {}
 
-    host::Descriptor shell_;   ///< a pidfd
-    host::Descriptor command_; ///< a pipe
+    process::Descriptor shell_;   ///< a pidfd
+    process::Descriptor command_; ///< a pipe
 };
 
 } // namespace allot::cli

@@ -152,11 +152,18 @@ std::vector<Row> drained_rows(const Json& list) {
     return rows;
 }
 
+/// "0-1", or for a share "0.25 of 0".
+std::string gpus_cell(const Json& slot) {
+    const Json shares = slot.value("gpu_shares", Json::object());
+    const std::string gpus = cell(slot, "gpus");
+    return shares.contains(gpus) ? fmt::format("{} of {}", shares.at(gpus).dump(), gpus) : gpus;
+}
+
 std::vector<Row> slot_rows(const Json& slots) {
     std::vector<Row> rows;
     for (const Json& slot : slots)
         rows.push_back({cell(slot, "label"), cell(slot, "node"), cell(slot, "cpus"),
-                        cell(slot, "cpuset"), cell(slot, "gpus"), cell(slot, "memory_mib"),
+                        cell(slot, "cpuset"), gpus_cell(slot), cell(slot, "memory_mib"),
                         list_cell(slot, "nics")});
     return rows;
 }

@@ -1,0 +1,39 @@
+#pragma once
+
+#include "tools/cli/remote/flags.hpp"
+#include "tools/cli/remote/session.hpp"
+
+#include <nlohmann/json_fwd.hpp>
+
+#include <string>
+#include <vector>
+
+// What the commands that send a request have in common.
+
+namespace allot::cli {
+
+struct RequestArguments : RemoteArguments {
+    RequestArguments();
+
+    RequestFlags flags;
+    std::string name; ///< the PMIX_ALLOC_REQ_ID
+    std::string key_file;
+
+    Option key_option();
+    /// Adds the operator's key, if the user has it.
+    void add_key(InfoArray& request) const;
+    /// Throws InputError.
+    InfoArray attributes() const;
+};
+
+std::vector<Option> joined(std::initializer_list<std::vector<Option>> sets);
+
+/// False once an allocation has ended, and for a request that waits on without its caller.
+bool has_nodes(const host::Reply& reply);
+
+/// "allocation 17 has 2 nodes (n[0-1]), 72 CPUs, 2 slots"
+std::string summary_of(const host::Reply& reply);
+nlohmann::ordered_json json_of(const host::Reply& reply, std::string_view status,
+                               const std::string& id);
+
+} // namespace allot::cli
