@@ -1,7 +1,8 @@
 #pragma once
 
-#include "attrs/info.hpp"
+#include "attrs/replies.hpp"
 
+#include <functional>
 #include <memory>
 #include <string>
 #include <vector>
@@ -27,14 +28,25 @@ public:
     virtual void started(const pmix_proc_t& job, const std::string& cpus) = 0;
     /// A process has ended, or with PMIX_RANK_WILDCARD, all of its job on this host.
     virtual void gone(const pmix_proc_t& proc) = 0;
+    /// What queries call a job's namespace.
+    virtual std::string listed_name(std::string_view nspace) const = 0;
     /// Answers all who wait. Comes before PMIx_server_finalize.
     virtual void stop() = 0;
 };
 
+/// Takes an event for `target`, on any thread.
+using EventSink = std::function<void(pmix_status_t event, const pmix_proc_t& target, InfoArray)>;
+
+inline void notify_peer(pmix_status_t event, const pmix_proc_t& target, InfoArray details) {
+    notify(event, target, std::move(details));
+}
+
 /// The plugin itself, inside the launcher. Throws if it refuses the cluster.
-std::unique_ptr<Authority> embedded_authority(const std::string& cluster, bool verbose);
+std::unique_ptr<Authority> embedded_authority(const std::string& cluster, bool verbose,
+                                              EventSink events);
 
 /// An allotd, reached through a process that runs `relay`.
-std::unique_ptr<Authority> relayed_authority(std::vector<std::string> relay);
+std::unique_ptr<Authority> relayed_authority(std::vector<std::string> relay,
+                                             EventSink events = notify_peer);
 
 } // namespace allot::preload

@@ -1,6 +1,5 @@
 #include "tools/preload/binding.hpp"
 
-#include "matcher/text/idset.hpp"
 #include "matcher/text/words.hpp"
 
 #include <set>
@@ -28,18 +27,25 @@ std::set<std::int64_t> local_ranks(std::string_view nspace, Infos job) {
 
 } // namespace
 
-std::string bound_cpus(std::string_view nspace, Infos job) {
+Bindings bindings_in(std::string_view nspace, Infos job) {
     const std::set<std::int64_t> local = local_ranks(nspace, job);
-    IdSet cpus;
+    Bindings bindings;
     for (const pmix_info_t& info : job) {
         if (key_of(info) != PMIX_PROC_DATA)
             continue;
         const pmix_info_t* rank = find_info(read_infos(info), PMIX_RANK);
         const pmix_info_t* cpuset = find_info(read_infos(info), PMIX_CPUSET);
         if (rank != nullptr && cpuset != nullptr && local.contains(rank->value.data.rank))
-            cpus.add(IdSet::parse(read_text(*cpuset)));
+            bindings[rank->value.data.rank] = IdSet::parse(read_text(*cpuset));
     }
-    return cpus.text();
+    return bindings;
+}
+
+IdSet cpus_of(const Bindings& bindings) {
+    IdSet cpus;
+    for (const auto& [rank, own] : bindings)
+        cpus.add(own);
+    return cpus;
 }
 
 } // namespace allot::preload

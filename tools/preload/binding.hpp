@@ -1,13 +1,18 @@
 #pragma once
 
 #include "attrs/info.hpp"
+#include "matcher/text/idset.hpp"
 
-#include <string>
+#include <map>
 
 namespace allot::preload {
 
-/// The CPUs that a job's ranks on this host are bound to, by OS number, as in "0-3,8".
+/// The CPUs that each of a job's ranks on this host is bound to, by the kernel's numbers.
+using Bindings = std::map<pmix_rank_t, IdSet>;
+
 /// `job` is what the launcher gives to PMIx_server_register_nspace. Throws InputError.
-std::string bound_cpus(std::string_view nspace, Infos job);
+Bindings bindings_in(std::string_view nspace, Infos job);
+
+IdSet cpus_of(const Bindings& bindings);
 
 } // namespace allot::preload

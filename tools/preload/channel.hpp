@@ -1,7 +1,7 @@
 #pragma once
 
 #include "attrs/info.hpp"
-#include "tools/host/descriptor.hpp"
+#include "tools/process/descriptor.hpp"
 
 #include <cstdint>
 #include <mutex>
@@ -29,7 +29,7 @@ struct Message {
 /// Infos are packed by libpmix, which must be initialised at both ends.
 class Channel {
 public:
-    explicit Channel(host::Descriptor socket) : socket_(std::move(socket)) {}
+    explicit Channel(process::Descriptor socket) : socket_(std::move(socket)) {}
 
     /// Any thread may send. Gives PMIX_ERR_UNREACH if the other end has gone.
     pmix_status_t send(const Message::Header& header, Infos infos);
@@ -38,7 +38,7 @@ public:
     void hang_up() const;
 
 private:
-    host::Descriptor socket_;
+    process::Descriptor socket_;
     std::mutex sending_;
 };
 

@@ -2,39 +2,23 @@
 
 #include "matcher/text/words.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
-#include <cstdlib>
 
 namespace allot::preload {
-namespace {
 
-constexpr std::string_view preload_assignment = "LD_PRELOAD=";
+void remove_wrap_variables(process::Words& environment) {
+    std::string libraries = process::find_variable(environment, "LD_PRELOAD").value_or("");
+    std::ranges::replace(libraries, ' ', ':');
+    std::vector<std::string_view> others = split(libraries, ':');
+    std::erase_if(others, [](auto name) { return name.empty() || name.ends_with(library_name); });
 
-/// Edits the entry in place, and says whether anything is left of it.
-bool keep_other_libraries(char* entry) {
-    std::string list{entry + preload_assignment.size()};
-    std::ranges::replace(list, ' ', ':');
-    std::string others;
-    for (const std::string_view library : split(list, ':'))
-        if (!library.empty() && !library.ends_with(library_name))
-            others.append(others.empty() ? "" : ":").append(library);
-    *std::ranges::copy(others, entry + preload_assignment.size()).out = '\0';
-    return !others.empty();
-}
-
-} // namespace
-
-void remove_from(char** environment) {
-    char** kept = environment;
-    for (char** entry = environment; *entry != nullptr; ++entry) {
-        const std::string_view text{*entry};
-        if (text.starts_with(preload_assignment) ? keep_other_libraries(*entry)
-                                                 : !text.starts_with("ALLOT_WRAP_"))
-            *kept++ = *entry;
-        else
-            std::free(*entry);
-    }
-    *kept = nullptr;
+    std::erase_if(environment, [](auto& entry) { return entry.starts_with("ALLOT_WRAP_"); });
+    process::unset_variable(environment, pinned_variable);
+    process::unset_variable(environment, "LD_PRELOAD");
+    if (!others.empty())
+        process::set_variable(environment, "LD_PRELOAD", fmt::format("{}", fmt::join(others, ":")));
 }
 
 } // namespace allot::preload

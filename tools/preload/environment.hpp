@@ -1,5 +1,7 @@
 #pragma once
 
+#include "tools/process/environment.hpp"
+
 // The variables by which `allot wrap` tells the preloaded library what to do.
 
 namespace allot::preload {
@@ -13,8 +15,15 @@ inline constexpr const char* verbose_variable = "ALLOT_WRAP_VERBOSE";
 /// If set, an allotd answers, and this is the command that relays to it: a word on each line.
 inline constexpr const char* relay_variable = "ALLOT_WRAP_RELAY";
 
-/// Takes these variables, and the library's place in LD_PRELOAD, out of an environment whose
-/// entries come from malloc.
-void remove_from(char** environment);
+/// If set, a spawn with no grant gets a core for each process.
+inline constexpr const char* auto_variable = "ALLOT_WRAP_AUTO";
+/// The path of the `allot` command, which starts each spawned rank on its slot.
+inline constexpr const char* program_variable = "ALLOT_WRAP_PROGRAM";
+/// In a rank's environment: its job has been placed on purpose, and must not be moved to free
+/// cores. mpirun passes variables with this prefix on to other hosts.
+inline constexpr const char* pinned_variable = "OMPI_ALLOT_PINNED";
+
+/// Takes these variables, and the library's place in LD_PRELOAD, out of a rank's environment.
+void remove_wrap_variables(process::Words& environment);
 
 } // namespace allot::preload

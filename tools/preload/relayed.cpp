@@ -1,17 +1,18 @@
 #include "attrs/replies.hpp"
 #include "tools/attach/delegation.hpp"
+#include "tools/host/connection.hpp"
 #include "tools/host/process.hpp"
 #include "tools/preload/authority.hpp"
 #include "tools/preload/channel.hpp"
+#include "tools/process/child.hpp"
 
+#include <fmt/core.h>
 #include <pmix.h>
 
+#include <algorithm>
 #include <array>
 #include <future>
 #include <map>
-#include <spawn.h>
-#include <sys/socket.h>
-#include <sys/wait.h>
 #include <system_error>
 #include <thread>
 #include <utility>
@@ -24,52 +25,30 @@ using Kind = Message::Kind;
 using Done = std::function<void(pmix_status_t, InfoArray)>;
 
 /// Launchers leave variables that describe their own server and their own copy of libpmix.
-std::vector<char*> relay_environment() {
-    std::vector<char*> kept;
-    for (char** entry = environ; *entry != nullptr; ++entry) {
-        const std::string_view text{*entry};
-        if (!text.starts_with("PMIX_") || text.starts_with("PMIX_MCA_psec="))
-            kept.push_back(*entry);
-    }
-    kept.push_back(nullptr);
-    return kept;
+process::Words relay_environment() {
+    process::Words environment = process::own_environment();
+    std::erase_if(environment, [](const std::string& entry) {
+        return entry.starts_with("PMIX_") && !entry.starts_with("PMIX_MCA_psec=");
+    });
+    return environment;
 }
 
-/// The socket becomes its standard input. It has a process group of its own, so that it still
-/// serves a job that is handling Ctrl-C.
-pid_t spawn(const std::vector<std::string>& command, host::Descriptor socket) {
-    const std::vector<char*> words = host::pointers_to(command);
-
-    posix_spawn_file_actions_t files;
-    posix_spawn_file_actions_init(&files);
-    posix_spawn_file_actions_adddup2(&files, socket.get(), STDIN_FILENO);
-    posix_spawn_file_actions_addclosefrom_np(&files, STDERR_FILENO + 1);
-    posix_spawnattr_t attributes;
-    posix_spawnattr_init(&attributes);
-    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID);
-    pid_t pid = 0;
-    const int error =
-        posix_spawn(&pid, words[0], &files, &attributes, words.data(), relay_environment().data());
-    posix_spawnattr_destroy(&attributes);
-    posix_spawn_file_actions_destroy(&files);
-    if (error != 0)
-        throw std::system_error(error, std::generic_category(), command[0]);
-    return pid;
-}
-
-std::array<host::Descriptor, 2> socket_pair() {
-    std::array<int, 2> ends{};
-    host::checked(socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()), "socketpair");
-    return {host::Descriptor{ends[0]}, host::Descriptor{ends[1]}};
+/// It has a session of its own, so that it still serves a job that is handling Ctrl-C.
+pid_t start_relay(const process::Words& command, process::Descriptor socket) {
+    return process::start({.command = command,
+                           .environment = relay_environment(),
+                           .streams = {.input = socket.get()},
+                           .own_session = true,
+                           .only_streams = true});
 }
 
 /// One run of the relay, which ends when it loses allotd. Every request is answered.
 class Link {
 public:
-    explicit Link(const std::vector<std::string>& command,
-                  std::array<host::Descriptor, 2> ends = socket_pair())
-        : channel_(std::move(ends[0])), pid_(spawn(command, std::move(ends[1]))),
-          reader_([this] { read(); }) {}
+    Link(const process::Words& command, EventSink events,
+         std::array<process::Descriptor, 2> ends = process::socket_pair())
+        : events_(std::move(events)), channel_(std::move(ends[0])),
+          pid_(start_relay(command, std::move(ends[1]))), reader_([this] { read(); }) {}
     Link(const Link&) = delete;
     Link& operator=(const Link&) = delete;
     ~Link() { channel_.hang_up(); }
@@ -102,7 +81,7 @@ private:
         while (std::optional<Message> message = channel_.receive()) {
             const Message::Header& header = message->header;
             if (header.kind == Kind::event)
-                notify(header.code, header.proc, std::move(message->infos));
+                events_(header.code, header.proc, std::move(message->infos));
             else
                 answer(header.id, header.code, std::move(message->infos));
         }
@@ -114,9 +93,10 @@ private:
         lock.unlock();
         for (const auto& [id, done] : orphans)
             done(PMIX_ERR_UNREACH, {});
-        waitpid(pid_, nullptr, 0);
+        process::wait_for(pid_);
     }
 
+    EventSink events_;
     Channel channel_;
     pid_t pid_;
     std::mutex mutex_;
@@ -132,11 +112,19 @@ Done replying_to(pmix_info_cbfunc_t cbfunc, void* cbdata) {
     };
 }
 
+/// Unless they name a host, allotd answers these about its own.
+bool is_about_a_host(std::string_view key) {
+    constexpr std::array keys{"pmix.pmem",        "pmix.dev.dist",     "pmix.fab.devs",
+                              "pmix.fabdev.type", "pmix.fabdev.speed", "pmix.qry.dev"};
+    return std::ranges::find(keys, key) != keys.end();
+}
+
 void ignore(pmix_status_t /*status*/, const InfoArray& /*infos*/) {}
 
 class Relayed final : public Authority {
 public:
-    explicit Relayed(std::vector<std::string> command) : command_(std::move(command)) {}
+    Relayed(process::Words command, EventSink events)
+        : command_(std::move(command)), events_(std::move(events)) {}
 
     pmix_status_t allocate(const pmix_proc_t& client, pmix_alloc_directive_t directive,
                            Infos request, pmix_info_cbfunc_t cbfunc, void* cbdata) override {
@@ -149,10 +137,12 @@ public:
                         void* cbdata) override {
         Message::Header header{.kind = Kind::query};
         std::string_view{query.keys[0]}.copy(header.key, PMIX_MAX_KEYLEN);
+        InfoArray qualifiers = host::copy_of(infos_of(query.qualifiers, query.nqual));
+        if (is_about_a_host(header.key) && find_info(qualifiers, PMIX_HOSTNAME) == nullptr)
+            qualifiers.add(PMIX_HOSTNAME, host::short_host_name());
         try {
-            link()->ask(header, infos_of(query.qualifiers, query.nqual),
-                        replying_to(cbfunc, cbdata));
-        } catch (const std::system_error&) {
+            link()->ask(header, qualifiers, replying_to(cbfunc, cbdata));
+        } catch (const std::runtime_error&) {
             return PMIX_ERR_UNREACH;
         }
         return PMIX_SUCCESS;
@@ -183,6 +173,10 @@ public:
                          ignore);
     }
 
+    std::string listed_name(std::string_view nspace) const override {
+        return fmt::format("{}/{}", geteuid(), nspace);
+    }
+
     void stop() override {
         const std::scoped_lock lock{mutex_};
         stopped_ = true;
@@ -201,14 +195,15 @@ private:
         if (stopped_)
             throw std::system_error(ESHUTDOWN, std::generic_category(), "relay");
         if (!link_ || !link_->is_up()) {
-            link_ = std::make_shared<Link>(command_);
+            link_ = std::make_shared<Link>(command_, events_);
             for (const auto& [nspace, job] : jobs_)
                 link_->ask(job.header, job.infos, ignore);
         }
         return link_;
     }
 
-    std::vector<std::string> command_;
+    process::Words command_;
+    EventSink events_;
     std::mutex mutex_;
     std::shared_ptr<Link> link_;
     std::map<std::string, Job> jobs_;
@@ -217,8 +212,8 @@ private:
 
 } // namespace
 
-std::unique_ptr<Authority> relayed_authority(std::vector<std::string> relay) {
-    return std::make_unique<Relayed>(std::move(relay));
+std::unique_ptr<Authority> relayed_authority(std::vector<std::string> relay, EventSink events) {
+    return std::make_unique<Relayed>(std::move(relay), std::move(events));
 }
 
 } // namespace allot::preload

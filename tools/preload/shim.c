@@ -8,8 +8,11 @@
 #include <dlfcn.h>
 #include <limits.h>
 #include <pthread.h>
+#include <sched.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 static void* guest;
 static pthread_once_t guest_once = PTHREAD_ONCE_INIT;
@@ -60,4 +63,32 @@ void PMIx_server_deregister_client(const pmix_proc_t* proc, pmix_op_cbfunc_t cbf
 
 pmix_status_t PMIx_server_setup_fork(const pmix_proc_t* proc, char*** env) {
     return GUEST(PMIx_server_setup_fork)(proc, env);
+}
+
+static __typeof__(execve)* next_execve;
+
+/* dlsym is not safe to call after a fork. */
+__attribute__((constructor)) static void find_execve(void) {
+    next_execve = (__typeof__(execve)*)dlsym(RTLD_NEXT, "execve");
+}
+
+enum { MAX_CPUS = 8192 };
+
+/* `list` is numbers with commas. */
+static void bind_to(const char* list) {
+    cpu_set_t cpus[MAX_CPUS / CPU_SETSIZE] = {0};
+    for (char* end; *list; list = *end ? end + 1 : end)
+        CPU_SET_S(strtoul(list, &end, 10), sizeof cpus, cpus);
+    sched_setaffinity(0, sizeof cpus, cpus);
+}
+
+/* A launcher binds a rank between fork and execve, so this is the one place at which the rank can
+ * be moved to other cores before it runs. launch_cores.cpp asks for that in the first variable. */
+int execve(const char* path, char* const arguments[], char* const environment[]) {
+    static const char move[] = "ALLOT_WRAP_MOVE_TO=";
+    if (environment && environment[0] && strncmp(environment[0], move, sizeof move - 1) == 0)
+        bind_to(*environment++ + sizeof move - 1);
+    if (!next_execve) /* called from another library's constructor */
+        find_execve();
+    return next_execve(path, arguments, environment);
 }

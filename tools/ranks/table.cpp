@@ -100,6 +100,10 @@ Words variables_of(const RankTable& table) {
     return variables;
 }
 
+bool has_table(const Words& environment) {
+    return process::find_variable(environment, variable_name(0)).has_value();
+}
+
 Assignment assignment_in(Words environment) {
     const json table = take_table(environment);
     const std::size_t rank_in_job = own_rank(environment);

@@ -19,6 +19,8 @@ struct RankTable {
 /// As entries of an environment.
 process::Words variables_of(const RankTable& table);
 
+bool has_table(const process::Words& environment);
+
 /// What one process needs of the table.
 struct Assignment {
     std::int64_t step = 0;

@@ -1,6 +1,7 @@
 // `allot rank` is what a launcher starts in place of each rank's program. It puts the program on
 // its slot, and ends as the program does, but only once all its descendants are gone.
 
+#include "include/allot.h"
 #include "tools/cli/exec/commands.hpp"
 #include "tools/host/process.hpp"
 #include "tools/process/supervisor.hpp"
@@ -55,6 +56,7 @@ Exit run_rank() {
     ranks::Assignment own = ranks::assignment_in(process::own_environment());
     process::Task& task = own.task;
     process::unset_variable(task.environment, ranks::check_in_variable);
+    process::unset_variable(task.environment, ALLOT_SPAWN_VARIABLE);
     // Open MPI counts its own slots, and would have a rank that has its cores to itself yield them.
     process::unset_variable(task.environment, "OMPI_MCA_mpi_oversubscribe");
 

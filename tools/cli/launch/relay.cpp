@@ -114,7 +114,7 @@ private:
         }
     }
 
-    preload::Channel launcher_{host::Descriptor{STDIN_FILENO}};
+    preload::Channel launcher_{process::Descriptor{STDIN_FILENO}};
     std::mutex mutex_;
     std::set<std::uint64_t> open_;
     std::atomic<bool> silent_ = false;

@@ -1,0 +1,168 @@
+#include "tools/preload/launch_cores.hpp"
+
+#include "include/allot.h"
+#include "matcher/text/words.hpp"
+#include "tools/host/process.hpp"
+#include "tools/ranks/rank.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <fstream>
+#include <set>
+
+namespace allot::preload {
+namespace {
+
+constexpr const char* launch_name = "allot.launch";
+constexpr const char* launch_label = "launch";
+
+std::vector<std::int64_t> numbers_in(const IdSet& set) {
+    std::vector<std::int64_t> numbers;
+    for (const auto [first, last] : set.ranges())
+        for (std::int64_t number = first; number <= last; ++number)
+            numbers.push_back(number);
+    return numbers;
+}
+
+IdSet core_of(std::int64_t cpu) {
+    std::string siblings;
+    std::ifstream{
+        fmt::format("/sys/devices/system/cpu/cpu{}/topology/thread_siblings_list", cpu)} >>
+        siblings;
+    IdSet core = IdSet::parse(siblings);
+    core.add(cpu);
+    return core;
+}
+
+/// Where each CPU of `cores` goes: to its counterpart in a spare core, as long as there are any.
+std::map<std::int64_t, std::int64_t> counterparts(const std::set<IdSet>& cores,
+                                                  const std::vector<IdSet>& spares) {
+    std::map<std::int64_t, std::int64_t> places;
+    auto core = cores.begin();
+    for (auto spare = spares.begin(); spare != spares.end() && core != cores.end(); ++spare) {
+        const std::vector<std::int64_t> targets = numbers_in(*spare);
+        for (std::size_t thread = 0; const std::int64_t cpu : numbers_in(*core++))
+            places[cpu] = targets[thread++ % targets.size()];
+    }
+    return places;
+}
+
+/// The new CPUs of each rank that lacks some. One that would have none stays where it is.
+Bindings moved_to(const Bindings& bound, const IdSet& held,
+                  const std::map<std::int64_t, std::int64_t>& places) {
+    Bindings moved;
+    for (const auto& [rank, cpus] : bound) {
+        IdSet own;
+        for (const std::int64_t cpu : numbers_in(cpus))
+            if (held.contains(cpu) || places.contains(cpu))
+                own.add(held.contains(cpu) ? cpu : places.at(cpu));
+        if (!own.empty() && own != cpus)
+            moved[rank] = own;
+    }
+    return moved;
+}
+
+} // namespace
+
+bool pins_ranks(std::string_view option) {
+    constexpr std::array marks{"rankfile", "rank_file", "pe-list",
+                               "cpu-list", "cpu-set",   "slot-list"};
+    const std::string text = lower_case(option);
+    return text == "-rf" || std::ranges::any_of(marks, [&](const char* mark) {
+               return text.find(mark) != std::string::npos;
+           });
+}
+
+bool command_line_pins_ranks() {
+    std::ifstream words{"/proc/self/cmdline"};
+    for (std::string word; std::getline(words, word, '\0');)
+        if (pins_ranks(word))
+            return true;
+    return false;
+}
+
+void LaunchCores::set_aside(const std::string& nspace, Bindings bindings) {
+    const IdSet cpus = cpus_of(bindings);
+    authority_.started(proc_named(nspace, PMIX_RANK_WILDCARD), cpus.text());
+    const std::scoped_lock lock{mutex_};
+    if (!cpus.empty())
+        jobs_[nspace].bound = std::move(bindings);
+}
+
+void LaunchCores::move_if_taken(const pmix_proc_t& rank, process::Words& environment) {
+    const std::scoped_lock lock{mutex_};
+    const auto found = jobs_.find(rank.nspace);
+    if (found == jobs_.end())
+        return;
+    Job& job = found->second;
+    if (!job.moved)
+        job.moved = find_moves(rank.nspace, job.bound);
+    // shim.c's execve takes it out again.
+    if (const auto cpus = job.moved->find(rank.rank); cpus != job.moved->end())
+        environment.insert(
+            environment.begin(),
+            fmt::format("ALLOT_WRAP_MOVE_TO={}", fmt::join(numbers_in(cpus->second), ",")));
+}
+
+void LaunchCores::forget(const std::string& nspace) {
+    const std::scoped_lock lock{mutex_};
+    jobs_.erase(nspace);
+}
+
+Bindings LaunchCores::find_moves(const std::string& nspace, const Bindings& bound) {
+    IdSet held;
+    for (const IdSet& core : slots_here(
+             {{PMIX_ALLOC_REQ_ID, launch_name}, {PMIX_NSPACE, authority_.listed_name(nspace)}}))
+        held.add(core);
+    std::set<IdSet> taken;
+    for (const std::int64_t cpu : numbers_in(cpus_of(bound)))
+        if (!held.contains(cpu))
+            taken.insert(core_of(cpu));
+
+    const pmix_proc_t job = Requests::on_behalf_of(proc_named(nspace, 0));
+    std::vector<IdSet> spares;
+    // Ask for all that are missing, and for ever fewer at once when that fails.
+    for (std::size_t count = taken.size(); count > 0;
+         count = std::min(count, taken.size() - spares.size())) {
+        const host::Reply grant =
+            requests_.allocate_now(job, PMIX_ALLOC_NEW,
+                                   {{PMIX_ALLOC_REQ_ID, launch_name},
+                                    {ALLOT_LABEL, launch_label},
+                                    {ALLOT_EPHEMERAL, true},
+                                    {PMIX_IMMEDIATE, true},
+                                    {PMIX_ALLOC_NODE_LIST, host::short_host_name()},
+                                    {PMIX_NUM_SLOTS, std::uint64_t{count}}});
+        const std::vector<IdSet> cores =
+            grant.ok() ? slots_here({{PMIX_ALLOC_ID, grant.text(PMIX_ALLOC_ID)}})
+                       : std::vector<IdSet>{};
+        spares.insert(spares.end(), cores.begin(), cores.end());
+        if (cores.empty())
+            count /= 2;
+    }
+    if (spares.size() < taken.size())
+        warn(fmt::format("{} has too few free cores for this job, which lacks {}; ranks that have "
+                         "none share those of others",
+                         host::short_host_name(), taken.size() - spares.size()));
+
+    Bindings moved = moved_to(bound, held, counterparts(taken, spares));
+    if (!moved.empty()) {
+        // So that a restarted allotd sets aside the cores that are really in use.
+        std::ranges::for_each(spares, [&](const IdSet& core) { held.add(core); });
+        authority_.started(proc_named(nspace, PMIX_RANK_WILDCARD), held.text());
+    }
+    return moved;
+}
+
+std::vector<IdSet> LaunchCores::slots_here(InfoArray allocation) {
+    const host::Reply answer = requests_.query_now(ALLOT_QUERY_SLOTS, std::move(allocation));
+    std::vector<IdSet> cores;
+    if (answer.ok())
+        for (const ranks::Rank& slot : ranks::ranks_on(answer.text(ALLOT_QUERY_SLOTS)))
+            if (ranks::is_this_host(slot.node) && !slot.cpus.empty())
+                cores.push_back(slot.cpus);
+    return cores;
+}
+
+} // namespace allot::preload

@@ -1,0 +1,155 @@
+#include "tools/preload/spawner.hpp"
+
+#include "include/allot.h"
+#include "matcher/text/words.hpp"
+#include "tools/host/process.hpp"
+#include "tools/preload/environment.hpp"
+
+namespace allot::preload {
+
+/// One spawn, from its upcall to its answer.
+struct Spawner::Attempt {
+    Spawner& spawner;
+    pmix_proc_t requester;
+    Spawn spawn;
+    pmix_spawn_cbfunc_t cbfunc;
+    void* cbdata;
+    std::vector<SpawnTarget> targets; ///< for each program, if it names an allocation
+    Source source = Source::own_job;
+    std::vector<ranks::RankTable> steps; ///< of the first programs
+
+    InfoArray request_for_next_step() const {
+        const std::size_t app = steps.size();
+        InfoArray request{{ALLOT_COMMAND, printable(spawn.program(app))}};
+        if (spawn.processes(app) > 0)
+            request.add(PMIX_NUM_SLOTS, std::uint64_t{spawn.processes(app)});
+        if (source == Source::own_job)
+            return request;
+        request.add(PMIX_ALLOC_REQ_ID, ALLOT_SPAWN_REQUEST);
+        if (source == Source::new_allocation)
+            return request.add(ALLOT_EPHEMERAL, true).add(ALLOT_WATCH, true);
+        if (!targets[app].label.empty())
+            request.add(ALLOT_LABEL, targets[app].label);
+        return request.add(PMIX_ALLOC_ID, targets[app].id);
+    }
+};
+
+Spawner::Spawner(Requests& requests, SpawnedRanks& spawned_ranks, pmix_server_spawn_fn_t launcher)
+    : requests_(requests), spawned_ranks_(spawned_ranks), launcher_(launcher),
+      allot_program_(host::variable(program_variable, "allot")),
+      allocates_(std::getenv(auto_variable) != nullptr) {}
+
+pmix_status_t Spawner::spawn(const pmix_proc_t& requester, Infos job,
+                             std::span<const pmix_app_t> apps, pmix_spawn_cbfunc_t cbfunc,
+                             void* cbdata) {
+    if (launcher_ == nullptr)
+        return PMIX_ERR_NOT_SUPPORTED;
+    const auto attempt =
+        std::make_shared<Attempt>(Attempt{*this, requester, {job, apps}, cbfunc, cbdata});
+    Spawn& spawn = attempt->spawn;
+    for (std::size_t app = 0; app < spawn.app_count(); ++app)
+        if (std::optional<SpawnTarget> target = spawn.target(app))
+            attempt->targets.push_back(std::move(*target));
+    if (!attempt->targets.empty())
+        attempt->source = Source::named_allocation;
+
+    const bool from_rank = is_rank(requester);
+    if (from_rank || spawn.pins_its_ranks())
+        spawn.pin();
+    if (attempt->targets.empty() && (!from_rank || spawn.names_own_placement()))
+        launch(attempt);
+    else
+        start_next_step(attempt);
+    return PMIX_SUCCESS;
+}
+
+void Spawner::start_next_step(const AttemptPointer& attempt) {
+    if (attempt->steps.size() == attempt->spawn.app_count())
+        return launch(attempt);
+    const bool is_new = attempt->source == Source::new_allocation;
+    // A new allocation is the daemon's, so that it lasts as long as the children and not the
+    // parent.
+    requests_.allocate(is_new ? requests_.daemon() : Requests::on_behalf_of(attempt->requester),
+                       is_new ? PMIX_ALLOC_NEW : ALLOT_START_STEP, attempt->request_for_next_step(),
+                       [this, attempt](const host::Reply& reply) {
+                           if (reply.ok())
+                               take_step(attempt, reply);
+                           else
+                               on_refusal(attempt, reply.status);
+                       });
+}
+
+void Spawner::take_step(const AttemptPointer& attempt, const host::Reply& reply) {
+    const std::string id = reply.text(PMIX_ALLOC_ID);
+    ranks::RankTable step{.allocation = id.substr(0, id.find('.')),
+                          .step = to_integer(reply.text(ALLOT_STEP)).value_or(0),
+                          .ranks = ranks::ranks_on(reply.text(ALLOT_QUERY_SLOTS))};
+    if (!attempt->steps.empty())
+        step.first_rank = attempt->steps.back().first_rank + attempt->steps.back().ranks.size();
+    // The daemon answers for the ranks until they check in, even if their parent ends first.
+    InfoArray ranks{{ALLOT_STEP, step.step},
+                    {ALLOT_RANKS, "0-" + std::to_string(step.ranks.size() - 1)}};
+    attempt->steps.push_back(std::move(step));
+    requests_.allocate(requests_.daemon(), ALLOT_START_STEP, std::move(ranks),
+                       [this, attempt](const host::Reply& adopted) {
+                           if (adopted.ok())
+                               start_next_step(attempt);
+                           else
+                               finish(*attempt, adopted.status, "");
+                       });
+}
+
+void Spawner::on_refusal(const AttemptPointer& attempt, pmix_status_t status) {
+    if (attempt->source != Source::own_job)
+        return finish(*attempt, status, "");
+    end_steps(*attempt);
+    attempt->source = Source::new_allocation;
+    if (allocates_)
+        start_next_step(attempt);
+    else
+        launch(attempt);
+}
+
+void Spawner::end_steps(Attempt& attempt) {
+    for (const ranks::RankTable& step : std::exchange(attempt.steps, {}))
+        requests_.allocate(requests_.daemon(), ALLOT_END_STEP, {{ALLOT_STEP, step.step}});
+}
+
+void Spawner::launch(const AttemptPointer& attempt) {
+    for (std::size_t app = 0; app < attempt->steps.size(); ++app)
+        attempt->spawn.place(app, attempt->steps[app], allot_program_);
+    const auto launched = [](pmix_status_t status, pmix_nspace_t nspace, void* data) noexcept {
+        const std::unique_ptr<AttemptPointer> kept{static_cast<AttemptPointer*>(data)};
+        (*kept)->spawner.finish(**kept, status, nspace != nullptr ? nspace : "");
+    };
+    auto* kept = new AttemptPointer{attempt};
+    if (const pmix_status_t status =
+            attempt->spawn.send(launcher_, attempt->requester, launched, kept);
+        status != PMIX_SUCCESS)
+        launched(status, nullptr, kept);
+}
+
+void Spawner::finish(Attempt& attempt, pmix_status_t status, const char* nspace) {
+    if (status != PMIX_SUCCESS)
+        end_steps(attempt);
+    for (const ranks::RankTable& step : attempt.steps)
+        spawned_ranks_.step_spawned(step.step, nspace, static_cast<pmix_rank_t>(step.first_rank));
+    attempt.cbfunc(status, proc_named(nspace, 0).nspace, attempt.cbdata);
+}
+
+bool Spawner::is_rank(const pmix_proc_t& proc) {
+    const std::scoped_lock lock{mutex_};
+    return jobs_.contains(proc.nspace);
+}
+
+void Spawner::add_job(const std::string& nspace) {
+    const std::scoped_lock lock{mutex_};
+    jobs_.insert(nspace);
+}
+
+void Spawner::remove_job(const std::string& nspace) {
+    const std::scoped_lock lock{mutex_};
+    jobs_.erase(nspace);
+}
+
+} // namespace allot::preload
