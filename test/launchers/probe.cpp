@@ -7,20 +7,27 @@
 //
 //     allocate DIRECTIVE KEY=VALUE...
 //     query KEY,KEY... KEY=VALUE...
+//     spawn KEY=VALUE... COUNT KEY=VALUE... COUNT KEY=VALUE...
 //     event                          waits for one of allot's events
 //     exit CODE
 //
 // A key after "!" is required. A value is text, or a PMIX_REGEX if it starts with "pmix[".
+// A spawn starts more probes. Each COUNT begins a program, for which an upper-case key is a
+// variable and the key "sh" is a script to run first.
 
 #include "attrs/info.hpp"
 #include "include/allot.h"
 #include "matcher/text/words.hpp"
+#include "tools/host/process.hpp"
+#include "tools/process/environment.hpp"
 
 #include <fmt/core.h>
 #include <pmix_tool.h>
 
 #include <array>
-#include <future>
+#include <condition_variable>
+#include <deque>
+#include <mutex>
 #include <sys/socket.h>
 #include <sys/un.h>
 #include <unistd.h>
@@ -30,11 +37,18 @@ namespace {
 using namespace allot;
 using Words = std::vector<std::string_view>;
 
+std::string text_of(const pmix_info_t& info) {
+    if (info.value.type == PMIX_STRING)
+        return std::string{read_text(info)};
+    const pmix_data_type_t type = info.value.type;
+    const bool is_count = type == PMIX_UINT32 || type == PMIX_UINT64 || type == PMIX_SIZE;
+    return is_count ? std::to_string(read_integer(info)) : "";
+}
+
 std::string answer_line(pmix_status_t status, Infos infos) {
     std::string line = std::to_string(status);
     for (const pmix_info_t& info : infos)
-        line += fmt::format("\t{}={}", key_of(info),
-                            info.value.type == PMIX_STRING ? read_text(info) : "");
+        line += fmt::format("\t{}={}", key_of(info), text_of(info));
     return line;
 }
 
@@ -89,12 +103,77 @@ std::string query(const Words& words) {
     return take(status, answer, size);
 }
 
-std::promise<std::string> first_event;
+struct Program {
+    int count = 0;
+    process::Words command;
+    process::Words environment;
+    InfoArray infos;
+    std::vector<char*> argv;
+    std::vector<char*> env;
+
+    void set(std::string_view key, std::string_view value) {
+        if (key == "sh")
+            command.insert(command.begin(), {"sh", "-c", fmt::format("{}\nexec $0 $1", value)});
+        else if (std::isupper(key[0]) != 0)
+            process::set_variable(environment, key, value);
+        else
+            infos.add(key, value);
+    }
+
+    pmix_app_t app() {
+        argv = process::pointers_to(command);
+        env = process::pointers_to(environment);
+        return {argv[0], argv.data(), env.data(), nullptr, count, infos.data(), infos.size()};
+    }
+};
+
+std::string spawn(const Words& words, const process::Words& own_command) {
+    InfoArray job;
+    std::deque<Program> programs;
+    for (std::string_view word : std::span{words}.subspan(1)) {
+        const std::string_view key = take_until(word, '=');
+        if (const auto count = to_integer(key))
+            programs.push_back({static_cast<int>(*count), own_command});
+        else if (programs.empty())
+            job.add(key, word);
+        else
+            programs.back().set(key, word);
+    }
+    std::vector<pmix_app_t> apps;
+    apps.reserve(programs.size());
+    for (Program& program : programs)
+        apps.push_back(program.app());
+    pmix_nspace_t nspace{};
+    return std::to_string(PMIx_Spawn(job.data(), job.size(), apps.data(), apps.size(), nspace));
+}
+
+/// Answer lines, from PMIx's thread to the main one.
+class Events {
+public:
+    void add(std::string line) {
+        const std::scoped_lock lock{mutex_};
+        lines_.push_back(std::move(line));
+        arrived_.notify_one();
+    }
+
+    std::string take() {
+        std::unique_lock lock{mutex_};
+        arrived_.wait(lock, [this] { return !lines_.empty(); });
+        std::string line = std::move(lines_.front());
+        lines_.pop_front();
+        return line;
+    }
+
+private:
+    std::mutex mutex_;
+    std::condition_variable arrived_;
+    std::deque<std::string> lines_;
+} events;
 
 void on_event(std::size_t /*handler*/, pmix_status_t event, const pmix_proc_t* /*source*/,
               pmix_info_t info[], std::size_t ninfo, pmix_info_t* /*results*/,
               std::size_t /*nresults*/, pmix_event_notification_cbfunc_fn_t done, void* cbdata) {
-    first_event.set_value(answer_line(event, infos_of(info, ninfo)));
+    events.add(answer_line(event, infos_of(info, ninfo)));
     done(PMIX_EVENT_ACTION_COMPLETE, nullptr, 0, nullptr, nullptr, cbdata);
 }
 
@@ -107,7 +186,7 @@ FILE* dial(std::string_view path) {
     return connected ? fdopen(test, "r") : nullptr;
 }
 
-int obey(FILE* test) {
+int obey(FILE* test, const process::Words& own_command) {
     std::array<char, 4096> line{};
     while (std::fgets(line.data(), line.size(), test) != nullptr) {
         const Words words = split(line.data(), '\t');
@@ -115,7 +194,8 @@ int obey(FILE* test) {
             return static_cast<int>(to_integer(words[1]).value());
         const std::string answer = words[0] == "allocate" ? allocate(words)
                                    : words[0] == "query"  ? query(words)
-                                                          : first_event.get_future().get();
+                                   : words[0] == "spawn"  ? spawn(words, own_command)
+                                                          : events.take();
         dprintf(fileno(test), "%s\n", answer.c_str());
     }
     return 0;
@@ -132,11 +212,13 @@ int main(int argc, char** argv) {
     FILE* test = status == PMIX_SUCCESS ? dial(argv[1]) : nullptr;
     if (test == nullptr)
         return 1;
-    pmix_status_t expiry = ALLOT_EVENT_EXPIRED;
-    PMIx_Register_event_handler(&expiry, 1, nullptr, 0, on_event, nullptr, nullptr);
-    dprintf(fileno(test), "%u %d\n", self.rank, getpid());
+    std::array<pmix_status_t, 7> codes{
+        ALLOT_EVENT_WARNING, ALLOT_EVENT_EXPIRED, ALLOT_EVENT_WAITING,   ALLOT_EVENT_PREEMPTED,
+        ALLOT_EVENT_SHRINK,  ALLOT_EVENT_OFFER,   ALLOT_EVENT_NODES_LOST};
+    PMIx_Register_event_handler(codes.data(), codes.size(), nullptr, 0, on_event, nullptr, nullptr);
+    dprintf(fileno(test), "%u %d %s\n", self.rank, getpid(), host::short_host_name().c_str());
 
-    const int code = obey(test);
+    const int code = obey(test, {argv[0], argv[1]});
     if (is_tool)
         _exit(code); // PMIx 4's PMIx_tool_finalize reads freed memory
     PMIx_Finalize(nullptr, 0);

@@ -1,11 +1,14 @@
 """What the launcher tests share: processes that are always cleaned up, and probes to command."""
 
 import contextlib
+import ctypes
+import fcntl
+import functools
 import json
 import os
 import shutil
-import signal
 import socket
+import struct
 import subprocess
 import sys
 import tempfile
@@ -19,6 +22,7 @@ ALLOT = BUILD / "allot"
 ALLOTD = BUILD / "allotd"
 PROBE = BUILD / "test/launchers/probe"
 PATIENCE = 60
+LAUNCHERS = {"mpirun", "prterun", "prte", "prun", "flux"}
 
 NEW, EXTEND, RELEASE = 1, 2, 3
 SUCCESS, NO_PERMISSIONS, UNREACH, BUSY, NOT_FOUND, NOT_SUPPORTED = 0, -23, -25, -28, -46, -47
@@ -39,6 +43,7 @@ os.environ.update(OMPI_MCA_pml="ob1", OMPI_MCA_btl="self,tcp", OMPI_MCA_btl_tcp_
 
 def main(*lacking, optional=False):
     """Runs the tests of the main module, unless one of the arguments names what they need."""
+    isolate()
     for need in filter(None, lacking):
         print(f"SKIP: needs {need}")
         sys.exit(1 if os.environ.get("ALLOT_NO_SKIP") and not optional else 77)
@@ -59,11 +64,35 @@ def use_ompi5():
     return None
 
 
+@functools.cache
+def isolate():
+    """Moves this process into a network of its own, with only a loopback, if it may.
+
+    Launchers listen on every interface that they find.
+    """
+    new_user, new_network, set_flags, up = 0x10000000, 0x40000000, 0x8914, 0x1
+    uid, gid = os.geteuid(), os.getegid()
+    if ctypes.CDLL(None).unshare(new_network | (new_user if uid else 0)) != 0:
+        return False
+    if uid:
+        for name, text in ("setgroups", "deny"), ("uid_map", f"{uid} {uid} 1"), (
+                "gid_map", f"{gid} {gid} 1"):
+            Path("/proc/self", name).write_text(text)
+    with socket.socket() as control:
+        fcntl.ioctl(control, set_flags, struct.pack("16sH22x", b"lo", up))
+    return True
+
+
+def lacks_isolation():
+    return None if isolate() else "the right to make a network namespace"
+
+
 def lacks_mpi():
     libraries = subprocess.run(["ldd", ALLOT], capture_output=True, text=True).stdout
     if "libasan" in libraries or "libtsan" in libraries:
         return "a build with no sanitizer, whose runtime a stock launcher lacks"
-    return lacks("mpirun", "mpicc", "taskset") or (len(cores()) < 2 and "two cores")
+    return (lacks("mpirun", "mpicc", "taskset") or (len(cores()) < 2 and "two cores")
+            or lacks_isolation())
 
 
 def numbers(text):
@@ -88,6 +117,13 @@ def until(condition):
     return value
 
 
+def is_alive(pid):
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().rsplit(")", 1)[1].split()[0] not in "ZX"
+    except OSError:
+        return False
+
+
 class Probe:
     """One process of probe.cpp."""
 
@@ -95,7 +131,16 @@ class Probe:
         connection.settimeout(PATIENCE)
         self.connection = connection
         self.lines = connection.makefile("r")
-        self.rank, self.pid = map(int, self.lines.readline().split())
+        rank, pid, self.host = self.lines.readline().split()
+        self.rank, self.pid = int(rank), int(pid)
+
+    def environment(self):
+        entries = Path(f"/proc/{self.pid}/environ").read_text().split("\0")
+        return dict(entry.split("=", 1) for entry in entries if entry)
+
+    def spawn(self, *words):
+        self.send("spawn", *words)
+        return self.answer()[0]
 
     def send(self, *words):
         self.connection.sendall(("\t".join(map(str, words)) + "\n").encode())
@@ -147,9 +192,10 @@ class Case(unittest.TestCase):
         return self.folder / name
 
     def start(self, *words, env=None, **options):
+        assert isolate() or not LAUNCHERS & set(map(str, words)), "no private network"
         process = subprocess.Popen(self.prefix + list(map(str, words)), cwd=self.folder, text=True,
                                    env={**self.environment, **(env or {})},
-                                   stdin=subprocess.DEVNULL, **options)
+                                   **{"stdin": subprocess.DEVNULL, **options})
         self.addCleanup(self.end, process)
         if PROBE in words:
             self.addCleanup(self.let_end, process)
@@ -169,17 +215,11 @@ class Case(unittest.TestCase):
         finally:
             process.kill()
 
-    def run_to_end(self, *words, code=0, aborts=0, **options):
-        """Returns the output, with standard error if the command is meant to fail.
-
-        A command that aborts is run again, up to `aborts` times.
-        """
+    def run_to_end(self, *words, code=0, **options):
+        """Returns the output, with standard error if the command is meant to fail."""
         process = self.start(*words, stdout=subprocess.PIPE,
                              stderr=subprocess.STDOUT if code else None, **options)
         output, _ = process.communicate(timeout=PATIENCE)
-        if aborts and process.returncode == -signal.SIGABRT:
-            print("the launcher aborted; running it again")
-            return self.run_to_end(*words, code=code, aborts=aborts - 1, **options)
         self.assertEqual(process.returncode, code, output)
         return output
 
@@ -209,9 +249,10 @@ class Case(unittest.TestCase):
         self.assertEqual(prte.stdout.readline(), "DVM ready\n")
         return ["prun", "--dvm-uri", f"file:{self.folder}/dvm"]
 
-    def example(self, name):
+    def example(self, name, folder="examples/mpi"):
         """Builds an MPI example with the mpicc on the PATH."""
         pmix = subprocess.check_output(["pkg-config", "--cflags", "pmix"], text=True).split()
-        subprocess.run(["mpicc", f"-I{SOURCE}/include", *pmix, SOURCE / f"examples/mpi/{name}.c",
-                        "-lpmix", "-o", self.folder / name], check=True)
+        subprocess.run(["mpicc", f"-I{SOURCE}", f"-I{SOURCE}/include", *pmix,
+                        SOURCE / folder / f"{name}.c", "-lpmix", "-o", self.folder / name],
+                       check=True)
         return self.folder / name

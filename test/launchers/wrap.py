@@ -67,6 +67,11 @@ class Embedded(Case):
         self.assertEqual((status, both["pmix.qry.spawn"]), (SUCCESS, alone["pmix.qry.spawn"]))
         self.assertIn('"allocations"', both["allot.list"])
 
+    def test_the_standards_hardware_queries_are_answered(self):
+        status, answer = self.launch(1)[0].query("pmix.pmem")
+        self.assertEqual(status, SUCCESS)
+        self.assertGreater(int(answer["pmix.pmem"]), 0)
+
     def test_ranks_keep_their_own_preload_and_get_none_of_ours(self):
         rank, = self.launch(1, env={"LD_PRELOAD": "libm.so.6"})
         environment = Path(f"/proc/{rank.pid}/environ").read_text().split("\0")
@@ -88,9 +93,10 @@ class Embedded(Case):
         mpirun.send_signal(signal.SIGUSR1)
         self.assertEqual(mpirun.stdout.readline(), "caught\n")
 
-    def test_elastic_workers_run_on_the_cores_granted(self):
+    def test_workers_that_bind_themselves_run_on_the_cores_granted(self):
         count = min(len(cores()) - 1, 3)
-        output = self.run_to_end(*self.wrap(), *MPIRUN, "-n", 1, self.example("elastic"), count, 2)
+        program = self.example("taskset_spawn", "test/launchers")
+        output = self.run_to_end(*self.wrap(), *MPIRUN, "-n", 1, program, count, 2)
         leader, = re.findall(r"leader: runs on (\S+)", output)
         workers = re.findall(r"granted (\S+), ran on (\S+)", output)
         self.assertEqual(len(workers), 2 * count, output)
