@@ -1,6 +1,7 @@
 #!/usr/bin/python3 -B
 """The example host, and the commands that need no launcher."""
 
+import json
 import subprocess
 
 from support import ALLOT, AT_ONCE, BUILD, BUSY, ID, NEW, NODES, NOT_SUPPORTED, SUCCESS, Case, main
@@ -50,6 +51,9 @@ class Commands(Case):
         self.assertEqual(self.run_to_end(ALLOT, "export", "rankfile", number).splitlines(), [
             "rank 0=n0 slot=0 # gpus=0", "rank 1=n0 slot=1 # gpus=1", "rank 2=n0 slot=2-7",
             "rank 3=n1 slot=0 # gpus=0", "rank 4=n1 slot=1 # gpus=1", "rank 5=n1 slot=2-7"])
+        exported = json.loads(self.run_to_end(ALLOT, "export", "R", number))
+        self.assertEqual(exported["execution"]["R_lite"],
+                         [{"rank": "0-1", "children": {"core": "0-7", "gpu": "0-1"}}])
         self.assertIn("allocation 9", self.run_to_end(ALLOT, "export", "rankfile", 9, code=6))
 
     def test_devices(self):
@@ -57,7 +61,7 @@ class Commands(Case):
                             " RANK  1 = n0  slot=1  #GPUs = 2-3,5 \r\nrank 2=n0 slot=2 # gpus=x")
         command = [ALLOT, "devices", "-r", "ranks", "printenv", "CUDA_VISIBLE_DEVICES",
                    "ROCR_VISIBLE_DEVICES", "ZE_AFFINITY_MASK", "HIP_VISIBLE_DEVICES"]
-        for rank, code, expected in [("0", 0, "\n\n\n\n"),
+        for rank, code, expected in [("0", 0, "\n\n4096\n\n"),
                                      ("1", 0, "2,3,5\n2,3,5\n2,3,5\n0,1,2\n"),
                                      ("2", 2, "ranks: "),
                                      ("3", 2, "ranks: there is no line for rank 3"),
@@ -65,6 +69,12 @@ class Commands(Case):
             with self.subTest(rank=rank):
                 self.assertIn(expected,
                               self.run_to_end(*command, env={"PMIX_RANK": rank}, code=code))
+
+    def test_devices_names_a_gpu_by_its_uuid(self):
+        self.write("ranks", "rank 0=n0 slot=0 # gpus=1, 3 UUIDs = GPU-aB,GPU-cD vendor=nvidia\n")
+        self.assertEqual(self.run_to_end(ALLOT, "devices", "-r", "ranks", "printenv",
+                                         "CUDA_VISIBLE_DEVICES", env={"PMIX_RANK": "0"}),
+                         "GPU-aB,GPU-cD\n")
 
     def test_refusals(self):
         self.write("bad.yaml", "version: 1\nnodez: []\n")

@@ -227,8 +227,8 @@ class ThreeHosts(OnThreeHosts, Spawns):
         parent, = self.probes(1)
         for host in "n1", "n2":
             grant = parent.grant({NODES: host, CPU_LIST: 1})
-            self.assertEqual(parent.spawn(f"{ID}={grant[ID]}", 1, "sh=" + DETACH.format(self.folder)),
-                             SUCCESS)
+            self.assertEqual(
+                parent.spawn(f"{ID}={grant[ID]}", 1, "sh=" + DETACH.format(self.folder)), SUCCESS)
             child, = self.probes(1)
             self.assert_on_slots(parent, grant, [child])
             if host == "n1":

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "attrs/replies.hpp"
+#include "tools/process/descriptor.hpp"
 
 #include <functional>
 #include <memory>
@@ -30,6 +31,9 @@ public:
     virtual void gone(const pmix_proc_t& proc) = 0;
     /// What queries call a job's namespace.
     virtual std::string listed_name(std::string_view nspace) const = 0;
+    /// While any process holds this open, the launcher does not count as gone, even if it is
+    /// killed.
+    virtual process::Descriptor lifeline() { return process::Descriptor{}; }
     /// Answers all who wait. Comes before PMIx_server_finalize.
     virtual void stop() = 0;
 };

@@ -84,6 +84,10 @@ std::optional<Message> Channel::receive() const {
     return Message{frame.header, std::move(*infos)};
 }
 
+process::Descriptor Channel::copy() const {
+    return process::Descriptor{fcntl(socket_.get(), F_DUPFD_CLOEXEC, 0)};
+}
+
 void Channel::hang_up() const {
     shutdown(socket_.get(), SHUT_RDWR);
 }

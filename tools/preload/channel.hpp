@@ -36,6 +36,8 @@ public:
     /// Blocks. Gives nothing once either end has hung up.
     std::optional<Message> receive() const;
     void hang_up() const;
+    /// While a copy is open, the other end does not notice that this one has died.
+    process::Descriptor copy() const;
 
 private:
     process::Descriptor socket_;

@@ -53,6 +53,8 @@ public:
     Link& operator=(const Link&) = delete;
     ~Link() { channel_.hang_up(); }
 
+    process::Descriptor lifeline() const { return channel_.copy(); }
+
     bool is_up() {
         const std::scoped_lock lock{mutex_};
         return up_;
@@ -175,6 +177,11 @@ public:
 
     std::string listed_name(std::string_view nspace) const override {
         return fmt::format("{}/{}", geteuid(), nspace);
+    }
+
+    process::Descriptor lifeline() override {
+        const std::scoped_lock lock{mutex_};
+        return link_ ? link_->lifeline() : process::Descriptor{};
     }
 
     void stop() override {

@@ -18,6 +18,7 @@ public:
 
     /// The daemon's own name, which lasts as long as it does.
     const pmix_proc_t& daemon() const { return daemon_; }
+    process::Descriptor lifeline() { return authority_.lifeline(); }
     /// A name with the rights of `rank`'s job, which is not that of any of its ranks.
     static pmix_proc_t on_behalf_of(const pmix_proc_t& rank);
     /// Whether it is a name of either kind.

@@ -1,16 +1,14 @@
 #include "tools/process/orders.hpp"
 
+#include "tools/process/packets.hpp"
+
 #include <sys/mman.h>
 #include <sys/stat.h>
 
-#include <cstring>
 #include <span>
 
 namespace allot::process {
 namespace {
-
-/// A task's text, which may be larger than a packet, and its three streams.
-constexpr std::size_t max_files = 4;
 
 struct OrderPacket {
     Order order;
@@ -26,23 +24,12 @@ struct ExitPacket {
     std::array<char, 1024> error{};
 };
 
-/// Room for one packet and its descriptors.
-struct Envelope {
-    explicit Envelope(OrderPacket& packet) : data{&packet, sizeof packet} {}
-
-    iovec data;
-    alignas(cmsghdr) std::array<char, CMSG_SPACE(max_files * sizeof(int))> control{};
-    msghdr header{.msg_iov = &data,
-                  .msg_iovlen = 1,
-                  .msg_control = control.data(),
-                  .msg_controllen = control.size()};
-};
-
 std::array<int*, 3> each_of(Streams& streams) {
     return {&streams.input, &streams.output, &streams.error};
 }
 
 /// The directory, the CPUs, the command and the environment, each word ending with a zero byte.
+/// It travels as a file, since it may be larger than a packet.
 Descriptor file_of(const Task& task) {
     std::string text;
     const Words settings{task.directory, task.cpus.text()};
@@ -82,22 +69,10 @@ Task task_of(OrderPacket& packet, std::span<const Descriptor> files) {
             .is_launcher = packet.is_launcher != 0};
 }
 
-std::vector<Descriptor> files_in(const msghdr& header) {
-    std::vector<Descriptor> files;
-    if (const cmsghdr* rights = CMSG_FIRSTHDR(&header)) {
-        std::vector<int> numbers((rights->cmsg_len - CMSG_LEN(0)) / sizeof(int));
-        std::memcpy(numbers.data(), CMSG_DATA(rights), numbers.size() * sizeof(int));
-        for (const int number : numbers)
-            files.emplace_back(number);
-    }
-    return files;
-}
-
 } // namespace
 
 void send_order(int socket, Order order) {
-    const OrderPacket packet{order};
-    TEMP_FAILURE_RETRY(send(socket, &packet, sizeof packet, MSG_NOSIGNAL));
+    send_packet(socket, OrderPacket{order});
 }
 
 void send_task(int socket, const Task& task) {
@@ -110,26 +85,15 @@ void send_task(int socket, const Task& task) {
     for (const int* stream : each_of(packet.streams))
         if (*stream != Streams::null)
             files.push_back(*stream);
-
-    Envelope envelope{packet};
-    const std::size_t bytes = files.size() * sizeof(int);
-    envelope.header.msg_controllen = CMSG_SPACE(bytes);
-    auto* rights = reinterpret_cast<cmsghdr*>(envelope.control.data());
-    rights->cmsg_len = CMSG_LEN(bytes);
-    rights->cmsg_level = SOL_SOCKET;
-    rights->cmsg_type = SCM_RIGHTS;
-    std::memcpy(CMSG_DATA(rights), files.data(), bytes);
-    if (TEMP_FAILURE_RETRY(sendmsg(socket, &envelope.header, MSG_NOSIGNAL)) < 0 && errno != EPIPE)
-        checked(-1, "cannot pass on a task");
+    send_packet(socket, packet, files);
 }
 
 std::optional<ReceivedOrder> receive_order(int socket) {
     OrderPacket packet;
-    Envelope envelope{packet};
-    if (TEMP_FAILURE_RETRY(recvmsg(socket, &envelope.header, MSG_CMSG_CLOEXEC)) <= 0 ||
-        (envelope.header.msg_flags & MSG_CTRUNC) != 0)
+    std::optional<std::vector<Descriptor>> files = receive_packet(socket, packet);
+    if (!files)
         return std::nullopt;
-    ReceivedOrder received{.order = packet.order, .files = files_in(envelope.header)};
+    ReceivedOrder received{.order = packet.order, .files = std::move(*files)};
     if (packet.order.kind == Order::Kind::start)
         received.task = task_of(packet, received.files);
     return received;
@@ -138,12 +102,12 @@ std::optional<ReceivedOrder> receive_order(int socket) {
 void send_exit(int socket, const Exit& exit) {
     ExitPacket packet{exit.code, exit.signal};
     exit.error.copy(packet.error.data(), packet.error.size() - 1);
-    TEMP_FAILURE_RETRY(send(socket, &packet, sizeof packet, MSG_NOSIGNAL));
+    send_packet(socket, packet);
 }
 
 std::optional<Exit> receive_exit(int socket) {
     ExitPacket packet;
-    if (TEMP_FAILURE_RETRY(recv(socket, &packet, sizeof packet, 0)) <= 0)
+    if (!receive_packet(socket, packet))
         return std::nullopt;
     return Exit{packet.code, packet.signal, packet.error.data()};
 }

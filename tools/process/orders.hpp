@@ -3,8 +3,7 @@
 #include "tools/process/descriptor.hpp"
 #include "tools/process/task.hpp"
 
-// What a Supervisor and its process say to each other, one packet at a time. A packet for an end
-// that has gone is dropped; the sender finds out when it next receives.
+// What a Supervisor and its process say to each other.
 
 namespace allot::process {
 

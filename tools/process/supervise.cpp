@@ -32,12 +32,12 @@ bool is_network_socket(int descriptor) {
 }
 
 /// Leaves open what an exec would, for the tasks to inherit, and the owner's connections.
-void close_private_files(int socket, int held) {
+void close_private_files(int socket, const std::vector<int>& held) {
     std::vector<int> numbers;
     for (const auto& entry : std::filesystem::directory_iterator{"/proc/self/fd"})
         numbers.push_back(std::stoi(entry.path().filename()));
     for (const int number : numbers) {
-        if (number <= STDERR_FILENO || number == socket || number == held)
+        if (number <= STDERR_FILENO || number == socket || std::ranges::count(held, number) > 0)
             continue;
         if (is_network_socket(number))
             fcntl(number, F_SETFD, FD_CLOEXEC);
@@ -209,7 +209,7 @@ private:
 
 } // namespace
 
-void supervise(int socket, int held, pid_t group) noexcept {
+void supervise(int socket, const std::vector<int>& held, pid_t group) noexcept {
     try {
         close_private_files(socket, held);
         Supervision{socket, group}.run();

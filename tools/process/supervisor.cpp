@@ -7,7 +7,7 @@
 
 namespace allot::process {
 
-Supervisor::Supervisor(int held) {
+Supervisor::Supervisor(const std::vector<int>& held) {
     auto [ours, theirs] = socket_pair(SOCK_SEQPACKET);
     const pid_t group = getpgrp();
     pid_ = checked(fork(), "cannot start a supervisor");

@@ -15,8 +15,8 @@ namespace allot::process {
 /// the owner's resources only then. Make it after connecting.
 class Supervisor {
 public:
-    /// `held` is a further descriptor to keep open in that way.
-    explicit Supervisor(int held = -1);
+    /// `held` are further descriptors to keep open in that way.
+    explicit Supervisor(const std::vector<int>& held = {});
     Supervisor(const Supervisor&) = delete;
     Supervisor& operator=(const Supervisor&) = delete;
     /// Kills what still runs, and waits for that.

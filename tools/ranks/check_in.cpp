@@ -1,5 +1,7 @@
 #include "tools/ranks/check_in.hpp"
 
+#include "tools/process/packets.hpp"
+
 #include <sys/un.h>
 
 namespace allot::ranks {
@@ -20,12 +22,15 @@ Descriptor socket_at(const std::string& name, Call call) {
 
 } // namespace
 
-Descriptor check_in(const std::string& name, const CheckIn& rank) {
+std::vector<Descriptor> check_in(const std::string& name, const CheckIn& rank) {
     Descriptor daemon = socket_at(name, connect);
-    char may_run = 0;
-    send(daemon.get(), &rank, sizeof rank, MSG_NOSIGNAL);
-    recv(daemon.get(), &may_run, 1, 0);
-    return may_run != 0 ? std::move(daemon) : Descriptor{};
+    process::send_packet(daemon.get(), rank);
+    bool may_run = false;
+    std::optional<std::vector<Descriptor>> held = process::receive_packet(daemon.get(), may_run);
+    if (!held || !may_run)
+        return {};
+    held->insert(held->begin(), std::move(daemon));
+    return std::move(*held);
 }
 
 Descriptor listen_for_ranks(const std::string& name) {
@@ -45,15 +50,15 @@ Descriptor accept_rank(int listener) {
 
 std::optional<CheckIn> receive_check_in(int connection) {
     CheckIn rank;
-    if (TEMP_FAILURE_RETRY(recv(connection, &rank, sizeof rank, 0)) != sizeof rank)
+    if (!process::receive_packet(connection, rank))
         return std::nullopt;
     rank.nspace.back() = '\0';
     return rank;
 }
 
-void answer_check_in(int connection, bool may_run) {
-    const char answer = may_run ? 1 : 0;
-    send(connection, &answer, 1, MSG_NOSIGNAL);
+void answer_check_in(int connection, bool may_run, const Descriptor& lifeline) {
+    const int file = lifeline.get();
+    process::send_packet(connection, may_run, {&file, lifeline.is_open() ? 1U : 0U});
 }
 
 } // namespace allot::ranks

@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <vector>
 
 // A spawned rank checks in with the launcher's daemon on its host before it runs, and holds the
 // connection until its last descendant has gone. Launchers do not say when that is.
@@ -20,8 +21,9 @@ struct CheckIn {
     std::array<char, 256> nspace{};
 };
 
-/// Waits for the daemon's answer. The result is not open if the rank must not run.
-process::Descriptor check_in(const std::string& name, const CheckIn& rank);
+/// Waits for the daemon's answer. Returns the connection, and after it any lifeline, all of which
+/// the rank must hold. Returns none if the rank must not run.
+std::vector<process::Descriptor> check_in(const std::string& name, const CheckIn& rank);
 
 // The daemon's side.
 
@@ -30,6 +32,7 @@ process::Descriptor listen_for_ranks(const std::string& name);
 process::Descriptor accept_rank(int listener);
 /// Nothing once the rank has gone.
 std::optional<CheckIn> receive_check_in(int connection);
-void answer_check_in(int connection, bool may_run);
+/// `lifeline`, if open, keeps the scheduler from counting a killed daemon as gone.
+void answer_check_in(int connection, bool may_run, const process::Descriptor& lifeline);
 
 } // namespace allot::ranks

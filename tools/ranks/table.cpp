@@ -19,7 +19,7 @@ using process::Words;
 constexpr std::size_t bytes_in_a_variable = 100'000;
 
 std::string variable_name(std::size_t part) {
-    return fmt::format("ALLOT_RANK_TABLE_{}", part);
+    return fmt::format("{}{}", table_variable_prefix, part);
 }
 
 /// Stores equal values once, since most hosts have the same slots and programs.

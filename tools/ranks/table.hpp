@@ -7,6 +7,8 @@
 
 namespace allot::ranks {
 
+inline constexpr std::string_view table_variable_prefix = "ALLOT_RANK_TABLE_";
+
 struct RankTable {
     std::string allocation;
     std::int64_t step = 0;

@@ -4,6 +4,8 @@
 #include "matcher/text/hostlist.hpp"
 #include "matcher/text/hostname.hpp"
 #include "matcher/text/words.hpp"
+#include "tools/batch/slurm_steps.hpp"
+#include "tools/cli/exec/srun.hpp"
 #include "tools/ranks/table.hpp"
 
 #include <fmt/format.h>
@@ -39,37 +41,19 @@ void append(Words& words, const Words& more) {
     words.insert(words.end(), more.begin(), more.end());
 }
 
-std::vector<std::string_view> node_of_each_rank(const StepSpec& spec) {
-    std::vector<std::string_view> nodes;
-    nodes.reserve(spec.ranks.size());
-    for (const ranks::Rank& rank : spec.ranks)
-        nodes.emplace_back(rank.node);
-    return nodes;
-}
-
-std::string with_commas(const std::vector<std::string_view>& nodes) {
-    return fmt::format("{}", fmt::join(nodes, ","));
-}
-
 /// mpirun, prterun and prun pass on only the variables that they are told to.
-void prepare_mpirun(const StepSpec& spec, ranks::RankTable& table, Task& task) {
-    std::ranges::remove_copy_if(spec.environment, std::back_inserter(table.environment),
-                                is_the_launchers);
+void prepare_mpirun(const StepSpec& spec, LauncherRun& run) {
+    Task& task = run.task;
     append(task.command,
-           {"-n", std::to_string(spec.ranks.size()), "--host", with_commas(node_of_each_rank(spec)),
-            "--map-by", "seq:oversubscribe", "--bind-to", "none"});
+           {"-n", std::to_string(spec.ranks.size()), "--host", node_of_each_rank(spec), "--map-by",
+            "seq:oversubscribe", "--bind-to", "none"});
     if (spec.input_to_all)
         append(task.command, {"--stdin", "all"});
-    for (const std::string& variable : ranks::variables_of(table))
-        append(task.command, {"-x", variable.substr(0, variable.find('='))});
-}
-
-void prepare_srun(const StepSpec& spec, ranks::RankTable& /*table*/, Task& task) {
-    append(task.command, {"--overlap", "--whole", "--cpu-bind=none", "--kill-on-bad-exit",
-                          "--disable-status", "--export=ALL", "--distribution=arbitrary",
-                          fmt::format("--ntasks={}", spec.ranks.size()),
-                          "--nodelist=" + with_commas(node_of_each_rank(spec)),
-                          spec.input_to_all ? "--input=all" : "--input=0"});
+    for (const std::string& entry : task.environment)
+        if (entry.starts_with(ranks::table_variable_prefix))
+            append(task.command, {"-x", entry.substr(0, entry.find('='))});
+    if (batch::in_slurm_job())
+        add_slurm_agent(task.environment);
 }
 
 /// Flux numbers a job's nodes in the order of its instance's.
@@ -89,8 +73,10 @@ nlohmann::json flux_task_map(const std::string& flux, const std::vector<std::str
     return blocks;
 }
 
-void prepare_flux(const StepSpec& spec, ranks::RankTable& /*table*/, Task& task) {
-    const std::vector<std::string_view> nodes = node_of_each_rank(spec);
+void prepare_flux(const StepSpec& spec, LauncherRun& run) {
+    Task& task = run.task;
+    std::vector<std::string_view> nodes(spec.ranks.size());
+    std::ranges::transform(spec.ranks, nodes.begin(), &ranks::Rank::node);
     const std::set<std::string_view> distinct(nodes.begin(), nodes.end());
     if (task.command.size() == 1)
         task.command.emplace_back("run");
@@ -103,7 +89,7 @@ void prepare_flux(const StepSpec& spec, ranks::RankTable& /*table*/, Task& task)
 
 struct LauncherKind {
     std::string_view name; ///< how its file name starts, as in mpirun.openmpi
-    void (*prepare)(const StepSpec&, ranks::RankTable&, Task&);
+    void (*prepare)(const StepSpec&, LauncherRun&);
 };
 
 constexpr auto launcher_kinds = std::to_array<LauncherKind>({
@@ -128,7 +114,7 @@ const LauncherKind& kind_of(const std::string& program) {
 Words default_launcher(const StepSpec& spec) {
     if (process::find_variable(spec.environment, "FLUX_URI"))
         return {"flux"};
-    if (process::find_variable(spec.environment, "SLURM_JOB_ID") && !spec.is_mpi)
+    if (!spec.is_mpi && slurm_job_of(spec))
         return {"srun"};
     return {"mpirun"};
 }
@@ -146,7 +132,14 @@ bool is_forked(const StepSpec& spec) {
     return !spec.is_mpi && std::ranges::all_of(spec.ranks, ranks::is_this_host, &ranks::Rank::node);
 }
 
-Task launcher_task(const StepSpec& spec) {
+std::string node_of_each_rank(const StepSpec& spec) {
+    std::string nodes;
+    for (const ranks::Rank& rank : spec.ranks)
+        nodes.append(nodes.empty() ? "" : ",").append(rank.node);
+    return nodes;
+}
+
+LauncherRun launcher_run(const StepSpec& spec) {
     Task task{.command = spec.launcher.empty() ? default_launcher(spec) : spec.launcher,
               .environment = spec.environment,
               .directory = spec.directory,
@@ -154,10 +147,14 @@ Task launcher_task(const StepSpec& spec) {
               .is_launcher = true};
     std::erase_if(task.environment, names_an_outer_job);
     ranks::RankTable table{.allocation = spec.allocation, .ranks = spec.ranks};
-    kind_of(task.command[0]).prepare(spec, table, task);
+    std::ranges::remove_copy_if(spec.environment, std::back_inserter(table.environment),
+                                is_the_launchers);
     append(task.environment, ranks::variables_of(table));
-    append(task.command, {process::own_path(), "rank"});
-    return task;
+    const LauncherKind& kind = kind_of(task.command[0]);
+    LauncherRun run{std::move(task)};
+    kind.prepare(spec, run);
+    append(run.task.command, {process::own_path(), "rank"});
+    return run;
 }
 
 } // namespace allot::cli

@@ -24,7 +24,17 @@ void check_launcher(const process::Words& launcher);
 
 bool is_forked(const StepSpec& spec);
 
-/// The launcher's command that starts `allot rank` on each slot. Throws InputError.
-process::Task launcher_task(const StepSpec& spec);
+/// "n0,n0,n1", as launchers take it.
+std::string node_of_each_rank(const StepSpec& spec);
+
+struct LauncherRun {
+    process::Task task; ///< which starts `allot rank` on each slot
+    /// Set for a launcher that does not pass SIGTERM on. It blocks, and says whether it has sent
+    /// it.
+    std::function<bool()> terminate_ranks;
+};
+
+/// Throws InputError.
+LauncherRun launcher_run(const StepSpec& spec);
 
 } // namespace allot::cli

@@ -12,6 +12,7 @@
 #include <poll.h>
 #include <sys/prctl.h>
 
+#include <algorithm>
 #include <csignal>
 
 namespace allot::cli {
@@ -22,18 +23,18 @@ using process::Exit;
 
 constexpr int no_such_program = 127;
 
-/// Not open if the rank's daemon has no part in its step.
-Descriptor check_in_with_daemon(const ranks::Assignment& own) {
+/// As ranks::check_in, or none if the rank's daemon has no part in its step.
+std::vector<Descriptor> check_in_with_daemon(const ranks::Assignment& own) {
     const std::string name = host::variable(ranks::check_in_variable);
     if (own.step == 0 || name.empty())
-        return Descriptor{};
+        return {};
     ranks::CheckIn rank{own.step, static_cast<std::int64_t>(own.id.rank),
                         static_cast<std::uint32_t>(own.rank_in_job)};
     host::variable("PMIX_NAMESPACE").copy(rank.nspace.data(), rank.nspace.size() - 1);
-    Descriptor daemon = ranks::check_in(name, rank);
-    if (!daemon.is_open())
+    std::vector<Descriptor> held = ranks::check_in(name, rank);
+    if (held.empty())
         throw Failure(exit_failure, fmt::format("rank {} has lost its slot", own.id.rank));
-    return daemon;
+    return held;
 }
 
 /// Launchers signal a rank's whole process group, so the program hears them itself.
@@ -60,15 +61,18 @@ Exit run_rank() {
     // Open MPI counts its own slots, and would have a rank that has its cores to itself yield them.
     process::unset_variable(task.environment, "OMPI_MCA_mpi_oversubscribe");
 
-    const Descriptor daemon = check_in_with_daemon(own);
+    const std::vector<Descriptor> held = check_in_with_daemon(own);
+    std::vector<int> numbers(held.size());
+    std::ranges::transform(held, numbers.begin(), &Descriptor::get);
+    const int daemon = numbers.empty() ? -1 : numbers[0];
     block_signals();
-    process::Supervisor supervisor{daemon.get()};
-    Exit exit = run_task(supervisor, task, daemon.get());
+    process::Supervisor supervisor{numbers};
+    Exit exit = run_task(supervisor, task, daemon);
     // mpirun looks for a program in the working directory too.
     if (!exit.error.empty() && exit.code == no_such_program &&
         access(task.command[0].c_str(), X_OK) == 0) {
         task.command[0].insert(0, "./");
-        exit = run_task(supervisor, task, daemon.get());
+        exit = run_task(supervisor, task, daemon);
     }
     return exit;
 }

@@ -6,6 +6,9 @@
 #include <fmt/core.h>
 #include <poll.h>
 
+#include <condition_variable>
+#include <csignal>
+
 namespace allot::cli {
 namespace {
 
@@ -24,14 +27,17 @@ Descriptor reopened(int file) {
 
 RunningStep::RunningStep(const StepSpec& spec, process::SupervisorPool& pool)
     : pool_(pool), is_forked_(is_forked(spec)) {
-    if (is_forked_)
+    if (is_forked_) {
         fork_ranks(spec);
-    else
-        start(launcher_task(spec));
+        return;
+    }
+    LauncherRun run = launcher_run(spec);
+    terminate_ranks_ = std::move(run.terminate_ranks);
+    start(run.task);
 }
 
 RunningStep::~RunningStep() {
-    stop({});
+    stop_members({});
 }
 
 void RunningStep::fork_ranks(const StepSpec& spec) {
@@ -71,7 +77,7 @@ process::Exit RunningStep::wait(const std::function<void(const IdSet& ranks)>& o
             lock.unlock();
             if (has_failed && outcome.code == 0) {
                 outcome = exit;
-                stop(grace_after_failure);
+                stop_members(grace_after_failure);
             }
             ended.add(static_cast<std::int64_t>(number));
             --running;
@@ -97,6 +103,8 @@ std::vector<std::size_t> RunningStep::await_ends() {
 }
 
 void RunningStep::signal(int number) {
+    if (number == SIGTERM && terminate_ranks_ && terminate_ranks_())
+        return;
     const std::scoped_lock lock{mutex_};
     for (const Member& member : members_)
         if (member.supervisor)
@@ -104,6 +112,20 @@ void RunningStep::signal(int number) {
 }
 
 void RunningStep::stop(std::chrono::milliseconds grace) {
+    if (!terminate_ranks_)
+        return stop_members(grace);
+    const std::scoped_lock lock{mutex_};
+    stoppers_.emplace_back(
+        [this, grace, is_first = stoppers_.empty()](const std::stop_token& ended) {
+            if (!is_first || terminate_ranks_()) {
+                std::unique_lock waiting{mutex_};
+                std::condition_variable_any{}.wait_for(waiting, ended, grace, [] { return false; });
+            }
+            stop_members({});
+        });
+}
+
+void RunningStep::stop_members(std::chrono::milliseconds grace) {
     const std::scoped_lock lock{mutex_};
     for (const Member& member : members_)
         if (member.supervisor)

@@ -6,6 +6,7 @@
 
 #include <functional>
 #include <mutex>
+#include <thread>
 
 namespace allot::cli {
 
@@ -42,11 +43,14 @@ private:
     void start(const process::Task& task);
     void fork_ranks(const StepSpec& spec);
     std::vector<std::size_t> await_ends();
+    void stop_members(std::chrono::milliseconds grace);
 
     process::SupervisorPool& pool_;
     std::mutex mutex_;
     std::vector<Member> members_;
     bool is_forked_;
+    std::function<bool()> terminate_ranks_;
+    std::vector<std::jthread> stoppers_; ///< which call it, since stop() must not block
 };
 
 } // namespace allot::cli

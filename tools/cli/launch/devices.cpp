@@ -2,19 +2,17 @@
 #include "matcher/text/file.hpp"
 #include "matcher/text/words.hpp"
 #include "tools/cli/commands.hpp"
-#include "tools/cli/launch/process.hpp"
 #include "tools/cli/launch/rankfile.hpp"
+#include "tools/gpus/environment.hpp"
 #include "tools/host/process.hpp"
+#include "tools/process/child.hpp"
 
-#include <fmt/format.h>
+#include <fmt/core.h>
 
 #include <cstdlib>
-#include <numeric>
 
 namespace allot::cli {
 namespace {
-
-constexpr std::int64_t max_gpus_of_a_rank = 4096;
 
 struct Settings {
     std::string rankfile;
@@ -28,35 +26,19 @@ std::int64_t own_rank() {
     return *rank;
 }
 
-std::vector<std::int64_t> own_gpus(const std::string& path) {
+gpus::Environment own_variables(const std::string& path) {
     const std::string rankfile = read_file(path);
     try {
-        const IdSet set = gpus_of_rank(rankfile, own_rank());
-        if (set.size() > max_gpus_of_a_rank)
-            throw InputError(fmt::format("a rank has more than {} GPUs", max_gpus_of_a_rank));
-        std::vector<std::int64_t> gpus;
-        for (const auto [first, last] : set.ranges())
-            for (std::int64_t gpu = first; gpu <= last; ++gpu)
-                gpus.push_back(gpu);
-        return gpus;
+        return gpus::environment_for(gpus_of_rank(rankfile, own_rank()));
     } catch (const InputError& error) {
         throw InputError(fmt::format("{}: {}", path, error.what()));
     }
 }
 
-void set_list(const char* variable, const std::vector<std::int64_t>& numbers) {
-    setenv(variable, fmt::format("{}", fmt::join(numbers, ",")).c_str(), 1);
-}
-
 int run(const Settings& settings) {
-    std::vector<std::int64_t> gpus = own_gpus(settings.rankfile);
-    for (const char* variable :
-         {"CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES", "ZE_AFFINITY_MASK"})
-        set_list(variable, gpus);
-    // HIP counts among the GPUs that ROCR has left, and would otherwise apply CUDA's list to them.
-    std::iota(gpus.begin(), gpus.end(), 0);
-    set_list("HIP_VISIBLE_DEVICES", gpus);
-    become(settings.program.words);
+    for (const auto& [name, value] : own_variables(settings.rankfile))
+        setenv(name.c_str(), value.c_str(), 1);
+    process::become(settings.program.words);
 }
 
 } // namespace

@@ -1,11 +1,12 @@
 #include "include/allot.h"
-#include "matcher/text/document.hpp"
 #include "tools/cli/commands.hpp"
 #include "tools/cli/launch/rankfile.hpp"
 #include "tools/cli/remote/credentials.hpp"
 #include "tools/cli/remote/session.hpp"
+#include "tools/gpus/environment.hpp"
 
 #include <fmt/core.h>
+#include <nlohmann/json.hpp>
 
 namespace allot::cli {
 namespace {
@@ -19,18 +20,22 @@ struct Settings {
 /// A slot with no CPU, such as one of storage alone, runs no rank.
 std::vector<RankPlace> ranks_of(const std::string& slots) {
     std::vector<RankPlace> ranks;
-    const Document document{slots, ALLOT_QUERY_SLOTS};
-    for (const Value slot : document.root().items()) {
-        const auto text = [&](std::string_view key) { return std::string{slot.at(key).text()}; };
-        if (!text("cpus").empty())
-            ranks.push_back({text("node"), text("cpus"), text("gpus")});
-    }
+    for (const nlohmann::json& slot : nlohmann::json::parse(slots))
+        if (!slot.at("cpus").get<std::string>().empty())
+            ranks.push_back({slot.at("node"), slot.at("cpus"), gpus::selection_in(slot)});
     return ranks;
 }
 
 int run(const Settings& settings) {
-    const std::vector<RankPlace> ranks = ranks_of(Session{settings.server}.ask(
-        ALLOT_QUERY_SLOTS, {{PMIX_ALLOC_ID, settings.id}}, "allocation " + number_of(settings.id)));
+    const bool is_r = settings.format == "R";
+    const std::string answer = Session{settings.server}.ask(
+        is_r ? ALLOT_QUERY_R : ALLOT_QUERY_SLOTS, {{PMIX_ALLOC_ID, settings.id}},
+        "allocation " + number_of(settings.id));
+    if (is_r) {
+        fmt::print("{}\n", answer);
+        return exit_ok;
+    }
+    const std::vector<RankPlace> ranks = ranks_of(answer);
     if (ranks.empty())
         throw Failure(exit_invalid, "the allocation has no CPUs to run ranks on");
     fmt::print("{}", settings.format == "hostfile" ? hostfile_text(ranks) : rankfile_text(ranks));
@@ -42,12 +47,17 @@ int run(const Settings& settings) {
 Command export_command() {
     const auto settings = std::make_shared<Settings>();
     return {.name = "export",
-            .summary = "Print an allocation as a hostfile or rankfile, with a rank for each slot",
-            .options =
-                {server_option(settings->server),
-                 {"FORMAT", "", "What to print", &settings->format, true, {"hostfile", "rankfile"}},
-                 {"ID", "", "The allocation", &settings->id, true}},
-            .examples = {"allot export hostfile 17 > hosts", "allot export rankfile 17 > ranks"},
+            .summary = "Print an allocation as mpirun's hostfile or rankfile, or as Flux's R",
+            .options = {server_option(settings->server),
+                        {"FORMAT",
+                         "",
+                         "What to print",
+                         &settings->format,
+                         true,
+                         {"hostfile", "rankfile", "R"}},
+                        {"ID", "", "The allocation", &settings->id, true}},
+            .examples = {"allot export hostfile 17 > hosts", "allot export rankfile 17 > ranks",
+                         "allot export R 17 > R.json"},
             .run = [settings] { return run(*settings); }};
 }
 

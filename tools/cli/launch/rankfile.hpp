@@ -1,6 +1,6 @@
 #pragma once
 
-#include "matcher/text/idset.hpp"
+#include "matcher/graph/gpus.hpp"
 
 #include <span>
 #include <string>
@@ -12,7 +12,7 @@ namespace allot::cli {
 struct RankPlace {
     std::string node;
     std::string cpus; ///< logical indexes, as mpirun wants them
-    std::string gpus;
+    GpuSelection gpus;
 };
 
 /// A line for each host, in order of first appearance, with a slot for each rank there.
@@ -22,6 +22,6 @@ std::string hostfile_text(std::span<const RankPlace> ranks);
 std::string rankfile_text(std::span<const RankPlace> ranks);
 
 /// The GPUs that a rankfile gives to a rank. Throws InputError.
-IdSet gpus_of_rank(std::string_view rankfile, std::int64_t rank);
+GpuSelection gpus_of_rank(std::string_view rankfile, std::int64_t rank);
 
 } // namespace allot::cli
