@@ -21,7 +21,7 @@ BUILD = Path(os.environ.get("ALLOT_BUILDDIR", ".")).resolve()
 ALLOT = BUILD / "allot"
 ALLOTD = BUILD / "allotd"
 PROBE = BUILD / "test/launchers/probe"
-PATIENCE = 60
+PATIENCE = int(os.environ.get("ALLOT_PATIENCE", 60))
 LAUNCHERS = {"mpirun", "prterun", "prte", "prun", "flux"}
 
 NEW, EXTEND, RELEASE = 1, 2, 3
