@@ -3,7 +3,7 @@
  *
  *     taskset_spawn [WORKERS [ROUNDS]]
  */
-#include "examples/mpi/affinity.h"
+#include <affinity.h>
 
 #include <allot.h>
 #include <mpi.h>
