@@ -7,6 +7,7 @@
 #include "tools/host/process.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <nettle/hmac.h>
 #include <nettle/memops.h>
 #include <unistd.h>
