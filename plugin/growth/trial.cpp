@@ -90,15 +90,18 @@ std::optional<std::vector<Need>> Trial::fewest(const Jobspec& jobspec, std::size
 std::vector<Trial::Group> Trial::groups_for(const Jobspec& jobspec) const {
     const Cluster& cluster = occupancy_.cluster();
     auto named = mentions(jobspec, cluster);
-    std::map<std::tuple<std::size_t, KindId, std::vector<std::size_t>>, Hosts> alike;
-    for (const LocationId host : spare_)
+    std::map<std::tuple<std::size_t, KindId, std::vector<std::size_t>>, Group> alike;
+    for (const LocationId host : spare_) {
+        Group& group =
+            alike[{cluster.layout_of(host).parts.size(), cluster.location(host).kind, named[host]}];
+        group.all.push_back(host);
         if (occupancy_.is_drained(host))
-            alike[{cluster.layout_of(host).parts.size(), cluster.location(host).kind, named[host]}]
-                .push_back(host);
+            group.unassumed.push_back(host);
+    }
     std::vector<Group> groups;
     groups.reserve(alike.size());
-    for (auto& [key, hosts] : alike)
-        groups.push_back({std::move(hosts)});
+    for (auto& [key, group] : alike)
+        groups.push_back(std::move(group));
     return groups;
 }
 
@@ -112,7 +115,7 @@ std::optional<Need> Trial::fewest_alike(const Jobspec& jobspec, std::span<Group>
             reduce(jobspec, group);
             if (!best || group.tried < best->count)
                 best = Need{group.tried};
-            best->candidates.insert(best->candidates.end(), group.hosts.begin(), group.hosts.end());
+            best->candidates.insert(best->candidates.end(), group.all.begin(), group.all.end());
         }
         set_tried(group, 0);
     }
@@ -131,7 +134,7 @@ std::optional<std::vector<Need>> Trial::fewest_mixed(const Jobspec& jobspec,
         reduce(jobspec, group);
         total += group.tried;
         if (group.tried > 0)
-            needs.push_back({group.tried, group.hosts});
+            needs.push_back({group.tried, group.all});
     }
     for (Group& group : groups)
         set_tried(group, 0);
@@ -153,10 +156,10 @@ void Trial::reduce(const Jobspec& jobspec, Group& group) {
 }
 
 void Trial::set_tried(Group& group, std::size_t count) {
-    while (group.tried < std::min(count, group.hosts.size()))
-        occupancy_.set_drained(group.hosts[group.tried++], false);
+    while (group.tried < std::min(count, group.unassumed.size()))
+        occupancy_.set_drained(group.unassumed[group.tried++], false);
     while (group.tried > count)
-        occupancy_.set_drained(group.hosts[--group.tried], true);
+        occupancy_.set_drained(group.unassumed[--group.tried], true);
 }
 
 Outcome Trial::match(const Jobspec& jobspec) {

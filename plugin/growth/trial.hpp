@@ -36,7 +36,8 @@ public:
 private:
     /// Spare nodes that a jobspec cannot tell apart, and how many of them are being tried.
     struct Group {
-        Hosts hosts;
+        Hosts all;
+        Hosts unassumed; ///< the parent may give any of `all` for an earlier need, but only so many
         std::size_t tried = 0;
     };
 

@@ -1,5 +1,6 @@
 // The C boundary: it checks pointers, stops exceptions, and holds no logic.
 
+#include "matcher/read/read.hpp"
 #include "matcher/text/error.hpp"
 #include "plugin/query/queries.hpp"
 #include "plugin/serve/instance.hpp"
@@ -53,10 +54,11 @@ Pointee* given(Pointee* pointer) {
 }
 
 /// A host built against an older header has a shorter struct, and one against a newer a longer.
-allot_host_t padded(const allot_host_t* host) {
-    allot_host_t all{};
-    if (host)
-        std::memcpy(&all, host, std::min(host->size, sizeof all));
+template <class Struct>
+Struct padded(const Struct* from_host) {
+    Struct all{};
+    if (from_host)
+        std::memcpy(&all, from_host, std::min(from_host->size, sizeof all));
     return all;
 }
 
@@ -120,6 +122,44 @@ pmix_status_t tick(allot_t* allot) {
     return guarded([&] { given(allot)->tick(); });
 }
 
+pmix_status_t set_parent(allot_t* allot, const allot_parent_t* parent, const char* offer,
+                         char* error, size_t error_size) {
+    return guarded(error, error_size, [&] {
+        Cluster nodes = parse_cluster(given(offer), "the parent's offer");
+        given(allot)->with_growth(
+            [&](Growth& growth) { growth.set_parent(padded(given(parent)), std::move(nodes)); });
+    });
+}
+
+pmix_status_t progress(allot_t* allot, uint64_t request, const char* text) {
+    return guarded([&] {
+        given(allot)->with_growth([&](Growth& growth) { growth.report(request, given(text)); });
+    });
+}
+
+pmix_status_t join(allot_t* allot, uint64_t request, const char* nodes, double deadline,
+                   char* error, size_t error_size) {
+    return guarded(error, error_size, [&] {
+        const Cluster joining = parse_cluster(given(nodes), "the parent's nodes");
+        given(allot)->with_growth([&](Growth& growth) {
+            growth.join(request, joining, deadline > 0 ? deadline : never);
+        });
+    });
+}
+
+pmix_status_t decline(allot_t* allot, uint64_t request, const char* reason) {
+    return guarded([&] {
+        given(allot)->with_growth([&](Growth& growth) { growth.decline(request, given(reason)); });
+    });
+}
+
+pmix_status_t leave(allot_t* allot, const char* nodes, const char* reason) {
+    return guarded([&] {
+        given(allot)->with_growth(
+            [&](Growth& growth) { growth.leave(given(nodes), given(reason)); });
+    });
+}
+
 } // namespace
 
 extern "C" [[gnu::visibility("default")]] const allot_plugin_t allot_plugin{
@@ -137,4 +177,9 @@ extern "C" [[gnu::visibility("default")]] const allot_plugin_t allot_plugin{
     .reserve = reserve,
     .reload = reload,
     .tick = tick,
+    .set_parent = set_parent,
+    .progress = progress,
+    .join = join,
+    .decline = decline,
+    .leave = leave,
 };

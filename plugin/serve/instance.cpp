@@ -46,6 +46,10 @@ Time Instance::now() const {
     return std::chrono::duration<Time>(std::chrono::system_clock::now().time_since_epoch()).count();
 }
 
+Time Instance::next_deadline() const {
+    return std::min(scheduler_.next_deadline(), growth_.next_deadline());
+}
+
 /// Every call first acts on the deadlines that have passed, so that it never sees a stale state.
 Instance::Lock Instance::enter() {
     Lock lock(mutex_);
@@ -178,13 +182,22 @@ void Instance::reload() {
     Configuration configuration = load_configuration();
     const std::size_t hosts = configuration.cluster->hosts().size();
     Lock lock = enter();
+    if (growth_.depends_on_cluster())
+        throw InputError("a cluster that has a parent, or has lost nodes, cannot be reloaded");
     scheduler_.reload(std::move(configuration));
     outbox_.log(Severity::info, fmt::format("reloaded the cluster; nodes: {}", hosts));
     dispatcher_.post(leave(lock));
 }
 
+void Instance::with_growth(const std::function<void(Growth&)>& step) {
+    Lock lock = enter();
+    step(growth_);
+    dispatcher_.post(leave(lock));
+}
+
 void Instance::tick() {
     Lock lock = enter();
+    growth_.tick();
     dispatcher_.post(leave(lock));
 }
 

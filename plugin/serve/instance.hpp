@@ -1,10 +1,12 @@
 #pragma once
 
+#include "plugin/growth/growth.hpp"
 #include "plugin/query/queries.hpp"
 #include "plugin/serve/options.hpp"
 #include "plugin/serve/outbox.hpp"
 #include "plugin/store/store.hpp"
 
+#include <functional>
 #include <thread>
 
 namespace allot::plugin {
@@ -30,6 +32,8 @@ public:
     void reserve(const std::string& nspace, const char* node, std::string_view cpus);
     void reload();
     void tick();
+    /// Runs `step` under the lock, for the calls that concern a parent.
+    void with_growth(const std::function<void(Growth&)>& step);
 
 private:
     using Lock = std::unique_lock<std::mutex>;
@@ -43,6 +47,7 @@ private:
     LocationId host_named(const char* node) const;
     Configuration load_configuration();
     Time now() const;
+    Time next_deadline() const;
 
     // background.cpp: the threads.
     void start_threads();
@@ -65,6 +70,7 @@ private:
     std::mutex mutex_;
     Outbox outbox_;
     Scheduler scheduler_;
+    Growth growth_{scheduler_, outbox_};
     ResourceBlocks blocks_;
     std::unordered_map<std::string, uid_t> users_;
     bool has_other_users_ = false;

@@ -1,0 +1,194 @@
+#include "matcher/graph/join.hpp"
+#include "matcher/read/read.hpp"
+#include "matcher/text/hostlist.hpp"
+#include "plugin/growth/growth.hpp"
+#include "test/plugin/rig.hpp"
+
+#include <fmt/format.h>
+
+namespace allot::plugin {
+namespace {
+
+const std::string own_nodes = "{version: 1, nodes: {hosts: 'n[0-1]', cores: 4, memory: 16}}";
+const std::string offered_nodes = R"({version: 1, nodes: [
+    {hosts: 'n[0-9]', cores: 4, memory: 16},
+    {hosts: 'big[0-1]', cores: 16, memory: 256},
+    {hosts: 'g[0-3]', cores: 4, memory: 16, gpus: 2}]})";
+
+struct Silence final : Listener {
+    void answer(const Answer& /*answer*/) override {}
+    void notify(const Notice& /*notice*/) override {}
+    void expire(const Cluster& /*cluster*/, const Allocation& /*allocation*/) override {}
+    void log(Severity /*severity*/, std::string /*line*/) override {}
+};
+
+/// A scheduler of two nodes, whose parent only writes down what it is asked.
+class Child {
+public:
+    explicit Child(std::size_t max_nodes, double linger = 60) {
+        const auto request = [](void* self, std::uint64_t id, std::size_t count,
+                                const char* among) {
+            note(self, fmt::format("#{}: {} of {}", id, count, among));
+        };
+        growth.set_parent(
+            {sizeof(allot_parent_t), this, max_nodes, linger, request,
+             [](void* self, std::uint64_t id) { note(self, fmt::format("withdraw #{}", id)); },
+             [](void* self, const char* nodes) { note(self, fmt::format("give back {}", nodes)); }},
+            offer_);
+    }
+
+    /// Lets time pass, and returns what the parent was told since the last call.
+    std::string told(double seconds = 1) {
+        for (const Time end = rig.scheduler().now() + seconds; rig.scheduler().now() < end;) {
+            rig.pass(0.25);
+            growth.tick();
+        }
+        return fmt::to_string(fmt::join(std::exchange(told_, {}), "; "));
+    }
+
+    void supply(std::uint64_t request, const std::string& hostlist, Time deadline = never) {
+        std::vector<LocationId> others = offer_.hosts();
+        for (const std::string& name : expand_hostlist(hostlist))
+            std::erase(others, offer_.find_host(name).value());
+        growth.join(request, without_hosts(offer_, others), deadline);
+        rig.catch_up();
+    }
+
+    Rig rig{own_nodes};
+    Silence silence;
+    Growth growth{rig.scheduler(), silence};
+
+private:
+    static void note(void* self, std::string text) {
+        static_cast<Child*>(self)->told_.push_back(std::move(text));
+    }
+
+    Cluster offer_ = parse_cluster(offered_nodes, "the offer");
+    std::vector<std::string> told_;
+};
+
+const struct {
+    const char* request;
+    const char* asked;
+} shapes[] = {
+    {"nodes=4", "#1: 2 of n[2-9],g[0-3],big[0-1]"},
+    {"cpus=12", "#1: 1 of n[2-9],g[0-3],big[0-1]"},
+    {"cpus=24", "#1: 1 of big[0-1]"},
+    {"slots=3 gpus=2", "#1: 3 of g[0-3]"},
+    {"slots=2 mem=100000", "#1: 1 of big[0-1]"},
+    {"list=n7", "#1: 1 of n7"},
+    {"slot={gpus=1} slot={cpp=16}", "#1: 1 of g[0-3]; #2: 1 of big[0-1]"},
+    {"nodes=2", ""},
+    {"nodes=7", ""},
+    {"slots=1 gpus=3", ""},
+    {"nodes=3 now", ""},
+};
+
+} // namespace
+
+TEST_ROWS(a_shape_asks_for_the_fewest_nodes_that_let_it_fit, std::size(shapes)) {
+    Child child(4);
+    const Result& result = child.rig.create(shapes[row].request);
+    ASSERT_TEXT(child.told(), shapes[row].asked);
+    ck_assert_msg(result.waits() == (*shapes[row].asked != '\0'), "%s", result.reason.c_str());
+}
+
+TEST(small_requests_share_the_nodes_that_are_on_their_way) {
+    Child child(8);
+    for (int task = 0; task < 8 + 5; ++task)
+        child.rig.create("cpus=1");
+    ASSERT_TEXT(child.told(), "#1: 1 of n[2-9],g[0-3],big[0-1]; #2: 1 of n[2-9],g[0-3],big[0-1]");
+    ASSERT_TEXT(child.told(100), "");
+    child.rig.release(child.rig.results().front());
+    ASSERT_TEXT(child.told(), "withdraw #2");
+    child.supply(1, "n5");
+    ck_assert(std::ranges::none_of(child.rig.results(), &Result::waits));
+}
+
+TEST(idle_nodes_go_back_one_at_a_time) {
+    Child child(2, 10);
+    const Result& all = child.rig.create("nodes=4");
+    child.told();
+    child.growth.report(1, "job 7 is pending");
+    ASSERT_CONTAINS(child.growth.progress(all.ticket), "2 nodes: job 7 is pending");
+    child.supply(1, "n[2-3]");
+    ASSERT_CONTAINS(all.outcome(), "n0,n1,n2,n3");
+    ASSERT_TEXT(child.told(100), "");
+    child.rig.release(all, "list=n3");
+    ASSERT_TEXT(child.told(9), "");
+    ASSERT_TEXT(child.told(2), "give back n3");
+    child.rig.release(all);
+    ASSERT_TEXT(child.told(11), "give back n2");
+    ASSERT_CONTAINS(child.rig.free(), "cores=8 ");
+}
+
+TEST(an_idle_node_stays_for_a_request_that_waits_for_more) {
+    Child child(2, 0);
+    const Result& mixed = child.rig.create("slot={gpus=1} slot={cpp=16}");
+    child.told();
+    child.supply(1, "g0");
+    ASSERT_TEXT(child.told(100), "");
+    child.supply(2, "big1");
+    ck_assert_int_eq(mixed.status, PMIX_SUCCESS);
+    ck_assert(!mixed.waits());
+}
+
+TEST(a_large_request_is_not_kept_for_a_small_one) {
+    Child child(4);
+    child.rig.create("nodes=2");
+    child.rig.create("nodes=4 timeout=5 gpus=2");
+    child.rig.create("slots=1 gpus=1");
+    ASSERT_TEXT(child.told(), "#1: 4 of g[0-3]");
+    ASSERT_TEXT(child.told(6), "withdraw #1; #2: 1 of g[0-3]");
+}
+
+TEST(growth_waits_until_the_limit_is_enough) {
+    Child child(1);
+    const Result& held = child.rig.create("nodes=1");
+    child.rig.create("nodes=3");
+    ASSERT_TEXT(child.told(10), "");
+    child.rig.release(held);
+    ASSERT_CONTAINS(child.told(2), "#1: 1 of");
+}
+
+TEST(a_decline_refuses_only_those_who_cannot_do_without) {
+    Child child(4);
+    child.rig.create("nodes=2");
+    const Result& gpu = child.rig.create("nodes=1 gpus=2");
+    const Result& plain = child.rig.create("nodes=1");
+    child.told();
+    child.growth.decline(1, "no such account");
+    child.growth.decline(2, "no such account");
+    ASSERT_CONTAINS(gpu.reason, "no such account");
+    ck_assert(!gpu.waits() && plain.waits());
+    ASSERT_TEXT(child.told(59), "");
+    ASSERT_CONTAINS(child.told(3), "#3: 1 of");
+}
+
+TEST(holders_keep_the_rest_when_nodes_are_taken_or_expire) {
+    Child child(2);
+    const Result& all = child.rig.create("nodes=4");
+    child.told();
+    child.supply(1, "n[2-3]", child.rig.scheduler().now() + 50);
+    child.growth.leave("n2,unknown", "it failed");
+    ASSERT_CONTAINS(child.rig.query(ALLOT_QUERY_LIST), "\"n[0-1,3]\"");
+    ASSERT_TEXT(child.told(51), "give back n3");
+    ASSERT_CONTAINS(child.rig.query(ALLOT_QUERY_LIST), "\"n[0-1]\"");
+    ck_assert_uint_eq(child.rig.events.size(), 2);
+    ASSERT_OUTCOME(child.rig.release(all), "ended");
+}
+
+TEST(nodes_for_a_withdrawn_request_do_not_join) {
+    Child child(2);
+    child.rig.create("nodes=3 timeout=2");
+    ASSERT_CONTAINS(child.told(4), "withdraw #1");
+    try {
+        child.supply(1, "n2");
+        ck_abort_msg("it joined");
+    } catch (const Refusal& refusal) {
+        ck_assert_int_eq(refusal.status(), PMIX_ERR_NOT_FOUND);
+    }
+    ASSERT_CONTAINS(child.rig.free(), "cores=8 ");
+}
+
+} // namespace allot::plugin
