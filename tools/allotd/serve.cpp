@@ -70,7 +70,7 @@ void serve(Settings settings) {
     allow_many_connections();
 
     const host::RuntimeFolder runtime;
-    const host::Descriptor claim = runtime.claim();
+    const process::Descriptor claim = runtime.claim();
     if (!claim.is_open() && settings.uri_file.empty())
         throw std::runtime_error("you have an allotd running already; give a second one its own "
                                  "--uri-file");

@@ -15,7 +15,7 @@ namespace allot::host {
 namespace {
 
 /// The user who holds the other end of a connection, if that end is open on this machine.
-std::optional<uid_t> local_user(const Descriptor& kernel, const sockaddr_in& ours,
+std::optional<uid_t> local_user(const process::Descriptor& kernel, const sockaddr_in& ours,
                                 const sockaddr_in& theirs) {
     struct {
         nlmsghdr header;
@@ -52,8 +52,8 @@ std::string address_text(const sockaddr_in& address) {
 
 Admission::Admission(AdmissionRules rules)
     : rules_(std::move(rules)),
-      kernel_(checked(socket(AF_NETLINK, SOCK_DGRAM | SOCK_CLOEXEC, NETLINK_SOCK_DIAG),
-                      "cannot ask the kernel who owns a socket")) {}
+      kernel_(process::checked(socket(AF_NETLINK, SOCK_DGRAM | SOCK_CLOEXEC, NETLINK_SOCK_DIAG),
+                               "cannot ask the kernel who owns a socket")) {}
 
 std::optional<std::string> Admission::refusal(int connection, std::string_view greeting) {
     sockaddr_in ours{};

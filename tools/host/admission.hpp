@@ -1,7 +1,7 @@
 #pragma once
 
-#include "tools/host/descriptor.hpp"
 #include "tools/host/secret.hpp"
+#include "tools/process/descriptor.hpp"
 
 #include <optional>
 #include <string>
@@ -28,7 +28,7 @@ public:
 
 private:
     AdmissionRules rules_;
-    Descriptor kernel_; ///< stays open, so that it is there when descriptors have run out
+    process::Descriptor kernel_; ///< stays open, so that it is there when descriptors have run out
 };
 
 } // namespace allot::host

@@ -32,7 +32,7 @@ void tune(int connection) {
 } // namespace
 
 Gate::Gate(AdmissionRules rules, Warn warn)
-    : poller_(checked(epoll_create1(EPOLL_CLOEXEC), "cannot watch connections")),
+    : poller_(process::checked(epoll_create1(EPOLL_CLOEXEC), "cannot watch connections")),
       admission_(std::move(rules)), warn_(std::move(warn)) {
     for (const int descriptor : {tick_.descriptor(), replies_.timer(), greetings_.descriptor()})
         watch(EPOLL_CTL_ADD, descriptor, EPOLLIN);
@@ -49,7 +49,7 @@ void Gate::replace_listener(int listener) {
     dup3(poller_.get(), listener, O_CLOEXEC);
 }
 
-void Gate::add_listener(Descriptor listener) {
+void Gate::add_listener(process::Descriptor listener) {
     const std::scoped_lock lock(mutex_);
     network_port_ = port_of(listener.get());
     listeners_.push_back(std::move(listener));
@@ -59,13 +59,13 @@ void Gate::open() {
     const std::scoped_lock lock(mutex_);
     if (libpmix_listener_ < 0)
         throw std::runtime_error("cannot guard the PMIx server: libpmix did not call our listen");
-    for (const Descriptor& listener : listeners_)
+    for (const process::Descriptor& listener : listeners_)
         watch(EPOLL_CTL_ADD, listener.get(), next_connection);
 }
 
 void Gate::close() {
     const std::scoped_lock lock(mutex_);
-    for (const Descriptor& listener : listeners_)
+    for (const process::Descriptor& listener : listeners_)
         watch(EPOLL_CTL_DEL, listener.get(), 0);
     listeners_.clear();
     while (!greetings_.empty())
@@ -78,7 +78,7 @@ bool Gate::is_peer(int descriptor) const {
     return port != 0 && (port == loopback_port_ || port == network_port_);
 }
 
-Descriptor Gate::accept() {
+process::Descriptor Gate::accept() {
     const std::scoped_lock lock(mutex_);
     epoll_event event{};
     for (int left = most_events_in_a_call; left > 0 && epoll_wait(poller_.get(), &event, 1, 0) > 0;
@@ -89,10 +89,10 @@ Descriptor Gate::accept() {
             on_tick();
         else if (event.data.fd != greetings_.descriptor())
             take_connection(event.data.fd);
-        else if (Descriptor connection = admit(greetings_.next()); connection.is_open())
+        else if (process::Descriptor connection = admit(greetings_.next()); connection.is_open())
             return connection;
     }
-    return Descriptor();
+    return process::Descriptor();
 }
 
 void Gate::write(int connection, std::span<const iovec> pieces) {
@@ -109,7 +109,7 @@ void Gate::watch(int operation, int descriptor, std::uint32_t events) const {
 }
 
 void Gate::take_connection(int listener) {
-    Descriptor connection(accept4(listener, nullptr, nullptr, SOCK_CLOEXEC));
+    process::Descriptor connection(accept4(listener, nullptr, nullptr, SOCK_CLOEXEC));
     const bool lacks_descriptors = !connection.is_open() && (errno == EMFILE || errno == ENFILE);
     if (greetings_.empty())
         tick_.set(between_ticks);
@@ -122,13 +122,13 @@ void Gate::take_connection(int listener) {
     watch(EPOLL_CTL_MOD, listener, next_connection);
 }
 
-Descriptor Gate::admit(std::optional<Greeting> greeting) {
+process::Descriptor Gate::admit(std::optional<Greeting> greeting) {
     if (!greeting)
-        return Descriptor();
+        return process::Descriptor();
     const int connection = greeting->connection.get();
     if (const std::optional<std::string> why = admission_.refusal(connection, greeting->bytes)) {
         warn_(*why);
-        return Descriptor();
+        return process::Descriptor();
     }
     tune(connection);
     replies_.forget(connection);
@@ -137,7 +137,7 @@ Descriptor Gate::admit(std::optional<Greeting> greeting) {
 
 void Gate::on_tick() {
     greetings_.drop_overdue();
-    for (const Descriptor& listener : listeners_)
+    for (const process::Descriptor& listener : listeners_)
         watch(EPOLL_CTL_MOD, listener.get(), next_connection);
     tick_.set(greetings_.empty() ? std::chrono::seconds::zero() : between_ticks);
 }

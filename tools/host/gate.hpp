@@ -25,7 +25,7 @@ public:
     /// Takes over the socket on which libpmix has just begun to listen. Only the first call counts.
     void replace_listener(int listener);
     /// Adds the one socket for other hosts.
-    void add_listener(Descriptor listener);
+    void add_listener(process::Descriptor listener);
     /// Connections are accepted between these two calls. After `close`, `warn` is not called.
     void open();
     void close();
@@ -35,7 +35,7 @@ public:
     bool is_peer(int descriptor) const;
 
     /// Does a bounded amount of work. The result is not open if no connection is ready.
-    Descriptor accept();
+    process::Descriptor accept();
     void write(int connection, std::span<const iovec> pieces);
     /// Whether no reply is waiting to be sent, and none was sent since the last call.
     bool has_been_idle() { return replies_.has_been_idle(); }
@@ -43,10 +43,10 @@ public:
 private:
     void watch(int operation, int descriptor, std::uint32_t events) const;
     void take_connection(int listener);
-    Descriptor admit(std::optional<Greeting> greeting);
+    process::Descriptor admit(std::optional<Greeting> greeting);
     void on_tick();
 
-    Descriptor poller_;
+    process::Descriptor poller_;
     Timer tick_;
     SendQueues replies_;
     std::atomic<int> libpmix_listener_ = -1;
@@ -57,7 +57,7 @@ private:
     std::mutex mutex_;
     Admission admission_;
     Warn warn_;
-    std::vector<Descriptor> listeners_;
+    std::vector<process::Descriptor> listeners_;
     PendingGreetings greetings_;
 };
 

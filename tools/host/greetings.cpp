@@ -34,9 +34,9 @@ std::size_t unread_size(int connection) {
 } // namespace
 
 PendingGreetings::PendingGreetings()
-    : poller_(checked(epoll_create1(EPOLL_CLOEXEC), "cannot watch connections")) {}
+    : poller_(process::checked(epoll_create1(EPOLL_CLOEXEC), "cannot watch connections")) {}
 
-void PendingGreetings::add(Descriptor connection) {
+void PendingGreetings::add(process::Descriptor connection) {
     if (oldest_first_.size() >= most_pending)
         drop_oldest();
     // Edge-triggered, because the bytes stay unread.
@@ -76,10 +76,10 @@ void PendingGreetings::drop_overdue() {
         drop_oldest();
 }
 
-Descriptor PendingGreetings::remove(int connection) {
+process::Descriptor PendingGreetings::remove(int connection) {
     epoll_ctl(poller_.get(), EPOLL_CTL_DEL, connection, nullptr);
     const auto pending = by_descriptor_.extract(connection).mapped();
-    Descriptor removed = std::move(pending->connection);
+    process::Descriptor removed = std::move(pending->connection);
     oldest_first_.erase(pending);
     return removed;
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "tools/host/descriptor.hpp"
+#include "tools/process/descriptor.hpp"
 
 #include <chrono>
 #include <list>
@@ -12,7 +12,7 @@ namespace allot::host {
 
 /// The first message of a PMIx peer, which is still unread on its connection.
 struct Greeting {
-    Descriptor connection;
+    process::Descriptor connection;
     std::string bytes; ///< without the header
 };
 
@@ -26,7 +26,7 @@ public:
     bool empty() const { return oldest_first_.empty(); }
 
     /// Drops the oldest connection if there are too many.
-    void add(Descriptor connection);
+    void add(process::Descriptor connection);
     /// Looks at one connection on which something has happened.
     std::optional<Greeting> next();
 
@@ -35,13 +35,13 @@ public:
 
 private:
     struct Pending {
-        Descriptor connection;
+        process::Descriptor connection;
         std::chrono::steady_clock::time_point deadline;
     };
 
-    Descriptor remove(int connection);
+    process::Descriptor remove(int connection);
 
-    Descriptor poller_;
+    process::Descriptor poller_;
     std::list<Pending> oldest_first_;
     std::unordered_map<int, std::list<Pending>::iterator> by_descriptor_;
 };

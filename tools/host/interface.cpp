@@ -2,7 +2,7 @@
 
 #include "matcher/text/error.hpp"
 #include "matcher/text/words.hpp"
-#include "tools/host/descriptor.hpp"
+#include "tools/process/descriptor.hpp"
 
 #include <arpa/inet.h>
 #include <fmt/core.h>
@@ -27,7 +27,7 @@ bool lies_in(in_addr address, std::string_view subnet) {
 
 Interface find_interface(const std::string& network) {
     ifaddrs* first = nullptr;
-    checked(getifaddrs(&first), "cannot list the network interfaces");
+    process::checked(getifaddrs(&first), "cannot list the network interfaces");
     const std::unique_ptr<ifaddrs, void (*)(ifaddrs*)> owner(first, freeifaddrs);
     std::string known;
     for (const ifaddrs* entry = first; entry != nullptr; entry = entry->ifa_next) {

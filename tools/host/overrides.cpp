@@ -54,7 +54,7 @@ int accept(int listener, sockaddr* address, socklen_t* size) {
     Gate* gate = installed_gate;
     if (gate == nullptr || !gate->is_listener(listener))
         return next(listener, address, size);
-    Descriptor connection = gate->accept();
+    process::Descriptor connection = gate->accept();
     // libpmix 5 prints the address even if there is no connection.
     *address = {AF_INET};
     getpeername(connection.get(), address, size);

@@ -50,9 +50,9 @@ std::string uri_from(std::string_view named) {
 
 RuntimeFolder::RuntimeFolder() : path_(runtime_path()) {
     if (mkdir(path_.c_str(), S_IRWXU) < 0 && errno != EEXIST)
-        checked(-1, "cannot make " + path_);
+        process::checked(-1, "cannot make " + path_);
     struct stat status {};
-    checked(lstat(path_.c_str(), &status), path_);
+    process::checked(lstat(path_.c_str(), &status), path_);
     if (!S_ISDIR(status.st_mode) || status.st_uid != geteuid() ||
         (status.st_mode & (S_IWGRP | S_IWOTH)) != 0)
         throw std::runtime_error(fmt::format(
@@ -64,19 +64,19 @@ std::string RuntimeFolder::path(std::string_view name) const {
     return fmt::format("{}/{}", path_, name);
 }
 
-Descriptor RuntimeFolder::claim() const {
+process::Descriptor RuntimeFolder::claim() const {
     const std::string name = path("lock");
-    Descriptor file(
-        checked(open(name.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR), name));
+    process::Descriptor file(process::checked(
+        open(name.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR), name));
     struct flock whole = {.l_type = F_WRLCK};
     if (fcntl(file.get(), F_OFD_SETLK, &whole) < 0)
-        return Descriptor();
+        return process::Descriptor();
     unlink(uri_file().c_str());
     return file;
 }
 
 bool RuntimeFolder::is_claimed() const {
-    const Descriptor file(open(path("lock").c_str(), O_RDONLY | O_CLOEXEC));
+    const process::Descriptor file(open(path("lock").c_str(), O_RDONLY | O_CLOEXEC));
     struct flock whole = {.l_type = F_RDLCK};
     return fcntl(file.get(), F_OFD_GETLK, &whole) == 0 && whole.l_type != F_UNLCK;
 }
@@ -96,7 +96,7 @@ std::string find_server(const std::string& named) {
 void replace_file(const std::string& path, std::string_view text, mode_t mode) {
     const std::string failure = "cannot write " + path;
     std::string partial = path + ".XXXXXX";
-    const Descriptor file(checked(mkostemp(partial.data(), O_CLOEXEC), failure));
+    const process::Descriptor file(process::checked(mkostemp(partial.data(), O_CLOEXEC), failure));
     errno = ENOSPC; // what a short write means
     if (write(file.get(), text.data(), text.size()) != std::ssize(text) ||
         fchmod(file.get(), mode) < 0 || rename(partial.c_str(), path.c_str()) < 0) {

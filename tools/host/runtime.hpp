@@ -1,6 +1,6 @@
 #pragma once
 
-#include "tools/host/descriptor.hpp"
+#include "tools/process/descriptor.hpp"
 
 #include <string>
 #include <string_view>
@@ -23,7 +23,7 @@ public:
 
     /// Makes this process the folder's allotd for as long as the result is open. The result is not
     /// open if there is one already.
-    Descriptor claim() const;
+    process::Descriptor claim() const;
     /// Tells a live allotd from the files of a killed one, whose port may have passed to another.
     bool is_claimed() const;
 

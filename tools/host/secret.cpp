@@ -3,8 +3,8 @@
 #include "matcher/text/error.hpp"
 #include "matcher/text/file.hpp"
 #include "matcher/text/words.hpp"
-#include "tools/host/descriptor.hpp"
 #include "tools/host/process.hpp"
+#include "tools/process/descriptor.hpp"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -27,7 +27,7 @@ constexpr std::size_t shortest_secret = 16;
 
 std::string random_hex(std::size_t size) {
     std::vector<std::uint8_t> bytes(size);
-    checked(getentropy(bytes.data(), bytes.size()), "cannot get random bytes");
+    process::checked(getentropy(bytes.data(), bytes.size()), "cannot get random bytes");
     return fmt::format("{:02x}", fmt::join(bytes, ""));
 }
 

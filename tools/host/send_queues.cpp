@@ -57,7 +57,7 @@ bool SendQueues::write(int connection, std::span<const iovec> pieces) {
         sent = size <= room_in(connection) ? send_some(connection, pieces).value_or(size) : 0;
         if (sent == size)
             return true;
-        queues_[connection].socket = Descriptor(fcntl(connection, F_DUPFD_CLOEXEC, 0));
+        queues_[connection].socket = process::Descriptor(fcntl(connection, F_DUPFD_CLOEXEC, 0));
         timer_.set(pause_ = shortest_pause);
     }
     Queue& queue = queues_.at(connection);

@@ -38,7 +38,7 @@ public:
 
 private:
     struct Queue {
-        Descriptor socket; ///< a duplicate, since libpmix closes its own without notice
+        process::Descriptor socket; ///< a duplicate, since libpmix closes its own without notice
         std::string bytes;
         std::size_t sent = 0;
     };

@@ -2,13 +2,13 @@
 
 #include "attrs/blocks.hpp"
 #include "attrs/registration.hpp"
-#include "attrs/replies.hpp"
 #include "include/allot.h"
 #include "tools/host/connection.hpp"
 #include "tools/host/interface.hpp"
 #include "tools/host/job_environment.hpp"
 #include "tools/host/libpmix.hpp"
 #include "tools/host/overrides.hpp"
+#include "tools/host/shutdown.hpp"
 
 #include <fmt/core.h>
 #include <pmix.h>
@@ -18,14 +18,11 @@
 #include <array>
 #include <csignal>
 #include <cstring>
-#include <future>
 #include <random>
-#include <thread>
 
 namespace allot::host {
 namespace {
 
-constexpr std::chrono::seconds time_for_last_replies{1};
 constexpr const char* longest_message_variable = "PMIX_MCA_ptl_base_max_msg_size";
 constexpr const char* longest_message_mib = "64";
 
@@ -98,39 +95,6 @@ AdmissionRules rules_for(const pmix_proc_t& self, const ServerOptions& options) 
     if (!options.secret.empty())
         rules.proofs.emplace(options.secret, name_of(self));
     return rules;
-}
-
-/// Returns once the progress thread has got to `then`.
-void reach_progress_thread(void (*then)()) {
-    const auto reached = std::make_shared<std::promise<void>>();
-    const std::future<void> arrival = reached->get_future();
-    const bool is_running = on_progress_thread([reached, then] {
-        reached->set_value();
-        then();
-    });
-    if (is_running)
-        arrival.wait();
-}
-
-/// libpmix writes one reply to each peer in each turn of its event loop, and does not tell when it
-/// has no more. Peers that keep asking cannot prolong this.
-void send_last_replies(Gate& gate) {
-    constexpr int idle_turns_needed = 3;
-    const auto deadline = std::chrono::steady_clock::now() + time_for_last_replies;
-    for (int idle = 0; idle < idle_turns_needed && std::chrono::steady_clock::now() < deadline;) {
-        std::this_thread::sleep_for(std::chrono::milliseconds(1));
-        reach_progress_thread([] {});
-        idle = gate.has_been_idle() ? idle + 1 : 0;
-    }
-}
-
-/// In place of PMIx_server_finalize, which in libpmix 4 and 5 deadlocks if a peer's message arrives
-/// meanwhile: it waits for the progress thread, while it holds a lock that the thread needs.
-void halt_progress_thread() {
-    reach_progress_thread([] {
-        while (true)
-            pause();
-    });
 }
 
 /// Passes a reply on to a callback that takes only its status.
@@ -235,7 +199,7 @@ Server::Server(Allocator& allocator, ServerOptions options)
     if (!options_.listen.empty()) {
         network_address_ =
             options_.listen == all_interfaces ? "0.0.0.0" : find_interface(options_.listen).address;
-        Descriptor listener = listen_on(network_address_, options_.port);
+        process::Descriptor listener = listen_on(network_address_, options_.port);
         network_port_ = port_of(listener.get());
         gate->add_listener(std::move(listener));
     }
@@ -251,6 +215,7 @@ Server::~Server() {
     allocator_.stop();
     send_last_replies(*gate_);
     halt_progress_thread();
+    remove_contact_files(uri_);
 }
 
 std::string Server::network_uri(const std::string& host) const {

@@ -13,14 +13,15 @@
 
 namespace allot::host {
 
-Descriptor listen_on(const std::string& address, int port) {
+process::Descriptor listen_on(const std::string& address, int port) {
     const std::string failure = fmt::format("cannot listen on {} at port {}", address, port);
-    Descriptor listener(
-        checked(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0), failure));
+    process::Descriptor listener(
+        process::checked(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0), failure));
     set_option(listener.get(), SOL_SOCKET, SO_REUSEADDR, 1);
     const sockaddr_in where{AF_INET, htons(port), {inet_addr(address.c_str())}};
-    checked(bind(listener.get(), reinterpret_cast<const sockaddr*>(&where), sizeof where), failure);
-    checked(listen(listener.get(), SOMAXCONN), failure);
+    process::checked(bind(listener.get(), reinterpret_cast<const sockaddr*>(&where), sizeof where),
+                     failure);
+    process::checked(listen(listener.get(), SOMAXCONN), failure);
     return listener;
 }
 
@@ -45,7 +46,8 @@ std::string resolve(const std::string& host) {
 }
 
 Timer::Timer()
-    : descriptor_(checked(timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC), "cannot make a timer")) {}
+    : descriptor_(
+          process::checked(timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC), "cannot make a timer")) {}
 
 void Timer::set(std::chrono::milliseconds delay) const {
     const itimerspec setting{.it_value = {delay.count() / 1000, delay.count() % 1000 * 1'000'000}};

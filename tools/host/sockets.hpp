@@ -1,6 +1,6 @@
 #pragma once
 
-#include "tools/host/descriptor.hpp"
+#include "tools/process/descriptor.hpp"
 
 #include <sys/socket.h>
 
@@ -17,7 +17,7 @@ void set_option(int socket, int level, int name, const Value& value) {
 }
 
 /// A socket that listens on an IPv4 address, and never blocks. Port 0 is any that is free.
-Descriptor listen_on(const std::string& address, int port);
+process::Descriptor listen_on(const std::string& address, int port);
 
 /// The port at this end of an IPv4 socket, or 0 if the descriptor is something else.
 int port_of(int socket);
@@ -35,7 +35,7 @@ public:
     void set(std::chrono::milliseconds delay) const;
 
 private:
-    Descriptor descriptor_;
+    process::Descriptor descriptor_;
 };
 
 } // namespace allot::host

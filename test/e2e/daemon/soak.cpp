@@ -4,7 +4,7 @@
 #include "include/allot.h"
 #include "test/e2e/daemon/stress.hpp"
 #include "test/e2e/support/daemon.hpp"
-#include "tools/host/descriptor.hpp"
+#include "tools/process/descriptor.hpp"
 
 #include <fmt/core.h>
 #include <pmix.h>
@@ -176,7 +176,7 @@ private:
 };
 
 pid_t start_worker(Shared& shared, const std::string& uri, int serial) {
-    if (const pid_t child = host::checked(fork(), "fork"); child > 0)
+    if (const pid_t child = process::checked(fork(), "fork"); child > 0)
         return child;
     try {
         setenv("PMIX_MCA_psec", "native", 1);

@@ -41,6 +41,20 @@ TEST_ON_EACH_LIBPMIX(it_stops_while_commands_wait) {
     ck_assert(std::filesystem::is_empty(temporary.path()));
 }
 
+/// The server starts as a scheduler, and stops because there is no PRRTE.
+TEST_ON_EACH_LIBPMIX(a_scheduler_leaves_no_contact_file) {
+    const ScratchFolder temporary;
+    const ScratchFolder runtime;
+    Words environment = libpmix;
+    environment.insert(environment.end(), {"TMPDIR=" + temporary.path(), "PMIX_MCA_psec=native",
+                                           "ALLOT_RUNTIME_DIR=" + runtime.path()});
+    const Finished end =
+        Process({{build_path("allotd"), "--attach", "/no/such/file"}, environment}).wait();
+    if (!libpmix.empty())
+        ASSERT_CONTAINS(end.err, "/no/such/file");
+    ck_assert(std::filesystem::is_empty(temporary.path()));
+}
+
 /// PMIx's blocking call would hang if the connection closed before the reply came.
 TEST(a_blocking_call_is_answered_before_the_daemon_goes) {
     Daemon daemon(single_node);

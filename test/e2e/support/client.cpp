@@ -25,8 +25,8 @@ Client::Client(const Daemon& daemon) {
     ck_assert_int_eq(initialised, PMIX_SUCCESS);
 
     std::array<int, 2> ends{};
-    host::checked(socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()), "socketpair");
-    socket_ = host::Descriptor(ends[0]);
+    process::checked(socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()), "socketpair");
+    socket_ = process::Descriptor(ends[0]);
     Launch launch = daemon.launch("test/e2e/support/proxy", {daemon.uri()});
     launch.input = ends[1];
     proxy_ = std::make_unique<Process>(launch);

@@ -3,7 +3,7 @@
 #include "include/allot.h"
 #include "test/e2e/support/daemon.hpp"
 #include "tools/host/connection.hpp"
-#include "tools/host/descriptor.hpp"
+#include "tools/process/descriptor.hpp"
 
 #include <pmix.h>
 
@@ -62,7 +62,7 @@ private:
     void receive_what_has_come();
     void round_trip();
 
-    host::Descriptor socket_;
+    process::Descriptor socket_;
     std::unique_ptr<Process> proxy_;
     std::string nspace_;
     Ticket last_ticket_ = 0;
