@@ -92,3 +92,14 @@ int execve(const char* path, char* const arguments[], char* const environment[])
         find_execve();
     return next_execve(path, arguments, environment);
 }
+
+/* Open MPI 4 gives the list of nodes to a daemon that it adds, on its command line, and then takes
+ * all daemons to have it. The older ones die at the next spawn that names the new node. So the list
+ * is sent again with each job after the first. */
+int orte_odls_base_default_get_add_procs_data(void* message, uint32_t job) {
+    bool* is_known = dlsym(RTLD_DEFAULT, "orte_nidmap_communicated");
+    if (is_known && (job & 0xffff) > 1)
+        *is_known = false;
+    int (*next)(void*, uint32_t) = (int (*)(void*, uint32_t))dlsym(RTLD_NEXT, __func__);
+    return next(message, job);
+}
