@@ -3,7 +3,8 @@ AC_INIT([allot], [0.1.0])
 AC_CONFIG_SRCDIR([matcher/graph/cluster.hpp])
 AC_CONFIG_AUX_DIR([build-aux])
 AC_CONFIG_MACRO_DIR([m4])
-AM_INIT_AUTOMAKE([foreign subdir-objects tar-ustar -Wall -Wno-portability])
+dnl no-define, because SQLiteCpp's headers use the name VERSION.
+AM_INIT_AUTOMAKE([foreign no-define subdir-objects tar-ustar -Wall -Wno-portability])
 AM_SILENT_RULES([yes])
 
 AC_PROG_CC
