@@ -22,12 +22,8 @@ _SIGNS_OF_LOSS = (-49, -50, LOST_CONNECTION)
 _NO_ACTION_TAKEN, _ACTION_COMPLETE = -331, -334
 _SECONDS_TO_CONNECT = 30
 _JOB_OF_ALLOT_RUN = re.compile("job-[0-9a-f]{16}")
-_PARAMETERS = {
-    # Otherwise a lost server is reported a second late.
-    "PMIX_MCA_pmix_event_caching_window": "0",
-    # Otherwise a slow server is greeted twice, and a proof of the secret works only once.
-    "PMIX_MCA_ptl_base_handshake_wait_time": str(_SECONDS_TO_CONNECT),
-}
+# Unless this is 0, a lost server is reported a second late.
+_EVENT_DELAY = "PMIX_MCA_pmix_event_caching_window"
 # A server puts this in the events that it passes on from its other peers, who may make up any.
 _FROM_A_PEER = "pmix.srvr.internal.notify"
 
@@ -161,12 +157,11 @@ def _environment_for(rank: bool) -> Iterator[None]:
     hidden = () if rank else ("PMIX_NAMESPACE", "PMIX_RANK", "PMIX_SECURITY_MODE")
     for name in hidden:
         os.unsetenv(name)
-    for name, value in _PARAMETERS.items():
-        os.putenv(name, value)
+    os.putenv(_EVENT_DELAY, "0")
     try:
         yield
     finally:
-        for name in *hidden, *_PARAMETERS:
+        for name in *hidden, _EVENT_DELAY:
             if name in os.environ:
                 os.putenv(name, os.environ[name])
             else:

@@ -76,20 +76,20 @@ class Withdrawn(Refused):
 
 
 class TaskFailed(Error, subprocess.CalledProcessError):
-    """A command ended with a code other than 0, or a function's process ended with no result."""
+    """A task's process could not be started, crashed, or ended with a code other than 0."""
+
+    def __init__(self, returncode: int, cmd: str | list[str], output: bytes | str | None = None,
+                 stderr: bytes | str | None = None, reason: str = "") -> None:
+        super().__init__(returncode, cmd, output, stderr)
+        self.args = (returncode, cmd, output, stderr, reason)
+        self.reason = reason
+
+    def __str__(self) -> str:
+        return f"Command '{self.cmd}' failed: {self.reason}" if self.reason else super().__str__()
 
 
 class TaskStopped(TaskFailed):
     """allot ended the task: its time was up, it was preempted, or it lost a node."""
-
-    def __init__(self, reason: str, returncode: int, cmd: str | list[str],
-                 output: bytes | str | None = None, stderr: bytes | str | None = None) -> None:
-        super().__init__(returncode, cmd, output, stderr)
-        self.args = (reason, returncode, cmd, output, stderr)
-        self.reason = reason
-
-    def __str__(self) -> str:
-        return f"Command '{self.cmd}' was stopped: {self.reason}"
 
 
 UNREACH = -25

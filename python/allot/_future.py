@@ -19,17 +19,19 @@ class _CallbackThread:
         self._thread: threading.Thread | None = None
         self._lock = threading.Lock()
 
-    def run(self, callback: Callable[[], object]) -> None:
-        self._work.put(callback)
+    def start(self) -> None:
         with self._lock:
             if self._thread is None or not self._thread.is_alive():
                 self._thread = threading.Thread(target=self._serve, name="allot-callbacks",
                                                 daemon=True)
                 self._thread.start()
 
+    def run(self, callback: Callable[[], object]) -> None:
+        self._work.put(callback)
+
     def wait(self) -> None:
         """Returns once the callbacks that are due have run."""
-        if self._thread not in (None, threading.current_thread()):
+        if self._thread and self._thread.is_alive() and self._thread != threading.current_thread():
             reached = threading.Event()
             self.run(reached.set)
             reached.wait()
@@ -57,6 +59,7 @@ class Future(concurrent.futures.Future[T]):
         if self.done():
             super().add_done_callback(lambda _: fn(self))
         else:
+            callbacks.start()
             super().add_done_callback(lambda _: callbacks.run(lambda: fn(self)))
 
     def __await__(self) -> Generator[Any, None, T]:

@@ -8,13 +8,14 @@ import functools
 import inspect
 import json
 import math
+import os
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any, Callable, Concatenate, ParamSpec, TypeVar
 
-from ._pmix import Attributes, Value
+from ._pmix import Attributes, Value, c_string
 
 Count = int | str
 Size = float | str
@@ -82,10 +83,16 @@ class Request(_Resources):
 
 @dataclass(frozen=True, kw_only=True)
 class TaskRequest(_Resources):
-    """The keywords of an Executor."""
+    """The keywords that say what a task of an Executor needs."""
 
     ranks: int | None = None
     launcher: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class ExecutorOptions(TaskRequest):
+    server: str | os.PathLike[str] | None = None
+    max_waiting: int = 1000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -131,8 +138,10 @@ def given_in(keywords: object) -> dict[str, Any]:
 
 def _value(value: object) -> Value:
     match value:
-        case bool() | str():
+        case bool():
             return value
+        case str():
+            return c_string(value).decode()
         case timedelta():
             return str(value.total_seconds())
         case datetime():
@@ -140,7 +149,7 @@ def _value(value: object) -> Value:
         case Mapping():
             return json.dumps(value)
         case list() | tuple() | set() | frozenset():
-            return ",".join(map(str, value))
+            return _value(",".join(map(str, value)))
     return str(value)
 
 

@@ -1,5 +1,6 @@
 """Finds the server, and proves the job's secret to it, as the `allot` command does."""
 
+import codecs
 import fcntl
 import hmac
 import os
@@ -51,10 +52,16 @@ def _with_address(uri: str) -> str:
 def _job_secret() -> bytes:
     """The variable holds the secret, or the path of a file that does."""
     value = os.environb.get(b"ALLOT_SECRET", b"")
+    if not value.startswith(b"/"):
+        return value
+    path = Path(os.fsdecode(value))
     try:
-        return Path(os.fsdecode(value)).read_bytes().strip() if value.startswith(b"/") else value
+        secret, mode = path.read_bytes(), path.stat().st_mode
     except OSError as error:
-        raise Unreachable(f"ALLOT_SECRET: {error.filename}: {error.strerror}") from None
+        raise Unreachable(f"ALLOT_SECRET: {path}: {error.strerror}") from None
+    if mode & (stat.S_IRWXG | stat.S_IRWXO):
+        raise Unreachable(f"{path} holds a secret, so its mode must be 0600")
+    return secret.removeprefix(codecs.BOM_UTF8).strip()
 
 
 def _uri_in(path: Path) -> str:

@@ -142,6 +142,11 @@ def connect(server: str | os.PathLike[str] | None = None) -> None:
             raise Error("this process already belongs to another PMIx server")
 
 
+def named_server() -> str | None:
+    """The URI of the server that this process has connected to as a tool, if it has."""
+    return _session.uri if _session else None
+
+
 def session() -> Session:
     if _session is None:
         connect()

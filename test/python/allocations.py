@@ -11,15 +11,19 @@ import signal
 import subprocess
 import threading
 import unittest
-from datetime import timedelta
+from datetime import datetime, timedelta
 
-from support import PATIENCE, Case, Daemon, main, until
+from fixtures import PATIENCE, Case, Daemon, main, until
 
 import allot
 
 CLUSTER = """
     version: 1
-    nodes: {hosts: "n[0-3]", cores: 8, gpus: 2, memory: 16 GB}
+    racks:
+      names: rack[0-1]
+      nodes: {hosts: "n[0-3]", cores: 8, threads: 2, gpus: {count: 2, model: A100}, memory: 16 GB,
+              ssd: 1 TB, nics: {fabric: infiniband}}
+    queues: {short: {max_time: 1h}}
 """
 
 
@@ -47,7 +51,7 @@ class Allocations(Case):
             self.assertEqual(
                 [(slot.node, slot.cpuset, slot.gpus, slot.memory_mib)
                  for slot in allocation.slots()],
-                [("n2", (0, 1, 2), (0,), 2048), ("n2", (3, 4, 5), (1,), 2048)])
+                [("n2", (0, 1, 2, 3, 4, 5), (0,), 2048), ("n2", (6, 7, 8, 9, 10, 11), (1,), 2048)])
             self.assertIsNone(allocation.time_remaining())
             self.assertNotIn(allocation.id.partition(".")[2], repr(allocation))
         self.assertEqual(held(), [])
@@ -98,6 +102,36 @@ class Allocations(Case):
         with allot.allocate(jobspec=jobspec) as allocation:
             self.assertEqual([len(slot.cpus) for slot in allocation.slots()], [2, 2, 2])
             self.assertEqual(allot.inventory()[0]["free"]["cores"], 26)
+
+    def test_keywords_for_hardware(self):
+        rows = [({"nodes": 2, "exclude": ["n0"], "within": "rack"}, "node", ["n2", "n3"]),
+                ({"nodes": 2, "exclude": "n0", "near": "rack"}, "node", ["n2", "n3"]),
+                ({"nodes": 2, "spread": "rack"}, "node", ["n0", "n2"]),
+                ({"requires": "host:n3", "cores": 1}, "node", ["n3"]),
+                ({"gpus": 0.25, "gpu_requires": "model=A100"}, "gpu_shares", [{"0": 0.25}]),
+                ({"storage": "1G"}, "storage_mib", [1024]),
+                ({"cores": 1, "nics": 1}, "nics", [["nic0"]]),
+                ({"cores": 1, "hwthreads": True}, "cpuset", ["0"])]
+        for keywords, member, values in rows:
+            with self.subTest(keywords), allot.allocate(**keywords) as allocation:
+                self.assertEqual([slot.details[member] for slot in allocation.slots()], values)
+        with allot.allocate(cores=1, exclusive=True, queue="short") as allocation:
+            self.assertEqual(allot.inventory()[0]["free"]["cores"], 24)
+            self.assertLessEqual(allocation.time_remaining(), 3600)
+
+    def test_keywords_for_order(self):
+        with allot.allocate(cores=1) as first:
+            later = allot.allocate_nb(cores=1, begin=datetime.now() + timedelta(hours=1))
+            second = allot.allocate_nb(cores=1, after=[first.number])
+            self.assertEqual(len(waiting()), 2)
+        second.result(PATIENCE).release()
+        self.assertTrue(later.cancel())
+
+    def test_preemption_is_announced(self):
+        with allot.allocate(nodes=4, priority=-1, preemptible=True) as modest:
+            urgent = allot.allocate_nb(nodes=1)
+            self.assertEqual(modest.next_event(PATIENCE).kind, allot.EventKind.PREEMPTED)
+        urgent.result(PATIENCE).release()
 
     def test_each_refusal_has_its_class_and_reason(self):
         rows = [({"gpus": 3}, allot.Impossible, "gpu"),

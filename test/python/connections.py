@@ -7,7 +7,7 @@ import signal
 import subprocess
 import unittest
 
-from support import BUILD, Case, Daemon, lacks_module, main, scratch_folder
+from fixtures import BUILD, Case, Daemon, lacks_module, main, scratch_folder
 
 CLUSTER = "{version: 1, nodes: {hosts: only, cores: 2}}"
 WHERE = """
@@ -67,6 +67,16 @@ class Tools(Case):
                 self.assertEqual(script.stdout.readline(), "1\n")
                 daemon.process.send_signal(number)
                 self.assertEqual(self.finish(script), ["the server has stopped"] * 4)
+
+    @unittest.skipUnless(shutil.which("pevent"), "SKIP: needs pevent, of libpmix-bin")
+    def test_another_tool_cannot_make_the_server_seem_lost(self):
+        # pevent finds the daemon in TMPDIR. -61 is a lost connection, and 5 is the global range.
+        lines = self.run_script("""
+            import subprocess
+            with allot.allocate(cores=1) as allocation:
+                subprocess.run(["pevent", "--event=-61", "--range", "5"], capture_output=True)
+                print(allocation.status())""", env=self.daemon.environment)
+        self.assertRegex(lines[0], "^granted")
 
     def test_a_program_may_end_while_requests_wait(self):
         self.run_script("waiters = [allot.allocate_nb(nodes=1) for _ in range(50)]",

@@ -1,8 +1,11 @@
 """What the Python package's tests share: a private allotd, and scripts in their own processes."""
 
 import importlib.util
+import itertools
+import json
 import os
 import shutil
+import socket
 import subprocess
 import sys
 import tempfile
@@ -13,7 +16,7 @@ from pathlib import Path
 
 SOURCE = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("ALLOT_BUILDDIR", ".")).resolve()
-PATIENCE = 120
+PATIENCE = 60
 
 sys.path.insert(0, str(SOURCE / "python"))
 os.environ.update(PYTHONPATH=str(SOURCE / "python"), PATH=f"{BUILD}:{os.environ['PATH']}")
@@ -30,6 +33,35 @@ def main(*lacking):
 def lacks_module(*names):
     return next((f"the Python module {name}" for name in names
                  if not importlib.util.find_spec(name)), None)
+
+
+def lacks_cores():
+    return not os.sched_getaffinity(0) >= {0, 1} and "CPUs 0 and 1"
+
+
+def two_core_host():
+    """A cluster file for CPUs 0 and 1 of this host, with two GPUs that it need not have."""
+    return json.dumps({"version": 1, "nodes": {"hosts": socket.gethostname(), "cores": 2, "gpus": 2,
+                                               "memory": "1 GB"}})
+
+
+class Run:
+    """Where and when a task ran, from its own line "HOST cpus=0,1 gpus=0 from=TIME to=TIME"."""
+
+    def __init__(self, line):
+        self.line = line.strip()
+        self.host, *pairs = line.split()
+        fields = dict(pair.split("=") for pair in pairs)
+        self.cpus, self.gpus = (set(filter(None, fields.get(name, "").split(",")))
+                                for name in ("cpus", "gpus"))
+        self.start, self.end = float(fields["from"]), float(fields["to"])
+
+
+def assert_no_core_shared(runs):
+    """Nor a GPU."""
+    for a, b in itertools.combinations(runs, 2):
+        at_once = a.host == b.host and a.start < b.end and b.start < a.end
+        assert not (at_once and (a.cpus & b.cpus or a.gpus & b.gpus)), f"{a.line}\n{b.line}"
 
 
 def until(condition):
