@@ -12,6 +12,7 @@ Calendar::Calendar(std::shared_ptr<const Cluster> cluster)
 
 BookingId Calendar::book(const Booking& booking, std::vector<Hold> holds) {
     const BookingId id = ++last_id_;
+    ++version_;
     note_change(holds, false);
     if (booking.is_held()) {
         held_.take(holds);
@@ -23,6 +24,7 @@ BookingId Calendar::book(const Booking& booking, std::vector<Hold> holds) {
 }
 
 void Calendar::cancel(BookingId id) {
+    ++version_;
     auto unindexed = backlog_.extract(id);
     const bool is_held = unindexed || index_.find(id)->booking.is_held();
     const std::vector<Hold> holds =

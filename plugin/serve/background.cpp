@@ -67,9 +67,7 @@ void Instance::stop() {
 
 /// A call that leaves the threads nothing new to do makes no system call here.
 void Instance::wake_threads() {
-    const Time wanted = scheduler_.has_backfill() ? -never
-                        : host_.now               ? never
-                                                  : scheduler_.next_deadline();
+    const Time wanted = scheduler_.has_backfill() ? -never : host_.now ? never : next_deadline();
     if (wanted < asleep_until_) {
         asleep_until_ = -never;
         time_signal_.notify_all();
@@ -98,11 +96,11 @@ void Instance::run(void (Instance::*turn)(Lock&)) {
 void Instance::keep_time(Lock& lock) {
     if (scheduler_.has_backfill()) {
         time_signal_.wait_for(lock, breather);
-    } else if (host_.now || scheduler_.next_deadline() == never) {
+    } else if (host_.now || next_deadline() == never) {
         asleep_until_ = never;
         time_signal_.wait(lock);
     } else {
-        asleep_until_ = std::min(scheduler_.next_deadline(), now() + longest_sleep);
+        asleep_until_ = std::min(next_deadline(), now() + longest_sleep);
         time_signal_.wait_for(lock, std::chrono::duration<double>(asleep_until_ - now()));
     }
     asleep_until_ = -never;
@@ -110,6 +108,7 @@ void Instance::keep_time(Lock& lock) {
         return;
     scheduler_.tick(now());
     scheduler_.backfill();
+    growth_.tick();
 }
 
 void Instance::search(Lock& lock) {
