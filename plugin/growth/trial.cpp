@@ -9,6 +9,13 @@ namespace {
 /// A trial runs many searches while requests wait for the scheduler's lock, so each is kept short.
 constexpr SearchOptions brief_search{.work_limit = 500'000};
 
+std::size_t total_of(const std::vector<Need>& needs) {
+    std::size_t total = 0;
+    for (const Need& need : needs)
+        total += need.count;
+    return total;
+}
+
 using HostLists = std::vector<const Constraint*>;
 
 void find_host_lists(const Constraint& constraint, HostLists& found) {
@@ -80,10 +87,15 @@ std::optional<std::vector<Need>> Trial::fewest(const Jobspec& jobspec, std::size
     const std::optional<Need> alike = fewest_alike(jobspec, groups, limit);
     // One request starts all at once, and so is better than several for as many nodes.
     const std::size_t mixed_limit = alike ? std::max<std::size_t>(alike->count, 1) - 1 : limit;
+    std::optional<std::vector<Need>> needs;
     if (groups.size() > 1 && mixed_limit > 1)
-        if (auto mixed = fewest_mixed(jobspec, groups, mixed_limit))
-            return mixed;
-    return alike ? std::optional(std::vector{*alike}) : std::nullopt;
+        needs = fewest_mixed(jobspec, groups, mixed_limit);
+    if (!needs && alike)
+        needs = {*alike};
+    if (needs && groups.size() > 1)
+        if (const std::optional<Need> any = any_of(jobspec, groups, total_of(*needs)))
+            needs = {*any};
+    return needs;
 }
 
 /// The smallest nodes come first.
@@ -129,16 +141,36 @@ std::optional<std::vector<Need>> Trial::fewest_mixed(const Jobspec& jobspec,
         set_tried(group, limit);
     const bool can_fit = fits(jobspec);
     std::vector<Need> needs;
-    std::size_t total = 0;
     for (Group& group : can_fit ? groups : std::span<Group>{}) {
         reduce(jobspec, group);
-        total += group.tried;
         if (group.tried > 0)
             needs.push_back({group.tried, group.all});
     }
     for (Group& group : groups)
         set_tried(group, 0);
-    return can_fit && total <= limit ? std::optional(needs) : std::nullopt;
+    return can_fit && total_of(needs) <= limit ? std::optional(needs) : std::nullopt;
+}
+
+/// Whether the kinds make no difference, judged by taking `count` nodes with each group first in
+/// turn. Should the parent's choice not fit after all, the request waits on and asks for more.
+std::optional<Need> Trial::any_of(const Jobspec& jobspec, std::span<Group> groups,
+                                  std::size_t count) {
+    Need need{count};
+    for (std::size_t first = 0; first < groups.size(); ++first) {
+        for (std::size_t left = count, turn = 0; turn < groups.size(); ++turn) {
+            Group& group = groups[(first + turn) % groups.size()];
+            set_tried(group, left);
+            left -= group.tried;
+        }
+        const bool is_enough = fits(jobspec);
+        for (Group& group : groups)
+            set_tried(group, 0);
+        if (!is_enough)
+            return std::nullopt;
+        const Hosts& hosts = groups[first].all;
+        need.candidates.insert(need.candidates.end(), hosts.begin(), hosts.end());
+    }
+    return need;
 }
 
 /// Given that the jobspec fits, leaves the fewest of the group with which it still does.

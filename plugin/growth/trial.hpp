@@ -46,6 +46,7 @@ private:
                                      std::size_t limit);
     std::optional<std::vector<Need>> fewest_mixed(const Jobspec& jobspec, std::span<Group> groups,
                                                   std::size_t limit);
+    std::optional<Need> any_of(const Jobspec& jobspec, std::span<Group> groups, std::size_t count);
     void reduce(const Jobspec& jobspec, Group& group);
     void set_tried(Group& group, std::size_t count);
     Outcome match(const Jobspec& jobspec);

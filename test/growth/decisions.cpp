@@ -72,6 +72,7 @@ const struct {
     const char* asked;
 } shapes[] = {
     {"nodes=4", "#1: 2 of n[2-9],g[0-3],big[0-1]"},
+    {"nodes=6", "#1: 4 of n[2-9],g[0-3],big[0-1]"},
     {"cpus=12", "#1: 1 of n[2-9],g[0-3],big[0-1]"},
     {"cpus=24", "#1: 1 of big[0-1]"},
     {"slots=3 gpus=2", "#1: 3 of g[0-3]"},
