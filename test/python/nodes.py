@@ -38,7 +38,8 @@ class Nodes(unittest.TestCase):
         self.addCleanup(self.slurm.reset)
         shutil.rmtree(self.slurm.home / "present", ignore_errors=True)
         (self.slurm.home / "job.py").write_text(textwrap.dedent(script))
-        return self.slurm.batch(f"{start} {sys.executable} job.py", *options).splitlines()
+        print(self.slurm.batch(f"{start} {sys.executable} job.py >printed", *options))
+        return (self.slurm.home / "printed").read_text().splitlines()
 
     def test_tasks_run_on_every_core_of_the_job(self):
         lines = self.run_job(PRELUDE + textwrap.dedent("""
@@ -79,7 +80,7 @@ class Nodes(unittest.TestCase):
                 failures = [far.submit(ctypes.string_at, 0), far.submit(int, "x"),
                             far.using(time=1).submit_command(["sleep", "600"])]
                 print(*(type(future.exception()).__name__ for future in failures))"""
-        lines = self.run_job(script, "2>errors allot run --", "-w", "n[0-1]", "--exclusive")
+        lines = self.run_job(script, "allot run --", "-w", "n[0-1]", "--exclusive")
         self.assertEqual(lines, ["True", "[3, 3, 3]", "('n0',)", "True",
                                  "TaskFailed ValueError TaskStopped"])
 
@@ -87,7 +88,7 @@ class Nodes(unittest.TestCase):
         lines = self.run_job(PRELUDE + textwrap.dedent("""
             with allot.Executor() as executor:
                 print(*executor.map(meet, [6] * 6), sep="\\n")"""),
-                             "2>errors allot run --grow 2 --", "-N1", "--exclusive")
+                             "allot run --grow 2 --", "-N1", "--exclusive")
         runs = [Run(line) for line in lines]
         self.assertEqual(len({run.host for run in runs}), 3)
         assert_no_core_shared(runs)
