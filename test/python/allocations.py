@@ -133,6 +133,18 @@ class Allocations(Case):
             self.assertEqual(modest.next_event(PATIENCE).kind, allot.EventKind.PREEMPTED)
         urgent.result(PATIENCE).release()
 
+    def test_an_elastic_allocation_shrinks_and_regrows(self):
+        with allot.allocate(nodes="1-4", elastic=True) as elastic:
+            other = allot.allocate_nb(nodes=3)
+            event = elastic.next_event(PATIENCE)
+            self.assertEqual((event.kind, event.node_count), (allot.EventKind.SHRINK, 3))
+            elastic.release(nodes=event.node_count)
+            other.result(PATIENCE).release()
+            event = elastic.next_event(PATIENCE)
+            self.assertEqual((event.kind, event.node_count), (allot.EventKind.OFFER, 3))
+            elastic.extend(nodes=event.node_count)
+            self.assertEqual(len(elastic.nodes), 4)
+
     def test_each_refusal_has_its_class_and_reason(self):
         rows = [({"gpus": 3}, allot.Impossible, "gpu"),
                 ({"nodes": 1, "immediate": True}, allot.Busy, "node"),

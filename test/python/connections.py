@@ -68,13 +68,14 @@ class Tools(Case):
                 daemon.process.send_signal(number)
                 self.assertEqual(self.finish(script), ["the server has stopped"] * 4)
 
-    @unittest.skipUnless(shutil.which("pevent"), "SKIP: needs pevent, of libpmix-bin")
     def test_another_tool_cannot_make_the_server_seem_lost(self):
-        # pevent finds the daemon in TMPDIR. -61 is a lost connection, and 5 is the global range.
-        lines = self.run_script("""
+        notifier = [str(BUILD / "test/e2e/daemon/notifier"),
+                    self.daemon.uri_file.read_text().splitlines()[0]]
+        lines = self.run_script(f"""
             import subprocess
             with allot.allocate(cores=1) as allocation:
-                subprocess.run(["pevent", "--event=-61", "--range", "5"], capture_output=True)
+                namespace = allot.listing()["allocations"][0]["nspace"]
+                subprocess.run({notifier} + [namespace], check=True)
                 print(allocation.status())""", env=self.daemon.environment)
         self.assertRegex(lines[0], "^granted")
 
