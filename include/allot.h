@@ -86,11 +86,13 @@ extern "C" {
 
 /* The qualifiers are a request, and nothing is allocated.
  *   {"verdict": "granted" | "busy" | "impossible" | "undecided" | "invalid",
- *    "reason": "...", "jobspec": {...}, "nodes": "n[0-3]"}
+ *    "status": PMIX_STATUS, "reason": "...", "jobspec": {...}, "nodes": "n[0-3]"}
  * "nodes" is there if granted, and "jobspec" unless the attributes are malformed. */
 #define ALLOT_QUERY_EXPLAIN "allot.explain"
 
-/* By PMIX_ALLOC_ID: [{"label", "node", "cpus", "cpuset", "gpus", "memory_mib"}] */
+/* By PMIX_ALLOC_ID: [{"label", "node", "cpus", "cpuset", "gpus", "memory_mib"}]. Where they apply,
+ * an entry also has "storage_mib", "numa", "nics", "gpu_shares", "gpu_uuids", "gpu_vendor" and
+ * "gpu_devices". */
 #define ALLOT_QUERY_SLOTS "allot.slots"
 
 /* By PMIX_ALLOC_ID: R version 1 (Flux RFC 20). */
@@ -99,22 +101,35 @@ extern "C" {
 /* Each kind of node, with its hosts, its hardware and how much of that is free.
  *   [{"hosts": "n[0-3]", "count": 4, "down": false, "properties": ["gpus=4"],
  *     "each": COUNTS, "total": COUNTS, "free": COUNTS, "free_by_host": [{"hosts", COUNTS...}],
- *     "memory": [{"name", "mib", "bandwidth_mib_s", "latency_ns"}],
- *     "nics": [{"name", "fabric", "bandwidth_mbit_s"}]}]
+ *     "memory": [{"name", "mib", "numa", "bandwidth_mib_s", "latency_ns"}], "memory_channels": 8,
+ *     "numa": [{"name", "bandwidth_mib_s", "latency_ns"}],
+ *     "gpus": [{"name", "vendor", "model", "memory_mib", "mig", "numa"}],
+ *     "gpu_ids": [{"host", "gpu", "uuid", "bus_id"}],
+ *     "nics": [{"name", "fabric", "ip", "numa", "bandwidth_mbit_s"}]}]
  * COUNTS are {"cores", "threads", "gpus", "memory_mib", "storage_mib"}. What is not known is left
  * out. */
 #define ALLOT_QUERY_INVENTORY "allot.inventory"
 
-/* What is held and what waits; with PMIX_ALLOC_ID, of that id only.
+/* What is held and what waits; with PMIX_ALLOC_ID or PMIX_ALLOC_REQ_ID, of that one only.
  *   {"now": 1700000000,
  *    "allocations": [{"id": 17, "state": "granted" | "expired", "name": REQ_ID, "nspace": "...",
  *                     "uid": 1000, "queue": "...", "start": TIME, "end": TIME,
  *                     "nodes": "n[0-3]", "node_count": 4, "cores": 144, "gpus": 16,
- *                     "lent": "n4", "vanished": "n5"}],
+ *                     "lent": "n4", "vanished": "n5", "priority": 0, "preemptible": false,
+ *                     "elastic": false, "launch": false,
+ *                     "steps": [{"id", "command", "ranks", "start",
+ *                                "slots": [{"rank", "node", "cpus"}]}]}],
  *    "waiting": [{"id": 18, "directive": "new" | "extend" | "reacquire", "name", "nspace", "uid",
- *                 "queue", "since": TIME, "reason": "...", "estimated_start": TIME}],
- *    "drained": [{"node": "n7", "reason": "..."}]}
- * Waiters come oldest first. A member that does not apply, or is not known, is null. */
+ *                 "queue", "since": TIME, "reason": "...", "estimated_start": TIME,
+ *                 "cause": CAUSE, "guaranteed": true, "priority": 0, "begin": TIME,
+ *                 "after": [17], "no_wait": false}],
+ *    "drained": [{"node": "n7", "reason": "..."}],
+ *    "outcome": {"id", "state", "cause": CAUSE, "reason"}}
+ * "outcome" is there if one is named; its state is the first word of PMIX_QUERY_ALLOC_STATUS. A
+ * waiter's CAUSE is "resources", "reserved", "lent", "borrowed", "cap", "begin", "dependency",
+ * "deadlock" or "search", and an outcome's may also be "undecided" or "preempted". "launch" marks
+ * the cores that a job was launched on. Waiters come in the order of service, which by default is
+ * oldest first. A member that does not apply, or is not known, is null. */
 #define ALLOT_QUERY_LIST "allot.list"
 
 /* All that a picture of the live machine needs. Unlike the others, this answer is meant for the
@@ -148,6 +163,9 @@ extern "C" {
 #define ALLOT_EVENT_OFFER (PMIX_EXTERNAL_ERR_BASE - 7106)
 /* The nodes in PMIX_ALLOC_NODE_LIST have been taken from the allocation, which keeps the rest. */
 #define ALLOT_EVENT_NODES_LOST (PMIX_EXTERNAL_ERR_BASE - 7107)
+/* PMIX_NOTIFY_ALLOC_COMPLETE: a request with "pmix.alloc.notwait" has been granted or refused, as
+ * "pmix.alloc.status" says. */
+#define ALLOT_EVENT_DECIDED (-105)
 /* The plugin raises this inside the server to reach the progress thread. Hosts ignore it. */
 #define ALLOT_EVENT_INTERNAL (PMIX_EXTERNAL_ERR_BASE - 7100)
 

@@ -25,6 +25,7 @@ namespace {
 // Keys that PMIx 4's headers lack.
 constexpr const char* key_property = "pmix.alloc.property";     // PMIX_ALLOC_PROPERTY
 constexpr const char* key_releasable = "pmix.alloc.releasable"; // PMIX_ALLOC_RELEASABLE
+constexpr const char* key_sequence = "pmix.alloc.seq";          // PMIX_ALLOC_SEQUENCE
 constexpr const char* key_block_name = "pmix.resblkname";       // PMIX_RESOURCE_BLOCK_NAME
 constexpr pmix_data_type_t resource_unit_type = 72;             // PMIX_RESOURCE_UNIT
 
@@ -175,6 +176,11 @@ Info properties(const Question& question) {
                   {PMIX_NSPACE, terms.owner.nspace},
                   {PMIX_USERID, std::uint32_t{terms.owner.uid}},
                   {PMIX_TIME_REMAINING, seconds_until(question, terms.end)},
+                  {key_sequence, static_cast<std::uint32_t>(terms.number)},
+                  {key_share, terms.shared},
+                  {key_preemptible, terms.preemptible},
+                  {ALLOT_PRIORITY, terms.priority},
+                  {ALLOT_ELASTIC, !terms.elastic.empty()},
                   {ALLOT_EPHEMERAL, terms.ephemeral}});
     if (!terms.name.empty())
         all->add(PMIX_ALLOC_REQ_ID, terms.name);
@@ -194,8 +200,7 @@ Info available_slots(const Question& question) {
     std::int64_t count = 0;
     if (names_an_allocation(question))
         count =
-            std::ranges::count_if(slots_of(cluster, allocation_in(question).holding.placement()),
-                                  [&](const Slot& slot) { return cluster.is_host(slot.location); });
+            std::ssize(question.scheduler.steps().idle_slots(cluster, allocation_in(question), ""));
     else if (cluster.known().core != no_type)
         count = question.scheduler.ledger().occupancy().free_in(0, cluster.known().core);
     return {question.key, static_cast<std::uint32_t>(count)};
@@ -289,7 +294,7 @@ constexpr auto handlers = std::to_array<Handler>({
     {ALLOT_QUERY_SLOTS, slots, AN_ID},
     {ALLOT_QUERY_R, resource_set, AN_ID},
     {ALLOT_QUERY_INVENTORY, inventory},
-    {ALLOT_QUERY_LIST, list, PMIX_ALLOC_ID "," PMIX_SESSION_ID},
+    {ALLOT_QUERY_LIST, list, AN_ID},
     {ALLOT_QUERY_STATE, state},
 });
 

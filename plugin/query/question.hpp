@@ -16,7 +16,7 @@ struct Question {
     Infos qualifiers;
     std::string_view nspace;    ///< of the caller, as far as PMIx says
     std::string_view host_keys; ///< to be listed among the supported keys
-    const ResourceBlocks& blocks = ResourceBlocks::built_in_only();
+    const ResourceBlocks& blocks;
 };
 
 const Cluster& cluster_of(const Question& question);

@@ -7,6 +7,7 @@
 #include "matcher/text/error.hpp"
 #include "matcher/text/hostfile.hpp"
 #include "matcher/text/hostlist.hpp"
+#include "matcher/text/words.hpp"
 #include "plugin/config/configuration.hpp"
 
 #include <array>
@@ -38,7 +39,8 @@ void read_hostfile_text(std::string_view input) {
 void read_cpu_list(std::string_view input) {
     const bool has_counts = input.starts_with('#');
     const InfoArray array{{"list", input.substr(has_counts ? 1 : 0)}};
-    attrs::Reading reading{};
+    const RequestContext context;
+    attrs::Reading reading{context};
     if (has_counts)
         for (const std::int64_t count : attrs::read_cpu_counts(*array.data(), reading))
             require([&] { return count >= 1; });

@@ -45,6 +45,8 @@ const Row rows[] = {
     {"alloc -w big -n 4 --mem all; status 1", "16384"},
     {"alloc -N 1 --fabric tcp", "(n0)"},
     {"alloc -N 2-3 --requires memory=16GiB", "3 nodes (n[0-2]), 24 CPUs, 3 slots"},
+    {"alloc -N 1 -x n0.hpc.example --requires memory=16GiB", "(n1)"},
+    {"alloc -w n3.hpc.example,N3,n1 --json", R"("nodes":["n3","n1"])"},
 };
 
 TEST_ROWS(hardware_is_granted_as_it_was_asked_for, std::size(rows)) {

@@ -96,9 +96,10 @@ TEST(the_reference_has_the_codes_of_the_events) {
     for (const Row& cells : rows_under("docs/reference.md", 0, "event"))
         documented += cells[1] + ' ';
     ASSERT_TEXT(documented,
-                fmt::format("{} {} {} {} {} {} {} {} ", ALLOT_EVENT_WARNING, ALLOT_EVENT_EXPIRED,
+                fmt::format("{} {} {} {} {} {} {} {} {} ", ALLOT_EVENT_WARNING, ALLOT_EVENT_EXPIRED,
                             ALLOT_EVENT_STOP_STEP, ALLOT_EVENT_WAITING, ALLOT_EVENT_PREEMPTED,
-                            ALLOT_EVENT_SHRINK, ALLOT_EVENT_OFFER, ALLOT_EVENT_NODES_LOST));
+                            ALLOT_EVENT_SHRINK, ALLOT_EVENT_OFFER, ALLOT_EVENT_NODES_LOST,
+                            ALLOT_EVENT_DECIDED));
 }
 
 TEST(every_translation_is_granted) {

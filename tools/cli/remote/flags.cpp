@@ -135,15 +135,11 @@ InfoArray shape_of(const std::string& text) {
 Info attribute_of(const std::string& key, const std::string& value) try {
     if (key == PMIX_ALLOC_TIME)
         return {key, parse_duration_in(BareNumber::minutes, value)};
-    if (key == PMIX_TIMEOUT)
-        return {key, parse_duration(value)};
     if (key == key_begin)
         return {key, parse_begin_time(value, static_cast<double>(std::time(nullptr)))};
     return {key, value};
 } catch (const InputError& error) {
-    const char* option = key == key_begin      ? "--begin"
-                         : key == PMIX_TIMEOUT ? "--timeout"
-                                               : "--time";
+    const char* option = key == key_begin ? "--begin" : "--time";
     throw InputError(fmt::format("{}: {}", option, error.what()));
 }
 

@@ -1,6 +1,7 @@
 #include "tools/cli/remote/session.hpp"
 
 #include "include/allot.h"
+#include "matcher/text/duration.hpp"
 #include "matcher/text/error.hpp"
 #include "matcher/text/words.hpp"
 #include "tools/cli/remote/flags.hpp"
@@ -12,6 +13,8 @@
 
 #include <algorithm>
 #include <array>
+#include <mutex>
+#include <utility>
 
 namespace allot::cli {
 namespace {
@@ -20,8 +23,8 @@ using namespace std::chrono_literals;
 using host::Reply;
 
 constexpr auto signal_latency = 50ms;
-constexpr auto first_report = 250ms;
-constexpr std::chrono::milliseconds rarest_report = 30s;
+/// A shorter wait, or a reason that changes again sooner, is not worth a line.
+constexpr auto report_delay = 250ms;
 /// For what allotd answers at once, unless it is stopped or cut off.
 constexpr auto time_to_answer = 60s;
 
@@ -79,6 +82,11 @@ int run_with_failures_as_json(const std::function<int()>& run) {
     }
 }
 
+nlohmann::json cause_in(const std::string& list) {
+    using nlohmann::json;
+    return json::parse(list).value(json::json_pointer("/outcome/cause"), json());
+}
+
 host::Connection& connect(const std::string& server, host::Connection::Callback on_event) {
     try {
         return host::Connection::open(host::find_server(server), std::move(on_event));
@@ -108,8 +116,37 @@ Command RemoteArguments::complete(Command command) {
     return command;
 }
 
+/// The latest news of a request that waits.
+class WaitNotice {
+public:
+    void note(const Reply& event) {
+        std::string text = "pending: " + event.text(ALLOT_REASON);
+        if (const auto seconds = to_number(event.text(PMIX_TIME_REMAINING)))
+            text += "; estimated start in " + format_duration(*seconds);
+        const std::scoped_lock lock{mutex_};
+        text_ = std::move(text);
+    }
+
+    /// Empty if there is no news.
+    std::string take() {
+        const std::scoped_lock lock{mutex_};
+        return std::exchange(text_, {});
+    }
+
+private:
+    std::mutex mutex_;
+    std::string text_;
+};
+
 Session::Session(const std::string& server, host::Connection::Callback on_event)
-    : connection_(connect(server, std::move(on_event))) {}
+    : notice_(std::make_shared<WaitNotice>()),
+      connection_(connect(server, [notice = notice_, others = std::move(on_event)](
+                                      pmix_status_t event, Infos details) {
+          if (event == ALLOT_EVENT_WAITING)
+              notice->note({event, host::copy_of(details)});
+          else if (others)
+              others(event, details);
+      })) {}
 
 std::string Session::ask(const std::string& key, InfoArray qualifiers, const std::string& subject) {
     const Reply reply = await(connection_.query(key, std::move(qualifiers)));
@@ -126,9 +163,12 @@ Reply Session::request(pmix_alloc_directive_t directive, InfoArray attributes,
         signals_.emplace({SIGINT, SIGTERM, SIGHUP});
     if (!name.empty())
         attributes.add(PMIX_ALLOC_REQ_ID, name);
+    if (directive == PMIX_ALLOC_NEW || directive == PMIX_ALLOC_EXTEND ||
+        directive == PMIX_ALLOC_REAQUIRE)
+        attributes.add(ALLOT_WATCH, true);
     std::future<Reply> reply = connection_.allocate(directive, std::move(attributes));
     try {
-        return await_grant(reply, name);
+        return await_grant(reply);
     } catch (const Interrupted&) {
         await(connection_.allocate(ALLOT_CANCEL, {}));
         // The grant may have come first. A new allocation can be handed back, but no other change.
@@ -143,35 +183,28 @@ Reply Session::request(pmix_alloc_directive_t directive, InfoArray attributes,
 
 void Session::throw_refusal(pmix_status_t status, const std::string& name) {
     const Meaning meaning = meaning_of(status);
-    const std::string history = status_of(name);
+    const InfoArray own{{PMIX_ALLOC_REQ_ID, name}, {PMIX_NSPACE, connection_.self().nspace}};
+    const std::string history =
+        await(connection_.query(PMIX_QUERY_ALLOC_STATUS, own)).text(PMIX_QUERY_ALLOC_STATUS);
     std::string_view reason = history;
     take_until(reason, ':');
     reason = trim(reason);
     if (reason.empty())
         throw Failure(meaning.code, meaning.text);
     // PMIx has one status for a wait that ran out and for a search that did.
-    const bool undecided = status == PMIX_ERR_TIMEOUT && !reason.starts_with("timed out");
+    const bool undecided =
+        status == PMIX_ERR_TIMEOUT && cause_in(ask(ALLOT_QUERY_LIST, own)) == "undecided";
     throw Failure(undecided ? exit_undecided : meaning.code,
                   without_controls(in_terms_of_flags(reason)));
 }
 
-Reply Session::await_grant(std::future<Reply>& reply, const std::string& name) {
-    std::string reported;
-    for (auto pause = first_report;; pause = std::min(2 * pause, rarest_report)) {
-        if (std::optional<Reply> answer = await(reply, pause))
+Reply Session::await_grant(std::future<Reply>& reply) {
+    for (;;) {
+        if (std::optional<Reply> answer = await(reply, report_delay))
             return std::move(*answer);
-        const std::string status = status_of(name);
-        // The estimate counts down, which is no news.
-        const std::string cause = status.substr(0, status.find("; estimated start"));
-        if (status.starts_with("pending") && cause != std::exchange(reported, cause))
-            fmt::print(stderr, "{}\n", without_controls(status));
+        if (const std::string notice = notice_->take(); !notice.empty())
+            fmt::print(stderr, "{}\n", without_controls(notice));
     }
-}
-
-/// Empty if the server does not know.
-std::string Session::status_of(const std::string& name) {
-    const InfoArray own{{PMIX_ALLOC_REQ_ID, name}, {PMIX_NSPACE, connection_.self().nspace}};
-    return await(connection_.query(PMIX_QUERY_ALLOC_STATUS, own)).text(PMIX_QUERY_ALLOC_STATUS);
 }
 
 std::optional<Reply> Session::await(std::future<Reply>& reply, std::chrono::milliseconds limit) {

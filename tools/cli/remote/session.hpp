@@ -6,6 +6,8 @@
 
 #include <nlohmann/json_fwd.hpp>
 
+#include <chrono>
+#include <memory>
 #include <optional>
 #include <string>
 
@@ -26,12 +28,14 @@ struct RemoteArguments {
     Command complete(Command command);
 };
 
+class WaitNotice;
+
 /// A command's conversation with allotd. Each call throws Failure, with the exit code that fits,
 /// if the server is lost or if SIGINT, SIGTERM or SIGHUP arrives while it waits.
 class Session {
 public:
     /// `server` is the value of --server, and may be empty.
-    /// `on_event` is as for host::Connection::open.
+    /// `on_event` is as for host::Connection::open, but does not get ALLOT_EVENT_WAITING.
     explicit Session(const std::string& server, host::Connection::Callback on_event = {});
 
     host::Connection& connection() { return connection_; }
@@ -52,9 +56,10 @@ private:
     std::optional<host::Reply> await(std::future<host::Reply>& reply,
                                      std::chrono::milliseconds limit);
     host::Reply await(std::future<host::Reply> reply);
-    std::string status_of(const std::string& name);
-    host::Reply await_grant(std::future<host::Reply>& reply, const std::string& name);
+    host::Reply await_grant(std::future<host::Reply>& reply);
 
+    /// PMIx's thread writes it, and may outlive the session.
+    std::shared_ptr<WaitNotice> notice_;
     host::Connection& connection_;
     std::optional<host::Signals> signals_;
 };
