@@ -2,17 +2,16 @@
 """allotd as the scheduler of the PRRTE 3 in ALLOT_OMPI5, and that PRRTE under `allot wrap`."""
 
 import os
-import unittest
 
 import network
 from hosts import OnThreeHosts
 from support import (ALLOT, AT_ONCE, BUSY, CPUS, ID, NAME, NEW, NODES, RELEASE, STATUS, SUCCESS,
-                     Case, lacks_mpi, main, until, use_ompi5)
+                     lacks_mpi, main, until, use_ompi5)
 
 CLUSTER = "version: 1\nnodes: {hosts: 'far[0-1]', cores: 8}\n"
 
 
-class Attached(Case):
+class Attached(OnThreeHosts):
     def test_ranks_and_tools_share_one_allotd(self):
         prun = self.dvm()
         _, uri = self.allotd("--attach", "dvm", "--cluster", self.write("cluster.yaml", CLUSTER),
@@ -31,7 +30,6 @@ class Attached(Case):
         self.assertEqual(waiter.answer()[1][NAME], "next")
 
 
-@unittest.skipIf(network.lacking(), f"needs {network.lacking()}")
 class Wrapped(OnThreeHosts):
     def test_the_jobs_of_a_dvm_are_answered_on_every_host(self):
         _, uri = self.allotd("--cluster", self.cluster, "--listen", "eth0")
@@ -48,4 +46,4 @@ class Wrapped(OnThreeHosts):
             self.assertEqual(job.wait(), 0)
 
 
-main(use_ompi5(), lacks_mpi())
+main(use_ompi5(), lacks_mpi(), network.lacking())

@@ -1,8 +1,8 @@
 #!/usr/bin/python3 -B
 """allotd as the scheduler of the PRRTE on the PATH, which must be 5 or later.
 
-ALLOT_ELASTIC may name a folder that holds PRRTE's own clients, `elastic` and
-`elastic-coordination`.
+ALLOT_ELASTIC may name a folder that holds PRRTE's own clients: `elastic` and
+`elastic-coordination`, and the `elastic` of its examples as `elastic-example`.
 """
 
 import os
@@ -169,6 +169,20 @@ class Clients(Attached):
         whole_id = re.search(r"ALLOC_ID (\S+)", self.elastic("new", 1, "--req-id", "more"))[1]
         self.elastic("release-id", whole_id)
         self.expect(["n1"], ["n1"])
+
+    def test_the_example_client_grows_and_shrinks_the_dvm(self):
+        for change, nodes in ("grow", ["n1"]), ("shrink", []):
+            client = self.start(f"{CLIENTS}/elastic-example", change, "n1", stderr=subprocess.PIPE)
+            self.assertIn("SUCCESS: the DVM now reflects", client.communicate()[1])
+            self.expect(nodes, nodes)
+
+    def test_elastic_cancels_a_request(self):
+        self.books.grant({NODES: "n1"})
+        dvm = {"PRTE_DVM_URI": (self.folder / "dvm").read_text().splitlines()[0]}
+        waiter = self.start(f"{CLIENTS}/elastic", "grow", "n1", "--req-id", "late", env=dvm)
+        until(lambda: self.books.json("allot.list")["waiting"])
+        self.run_to_end(f"{CLIENTS}/elastic", "cancel", "late", env=dvm)
+        self.assertEqual(waiter.wait(PATIENCE), 1)
 
     def test_elastic_needs_no_dvm(self):
         self.elastic("grow", "n1,n2", server=self.uri)

@@ -12,7 +12,7 @@ import unittest
 from pathlib import Path
 
 sys.path.append(str(Path(__file__).resolve().parents[1] / "launchers"))
-from support import ALLOT, Case, lacks, main, until  # noqa: E402
+from support import ALLOT, RELEASE, Case, lacks, main, until  # noqa: E402
 
 CLUSTER = """
 version: 1
@@ -34,7 +34,7 @@ os._exit(-pmix.PMIx_Resource_block(1, b"pair", units, ctypes.c_size_t(2), None, 
 """
 
 
-def release():
+def major_version():
     """The major version of the PMIx on the PATH, or 0."""
     if lacks("pmix_info"):
         return 0
@@ -42,7 +42,7 @@ def release():
     return int(re.search(r"PMI[Xx]: (\d+)\.", text)[1])
 
 
-RELEASE = release()
+MAJOR = major_version()
 
 
 class Served(Case):
@@ -60,7 +60,7 @@ class Served(Case):
         return [entry[member] for entry in self.books.json("allot.list")[part]]
 
 
-@unittest.skipIf(RELEASE < 5, "needs PMIx 5")
+@unittest.skipIf(MAJOR < 5, "needs PMIx 5")
 class Palloc(Served):
     def palloc(self, *words):
         output = self.upstream("palloc", *words)
@@ -98,22 +98,27 @@ class Palloc(Served):
         self.palloc("--shrink", "--nodes", 1, "--request-id", "a")
         self.assertEqual(self.listed("node_count"), [2])
 
-    @unittest.skipIf(RELEASE < 7, "needs PMIx 7")
-    def test_extend_and_shrink_a_shared_session(self):
-        self.palloc("--nodes", 1, "--share")
-        self.palloc("--extend=1", "--nodes", 2)
-        self.palloc("--shrink=1", "--nodes", 1)
+    @unittest.skipIf(MAJOR < 7, "needs PMIx 7")
+    def test_extend_and_shrink_by_whole_id(self):
+        whole_id = self.run_to_end(ALLOT, "alloc", "-N", 1).strip()
+        self.palloc(f"--extend={whole_id}", "--nodes", 2)
+        self.palloc(f"--shrink={whole_id}", "--nodes", 1)
         self.assertEqual(self.listed("node_count"), [2])
+
+    @unittest.skipIf(MAJOR != 5, "needs PMIx 5")
+    def test_share(self):
+        self.palloc("--nodes", 1, "--share")
+        self.assertEqual(self.books.allocate(RELEASE, {"pmix.session.id": 1})[0], 0)
 
     def test_immediate_with_a_time(self):
         self.palloc("--nodes", 4)
         self.assertIn("TIMEOUT", self.upstream("palloc", "--nodes", 1, "--immediate=0:01"))
 
-    @unittest.skipIf(RELEASE < 7, "needs PMIx 7")
+    @unittest.skipIf(MAJOR < 7, "needs PMIx 7")
     def test_the_session_is_printed_and_a_signal_passed_over(self):
         self.assertIn("session 1", self.palloc("--nodes", 1, "--signal", "SIGUSR1"))
 
-    @unittest.skipIf(RELEASE < 7, "needs PMIx 7")
+    @unittest.skipIf(MAJOR < 7, "needs PMIx 7")
     def test_do_not_wait(self):
         self.palloc("--nodes", 4)
         self.upstream("palloc", "--nodes", 1, "--do-not-wait")
@@ -122,7 +127,7 @@ class Palloc(Served):
         self.assertEqual(self.listed("id"), [2])
 
 
-@unittest.skipIf(RELEASE != 5, "needs PMIx 5")
+@unittest.skipIf(MAJOR != 5, "needs PMIx 5")
 class Pquery(Served):
     def test_answers_are_printed(self):
         self.run_to_end(ALLOT, "alloc", "-w", "n0", "--name", "solver")
@@ -142,7 +147,7 @@ class Pquery(Served):
             self.assertIn(text, self.upstream("pquery", query), query)
 
 
-@unittest.skipIf(RELEASE < 5, "needs PMIx 5")
+@unittest.skipIf(MAJOR < 5, "needs PMIx 5")
 class Pattrs(Served):
     def test_the_attributes_are_listed(self):
         output = self.upstream("pattrs", "--host", "allocate")
@@ -150,7 +155,7 @@ class Pattrs(Served):
             self.assertIn(name, output)
 
 
-@unittest.skipIf(RELEASE < 7, "needs PMIx 7")
+@unittest.skipIf(MAJOR < 7, "needs PMIx 7")
 class Blocks(Served):
     def test_a_defined_block_is_granted(self):
         self.run_to_end(sys.executable, "-c", DEFINE_BLOCK, self.uri)
@@ -158,4 +163,4 @@ class Blocks(Served):
         self.assertEqual((self.listed("cores"), self.listed("gpus")), ([6], [3]))
 
 
-main(RELEASE < 5 and "the tools of PMIx 5 or later", optional=True)
+main(MAJOR < 5 and "the tools of PMIx 5 or later", optional=True)

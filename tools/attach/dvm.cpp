@@ -88,7 +88,15 @@ void Dvm::allocate(const Request& request, Then then) {
             attributes.add(PMIX_ALLOC_ID, meant->id);
         number = meant ? meant->number : 0;
     }
-    send_(request.rank, directive, attributes, [=, this](const Reply& answer) {
+    // A client cancels what another asked for, which the plugin lets only the asker do.
+    const std::string name = request.attributes.text(PMIX_ALLOC_REQ_ID);
+    const auto asker = directive == ALLOT_CANCEL ? askers_.find(name) : askers_.end();
+    const pmix_proc_t rank = asker != askers_.end() ? asker->second : request.rank;
+    if (directive <= PMIX_ALLOC_EXTEND && !name.empty())
+        askers_.insert_or_assign(name, rank);
+    send_(rank, directive, attributes, [=, this](const Reply& answer) {
+        if (directive <= PMIX_ALLOC_EXTEND)
+            askers_.erase(name);
         if (!answer.ok() || directive > PMIX_ALLOC_RELEASE)
             return then(answer);
         const Then reply = [then](const Reply& rewritten) {

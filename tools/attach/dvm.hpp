@@ -6,6 +6,7 @@
 #include "tools/host/connection.hpp"
 
 #include <functional>
+#include <map>
 #include <string>
 
 namespace allot::attach {
@@ -54,6 +55,8 @@ private:
     Send send_;
     std::function<void(const std::string&)> warn_;
     DvmAllocations allocations_;
+    /// Who waits under each PMIX_ALLOC_REQ_ID. Only PMIx's progress thread uses it.
+    std::map<std::string, pmix_proc_t> askers_;
     SessionId sessions_made_ = 0; ///< by PRRTE, as far as allotd knows
     Worker worker_;
 };

@@ -74,7 +74,7 @@ const Row rows[] = {
      R"("mib":16384}],"nics":[{"name":"nic0","fabric":"infiniband","bandwidth_mbit_s":200000}])"},
     {ALLOT_QUERY_EXPLAIN,
      {{PMIX_ALLOC_NUM_NODES, 1}, {PMIX_ALLOC_TIME, 5}},
-     R"({"verdict":"granted","reason":"it fits now","nodes":"n1","jobspec":{)"},
+     R"({"verdict":"granted","status":0,"reason":"it fits now","nodes":"n1","jobspec":{)"},
     {ALLOT_QUERY_EXPLAIN,
      {{PMIX_ALLOC_NUM_NODES, 1}},
      R"("busy","reason":"what it needs is kept for request 2)"},
