@@ -2,11 +2,13 @@
 
 #include "matcher/text/error.hpp"
 #include "matcher/text/words.hpp"
+#include "plugin/holding/unfolder.hpp"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <map>
+#include <set>
 #include <utility>
 
 namespace allot::plugin {
@@ -14,27 +16,40 @@ namespace {
 
 class Cutter {
 public:
-    Cutter(const Cluster& cluster, OwnedResources& owned, const Cut& cut)
-        : cluster_(cluster), owned_(owned), matches_(owned.placement.matches), cut_(cut),
-          part_(cut.selection), unfolder_(cluster, owned), known_(cluster.known()) {}
+    Cutter(const Cluster& cluster, const Portions& portions, Excerpt& excerpt, const Cut& cut)
+        : cluster_(cluster), owned_(excerpt.owned), matches_(owned_.matches),
+          node_list_(excerpt.hosts), cut_(cut), part_(cut.selection), unfolder_(cluster, owned_),
+          known_(cluster.known()) {
+        for (std::size_t index = 0; index < portions.size(); ++index)
+            if (!excerpt.includes[index] && !cut.of_loans)
+                note_other_host(*portions[index]);
+    }
 
     std::vector<bool> run() {
         if (part_.is_everything()) {
             chosen_.assign(owned_.size(), true);
         } else {
-            unfolder_.separate_locations();
             choose_named_part();
-            add_what_hangs_on_it();
+            add_dependents();
             add_deserted_locations();
-            add_what_hangs_on_it();
+            add_dependents();
+            add_labelled_amounts();
         }
         for (MatchId id = 0; id < owned_.size(); ++id)
             chosen_[id] = chosen_[id] && is_eligible(id);
+        open_wholes_that_lose_a_piece();
         return std::move(chosen_);
     }
 
 private:
     using CpusByHost = std::map<LocationId, std::vector<PartId>>;
+
+    /// A host outside the excerpt stays, and so do its rack and the matches that it hangs on.
+    void note_other_host(const Portion& portion) {
+        above_other_hosts_.insert(portion.attachments.begin(), portion.attachments.end());
+        if (portion.held_size.nodes > 0)
+            other_hosts_.push_back(portion.host);
+    }
 
     bool is_eligible(MatchId id) const { return owned_.is_lent(id) == cut_.of_loans; }
     const std::string& name(LocationId location) const { return cluster_.location(location).name; }
@@ -59,23 +74,29 @@ private:
     }
 
     std::vector<LocationId> hosts_to_look_at() const {
-        std::set<LocationId> unlisted;
+        std::set<LocationId> eligible;
         for (MatchId id = 0; id < owned_.size(); ++id)
             if (is_eligible(id) && cluster_.is_host(matches_[id].location))
-                unlisted.insert(matches_[id].location);
+                eligible.insert(matches_[id].location);
 
-        const bool named = !part_.nodes.empty();
         std::vector<LocationId> hosts;
-        for (const std::string& node : named ? std::span(part_.nodes) : cut_.node_order) {
-            if (const LocationId host = cluster_.find_location(node).value_or(no_location);
-                unlisted.erase(host))
-                hosts.push_back(host);
-            else if (named)
-                throw InputError(
-                    fmt::format("the allocation {} nothing on node {}", has(), quote(node)));
+        if (part_.nodes.empty()) {
+            for (const HostPosition& listed : node_list_)
+                if (eligible.contains(listed.host))
+                    hosts.push_back(listed.host);
+            // Answers do not list a host that is down, so a count must not start with it.
+            std::ranges::stable_sort(hosts, {},
+                                     [&](LocationId host) { return !cluster_.kind_of(host).down; });
         }
-        if (!named)
-            hosts.insert(hosts.end(), unlisted.begin(), unlisted.end());
+        for (const std::string& node : part_.nodes) {
+            const LocationId host = cluster_.resolve_host(node).value_or(no_location);
+            if (eligible.erase(host) == 0)
+                throw InputError(
+                    std::ranges::count(hosts, host) > 0
+                        ? fmt::format("node {} is named twice", name(host))
+                        : fmt::format("the allocation {} nothing on node {}", has(), quote(node)));
+            hosts.push_back(host);
+        }
         return hosts;
     }
 
@@ -117,8 +138,7 @@ private:
             const bool is_slot = match.use == Use::slot;
             on_hosts[id] = on_hosts[id] || hosts.contains(match.location);
             if (is_slot && is_eligible(id) && on_hosts[id] &&
-                (part_.label.empty() ? !has_slots[id]
-                                     : owned_.placement.labels[match.label] == part_.label))
+                (part_.label.empty() ? !has_slots[id] : owned_.labels[match.label] == part_.label))
                 slots.push_back(id);
             if (match.parent != top_level) {
                 on_hosts[match.parent] = on_hosts[match.parent] || on_hosts[id];
@@ -194,35 +214,35 @@ private:
         return by_host;
     }
 
-    /// Something that can run work, and so keeps alive the matches above it.
-    bool is_anchor(const Match& match) const {
-        if (match.use == Use::slot || (match.begin == 0 && cluster_.is_host(match.location)))
-            return true;
-        const std::span parts(cluster_.layout_of(match.location).parts);
-        return match.use == Use::whole &&
-               std::ranges::any_of(
-                   parts.subspan(match.begin, match.end - match.begin), [&](const Part& part) {
-                       return part.type == known_.core || part.type == known_.hwthread;
-                   });
-    }
-
-    /// A match that has lost its last anchor goes too, with all that is under it.
-    void add_what_hangs_on_it() {
-        std::vector<bool> bereft(owned_.size());
-        std::vector<bool> anchored(owned_.size());
+    /// A match goes, with all that is under it, once nothing under it can run work any more.
+    void add_dependents() {
+        std::vector<bool> has_lost_child(owned_.size());
+        std::vector<bool> runs_work_below(owned_.size());
         for (MatchId id = owned_.size(); id-- > 0;) {
-            chosen_[id] = chosen_[id] || (bereft[id] && !anchored[id]);
+            if (above_other_hosts_.contains(matches_[id].key))
+                runs_work_below[id] = true;
+            chosen_[id] = chosen_[id] || (has_lost_child[id] && !runs_work_below[id]);
             const MatchId parent = matches_[id].parent;
             if (parent == top_level)
                 continue;
             if (chosen_[id])
-                bereft[parent] = true;
-            else if (anchored[id] || (is_eligible(id) && is_anchor(matches_[id])))
-                anchored[parent] = true;
+                has_lost_child[parent] = true;
+            else if (runs_work_below[id] ||
+                     (is_eligible(id) && can_run_work(cluster_, matches_[id])))
+                runs_work_below[parent] = true;
         }
         for (MatchId id = 0; id < owned_.size(); ++id)
             if (matches_[id].parent != top_level && chosen_[matches_[id].parent])
                 chosen_[id] = true;
+    }
+
+    bool is_on_node(const Match& match) const {
+        return cluster_.part({match.location, 0}).type == known_.node;
+    }
+
+    void add_with_ancestors(std::set<LocationId>& locations, LocationId location) const {
+        while (location != no_location && locations.insert(location).second)
+            location = cluster_.location(location).parent;
     }
 
     /// Storage that was asked for beside the nodes, not under them, goes with the last node of its
@@ -230,33 +250,114 @@ private:
     void add_deserted_locations() {
         std::set<LocationId> leaving;
         std::set<LocationId> staying;
-        for (MatchId id = 0; id < owned_.size(); ++id)
-            if (is_eligible(id) && cluster_.part({matches_[id].location, 0}).type == known_.node)
-                for (LocationId location = matches_[id].location;
-                     location != no_location &&
-                     (chosen_[id] ? leaving : staying).insert(location).second;)
-                    location = cluster_.location(location).parent;
+        // After a reload, a node may stay under the match of a rack that it has moved out of.
+        std::vector<bool> keeps_node(owned_.size());
+        bool has_candidates = false;
+        for (MatchId id = owned_.size(); id-- > 0;) {
+            const OwnedMatch& match = matches_[id];
+            const bool counts = is_eligible(id) && is_on_node(match);
+            if (counts)
+                add_with_ancestors(chosen_[id] ? leaving : staying, match.location);
+            if ((counts && !chosen_[id]) || above_other_hosts_.contains(match.key))
+                keeps_node[id] = true;
+            if (keeps_node[id] && match.parent != top_level)
+                keeps_node[match.parent] = true;
+            has_candidates = has_candidates || (is_eligible(id) && !chosen_[id] && !keeps_node[id]);
+        }
+        if (!has_candidates)
+            return;
+        for (const LocationId host : other_hosts_)
+            add_with_ancestors(staying, cluster_.location(host).parent);
         for (MatchId id = 0; id < owned_.size(); ++id)
             for (LocationId location = matches_[id].location;
-                 location != no_location && !staying.contains(location);
+                 !keeps_node[id] && location != no_location && !staying.contains(location);
                  location = cluster_.location(location).parent)
                 chosen_[id] = chosen_[id] || leaving.contains(location);
     }
 
+    struct SlotCount {
+        std::int64_t all = 0;
+        std::int64_t chosen = 0;
+    };
+    /// Matches with the same parent or, at the top level, of the same grant.
+    using Siblings = std::pair<MatchId, MatchKey>;
+    /// The slots of a label at or under a set of siblings.
+    using SlotCounts = std::map<std::pair<Siblings, std::string_view>, SlotCount>;
+
+    Siblings siblings_of(MatchId id) const { return {matches_[id].parent, matches_[id].grant}; }
+    std::string_view label_of(MatchId id) const { return owned_.labels[matches_[id].label]; }
+
+    SlotCounts count_slots() const {
+        SlotCounts counts;
+        for (MatchId slot = 0; slot < owned_.size(); ++slot) {
+            if (matches_[slot].use != Use::slot || !is_eligible(slot))
+                continue;
+            for (MatchId id = slot; id != top_level; id = matches_[id].parent) {
+                SlotCount& count = counts[{siblings_of(id), label_of(slot)}];
+                count = {count.all + 1, count.chosen + (chosen_[slot] ? 1 : 0)};
+            }
+        }
+        return counts;
+    }
+
+    /// None if it lies in a slot of its label, since it then goes with that slot alone.
+    SlotCount nearest_slots(const SlotCounts& counts, MatchId amount) const {
+        for (MatchId id = amount; id != top_level; id = matches_[id].parent) {
+            if (matches_[id].use == Use::slot && label_of(id) == label_of(amount))
+                break;
+            if (const auto found = counts.find({siblings_of(id), label_of(amount)});
+                found != counts.end())
+                return found->second;
+        }
+        return {};
+    }
+
+    /// Rack storage with a label belongs in equal parts to the nearest slots of that label.
+    void add_labelled_amounts() {
+        if (std::ranges::none_of(matches_, is_labelled_amount))
+            return;
+        const SlotCounts counts = count_slots();
+        for (MatchId id = owned_.size(); id-- > 0;) {
+            if (!is_labelled_amount(matches_[id]) || chosen_[id] || !is_eligible(id))
+                continue;
+            const SlotCount slots = nearest_slots(counts, id);
+            if (slots.chosen == 0)
+                continue;
+            if (slots.chosen == slots.all) {
+                chosen_[id] = true;
+            } else if (const Amount part = matches_[id].amount / slots.all * slots.chosen) {
+                unfolder_.split_amount(id, part);
+                chosen_.push_back(true);
+            }
+        }
+    }
+
+    void open_wholes_that_lose_a_piece() {
+        for (MatchId id = 0; id < chosen_.size(); ++id)
+            if (const MatchId parent = matches_[id].parent;
+                chosen_[id] && parent != top_level && !chosen_[parent])
+                unfolder_.uncover(id);
+        chosen_.resize(owned_.size());
+    }
+
     const Cluster& cluster_;
     OwnedResources& owned_;
-    const std::vector<Match>& matches_;
+    const std::vector<OwnedMatch>& matches_;
+    const std::vector<HostPosition>& node_list_;
     const Cut& cut_;
     const Selection& part_;
     Unfolder unfolder_;
     const KnownTypes& known_;
+    std::set<MatchKey> above_other_hosts_;
+    std::vector<LocationId> other_hosts_;
     std::vector<bool> chosen_;
 };
 
 } // namespace
 
-std::vector<bool> choose(const Cluster& cluster, OwnedResources& owned, const Cut& cut) {
-    return Cutter(cluster, owned, cut).run();
+std::vector<bool> choose(const Cluster& cluster, const Portions& portions, Excerpt& excerpt,
+                         const Cut& cut) {
+    return Cutter(cluster, portions, excerpt, cut).run();
 }
 
 } // namespace allot::plugin

@@ -1,25 +1,16 @@
 #pragma once
 
-#include "attrs/request.hpp"
-#include "plugin/holding/owned_resources.hpp"
+#include "plugin/holding/excerpt.hpp"
 
-#include <span>
-#include <string>
+#include <vector>
 
 namespace allot::plugin {
 
-/// The part of a set of owned resources that a caller names.
-struct Cut {
-    const Selection& selection;
-    /// The allocation's nodes in the order of its answers. Counts are taken from the end.
-    std::span<const std::string> node_order;
-    bool hwthreads = false;
-    bool of_loans = false; ///< choose among what is lent, not among what is held
-};
-
-/// Marks the matches of the part, and all that hangs on it: the memory and GPUs of a slot that
-/// loses its last CPU, the storage of a rack that loses its last node. Unfolds `owned` as far as
-/// that takes. Throws InputError if the owned resources does not have the part.
-std::vector<bool> choose(const Cluster& cluster, OwnedResources& owned, const Cut& cut);
+/// Marks the matches of the part that `cut` names, and all that depends on them: the memory and
+/// GPUs of a slot that loses its last CPU, the storage of a rack that loses its last node.
+/// `excerpt` is of `portions`, and is unfolded as far as that takes.
+/// Throws InputError if the allocation does not have the part.
+std::vector<bool> choose(const Cluster& cluster, const Portions& portions, Excerpt& excerpt,
+                         const Cut& cut);
 
 } // namespace allot::plugin

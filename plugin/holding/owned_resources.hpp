@@ -1,61 +1,65 @@
 #pragma once
 
 #include "matcher/state/placement.hpp"
+#include "matcher/text/limits.hpp"
 #include "plugin/holding/time.hpp"
 
-#include <set>
+#include <cstdint>
+#include <string>
 #include <vector>
 
 namespace allot::plugin {
 
-/// All that an allocation owns, whether it holds it now or has lent it. Lent matches keep their
-/// place in the tree, so they come back into the slots that they left.
-struct OwnedResources {
-    Placement placement;
-    /// For each match, when its loan is due, or 0 if it is held. Whatever lies under a lent match
-    /// is lent too.
-    std::vector<Time> lent_until;
+/// Identifies a match within its allocation, whatever else is added or released. Keys start at 1,
+/// and a match's key is greater than its parent's.
+using MatchKey = std::uint64_t;
 
-    OwnedResources() = default;
-    explicit OwnedResources(Placement held);
+/// The `request` of a match that nobody asked for, but that came with a vertex held whole. It
+/// sorts after every real request.
+inline constexpr std::uint32_t leftover = limits::requests;
 
-    MatchId size() const { return placement.matches.size(); }
-    bool is_lent(MatchId id) const { return lent_until[id] != 0; }
-    MatchId add(const Match& match, Time due);
-    /// Adds an extension, whose requests count as written after all earlier ones.
-    void append(const Placement& more);
-    /// The matches for which `keep` is set. Each hangs on its nearest ancestor that is kept.
-    OwnedResources filtered(const std::vector<bool>& keep) const;
-    /// A core that was split into threads, and has them all again, is a core again.
-    OwnedResources with_cores_rejoined(const Cluster& cluster) const;
+/// The most that can be drawn from a vertex: a pool's size, all of a GPU, or else 0.
+Amount capacity_of(const Cluster& cluster, Vertex vertex);
+
+/// Whether the vertices of `inner` lie in those of `outer`.
+bool contains(const Cluster& cluster, const Match& outer, const Match& inner);
+
+/// Such as rack storage that was asked for with the slots of one label.
+inline bool is_labelled_amount(const Match& match) {
+    return match.use == Use::drawn && match.has_label();
+}
+
+struct OwnedMatch : Match {
+    MatchKey key = 0;
+    MatchKey parent_key = 0; ///< 0 at the top level
+    /// At the top level, it is the same for all that came with one grant. Elsewhere it is 0.
+    MatchKey grant = 0;
+    /// When its loan is due, or 0 if it is held. All that lies under a lent match is lent too.
+    Time lent_until = 0;
+
+    bool is_leftover() const { return request == leftover && parent_key != 0; }
+    bool operator==(const OwnedMatch&) const = default;
 };
 
-/// Splits whole matches into smaller ones that hold just the same, so that a piece can be taken
-/// out. The match that was whole becomes shared, and gains whole matches for all that its own
-/// children leave over. Ids stay as they are.
-class Unfolder {
-public:
-    Unfolder(const Cluster& cluster, OwnedResources& owned);
+/// Matches of one allocation as a tree that can be edited, in the order of their keys. Lent
+/// matches keep their place in the tree, so they come back into the slots that they left.
+struct OwnedResources {
+    std::vector<OwnedMatch> matches;
+    std::vector<std::string> labels;
+    MatchKey next_key = 1;
 
-    /// Afterwards no whole match reaches into another location.
-    void separate_locations();
-    /// Afterwards no whole match holds one of `vertices` together with anything else.
-    void separate(const std::set<Vertex>& vertices);
-    /// Afterwards no match above this one is whole.
-    void uncover(MatchId id);
-
-private:
-    struct Opening;
-
-    void split_run(MatchId id);
-    void open(MatchId id, const std::set<Vertex>& apart);
-    void fill(const Opening& opening, Vertex vertex, MatchId parent);
-    void fill_child(const Opening& opening, Vertex child, MatchId parent);
-    MatchId add(Match match, Time due);
-
-    const Cluster& cluster_;
-    OwnedResources& owned_;
-    std::vector<std::vector<MatchId>> children_;
+    MatchId size() const { return matches.size(); }
+    bool is_lent(MatchId id) const { return matches[id].lent_until != 0; }
+    /// The index of a label for a match of that use. The label is added if it is new.
+    std::uint32_t label_id(const std::string& label, Use use);
+    /// Gives the match a new key.
+    MatchId add(const Match& match, Time lent_until);
+    /// Adds a grant. Its top-level requests are numbered from `first_request` on.
+    void append(const Placement& grant, std::uint32_t first_request);
+    /// Removes the other matches. Each that stays hangs on its nearest ancestor that stays.
+    void keep_only(const std::vector<bool>& keep);
+    /// Makes a core whole again if it was split into threads and has them all back.
+    void rejoin_cores(const Cluster& cluster);
 };
 
 } // namespace allot::plugin

@@ -23,11 +23,15 @@ std::string Size::text() const {
     return gpus == 0 ? text : text + ", " + counted(gpus, "GPU");
 }
 
+void sort_holds(std::vector<Hold>& holds) {
+    const auto start = [](const Hold& hold) { return Vertex{hold.location, hold.begin}; };
+    if (!std::ranges::is_sorted(holds, {}, start))
+        std::ranges::sort(holds, {}, start);
+}
+
 std::vector<Hold> sorted_holds(const Cluster& cluster, const Placement& placement) {
     std::vector<Hold> holds = holds_of(cluster, placement);
-    std::ranges::sort(holds, {}, [](const Hold& hold) {
-        return Vertex{hold.location, hold.begin};
-    });
+    sort_holds(holds);
     return holds;
 }
 
@@ -35,21 +39,25 @@ Size size_of(const Cluster& cluster, std::span<const Hold> holds) {
     const TypeId core = cluster.known().core;
     const TypeId gpu = cluster.known().gpu;
     Size size;
+    const auto count = [&](const Part& part) {
+        size.cores += part.type == core && !part.down;
+        size.gpus += part.type == gpu && !part.down;
+    };
     LocationId last_host = no_location;
-    Vertex last_split_core{no_location, 0};
+    Vertex last_partly_held{no_location, 0};
     for (const Hold& hold : holds) {
         if (cluster.is_host(hold.location))
             size.nodes += std::exchange(last_host, hold.location) != hold.location;
-        if (hold.use != Use::whole)
-            continue;
         const std::vector<Part>& parts = cluster.layout_of(hold.location).parts;
-        for (PartId id = hold.begin; id < hold.end; ++id) {
-            size.cores += parts[id].type == core && !parts[id].down;
-            size.gpus += parts[id].type == gpu && !parts[id].down;
-        }
-        if (const Vertex parent{hold.location, parts[hold.begin].parent};
-            parts[parent.part].type == core)
-            size.cores += std::exchange(last_split_core, parent) != parent;
+        const bool is_whole = hold.use == Use::whole;
+        for (PartId id = hold.begin; is_whole && id < hold.end; ++id)
+            count(parts[id]);
+        PartId around = is_whole ? parts[hold.begin].parent : hold.begin;
+        while (around != 0 && parts[around].type != core && parts[around].type != gpu)
+            around = parts[around].parent;
+        if (const Vertex vertex{hold.location, around};
+            around != 0 && std::exchange(last_partly_held, vertex) != vertex)
+            count(parts[around]);
     }
     return size;
 }

@@ -4,10 +4,11 @@
 
 #include <span>
 #include <string>
+#include <vector>
 
 namespace allot::plugin {
 
-/// What limits count. A node or a core counts if any of it is held.
+/// What limits count. A node, core or GPU counts if any of it is held.
 struct Size {
     std::int64_t nodes = 0;
     std::int64_t cores = 0;
@@ -26,6 +27,7 @@ struct Size {
 };
 
 /// By location, then by part.
+void sort_holds(std::vector<Hold>& holds);
 std::vector<Hold> sorted_holds(const Cluster& cluster, const Placement& placement);
 
 /// `holds` must be sorted.

@@ -3,7 +3,7 @@
 #include "attrs/request.hpp"
 #include "plugin/calendar/booking.hpp"
 #include "plugin/holding/holding.hpp"
-#include "plugin/ledger/names.hpp"
+#include "plugin/ledger/promise.hpp"
 
 #include <sys/types.h>
 
@@ -28,7 +28,6 @@ struct Terms {
     std::string name;   ///< its PMIX_ALLOC_REQ_ID
     std::string queue;
     Requester owner;
-    std::vector<std::string> node_order;
     bool hwthreads = false;
     bool ephemeral = false;
     bool outlasts_steps = false; ///< if ephemeral, it ends only once no job step runs on it
@@ -58,11 +57,19 @@ inline std::string_view why_expired(const Terms& terms) {
 struct Allocation {
     Terms terms;
     Holding holding;
-    /// What the cluster has lost is remembered, and held again if it comes back.
-    NamedMatches vanished;
+    std::shared_ptr<const Promise> promise; ///< null if the holding is just what was granted
     BookingId booking = 0;
     std::vector<BookingId> loan_bookings;
     bool awaits_steps = false; ///< it is over, and ends as soon as its processes have gone
+
+    /// As they are saved.
+    NamedMatches resources(ResourceNames& names) const {
+        return promise ? promise->matches : names.name(holding);
+    }
+    /// What it was granted but does not have, in words. Empty if it has everything.
+    std::string shortfall(const Cluster& cluster) const {
+        return promise ? describe(cluster, promise->missing) : "";
+    }
 };
 
 /// An allocation as it is saved.
@@ -84,6 +91,8 @@ struct SavedRequest {
     bool operator==(const SavedRequest&) const = default;
 };
 
+using SavedRequests = std::map<Number, SavedRequest>;
+
 /// Why each drained host was, by its name.
 using Drains = std::map<std::string, std::string>;
 
@@ -92,15 +101,23 @@ struct Snapshot {
     Number next_number = 1;
     std::vector<Record> records;
     Drains drains;
-    std::map<Number, SavedRequest> requests;
+    SavedRequests requests;
 
     bool operator==(const Snapshot&) const = default;
 };
 
-/// What has to be saved. An entry without a value is one to delete.
+/// The rows of one allocation that have changed.
+struct RecordChange {
+    std::optional<Terms> terms;
+    std::vector<MatchKey> erased;
+    NamedMatches written;
+};
+
+/// What has to be saved. A drain or request without a value is one to delete.
 struct Changes {
     Number next_number = 1;
-    std::map<Number, std::optional<Record>> records;
+    std::map<Number, RecordChange> records;
+    std::vector<Number> ended;
     std::map<std::string, std::optional<std::string>> drains;
     std::map<Number, std::optional<SavedRequest>> requests;
 };

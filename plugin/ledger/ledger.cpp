@@ -1,5 +1,7 @@
 #include "plugin/ledger/ledger.hpp"
 
+#include "plugin/ledger/restore.hpp"
+
 #include <algorithm>
 #include <utility>
 
@@ -22,70 +24,110 @@ std::vector<const Allocation*> listed_under(const std::string& key, const Index&
     return found;
 }
 
+bool holds_the_same(const Holding& a, const Holding& b) {
+    return a.portions() == b.portions();
+}
+
+/// An undone change must not make the holder hear of the same warning or expiry again.
+bool has_been_told_more(const Terms& original, const Terms& now) {
+    return original.end == now.end &&
+           ((now.warned && !original.warned) || (now.expired && !original.expired));
+}
+
 } // namespace
 
 Ledger::Ledger(Configuration configuration, const Snapshot& snapshot, bool journaled)
     : configuration_(std::move(configuration)), calendar_(configuration_.cluster),
-      requests_(snapshot.requests), next_number_(snapshot.next_number) {
-    Occupancy restored = occupancy();
-    Resolver resolver(restored);
-    for (const Record& record : snapshot.records) {
-        Resolver::Found found = resolver.resolve(record.resources);
-        restored.take(
-            add({record.terms, {cluster(), std::move(found.owned)}, std::move(found.vanished)})
-                .holding.holds());
-    }
-    for (const auto& [host, reason] : snapshot.drains)
-        set_drained(host, reason);
-    journal_.kept = journaled;
+      names_(configuration_.cluster), journal_(journaled), requests_(snapshot.requests),
+      next_number_(snapshot.next_number) {
+    restore_all(snapshot.records);
+    restore_drains(snapshot.drains);
 }
 
-Ledger Ledger::rebuilt(Configuration configuration, Snapshot snapshot) const {
+Ledger Ledger::rebuilt(Configuration configuration) const {
+    Snapshot all{next_number_, {}, {}, requests_};
     for (const auto& [number, allocation] : allocations_)
-        if (allocation.terms.launch)
-            snapshot.records.push_back(record_of(allocation));
-    Ledger next(std::move(configuration), snapshot, journal_.kept);
+        all.records.push_back({allocation.terms, allocation.resources(names_)});
+    Ledger next(std::move(configuration), all, false);
     next.journal_ = journal_;
-    next.next_number_ = std::max(next_number_, snapshot.next_number);
+    next.journal_.name_originals(names_);
+    next.restore_drains(drains_);
     return next;
+}
+
+void Ledger::restore_all(const std::vector<Record>& records) {
+    if (records.empty())
+        return;
+    std::vector<const NamedMatches*> named;
+    named.reserve(records.size());
+    for (const Record& record : records)
+        named.push_back(&record.resources);
+    Occupancy room = occupancy();
+    for (auto record = records.begin(); Restored & found : restore(named, names_, room))
+        insert({(record++)->terms, std::move(found.holding), std::move(found.promise)});
+}
+
+/// Drains are kept under the names that the cluster has for its hosts today.
+void Ledger::restore_drains(const Drains& drains) {
+    for (const auto& [name, reason] : drains) {
+        mark_drained(name, reason);
+        if (const std::optional<LocationId> host = names_.find_host(name);
+            host && cluster().location(*host).name != name) {
+            set_drained(name, std::nullopt);
+            set_drained(cluster().location(*host).name, reason);
+        }
+    }
 }
 
 void Ledger::set_cluster(std::shared_ptr<const Cluster> cluster) {
     configuration_.cluster = cluster;
+    names_ = ResourceNames(cluster);
     calendar_.set_cluster(std::move(cluster));
-}
-
-Record Ledger::record_of(const Allocation& allocation) const {
-    return {allocation.terms,
-            name_matches(cluster(), allocation.holding.owned(), allocation.vanished)};
 }
 
 Snapshot Ledger::snapshot() const {
     Snapshot snapshot{next_number_, {}, drains_, requests_};
     for (const auto& [number, allocation] : allocations_)
         if (!allocation.terms.launch)
-            snapshot.records.push_back(record_of(allocation));
+            snapshot.records.push_back({allocation.terms, allocation.resources(names_)});
     return snapshot;
 }
 
-bool Ledger::has_changes() const {
-    return journal_.numbered || !journal_.allocations.empty() || !journal_.drains.empty() ||
-           !journal_.requests.empty();
+Changes Ledger::begin_save() {
+    return journal_.begin_save(allocations_, drains_, requests_, next_number_, names_);
 }
 
-Changes Ledger::take_changes() {
-    Changes changes{next_number_};
-    for (const Number number : journal_.allocations) {
-        const Allocation* allocation = find(number);
-        changes.records[number] = allocation ? std::optional(record_of(*allocation)) : std::nullopt;
+void Ledger::undo_unsaved(const std::set<Number>& requested) {
+    Journal::Originals originals = journal_.abandon_save();
+    std::vector<Record> records;
+    for (auto& [number, original] : originals.allocations) {
+        const Allocation* now = find(number);
+        const bool stays = original && !requested.contains(number) &&
+                           (!now || holds_the_same(original->holding, now->holding));
+        if (stays) {
+            journal_.note(number, &*original);
+            continue;
+        }
+        if (original && now && has_been_told_more(original->terms, now->terms)) {
+            journal_.note(number, &*original);
+            original->terms.warned = now->terms.warned;
+            original->terms.expired = now->terms.expired;
+        }
+        if (original)
+            records.push_back({original->terms, original->resources(names_)});
+        if (now)
+            erase(number);
     }
-    for (const std::string& host : journal_.drains)
-        changes.drains[host] = drains_.contains(host) ? std::optional(drains_[host]) : std::nullopt;
-    for (const Number number : journal_.requests)
-        changes.requests[number] =
-            requests_.contains(number) ? std::optional(requests_.at(number)) : std::nullopt;
-    journal_ = {journal_.kept};
-    return changes;
+    restore_all(records);
+    for (const auto& [host, reason] : originals.drains)
+        mark_drained(host, reason);
+    for (auto& [number, request] : originals.requests)
+        if (requests_.erase(number); request)
+            requests_[number] = std::move(*request);
+    std::set<Number> lacking;
+    for (const auto& [location, number] : contested_)
+        lacking.insert(number);
+    make_good(lacking);
 }
 
 const Allocation* Ledger::find(Number number) const {
@@ -111,29 +153,28 @@ Usage Ledger::usage(uid_t uid) const {
 }
 
 Number Ledger::take_number() {
-    journal_.numbered = journal_.kept;
+    journal_.note_new_number();
     return next_number_++;
 }
 
 const Allocation& Ledger::add(Allocation allocation) {
-    const Number number = allocation.terms.number;
-    Allocation& added = allocations_.emplace(number, std::move(allocation)).first->second;
-    book(added);
-    index(added);
-    return added;
+    if (!allocation.terms.launch)
+        journal_.note(allocation.terms.number, nullptr);
+    return insert(std::move(allocation));
 }
 
 void Ledger::replace(Number number, Holding holding) {
     Allocation& allocation = allocations_.at(number);
-    unindex(allocation);
-    unbook(allocation);
-    allocation.holding = std::move(holding);
-    book(allocation);
-    index(allocation);
+    note(allocation);
+    auto promise = allocation.promise
+                       ? promise_after(*allocation.promise, allocation.holding, holding, names_)
+                       : nullptr;
+    make_good(short_of(exchange(allocation, std::move(holding), std::move(promise))));
 }
 
 void Ledger::amend(Terms terms) {
     Allocation& allocation = allocations_.at(terms.number);
+    note(allocation);
     unindex(allocation);
     if (terms.free_at != allocation.terms.free_at) {
         calendar_.set_until(allocation.booking, terms.free_at);
@@ -151,33 +192,101 @@ void Ledger::await_steps(Number number) {
 }
 
 void Ledger::remove(Number number) {
-    Allocation& allocation = allocations_.at(number);
-    unindex(allocation);
-    unbook(allocation);
-    allocations_.erase(number);
+    note(at(number));
+    std::set<Number> lacking = short_of(at(number).holding);
+    lacking.erase(number);
+    erase(number);
+    make_good(lacking);
 }
 
 void Ledger::save_request(Number number, std::optional<SavedRequest> request) {
+    journal_.note_request(number, requests_);
     if (request)
         requests_[number] = std::move(*request);
     else
         requests_.erase(number);
-    if (journal_.kept)
-        journal_.requests.insert(number);
 }
 
-void Ledger::book(Allocation& allocation) {
-    const Terms& terms = allocation.terms;
-    const BookingKind kind = terms.launch ? BookingKind::launch : BookingKind::allocation;
-    allocation.booking =
-        calendar_.book({kind, terms.number, -never, terms.free_at}, allocation.holding.holds());
-    for (const Loan& loan : allocation.holding.loans())
-        allocation.loan_bookings.push_back(
-            calendar_.book({BookingKind::loan, terms.number, loan.due, terms.free_at}, loan.holds));
+void Ledger::note(const Allocation& allocation) {
+    if (!allocation.terms.launch)
+        journal_.note(allocation.terms.number, &allocation);
 }
 
-void Ledger::unbook(Allocation& allocation) {
+/// The allocations that have a shortfall where something is about to come free.
+std::set<Number> Ledger::short_of(const Holding& freed) const {
+    std::set<Number> numbers;
+    if (!contested_.empty())
+        for (const Hold& hold : freed.holds())
+            for (auto entry = contested_.lower_bound({hold.location, 0});
+                 entry != contested_.end() && entry->first == hold.location; ++entry)
+                numbers.insert(entry->second);
+    return numbers;
+}
+
+/// Each looks for all that it was promised again, in what is free and what it holds already.
+void Ledger::make_good(const std::set<Number>& numbers) {
+    if (numbers.empty())
+        return;
+    Occupancy room = occupancy();
+    for (const Number number : numbers) {
+        Allocation& allocation = allocations_.at(number);
+        const NamedMatches* promised = &allocation.promise->matches;
+        room.give_back(allocation.holding.holds());
+        Restored found = std::move(restore({&promised, 1}, names_, room).front());
+        const bool gains = !found.promise || found.promise->missing != allocation.promise->missing;
+        if (gains) {
+            note(allocation);
+            exchange(allocation, std::move(found.holding), std::move(found.promise));
+        }
+        const std::vector<Hold> holds = allocation.holding.holds();
+        room.take(holds);
+        if (gains)
+            regained_.insert(regained_.end(), holds.begin(), holds.end());
+    }
+}
+
+const Allocation& Ledger::insert(Allocation allocation) {
+    const Number number = allocation.terms.number;
+    Allocation& added = allocations_.emplace(number, std::move(allocation)).first->second;
+    const BookingKind kind = added.terms.launch ? BookingKind::launch : BookingKind::allocation;
+    added.booking =
+        calendar_.book({kind, number, -never, added.terms.free_at}, added.holding.holds());
+    book_loans(added);
+    index(added);
+    return added;
+}
+
+void Ledger::erase(Number number) {
+    Allocation& allocation = allocations_.at(number);
+    unindex(allocation);
     calendar_.cancel(allocation.booking);
+    cancel_loans(allocation);
+    allocations_.erase(number);
+}
+
+Holding Ledger::exchange(Allocation& allocation, Holding holding,
+                         std::shared_ptr<const Promise> promise) {
+    HoldingDifference changed = difference(allocation.holding, holding);
+    unindex(allocation);
+    allocation.holding = std::move(holding);
+    allocation.promise = std::move(promise);
+    calendar_.change(allocation.booking, changed.removed.holds(), changed.added.holds());
+    if (changed.removed.lends() || changed.added.lends()) {
+        cancel_loans(allocation);
+        book_loans(allocation);
+    }
+    index(allocation);
+    return std::move(changed.removed);
+}
+
+void Ledger::book_loans(Allocation& allocation) {
+    const Terms& terms = allocation.terms;
+    for (Loan& loan : allocation.holding.loans())
+        allocation.loan_bookings.push_back(calendar_.book(
+            {BookingKind::loan, terms.number, loan.due, terms.free_at}, std::move(loan.holds)));
+}
+
+void Ledger::cancel_loans(Allocation& allocation) {
     for (const BookingId loan : std::exchange(allocation.loan_bookings, {}))
         calendar_.cancel(loan);
 }
@@ -197,8 +306,9 @@ void Ledger::index(const Allocation& allocation) {
         preemptible_.emplace(terms.priority, terms.number);
     if (!terms.elastic.empty() && !terms.expired)
         elastic_.insert(terms.number);
-    if (journal_.kept && !terms.launch)
-        journal_.allocations.insert(terms.number);
+    if (allocation.promise)
+        for (const LocationId location : allocation.promise->contested)
+            contested_.emplace(location, terms.number);
 }
 
 void Ledger::unindex(const Allocation& allocation) {
@@ -211,19 +321,23 @@ void Ledger::unindex(const Allocation& allocation) {
     usage = {usage.size - allocation.holding.size(), usage.allocations - (terms.launch ? 0 : 1)};
     preemptible_.erase({terms.priority, terms.number});
     elastic_.erase(terms.number);
-    if (journal_.kept && !terms.launch)
-        journal_.allocations.insert(terms.number);
+    if (allocation.promise)
+        for (const LocationId location : allocation.promise->contested)
+            contested_.erase({location, terms.number});
 }
 
 void Ledger::set_drained(const std::string& host, const std::optional<std::string>& reason) {
+    journal_.note_drain(host, drains_);
+    mark_drained(host, reason);
+}
+
+void Ledger::mark_drained(const std::string& host, const std::optional<std::string>& reason) {
     if (reason)
         drains_[host] = *reason;
     else
         drains_.erase(host);
     if (const std::optional<LocationId> location = cluster().find_host(host))
         calendar_.set_drained(*location, reason.has_value());
-    if (journal_.kept)
-        journal_.drains.insert(host);
 }
 
 } // namespace allot::plugin

@@ -2,9 +2,10 @@
 
 #include "plugin/calendar/calendar.hpp"
 #include "plugin/config/configuration.hpp"
-#include "plugin/ledger/allocation.hpp"
+#include "plugin/ledger/journal.hpp"
 
 #include <set>
+#include <utility>
 
 namespace allot::plugin {
 
@@ -16,16 +17,23 @@ struct Usage {
 /// Who holds what. It keeps the calendar and its own indexes true, and makes no decisions.
 class Ledger {
 public:
-    /// With `journaled` it notes every change, for take_changes.
+    /// With `journaled` it notes every change, so that they can be saved.
     Ledger(Configuration configuration, const Snapshot& snapshot, bool journaled);
 
-    /// A ledger of `snapshot` under `configuration`, with this one's unsaved changes and launch
-    /// cores. Its calendar has no reservations.
-    Ledger rebuilt(Configuration configuration, Snapshot snapshot) const;
+    /// This ledger under another configuration. Its calendar has no reservations.
+    Ledger rebuilt(Configuration configuration) const;
     /// Leaves out launch cores.
     Snapshot snapshot() const;
-    bool has_changes() const;
-    Changes take_changes();
+
+    bool has_changes() const { return journal_.has_changes(); }
+    /// What has changed since the last save. Follow it with one of the next three.
+    Changes begin_save();
+    void confirm_save() { journal_.confirm_save(); }
+    /// The changes stay, and will be part of the next save.
+    void postpone_save() { journal_.postpone_save(); }
+    /// Undoes what has not been saved. An expiry, or another ending that nobody asked for, stays
+    /// unless the allocation is one of `requested`.
+    void undo_unsaved(const std::set<Number>& requested);
 
     const Configuration& configuration() const { return configuration_; }
     const Cluster& cluster() const { return *configuration_.cluster; }
@@ -52,6 +60,10 @@ public:
     /// When each allocation is next to be warned, to expire or to end.
     const std::set<std::pair<Time, Number>>& alarms() const { return alarms_; }
 
+    /// What shortfalls have been made good with since the last call. That happens as soon as it is
+    /// free, whatever else has been planned for it.
+    std::vector<Hold> take_regained() { return std::exchange(regained_, {}); }
+
     Number take_number();
     /// These two require that the new holds are free.
     const Allocation& add(Allocation allocation);
@@ -60,7 +72,7 @@ public:
     void await_steps(Number number);
     void remove(Number number);
 
-    const std::map<Number, SavedRequest>& requests() const { return requests_; }
+    const SavedRequests& requests() const { return requests_; }
     /// No request means that it waits no more.
     void save_request(Number number, std::optional<SavedRequest> request);
 
@@ -69,17 +81,32 @@ public:
     void set_drained(const std::string& host, const std::optional<std::string>& reason);
 
 private:
-    void book(Allocation& allocation);
-    void unbook(Allocation& allocation);
+    void restore_all(const std::vector<Record>& records);
+    void make_good(const std::set<Number>& numbers);
+    std::set<Number> short_of(const Holding& freed) const;
+    void restore_drains(const Drains& drains);
+    void note(const Allocation& allocation);
+
+    // These four neither note anything nor make anything good.
+    const Allocation& insert(Allocation allocation);
+    void erase(Number number);
+    /// Returns the portions as they were.
+    Holding exchange(Allocation& allocation, Holding holding,
+                     std::shared_ptr<const Promise> promise);
+    void mark_drained(const std::string& host, const std::optional<std::string>& reason);
+
+    void book_loans(Allocation& allocation);
+    void cancel_loans(Allocation& allocation);
     void index(const Allocation& allocation);
     void unindex(const Allocation& allocation);
-    Record record_of(const Allocation& allocation) const;
 
     Configuration configuration_;
     Calendar calendar_;
+    mutable ResourceNames names_;
+    Journal journal_;
     std::map<Number, Allocation> allocations_;
     Drains drains_;
-    std::map<Number, SavedRequest> requests_;
+    SavedRequests requests_;
     Number next_number_;
 
     std::set<std::pair<std::string, Number>> by_namespace_;
@@ -89,14 +116,8 @@ private:
     std::set<std::pair<std::int64_t, Number>> preemptible_;
     std::set<Number> elastic_;
     std::set<std::pair<Time, Number>> alarms_;
-
-    struct Journal {
-        bool kept = false;
-        bool numbered = false;
-        std::set<Number> allocations;
-        std::set<std::string> drains;
-        std::set<Number> requests;
-    } journal_;
+    std::set<std::pair<LocationId, Number>> contested_; ///< where each has a shortfall
+    std::vector<Hold> regained_;
 };
 
 } // namespace allot::plugin

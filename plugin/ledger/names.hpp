@@ -1,66 +1,80 @@
 #pragma once
 
-#include "matcher/state/occupancy.hpp"
-#include "plugin/holding/owned_resources.hpp"
+#include "plugin/holding/holding.hpp"
 
 #include <map>
+#include <memory>
+#include <optional>
 #include <string>
 #include <unordered_map>
-
-// A set of owned resources by the names of its resources, which outlive a restart and a change to
-// the cluster.
+#include <vector>
 
 namespace allot::plugin {
 
+/// A match by the names of its resources, which outlive a restart and a change to the cluster.
 struct NamedMatch {
-    MatchId parent = top_level;
+    MatchKey key = 0;
+    MatchKey parent = 0; ///< 0 at the top level
+    MatchKey grant = 0;
     std::uint32_t request = 0;
     Use use = Use::shared;
     std::string label;
     /// A host's name, so that it may move to another rack; any other location's path; "/" for the
     /// root.
     std::string location;
+    std::int64_t position = 0;      ///< of a host, in the node list
     std::vector<std::string> parts; ///< paths from the location, which itself is ""
+    /// Whether each last name in those paths meant just one thing, and so may be looked for
+    /// elsewhere if the path is gone.
+    bool may_move = false;
+    std::string type; ///< of what is drawn from
     Amount amount = 0;
     Time lent_until = 0;
 
+    bool is_on_host() const { return !location.starts_with('/'); }
     bool operator==(const NamedMatch&) const = default;
 };
 
+/// In the order of their keys.
 using NamedMatches = std::vector<NamedMatch>;
 
-/// A rack held whole is spelt out host by host, since another may have joined it by next time.
-NamedMatches name_matches(const Cluster& cluster, OwnedResources owned,
-                          const NamedMatches& vanished);
-
-/// "n3, n4/socket1/core9 and 12 more"
-std::string describe(const NamedMatches& matches);
-
-/// Finds named matches on a cluster that may have changed.
-class Resolver {
+/// Turns one cluster's vertices into names and back. It builds its tables as they are needed.
+class ResourceNames {
 public:
-    struct Found {
-        OwnedResources owned;
-        /// What the cluster no longer has, or no longer has free.
-        NamedMatches vanished;
-    };
+    explicit ResourceNames(std::shared_ptr<const Cluster> cluster) : cluster_(std::move(cluster)) {}
 
-    explicit Resolver(Occupancy& occupancy);
+    const Cluster& cluster() const { return *cluster_; }
+    NamedMatches name(const Holding& holding);
 
-    /// The occupancy is left as it was, and can take the owned resources.
-    Found resolve(const NamedMatches& matches);
+    /// A host may have changed between its long and short name, and the root may have any name.
+    std::optional<LocationId> find_host(const std::string& name) const;
+    std::optional<LocationId> find_location(const NamedMatch& match);
+    /// `path` is one of the match's parts.
+    std::optional<PartId> find_part(LocationId location, const NamedMatch& match,
+                                    const std::string& path);
 
 private:
-    class Pass;
-    using PartsByName = std::unordered_map<std::string, std::optional<PartId>>;
+    /// Names that begin with '/' are paths. A last name that several share has no value.
+    template <class Id>
+    struct Table {
+        std::vector<std::string> paths;
+        std::unordered_map<std::string, std::optional<Id>> ids;
 
-    std::optional<Vertex> find(const std::string& location_name, const std::string& path);
-    std::optional<LocationId> find_location(const std::string& name) const;
-    std::optional<PartId> find_part(LocationId location, const std::string& path);
+        void add(Id id, std::string path);
+        bool has_own_name(Id id) const;
+        std::optional<Id> find(const std::string& path, bool may_move) const;
+    };
 
-    Occupancy& occupancy_;
-    const Cluster& cluster_;
-    std::map<LayoutId, PartsByName> parts_;
+    NamedMatch name(const OwnedMatch& match, const Portion& portion);
+    const Table<PartId>& parts_of(LocationId location);
+    const Table<LocationId>& groups();
+
+    std::shared_ptr<const Cluster> cluster_;
+    std::map<LayoutId, Table<PartId>> parts_;
+    Table<LocationId> groups_; ///< by their paths from the root, without the root's own name
 };
+
+/// "n3, n4/socket1/core9, n5/memory0 (175 GiB) and 12 more"
+std::string describe(const Cluster& cluster, const NamedMatches& matches);
 
 } // namespace allot::plugin

@@ -65,27 +65,26 @@ Json allocation_json(const Scheduler& scheduler, const Allocation& allocation) {
         steps.push_back(step_json(*step));
     const Terms& terms = allocation.terms;
     const Holding& holding = allocation.holding;
-    const Size size = size_of(cluster, holding.holds());
-    return {
-        {"id", terms.number},
-        {"state", terms.expired ? "expired" : "granted"},
-        {"name", text_or_null(terms.name)},
-        {"nspace", terms.owner.nspace},
-        {"uid", terms.owner.uid},
-        {"queue", text_or_null(terms.queue)},
-        {"start", time_or_null(terms.start)},
-        {"end", time_or_null(terms.end)},
-        {"nodes", fold_hostlist(nodes_in_order(cluster, holding.placement(), terms.node_order))},
-        {"node_count", size.nodes},
-        {"cores", size.cores},
-        {"gpus", size.gpus},
-        {"lent", text_or_null(lent_nodes(cluster, holding))},
-        {"vanished", text_or_null(describe(allocation.vanished))},
-        {"priority", terms.priority},
-        {"preemptible", terms.preemptible},
-        {"elastic", !terms.elastic.empty()},
-        {"launch", terms.launch},
-        {"steps", std::move(steps)}};
+    const Size size = holding.held_size();
+    return {{"id", terms.number},
+            {"state", terms.expired ? "expired" : "granted"},
+            {"name", text_or_null(terms.name)},
+            {"nspace", terms.owner.nspace},
+            {"uid", terms.owner.uid},
+            {"queue", text_or_null(terms.queue)},
+            {"start", time_or_null(terms.start)},
+            {"end", time_or_null(terms.end)},
+            {"nodes", fold_hostlist(holding.node_names(cluster))},
+            {"node_count", size.nodes},
+            {"cores", size.cores},
+            {"gpus", size.gpus},
+            {"lent", text_or_null(lent_nodes(cluster, holding))},
+            {"vanished", text_or_null(allocation.shortfall(cluster))},
+            {"priority", terms.priority},
+            {"preemptible", terms.preemptible},
+            {"elastic", !terms.elastic.empty()},
+            {"launch", terms.launch},
+            {"steps", std::move(steps)}};
 }
 
 /// Unless `is_fresh`, the reason is the one that was last worked out for its line.

@@ -39,16 +39,17 @@ Status status_of(Scheduler& scheduler, const Allocation& allocation) {
                                 ? "as soon as its ranks have ended"
                                 : "in " + format_duration(terms.free_at - scheduler.now()))};
     const Holding& holding = allocation.holding;
-    std::string text = fmt::format("granted: allocation {} has {}", terms.number,
-                                   size_of(scheduler.ledger().cluster(), holding.holds()).text());
+    std::string text =
+        fmt::format("granted: allocation {} has {}", terms.number, holding.held_size().text());
     if (terms.end != never)
         text += " for another " + format_duration(terms.end - scheduler.now());
-    if (!holding.loans().empty())
+    if (holding.lends())
         text += "; it has lent more";
     if (allocation.awaits_steps)
         text += "; it ends as soon as its ranks have";
-    if (!allocation.vanished.empty())
-        text += "; the cluster no longer has its " + describe(allocation.vanished);
+    if (const std::string lacking = allocation.shortfall(scheduler.ledger().cluster());
+        !lacking.empty())
+        text += "; the cluster no longer has its " + lacking;
     if (const std::vector<Ticket> more = scheduler.waiters().numbered(terms.number); !more.empty())
         text += "; it waits for more: " + why_it_waits(scheduler, more.front());
     return {terms.number, "granted", "", std::move(text)};

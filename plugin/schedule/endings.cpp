@@ -44,7 +44,7 @@ void Endings::release(PendingRequest& pending) {
     reporter_.accept(
         pending, &allocation,
         fmt::format("released: allocation {} keeps {}{}", number,
-                    size_of(ledger_.cluster(), allocation.holding.holds()).text(),
+                    allocation.holding.held_size().text(),
                     lend > 0 ? ", and lends the rest for " + format_duration(lend) : ""));
 }
 

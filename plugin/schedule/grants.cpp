@@ -52,7 +52,7 @@ void Grants::grant(PendingRequest& pending, Placement placement) {
     forget_saved(pending);
     std::string where;
     if (pending.directive() == Directive::create) {
-        where = " on " + brief_list(open(pending, std::move(placement)).terms.node_order);
+        where = " on " + brief_list(open(pending, placement).holding.node_names(ledger_.cluster()));
     } else if (pending.extends()) {
         enlarge(pending, placement);
     } else {
@@ -85,7 +85,7 @@ void Grants::report(const PendingRequest& pending, const std::string& where) {
         step, slots);
 }
 
-const Allocation& Grants::open(PendingRequest& pending, Placement placement) {
+const Allocation& Grants::open(PendingRequest& pending, const Placement& placement) {
     const Cluster& cluster = ledger_.cluster();
     const AllocRequest& request = pending.request;
     if (pending.number == 0)
@@ -97,7 +97,6 @@ const Allocation& Grants::open(PendingRequest& pending, Placement placement) {
                 .owner = request.target.empty()
                              ? pending.who
                              : Requester{request.target, PMIX_RANK_WILDCARD, pending.who.uid},
-                .node_order = nodes_in_order(cluster, placement, request.named_nodes),
                 .hwthreads = request.hwthreads.value_or(false),
                 .ephemeral = request.ephemeral,
                 .outlasts_steps = request.outlasts_steps,
@@ -109,7 +108,7 @@ const Allocation& Grants::open(PendingRequest& pending, Placement placement) {
                 .start = now_,
                 .warning = request.warning.value_or(0)};
     terms.warned = terms.warning == 0;
-    Holding holding(cluster, OwnedResources(std::move(placement)));
+    Holding holding(cluster, placement, request.named_nodes);
     set_end(terms, holding, rules_.end_of(pending, now_));
     return ledger_.add({std::move(terms), std::move(holding)});
 }
@@ -121,15 +120,9 @@ void Grants::enlarge(const PendingRequest& pending, const Placement& placement) 
     Terms terms = allocation.terms;
     terms.hwthreads = terms.hwthreads || request.hwthreads.value_or(false);
     terms.ephemeral = terms.ephemeral || request.ephemeral;
-    if (request.jobspec) {
-        terms.node_order =
-            nodes_in_order(cluster, allocation.holding.owned().placement, terms.node_order);
-        const std::set<std::string> old(terms.node_order.begin(), terms.node_order.end());
-        for (std::string& node : nodes_in_order(cluster, placement, request.named_nodes))
-            if (!old.contains(node))
-                terms.node_order.push_back(std::move(node));
-        ledger_.replace(terms.number, allocation.holding.extended(cluster, placement));
-    }
+    if (request.jobspec)
+        ledger_.replace(terms.number,
+                        allocation.holding.extended(cluster, placement, request.named_nodes));
     set_end(terms, allocation.holding, rules_.end_of(pending, now_));
     terms.warning = request.warning.value_or(terms.warning);
     if (request.warning || terms.end - terms.warning > now_)

@@ -24,7 +24,7 @@ public:
     std::vector<Hold> add_launch_cores(const Requester& job, LocationId host, const IdSet& cpuset);
 
 private:
-    const Allocation& open(PendingRequest& pending, Placement placement);
+    const Allocation& open(PendingRequest& pending, const Placement& placement);
     void enlarge(const PendingRequest& pending, const Placement& placement);
     void report(const PendingRequest& pending, const std::string& where);
     void set_end(Terms& terms, const Holding& holding, Time end) const;

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <csignal>
+#include <utility>
 
 namespace allot::plugin {
 namespace {
@@ -126,11 +127,11 @@ void Instance::search(Lock& lock) {
 }
 
 bool Instance::has_unsaved() const {
-    return outbox_.has_unsaved_replies() || scheduler_.ledger().has_changes() || unwritten_;
+    return outbox_.has_unsaved_replies() || scheduler_.ledger().has_changes();
 }
 
 void Instance::save(Lock& lock) {
-    if (unwritten_)
+    if (last_save_failed_)
         save_signal_.wait_for(lock, back_off,
                               [&] { return is_stopped_ || outbox_.has_unsaved_replies(); });
     save_signal_.wait(lock, [&] { return is_stopped_ || has_unsaved(); });
@@ -140,14 +141,7 @@ void Instance::save(Lock& lock) {
 
 /// All that is decided while one commit is on its way to the disk goes into the next.
 void Instance::commit(Lock& lock) {
-    Changes changes = scheduler_.take_changes();
-    const bool failed_before = unwritten_.has_value();
-    if (unwritten_) {
-        changes.records.merge(unwritten_->records);
-        changes.drains.merge(unwritten_->drains);
-        changes.requests.merge(unwritten_->requests);
-        unwritten_.reset();
-    }
+    const Changes changes = scheduler_.begin_save();
     std::vector<UnsavedReply> unsaved = outbox_.take_unsaved_replies();
     lock.unlock();
     std::string fault;
@@ -158,7 +152,9 @@ void Instance::commit(Lock& lock) {
     }
     lock.lock();
 
+    const bool failed_before = std::exchange(last_save_failed_, !fault.empty());
     if (fault.empty()) {
+        scheduler_.confirm_save();
         for (UnsavedReply& one : unsaved)
             outbox_.send(std::move(one.reply));
         return;
@@ -167,7 +163,7 @@ void Instance::commit(Lock& lock) {
         outbox_.log(Severity::error, fault);
     // An expiry happens whether or not it can be noted, so that is only tried again.
     if (unsaved.empty())
-        unwritten_ = std::move(changes);
+        scheduler_.postpone_save();
     else
         fail_unsaved(std::move(unsaved), fault);
 }
@@ -175,19 +171,14 @@ void Instance::commit(Lock& lock) {
 /// Later decisions rest on the ones that were lost, so they are taken back as well.
 void Instance::fail_unsaved(std::vector<UnsavedReply> unsaved, const std::string& cause) {
     std::ranges::move(outbox_.take_unsaved_replies(), std::back_inserter(unsaved));
+    std::set<Number> requested;
     for (UnsavedReply& one : unsaved) {
+        requested.insert(one.pending.number);
         scheduler_.reporter().refuse(one.pending, Refusal(PMIX_ERROR, cause));
         one.reply.status = PMIX_ERROR;
         outbox_.send(std::move(one.reply));
     }
-    try {
-        scheduler_.roll_back(store_->load());
-    } catch (const std::exception& error) {
-        outbox_.log(Severity::error, fmt::format("{}; no more is answered", error.what()));
-        is_stopped_ = true;
-        scheduler_.take_changes();
-        scheduler_.refuse_all_waiting(PMIX_ERR_UNREACH, error.what());
-    }
+    scheduler_.undo_unsaved(requested);
 }
 
 } // namespace allot::plugin

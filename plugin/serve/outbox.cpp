@@ -36,9 +36,10 @@ InfoArray grant_of(const Answer& answer) {
     std::string id = std::to_string(pending.number);
     if (pending.may_know_secret)
         id += '.' + terms.secret;
-    return grant_answer({answer.cluster, answer.allocation->holding.placement(), id,
-                         pending.request.request_id, terms.node_order,
-                         pending.request.hwthreads.value_or(terms.hwthreads)});
+    const Holding& holding = answer.allocation->holding;
+    return grant_answer(Granted{answer.cluster, holding.hosts(), holding.slot_count(), id,
+                                pending.request.request_id,
+                                pending.request.hwthreads.value_or(terms.hwthreads)});
 }
 
 InfoArray data_of(const Answer& answer) {
@@ -128,8 +129,7 @@ void Outbox::expire(const Cluster& cluster, const Allocation& allocation) {
     if (!host_.expired)
         return;
     const pmix_proc_t holder = proc_of(terms.owner);
-    const std::vector<std::string> nodes =
-        nodes_in_order(cluster, allocation.holding.placement(), terms.node_order);
+    const std::vector<std::string> nodes = allocation.holding.node_names(cluster);
     host_.expired(host_.context, terms.number, &holder,
                   fmt::to_string(fmt::join(nodes, ",")).c_str());
 }

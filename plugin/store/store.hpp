@@ -1,7 +1,14 @@
 #pragma once
 
 #include "plugin/ledger/allocation.hpp"
-#include "plugin/store/database.hpp"
+
+#include <memory>
+#include <string>
+#include <string_view>
+
+namespace SQLite {
+class Database;
+}
 
 namespace allot::plugin {
 
@@ -9,10 +16,12 @@ namespace allot::plugin {
 /// Everything here throws std::runtime_error, with a message that names the file.
 class Store {
 public:
-    static constexpr int schema_version = 1;
-
-    /// Makes the file if it is absent. One that is damaged, newer or foreign is left untouched.
+    /// Makes the file if it is absent, and upgrades one that an older release wrote. One that is
+    /// damaged, newer or another program's is left untouched.
     explicit Store(std::string path);
+    Store(const Store&) = delete;
+    Store& operator=(const Store&) = delete;
+    ~Store();
 
     Snapshot load();
     /// All or nothing, and on the disk when it returns.
@@ -22,10 +31,9 @@ private:
     template <class Step>
     auto naming_the_file(std::string_view doing, Step step);
     void prepare();
-    void write(const Changes& changes);
 
     std::string path_;
-    Database database_;
+    std::unique_ptr<SQLite::Database> database_;
 };
 
 } // namespace allot::plugin

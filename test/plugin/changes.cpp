@@ -44,12 +44,12 @@ const Change releases[] = {
     {"nodes=2 storage=10240 reach=rack", "list=n0", "n1 0-3 slots=1",
      "cores=12 gpus=6 memory=48 ssd=190"},
     {"spec={type: rack, count: 2, with: [{type: node, count: 1}, {type: ssd, count: 30}]}",
-     "list=n2", "n0 0-3 slots=0", "cores=12 gpus=6 memory=48 ssd=170"},
-    {"spec={type: rack, count: 1}", "list=n1", "n0 0-3 slots=0",
+     "list=n2", "n0 0-3 slots=1", "cores=12 gpus=6 memory=48 ssd=170"},
+    {"spec={type: rack, count: 1}", "list=n1", "n0 0-3 slots=1",
      "cores=12 gpus=6 memory=48 ssd=100"},
-    {"spec={type: rack, count: 1}", "list=n0 cpus=1", "n0,n1 0-2;0-3 slots=0",
+    {"spec={type: rack, count: 1}", "list=n0 cpus=1", "n0,n1 0-2;0-3 slots=2",
      "cores=9 gpus=4 memory=32 ssd=100"},
-    {"spec={type: rack, count: 2}", "list=n0,n1", "n2,n3 0-3;0-3 slots=0",
+    {"spec={type: rack, count: 2}", "list=n0,n1", "n2,n3 0-3;0-3 slots=2",
      "cores=8 gpus=4 memory=32 ssd=100"},
     // All or nothing.
     {"nodes=2", "list=n0,n3", "bad", "cores=8 gpus=4 memory=32 ssd=200"},
@@ -68,7 +68,7 @@ TEST_ROWS(a_part_is_released_with_what_hangs_on_it, std::size(releases)) {
     rig.release(first);
     ASSERT_TEXT(rig.free(), all_free);
     ASSERT_OUTCOME(rig.create("spec={type: cluster, count: 1} now"),
-                   "n0,n1,n2,n3 0-3;0-3;0-3;0-3 slots=0");
+                   "n0,n1,n2,n3 0-3;0-3;0-3;0-3 slots=4");
 }
 
 TEST_ROWS(any_part_that_is_lent_comes_back_as_it_was, std::size(releases)) {

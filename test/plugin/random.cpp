@@ -1,7 +1,8 @@
 // Seeded runs of every directive. What each allocation has is worked out here vertex by vertex,
 // with none of the ledger's or the occupancy's logic.
 
-#include "test/plugin/rig.hpp"
+#include "test/plugin/odd_cluster.hpp"
+#include "test/plugin/state_file.hpp"
 
 #include <fmt/core.h>
 
@@ -32,10 +33,10 @@ Leaves leaves_of(const Cluster& cluster, const OwnedResources& owned, Time due =
     std::set<Vertex> whole;
     Leaves leaves;
     for (MatchId id = 0; id < owned.size(); ++id) {
-        const Match& match = owned.placement.matches[id];
-        if (owned.lent_until[id] == due && match.use == Use::whole)
+        const OwnedMatch& match = owned.matches[id];
+        if (match.lent_until == due && match.use == Use::whole)
             add_subtree(cluster, match, whole);
-        if (owned.lent_until[id] == due && match.use == Use::drawn)
+        if (match.lent_until == due && match.use == Use::drawn)
             leaves[{match.location, match.begin}] += match.amount;
     }
     for (const Vertex vertex : whole)
@@ -52,27 +53,34 @@ void add(Leaves& total, const Leaves& more) {
 /// Lent or not.
 Leaves all_leaves_of(const Cluster& cluster, const OwnedResources& owned) {
     Leaves leaves;
-    for (const Time due : std::set(owned.lent_until.begin(), owned.lent_until.end()))
+    std::set<Time> dues;
+    for (const OwnedMatch& match : owned.matches)
+        dues.insert(match.lent_until);
+    for (const Time due : dues)
         add(leaves, leaves_of(cluster, owned, due));
     return leaves;
 }
 
 class Run {
 public:
-    explicit Run(unsigned seed)
-        : seed_(seed), random_(seed),
-          rig_(two_racks, {.search = {seed % 2 ? Policy::low : Policy::pack},
-                           .inline_work = seed % 5 == 4 ? 20U : 250'000U,
-                           .grace = seed % 3 * 5.0,
-                           .operator_key = "sesame",
-                           .user_max = {.cores = seed % 4 == 3 ? 10 : 0}}) {}
+    /// With `is_odd`, each reload and restart is onto another odd cluster.
+    Run(unsigned seed, bool is_odd)
+        : seed_(seed), is_odd_(is_odd), random_(seed), description_(next_description()),
+          rig_(std::in_place, description_, settings()) {}
 
+    void run() {
+        for (int steps = 0; steps < 400; ++steps)
+            step();
+        finish();
+    }
+
+private:
     void step() {
-        rig_.is_lazy = below(4) == 0;
+        rig_->is_lazy = below(4) == 0;
         const int choice = below(100);
         const Allocation* allocation = any_allocation();
         if (choice < 25 || !allocation)
-            rig_.create(shape() + terms() + one_of({"", "", " ephemeral"}), who());
+            rig_->create(shape() + terms() + one_of({"", "", " ephemeral"}), who());
         else if (choice < 75)
             change(*allocation, choice);
         else
@@ -81,23 +89,31 @@ public:
     }
 
     void finish() {
-        rig_.is_lazy = false;
-        rig_.ask(ALLOT_UNDRAIN, "list=n[0-3] key=sesame");
-        rig_.pass(0);
+        rig_->is_lazy = false;
+        for (const auto& [host, reason] : Drains(ledger().drains()))
+            rig_->ask(ALLOT_UNDRAIN, "key=sesame list=" + host);
+        rig_->pass(0);
         while (const Allocation* allocation = any_allocation()) {
-            ASSERT_OUTCOME(rig_.ask(PMIX_ALLOC_RELEASE, id_of(*allocation)), "ended");
+            ASSERT_OUTCOME(rig_->ask(PMIX_ALLOC_RELEASE, id_of(*allocation)), "ended");
             check();
         }
-        for (const Result& result : rig_.results())
+        for (const Result& result : rig_->results())
             ck_assert_msg(result.answers == 1, "seed %u: request %d still waits", seed_,
                           static_cast<int>(result.ticket));
-        ASSERT_TEXT(rig_.free(), all_free);
+        ASSERT_TEXT(rig_->free(), Rig(description_).free());
         for (LocationId location = 0; location < cluster().locations().size(); ++location)
             ck_assert(ledger().occupancy().is_unused({location, 0}));
     }
 
-private:
-    const Ledger& ledger() { return rig_.scheduler().ledger(); }
+    Settings settings() const {
+        return {.search = {seed_ % 2 ? Policy::low : Policy::pack},
+                .inline_work = seed_ % 5 == 4 ? 20U : 250'000U,
+                .grace = seed_ % 3 * 5.0,
+                .operator_key = "sesame",
+                .user_max = {.cores = seed_ % 4 == 3 ? 10 : 0}};
+    }
+    std::string next_description() { return is_odd_ ? odd_cluster(random_) : two_racks; }
+    const Ledger& ledger() { return rig_->scheduler().ledger(); }
     const Cluster& cluster() { return ledger().cluster(); }
     int below(int limit) { return static_cast<int>(random_() % limit); }
     std::string one_of(std::initializer_list<std::string> all) {
@@ -138,20 +154,21 @@ private:
     void change(const Allocation& allocation, int choice) {
         const std::string id = id_of(allocation);
         const Number number = allocation.terms.number;
-        const bool may_grow = !rig_.scheduler().waiters().numbered(number).empty();
+        const bool may_grow = !rig_->scheduler().waiters().numbered(number).empty();
+        const bool was_short = allocation.promise != nullptr;
         const Leaves before = all_leaves_of(cluster(), allocation.holding.owned());
         if (choice < 33)
-            return void(rig_.ask(PMIX_ALLOC_EXTEND, id + shape() + terms(), who()));
+            return void(rig_->ask(PMIX_ALLOC_EXTEND, id + shape() + terms(), who()));
         const bool keeps_all = choice < 60;
         const Result& result =
-            choice < 37 ? rig_.ask(PMIX_ALLOC_EXTEND, id + "time=10")
+            choice < 37 ? rig_->ask(PMIX_ALLOC_EXTEND, id + "time=10")
             : choice < 50
-                ? rig_.ask(PMIX_ALLOC_RELEASE, id + part() + one_of({" lend=10", " lend=50"}))
+                ? rig_->ask(PMIX_ALLOC_RELEASE, id + part() + one_of({" lend=10", " lend=50"}))
             : choice < 60
-                ? rig_.ask(PMIX_ALLOC_REAQUIRE, id + one_of({"", "now", "list=" + node()}))
-                : rig_.ask(PMIX_ALLOC_RELEASE, id + part());
+                ? rig_->ask(PMIX_ALLOC_REAQUIRE, id + one_of({"", "now", "list=" + node()}))
+                : rig_->ask(PMIX_ALLOC_RELEASE, id + part());
         const Allocation* left = ledger().find(number);
-        if (!left || may_grow)
+        if (!left || may_grow || was_short)
             return;
         const Leaves after = all_leaves_of(cluster(), left->holding.owned());
         if (keeps_all || result.status != PMIX_SUCCESS)
@@ -163,24 +180,50 @@ private:
 
     void disturb(int choice) {
         if (choice < 88) {
-            rig_.pass(below(12));
+            rig_->pass(below(12));
         } else if (choice < 91) {
-            rig_.ask(ALLOT_CANCEL, "", who());
+            rig_->ask(ALLOT_CANCEL, "", who());
         } else if (choice < 94) {
-            rig_.scheduler().depart(who(), std::nullopt);
+            rig_->scheduler().depart(who(), std::nullopt);
+        } else if (choice < 96) {
+            rig_->ask(below(3) == 0 ? ALLOT_DRAIN : ALLOT_UNDRAIN, "key=sesame list=" + node());
         } else if (choice < 97) {
-            rig_.ask(below(3) == 0 ? ALLOT_DRAIN : ALLOT_UNDRAIN, "key=sesame list=" + node());
-        } else if (choice < 98) {
-            rig_.query(ALLOT_QUERY_LIST);
-        } else {
-            rig_.reload(two_racks);
-            require(rig_.logged.find("no longer has") == std::string::npos,
-                    "a reload lost something");
+            rig_->query(ALLOT_QUERY_LIST);
+        } else if (choice < 98 || is_odd_) {
+            change_cluster(below(3) == 0);
         }
     }
 
+    /// Allocations that a waiter may add to are left out.
+    std::map<Number, Hardware> promised() {
+        std::map<Number, Hardware> all;
+        for (const auto& [number, allocation] : ledger().allocations())
+            if (rig_->scheduler().waiters().numbered(number).empty())
+                all[number] = hardware_promised(cluster(), allocation);
+        return all;
+    }
+
+    void change_cluster(bool restarts) {
+        const std::map<Number, Hardware> before = promised();
+        description_ = next_description();
+        if (restarts) {
+            const Snapshot saved = file_.save_and_load(*rig_);
+            require(saved == ledger().snapshot(), "the state file differs from the ledger");
+            const Time now = rig_->scheduler().now();
+            rig_.emplace(description_, settings(), saved, now);
+        } else {
+            rig_->reload(description_);
+        }
+        for (const auto& [number, hardware] : before)
+            if (const Allocation* allocation = ledger().find(number))
+                require(hardware_promised(cluster(), *allocation) == hardware,
+                        "a reload or restart changed what was promised");
+        require(is_odd_ || rig_->logged.find("no longer has") == std::string::npos,
+                "a reload or restart lost something");
+    }
+
     void require(bool holds, const char* otherwise) {
-        const std::string& log = rig_.logged;
+        const std::string& log = rig_->logged;
         if (!holds)
             ck_abort_msg("seed %u: %s, after:\n%s", seed_, otherwise,
                          log.substr(log.size() - std::min<std::size_t>(log.size(), 1500)).c_str());
@@ -196,9 +239,38 @@ private:
                  ++leaf.part)
                 if (cluster().part(leaf).end == leaf.part + 1)
                     check_leaf(leaf, booked[leaf]);
+        // A pool that has shrunk may have no room for a loan.
         for (const auto& [number, allocation] : ledger().allocations())
             for (const Loan& loan : allocation.holding.loans())
-                check_loan(allocation, loan.due, held);
+                if (!is_odd_)
+                    check_loan(allocation, loan.due, held);
+        if (is_odd_)
+            check_shortfalls();
+    }
+
+    /// Nothing is missing unless all there is of it has been promised.
+    void check_shortfalls() {
+        Hardware unpromised = hardware_of(cluster());
+        Hardware missing;
+        for (const auto& [number, allocation] : ledger().allocations()) {
+            for (const auto& [name, amount] : hardware_promised(cluster(), allocation))
+                unpromised[name] -= amount;
+            for (const auto& [name, amount] : hardware_missing(allocation))
+                missing[name] += amount;
+        }
+        for (const auto& [name, amount] : missing)
+            require(unpromised[name] + amount <= 0 || is_held_whole(name),
+                    ("some of " + name + " is missing, yet some is free").c_str());
+    }
+
+    bool is_held_whole(const std::string& name) {
+        const std::optional<LocationId> host =
+            cluster().resolve_host(name.substr(0, name.find(' ')));
+        return host && std::ranges::any_of(ledger().allocations(), [&](const auto& entry) {
+                   return std::ranges::any_of(entry.second.holding.owned_holds(), [&](Hold hold) {
+                       return hold.location == *host && hold.begin == 0 && hold.use == Use::whole;
+                   });
+               });
     }
 
     void check_leaf(Vertex leaf, Amount booked) {
@@ -220,8 +292,11 @@ private:
     }
 
     unsigned seed_;
+    bool is_odd_;
     std::mt19937 random_;
-    Rig rig_;
+    std::string description_;
+    StateFile file_;
+    std::optional<Rig> rig_;
 };
 
 /// ALLOT_SEEDS asks for a longer run.
@@ -231,10 +306,11 @@ int seeds() {
 }
 
 TEST_ROWS(nothing_is_booked_twice_and_all_comes_back, seeds()) {
-    Run run(row);
-    for (int step = 0; step < 400; ++step)
-        run.step();
-    run.finish();
+    Run(row, false).run();
+}
+
+TEST_ROWS(what_was_promised_survives_reloads_and_restarts, seeds()) {
+    Run(row, true).run();
 }
 
 /// Whatever arrives later, the oldest waiter starts no later than it was first told.

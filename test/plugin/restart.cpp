@@ -1,8 +1,9 @@
-// The state file, and clusters that change under their allocations.
+// The state file.
 
-#include "plugin/store/store.hpp"
-#include "test/plugin/rig.hpp"
+#include "test/plugin/state_file.hpp"
 
+#include <SQLiteCpp/Database.h>
+#include <fmt/core.h>
 #include <sys/stat.h>
 
 #include <fstream>
@@ -10,19 +11,9 @@
 namespace allot::plugin {
 namespace {
 
-std::string edited(std::string text, const std::string& from, const std::string& to) {
-    return text.replace(text.find(from), from.size(), to);
-}
-
 std::string bytes_of(const std::string& path) {
     std::ifstream file(path, std::ios::binary);
     return {std::istreambuf_iterator<char>(file), {}};
-}
-
-Snapshot through_a_file(Rig& rig) {
-    const test::ScratchFolder folder;
-    Store(folder.path("state")).save(rig.scheduler().take_changes());
-    return Store(folder.path("state")).load();
 }
 
 TEST(everything_but_waiters_survives_a_restart) {
@@ -36,7 +27,7 @@ TEST(everything_but_waiters_survives_a_restart) {
     before.ask(ALLOT_DRAIN, "list=n3 key=sesame why=fan");
     ASSERT_OUTCOME(before.create("nodes=4"), "waits");
 
-    const Snapshot saved = through_a_file(before);
+    const Snapshot saved = StateFile().save_and_load(before);
     ck_assert(saved == before.scheduler().ledger().snapshot());
     Rig after(two_racks, settings, saved, Rig::start + 50);
     ASSERT_TEXT(after.free(), before.free());
@@ -56,65 +47,77 @@ TEST(an_ephemeral_allocation_expires_at_a_restart_but_not_at_a_reload) {
     before.reload(two_racks);
     before.pass(100);
     ASSERT_CONTAINS(before.status("brief"), "granted");
-    Rig after(two_racks, {}, through_a_file(before));
+    Rig after(two_racks, {}, StateFile().save_and_load(before));
     after.pass(29);
     ASSERT_CONTAINS(after.status("brief"), "expired");
     after.pass(1);
     ASSERT_TEXT(after.free(), all_free);
 }
 
-struct Edit {
-    const char* request;
-    const char* from;
-    const char* to;
-    const char* free;
-    const char* vanished;
+/// How many rows a change writes or erases.
+struct Writing {
+    const char* first;
+    pmix_alloc_directive_t directive;
+    const char* then;
+    std::size_t rows;
 };
 
-const Edit edits[] = {
-    {"list=n1", "sockets: 2,", "properties: [new], sockets: 2,",
-     "cores=12 gpus=6 memory=48 ssd=200", ""},
-    {"list=n1", "name: c", "name: renamed", "cores=12 gpus=6 memory=48 ssd=200", ""},
-    {"list=n1 storage=1024 reach=rack", "name: c", "name: d", "cores=12 gpus=6 memory=48 ssd=199",
-     ""},
-    {"list=n1", "n[0-3]", "n[3,2,1,0]", "cores=12 gpus=6 memory=48 ssd=200", ""},
-    {"list=n1", "cores: 4", "cores: 8", "cores=24 gpus=6 memory=48 ssd=200", ""},
-    {"list=n1 these=2-3", "sockets: 2", "sockets: 1", "cores=14 gpus=8 memory=64 ssd=200", ""},
-    {"list=n1 cpus=1 mem=16384", "16 GB", "14 GB", "cores=15 gpus=8 memory=42 ssd=200", ""},
-    {"spec={type: rack, count: 1}", "n[0-3]", "n[0,2,1,3]", "cores=8 gpus=4 memory=32 ssd=100", ""},
-    {"list=n1,n2", "n[0-3]", "n[0,1,3,4]", "cores=12 gpus=6 memory=48 ssd=200", "n2"},
-    {"list=n1 these=0,3", "cores: 4", "cores: 2", "cores=7 gpus=8 memory=64 ssd=200",
-     "n1/socket1/core3"},
+const Writing writings[] = {
+    {"nodes=3 slots=12", PMIX_ALLOC_RELEASE, "list=n1", 9},
+    {"nodes=3 slots=12", PMIX_ALLOC_RELEASE, "slots=1", 2},
+    {"nodes=3 slots=12", PMIX_ALLOC_RELEASE, "slots=1 lend=10", 2},
+    {"nodes=3 slots=12", PMIX_ALLOC_EXTEND, "nodes=1 slots=4", 9},
+    {"nodes=3 slots=12 time=10", PMIX_ALLOC_EXTEND, "time=10", 1},
 };
 
-TEST_ROWS(an_allocation_keeps_its_resources_by_name, std::size(edits)) {
-    const Edit& edit = edits[row];
-    Rig before;
-    const Result& job = before.create(edit.request);
-    Rig after(edited(two_racks, edit.from, edit.to), {}, through_a_file(before));
-    ASSERT_TEXT(after.free(), edit.free);
-    ASSERT_TEXT(after.logged, *edit.vanished == '\0'
-                                  ? ""
-                                  : "allocation 1 is kept, but the cluster no longer has its " +
-                                        std::string(edit.vanished) + "\n");
-    ASSERT_OUTCOME(after.create("list=n1 now"), "busy");
-    ASSERT_OUTCOME(after.release(job), "ended");
-    ck_assert(after.create("spec={type: cluster, count: 1} now").status == PMIX_SUCCESS);
+TEST_ROWS(only_the_rows_that_change_are_written, std::size(writings)) {
+    const Writing& writing = writings[row];
+    Rig rig;
+    StateFile file;
+    const Result& job = rig.create(writing.first);
+    rig.create("cpus=1 timeout=1", "b");
+    rig.release(rig.results().back());
+    file.save(rig);
+    rig.ask(writing.directive, "id=" + job.id + " " + writing.then);
+    const Changes changes = file.save(rig);
+    ck_assert_int_eq(changes.records.size(), 1);
+    const RecordChange& change = changes.records.at(job.number);
+    ck_assert_int_eq(change.erased.size() + change.written.size() + change.terms.has_value(),
+                     writing.rows);
+    ck_assert(file.load() == rig.scheduler().ledger().snapshot());
 }
 
-TEST(what_vanishes_is_held_again_when_it_comes_back) {
-    Rig rig;
-    const Result& job = rig.create("list=n1,n2 time=10");
-    const Result& waiter = rig.create("list=n2", "b");
-    const Result& other = rig.create("nodes=3", "c");
-    rig.reload(edited(two_racks, "n[0-3]", "n[0,1,3,4]"));
-    ck_assert(waiter.status != PMIX_SUCCESS);
-    ASSERT_OUTCOME(other, "n0,n3,n4 0-3;0-3;0-3 slots=3");
-    rig.release(other);
-    ASSERT_OUTCOME(rig.extend(job, "time=10"), "n1 0-3 slots=1");
-    ASSERT_CONTAINS(rig.query(PMIX_QUERY_ALLOC_STATUS, "id=1"), "no longer has its n2");
-    rig.reload(two_racks);
-    ASSERT_OUTCOME(rig.extend(job, "time=10"), job.holds);
+/// The file of test/plugin/state-0.1.0, after `sql`.
+void write_file_of_0_1_0(const std::string& path, const std::string& sql = "") {
+    SQLite::Database(path, SQLite::OPEN_READWRITE | SQLite::OPEN_CREATE)
+        .exec(bytes_of(test::source_path("test/plugin/state-0.1.0/state.sql")) + sql);
+}
+
+TEST(a_file_that_0_1_0_wrote_opens_whole) {
+    const std::string cluster = bytes_of(test::source_path("test/plugin/state-0.1.0/cluster.json"));
+    StateFile file;
+    write_file_of_0_1_0(file.path());
+    const Snapshot saved = file.load();
+    ck_assert(file.load() == saved);
+    ck_assert(saved.drains == Drains({{"n4", "fan, again"}}));
+    const Terms& first = saved.records.at(0).terms;
+    ck_assert_double_eq_tol(first.end - first.start, 3600, 1e-3);
+    ck_assert_double_eq_tol(first.free_at - first.end, 30, 1e-3);
+    const auto id = [&](Number number) {
+        return fmt::format("id={}.{} ", number, saved.records.at(number - 1).terms.secret);
+    };
+
+    Rig rig(cluster, {}, saved, first.start);
+    ASSERT_TEXT(rig.logged, "");
+    ASSERT_CONTAINS(rig.status("it's"), "allocation 1 has 1 node, 2 cores, 2 GPUs for another 1h");
+    ASSERT_CONTAINS(rig.query(ALLOT_QUERY_SLOTS, "id=1"), R"("label":"solver")");
+    ASSERT_CONTAINS(rig.query(ALLOT_QUERY_SLOTS, "id=1"), R"("memory_mib":4096)");
+    ASSERT_TEXT(rig.free(), "cores=3 gpus=0 memory=12 ssd=90");
+    ASSERT_OUTCOME(rig.create("list=n3 now"), "busy");
+    ASSERT_OUTCOME(rig.ask(PMIX_ALLOC_REAQUIRE, id(3)), "n3,n2 0;0 slots=2");
+    ASSERT_OUTCOME(rig.ask(PMIX_ALLOC_RELEASE, id(2) + "cpus=1"), "ended");
+    ck_assert_int_ge(rig.create("cpus=1").number, 5);
+    ck_assert(file.save_and_load(rig) == rig.scheduler().ledger().snapshot());
 }
 
 struct Fault {
@@ -123,10 +126,14 @@ struct Fault {
 };
 
 const Fault faults[] = {
-    {"PRAGMA user_version = 2", "its schema is version 2, from a newer allot"},
+    {"PRAGMA user_version = 0", "damaged: its schema has no version"},
+    {"PRAGMA user_version = 3", "its schema is version 3, from a newer allot"},
     {"PRAGMA application_id = 7", "a database of some other program"},
     {"UPDATE resources SET parent = 99", "damaged: the resources of allocation 1 make no sense"},
-    {"DELETE FROM resources WHERE position = 0", "damaged: the resources of allocation 1"},
+    {"DELETE FROM resources WHERE key = 1", "damaged: the resources of allocation 1"},
+    {"UPDATE resources SET parts = ''", "damaged: the resources of allocation 1"},
+    {"UPDATE resources SET position = 0", "damaged: the resources of allocation 1"},
+    {"UPDATE resources SET use = 'some'", "damaged: a resource has an unknown use"},
     {"DELETE FROM allocations", "damaged: allocation 1 was never made"},
     {"UPDATE counter SET next_number = 1", "damaged: allocation 1 was never made"},
     {"DELETE FROM counter", "damaged: its counter is missing"},
@@ -136,7 +143,7 @@ const Fault faults[] = {
 std::string saved_file(const test::ScratchFolder& folder) {
     Rig rig;
     rig.create("nodes=2");
-    Store(folder.path("state")).save(rig.scheduler().take_changes());
+    Store(folder.path("state")).save(rig.scheduler().begin_save());
     return folder.path("state");
 }
 
@@ -155,8 +162,21 @@ void assert_refused_untouched(const std::string& path, const std::string& messag
 
 TEST_ROWS(a_file_that_makes_no_sense_is_refused_and_left_alone, std::size(faults)) {
     const test::ScratchFolder folder;
-    Database(saved_file(folder)).execute(faults[row].sql);
+    SQLite::Database(saved_file(folder), SQLite::OPEN_READWRITE).exec(faults[row].sql);
     assert_refused_untouched(folder.path("state"), faults[row].message);
+}
+
+const Fault faults_of_0_1_0[] = {
+    {"UPDATE resources SET parent = 99", "damaged: the resources of allocation 1 make no sense"},
+    {"DELETE FROM allocations WHERE number = 2", "damaged: allocation 2 was never made"},
+    {"DELETE FROM counter", "damaged: its counter is missing"},
+    {"DROP TABLE drains", "no such table"},
+};
+
+TEST_ROWS(a_file_that_cannot_be_upgraded_is_left_alone, std::size(faults_of_0_1_0)) {
+    const StateFile file;
+    write_file_of_0_1_0(file.path(), faults_of_0_1_0[row].sql);
+    assert_refused_untouched(file.path(), faults_of_0_1_0[row].message);
 }
 
 TEST(a_damaged_file_is_refused_and_left_alone) {

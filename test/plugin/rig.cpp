@@ -214,8 +214,9 @@ void Rig::answer(const Answer& answer) {
         return;
     const Terms& terms = answer.allocation->terms;
     result.id = fmt::format("{}.{}", terms.number, terms.secret);
-    const InfoArray grant = grant_answer({answer.cluster, answer.allocation->holding.placement(),
-                                          result.id, "", terms.node_order, terms.hwthreads});
+    const Holding& holding = answer.allocation->holding;
+    const InfoArray grant = grant_answer(Granted{
+        answer.cluster, holding.hosts(), holding.slot_count(), result.id, "", terms.hwthreads});
     result.holds = fmt::format("{} {} slots={}", read_text(*find_info(grant, PMIX_ALLOC_NODE_LIST)),
                                read_text(*find_info(grant, PMIX_ALLOC_CPU_LIST)),
                                read_integer(*find_info(grant, PMIX_NUM_SLOTS)));

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "plugin/ledger/allocation.hpp"
+
+#include <SQLiteCpp/Database.h>
+
+// The tables of the state file as this release writes them. The caller holds a transaction.
+
+namespace allot::plugin {
+
+inline constexpr int schema_version = 2;
+
+void create_tables(SQLite::Database& database);
+/// Throws DamagedFile if the rows make no sense.
+Snapshot read_tables(SQLite::Database& database);
+void write_tables(SQLite::Database& database, const Changes& changes);
+
+/// Throws DamagedFile unless the snapshot is one that a ledger could have made.
+void check_snapshot(const Snapshot& snapshot);
+
+} // namespace allot::plugin

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "plugin/ledger/allocation.hpp"
+
+#include <SQLiteCpp/Database.h>
+
+namespace allot::plugin {
+
+/// Reads the tables that release 0.1.0 wrote. Throws DamagedFile if the rows make no sense.
+Snapshot read_tables_of_version_1(SQLite::Database& database);
+
+} // namespace allot::plugin
