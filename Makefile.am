@@ -64,6 +64,7 @@ include test/proof/local.am
 include test/docs/local.am
 include test/attrs/local.am
 include test/plugin/local.am
+include test/queue/local.am
 include test/e2e/local.am
 include test/launchers/local.am
 include python/local.am

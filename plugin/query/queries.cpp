@@ -93,24 +93,22 @@ Info time_remaining(const Question& question) {
 /// With no id, the nodes are all that the server knows.
 Info nodes(const Question& question) {
     const Cluster& cluster = cluster_of(question);
+    const Allocation* allocation =
+        names_an_allocation(question) ? &allocation_in(question) : nullptr;
     Placement everything;
-    const Allocation* allocation = nullptr;
-    if (names_an_allocation(question))
-        allocation = &allocation_in(question);
-    else
+    if (!allocation)
         for (const LocationId host : cluster.hosts())
-            everything.matches.push_back(
-                {top_level, 0, Use::whole, 0, host, 0, cluster.part({host, 0}).end});
+            if (!cluster.kind_of(host).down)
+                everything.matches.push_back(
+                    {top_level, 0, Use::whole, 0, host, 0, cluster.part({host, 0}).end});
 
-    const Placement& placement = allocation ? allocation->holding.placement() : everything;
-    std::map<std::string_view, Resources> by_name;
-    for (HostHoldings& held : holdings_of(cluster, placement).hosts)
-        by_name[cluster.location(held.host).name] = std::move(held.resources);
-    const Terms terms = allocation ? allocation->terms : Terms{};
+    const Holding holding = allocation ? allocation->holding : Holding(cluster, everything);
+    const bool hwthreads = allocation && allocation->terms.hwthreads;
     InfoArray list;
-    for (const std::string& name : nodes_in_order(cluster, placement, terms.node_order)) {
-        const Resources& held = by_name[name];
-        const IdSet& cpus = terms.hwthreads ? held.threads : held.cpus();
+    for (const GrantedHost& host : holding.hosts()) {
+        const std::string& name = cluster.location(host.host).name;
+        const Resources& held = *host.resources;
+        const IdSet& cpus = hwthreads ? held.threads : held.cpus();
         list.add(PMIX_NODE_INFO, InfoArray{{PMIX_HOSTNAME, name},
                                            {PMIX_ALLOC_NUM_CPUS, std::uint64_t(cpus.size())},
                                            {PMIX_ALLOC_CPU_LIST, cpus.text()},

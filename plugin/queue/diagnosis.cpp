@@ -126,8 +126,7 @@ void Diagnosis::check_beside_its_own(PendingRequest& pending) {
         empty_.emplace(ledger_.shared_cluster());
     std::vector<Hold> holds;
     for (const Allocation* allocation : own)
-        std::ranges::copy(holds_of(ledger_.cluster(), allocation->holding.owned().placement),
-                          std::back_inserter(holds));
+        std::ranges::copy(allocation->holding.owned_holds(), std::back_inserter(holds));
     holds = empty_->take_free_part(holds);
     const Outcome outcome = placer_.judge(pending, &*empty_, {}, OnRefusal::explain);
     empty_->give_back(holds);

@@ -52,8 +52,7 @@ void Guarantees::reserve(PendingRequest& waiter, const Fit& fit, const Size& siz
     // More time is promised for what the allocation has already, too.
     if (const Allocation* extended = waiter.extends() ? &ledger_.at(waiter.number) : nullptr;
         extended && extended->terms.free_at < window.until)
-        book(extended->terms.free_at,
-             holds_of(ledger_.cluster(), extended->holding.owned().placement));
+        book(extended->terms.free_at, extended->holding.owned_holds());
     starts_.insert(wake_time(guarantee));
 }
 

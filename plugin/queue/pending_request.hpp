@@ -86,8 +86,7 @@ struct PendingRequest {
 
 /// The part of an allocation that a release or a reacquisition names.
 inline Cut cut_of(const PendingRequest& pending, const Terms& terms) {
-    return {pending.request.part, terms.node_order,
-            pending.request.hwthreads.value_or(terms.hwthreads)};
+    return {pending.request.part, pending.request.hwthreads.value_or(terms.hwthreads)};
 }
 
 } // namespace allot::plugin

@@ -53,10 +53,8 @@ std::optional<Placement> Planner::start_now(PendingRequest& pending) {
         guarantees_.displace(&pending, holds_of(ledger_.cluster(), *placement),
                              window_now(pending));
         if (pending.extends() && pending.duration > 0)
-            guarantees_.displace(
-                &pending,
-                holds_of(ledger_.cluster(), ledger_.at(pending.number).holding.owned().placement),
-                window_now(pending));
+            guarantees_.displace(&pending, ledger_.at(pending.number).holding.owned_holds(),
+                                 window_now(pending));
     }
     return placement;
 }
@@ -310,10 +308,9 @@ const Occupancy& Planner::eventually_for(const PendingRequest& pending,
     std::deque<std::vector<Hold>> holds;
     Assumptions assumed;
     const auto add = [&](Number number) {
-        const Placement owned = ledger_.at(number).holding.owned().placement;
         if (!ledger_.at(number).terms.launch)
             assumed.added.push_back({{BookingKind::launch, number},
-                                     holds.emplace_back(sorted_holds(ledger_.cluster(), owned))});
+                                     holds.emplace_back(ledger_.at(number).holding.owned_holds())});
     };
     std::ranges::for_each(lasting, add);
     if (pending.extends())

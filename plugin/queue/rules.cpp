@@ -39,7 +39,7 @@ void tighten(SizeLimit& most, const Size& limit, const Size& used) {
 
 std::vector<LocationId> hosts_owned(const Cluster& cluster, const Allocation& allocation) {
     std::set<LocationId> hosts;
-    for (const Hold& hold : holds_of(cluster, allocation.holding.owned().placement))
+    for (const Hold& hold : allocation.holding.owned_holds())
         if (cluster.is_host(hold.location))
             hosts.insert(hold.location);
     return {hosts.begin(), hosts.end()};

@@ -228,6 +228,8 @@ void WaitQueue::withdraw_guarantees(bool all) {
 
 /// Returns whether the waiters need a pass.
 bool WaitQueue::take_in_changes() {
+    if (const std::vector<Hold> regained = ledger_.take_regained(); !regained.empty())
+        guarantees_.displace(nullptr, regained, {});
     if (!ledger_.calendar().has_freed())
         return needs_pass_;
     std::vector<LocationId> freed = ledger_.calendar().take_freed();

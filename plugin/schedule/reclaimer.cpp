@@ -70,12 +70,11 @@ std::vector<Reclaimer::Candidate> Reclaimer::candidates_for(const PendingRequest
             continue;
         if (!wants)
             wants.emplace(*waiter.jobspec(), ledger_.occupancy().cluster_index());
-        const std::vector<LocationId> hosts =
-            hosts_of(ledger_.cluster(), ledger_.at(number).holding.placement());
+        const std::vector<GrantedHost> hosts = ledger_.at(number).holding.hosts();
         const std::size_t most = candidates.size() + surplus;
         for (auto host = hosts.rbegin(); host != hosts.rend() && candidates.size() < most; ++host)
-            if (!wants->holds_on(*host, ledger_.occupancy().load(*host)).empty())
-                candidates.push_back({number, *host});
+            if (!wants->holds_on(host->host, ledger_.occupancy().load(host->host)).empty())
+                candidates.push_back({number, host->host});
     }
     std::vector<std::tuple<std::int64_t, Time, Number>> lower;
     for (const auto& [priority, number] : ledger_.preemptible()) {

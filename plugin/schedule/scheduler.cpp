@@ -22,6 +22,7 @@ Scheduler::Scheduler(Configuration configuration, Settings settings, Listener& l
       elastic_(ledger_, settings_, queue_, endings_, reporter_, now_),
       reclaimer_(ledger_, settings_, queue_, elastic_, endings_, now_),
       last_own_ticket_(Ticket{1} << 63) {
+    log_shortfalls();
     adopt({});
 }
 
@@ -291,29 +292,31 @@ void Scheduler::set_cluster(std::shared_ptr<const Cluster> cluster) {
 }
 
 void Scheduler::reload(Configuration configuration) {
-    Ledger next = ledger_.rebuilt(std::move(configuration), ledger_.snapshot());
+    Ledger next = ledger_.rebuilt(std::move(configuration));
     std::vector<PendingRequest> waiting = queue_.take_all();
     ledger_ = std::move(next);
+    log_shortfalls();
     adopt(std::move(waiting));
 }
 
-void Scheduler::roll_back(const Snapshot& saved) {
-    ledger_.take_changes();
-    Ledger next = ledger_.rebuilt(ledger_.configuration(), saved);
+void Scheduler::undo_unsaved(const std::set<Number>& requested) {
     std::vector<PendingRequest> waiting = queue_.take_all();
-    ledger_ = std::move(next);
+    ledger_.undo_unsaved(requested);
     adopt(std::move(waiting));
+}
+
+void Scheduler::log_shortfalls() {
+    for (const auto& [number, allocation] : ledger_.allocations())
+        if (const std::string lacking = allocation.shortfall(ledger_.cluster()); !lacking.empty())
+            reporter_.listener().log(
+                Severity::warning,
+                fmt::format("allocation {} is kept, but the cluster no longer has its {}", number,
+                            lacking));
 }
 
 /// Starts on a new ledger. The waiters are admitted again in their order, after those that were
 /// saved with it and are not among them.
 void Scheduler::adopt(std::vector<PendingRequest> waiting) {
-    for (const auto& [number, allocation] : ledger_.allocations())
-        if (!allocation.vanished.empty())
-            reporter_.listener().log(
-                Severity::warning,
-                fmt::format("allocation {} is kept, but the cluster no longer has its {}", number,
-                            describe(allocation.vanished)));
     endings_.adopt_ledger();
 
     std::map<Number, SavedRequest> saved = ledger_.requests();

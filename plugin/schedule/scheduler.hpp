@@ -10,7 +10,7 @@ namespace allot::plugin {
 /// time, answers through its listener, and leaves long work to be fetched.
 class Scheduler {
 public:
-    /// With `journaled`, changes are kept for take_changes.
+    /// With `journaled`, changes are kept for begin_save.
     Scheduler(Configuration configuration, Settings settings, Listener& listener, Time now,
               const Snapshot& saved = {}, bool journaled = false);
 
@@ -34,9 +34,11 @@ public:
     void backfill();
 
     void reload(Configuration configuration);
-    Changes take_changes() { return ledger_.take_changes(); }
-    /// Goes back to what was saved, since what followed could not be.
-    void roll_back(const Snapshot& saved);
+    // These four are the ledger's.
+    Changes begin_save() { return ledger_.begin_save(); }
+    void confirm_save() { ledger_.confirm_save(); }
+    void postpone_save() { ledger_.postpone_save(); }
+    void undo_unsaved(const std::set<Number>& requested);
 
     /// In both of these, all that is held must keep its ids on the new cluster.
     void join(std::shared_ptr<const Cluster> grown);
@@ -63,6 +65,7 @@ private:
     void find_awaited(PendingRequest& pending) const;
 
     bool has_to_reclaim() const;
+    void log_shortfalls();
     void adopt(std::vector<PendingRequest> waiters);
     void set_cluster(std::shared_ptr<const Cluster> cluster);
     template <class Step>

@@ -78,8 +78,7 @@ private:
 
     std::condition_variable time_signal_, search_signal_, save_signal_;
     Time asleep_until_ = -never;
-    /// What could not be saved, though nobody was waiting for it.
-    std::optional<Changes> unwritten_;
+    bool last_save_failed_ = false;
     std::vector<std::thread> threads_;
     std::once_flag joined_;
 };
