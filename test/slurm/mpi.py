@@ -1,0 +1,24 @@
+#!/usr/bin/python3
+"""A two-node job's MPI program grows to four nodes through a real Slurm, and shrinks."""
+
+import private_slurm
+from private_slurm import support
+from slurm_case import SlurmCase
+
+
+class Mpi(SlurmCase):
+    def test_a_program_grows_computes_on_all_nodes_shrinks_and_grows_again(self):
+        self.build("slurm/grow.c")
+        nodes = "squeue --noheader --states=RUNNING,COMPLETING --sort=i --format=%N"
+        shrunk = f'until [ "$({nodes})" = "n[0-1]" ]; do sleep 0.1; done'
+        output = self.slurm.batch(
+            "allot wrap --grow 2 --linger 0 -- mpirun -n 1 --bind-to core "
+            f"./grow 4 '{nodes}' 2 '{shrunk}' 4 '{nodes}'", "--nodelist=n[0-1]", "--exclusive")
+        on_four = ["pi is 3.141592654, computed on n0 n1 n2 n3", "n[0-1]", "n[2-3]"]
+        self.assertEqual(output.splitlines(),
+                         [*on_four, "pi is 3.141592654, computed on n0 n1", *on_four])
+        self.assertEqual(self.slurm.jobs().keys() - {"1"}, set())
+
+
+if __name__ == "__main__":
+    support.main(private_slurm.lacking(), support.lacks_mpi())
