@@ -56,6 +56,12 @@ void prepare_mpirun(const StepSpec& spec, LauncherRun& run) {
         add_slurm_agent(task.environment);
 }
 
+/// With prun, PRRTE 3.0 loses the variables of -x.
+void prepare_prun(const StepSpec& spec, LauncherRun& run) {
+    prepare_mpirun(spec, run);
+    process::set_variable(run.task.environment, "PRTE_MCA_prte_fwd_environment", "1");
+}
+
 /// Flux numbers a job's nodes in the order of its instance's.
 nlohmann::json flux_task_map(const std::string& flux, const std::vector<std::string_view>& nodes) {
     Words used = expand_hostlist(trim(process::output_of({{flux, "getattr", "hostlist"}})));
@@ -96,7 +102,7 @@ constexpr auto launcher_kinds = std::to_array<LauncherKind>({
     {"mpirun", prepare_mpirun},
     {"mpiexec", prepare_mpirun},
     {"prterun", prepare_mpirun},
-    {"prun", prepare_mpirun},
+    {"prun", prepare_prun},
     {"srun", prepare_srun},
     {"flux", prepare_flux},
 });
