@@ -14,4 +14,4 @@ class InFlux(ExecCase):
         self.assertEqual(reported(output), expected(number, self.slots(number)))
 
 
-main(lacks("flux"), lacks_isolation(), lacks_two_cpus())
+main(lacks("flux"), lacks_isolation(), lacks_two_cpus(), optional=True)
