@@ -11,9 +11,9 @@ import unittest
 
 import network
 from hosts import OnThreeHosts
-from support import (ALLOT, AT_ONCE, BUSY, CPU_LIST, CPUS, ID, NAME, NEW, NODES, NOT_FOUND, RELEASE,
-                     SOURCE, STATUS, SUCCESS, Case, cores, is_alive, lacks_mpi, main, numbers,
-                     until)
+from support import (ALLOT, AT_ONCE, BUSY, CPU_LIST, CPUS, EXTEND, ID, NAME, NEW, NODES, NOT_FOUND,
+                     RELEASE, SOURCE, STATUS, SUCCESS, Case, cores, is_alive, lacks_mpi, main,
+                     numbers, until)
 
 HOST = socket.gethostname().split(".")[0]
 MPIRUN = ["mpirun", "--bind-to", "core", "-n", 1]
@@ -103,6 +103,20 @@ class OneHost(Spawns):
         parent.grant({CPUS: 1, **AT_ONCE})
         parent.close()
         self.assertEqual(self.mpirun.wait(), 0)
+
+    def test_an_expiry_ends_the_children_before_their_cores_are_granted_again(self):
+        parent = self.launch("--grace", 0)
+        parent.grant({CPUS: len(cores()) - 1, "pmix.alloc.time": 2})
+        self.assertEqual(parent.spawn(1), SUCCESS)
+        child, = self.probes(1)
+        parent.grant({CPUS: 1})
+        self.assertFalse(is_alive(child.pid))
+
+    def test_the_guides_example(self):
+        guide = (SOURCE / "docs/mpi.md").read_text()
+        self.write("grow.c", re.search(r"```c\n(.*?)```", guide, re.DOTALL)[1])
+        output = self.run_to_end(*self.wrap(), *MPIRUN, self.example("grow", self.folder))
+        self.assertEqual(output, "a worker runs on a granted core\n")
 
     def test_the_example_grows_and_shrinks(self):
         count = min(len(cores()) - 1, 3)
@@ -217,7 +231,7 @@ class ThreeHosts(OnThreeHosts, Spawns):
         self.start(*self.serve(), "mpirun", "--host", "n0,n1,n2", *MPIRUN[1:], *self.probe)
         parent, = self.probes(1)
         grant = parent.grant({"pmix.num.slots": 2, "allot.label": "gpu", "allot.gpus": 2})
-        parent.allocate(2, {ID: grant[ID], "pmix.num.slots": 1, "allot.label": "io"})
+        parent.allocate(EXTEND, {ID: grant[ID], "pmix.num.slots": 1, "allot.label": "io"})
         self.assertEqual(parent.spawn(1, f"ALLOT_SPAWN={grant[ID]}:io",
                                       2, f"ALLOT_SPAWN={grant[ID]}:gpu"), SUCCESS)
         children = self.probes(3)

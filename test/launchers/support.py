@@ -26,7 +26,7 @@ LAUNCHERS = {"mpirun", "prterun", "prte", "prun", "flux"}
 
 NEW, EXTEND, RELEASE = 1, 2, 3
 SUCCESS, NO_PERMISSIONS, UNREACH, BUSY, NOT_FOUND, NOT_SUPPORTED = 0, -23, -25, -28, -46, -47
-EXPIRED = -10101
+EXPIRED, WAITING, PREEMPTED = -10101, -10103, -10104
 ID, NAME, NODES = "pmix.alloc.id", "pmix.alloc.reqid", "pmix.alloc.nlist"
 CPUS, CPU_LIST, STATUS = "pmix.alloc.ncpus", "pmix.alloc.cpulist", "pmix.query.alloc"
 AT_ONCE = {"pmix.immediate": "true"}

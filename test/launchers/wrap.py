@@ -9,8 +9,8 @@ import subprocess
 from pathlib import Path
 
 from support import (ALLOT, AT_ONCE, BUILD, BUSY, CPUS, EXPIRED, ID, NAME, NEW, NODES,
-                     NOT_SUPPORTED, RELEASE, SOURCE, STATUS, SUCCESS, UNREACH, Case, cores,
-                     lacks_mpi, main, numbers, until)
+                     NOT_SUPPORTED, PREEMPTED, RELEASE, SOURCE, STATUS, SUCCESS, UNREACH, WAITING,
+                     Case, cores, lacks_mpi, main, numbers, until)
 
 HOST = socket.gethostname().split(".")[0]
 MPIRUN = ["mpirun", "--bind-to", "core"]
@@ -58,6 +58,18 @@ class Embedded(Case):
         rank.send("event")
         event, details = rank.answer()
         self.assertEqual((event, details[ID]), (EXPIRED, grant[ID].split(".")[0]))
+
+    def test_ranks_hear_of_waiting_and_of_preemption(self):
+        self.start(*self.wrap(), "mpirun", "--bind-to", "none", "-n", 2, *self.probe)
+        holder, waiter = self.probes(2)
+        holder.grant({CPUS: len(cores()), "pmix.alloc.preempt": "true", "allot.priority": -1})
+        waiter.ask(NEW, {CPUS: 1, "allot.watch": "true"})
+        holder.send("event")
+        self.assertEqual(holder.answer()[0], PREEMPTED)
+        self.assertEqual(holder.allocate(RELEASE, {})[0], SUCCESS)
+        self.assertEqual(waiter.answer()[0], SUCCESS)
+        waiter.send("event")
+        self.assertEqual(waiter.answer()[0], WAITING)
 
     def test_the_launchers_queries_are_answered_alone_and_beside_allots(self):
         rank, = self.launch(1)

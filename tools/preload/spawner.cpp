@@ -5,7 +5,15 @@
 #include "tools/host/process.hpp"
 #include "tools/preload/environment.hpp"
 
+#include <utility>
+
 namespace allot::preload {
+namespace {
+
+/// A wait this short, as for the last children to exit, is not worth a message.
+constexpr int quiet_seconds = 2;
+
+} // namespace
 
 /// One spawn, from its upcall to its answer.
 struct Spawner::Attempt {
@@ -17,6 +25,7 @@ struct Spawner::Attempt {
     std::vector<SpawnTarget> targets; ///< for each program, if it names an allocation
     Source source = Source::own_job;
     std::vector<ranks::RankTable> steps; ///< of the first programs
+    bool has_waited = false;
 
     InfoArray request_for_next_step() const {
         const std::size_t app = steps.size();
@@ -27,7 +36,8 @@ struct Spawner::Attempt {
             return request;
         request.add(PMIX_ALLOC_REQ_ID, ALLOT_SPAWN_REQUEST);
         if (source == Source::new_allocation)
-            return request.add(ALLOT_EPHEMERAL, true).add(ALLOT_WATCH, true);
+            return request.add(ALLOT_EPHEMERAL, true)
+                .add(has_waited ? Info{ALLOT_WATCH, true} : Info{PMIX_TIMEOUT, quiet_seconds});
         if (!targets[app].label.empty())
             request.add(ALLOT_LABEL, targets[app].label);
         return request.add(PMIX_ALLOC_ID, targets[app].id);
@@ -82,8 +92,14 @@ void Spawner::start_next_step(const AttemptPointer& attempt) {
 void Spawner::take_step(const AttemptPointer& attempt, const host::Reply& reply) {
     const std::string id = reply.text(PMIX_ALLOC_ID);
     ranks::RankTable step{.allocation = id.substr(0, id.find('.')),
-                          .step = to_integer(reply.text(ALLOT_STEP)).value_or(0),
-                          .ranks = ranks::ranks_on(reply.text(ALLOT_QUERY_SLOTS))};
+                          .step = to_integer(reply.text(ALLOT_STEP)).value_or(0)};
+    try {
+        step.ranks = ranks::ranks_on(reply.text(ALLOT_QUERY_SLOTS));
+    } catch (const std::exception& error) {
+        warn(std::string{"cannot spawn: "} + error.what());
+        attempt->steps.push_back(std::move(step));
+        return finish(*attempt, PMIX_ERROR, "");
+    }
     if (!attempt->steps.empty())
         step.first_rank = attempt->steps.back().first_rank + attempt->steps.back().ranks.size();
     // The daemon answers for the ranks until they check in, even if their parent ends first.
@@ -100,6 +116,8 @@ void Spawner::take_step(const AttemptPointer& attempt, const host::Reply& reply)
 }
 
 void Spawner::on_refusal(const AttemptPointer& attempt, pmix_status_t status) {
+    if (status == PMIX_ERR_TIMEOUT && !std::exchange(attempt->has_waited, true))
+        return start_next_step(attempt);
     if (attempt->source != Source::own_job)
         return finish(*attempt, status, "");
     end_steps(*attempt);

@@ -155,6 +155,9 @@ LauncherRun launcher_run(const StepSpec& spec) {
     ranks::RankTable table{.allocation = spec.allocation, .ranks = spec.ranks};
     std::ranges::remove_copy_if(spec.environment, std::back_inserter(table.environment),
                                 is_the_launchers);
+    // By this one, commands in a rank find the server. A PMIx client prefers the launcher's own.
+    if (const auto server = process::find_variable(spec.environment, "PMIX_SERVER_URI"))
+        process::set_variable(table.environment, "PMIX_SERVER_URI", *server);
     append(task.environment, ranks::variables_of(table));
     const LauncherKind& kind = kind_of(task.command[0]);
     LauncherRun run{std::move(task)};
