@@ -260,19 +260,17 @@ class ThreeHosts(OnThreeHosts, Spawns):
     def test_new_hosts_with_the_plugin_inside_mpirun(self):
         self.check_new_hosts([ALLOT, "wrap", "--cluster", self.cluster, "--"])
 
-    def mpirun_for_mpi(self):
-        """A daemon that PRRTE 3.0 has added to a job often crashes when MPI ranks connect."""
-        return MPIRUN if self.is_open_mpi_4() else [*MPIRUN, "--host", "n0,n1,n2"]
+    def test_the_elastic_example_spreads_over_new_hosts(self):
+        output = self.run_to_end(*self.serve(), *MPIRUN, self.example("elastic"), 5, 2)
+        self.assert_spread(output, 2)
 
-    def test_the_elastic_example_spreads_over_the_hosts(self):
-        output = self.run_to_end(*self.serve(), *self.mpirun_for_mpi(), self.example("elastic"),
-                                 5, 2)
+    def assert_spread(self, output, rounds):
         self.assertCountEqual(re.findall(r"ran on (\S+)", output),
-                              2 * ["n0:1", "n1:0", "n1:1", "n2:0", "n2:1"])
-        self.assertEqual(output.count("pi is 3.141592654"), 2)
+                              rounds * ["n0:1", "n1:0", "n1:1", "n2:0", "n2:1"])
+        self.assertEqual(output.count("pi is 3.141592654"), rounds)
 
     def test_the_malleable_example_shrinks_regrows_and_counts_right(self):
-        job = self.start(*self.serve(), *self.mpirun_for_mpi(), self.example("malleable"), "1-2",
+        job = self.start(*self.serve(), *MPIRUN, self.example("malleable"), "1-2",
                          stdin=subprocess.PIPE, stdout=subprocess.PIPE)
         self.assertCountEqual([job.stdout.readline() for _ in range(2)],
                               ["n1 joined\n", "n2 joined\n"])

@@ -7,6 +7,7 @@ import functools
 import json
 import os
 import shutil
+import signal
 import socket
 import struct
 import subprocess
@@ -175,6 +176,10 @@ class Probe:
 
 class Case(unittest.TestCase):
     def setUp(self):
+        # Reading a hung launcher's output would otherwise never end.
+        signal.signal(signal.SIGALRM, lambda *_: self.fail("the test has hung"))
+        signal.alarm(5 * PATIENCE)
+        self.addCleanup(signal.alarm, 0)
         self.folder = Path(tempfile.mkdtemp(prefix="allot-"))
         self.addCleanup(shutil.rmtree, self.folder, ignore_errors=True)
         self.environment = dict(os.environ, TMPDIR=str(self.folder),
