@@ -32,6 +32,7 @@ public:
 
     /// The locations on which more may be free than at the last call, in no order, with repeats.
     std::vector<LocationId> take_freed() { return std::exchange(freed_, {}); }
+    void forget_freed() { freed_.clear(); }
     bool has_freed() const { return !freed_.empty(); }
     /// Counts the changes so far.
     std::uint64_t version() const { return version_; }

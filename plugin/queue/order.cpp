@@ -1,18 +1,34 @@
 #include "plugin/queue/order.hpp"
 
+#include <algorithm>
+
 namespace allot::plugin {
 namespace {
 
 class FirstComeFirstServed final : public Order {
 public:
-    Time key(const PendingRequest&) const override { return 0; }
+    Time key(const PendingRequest&) override { return 0; }
+    double patience() const override { return never; }
 };
 
-class ShortFirst final : public Order {
+/// The shortest time limit first. In arrival order a request may have to wait for the longest job
+/// to end, so that is how long it may be overtaken here.
+class ShortestFirst final : public Order {
 public:
-    Time key(const PendingRequest& pending) const override {
-        return pending.since + (pending.duration > 0 ? pending.duration : 86400);
+    Time key(const PendingRequest& pending) override {
+        if (!pending.dry_run)
+            longest_ = std::max(longest_, pending.duration);
+        return pending.duration > 0 ? pending.duration : never;
     }
+
+    double patience() const override {
+        constexpr double hour = 3600;
+        constexpr double week = 7 * 24 * hour;
+        return std::clamp(longest_, hour, week);
+    }
+
+private:
+    double longest_ = 0;
 };
 
 } // namespace
@@ -20,7 +36,7 @@ public:
 std::unique_ptr<Order> make_order(OrderName name) {
     if (name == OrderName::fifo)
         return std::make_unique<FirstComeFirstServed>();
-    return std::make_unique<ShortFirst>();
+    return std::make_unique<ShortestFirst>();
 }
 
 } // namespace allot::plugin

@@ -16,9 +16,10 @@ public:
     virtual ~Order() = default;
 
     /// Asked once, when a request arrives. Lower keys go first, and equal ones in order of arrival.
-    virtual Time key(const PendingRequest& pending) const = 0;
-    /// An allocation has ended.
-    virtual void note_end(const Terms& /*terms*/, Time /*now*/) {}
+    /// No key is below 0.
+    virtual Time key(const PendingRequest& pending) = 0;
+    /// A request that has waited this long gets the key 0, so that no later one overtakes it.
+    virtual double patience() const = 0;
 };
 
 std::unique_ptr<Order> make_order(OrderName name);

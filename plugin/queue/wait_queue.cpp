@@ -232,13 +232,17 @@ bool WaitQueue::take_in_changes() {
         guarantees_.displace(nullptr, regained, {});
     if (!ledger_.calendar().has_freed())
         return needs_pass_;
+    if (waiters_.empty() && !parent_) {
+        ledger_.calendar().forget_freed();
+        return needs_pass_;
+    }
     std::vector<LocationId> freed = ledger_.calendar().take_freed();
     if (!waiters_.empty()) {
         std::ranges::sort(freed);
         freed.erase(std::unique(freed.begin(), freed.end()), freed.end());
         backfill_.note_freed(freed);
         // Gathering has let go of nothing outside these locations.
-        ledger_.calendar().take_freed();
+        ledger_.calendar().forget_freed();
         needs_pass_ = true;
     }
     if (parent_)
@@ -368,11 +372,25 @@ void WaitQueue::tell_watchers() {
 
 Time WaitQueue::next_deadline() const {
     const auto& deadlines = waiters_.deadlines();
-    return std::min(deadlines.empty() ? never : deadlines.begin()->first,
-                    guarantees_.next_start_after(passed_at_));
+    return std::min({deadlines.empty() ? never : deadlines.begin()->first,
+                     guarantees_.next_start_after(passed_at_), next_promotion()});
+}
+
+Time WaitQueue::next_promotion() const {
+    const auto& overtakable = waiters_.overtakable();
+    return overtakable.empty() ? never : overtakable.begin()->first + order_->patience();
+}
+
+void WaitQueue::promote(PendingRequest& waiter) {
+    guarantees_.withdraw(waiter);
+    waiters_.clear_key(waiter);
+    needs_pass_ = true;
+    backfill_.note_anything();
 }
 
 void WaitQueue::meet_deadline() {
+    while (next_promotion() <= now_)
+        promote(waiters_.at(waiters_.overtakable().begin()->second));
     // If the clock has jumped, a waiter still gets what came free before it timed out.
     if (guarantees_.next_start_after(passed_at_) <= now_) {
         passed_at_ = now_;

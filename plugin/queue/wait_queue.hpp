@@ -78,7 +78,6 @@ public:
     PendingRequest* find(Ticket ticket) { return waiters_.find(ticket); }
     const Rules& rules() const { return rules_; }
     Parent* parent() const { return parent_; }
-    Order& order() { return *order_; }
     Guarantees& guarantees() { return guarantees_; }
     const Guarantees& guarantees() const { return guarantees_; }
     Placer& placer() { return placer_; }
@@ -100,6 +99,8 @@ private:
     PendingRequest leave(Ticket ticket);
     void set_ordinary(const std::vector<Ticket>& tickets);
 
+    Time next_promotion() const;
+    void promote(PendingRequest& waiter);
     bool take_in_changes();
     std::optional<Place> pass(Place after, Budget& budget);
     void plan_vacancies();

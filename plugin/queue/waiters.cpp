@@ -56,6 +56,8 @@ PendingRequest& Waiters::add(PendingRequest pending) {
     all_.emplace(added.place, ticket);
     if (deadline != never)
         deadlines_.emplace(deadline, ticket);
+    if (added.place.key != 0 && !added.is_advance())
+        overtakable_.emplace(added.since, ticket);
     by_number_.emplace(added.number, ticket);
     if (!added.request.request_id.empty())
         by_name_.emplace(added.request.request_id, ticket);
@@ -78,6 +80,7 @@ PendingRequest Waiters::take(Ticket ticket) {
         index_.erase(pending);
     all_.erase(pending.place);
     deadlines_.erase({entry.mapped().deadline, ticket});
+    overtakable_.erase({pending.since, ticket});
     by_number_.erase({pending.number, ticket});
     by_name_.erase({pending.request.request_id, ticket});
     by_namespace_.erase({pending.who.nspace, ticket});
@@ -115,6 +118,15 @@ void Waiters::set_reason(PendingRequest& pending, WaitReason reason) {
     pending.reason = std::move(reason);
     if (has_new_cause)
         index_.update(pending);
+}
+
+void Waiters::clear_key(PendingRequest& pending) {
+    overtakable_.erase({pending.since, pending.ticket});
+    all_.erase(pending.place);
+    index_.erase(pending);
+    pending.place.key = 0;
+    all_.emplace(pending.place, pending.ticket);
+    index_.insert(pending);
 }
 
 void Waiters::drop_awaited(PendingRequest& pending, Number number) {

@@ -18,6 +18,8 @@ public:
     PendingRequest take(Ticket ticket);
     void set_standing(PendingRequest& pending, Standing standing);
     void set_reason(PendingRequest& pending, WaitReason reason);
+    /// Its place gets the key 0. It must have no guarantee.
+    void clear_key(PendingRequest& pending);
     /// The allocation that it awaited has been released.
     void drop_awaited(PendingRequest& pending, Number number);
 
@@ -32,6 +34,8 @@ public:
     const WaitIndex& index() const { return index_; }
     /// When each times out, or could no longer end before the cluster does.
     const std::set<std::pair<Time, Ticket>>& deadlines() const { return deadlines_; }
+    /// Those that a later request could still get ahead of in the order, and since when they wait.
+    const std::set<std::pair<Time, Ticket>>& overtakable() const { return overtakable_; }
     std::vector<Ticket> numbered(Number number) const;
     std::vector<Ticket> named(const std::string& name) const;
     std::vector<Ticket> of_namespace(const std::string& nspace) const;
@@ -54,6 +58,7 @@ private:
     WaitIndex index_;
     std::map<Place, Ticket> all_;
     std::set<std::pair<Time, Ticket>> deadlines_;
+    std::set<std::pair<Time, Ticket>> overtakable_;
     std::set<std::pair<Number, Ticket>> by_number_;
     std::set<std::pair<std::string, Ticket>> by_name_;
     std::set<std::pair<std::string, Ticket>> by_namespace_;

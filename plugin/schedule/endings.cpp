@@ -153,7 +153,6 @@ void Endings::end(Number number, const Outcome& outcome) {
     // What has expired did not do all that it meant to, even if it is released in its grace period.
     const Fate fate = terms.expired ? Fate::expired : outcome.fate;
     reporter_.note_end(terms, fate, outcome.status);
-    queue_.order().note_end(terms, now_);
     queue_.note_change(terms);
     ledger_.remove(number);
     for (const Ticket ticket : queue_.waiters().awaiting(number))

@@ -2,7 +2,7 @@
 
 #include "plugin/growth/growth.hpp"
 #include "plugin/query/queries.hpp"
-#include "plugin/serve/options.hpp"
+#include "plugin/schedule/options.hpp"
 #include "plugin/serve/outbox.hpp"
 #include "plugin/store/store.hpp"
 

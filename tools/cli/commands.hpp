@@ -8,6 +8,7 @@ namespace allot::cli {
 
 Command run_command();
 Command match_command();
+Command replay_command();
 Command show_command();
 Command wrap_command();
 Command gather_command();

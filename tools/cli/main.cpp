@@ -16,6 +16,7 @@ int main(int argc, char** argv) {
                 run_command(),
                 exec_command(),
                 match_command(),
+                replay_command(),
                 show_command(),
                 wrap_command(),
                 gather_command(),

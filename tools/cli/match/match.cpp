@@ -1,6 +1,8 @@
-#include "matcher/read/read.hpp"
+#include "plugin/config/configuration.hpp"
 #include "tools/cli/commands.hpp"
 #include "tools/cli/match/session.hpp"
+
+#include <fmt/core.h>
 
 namespace allot::cli {
 namespace {
@@ -37,7 +39,10 @@ int run_match(const MatchArguments& arguments) {
         throw Failure(exit_invalid, "--work-limit must be at least 1");
     const SearchOptions options{arguments.policy == "low" ? Policy::low : Policy::pack,
                                 static_cast<std::uint64_t>(arguments.work_limit)};
-    const auto cluster = std::make_shared<const Cluster>(read_cluster(arguments.cluster));
+    const plugin::Configuration configuration = plugin::read_configuration(arguments.cluster);
+    for (const std::string& warning : configuration.warnings)
+        fmt::print(stderr, "allot match: warning: {}\n", warning);
+    const std::shared_ptr<const Cluster>& cluster = configuration.cluster;
     const bool will_draw = !arguments.svg.empty();
     MatchSession session(cluster, options, format_named(arguments.format), will_draw);
     const int code = arguments.jobspecs.empty() ? run_match_script(session)
@@ -72,7 +77,7 @@ Command match_command() {
                  &arguments->work_limit},
                 {"JOBSPEC", "",
                  "Files to match in turn, each grant kept; - is standard input. With none, read "
-                 "commands: match allocate FILE, match satisfiability FILE, cancel ID, quit",
+                 "commands as Fluxion's resource-query does: match, cancel, set-status, quit",
                  &arguments->jobspecs},
             },
         .examples = {"allot match job.yaml",

@@ -43,21 +43,36 @@ private:
             match(rest);
         else if (command == "cancel" || command == "c")
             cancel(rest);
+        else if (command == "set-status" || command == "t")
+            set_status(rest);
         else
-            reject(unknown(command, {"match", "cancel", "quit"}));
+            reject(unknown(command, {"match", "cancel", "set-status", "quit"}));
         return true;
     }
 
     void match(std::string_view rest) {
         const std::string how = lower_case(take_word(rest));
-        if (how != "allocate" && how != "satisfiability")
-            reject_match(unknown(how, {"allocate", "satisfiability"}));
+        static const std::vector<std::string_view> ways{"allocate", "allocate_orelse_reserve",
+                                                        "allocate_with_satisfiability",
+                                                        "satisfiability"};
+        if (std::ranges::count(ways, how) == 0)
+            reject_match(unknown(how, ways));
         else if (rest.empty())
             reject_match(fmt::format("match {} needs a jobspec file", how));
-        else if (how == "allocate")
-            session_.allocate(path_.assign(rest));
-        else
+        else if (how == "satisfiability")
             session_.check_satisfiable(path_.assign(rest));
+        else
+            session_.allocate(path_.assign(rest), how == "allocate_orelse_reserve");
+    }
+
+    void set_status(std::string_view rest) {
+        const std::size_t space = rest.find_last_of(white_space);
+        const std::string_view path = trim(rest.substr(0, space));
+        const std::string status = lower_case(rest.substr(space + 1));
+        if (space == std::string_view::npos || (status != "up" && status != "down"))
+            reject("set-status needs a path, and then up or down");
+        else if (!session_.set_down(path, status == "down"))
+            reject("the cluster has nothing at " + quote(path));
     }
 
     void cancel(std::string_view rest) {

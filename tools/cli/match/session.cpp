@@ -5,6 +5,10 @@
 #include "matcher/write/rv1.hpp"
 #include "matcher/write/text.hpp"
 #include "matcher/write/tree.hpp"
+#include "plugin/calendar/first_fit.hpp"
+#include "plugin/queue/demand.hpp"
+
+#include <fmt/core.h>
 
 #include <cerrno>
 #include <cstdio>
@@ -20,39 +24,81 @@ constexpr std::size_t flush_bytes = std::size_t{64} << 10;
 
 MatchSession::MatchSession(const std::shared_ptr<const Cluster>& cluster, SearchOptions options,
                            MatchFormat format, bool will_draw)
-    : occupancy_(cluster), matcher_(cluster), options_(options), format_(format),
+    : calendar_(cluster), matcher_(cluster), options_(options), format_(format),
       will_draw_(will_draw) {}
 
-Verdict MatchSession::allocate(const std::string& path) {
+Verdict MatchSession::allocate(const std::string& path, bool or_reserve) {
+    using plugin::BookingKind;
     const std::int64_t id = ++last_id_;
-    const Outcome outcome = match_file(path, &occupancy_);
-    if (outcome.verdict == Verdict::granted) {
-        std::vector<Hold>& holds = holds_by_id_[id];
-        holds = holds_of(occupancy_.cluster(), outcome.placement);
-        occupancy_.take(holds);
-        if (will_draw_)
-            grants_[id] = {id, path.substr(path.rfind('/') + 1), outcome.placement};
+    Outcome outcome = match_file(path, false);
+    const plugin::Time start =
+        or_reserve && outcome.verdict == Verdict::busy ? reserve(outcome) : 0;
+    if (outcome.verdict != Verdict::granted) {
+        answer({id, name_of(outcome.verdict), outcome});
+        return outcome.verdict;
     }
-    answer(id, name_of(outcome.verdict), outcome);
-    return outcome.verdict;
+    std::vector<Hold> holds = holds_of(cluster(), outcome.placement);
+    answer({id, start > 0 ? "reserved" : "granted", outcome, holds, start});
+    bookings_[id] = calendar_.book({start > 0 ? BookingKind::reservation : BookingKind::allocation,
+                                    static_cast<plugin::Number>(id), start, start + length()},
+                                   std::move(holds));
+    if (will_draw_ && start == 0)
+        grants_[id] = {id, path.substr(path.rfind('/') + 1), std::move(outcome.placement)};
+    return Verdict::granted;
+}
+
+/// If the job fits later, the outcome becomes that grant, and this returns its start.
+plugin::Time MatchSession::reserve(Outcome& outcome) {
+    SearchOptions options = options_;
+    options.on_refusal = OnRefusal::nothing;
+    const auto place = [&](const Occupancy& occupancy) -> std::optional<Placement> {
+        Outcome tried = matcher_.match(jobspec_, occupancy, options);
+        if (tried.verdict != Verdict::granted)
+            return std::nullopt;
+        return std::move(tried.placement);
+    };
+    std::optional<plugin::Fit> fit = first_fit(
+        calendar_, {.length = length(),
+                    .need = plugin::demand_of(jobspec_, calendar_.held_now().cluster_index()).total,
+                    .view = 1,
+                    .place = place});
+    if (!fit)
+        return 0;
+    outcome = {Verdict::granted, std::move(fit->placement)};
+    return fit->window.from.time;
 }
 
 void MatchSession::check_satisfiable(const std::string& path) {
-    const Outcome outcome = match_file(path, nullptr);
+    const Outcome outcome = match_file(path, true);
     const bool fits = outcome.verdict == Verdict::granted;
-    answer(std::nullopt, fits ? "satisfiable" : name_of(outcome.verdict), outcome);
+    answer({std::nullopt, fits ? "satisfiable" : name_of(outcome.verdict), outcome});
 }
 
 void MatchSession::refuse(const std::string& reason) {
-    answer(std::nullopt, name_of(Verdict::invalid), {.reason = reason});
+    answer({std::nullopt, name_of(Verdict::invalid), {.reason = reason}});
 }
 
 bool MatchSession::cancel(std::int64_t id) {
     grants_.erase(id);
-    const auto granted = holds_by_id_.extract(id);
-    if (granted)
-        occupancy_.give_back(granted.mapped());
-    return !granted.empty();
+    const auto booking = bookings_.extract(id);
+    if (booking)
+        calendar_.cancel(booking.mapped());
+    calendar_.forget_freed();
+    return !booking.empty();
+}
+
+bool MatchSession::set_down(std::string_view path, bool is_down) {
+    const std::optional<Vertex> vertex = cluster().find_path(path);
+    if (!vertex)
+        return false;
+    if (const auto before = down_.extract(*vertex))
+        calendar_.cancel(before.mapped());
+    const Placement all{{{top_level, 0, Use::whole, 0, vertex->location, vertex->part,
+                          cluster().part(*vertex).end}}};
+    // This kind of booking may lie over what jobs hold, and they keep it.
+    if (is_down)
+        down_[*vertex] = calendar_.book({plugin::BookingKind::gathered}, holds_of(cluster(), all));
+    return true;
 }
 
 void MatchSession::flush() {
@@ -70,30 +116,29 @@ std::vector<Grant> MatchSession::grants() const {
     return held;
 }
 
-/// With no `now`, on the empty machine.
-Outcome MatchSession::match_file(const std::string& path, const Occupancy* now) {
+Outcome MatchSession::match_file(const std::string& path, bool on_empty_machine) {
     try {
         jobspec_ = read_jobspec(path);
-        return now != nullptr ? matcher_.match(jobspec_, *now, options_)
-                              : matcher_.match_empty(jobspec_, options_);
+        return on_empty_machine
+                   ? matcher_.match_empty(jobspec_, options_)
+                   : matcher_.match(jobspec_, calendar_.during({plugin::present, length()}),
+                                    options_);
     } catch (const InputError& error) {
         return {.verdict = Verdict::invalid, .reason = error.what()};
     }
 }
 
-/// Only an answer with an id shows its placement, since no other holds one.
-void MatchSession::answer(std::optional<std::int64_t> id, std::string_view status,
-                          const Outcome& outcome) {
+void MatchSession::answer(const Result& result) {
     if (format_ == MatchFormat::text)
-        append_lines(id, status, outcome);
+        append_lines(result);
     else
-        append_json(id, status, outcome);
+        append_json(result);
     if (answers_.size() >= flush_bytes)
         flush();
 }
 
-void MatchSession::append_json(std::optional<std::int64_t> id, std::string_view status,
-                               const Outcome& outcome) {
+void MatchSession::append_json(const Result& result) {
+    const auto& [id, status, outcome, holds, start] = result;
     answers_ += '{';
     if (id) {
         answers_ += R"("id":)";
@@ -102,29 +147,36 @@ void MatchSession::append_json(std::optional<std::int64_t> id, std::string_view 
     }
     answers_ += R"("status":)";
     append_quoted(answers_, status);
+    if (start > 0)
+        answers_ += fmt::format(R"(,"start":{})", start);
     if (outcome.verdict != Verdict::granted) {
         answers_ += R"(,"reason":)";
         append_quoted(answers_, outcome.reason);
     } else if (id && format_ == MatchFormat::rv1) {
         answers_ += R"(,"R":)";
-        append_rv1(answers_, occupancy_.cluster(), outcome.placement, holds_by_id_.at(*id), {});
+        append_rv1(answers_, cluster(), outcome.placement, holds,
+                   start > 0
+                       ? Validity{start, jobspec_.duration > 0 ? start + jobspec_.duration : 0}
+                       : Validity{});
     } else if (id) {
         answers_ += R"(,"resources":)";
-        append_tree(answers_, occupancy_.cluster(), jobspec_, outcome.placement);
+        append_tree(answers_, cluster(), jobspec_, outcome.placement);
     }
     answers_ += "}\n";
 }
 
-void MatchSession::append_lines(std::optional<std::int64_t> id, std::string_view status,
-                                const Outcome& outcome) {
+void MatchSession::append_lines(const Result& result) {
+    const auto& [id, status, outcome, holds, start] = result;
     if (id)
         answers_ += std::to_string(*id) + " ";
     answers_ += status;
+    if (start > 0)
+        answers_ += fmt::format(" from second {}", start);
     if (outcome.verdict != Verdict::granted)
         answers_ += ": " + outcome.reason;
     answers_ += '\n';
     if (id && outcome.verdict == Verdict::granted)
-        append_text(answers_, occupancy_.cluster(), outcome.placement);
+        append_text(answers_, cluster(), outcome.placement);
 }
 
 } // namespace allot::cli

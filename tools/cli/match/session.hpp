@@ -1,6 +1,7 @@
 #pragma once
 
 #include "matcher/search/matcher.hpp"
+#include "plugin/calendar/calendar.hpp"
 #include "tools/cli/show/scene.hpp"
 #include "tools/command/command.hpp"
 
@@ -8,6 +9,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <unordered_map>
 #include <vector>
@@ -23,12 +25,15 @@ public:
                  MatchFormat format, bool will_draw);
 
     /// Each of these three gives one answer. A file that cannot be read is `invalid`.
-    Verdict allocate(const std::string& path);
+    Verdict allocate(const std::string& path, bool or_reserve = false);
     void check_satisfiable(const std::string& path);
     void refuse(const std::string& reason);
 
     /// Returns false if the id holds nothing.
     bool cancel(std::int64_t id);
+
+    /// Nothing more is granted at or below a vertex that is down. Returns false if there is none.
+    bool set_down(std::string_view path, bool is_down);
 
     /// Writes the answers so far to standard output.
     void flush();
@@ -37,21 +42,34 @@ public:
     std::vector<Grant> grants() const;
 
 private:
-    Outcome match_file(const std::string& path, const Occupancy* now);
-    void answer(std::optional<std::int64_t> id, std::string_view status, const Outcome& outcome);
-    void append_json(std::optional<std::int64_t> id, std::string_view status,
-                     const Outcome& outcome);
-    void append_lines(std::optional<std::int64_t> id, std::string_view status,
-                      const Outcome& outcome);
+    /// One answer. Only one with an id shows its placement, since no other holds one.
+    struct Result {
+        std::optional<std::int64_t> id;
+        std::string_view status;
+        const Outcome& outcome;
+        std::span<const Hold> holds;
+        plugin::Time start = 0;
+    };
 
-    Occupancy occupancy_;
+    const Cluster& cluster() const { return calendar_.held_now().cluster(); }
+    plugin::Time length() const {
+        return jobspec_.duration > 0 ? jobspec_.duration : plugin::never;
+    }
+    Outcome match_file(const std::string& path, bool on_empty_machine);
+    plugin::Time reserve(Outcome& outcome);
+    void answer(const Result& result);
+    void append_json(const Result& result);
+    void append_lines(const Result& result);
+
+    plugin::Calendar calendar_;
     Matcher matcher_;
     SearchOptions options_;
     MatchFormat format_;
     bool will_draw_;
     Jobspec jobspec_; ///< the one being answered
     std::int64_t last_id_ = 0;
-    std::unordered_map<std::int64_t, std::vector<Hold>> holds_by_id_;
+    std::unordered_map<std::int64_t, plugin::BookingId> bookings_;
+    std::map<Vertex, plugin::BookingId> down_;
     std::map<std::int64_t, Grant> grants_; ///< only a picture needs these
     std::string answers_;
 };

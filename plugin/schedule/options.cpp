@@ -1,4 +1,4 @@
-#include "plugin/serve/options.hpp"
+#include "plugin/schedule/options.hpp"
 
 #include "matcher/text/duration.hpp"
 #include "matcher/text/error.hpp"
