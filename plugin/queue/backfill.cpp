@@ -2,8 +2,19 @@
 
 #include <algorithm>
 #include <iterator>
+#include <utility>
 
 namespace allot::plugin {
+namespace {
+
+/// With up to this many lines, all are tried before the call that freed something returns. With
+/// more, that call stops at the second that does not fit, so its cost does not grow with the queue.
+constexpr std::size_t few_lines = 8;
+/// A slice of a pass stops after this many misses, or this many turns in all.
+constexpr std::size_t slice_misses = 16;
+constexpr std::size_t slice_turns = 64;
+
+} // namespace
 
 void Backfill::note_freed(std::span<const LocationId> locations) {
     for (const LocationId location : locations)
@@ -11,8 +22,78 @@ void Backfill::note_freed(std::span<const LocationId> locations) {
     for (auto& [place, guarantee] : guarantees_.all())
         ++guarantee.releases;
     guarantees_.regather_on(locations);
+    needs_pass_ = true;
 }
 
+void Backfill::note_anything() {
+    freed_.set();
+    needs_pass_ = true;
+}
+
+void Backfill::plan_vacancies() {
+    while (PendingRequest* waiter = waiters_.empty() ? nullptr : next_to_plan())
+        plan(*waiter);
+}
+
+Backfill::Budget Backfill::budget_in_line() const {
+    const bool has_few = waiters_.index().lines() + guarantees_.all().size() <= few_lines;
+    return {has_few ? slice_misses : 2, slice_turns, placer_.work() + settings_.inline_work};
+}
+
+bool Backfill::begin_pass(Budget& budget) {
+    if (!std::exchange(needs_pass_, false))
+        return false;
+    const std::optional<Place> stopped_at = pass(before_all, budget);
+    // An unfinished pass goes on, or frequent releases could keep it from the last waiters.
+    needs_another_pass_ = stopped_at && cursor_;
+    if (!needs_another_pass_)
+        cursor_ = stopped_at;
+    if (!has_work())
+        freed_.reset();
+    return !stopped_at;
+}
+
+void Backfill::continue_pass() {
+    Budget budget{slice_misses, slice_turns, placer_.work() + settings_.inline_work};
+    if (!cursor_)
+        return;
+    cursor_ = pass(*cursor_, budget);
+    if (!cursor_ && std::exchange(needs_another_pass_, false))
+        cursor_ = before_all;
+    if (!has_work())
+        freed_.reset();
+}
+
+/// Gives the waiters after `after` their turns. Returns where it stopped, unless at the end.
+std::optional<Place> Backfill::pass(Place after, Budget& budget) {
+    while (!waiters_.empty()) {
+        PendingRequest* to_plan = next_to_plan();
+        PendingRequest* waiter = to_plan ? to_plan : next_to_try(after);
+        if (!waiter)
+            break;
+        if (budget.misses == 0 || budget.turns == 0 || placer_.work() > budget.until_work)
+            return after;
+        --budget.turns;
+        if (to_plan) {
+            plan(*waiter);
+        } else {
+            after = waiter->place;
+            budget.misses -= turn_(*waiter, false) ? 0 : 1;
+        }
+    }
+    return std::nullopt;
+}
+
+/// Its guarantee may be one too many for its queue, if it outranks another that has one.
+void Backfill::plan(PendingRequest& waiter) {
+    if (turn_(waiter, true) || waiter.standing != Standing::guaranteed || waiter.is_advance())
+        return;
+    const std::set<Place>& guaranteed = guarantees_.of_queue(QueueKey::of(waiter));
+    if (guaranteed.size() > settings_.depth && waiter.place.outranks(*guaranteed.rbegin()))
+        guarantees_.withdraw(*guarantees_.all().at(*guaranteed.rbegin()).waiter);
+}
+
+/// The first waiter that is among the first `depth` of its queue, and has no guarantee.
 PendingRequest* Backfill::next_to_plan() const {
     PendingRequest* first = nullptr;
     for (const QueueKey& queue : waiters_.index().queues()) {
@@ -27,13 +108,7 @@ PendingRequest* Backfill::next_to_plan() const {
     return first;
 }
 
-void Backfill::keep_to_depth(const PendingRequest& planned) {
-    const std::set<Place>& guaranteed = guarantees_.of_queue(QueueKey::of(planned));
-    if (!planned.is_advance() && guaranteed.size() > settings_.depth &&
-        planned.place.outranks(*guaranteed.rbegin()))
-        guarantees_.withdraw(*guarantees_.all().at(*guaranteed.rbegin()).waiter);
-}
-
+/// The next waiter that has a guarantee, or that the totals do not rule out.
 PendingRequest* Backfill::next_to_try(const Place& after) {
     const auto guaranteed = guarantees_.all().upper_bound(after);
     if (guaranteed != guarantees_.all().end()) {

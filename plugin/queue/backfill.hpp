@@ -4,39 +4,60 @@
 
 namespace allot::plugin {
 
-/// Says whose turn it is. With a depth of 1 this is EASY backfill, and with no limit on the depth
-/// it is conservative backfill.
+/// Gives waiters their turns when something has changed. With a depth of 1 this is EASY backfill,
+/// and with no limit on the depth it is conservative backfill.
 class Backfill {
 public:
+    /// Starts the waiter if it can, or else gives it a guarantee if `is_to_plan`. Returns whether
+    /// it has stopped waiting.
+    using Turn = std::function<bool(PendingRequest& waiter, bool is_to_plan)>;
+
     Backfill(const Ledger& ledger, const Settings& settings, const Waiters& waiters,
-             Guarantees& guarantees, Planner& planner, const Time& now)
-        : ledger_(ledger), settings_(settings), waiters_(waiters), guarantees_(guarantees),
-          planner_(planner), now_(now) {}
+             const Placer& placer, Guarantees& guarantees, Planner& planner, const Time& now,
+             Turn turn)
+        : ledger_(ledger), settings_(settings), waiters_(waiters), placer_(placer),
+          guarantees_(guarantees), planner_(planner), now_(now), turn_(std::move(turn)) {}
 
     /// More is free on these locations.
     void note_freed(std::span<const LocationId> locations);
     /// Any waiter may have become able to start.
-    void note_anything() { freed_.set(); }
-    /// Every waiter has had its turn since the last of those two calls.
-    void note_all_tried() { freed_.reset(); }
+    void note_anything();
 
-    /// The first waiter that is among the first `depth` of its queue, and has no guarantee.
-    PendingRequest* next_to_plan() const;
-    /// `planned` has a guarantee now, which may be one too many for its queue.
-    void keep_to_depth(const PendingRequest& planned);
-    /// The next waiter that has a guarantee, or that the totals do not rule out.
-    PendingRequest* next_to_try(const Place& after);
+    /// Gives a guarantee to each waiter that is due one, so that nobody can get ahead of it.
+    void plan_vacancies();
+    /// What a caller can be kept waiting for.
+    struct Budget {
+        std::size_t misses = 0;
+        std::size_t turns = 0;
+        std::uint64_t until_work = 0;
+    };
+    Budget budget_in_line() const;
+    /// Begins a pass from the first waiter, if there is a need. Returns whether it got to the end.
+    bool begin_pass(Budget& budget);
+    /// Takes an unfinished pass a slice further.
+    void continue_pass();
+    bool has_work() const { return needs_pass_ || cursor_; }
 
 private:
+    std::optional<Place> pass(Place after, Budget& budget);
+    void plan(PendingRequest& waiter);
+    PendingRequest* next_to_plan() const;
+    PendingRequest* next_to_try(const Place& after);
     PendingRequest* next_of(const QueueKey& queue, const Place& after);
 
     const Ledger& ledger_;
     const Settings& settings_;
     const Waiters& waiters_;
+    const Placer& placer_;
     Guarantees& guarantees_;
     Planner& planner_;
     const Time& now_;
-    LocationMask freed_;
+    const Turn turn_;
+
+    LocationMask freed_;          ///< since every waiter last had its turn
+    bool needs_pass_ = false;     ///< from the first waiter on
+    std::optional<Place> cursor_; ///< how far the unfinished pass has come
+    bool needs_another_pass_ = false;
 };
 
 } // namespace allot::plugin

@@ -9,28 +9,18 @@
 #include <utility>
 
 namespace allot::plugin {
-namespace {
 
 using Cause = WaitReason::Cause;
-
-/// With up to this many lines, all are tried before the call that freed something returns. With
-/// more, that call stops at the second that does not fit, so its cost does not grow with the queue.
-constexpr std::size_t few_lines = 8;
-/// A slice of backfill stops after this many misses, or this many turns in all.
-constexpr std::size_t slice_misses = 16;
-constexpr std::size_t slice_turns = 64;
-/// How often a request that will not wait is searched for, if others keep taking what was found.
-constexpr int most_searches = 3;
-
-} // namespace
 
 WaitQueue::WaitQueue(Ledger& ledger, const Settings& settings, Decisions& decisions,
                      const Time& now)
     : ledger_(ledger), settings_(settings), decisions_(decisions), now_(now),
       order_(make_order(settings.order)), rules_(ledger, settings), placer_(ledger, settings),
       guarantees_(ledger, waiters_), planner_(ledger, settings, rules_, placer_, guarantees_, now),
-      backfill_(ledger, settings, waiters_, guarantees_, planner_, now),
+      backfill_(ledger, settings, waiters_, placer_, guarantees_, planner_, now,
+                std::bind_front(&WaitQueue::give_turn, this)),
       diagnosis_(ledger, settings, rules_, waiters_, guarantees_, placer_, planner_, now),
+      searches_(ledger, settings, rules_, waiters_, guarantees_, planner_, diagnosis_, now),
       forecast_(ledger, waiters_, guarantees_, placer_, planner_, now) {}
 
 template <class Step>
@@ -49,7 +39,7 @@ void WaitQueue::submit(PendingRequest& pending) {
         return;
     if (pending.request.immediate && pending.reason.cause != Cause::search)
         throw Refusal(PMIX_ERR_RESOURCE_BUSY, describe(pending.reason, now_));
-    check_room_to_wait(pending);
+    waiters_.check_room_for(pending, settings_);
     if (!pending.request.immediate)
         decisions_.begins_to_wait(pending);
     start_waiting(pending);
@@ -81,7 +71,7 @@ void WaitQueue::admit(PendingRequest& pending) {
 bool WaitQueue::grant_if_possible(PendingRequest& pending) {
     admit(pending);
     take_in_changes();
-    plan_vacancies();
+    backfill_.plan_vacancies();
     std::optional<Placement> placement = planner_.start_now(pending);
     if (placement) {
         grant(pending, std::move(*placement));
@@ -111,36 +101,18 @@ void WaitQueue::start_waiting(PendingRequest& pending) {
     PendingRequest& waiter = waiters_.add(std::move(pending));
     const Ticket ticket = waiter.ticket;
     if (waiter.is_hard)
-        search_for(waiter);
+        searches_.add(waiter);
     tell_parent(waiter);
-    plan_vacancies();
+    backfill_.plan_vacancies();
     // One that has a guarantee now is told with all whose guarantees have changed.
     if (const PendingRequest* still = waiters_.find(ticket);
         still && still->request.watch && still->standing != Standing::guaranteed)
         decisions_.update_watcher(*still, never);
 }
 
-void WaitQueue::check_room_to_wait(const PendingRequest& pending) const {
-    const auto refuse_past = [&](std::int64_t limit, std::string_view who) {
-        throw Refusal(PMIX_ERR_BAD_PARAM,
-                      fmt::format("it would have to wait, and {} the limit of {} waiting requests",
-                                  who, limit));
-    };
-    if (std::ssize(waiters_.all()) >= settings_.max_waiting)
-        refuse_past(settings_.max_waiting, "the server has");
-    if (const std::int64_t most = settings_.user_max_waiting;
-        most != 0 && waiters_.count_of(pending.who.uid) >= most)
-        refuse_past(most, fmt::format("user {} has", pending.who.uid));
-    if (waiters_.total_weight() + Waiters::weight(pending) > settings_.max_waiting_bytes)
-        throw Refusal(PMIX_ERR_BAD_PARAM,
-                      fmt::format("it would have to wait, and waiting requests may take only {}",
-                                  format_bytes(settings_.max_waiting_bytes)));
-}
-
 PendingRequest WaitQueue::leave(Ticket ticket) {
     PendingRequest& waiter = waiters_.at(ticket);
-    if (waiter.awaits_search)
-        std::erase(to_search_, ticket);
+    searches_.remove(waiter);
     if (waiter.parent_knows)
         parent_->settled(ticket);
     guarantees_.withdraw(waiter);
@@ -150,7 +122,6 @@ PendingRequest WaitQueue::leave(Ticket ticket) {
 void WaitQueue::drop(Ticket ticket, const Refusal& refusal) {
     PendingRequest dropped = leave(ticket);
     // It may have stood for its line, or have had a loan or a part of its user's caps kept for it.
-    needs_pass_ = true;
     backfill_.note_anything();
     set_ordinary(waiters_.capped(dropped.payer));
     decisions_.refuse(dropped, refusal);
@@ -163,7 +134,7 @@ std::vector<PendingRequest> WaitQueue::take_all() {
     while (!waiters_.empty()) {
         PendingRequest& pending = all.emplace_back(leave(waiters_.all().begin()->second));
         pending.known.reset();
-        pending.is_hard = pending.awaits_search = pending.parent_knows = false;
+        pending.is_hard = pending.parent_knows = false;
     }
     return all;
 }
@@ -171,7 +142,6 @@ std::vector<PendingRequest> WaitQueue::take_all() {
 void WaitQueue::set_ordinary(const std::vector<Ticket>& tickets) {
     for (const Ticket ticket : tickets) {
         waiters_.set_standing(waiters_.at(ticket), Standing::ordinary);
-        needs_pass_ = true;
         backfill_.note_anything();
     }
 }
@@ -223,91 +193,38 @@ void WaitQueue::withdraw_guarantees(bool all) {
             holders.push_back(guarantee.waiter);
     for (PendingRequest* holder : holders)
         guarantees_.withdraw(*holder);
-    needs_pass_ = true;
+    backfill_.note_anything();
 }
 
-/// Returns whether the waiters need a pass.
-bool WaitQueue::take_in_changes() {
+void WaitQueue::take_in_changes() {
     if (const std::vector<Hold> regained = ledger_.take_regained(); !regained.empty())
         guarantees_.displace(nullptr, regained, {});
-    if (!ledger_.calendar().has_freed())
-        return needs_pass_;
-    if (waiters_.empty() && !parent_) {
-        ledger_.calendar().forget_freed();
-        return needs_pass_;
-    }
-    std::vector<LocationId> freed = ledger_.calendar().take_freed();
-    if (!waiters_.empty()) {
-        std::ranges::sort(freed);
-        freed.erase(std::unique(freed.begin(), freed.end()), freed.end());
-        backfill_.note_freed(freed);
-        // Gathering has let go of nothing outside these locations.
-        ledger_.calendar().forget_freed();
-        needs_pass_ = true;
-    }
+    Calendar& calendar = ledger_.calendar();
+    if (!calendar.has_freed() || (waiters_.empty() && !parent_))
+        return calendar.forget_freed();
+    std::vector<LocationId> freed = calendar.take_freed();
+    std::ranges::sort(freed);
+    freed.erase(std::unique(freed.begin(), freed.end()), freed.end());
+    backfill_.note_freed(freed);
+    calendar.forget_freed(); // Gathering has let go of nothing outside these locations.
     if (parent_)
         for (const LocationId location : freed)
-            if (ledger_.cluster().is_host(location) && ledger_.calendar().is_idle(location))
+            if (ledger_.cluster().is_host(location) && calendar.is_idle(location))
                 parent_->idle(location);
-    return needs_pass_;
 }
 
 void WaitQueue::settle() {
-    Budget budget{waiters_.index().lines() + guarantees_.all().size() <= few_lines ? slice_misses
-                                                                                   : 2,
-                  slice_turns, placer_.work() + settings_.inline_work};
-    while (take_in_changes()) {
-        needs_pass_ = false;
-        const std::optional<Place> stopped_at = pass(before_all, budget);
-        needs_another_pass_ = stopped_at && cursor_;
-        if (!needs_another_pass_)
-            cursor_ = stopped_at;
-        if (stopped_at)
-            break;
-        if (!needs_pass_)
-            backfill_.note_all_tried();
-    }
+    Backfill::Budget budget = backfill_.budget_in_line();
+    do
+        take_in_changes();
+    while (backfill_.begin_pass(budget));
     tell_watchers();
-}
-
-bool WaitQueue::has_backfill() const {
-    return needs_pass_ || cursor_ || ledger_.calendar().has_freed();
 }
 
 void WaitQueue::backfill() {
     settle();
-    Budget budget{slice_misses, slice_turns, placer_.work() + settings_.inline_work};
-    if (!cursor_ || (cursor_ = pass(*cursor_, budget)))
-        return tell_watchers();
-    if (std::exchange(needs_another_pass_, false))
-        cursor_ = before_all;
-    else if (!needs_pass_)
-        backfill_.note_all_tried();
+    backfill_.continue_pass();
     tell_watchers();
-}
-
-/// Gives the waiters after `after` their turns. Returns where it stopped, unless at the end.
-std::optional<Place> WaitQueue::pass(Place after, Budget& budget) {
-    while (!waiters_.empty()) {
-        PendingRequest* to_plan = backfill_.next_to_plan();
-        PendingRequest* waiter = to_plan ? to_plan : backfill_.next_to_try(after);
-        if (!waiter)
-            break;
-        if (budget.misses == 0 || budget.turns == 0 || placer_.work() > budget.until_work)
-            return after;
-        if (!to_plan)
-            after = waiter->place;
-        --budget.turns;
-        if (!give_turn(*waiter, to_plan != nullptr) && !to_plan)
-            --budget.misses;
-    }
-    return std::nullopt;
-}
-
-/// Nobody may get ahead of a waiter that is due a guarantee.
-void WaitQueue::plan_vacancies() {
-    while (PendingRequest* waiter = waiters_.empty() ? nullptr : backfill_.next_to_plan())
-        give_turn(*waiter, true);
 }
 
 /// Returns whether it has been decided.
@@ -330,8 +247,6 @@ void WaitQueue::keep_waiting(PendingRequest& waiter, bool is_to_plan) {
     if (is_to_plan) {
         const Standing standing = planner_.plan(waiter);
         waiters_.set_standing(waiter, standing);
-        if (standing == Standing::guaranteed)
-            backfill_.keep_to_depth(waiter);
         if (standing == Standing::unavailable)
             waiters_.set_reason(waiter, diagnosis_.first_reason(waiter, parent_));
     } else if (Guarantee* guarantee = guarantees_.find(waiter)) {
@@ -345,7 +260,7 @@ void WaitQueue::keep_waiting(PendingRequest& waiter, bool is_to_plan) {
         reason_of(waiter.ticket);
     }
     if (waiter.is_hard && waiter.reason_version != ledger_.calendar().version())
-        search_for(waiter);
+        searches_.add(waiter);
 }
 
 void WaitQueue::tell_parent(PendingRequest& waiter) {
@@ -384,7 +299,6 @@ Time WaitQueue::next_promotion() const {
 void WaitQueue::promote(PendingRequest& waiter) {
     guarantees_.withdraw(waiter);
     waiters_.clear_key(waiter);
-    needs_pass_ = true;
     backfill_.note_anything();
 }
 
@@ -394,7 +308,7 @@ void WaitQueue::meet_deadline() {
     // If the clock has jumped, a waiter still gets what came free before it timed out.
     if (guarantees_.next_start_after(passed_at_) <= now_) {
         passed_at_ = now_;
-        needs_pass_ = true;
+        backfill_.note_anything();
     }
     settle();
     const auto& deadlines = waiters_.deadlines();
@@ -429,63 +343,19 @@ Time WaitQueue::start_of(Ticket ticket) {
     return guarantee ? std::max(guarantee->start(), now_) : forecast_.start_of(waiter);
 }
 
-void WaitQueue::search_for(PendingRequest& waiter) {
-    if (!std::exchange(waiter.awaits_search, true))
-        to_search_.push_back(waiter.ticket);
-}
-
-BackgroundSearch WaitQueue::take_search() {
-    PendingRequest& waiter = waiters_.at(to_search_.front());
-    to_search_.pop_front();
-    waiter.awaits_search = false;
-    ++waiter.searches;
-    SearchOptions options = settings_.search;
-    options.most = planner_.allowance(waiter).value_or(rules_.limit(waiter));
-    const Calendar& calendar = ledger_.calendar();
-    waiter.reason_version = calendar.version();
-    return {waiter.ticket,
-            ledger_.shared_cluster(),
-            calendar.during(planner_.window_now(waiter), guarantees_.assumptions_for(waiter, now_),
-                            Planner::now_view),
-            *waiter.jobspec(),
-            std::move(options),
-            rules_.limit(waiter)};
-}
-
-void WaitQueue::finish(BackgroundSearch search) {
-    if (waiters_.find(search.ticket))
-        drop_if_refused(search.ticket, [&](PendingRequest& waiter) { conclude(waiter, search); });
-    settle();
-}
-
 /// The machine has moved on since the search began, so what it found is only a proposal.
-void WaitQueue::conclude(PendingRequest& waiter, BackgroundSearch& search) {
-    if (search.cluster != ledger_.shared_cluster() || search.jobspec != *waiter.jobspec())
-        return search_for(waiter);
-    const bool is_immediate = waiter.request.immediate;
-    const bool fits_now = search.now.verdict == Verdict::granted;
-    if (fits_now) {
-        waiter.known = std::move(search.now.placement);
-    } else {
-        const bool may_grow = parent_ && !is_immediate && parent_->can_supply(search.jobspec);
-        if (!may_grow)
-            diagnosis_.refuse_if_hopeless(waiter, *search.empty);
-        const bool fits_empty = search.empty->verdict == Verdict::granted;
-        if (search.now.verdict == Verdict::undecided && (!fits_empty || is_immediate))
-            throw Undecided(search.now.reason);
-        if (is_immediate)
-            throw Refusal(PMIX_ERR_RESOURCE_BUSY, search.now.reason);
-        if (fits_empty && !waiter.known)
-            waiter.known = std::move(search.empty->placement);
-        if (waiter.reason.cause == Cause::search || waiter.reason.cause == Cause::resources)
-            waiters_.set_reason(waiter, {Cause::resources, std::move(search.now.reason)});
-    }
-    if (waiter.standing == Standing::searching && waiter.known && !is_immediate)
-        set_ordinary({waiter.ticket});
-    if (!fits_now || give_turn(waiter, false) || !is_immediate)
+void WaitQueue::finish(BackgroundSearch search) {
+    if (!waiters_.contains(search.ticket))
         return;
-    if (!waiter.awaits_search || waiter.searches >= most_searches)
-        throw Refusal(PMIX_ERR_RESOURCE_BUSY, "others took each placement as soon as it was found");
+    drop_if_refused(search.ticket, [&](PendingRequest& waiter) {
+        const bool is_immediate = waiter.request.immediate;
+        const bool was_free = searches_.conclude(waiter, search, parent_);
+        if (waiter.standing == Standing::searching && waiter.known && !is_immediate)
+            set_ordinary({waiter.ticket});
+        if (was_free && !give_turn(waiter, false) && is_immediate)
+            Searches::check_worth_another(waiter);
+    });
+    settle();
 }
 
 } // namespace allot::plugin

@@ -1,11 +1,9 @@
 #pragma once
 
 #include "plugin/queue/backfill.hpp"
-#include "plugin/queue/diagnosis.hpp"
 #include "plugin/queue/forecast.hpp"
 #include "plugin/queue/order.hpp"
-
-#include <deque>
+#include "plugin/queue/searches.hpp"
 
 namespace allot::plugin {
 
@@ -26,11 +24,6 @@ public:
         ~Decisions() = default;
     };
 
-    /// A refusal because the search reached its work limit.
-    struct Undecided : Refusal {
-        explicit Undecided(const std::string& reason) : Refusal(PMIX_ERR_TIMEOUT, reason) {}
-    };
-
     WaitQueue(Ledger& ledger, const Settings& settings, Decisions& decisions, const Time& now);
 
     /// Throws Refusal or InputError, and has then not taken the request.
@@ -45,15 +38,15 @@ public:
     /// Acts on what has changed, as far as a caller can be kept waiting for that.
     void settle();
     /// The rest is done a slice at a time, so that callers get their turn between.
-    bool has_backfill() const;
+    bool has_backfill() const { return backfill_.has_work() || ledger_.calendar().has_freed(); }
     void backfill();
 
     Time next_deadline() const;
     /// Requires that `next_deadline()` has come.
     void meet_deadline();
 
-    bool has_search() const { return !to_search_.empty(); }
-    BackgroundSearch take_search();
+    bool has_search() const { return !searches_.empty(); }
+    BackgroundSearch take_search() { return searches_.take(); }
     void finish(BackgroundSearch search);
 
     /// An allocation has given something back, or has changed in another way.
@@ -84,32 +77,20 @@ public:
     Planner& planner() { return planner_; }
 
 private:
-    /// How much more a pass through the waiters may do before it stops.
-    struct Budget {
-        std::size_t misses = 0;
-        std::size_t turns = 0;
-        std::uint64_t until_work = 0;
-    };
-
     void admit(PendingRequest& pending);
     bool grant_if_possible(PendingRequest& pending);
     void grant(PendingRequest& pending, Placement placement);
     void start_waiting(PendingRequest& pending);
-    void check_room_to_wait(const PendingRequest& pending) const;
     PendingRequest leave(Ticket ticket);
     void set_ordinary(const std::vector<Ticket>& tickets);
 
     Time next_promotion() const;
     void promote(PendingRequest& waiter);
-    bool take_in_changes();
-    std::optional<Place> pass(Place after, Budget& budget);
-    void plan_vacancies();
+    void take_in_changes();
     bool give_turn(PendingRequest& waiter, bool is_to_plan);
     void keep_waiting(PendingRequest& waiter, bool is_to_plan);
     void tell_parent(PendingRequest& waiter);
     void tell_watchers();
-    void search_for(PendingRequest& waiter);
-    void conclude(PendingRequest& waiter, BackgroundSearch& search);
     template <class Step>
     void drop_if_refused(Ticket ticket, Step step);
 
@@ -126,14 +107,11 @@ private:
     Planner planner_;
     Backfill backfill_;
     Diagnosis diagnosis_;
+    Searches searches_;
     Forecast forecast_;
 
     std::uint64_t arrivals_ = 0;
-    bool needs_pass_ = false;     ///< from the first waiter on
-    std::optional<Place> cursor_; ///< how far the pass in the background has come
-    bool needs_another_pass_ = false;
     Time passed_at_ = -never; ///< guaranteed starts up to this time have had a pass
-    std::deque<Ticket> to_search_;
 };
 
 } // namespace allot::plugin

@@ -1,5 +1,7 @@
 #include "plugin/queue/waiters.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <utility>
 
@@ -44,6 +46,23 @@ std::size_t Waiters::weight(const PendingRequest& pending) {
     return sizeof(Entry) + weight_of(pending.request.named_nodes) +
            weight_of(pending.request.part.nodes) +
            (jobspec ? weight_of(jobspec->resources) + weight_of(jobspec->constraints) : 0);
+}
+
+void Waiters::check_room_for(const PendingRequest& pending, const Settings& settings) const {
+    const auto refuse_past = [&](std::int64_t limit, std::string_view who) {
+        throw Refusal(PMIX_ERR_BAD_PARAM,
+                      fmt::format("it would have to wait, and {} the limit of {} waiting requests",
+                                  who, limit));
+    };
+    if (std::ssize(all_) >= settings.max_waiting)
+        refuse_past(settings.max_waiting, "the server has");
+    if (const std::int64_t most = settings.user_max_waiting;
+        most != 0 && count_of(pending.who.uid) >= most)
+        refuse_past(most, fmt::format("user {} has", pending.who.uid));
+    if (total_weight_ + weight(pending) > settings.max_waiting_bytes)
+        throw Refusal(PMIX_ERR_BAD_PARAM,
+                      fmt::format("it would have to wait, and waiting requests may take only {}",
+                                  format_bytes(settings.max_waiting_bytes)));
 }
 
 PendingRequest& Waiters::add(PendingRequest pending) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "plugin/queue/settings.hpp"
 #include "plugin/queue/wait_index.hpp"
 
 #include <map>
@@ -11,9 +12,8 @@ namespace allot::plugin {
 /// The requests that wait, and the ways to look them up. A waiter stays at one address.
 class Waiters {
 public:
-    /// The memory that a request takes, roughly.
-    static std::size_t weight(const PendingRequest& pending);
-
+    /// Throws Refusal if one more would be past a limit.
+    void check_room_for(const PendingRequest& pending, const Settings& settings) const;
     PendingRequest& add(PendingRequest pending);
     PendingRequest take(Ticket ticket);
     void set_standing(PendingRequest& pending, Standing standing);
@@ -44,8 +44,6 @@ public:
     const std::set<Ticket>& unavailable() const { return unavailable_; }
     /// Extensions and reacquisitions.
     const std::set<Ticket>& changes() const { return changes_; }
-    std::int64_t count_of(uid_t uid) const;
-    std::size_t total_weight() const { return total_weight_; }
 
 private:
     struct Entry {
@@ -53,6 +51,10 @@ private:
         std::size_t weight = 0;
         Time deadline = never;
     };
+
+    /// The memory that a request takes, roughly.
+    static std::size_t weight(const PendingRequest& pending);
+    std::int64_t count_of(uid_t uid) const;
 
     std::unordered_map<Ticket, Entry> entries_;
     WaitIndex index_;

@@ -1,7 +1,7 @@
 #include "plugin/schedule/reporter.hpp"
 
 #include "matcher/text/words.hpp"
-#include "plugin/queue/wait_queue.hpp"
+#include "plugin/queue/searches.hpp"
 
 #include <fmt/compile.h>
 
@@ -36,7 +36,7 @@ void Reporter::refuse_as(std::string_view verb, const PendingRequest& pending,
                          const Refusal& refusal) {
     if (!pending.dry_run) {
         const std::string status = std::string("refused: ") + refusal.what();
-        const bool is_undecided = dynamic_cast<const WaitQueue::Undecided*>(&refusal) != nullptr;
+        const bool is_undecided = dynamic_cast<const Undecided*>(&refusal) != nullptr;
         if (pending.directive() != Directive::cancel)
             history_.add({pending.directive() == Directive::create ? pending.number : 0,
                           pending.request.request_id, pending.who.nspace,

@@ -8,8 +8,16 @@ import sys
 import tempfile
 from pathlib import Path
 
-from parts import PARTS, Bench
+from exec import exec_rate
+from executor import executor
+from hardware import hardware
+from holding import holding
+from parts import Bench, load, peer, pmix, scale, shapes, waiting
+from queues import live, holding, logs, reserve
 from report import Plot, replace_section
+
+PARTS = {part.__name__: part for part in (peer, reserve, scale, shapes, hardware, load, pmix,
+                                          waiting, live, holding, logs, exec_rate, executor)}
 
 
 def optional_file(text: str) -> Path | None:
@@ -24,6 +32,8 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--compiler", default="", help="how allot was compiled, for the record")
     parser.add_argument("--resource-query", type=optional_file, help="Fluxion's program")
     parser.add_argument("--topology", type=optional_file, help="hwloc XML of a large real node")
+    parser.add_argument("--traces", type=lambda text: Path(text).resolve() if text else None,
+                        help="a folder with KTH-SP2.swf and CEA-Curie-sample.swf")
     parser.add_argument("--docs", type=Path, help="refresh the figures in this folder's manual")
     parser.add_argument("parts", nargs="*", help=f"any of {', '.join(PARTS)}; by default all")
     arguments = parser.parse_args()
@@ -59,7 +69,7 @@ def main() -> None:
     print(sections["machine"])
     with tempfile.TemporaryDirectory() as folder:
         bench = Bench(arguments.build.resolve(), Path(folder), arguments.resource_query,
-                      arguments.topology)
+                      arguments.topology, arguments.traces)
         for name in arguments.parts or PARTS:
             print(f"{name}: {PARTS[name].__doc__}\n", flush=True)
             sections[name] = PARTS[name](bench)

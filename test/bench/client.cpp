@@ -1,5 +1,6 @@
-// A PMIx tool that the benchmark drives. For each line "COMMAND TIMES NODES CPUS" that it reads, it
-// prints the seconds that the command took. It ends at the first answer that is not a success.
+// A PMIx tool that the benchmark drives. For each line "COMMAND TIMES NODES CPUS SECONDS" that it
+// reads, it prints the seconds that the command took. It ends at the first answer that is not a
+// success.
 
 #include <pmix_tool.h>
 
@@ -8,6 +9,7 @@
 #include <condition_variable>
 #include <cstdint>
 #include <cstdlib>
+#include <deque>
 #include <iostream>
 #include <map>
 #include <mutex>
@@ -27,7 +29,9 @@ void check(pmix_status_t status, const char* what) {
 
 class Attributes {
 public:
-    Attributes(std::uint64_t nodes, std::uint64_t cpus) {
+    Attributes(std::uint64_t nodes, std::uint64_t cpus, std::uint32_t seconds) {
+        if (seconds > 0)
+            add(PMIX_ALLOC_TIME, &seconds, PMIX_UINT32);
         if (nodes > 0)
             add(PMIX_ALLOC_NUM_NODES, &nodes, PMIX_UINT64);
         if (cpus > 0)
@@ -118,6 +122,14 @@ public:
             held_.push_back(call(PMIX_ALLOC_NEW, request));
     }
 
+    /// The same, with all the requests sent at once.
+    void hold(std::int64_t times, Attributes& request) {
+        while (times-- > 0)
+            burst_.send(PMIX_ALLOC_NEW, request);
+        for (std::string& granted : burst_.take_ids())
+            held_.push_back(std::move(granted));
+    }
+
     /// The latest grants.
     void release(std::int64_t times, Attributes& /*request*/) {
         for (; times > 0; --times, held_.pop_back()) {
@@ -130,6 +142,15 @@ public:
         while (times-- > 0) {
             grant(1, request);
             release(1, request);
+        }
+    }
+
+    /// Replaces the oldest grant with a new one.
+    void turn_over(std::int64_t times, Attributes& request) {
+        for (; times > 0; --times, held_.pop_front()) {
+            Attributes id(PMIX_ALLOC_ID, held_.at(0));
+            call(PMIX_ALLOC_RELEASE, id);
+            grant(1, request);
         }
     }
 
@@ -158,10 +179,18 @@ public:
     }
 
     /// The status of the server's first grant.
-    void query(std::int64_t times, Attributes& /*request*/) {
+    void query(std::int64_t times, Attributes& /*request*/) { ask_status(times, "1"); }
+
+    /// The status of the first request after this client's latest grant.
+    void query_next(std::int64_t times, Attributes& /*request*/) {
+        ask_status(times, std::to_string(std::stoll(held_.back()) + 1));
+    }
+
+private:
+    static void ask_status(std::int64_t times, const std::string& number) {
         std::string key = PMIX_QUERY_ALLOC_STATUS;
         std::array<char*, 2> keys{key.data(), nullptr};
-        Attributes id(PMIX_ALLOC_ID, "1");
+        Attributes id(PMIX_ALLOC_ID, number);
         pmix_query_t question{keys.data(), id.data(), id.size()};
         while (times-- > 0) {
             pmix_info_t* answer = nullptr;
@@ -171,8 +200,7 @@ public:
         }
     }
 
-private:
-    std::vector<std::string> held_;
+    std::deque<std::string> held_;
     InFlight burst_;
     InFlight waiters_;
 };
@@ -181,9 +209,16 @@ private:
 
 int main(int argc, char** argv) {
     const std::map<std::string, void (Client::*)(std::int64_t, Attributes&)> commands{
-        {"grant", &Client::grant}, {"release", &Client::release}, {"pairs", &Client::pairs},
-        {"burst", &Client::burst}, {"wait", &Client::wait},       {"expect", &Client::expect},
+        {"grant", &Client::grant},
+        {"release", &Client::release},
+        {"pairs", &Client::pairs},
+        {"burst", &Client::burst},
+        {"wait", &Client::wait},
+        {"expect", &Client::expect},
         {"query", &Client::query},
+        {"hold", &Client::hold},
+        {"query_next", &Client::query_next},
+        {"turn_over", &Client::turn_over},
     };
     check(argc == 2 ? PMIX_SUCCESS : PMIX_ERR_BAD_PARAM, "usage: client URI");
     Attributes server(PMIX_SERVER_URI, argv[1]);
@@ -195,8 +230,9 @@ int main(int argc, char** argv) {
     std::int64_t times = 0;
     std::uint64_t nodes = 0;
     std::uint64_t cpus = 0;
-    while (std::cin >> command >> times >> nodes >> cpus) {
-        Attributes request(nodes, cpus);
+    std::uint32_t seconds = 0;
+    while (std::cin >> command >> times >> nodes >> cpus >> seconds) {
+        Attributes request(nodes, cpus, seconds);
         const auto start = std::chrono::steady_clock::now();
         (client.*commands.at(command))(times, request);
         const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;

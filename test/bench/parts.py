@@ -27,6 +27,7 @@ class Bench:
     folder: Path
     fluxion: Path | None
     topology: Path | None
+    traces: Path | None = None
     targets: Targets = field(default_factory=Targets)
     curves: list[Curve] = field(default_factory=list)
 
@@ -51,9 +52,9 @@ class Bench:
         starters: list[Callable[[], Matcher]] = [partial(allot_match, self.build, graph)]
         return starters + ([partial(resource_query, self.fluxion, graph)] if self.fluxion else [])
 
-    def allotd(self, *options: str | Path) -> Server:
+    def allotd(self, *options: str | Path, nodes: int = USUAL_NODES) -> Server:
         arguments: list[str | Path] = [self.build / "allotd", *options]
-        arguments += ["--cluster", self.cluster_file(USUAL_NODES)]
+        arguments += ["--cluster", self.cluster_file(nodes)]
         return Server(self.build, arguments)
 
 
@@ -332,6 +333,3 @@ def waiting(bench: Bench) -> str:
             crowded.other_client.run("expect", WAITERS)
         bench.targets.at_most(f"a release with {WAITERS:,} waiting ({name})", 3, many / few)
     return table(rows)
-
-
-PARTS = {part.__name__: part for part in (peer, scale, shapes, load, pmix, waiting)}

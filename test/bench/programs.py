@@ -113,10 +113,11 @@ class Client(Program):
     def __init__(self, build: Path, uri: str):
         super().__init__([build / "test/bench/client", uri], stdout=subprocess.PIPE)
 
-    def run(self, command: str, times: int, nodes: int = 0, cpus: int = 0) -> float:
+    def run(self, command: str, times: int, nodes: int = 0, cpus: int = 0,
+            seconds: int = 0) -> float:
         """Returns the elapsed seconds for each time."""
         assert self.process.stdout
-        self.send([f"{command} {times} {nodes} {cpus}"])
+        self.send([f"{command} {times} {nodes} {cpus} {seconds}"])
         answer = self.process.stdout.readline()
         if not answer:
             self.process.wait()

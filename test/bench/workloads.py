@@ -44,12 +44,12 @@ class Jobspecs:
         self.folder = folder
         self.names: dict[str, str] = {}
 
-    def allocate(self, *resources: Json) -> str:
+    def allocate(self, *resources: Json, seconds: int = 3600) -> str:
         """The command that asks for these resources, to be run in the folder."""
         text = json.dumps({
             "version": 1,
             "resources": resources,
-            "attributes": {"system": {"duration": 3600}},
+            "attributes": {"system": {"duration": seconds}},
             "tasks": [{"command": ["app"], "slot": "task", "count": {"per_slot": 1}}],
         })
         if text not in self.names:

@@ -4,6 +4,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 namespace allot::plugin {
 namespace {
 
@@ -238,6 +240,145 @@ TEST(waiters_for_other_nodes_are_passed_over_at_once) {
     ck_assert(!older.waits() && younger.waits());
     rig.release(blocker);
     ASSERT_OUTCOME(rig.results().at(2), "n0 0-3 slots=1");
+}
+
+std::string plain_nodes(int nodes, int cores, const std::string& more = "") {
+    return fmt::format("version: 1\nnodes: {{hosts: 'n[0-{}]', cores: {}, memory: 64 GB}}\n{}",
+                       nodes - 1, cores, more);
+}
+
+/// Releases the holders one by one, each followed by a request like `later`, until `waiter` starts.
+/// Returns how many releases that took, once it has checked that no later request got ahead.
+std::size_t releases_until(Rig& rig, const Result& waiter,
+                           const std::vector<const Result*>& holders, const std::string& later) {
+    std::size_t releases = 0;
+    for (; waiter.waits(); ++releases) {
+        rig.release(*holders.at(releases));
+        ASSERT_OUTCOME(rig.create(later, "c"), "waits");
+    }
+    return releases;
+}
+
+TEST_ROWS(a_wide_waiter_starts_as_soon_as_enough_nodes_are_released, 2) {
+    Rig rig(plain_nodes(200, 64), {.operator_key = "sesame"});
+    std::vector<const Result*> holders;
+    while (holders.size() < 200)
+        holders.push_back(&rig.create("nodes=1 time=3600"));
+    if (row == 1)
+        std::ranges::reverse(holders);
+    rig.ask(ALLOT_DRAIN, "list=n100 key=sesame");
+    const Result& wide = rig.create("nodes=90 slots=5760 mem=100", "b");
+    ck_assert_int_eq(releases_until(rig, wide, holders, "nodes=1 time=3601"), 90);
+}
+
+TEST(with_no_time_limits_the_first_waiter_gathers_what_comes_free) {
+    Rig rig(plain_nodes(16, 4));
+    rig.create("nodes=4");
+    std::vector<const Result*> holders;
+    while (holders.size() < 12)
+        holders.push_back(&rig.create("nodes=1"));
+    ck_assert_int_eq(releases_until(rig, rig.create("nodes=4", "b"), holders, "cpus=1"), 4);
+}
+
+TEST(a_waiter_gathers_on_each_node_only_what_it_could_use_there) {
+    Rig rig;
+    const Result& gpus = rig.create("slots=4 gpus=2");
+    const Result& waiter = rig.create("slots=1 cpp=2 gpus=1", "b");
+    ASSERT_OUTCOME(rig.create("cpus=5 now", "c"), "busy");
+    ck_assert(!rig.create("cpus=4", "c").waits());
+    rig.release(gpus, "list=n2");
+    ASSERT_CONTAINS(waiter.outcome(), "n2 ");
+}
+
+TEST(queues_that_share_no_node_do_not_affect_each_other) {
+    Rig rig(plain_nodes(4, 4,
+                        "queues: {batch: {requires: 'host:n[0-2]'}, debug: {requires: 'host:n3'}}"),
+            {.grace = 0});
+    rig.create("nodes=3 time=43200 queue=batch");
+    rig.create("nodes=3 time=60 queue=batch");
+    rig.create("cpus=1 time=600 queue=debug");
+    const Result& first = rig.create("nodes=1 time=60 queue=debug name=first", "b");
+    ASSERT_CONTAINS(rig.status("first"), "estimated start in 10m");
+    ASSERT_OUTCOME(rig.create("cpus=1 time=601 queue=debug", "c"), "waits");
+    rig.pass(600);
+    ASSERT_OUTCOME(first, "n3 0-3 slots=1");
+}
+
+TEST(a_large_plain_request_needs_no_search_in_the_background) {
+    Rig rig(plain_nodes(10'000, 64));
+    rig.is_lazy = true;
+    ASSERT_CONTAINS(rig.create("nodes=5000 slots=320000 now").outcome(), "slots=320000");
+}
+
+TEST(a_reservation_moves_aside_if_it_can_keep_its_start) {
+    Rig rig(two_racks, {.grace = 0});
+    const Result& early = rig.create("list=n0");
+    rig.create("list=n1,n2,n3 time=100");
+    rig.release(early);
+    const Result& waiter = rig.create("nodes=3", "b");
+    ASSERT_OUTCOME(rig.create("nodes=1", "c"), "n0 0-3 slots=1");
+    rig.pass(100);
+    ck_assert(!waiter.waits());
+}
+
+TEST_ROWS(only_the_first_waiters_are_never_delayed, 2) {
+    Rig rig(two_racks, {.grace = 0, .depth = std::size_t(row + 1)});
+    rig.create("nodes=3 time=100");
+    rig.create("list=n0,n1,n2 time=100", "b");
+    rig.create("nodes=4 time=100", "b");
+    ASSERT_OUTCOME(rig.create("nodes=1 time=500 now", "c"), row == 0 ? "n3 0-3 slots=1" : "busy");
+    ASSERT_OUTCOME(rig.create("cpus=1 time=200 now", "c"), row == 0 ? "busy" : "n3 0 slots=1");
+}
+
+TEST(short_jobs_go_first_until_a_waiter_has_waited_for_the_longest_limit) {
+    Rig rig(two_racks, {.grace = 0, .order = OrderName::short_first});
+    rig.create("nodes=4 time=1000");
+    const Result& longest = rig.create("nodes=4 time=7200", "b");
+    for (int round = 0; round < 8; ++round) {
+        ASSERT_OUTCOME(longest, "waits");
+        rig.create("nodes=4 time=1000", "c");
+        rig.pass(1000);
+    }
+    ck_assert(!longest.waits());
+}
+
+TEST(a_cap_is_part_of_the_search) {
+    Rig rig(plain_nodes(100, 64, "queues: {all: {default: true}, single: {max_nodes: 1}}"));
+    rig.create("list=n0 cpus=60");
+    ASSERT_OUTCOME(rig.create("cpus=8 queue=single now"), "n1 0-7 slots=8");
+}
+
+TEST_ROWS(two_extensions_into_each_others_nodes_are_told_so, 2) {
+    Rig rig;
+    const Result& left = rig.create(row == 0 ? "list=n0,n1" : "list=n0,n1 time=100");
+    const Result& right = rig.create("list=n2,n3 name=right");
+    ASSERT_OUTCOME(rig.extend(left, "nodes=1"), "waits");
+    const Result& later = rig.extend(right, "nodes=1");
+    ASSERT_CONTAINS(row == 0 ? later.reason : rig.status("right"),
+                    "it needs what allocation 1 holds, and allocation 1 is itself waiting");
+    ASSERT_OUTCOME(later, row == 0 ? "busy" : "waits");
+    rig.pass(130);
+    ck_assert(!later.waits());
+}
+
+TEST(nothing_is_kept_for_an_extension_that_cannot_succeed_in_time) {
+    Rig rig;
+    const Result& brief = rig.create("nodes=1 time=100");
+    const Result& slow = rig.create("nodes=2 time=1000");
+    const Result& extension = rig.extend(brief, "nodes=2");
+    ASSERT_OUTCOME(rig.create("nodes=1", "b"), "n3 0-3 slots=1");
+    rig.release(slow);
+    ck_assert(!extension.waits());
+}
+
+TEST(a_watcher_is_told_when_its_start_changes_and_not_otherwise) {
+    Rig rig(two_racks, {.grace = 0});
+    rig.create("nodes=2 time=100");
+    const Result& slow = rig.create("nodes=1 time=500");
+    rig.create("nodes=4 watch", "b");
+    rig.release(rig.create("cpus=1 time=10", "c"));
+    rig.release(slow);
+    ck_assert(rig.events == std::vector<std::string>({"+0 waits 3 500", "+0 waits 3 100"}));
 }
 
 TEST(a_hard_search_goes_on_while_others_are_answered) {

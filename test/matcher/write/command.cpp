@@ -46,6 +46,25 @@ const Run runs[] = {
      0,
      {grant_1, R"({"id":2,"status":"busy")", R"({"status":"satisfiable"})",
       R"({"status":"impossible","reason":)", R"({"id":3,"status":"granted")"}},
+    {"echo '{resources: [{type: core, count: 2}], attributes: {system: {duration: 60}}}' "
+     ">timed.yaml;"
+     "r='match allocate_orelse_reserve'; script \"$r timed.yaml\" \"$r timed.yaml\" \"$r "
+     "timed.yaml\" "
+     "'cancel 1' 'match allocate one.json' 'match allocate_with_satisfiability timed.yaml' "
+     "'cancel 2' \"$r timed.yaml\" \"$r one.json\" \"$r two.json\" \"$r three.json\"",
+     0,
+     {grant_1, R"({"id":2,"status":"reserved","start":60,"resources")",
+      R"({"id":3,"status":"reserved","start":120,)", R"({"id":4,"status":"busy")",
+      R"({"id":5,"status":"granted")", R"({"id":6,"status":"reserved","start":60,)",
+      R"({"id":7,"status":"reserved","start":180,)", R"({"id":8,"status":"busy")",
+      R"({"id":9,"status":"impossible")"}},
+    {"script 'set-status /c/n0/socket0/core0 down' 'match allocate one.json' 'set-status /c down' "
+     "'cancel 1' 'match allocate one.json' 't /c UP' 'match allocate one.json' "
+     "'set-status /c/n9 down' 'set-status /c'",
+     2,
+     {grant_1 + R"({"request":0,"path":"/c/n0/socket0/core1")", R"({"id":2,"status":"busy")",
+      R"({"id":3,"status":"granted")", "line 8: the cluster has nothing at '/c/n9'",
+      "line 9: set-status needs a path, and then up or down"}},
     {"script 'match allocate absent' 'cancel 1' 'match allocate one.json' 'cancel 2' 'cancel 2'",
      0,
      {R"({"id":1,"status":"invalid")", "line 2: warning: id 1 holds nothing",
