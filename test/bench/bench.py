@@ -13,7 +13,7 @@ from executor import executor
 from hardware import hardware
 from holding import holding
 from parts import Bench, load, peer, pmix, scale, shapes, waiting
-from queues import live, holding, logs, reserve
+from queues import live, logs, reserve
 from report import Plot, replace_section
 
 PARTS = {part.__name__: part for part in (peer, reserve, scale, shapes, hardware, load, pmix,

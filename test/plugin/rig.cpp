@@ -177,7 +177,8 @@ void Rig::catch_up() {
 
 std::string Rig::query(std::string_view key, const std::string& qualifiers) {
     try {
-        const InfoArray answer{answer_query({scheduler_, key, attributes(qualifiers)})};
+        const InfoArray answer{
+            answer_query({scheduler_, key, attributes(qualifiers), "", "", ResourceBlocks()})};
         const pmix_info_t& info = *answer.data();
         return info.value.type == PMIX_STRING ? std::string(read_text(info))
                                               : std::to_string(read_integer(info));
