@@ -1,6 +1,7 @@
 #!/bin/sh
 # Runs an MPI program in the mixed-slots shape: on each node, a rank with one core for each GPU, and
-# one rank on all the other cores. It needs a running allotd.
+# one rank on all the other cores. It needs a running allotd. `allot exec` does this in one line;
+# the script shows how to start mpirun yourself.
 #
 #     mixed-slots.sh NODES GPUS_PER_NODE PROGRAM [ARGUMENT...]
 set -eu

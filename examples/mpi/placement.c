@@ -1,4 +1,7 @@
-/* Prints where each rank runs and which GPUs it may use. mixed-slots.sh launches it. */
+/* Prints where each rank runs and which GPUs it may use.
+ *
+ *     allot exec -N 15 --slot 4,c=1,g=1 --slot c=1+ -- ./placement
+ */
 #include "affinity.h"
 
 #include <mpi.h>
