@@ -15,5 +15,5 @@ mpicc -o elastic examples/mpi/elastic.c $(pkg-config --cflags --libs allot) -lm
 timeout 300 allot wrap -- mpirun -n 1 --bind-to core ./elastic
 
 allot run -- allot exec -n 1 -- printenv ALLOT_ID
-timeout 300 allot run --cluster examples/clusters/mixed-slots.yaml -- python3 examples/python/workflow.py
+timeout 300 allot run -- python3 examples/python/workflow.py | grep 'pi is about'
 echo "The packages work."
