@@ -146,7 +146,9 @@ int run_command_line(const Command& program, int argc, const char* const* argv) 
 
 Option cluster_option(std::string& path) {
     return {"--cluster", "FILE",
-            "A cluster file, hwloc XML or a folder of it, JGF or R (default: this machine)", &path};
+            "A cluster file, slurm.conf, hwloc XML or a folder of it, JGF or R (default: this "
+            "batch job or machine)",
+            &path};
 }
 
 } // namespace allot::cli

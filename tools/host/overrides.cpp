@@ -1,6 +1,7 @@
 // libpmix has no hooks for its sockets, so a program that links this file stands in for a few of
 // the functions that libpmix calls. Each passes the call on unchanged unless this process is a
 // server, the call concerns that server, and the loaded libpmix has the defect named beside it.
+// "Every libpmix" means that 4.2.2, 5.0.8 and 6.1.0 all have it.
 
 #include "tools/host/overrides.hpp"
 
@@ -74,7 +75,7 @@ ssize_t writev(int descriptor, const iovec* first, int count) {
     return static_cast<ssize_t>(size_of(pieces));
 }
 
-/// For every libpmix up to 6.1 at least, which answers a greeting this way, and crashes if the tool
+/// For every libpmix, which answers a greeting this way, and crashes if the tool
 /// has died meanwhile. If the answer seems to go out, it notices the death at its next read.
 ssize_t send(int socket, const void* data, size_t size, int flags) {
     static const auto next = next_definition<ssize_t(int, const void*, size_t, int)>("send");
