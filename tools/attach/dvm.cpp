@@ -73,7 +73,7 @@ InfoArray texts_in(const Reply& infos, std::initializer_list<const char*> keys) 
 
 } // namespace
 
-void Dvm::allocate(const Request& request, Then then) {
+void Dvm::allocate(const Request& request, const Then& then) {
     check_supported(request.directive, request.attributes);
     pmix_alloc_directive_t directive = request.directive;
     InfoArray attributes = request.attributes.infos;

@@ -32,7 +32,7 @@ public:
         : send_(std::move(send)), warn_(std::move(warn)) {}
 
     /// Throws Refusal or InputError, and then does not call `then`.
-    void allocate(const Request& request, Then then);
+    void allocate(const Request& request, const Then& then);
 
     /// Passes an event on to a process of the DVM, and takes back what it says is lost.
     void follow_event(pmix_status_t event, const pmix_proc_t& requestor,

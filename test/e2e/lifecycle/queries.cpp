@@ -77,7 +77,7 @@ const Row rows[] = {
      R"({"verdict":"granted","status":0,"reason":"it fits now","nodes":"n1","jobspec":{)"},
     {ALLOT_QUERY_EXPLAIN,
      {{PMIX_ALLOC_NUM_NODES, 1}},
-     R"("busy","reason":"what it needs is kept for request 2)"},
+     R"("busy","status":-28,"reason":"what it needs is kept for request 2)"},
     {ALLOT_QUERY_EXPLAIN, {{PMIX_ALLOC_NUM_NODES, 3}}, R"({"verdict":"impossible",)"},
     {ALLOT_QUERY_EXPLAIN, {{PMIX_ALLOC_NUM_NODES, "many"}}, R"({"verdict":"invalid",)"},
     {PMIX_QUERY_QUEUE_LIST, {}, "batch,debug"},

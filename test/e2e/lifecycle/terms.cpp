@@ -50,14 +50,16 @@ TEST(a_dependency_is_met_by_a_release) {
     ASSERT_STATUS(client.wait(second), PMIX_SUCCESS);
 }
 
-TEST(a_request_waits_on_without_its_command) {
-    const Daemon daemon(cluster);
+TEST(a_request_waits_on_without_its_command_across_a_restart) {
+    Daemon daemon(cluster, {"--state", "@state.db"});
     daemon.allot({"alloc", "-N", "4"});
     const Finished asked = daemon.allot({"alloc", "-N", "2", "--no-wait", "--json"});
     ck_assert_int_eq(asked.code, 0);
     ASSERT_CONTAINS(asked.out, R"({"status":"pending","id":"2.)");
     ASSERT_CONTAINS(daemon.allot({"alloc", "-N", "1", "--no-wait"}).err, "request 3 is waiting");
     ASSERT_CONTAINS(daemon.allot({"cancel", "3"}).out, "cancelled");
+    daemon.stop();
+    daemon.start();
     daemon.allot({"release", "1"});
     ASSERT_CONTAINS(daemon.allot({"release", "2", "-N", "1"}).out, "allocation 2 has 1 node");
 }
