@@ -112,6 +112,15 @@ void Guarantees::displace(const PendingRequest* winner, std::span<const Hold> ho
         withdraw(*loser);
 }
 
+void Guarantees::displace_from_caps(const PendingRequest& winner) {
+    std::vector<PendingRequest*> losers;
+    for (const auto& [place, guarantee] : all_)
+        if (guarantee.waiter->payer == winner.payer && gives_way(*guarantee.waiter, winner))
+            losers.push_back(guarantee.waiter);
+    for (PendingRequest* loser : losers)
+        withdraw(*loser);
+}
+
 Assumptions Guarantees::assumptions_for(const PendingRequest& pending, Time now) const {
     Assumptions assumed;
     const Guarantee* own = find(pending);

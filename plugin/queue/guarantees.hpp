@@ -49,6 +49,8 @@ public:
     /// Withdraws the guaranteed starts that compete with `holds` and that `winner` outranks. With
     /// no winner, all that compete.
     void displace(const PendingRequest* winner, std::span<const Hold> holds, const Window& window);
+    /// Withdraws those of its own user that `winner` outranks, since it may have used up the caps.
+    void displace_from_caps(const PendingRequest& winner);
     /// Whose guaranteed start has changed since the last call.
     std::vector<Ticket> take_changed() { return std::exchange(changed_, {}); }
 

@@ -50,6 +50,8 @@ std::optional<Placement> Planner::start_now(PendingRequest& pending) {
     if (pending.jobspec())
         placement = place_beside_bookings(pending, *most, std::move(*placement));
     if (placement && !pending.dry_run && !guarantees_.empty()) {
+        if (settings_.caps_users())
+            guarantees_.displace_from_caps(pending);
         guarantees_.displace(&pending, holds_of(ledger_.cluster(), *placement),
                              window_now(pending));
         if (pending.extends() && pending.duration > 0)
@@ -236,6 +238,8 @@ bool Planner::reserve(PendingRequest& waiter, const FitQuery& query) {
         if (gathers_more(fit->placement, query.assumed, round))
             continue;
         guarantees_.reserve(waiter, *fit, size_for_caps(waiter, fit->placement));
+        if (settings_.caps_users())
+            guarantees_.displace_from_caps(waiter);
         return true;
     }
 }
@@ -269,6 +273,8 @@ Standing Planner::plan(PendingRequest& waiter) {
     if (waiter.extends() && ledger_.at(waiter.number).terms.end != never)
         return Standing::backfill_only;
     guarantees_.start_gathering(waiter, size_for_caps(waiter, *placement));
+    if (settings_.caps_users())
+        guarantees_.displace_from_caps(waiter);
     return Standing::guaranteed;
 }
 
