@@ -23,6 +23,7 @@ constexpr std::size_t max_misses = 16;
 
 std::string hostlist_of(const Cluster& cluster, const Hosts& hosts) {
     std::vector<std::string_view> names;
+    names.reserve(hosts.size());
     for (const LocationId host : hosts)
         names.emplace_back(cluster.location(host).name);
     return fold_hostlist(names);
@@ -55,6 +56,7 @@ void Growth::join(RequestId request, const Cluster& nodes, Time deadline) {
     open_request(request);
     const auto grown = std::make_shared<const Cluster>(with_hosts(cluster(), nodes, nodes.hosts()));
     Hosts hosts;
+    hosts.reserve(nodes.hosts().size());
     for (const LocationId node : nodes.hosts())
         hosts.push_back(grown->find_host(nodes.location(node).name).value());
     requests_.erase(request);
@@ -123,6 +125,7 @@ void Growth::tick() {
 
 bool Growth::can_supply(const Jobspec& jobspec) {
     Hosts joined;
+    joined.reserve(joined_.size());
     for (const auto& [host, node] : joined_)
         joined.push_back(host);
     return offered().empty_trial(joined).fewest(jobspec, parent_.max_nodes).has_value();

@@ -36,6 +36,7 @@ Trial OfferedCluster::empty_trial(const Hosts& joined) {
 
 std::vector<std::string> OfferedCluster::names_of(const Hosts& hosts) const {
     std::vector<std::string> names;
+    names.reserve(hosts.size());
     for (const LocationId host : hosts)
         names.push_back(cluster_->location(host).name);
     return names;

@@ -75,6 +75,7 @@ std::optional<Hosts> Trial::place(const Jobspec& jobspec) {
     const std::vector<Hold> holds = holds_of(occupancy_.cluster(), outcome.placement);
     occupancy_.take(holds);
     Hosts used;
+    used.reserve(holds.size());
     for (const Hold& hold : holds)
         used.push_back(hold.location);
     return used;

@@ -26,6 +26,7 @@ void Interrupt::clear() const {
 std::optional<std::size_t> wait_for_any(std::span<const int> descriptors, Timeout timeout,
                                         const Interrupt* interrupt) {
     std::vector<pollfd> watched;
+    watched.reserve(descriptors.size() + 1);
     for (const int descriptor : descriptors)
         watched.push_back({descriptor, POLLIN});
     watched.push_back({interrupt != nullptr ? interrupt->descriptor() : -1, POLLIN});

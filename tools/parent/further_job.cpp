@@ -66,6 +66,7 @@ public:
         Loss loss{{}, fmt::format("taken out of Slurm job {}", id_)};
         for (const batch::Interrupt* interrupt = &interrupt_;; interrupt = nullptr) {
             std::vector<int> descriptors;
+            descriptors.reserve(lifelines_.size());
             for (const auto& [node, lifeline] : lifelines_)
                 descriptors.push_back(lifeline.get());
             const auto broken = batch::wait_for_any(descriptors, timeout, interrupt);
@@ -113,7 +114,10 @@ private:
                 last_line = *line;
                 pause = 100ms;
             } else if (salloc_->has_ended()) {
-                throw batch::CommandError("salloc", last_line);
+                throw batch::CommandError(
+                    "salloc", id_.empty() ? last_line
+                                          : fmt::format("job {} ended before it started: {}", id_,
+                                                        last_line));
             } else {
                 report(progress);
                 pause = longer(pause);

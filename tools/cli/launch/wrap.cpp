@@ -169,11 +169,11 @@ int use_own_server(const Settings& settings) {
     const PrivateServer server(settings.own, "allot");
     Words environment = wrapped_environment(settings);
     relay_to(server.uri(), settings, environment);
-    if (!is_srun(settings) &&
-        (server.grows_through_slurm() || batch::enclosing_system() == batch::System::flux)) {
-        for (const auto& [name, value] : batch::mpirun_agent_variables())
-            set_variable(environment, name, value);
+    if (!is_srun(settings) && batch::enclosing_system()) {
         add_preload("allot-mpirun.so", environment);
+        if (server.grows_through_slurm() || batch::enclosing_system() == batch::System::flux)
+            for (const auto& [name, value] : batch::mpirun_agent_variables())
+                set_variable(environment, name, value);
     }
     job.start(settings.launcher.words, environment);
     return job.wait();

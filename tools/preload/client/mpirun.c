@@ -88,3 +88,15 @@ void prte_state_base_activate_proc_state(pmix_proc_t* proc, uint32_t state) {
     if (!proc || !hide((struct orte_name){.rank = proc->rank}, state))
         NEXT(prte_state_base_activate_proc_state)(proc, state);
 }
+
+/* In a batch job PRRTE refuses to add any host unless all nodes have the same number of slots. It
+ * needs that number only for a host that is given none, and allot always gives one. */
+int prte_ras_base_add_hosts(void* job) {
+    bool* is_batch_job = dlsym(RTLD_DEFAULT, "prte_managed_allocation");
+    if (!is_batch_job || !*is_batch_job)
+        return NEXT(prte_ras_base_add_hosts)(job);
+    *is_batch_job = false;
+    const int result = NEXT(prte_ras_base_add_hosts)(job);
+    *is_batch_job = true;
+    return result;
+}
