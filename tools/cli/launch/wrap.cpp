@@ -107,6 +107,8 @@ Words wrapped_environment(const Settings& settings) {
 }
 
 void relay_to(const std::string& server, const Settings& settings, Words& environment) {
+    // For the ranks' own tools. A launcher that found PMIX_SERVER_URI would take itself for one.
+    set_variable(environment, "ALLOT_SERVER", server);
     set_variable(environment, preload::relay_variable,
                  fmt::format("{}\nrelay\n{}\n{}", own_path(), server, settings.timeout));
 }
