@@ -5,9 +5,9 @@ import os
 import shutil
 import signal
 import subprocess
-import unittest
+import unittest.mock
 
-from fixtures import BUILD, Case, Daemon, lacks_module, main, scratch_folder
+from fixtures import BUILD, PATIENCE, Case, Daemon, lacks_module, main, scratch_folder
 
 CLUSTER = "{version: 1, nodes: {hosts: only, cores: 2}}"
 WHERE = """
@@ -68,20 +68,45 @@ class Tools(Case):
                 daemon.process.send_signal(number)
                 self.assertEqual(self.finish(script), ["the server has stopped"] * 4)
 
-    def test_another_tool_cannot_make_the_server_seem_lost(self):
-        notifier = [str(BUILD / "test/e2e/daemon/notifier"),
-                    self.daemon.uri_file.read_text().splitlines()[0]]
-        lines = self.run_script(f"""
-            import subprocess
+    def test_another_tool_cannot_make_up_events(self):
+        holder = self.start("""
             with allot.allocate(cores=1) as allocation:
-                namespace = allot.listing()["allocations"][0]["nspace"]
-                subprocess.run({notifier} + [namespace], check=True)
-                print(allocation.status())""", env=self.daemon.environment)
-        self.assertRegex(lines[0], "^granted")
+                print(allocation.number)
+                input()
+                allocation.status()
+                print(allocation.next_event(timeout=0))""", env=self.daemon.environment)
+        self.run_script(f"""
+            allot.connect()
+            ffi, pmix = allot._pmix.load()
+            ffi.cdef("int PMIx_Notify_event(int, void*, uint8_t, void*, size_t, void*, void*);")
+            details = allot._pmix.InfoArray([("pmix.alloc.id", "{int(holder.stdout.readline())}")])
+            everyone = 5
+            assert pmix.PMIx_Notify_event(allot.EventKind.EXPIRED, ffi.NULL, everyone,
+                                          details.pointer, details.size, ffi.NULL, ffi.NULL) == 0
+            allot.listing()""", env=self.daemon.environment)
+        self.assertEqual(holder.communicate("\n", timeout=PATIENCE)[0], "None\n")
 
     def test_a_program_may_end_while_requests_wait(self):
         self.run_script("waiters = [allot.allocate_nb(nodes=1) for _ in range(50)]",
                         env=self.daemon.environment)
+
+    def test_newer_libpmix(self):
+        for variable, release in ("ALLOT_OMPI5", "5"), ("ALLOT_PMIX6", "6"):
+            with self.subTest(release):
+                if not (prefix := os.environ.get(variable)):
+                    self.skipTest(f"SKIP: needs {variable}, the prefix of a libpmix {release}")
+                library = {"LD_LIBRARY_PATH": f"{prefix}/lib"}
+                with unittest.mock.patch.dict(os.environ, library):
+                    daemon = Daemon(self.addCleanup, cluster=CLUSTER)
+                lines = self.run_script("""
+                    ffi, pmix = allot._pmix.load()
+                    ffi.cdef("const char *PMIx_Get_version(void);")
+                    print(ffi.string(pmix.PMIx_Get_version()).decode().split()[1][0])
+                    with allot.allocate(shapes=[allot.Shape(slots=2)], time=60, warn=60) as both:
+                        print(len(both.slots()), both.next_event().kind.name)
+                        print(allot.allocate_nb(cores=1, timeout=0.01).exception().reason)
+                    """, env=daemon.environment | library)
+                self.assertRegex(" ".join(lines), f"^{release} 2 WARNING timed out")
 
     def test_a_forked_child_is_told_that_it_has_no_connection(self):
         lines = self.run_script("""
