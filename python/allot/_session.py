@@ -143,8 +143,8 @@ def connect(server: str | os.PathLike[str] | None = None) -> None:
 
 
 def named_server() -> str | None:
-    """The URI of the server that this process has connected to as a tool, if it has."""
-    return _session.uri if _session else None
+    """The server that answers this process: as a tool, or as a rank under `allot wrap`."""
+    return _session.uri if _session and _session.uri else os.environ.get("ALLOT_SERVER")
 
 
 def session() -> Session:

@@ -6,7 +6,7 @@ import sys
 import textwrap
 import unittest
 
-from fixtures import SOURCE, Run, assert_no_core_shared, main
+from fixtures import SOURCE, Run, assert_no_core_shared, lacks_module, main
 
 sys.path.append(str(SOURCE / "test/slurm"))
 import private_slurm  # noqa: E402
@@ -84,6 +84,20 @@ class Nodes(unittest.TestCase):
         self.assertEqual(lines, ["True", "[3, 3, 3]", "('n0',)", "True",
                                  "TaskFailed ValueError TaskStopped"])
 
+    def test_a_rank_allocates_and_runs_tasks(self):
+        script = """
+            from mpi4py import MPI
+            import allot, socket
+
+            with allot.allocate(cores=1, hosts="n1") as allocation:
+                print(MPI.COMM_WORLD.size, allocation.nodes)
+            with allot.Executor(hosts="n1") as executor:
+                print(executor.submit(socket.gethostname).result())"""
+        for launcher in "mpirun -n 1", "srun --mpi=pmix -N1 -n1":
+            with self.subTest(launcher):
+                lines = self.run_job(script, f"allot wrap -- {launcher}", "-w", "n[0-1]", "-n4")
+                self.assertEqual(lines, ["1 ('n1',)", "n1"])
+
     def test_waiting_tasks_make_the_job_grow(self):
         lines = self.run_job(PRELUDE + textwrap.dedent("""
             with allot.Executor() as executor:
@@ -96,4 +110,4 @@ class Nodes(unittest.TestCase):
 
 
 if __name__ == "__main__":
-    main(private_slurm.lacking())
+    main(private_slurm.lacking(), private_slurm.support.lacks_mpi(), lacks_module("mpi4py"))

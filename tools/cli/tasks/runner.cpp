@@ -6,8 +6,10 @@
 
 #include <fmt/core.h>
 
+#include <chrono>
+#include <system_error>
 #include <thread>
-#include <vector>
+#include <utility>
 
 namespace allot::cli {
 namespace {
@@ -104,11 +106,20 @@ void TaskRunner::end_all() {
 
 /// On PMIx's thread, which must not wait for the driver or for the server.
 void TaskRunner::on_answer(const std::shared_ptr<QueuedTask>& task, const host::Reply& answer) {
-    const TaskNumber number = task->number();
-    if (answer.status == PMIX_ERR_UNREACH) {
+    if (answer.status == PMIX_ERR_UNREACH)
         on_event(PMIX_ERR_LOST_CONNECTION, {});
-        forget(number);
-    } else if (task->end_wait()) {
+    else if (task->end_wait() && start_thread(task, answer))
+        return;
+    if (answer.ok())
+        server_->allocate(ALLOT_END_STEP, step_of(answer),
+                          [this, task](pmix_status_t, Infos) { forget(task->number()); });
+    else
+        forget(task->number());
+}
+
+/// If there can be no more threads, the task fails.
+bool TaskRunner::start_thread(const std::shared_ptr<QueuedTask>& task, const host::Reply& answer) {
+    try {
         std::thread([this, task, answer] {
             if (answer.ok())
                 run(*task, answer);
@@ -116,11 +127,11 @@ void TaskRunner::on_answer(const std::shared_ptr<QueuedTask>& task, const host::
                 report_refusal(*task, answer.status);
             forget(task->number());
         }).detach();
-    } else if (answer.ok()) {
-        server_->allocate(ALLOT_END_STEP, step_of(answer),
-                          [this, number](pmix_status_t, Infos) { forget(number); });
-    } else {
-        forget(number);
+        return true;
+    } catch (const std::system_error& error) {
+        channel_.send_refused(task->number(), PMIX_ERROR,
+                              fmt::format("refused: cannot start a thread: {}", error.what()));
+        return false;
     }
 }
 

@@ -31,6 +31,7 @@ private:
     void end_all();
 
     void on_answer(const std::shared_ptr<QueuedTask>& task, const host::Reply& answer);
+    bool start_thread(const std::shared_ptr<QueuedTask>& task, const host::Reply& answer);
     void run(QueuedTask& task, const host::Reply& grant);
     void report_refusal(const QueuedTask& task, pmix_status_t status);
 
