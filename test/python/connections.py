@@ -137,7 +137,8 @@ def lacks_for_ranks():
     libraries = subprocess.run(["ldd", BUILD / "allot"], capture_output=True, text=True).stdout
     if "libasan" in libraries or "libtsan" in libraries:
         return "a build with no sanitizer, whose runtime a stock launcher lacks"
-    return lacks_module("mpi4py") or (not shutil.which("mpirun") and "mpirun")
+    return lacks_module("mpi4py") or next(
+        (program for program in ("mpirun", "unshare", "ip") if not shutil.which(program)), None)
 
 
 @unittest.skipIf(lacks_for_ranks(), f"SKIP: needs {lacks_for_ranks()}")

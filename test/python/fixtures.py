@@ -27,7 +27,10 @@ def main(*lacking):
     for need in filter(None, (lacks_module("cffi", "cloudpickle"), *lacking)):
         print(f"SKIP: needs {need}")
         sys.exit(1 if os.environ.get("ALLOT_NO_SKIP") else 77)
-    unittest.main(verbosity=2)
+    result = unittest.main(verbosity=2, exit=False).result
+    for _, reason in result.skipped:
+        print(reason)
+    sys.exit(not result.wasSuccessful() or bool(result.skipped and os.environ.get("ALLOT_NO_SKIP")))
 
 
 def lacks_module(*names):
