@@ -21,7 +21,7 @@ void prune(Resource& resource, Predicate unwanted) {
 void keep_cpus(const IdSet& cpus, Resource& node) {
     prune(node, [&](const Resource& part) {
         if (part.type == "hwthread")
-            return !cpus.contains(part.cpuset.ranges().front().first);
+            return part.cpuset.empty() || !cpus.contains(part.cpuset.ranges().front().first);
         return part.type == "core" && part.contents.empty();
     });
     const std::vector<Resource*> cores = all_of_type(node, "core");

@@ -2,6 +2,7 @@
 """allot reads a site's files as a real slurmctld does, going by what scontrol shows."""
 
 import json
+import os
 import re
 import subprocess
 import sys
@@ -131,6 +132,33 @@ class AgreesWithScontrol(unittest.TestCase):
             groups = self.picture("--nodes", switch["SwitchName"])["groups"]
             self.assertEqual(self.site.hosts(",".join(group["names"] for group in groups)),
                              self.site.hosts(switch["Nodes"]))
+
+    def test_partitions(self):
+        environment = {**os.environ, "ALLOT_RUNTIME_DIR": str(self.site.folder / "run"),
+                       "PMIX_MCA_psec": "native"}
+        uri = self.site.folder / "uri"
+        daemon = self.enterContext(subprocess.Popen(
+            [Path(support.BUILD) / "allotd", "--cluster", self.conf, "--uri-file", uri],
+            env=environment, stderr=subprocess.DEVNULL))
+        self.addCleanup(daemon.terminate)
+        support.until(lambda: uri.exists() and uri.read_text())
+
+        def fits(partition, *options):
+            code = subprocess.run([support.ALLOT, "alloc", "--dry-run", "--queue", partition,
+                                   *options], env=environment, capture_output=True).returncode
+            return code == 0
+
+        usable = self.site.hosts("n3,cpu01,gpu3,mixed,thin2,odd1,bare1")
+        for partition in self.site.show("partitions"):
+            name, limit = partition["PartitionName"], partition["MaxTime"]
+            with self.subTest(name):
+                self.assertEqual({host for host in usable if fits(name, "--nodelist", host)},
+                                 self.site.hosts(partition["Nodes"]) & usable)
+                self.assertTrue(fits(name, "-N1", "--time", limit))
+                self.assertFalse(fits(name, "-N1", "--time", limit[:-2] + "01"))
+                if partition["MaxNodes"] != "UNLIMITED":
+                    self.assertTrue(fits(name, "-N", partition["MaxNodes"]))
+                    self.assertFalse(fits(name, "-N", str(int(partition["MaxNodes"]) + 1)))
 
 
 if __name__ == "__main__":

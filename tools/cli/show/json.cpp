@@ -42,7 +42,6 @@ Scene scene_in(const Json& json) {
     for (const Json& grant : json.at("allocations"))
         scene.grants.push_back({grant.at("id"), grant.at("name").is_null() ? "" : grant.at("name"),
                                 placement_in(grant.at("placement"), cluster)});
-    scene.reserved = placement_in(json.at("reserved"), cluster);
     json.at("drained").get_to(scene.drained);
     for (const LocationId host : scene.drained)
         require(host < cluster.locations().size());

@@ -17,7 +17,6 @@ struct Scene {
     std::shared_ptr<const Cluster> cluster;
     std::vector<Grant> grants;
     std::vector<LocationId> drained;
-    Placement reserved; ///< kept from every job, as the cores of a launcher's own ranks are
 };
 
 /// Reads the answer to ALLOT_QUERY_STATE. Throws Failure.

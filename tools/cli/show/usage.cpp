@@ -106,7 +106,6 @@ ClusterUsage usage_of(const Scene& scene, const Grant* focus) {
     };
     for (const LocationId host : scene.drained)
         all.locations[host].drained = true;
-    mark_all(scene.reserved, {others});
     for (const Grant& grant : scene.grants) {
         const auto index = static_cast<std::uint32_t>(all.holders.size());
         if (!focus) {

@@ -9,7 +9,7 @@ namespace allot::cli {
 /// An index into ClusterUsage::holders, or one of the two below.
 using HolderId = std::int32_t;
 inline constexpr HolderId nobody = -1;
-/// Whatever the picture does not tell apart: the reserve, and allocations out of focus.
+/// All the allocations other than the one in focus.
 inline constexpr HolderId others = -2;
 
 struct Mark {
