@@ -32,7 +32,7 @@ std::string past_most(const Search& search, bool is_busy) {
                        is_busy ? "what is free allows" : "the cluster has");
 }
 
-/// "; the most that one has free is 3 of the 4 nodes", if a simple count tells.
+/// ": it needs 4 nodes, and the most that one has free is 3", if a simple count tells.
 std::string most_in_one_zone(Search& search, const char* free) {
     const auto text = [&](const Type& type, Amount most, Amount wanted) {
         return fmt::format(": it needs {}, and the most that one has{} is {}",
@@ -69,14 +69,15 @@ std::string not_local(Search& search, bool is_busy) {
         return search.cluster.types()[search.footprint.zones(id)->type()];
     };
     const Footprint& limit = search.footprint.limit();
-    std::string text = is_busy ? "it fits now, but not" : "it fits the cluster, but not";
+    std::string text = is_busy ? "enough is free, but not" : "the cluster has enough, but not";
     if (limit[measure::crowding] == 0) {
         text += " with each node in a different " + singular(zone(measure::crowding));
-        if (const Amount zones = search.footprint.zones(measure::crowding)->locations();
-            nodes_asked_for(search.plan) > zones)
-            return fmt::format("{}: it needs {} nodes, and the cluster has {}", text,
-                               nodes_asked_for(search.plan),
-                               quantity(zone(measure::crowding), zones));
+        Offers offers(search, measure::crowding);
+        if (const auto lack = offers.too_few_to_spread())
+            return fmt::format("{}: it needs {}, and only {} room for one", text,
+                               quantity(Type{"node"}, lack->nodes),
+                               quantity(zone(measure::crowding), lack->zones) +
+                                   agree(lack->zones, " has", " have"));
     }
     if (limit[measure::within] == plenty)
         return text;

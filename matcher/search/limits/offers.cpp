@@ -166,4 +166,18 @@ std::vector<LocationId> Offers::choose() const {
     return chosen;
 }
 
+std::optional<Offers::Shortage> Offers::too_few_to_spread() {
+    if (!can_bound())
+        return std::nullopt;
+    gather();
+    for (std::size_t at = 0; at < demands_.size(); ++at) {
+        Shortage shortage{demands_[at].wanted, 0};
+        for (const Offer& offer : offers_)
+            shortage.zones += offer.room[at] > 0 ? offer.count : 0;
+        if (search_.plan[demands_[at].step].is_node && shortage.zones < shortage.nodes)
+            return shortage;
+    }
+    return std::nullopt;
+}
+
 } // namespace allot::matching

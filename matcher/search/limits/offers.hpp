@@ -2,6 +2,7 @@
 
 #include "matcher/search/search.hpp"
 
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -48,6 +49,12 @@ public:
     Amount needed(const Offer& offer) const;
     /// Locations that cover the job, as few as it sees, and the largest first.
     std::vector<LocationId> choose() const;
+
+    struct Shortage {
+        Amount nodes, zones;
+    };
+    /// Gathers the offers, and finds a `node` request for more nodes than zones have room for one.
+    std::optional<Shortage> too_few_to_spread();
 
 private:
     void add_demands(StepId id, Amount times);

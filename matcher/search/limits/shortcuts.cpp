@@ -66,7 +66,12 @@ std::optional<bool> Shortcuts::decide() {
     for (const measure::Id id : {measure::near, measure::within, measure::hosts, measure::nodes})
         if (const std::optional<bool> placed = limit[id] != plenty ? concentrate(id) : std::nullopt)
             return placed;
-    return is_in_zones && place_in({}) ? std::optional(true) : std::nullopt;
+    if (is_in_zones && place_in({}))
+        return true;
+    search_.partial.start(now_);
+    if (limit[measure::crowding] == 0 && Offers(search_, measure::crowding).too_few_to_spread())
+        return false;
+    return std::nullopt;
 }
 
 bool Shortcuts::place_in_fewest() {

@@ -18,8 +18,8 @@ struct Row {
 };
 
 const char* const hundred = "nodes: {hosts: 'n[0-99]', cores: 64, gpus: 2}";
-const char* const switches = "groups: {type: switch, count: 3, "
-                             "nodes: {hosts: 'n[0-11]', sockets: 2, numa: 1, cores: 8, memory: 8}}";
+const char* const switches = "groups: {type: switch, count: 3, nodes: {hosts: 'n[0-11]', sockets: "
+                             "2, numa: 1, cores: 8, memory: 8}}";
 const char* const fat_and_thin =
     "nodes: [{hosts: gpu, cores: 4, gpus: 1}, {hosts: cpu, cores: 64}]";
 
@@ -70,13 +70,13 @@ const std::vector<Row> rows = {
     {switches,
      {"switch[3](node[1 whole])"},
      "node[4] @within switch",
-     "busy: it fits now, but not within one switch: it needs 4 nodes, and the most that one has "
+     "busy: enough is free, but not within one switch: it needs 4 nodes, and the most that one has "
      "free is 3"},
     {switches, {"core[2]"}, "slot[3](core[1] memory[1]) @within numa", "n0: core4-6 memory1=3 GiB"},
     {switches,
      {},
      "core[5] @within numa",
-     "impossible: it fits the cluster, but not within one numa: it needs 5 cores, and the most "
+     "impossible: the cluster has enough, but not within one numa: it needs 5 cores, and the most "
      "that one has is 4"},
     {switches,
      {},
@@ -93,8 +93,13 @@ const std::vector<Row> rows = {
     {switches,
      {},
      "node[4] @spread switch",
-     "impossible: it fits the cluster, but not with each node in a different switch: it needs 4 "
-     "nodes, and the cluster has 3 switches"},
+     "impossible: the cluster has enough, but not with each node in a different switch: it needs 4 "
+     "nodes, and only 3 switches have room for one"},
+    {switches,
+     {"switch[2]"},
+     "node[2] @spread switch",
+     "busy: enough is free, but not with each node in a different switch: it needs 2 nodes, and "
+     "only 1 switch has room for one"},
     {switches, {}, "slot[2](core[1]) @spread node", "n0: core0; n1: core0"},
     {switches, {}, "node[1](slot[2](core[1])) @spread numa", "n0: core0,4"},
     // Near
