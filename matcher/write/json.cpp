@@ -1,7 +1,5 @@
 #include "matcher/write/json.hpp"
 
-#include "matcher/jobspec/jobspec.hpp"
-
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
@@ -66,17 +64,6 @@ void append_amount(std::string& out, Amount amount, Amount unit_size) {
     else
         fmt::format_to(std::back_inserter(out), "{}",
                        static_cast<double>(amount) / static_cast<double>(unit_size));
-}
-
-void append_gpu_shares(std::string& out, std::span<const GpuShare> shares) {
-    if (shares.empty())
-        return;
-    out += R"(,"gpu_shares":{)";
-    for (const GpuShare& held : shares) {
-        append_comma(out);
-        fmt::format_to(std::back_inserter(out), R"("{}":{})", held.gpu, share_text(held.share));
-    }
-    out += '}';
 }
 
 } // namespace allot

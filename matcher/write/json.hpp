@@ -3,14 +3,14 @@
 #include "matcher/text/idset.hpp"
 #include "matcher/text/units.hpp"
 #include "matcher/text/words.hpp"
-#include "matcher/write/holdings.hpp"
 
 #include <cstdint>
-#include <span>
 #include <string>
 #include <string_view>
 
-// Pieces of JSON, appended to a buffer. Building a document first would cost more than the match.
+// Pieces of JSON, appended to a buffer, for R and the line that `allot match` prints it in. The
+// benchmark times those against Fluxion at about 10 µs a request, and building the smallest R as an
+// nlohmann::json takes 2 µs. All other JSON is written with that library.
 
 namespace allot {
 
@@ -20,9 +20,6 @@ void append_quoted(std::string& out, std::string_view text);
 void append_quoted(std::string& out, const IdSet& ids);
 /// The number of units in `amount`, with a fraction if it needs one.
 void append_amount(std::string& out, Amount amount, Amount unit_size);
-
-/// `,"gpu_shares":{"0":0.25}`, or nothing if there are none.
-void append_gpu_shares(std::string& out, std::span<const GpuShare> shares);
 
 /// Goes before each entry of an open array or object.
 inline void append_comma(std::string& out) {

@@ -1,5 +1,6 @@
 #include "matcher/write/rv1.hpp"
 
+#include "matcher/jobspec/jobspec.hpp"
 #include "matcher/text/hostlist.hpp"
 #include "matcher/write/json.hpp"
 #include "matcher/write/path_maker.hpp"
@@ -46,7 +47,14 @@ void describe_extras(std::string& out, const Resources& share) {
         out += R"(,"storage_mib":)";
         append_amount(out, share.storage, mebibyte);
     }
-    append_gpu_shares(out, share.gpu_shares);
+    if (!share.gpu_shares.empty()) {
+        out += R"(,"gpu_shares":{)";
+        for (const GpuShare& held : share.gpu_shares) {
+            append_comma(out);
+            fmt::format_to(std::back_inserter(out), R"("{}":{})", held.gpu, share_text(held.share));
+        }
+        out += '}';
+    }
 }
 
 bool has_extras(const Resources& share) {

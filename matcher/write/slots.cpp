@@ -1,9 +1,11 @@
 #include "matcher/write/slots.hpp"
 
 #include "matcher/graph/gpus.hpp"
-#include "matcher/write/json.hpp"
+#include "matcher/jobspec/jobspec.hpp"
 #include "matcher/write/match_tree.hpp"
 #include "matcher/write/tally.hpp"
+
+#include <nlohmann/json.hpp>
 
 #include <algorithm>
 #include <map>
@@ -19,6 +21,8 @@ struct Copy {
     std::string_view label;
     std::vector<Slot> entries;
     std::map<LocationId, std::size_t> entry_of_location;
+    /// Storage outside the hosts that was asked for on behalf of the slots of some label.
+    std::map<std::string_view, Amount> storage_of_label;
 
     Resources& on(LocationId location) {
         const auto [entry, is_new] = entry_of_location.try_emplace(location, entries.size());
@@ -50,8 +54,11 @@ private:
         share_nics_beside(copy, std::span(slots_).subspan(first));
         drop_empty_beside(copy, std::span(slots_).subspan(first));
         std::ranges::move(copy.entries, std::back_inserter(slots_));
-        if (id != top_level)
-            move_storage_to_first_host(std::span(slots_).subspan(first));
+        if (id == top_level)
+            return;
+        for (const auto& [owner, amount] : copy.storage_of_label)
+            divide_storage(owner, amount, std::span(slots_).subspan(first));
+        move_storage_to_first_host(std::span(slots_).subspan(first));
     }
 
     void add_children(Copy& copy, MatchId parent) {
@@ -70,6 +77,9 @@ private:
         const Match& match = placement_.matches[id];
         counter_.add(copy.on(match.location),
                      {match.location, match.begin, match.end, match.use, match.amount});
+        if (match.use == Use::drawn && match.has_label() && !cluster_.is_host(match.location) &&
+            cluster_.part({match.location, match.begin}).type == cluster_.known().ssd)
+            copy.storage_of_label[placement_.labels[match.label]] += match.amount;
         if (match.use == Use::shared)
             add_children(copy, id);
         if (match.use == Use::whole && match.begin == 0)
@@ -99,6 +109,26 @@ private:
         });
     }
 
+    /// Moves the amount from the entries outside the hosts to those of the label, in equal parts.
+    void divide_storage(std::string_view label, Amount amount, std::span<Slot> entries) const {
+        const auto is_owner = [&](const Slot& entry) {
+            return entry.label == label && is_on_host(entry);
+        };
+        Amount owners = std::ranges::count_if(entries, is_owner);
+        Amount to_take = owners > 0 ? amount : 0;
+        for (Slot& entry : entries) {
+            if (is_owner(entry)) {
+                const Amount part = amount / owners--;
+                entry.resources.storage += part;
+                amount -= part;
+            } else if (!is_on_host(entry)) {
+                const Amount taken = std::min(to_take, entry.resources.storage);
+                entry.resources.storage -= taken;
+                to_take -= taken;
+            }
+        }
+    }
+
     void move_storage_to_first_host(std::span<Slot> entries) const {
         const auto first =
             std::ranges::find_if(entries, [&](const Slot& entry) { return is_on_host(entry); });
@@ -123,39 +153,33 @@ private:
     std::vector<Slot> slots_;
 };
 
-void append_list(std::string& out, std::string_view key, const std::vector<std::string>& names) {
-    if (names.empty())
-        return;
-    out += ',';
-    append_quoted(out, key);
-    out += ":[";
-    for (const std::string& name : names) {
-        append_comma(out);
-        append_quoted(out, name);
-    }
-    out += ']';
-}
+using Json = nlohmann::ordered_json;
 
-void append_locality(std::string& out, const Cluster& cluster, const Slot& slot) {
-    if (!slot.resources.numa.empty()) {
-        out += R"(,"numa":)";
-        append_quoted(out, slot.resources.numa);
-    }
-    std::vector<std::string> nics;
-    for (const PartId nic : slot.resources.nics)
-        nics.push_back(cluster.name({slot.location, nic}));
-    append_list(out, "nics", nics);
-}
-
-void append_gpu_details(std::string& out, const Cluster& cluster, const Slot& slot) {
-    append_gpu_shares(out, slot.resources.gpu_shares);
+void add_gpu_details(Json& entry, const Cluster& cluster, const Slot& slot) {
+    for (const GpuShare& held : slot.resources.gpu_shares)
+        entry["gpu_shares"][std::to_string(held.gpu)] = double(held.share) / double(whole_gpu);
     const GpuSelection gpus = select_gpus(cluster, slot.location, slot.resources.gpus);
-    append_list(out, "gpu_uuids", gpus.uuids);
-    if (!gpus.vendor.empty()) {
-        out += R"(,"gpu_vendor":)";
-        append_quoted(out, gpus.vendor);
-    }
-    append_list(out, "gpu_devices", gpus.devices);
+    if (!gpus.uuids.empty())
+        entry["gpu_uuids"] = gpus.uuids;
+    if (!gpus.vendor.empty())
+        entry["gpu_vendor"] = gpus.vendor;
+    if (!gpus.devices.empty())
+        entry["gpu_devices"] = gpus.devices;
+}
+
+Json entry_of(const Cluster& cluster, const Slot& slot) {
+    const Resources& held = slot.resources;
+    Json entry{{"label", slot.label},        {"node", cluster.location(slot.location).name},
+               {"cpus", held.cpus().text()}, {"cpuset", held.cpuset.text()},
+               {"gpus", held.gpus.text()},   {"memory_mib", held.memory / mebibyte}};
+    if (held.storage > 0)
+        entry["storage_mib"] = held.storage / mebibyte;
+    if (!held.numa.empty())
+        entry["numa"] = held.numa.text();
+    for (const PartId nic : held.nics)
+        entry["nics"].push_back(cluster.name({slot.location, nic}));
+    add_gpu_details(entry, cluster, slot);
+    return entry;
 }
 
 } // namespace
@@ -164,33 +188,14 @@ std::vector<Slot> slots_of(const Cluster& cluster, const Placement& placement) {
     return SlotLister(cluster, placement).list();
 }
 
+/// One entry at a time, since a document of a million slots would take most of a gigabyte.
 std::string slots_json(const Cluster& cluster, std::span<const Slot> slots) {
-    std::string out = "[";
+    std::string text;
     for (const Slot& slot : slots) {
-        append_comma(out);
-        out += R"({"label":)";
-        append_quoted(out, slot.label);
-        out += R"(,"node":)";
-        append_quoted(out, cluster.location(slot.location).name);
-        out += R"(,"cpus":)";
-        append_quoted(out, slot.resources.cpus());
-        out += R"(,"cpuset":)";
-        append_quoted(out, slot.resources.cpuset);
-        out += R"(,"gpus":)";
-        append_quoted(out, slot.resources.gpus);
-        out += R"(,"memory_mib":)";
-        append_number(out, slot.resources.memory / mebibyte);
-        if (slot.resources.storage > 0) {
-            out += R"(,"storage_mib":)";
-            append_number(out, slot.resources.storage / mebibyte);
-        }
-        append_locality(out, cluster, slot);
-        if (!slot.resources.gpus.empty())
-            append_gpu_details(out, cluster, slot);
-        out += '}';
+        text += text.empty() ? "" : ",";
+        text += entry_of(cluster, slot).dump(-1, ' ', false, Json::error_handler_t::replace);
     }
-    out += ']';
-    return out;
+    return '[' + text + ']';
 }
 
 } // namespace allot

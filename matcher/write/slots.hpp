@@ -15,7 +15,8 @@ struct Slot {
     MatchId copy = top_level;
     /// A host, unless the copy has none: then the location whose storage it holds.
     LocationId location = 0;
-    /// Storage outside the hosts counts in the first entry of its copy, or of the slots in that.
+    /// Storage outside the hosts is divided among the entries of its copy that have its label. If
+    /// it has no label, it counts in the first.
     Resources resources;
 };
 

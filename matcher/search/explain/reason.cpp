@@ -79,9 +79,8 @@ private:
         const bool counts_all = step.filter == Step::unfiltered && found.obstructed.empty();
         std::string text =
             path + ": " +
-            (counts_all || is_busy()
-                 ? available(step.type, found.instances)
-                 : "only " + quantity(type(step.type), found.instances) + " can be had");
+            (counts_all || is_busy() ? available(step.type, found.instances)
+                                     : only(step.type, found.instances) + " can be had");
         if (step.filter != Step::unfiltered)
             text += " with " + test(*step.request);
         if (wanted != step.count)
@@ -220,9 +219,12 @@ private:
                            available(need.type, total(need.type)));
     }
 
+    std::string only(TypeId id, Amount amount) const {
+        return amount == 0 ? "no " + plural(type(id)) : "only " + quantity(type(id), amount);
+    }
+
     std::string available(TypeId id, Amount amount) const {
-        const std::string how_much =
-            amount == 0 ? "no " + plural(type(id)) : "only " + quantity(type(id), amount);
+        const std::string how_much = only(id, amount);
         if (!is_busy())
             return "the cluster has " + how_much;
         return how_much + (type(id).is_pool() || amount == 1 ? " is free" : " are free");

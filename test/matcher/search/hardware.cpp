@@ -35,16 +35,16 @@ const std::vector<Story> stories = {
       {"gpu[1 if memory=81920MB]", "a0: gpu1"},
       {"core[1] | cores>4 and memory>=0.25T", "a0: core0"},
       {"gpu[1 if memory>16G]", "busy: gpu[1]: no GPUs are free with memory>16G"},
-      {"gpu[1 if memory>=96G]", "impossible: gpu[1]: only 0 GPUs can be had with memory>=96G; "
+      {"gpu[1 if memory>=96G]", "impossible: gpu[1]: no GPUs can be had with memory>=96G; "
                                 "no GPU has memory>=96G: the most is 80GiB"},
       {"node[1] | cores<4", "impossible: node[1]: 0 nodes fit; 2 fail cores<4; "
                             "no node has cores<4: the least is 4"},
-      {"gpu[1 if memroy>1]", "impossible: gpu[1]: only 0 GPUs can be had with memroy>1; "
+      {"gpu[1 if memroy>1]", "impossible: gpu[1]: no GPUs can be had with memroy>1; "
                              "nothing has the property 'memroy'; did you mean 'memory'?"}}},
     {two_models,
      {{"gpu[2 if model~=a100]", "a0: gpu0-1"},
       {"gpu[1 if model~=TESLA_v100]", "v0: gpu0"},
-      {"gpu[1 if model~=a10]", "impossible: gpu[1]: only 0 GPUs can be had with model~=a10; "
+      {"gpu[1 if model~=a10]", "impossible: gpu[1]: no GPUs can be had with model~=a10; "
                                "no GPU has model~=a10: there are NVIDIA-A100-PCIe, Tesla-V100"}}},
     // Shares fill one card before the next, and keep it from being granted whole
     {two_cards,

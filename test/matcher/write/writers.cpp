@@ -146,6 +146,11 @@ const Case slot_cases[] = {
      "task a0 cpus=0-3 g= s=7; task a1 cpus=0-3 g= s=0; "},
     {slot(1, ask("node", 1, slot(2, core, "inner")) + "," + ask("ssd", 7)),
      "inner a0 cpus=0 g= s=7; inner a0 cpus=1 g= s=0; "},
+    {slot(1,
+          ask("node", 1, slot(1, core, "a") + "," + slot(2, core, "b")) + "," +
+              ask("ssd", 6, "", "label: b") + "," + ask("ssd", 1, "", "label: a"),
+          "group"),
+     "a a0 cpus=0 g= s=1; b a0 cpus=1 g= s=3; b a0 cpus=2 g= s=3; "},
     {host("g0", gpu + "," + slot(1, core)), "task g0 cpus=0 g= s=0;  g0 cpus= g=0 s=0; "},
     {host("g0", slot(1, core) + "," + ask("bandwidth", 40)), "task g0 cpus=0 g= s=0; "},
     {ask("node", 2), " a0 cpus=0-3 g= s=0;  a1 cpus=0-3 g= s=0; "},
