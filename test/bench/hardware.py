@@ -56,11 +56,15 @@ def write_cluster(path: Path, size: int) -> None:
                 "gpus": {"count": 4, "vendor": "nvidia", "model": model, "memory": memory},
                 "nics": {"fabric": "infiniband", "count": 2, "in": "numa"}}
 
-    half = size // 2
-    racks = {"count": size // NODES_IN_RACK,
-             "nodes": [hosts(f"n[0-{half - 1}]", CORES, "V100", "16G"),
-                       hosts(f"n[{half}-{size - 2}]", CORES, "A100", "80G"),
-                       hosts(f"n{size - 1}", 2 * CORES, "A100", "80G")]}
+    half, last = size // 2, size - NODES_IN_RACK
+    racks = [
+        {"names": f"a[1-{half // NODES_IN_RACK}]",
+         "nodes": hosts(f"n[0-{half - 1}]", CORES, "V100", "16G")},
+        {"names": f"b[1-{(last - half) // NODES_IN_RACK}]",
+         "nodes": hosts(f"n[{half}-{last - 1}]", CORES, "A100", "80G")},
+        {"names": "c", "nodes": [hosts(f"n[{last}-{size - 2}]", CORES, "A100", "80G"),
+                                 hosts(f"n{size - 1}", 2 * CORES, "A100", "80G")]},
+    ]
     path.write_text(json.dumps({"version": 1, "racks": racks}))
 
 
