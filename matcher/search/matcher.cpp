@@ -23,7 +23,7 @@ struct Matcher::Scratch {
 
     Outcome decide(const Jobspec& jobspec, const Occupancy& now);
     Outcome decide_spread_slots(const Jobspec& jobspec, TypeId type, const Occupancy& now);
-    Outcome decide_uneven(const Jobspec& jobspec, const Occupancy& now, Outcome even);
+    Outcome decide_uneven(const Jobspec& jobspec, const Occupancy& now);
     Outcome try_alternatives(const Jobspec& jobspec, const Occupancy& now,
                              const UnevenSpread* uneven = nullptr);
     Outcome refuse(Verdict verdict, const Occupancy& occupancy, const UnevenSpread* uneven);
@@ -34,6 +34,7 @@ struct Matcher::Scratch {
     Choices choices;
     const SearchOptions* options = nullptr;
     OnRefusal on_refusal = OnRefusal::judge;
+    bool explains_impossible = true;
 };
 
 Outcome Matcher::Scratch::decide(const Jobspec& jobspec, const Occupancy& now) {
@@ -45,11 +46,8 @@ Outcome Matcher::Scratch::decide(const Jobspec& jobspec, const Occupancy& now) {
             jobspec.spread.empty() ? std::nullopt : search.cluster.find_type(jobspec.spread);
         type && search.cluster_index.only_on_hosts(set_of(*type)))
         return decide_spread_slots(jobspec, *type, now);
-    Outcome outcome = try_alternatives(jobspec, now);
-    if (outcome.verdict == Verdict::impossible && search.plan.unknown_type() == nullptr &&
-        has_uneven(jobspec.resources))
-        return decide_uneven(jobspec, now, std::move(outcome));
-    return outcome;
+    return has_uneven(jobspec.resources) ? decide_uneven(jobspec, now)
+                                         : try_alternatives(jobspec, now);
 }
 
 Outcome Matcher::Scratch::decide_spread_slots(const Jobspec& jobspec, TypeId type,
@@ -59,22 +57,33 @@ Outcome Matcher::Scratch::decide_spread_slots(const Jobspec& jobspec, TypeId typ
     return outcome;
 }
 
-Outcome Matcher::Scratch::decide_uneven(const Jobspec& jobspec, const Occupancy& now,
-                                        Outcome even) {
+Outcome Matcher::Scratch::decide_uneven(const Jobspec& jobspec, const Occupancy& now) {
+    // Why the even spread is impossible matters only if the uneven one is too.
+    explains_impossible = false;
+    Outcome outcome = try_alternatives(jobspec, now);
+    explains_impossible = true;
+    if (outcome.verdict != Verdict::impossible)
+        return outcome;
+    if (search.plan.unknown_type() != nullptr)
+        return refuse(Verdict::impossible, empty, nullptr);
+
     std::optional<UnevenSpread> uneven;
+    std::string postscript = "; an uneven spread does not fit either";
     try {
         uneven.emplace(search.cluster, jobspec);
     } catch (const InputError& error) {
-        even.reason += fmt::format("; no uneven spread was tried, because {}", error.what());
-        return even;
+        postscript = fmt::format("; no uneven spread was tried, because {}", error.what());
     }
-    Outcome outcome = try_alternatives(uneven->jobspec(), now, &*uneven);
-    if (outcome.verdict == Verdict::granted)
-        uneven->gather(outcome.placement);
-    if (outcome.verdict != Verdict::impossible || outcome.exceeds_most)
-        return outcome;
-    even.reason += "; an uneven spread does not fit either";
-    return even;
+    if (uneven) {
+        outcome = try_alternatives(uneven->jobspec(), now, &*uneven);
+        if (outcome.verdict == Verdict::granted)
+            uneven->gather(outcome.placement);
+        if (outcome.verdict != Verdict::impossible || outcome.exceeds_most)
+            return outcome;
+    }
+    outcome = try_alternatives(jobspec, empty);
+    outcome.reason += postscript;
+    return outcome;
 }
 
 /// Tries each combination of alternatives. A refusal speaks for the first that an empty machine
@@ -107,6 +116,8 @@ Outcome Matcher::Scratch::try_alternatives(const Jobspec& jobspec, const Occupan
 Outcome Matcher::Scratch::refuse(Verdict verdict, const Occupancy& occupancy,
                                  const UnevenSpread* uneven) {
     const bool is_busy = verdict == Verdict::busy;
+    if (!is_busy && !explains_impossible)
+        return {verdict};
     if (search.footprint.is_limited() && search.plan.unknown_type() == nullptr)
         if (auto reason = explain_limits(search, solver, occupancy, is_busy))
             return {.verdict = verdict,
@@ -130,6 +141,7 @@ Outcome Matcher::match(const Jobspec& jobspec, const Occupancy& now, const Searc
     scratch_->search.policy = options.policy;
     scratch_->search.work.start(options.work_limit);
     scratch_->options = &options;
+    scratch_->explains_impossible = true;
     // An uneven spread is for what could never fit evenly, so that has to be judged.
     scratch_->on_refusal = options.on_refusal == OnRefusal::judge || has_uneven(jobspec.resources)
                                ? OnRefusal::judge

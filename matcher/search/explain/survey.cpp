@@ -46,7 +46,10 @@ private:
             visit(like.example(), like.count);
     }
 
+    /// A host that has left the cluster is no obstacle worth counting.
     void visit(LocationId location, Amount count) {
+        if (search_.cluster.kind_of(location).absent)
+            return;
         if (step_.is_leaf() && !lands_on_locations())
             return add_owner(location, count);
         const PartId end = detail_ == Bound::Detail::parts ? search_.end_of({location, 0}) : 1;
@@ -94,7 +97,8 @@ private:
         for (const ClassIndex::Entry& entry : classes.not_partly_used())
             visit_class(classes[entry.id]);
         for (const ClassIndex::PartlyUsedHosts& of_kind : partly_used)
-            if (of_kind.hosts > 0 && search_.targets.is_of_its_sort(step_, {of_kind.example, 0}))
+            if (of_kind.hosts > 0 && !search_.cluster.kind_of(of_kind.example).absent &&
+                search_.targets.is_of_its_sort(step_, {of_kind.example, 0}))
                 add_partly_used(of_kind, obstacle);
     }
 

@@ -7,6 +7,7 @@
 #include <iterator>
 #include <map>
 #include <tuple>
+#include <utility>
 
 namespace allot::matching {
 namespace {
@@ -62,19 +63,79 @@ bool Offers::could_hold_all(const LocationClass& locations) const {
 }
 
 void Offers::gather() {
-    const ClassIndex& classes = search_.classes();
+    std::vector<ClassId> all;
+    std::ranges::transform(search_.classes().list(level_), std::back_inserter(all),
+                           &ClassIndex::Entry::id);
+    gather(all);
+}
+
+void Offers::gather(std::span<const ClassId> classes) {
+    const ClassIndex& index = search_.classes();
     offers_.clear();
     std::map<ClassId, Amount> weighed;
     for (const LocationId location : apart_) {
-        ++weighed[classes.id_of(location)];
-        add_offer(classes.of(location), 1, location);
+        ++weighed[index.id_of(location)];
+        add_offer(index.of(location), 1, location);
     }
-    for (const ClassIndex::Entry& entry : classes.list(level_)) {
-        const auto seen = weighed.find(entry.id);
+    for (const ClassId id : classes) {
+        const auto seen = weighed.find(id);
         const Amount apart = seen == weighed.end() ? 0 : seen->second;
-        add_offer(classes[entry.id], Amount(classes[entry.id].members().size()) - apart,
-                  no_location);
+        add_offer(index[id], Amount(index[id].members().size()) - apart, no_location);
     }
+}
+
+Amount Offers::gather_largest() {
+    const std::optional<std::size_t> main = main_demand();
+    if (!main) {
+        gather();
+        return least();
+    }
+    gather(richest_in(demands_[*main]));
+    return least_for(*main);
+}
+
+/// The total of the type that the classes are sorted by, or else that of cores.
+std::optional<std::size_t> Offers::main_demand() const {
+    for (const TypeId type : {search_.classes().leading_type(level_), search_.cluster_index.core})
+        if (const auto found = std::ranges::find(demands_, type, &Demand::type);
+            type != no_type && found != demands_.end())
+            return found - demands_.begin();
+    return std::nullopt;
+}
+
+/// The classes with the most of a type, enough to cover the demand twice, which leaves a margin for
+/// what the job's slots cannot use.
+std::vector<ClassId> Offers::richest_in(const Demand& demand) const {
+    const ClassIndex& index = search_.classes();
+    const ClassIndex::List& list = index.list(level_);
+    const Amount enough = capped_product(demand.wanted, 2);
+    const auto total_of = [&](ClassId id) { return index[id].total(demand.type); };
+    const auto sum_of = [&](ClassId id) {
+        return total_of(id) * Amount(index[id].members().size());
+    };
+
+    // The list can skip the classes with less of its leading type, so that bar is lowered in steps.
+    Amount least = demand.type == index.leading_type(level_) ? demand.wanted : 0;
+    std::vector<ClassId> found;
+    for (;; least -= std::max<Amount>(least / 8, 1)) {
+        Amount covered = 0;
+        found.clear();
+        for (auto entry = ClassIndex::skip_fuller(list, list.begin(), least); entry != list.end();
+             entry = ClassIndex::skip_fuller(list, std::next(entry), least)) {
+            search_.work.spend();
+            if (makes_offers(index[entry->id].kind()))
+                covered += sum_of(found.emplace_back(entry->id));
+        }
+        if (covered >= enough || least <= 1)
+            break;
+    }
+    std::ranges::stable_sort(found, std::greater{}, total_of);
+    Amount sum = 0;
+    found.erase(
+        std::ranges::find_if(
+            found, [&](ClassId id) { return std::exchange(sum, sum + sum_of(id)) >= enough; }),
+        found.end());
+    return found;
 }
 
 void Offers::add_offer(const LocationClass& locations, Amount count, LocationId only) {

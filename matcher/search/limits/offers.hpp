@@ -42,6 +42,9 @@ public:
 
     /// Weighs every class, as the partial placement's base has them.
     void gather();
+    /// Weighs only the classes that have the most of what the job needs most of, which is enough
+    /// to choose from. Returns a lower bound like least(), which itself is then no bound.
+    Amount gather_largest();
     std::span<const Offer> all() const { return offers_; }
     /// No placement uses fewer. It is `plenty` if all together are too few.
     Amount least() const;
@@ -58,6 +61,9 @@ public:
 
 private:
     void add_demands(StepId id, Amount times);
+    void gather(std::span<const ClassId> classes);
+    std::optional<std::size_t> main_demand() const;
+    std::vector<ClassId> richest_in(const Demand& demand) const;
     void add_offer(const LocationClass& locations, Amount count, LocationId only);
     bool is_free(const Offer& offer) const;
     Amount least_for(std::size_t demand) const;

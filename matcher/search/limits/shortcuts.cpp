@@ -79,9 +79,16 @@ bool Shortcuts::place_in_fewest() {
     const Amount least = std::max<Amount>(least_on_empty(offers), 1);
     if (least == plenty || is_past_a_limit(search_))
         return false;
-    return place_in_least(offers, measure::near, least) &&
-           search_.footprint.now()[measure::near] <= least &&
-           (search_.footprint.now()[measure::near] <= 1 || offers.can_bound());
+    const auto uses_at_most = [&](Amount zones) {
+        return search_.footprint.now()[measure::near] <= zones;
+    };
+    if (place_in_least(offers, measure::near, least) && uses_at_most(least))
+        return true;
+    if (!offers.can_bound())
+        return false;
+    search_.partial.start(now_);
+    const Amount least_now = std::max(least, offers.gather_largest());
+    return least_now != plenty && place_in_chosen(offers) && uses_at_most(least_now);
 }
 
 std::optional<bool> Shortcuts::concentrate(measure::Id id) {
@@ -96,11 +103,19 @@ std::optional<bool> Shortcuts::concentrate(measure::Id id) {
         return std::nullopt;
 
     search_.partial.start(now_);
+    if (offers.gather_largest() > limit)
+        return false;
+    if (place_in_chosen(offers))
+        return true;
     offers.gather();
     if (offers.least() > limit)
         return false;
+    return place_in_chosen(offers) ? std::optional(true) : std::nullopt;
+}
+
+bool Shortcuts::place_in_chosen(const Offers& offers) {
     const std::vector<LocationId> chosen = offers.choose();
-    return !chosen.empty() && place_in({chosen}) ? std::optional(true) : std::nullopt;
+    return !chosen.empty() && place_in({chosen});
 }
 
 /// Leaves the offers of the empty machine gathered.

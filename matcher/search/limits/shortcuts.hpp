@@ -19,13 +19,14 @@ public:
     /// the exact search can tell.
     std::optional<bool> decide();
 
-    /// Places the job in as few `near` zones as would do on the empty machine, if that is easy.
+    /// Places the job in as few `near` zones as counting allows, if that is easy.
     bool place_in_fewest();
 
 private:
     std::optional<bool> concentrate(measure::Id id);
     Amount least_on_empty(Offers& offers);
     bool place_in_least(Offers& offers, measure::Id id, Amount least);
+    bool place_in_chosen(const Offers& offers);
     bool place_in_one(const Offers& offers);
     bool place_in_idle(const Offers& offers, Amount count);
     bool place_in_one_part(const Zones& zones);

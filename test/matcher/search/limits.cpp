@@ -158,6 +158,16 @@ TEST(near_finds_the_least_number_on_a_large_machine) {
     ck_assert_uint_eq(racks_in(machine, machine.match(job("slot[1414](core[8]) @near rack"))), 102);
 }
 
+TEST(near_weighs_only_the_emptiest_of_many_unlike_racks) {
+    Machine machine("racks: {count: 600, nodes: {hosts: 'n[0-9599]', cores: 64}}");
+    for (int rack = 0; rack < 600; ++rack)
+        machine.allocate(job(fmt::format("node[{}](core[{}]) | host:n[{}-{}]", 2 + rack % 11,
+                                         1 + rack % 61, 16 * rack, 16 * rack + 15)));
+    const Outcome outcome = machine.match(job("node[56] @near rack"));
+    ck_assert_uint_eq(racks_in(machine, outcome), 4);
+    ck_assert_uint_le(outcome.work, 3 * machine.match(job("node[56]")).work);
+}
+
 TEST(near_never_costs_a_job_its_grant) {
     Machine machine = ragged_racks(90);
     machine.options.work_limit = 40;

@@ -1,3 +1,4 @@
+#include "matcher/graph/join.hpp"
 #include "test/matcher/search/machine.hpp"
 #include "test/support/suite.hpp"
 
@@ -142,6 +143,14 @@ TEST(a_refusal_accounts_for_every_node_however_it_is_used) {
                 "busy: node[3] → core[4]: 2 nodes fit; 2 have too few cores free, 1 is drained, "
                 "1 is in use, 1 fails not fat");
     ASSERT_TEXT(machine.ask("node[2]"), "busy: node[2]: 1 node fits; 5 are in use, 1 is drained");
+}
+
+TEST(a_host_that_has_left_is_not_counted) {
+    const Machine before("nodes: {hosts: 'n[0-2]', cores: 4}");
+    Machine machine(without_hosts(before.cluster(), {&before.cluster().hosts().back(), 1}));
+    machine.allocate(job("node[2]"));
+    ASSERT_TEXT(machine.ask("node[1]"), "busy: node[1]: 0 nodes fit; 2 are in use");
+    ASSERT_TEXT(machine.ask("core[9]"), "impossible: core[9]: the cluster has only 8 cores");
 }
 
 TEST_ROWS(a_refusal_says_what_fails_with_numbers, refusals.size()) {
