@@ -14,9 +14,10 @@ void make_set(std::vector<LocationId>& locations) {
 
 void add_by_name(const Cluster& cluster, const std::string& name,
                  std::vector<LocationId>& locations) {
-    if (const std::optional<LocationId> host = cluster.find_host(name)) {
-        locations.push_back(*host);
-    } else if (cluster.find_location(name)) {
+    const std::optional<LocationId> found = cluster.resolve_location(name);
+    if (found && cluster.is_host(*found)) {
+        locations.push_back(*found);
+    } else if (found) {
         // Unlike hosts, racks in different rows may share a name.
         for (LocationId location = 0; location < cluster.locations().size(); ++location)
             if (cluster.location(location).name == name)

@@ -33,7 +33,7 @@ std::string unknown_property(const Cluster& cluster, const std::string& wanted) 
 }
 
 std::string unknown_host(const Cluster& cluster, const std::string& wanted) {
-    if (cluster.find_location(wanted))
+    if (cluster.resolve_location(wanted))
         return "";
     std::vector<std::string_view> known;
     for (const LocationId host : cluster.hosts())
