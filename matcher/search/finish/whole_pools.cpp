@@ -74,6 +74,7 @@ void divide_whole_pools(Search& search, std::vector<Match>& matches) {
     }
     for (auto& [host, by_request] : by_host) {
         std::vector<Taker> takers;
+        takers.reserve(by_request.size());
         for (auto& [request, taker] : by_request)
             takers.push_back(std::move(taker));
         const Amount grain = search.plan[search.partial.step_of(takers[0][0])].unit;

@@ -203,6 +203,7 @@ std::vector<LocationId> Offers::choose() const {
         return sum;
     };
     std::vector<const Offer*> sorted;
+    sorted.reserve(offers_.size());
     for (const Offer& offer : offers_)
         sorted.push_back(&offer);
     std::ranges::stable_sort(sorted, std::greater{}, worth);
