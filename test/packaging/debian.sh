@@ -6,7 +6,7 @@
 #
 #   build      builds the packages from the tarball of `make dist`, of the commit that is checked out
 #   install    installs them in WORK-FOLDER/root, a fresh Debian 12, with Open MPI and a compiler
-#   run        runs test/packaging/job.sh there, as an ordinary user and with no network
+#   run        runs test/packaging/job.sh there, as an ordinary user, in a network namespace
 #
 # DEB_BUILD_OPTIONS='noopt nocheck' makes the build quick.
 set -euo pipefail
@@ -51,7 +51,10 @@ stage_install() {
 
 stage_run() {
     install -m 755 "$source_dir/test/packaging/job.sh" "$root/tmp/job.sh"
-    in_root unshare --net sh -ec 'ip link set lo up; runuser --login user --command /tmp/job.sh'
+    # Open MPI does not connect a spawned job through loopback, so there is a link to nowhere.
+    in_root unshare --net sh -ec 'ip link set lo up; ip link add eth0 type veth peer name other
+        ip address add 10.77.0.1/24 dev eth0; ip link set eth0 up; ip link set other up
+        runuser --login user --command /tmp/job.sh'
 }
 
 shift

@@ -1,6 +1,7 @@
 #!/bin/sh
 # What a user does first with the installed packages. test/packaging/debian.sh runs this.
 set -eux
+cd "$(mktemp -d)"
 cp -r /usr/share/doc/allot/examples .
 
 allotd --cluster examples/clusters/mixed-slots.yaml --uri-file uri --quiet &
