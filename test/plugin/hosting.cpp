@@ -44,6 +44,10 @@ public:
         const allot_host_t host{
             .size = sizeof host,
             .context = this,
+            .log =
+                [](void* self, int level, const char*) {
+                    static_cast<Host*>(self)->errors_logged += level == ALLOT_LOG_ERROR ? 1 : 0;
+                },
             .expired =
                 [](void* self, uint64_t id, const pmix_proc_t* holder, const char* nodes) {
                     static_cast<Host*>(self)->told +=
@@ -81,6 +85,7 @@ public:
     const pmix_proc_t client{"job", 0};
     std::atomic<double> clock = 1000;
     std::atomic<pmix_status_t> last_event = 0;
+    std::atomic<int> errors_logged = 0;
     std::string told;
     char error[300] = "";
     allot_t* allot = nullptr;
@@ -178,6 +183,7 @@ TEST(a_full_disk_refuses_changes_and_loses_nothing) {
         limit_files_to(RLIM_INFINITY);
         ck_assert_int_eq(grant.status, PMIX_ERROR);
         ck_assert_int_eq(release.status, PMIX_ERROR);
+        ck_assert_int_eq(host.errors_logged, 1);
         ASSERT_CONTAINS(host.query(PMIX_QUERY_ALLOC_STATUS, "name=lost"),
                         "refused: cannot write the state file " + state);
         ck_assert(host.ask(PMIX_ALLOC_NEW, "nodes=3 now").get().text.starts_with("3."));

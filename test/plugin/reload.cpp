@@ -174,6 +174,16 @@ TEST(a_node_that_has_moved_does_not_go_with_the_last_node_of_its_old_rack) {
     ASSERT_OUTCOME(rig.release(job, "list=n0"), "n1 0-3 slots=1");
 }
 
+TEST(a_node_stays_drained_under_its_other_name) {
+    Rig rig(two_racks, {.operator_key = "sesame"});
+    rig.ask(ALLOT_DRAIN, "list=n1 key=sesame");
+    rig.reload(edited(two_racks, "n[0-3]", "n[0-3].hpc.example"));
+    ASSERT_OUTCOME(rig.create("list=n1 now"), "busy");
+    rig.ask(ALLOT_UNDRAIN, "list=n1 key=sesame");
+    ck_assert(StateFile().save_and_load(rig).drains.empty());
+    ASSERT_OUTCOME(rig.create("list=n1 now"), "n1.hpc.example 0-3 slots=1");
+}
+
 TEST(a_short_name_that_has_become_ambiguous_is_reported) {
     Rig rig("{version: 1, nodes: {hosts: n0, cores: 1}}");
     const Result& job = rig.create("nodes=1");

@@ -3,7 +3,7 @@
 #include "test/plugin/state_file.hpp"
 
 #include <SQLiteCpp/Database.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/stat.h>
 
 #include <fstream>
@@ -52,6 +52,57 @@ TEST(an_ephemeral_allocation_expires_at_a_restart_but_not_at_a_reload) {
     ASSERT_CONTAINS(after.status("brief"), "expired");
     after.pass(1);
     ASSERT_TEXT(after.free(), all_free);
+}
+
+TEST(terms_and_requests_that_wait_without_their_caller_survive_a_restart) {
+    const Settings settings{.operator_key = "sesame"};
+    Rig before(two_racks, settings);
+    const Result& first =
+        before.create("nodes=1-2 elastic preemptible share priority=3 key=sesame");
+    const Result& later = before.create(
+        "list=n3,n2 cpus=2 threads time=50 warn=5 nowait name=later priority=-2 after=1", "b");
+    const Snapshot saved = StateFile().save_and_load(before);
+    ck_assert_int_eq(saved.requests.size(), 1);
+    ck_assert(saved == before.scheduler().ledger().snapshot());
+
+    Rig after(two_racks, settings, saved);
+    ASSERT_CONTAINS(after.status("later"), "pending");
+    after.release(first);
+    ASSERT_CONTAINS(after.status("later"), fmt::format("granted: allocation {}", later.number));
+    ASSERT_TEXT(
+        fmt::to_string(fmt::join(after.scheduler()
+                                     .ledger()
+                                     .at(later.number)
+                                     .holding.node_names(after.scheduler().ledger().cluster()),
+                                 ",")),
+        "n3,n2");
+}
+
+TEST_ROWS(what_cannot_be_saved_is_undone_but_an_expiry_is_not, 2) {
+    Rig rig(two_racks, {.operator_key = "sesame"});
+    StateFile file;
+    const Result& kept = rig.create("nodes=2 slots=4");
+    const Result& brief = rig.create("cpus=1 time=10");
+    file.save(rig);
+    const std::string slots = rig.query(ALLOT_QUERY_SLOTS, "id=1");
+
+    rig.release(kept, "nodes=1");
+    rig.scheduler().begin_save();
+    const Result& lost = rig.create("nodes=2", "b");
+    rig.ask(ALLOT_DRAIN, "list=n3 key=sesame");
+    rig.pass(10);
+    if (row == 1)
+        rig.reload(two_racks);
+    rig.scheduler().undo_unsaved({kept.number, lost.number});
+    rig.pass(1);
+
+    const Ledger& ledger = rig.scheduler().ledger();
+    ASSERT_TEXT(rig.query(ALLOT_QUERY_SLOTS, "id=1"), slots);
+    ck_assert(lost.status == PMIX_SUCCESS && !ledger.find(lost.number) && ledger.drains().empty());
+    ck_assert(ledger.at(brief.number).terms.expired);
+    const std::size_t expiry = rig.logged.find("has expired");
+    ck_assert(expiry != std::string::npos && expiry == rig.logged.rfind("has expired"));
+    ck_assert(file.save_and_load(rig) == ledger.snapshot());
 }
 
 /// How many rows a change writes or erases.
