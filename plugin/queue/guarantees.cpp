@@ -1,6 +1,7 @@
 #include "plugin/queue/guarantees.hpp"
 
 #include <algorithm>
+#include <array>
 #include <utility>
 
 namespace allot::plugin {
@@ -12,8 +13,10 @@ bool gives_way(const PendingRequest& holder, const PendingRequest& other) {
                                                      : other.place.outranks(holder.place);
 }
 
-Time wake_time(const Guarantee& guarantee) {
-    return guarantee.gatherer ? guarantee.waiter->request.begin : guarantee.start();
+/// When the waiter needs a turn: at its start, and at its begin time, since resources may have come
+/// free without its start having been brought forward.
+std::array<Time, 2> wake_times(const Guarantee& guarantee) {
+    return {guarantee.start(), guarantee.waiter->request.begin};
 }
 
 void omit(const Guarantee& guarantee, Assumptions& assumed) {
@@ -53,7 +56,6 @@ void Guarantees::reserve(PendingRequest& waiter, const Fit& fit, const Size& siz
     if (const Allocation* extended = waiter.extends() ? &ledger_.at(waiter.number) : nullptr;
         extended && extended->terms.free_at < window.until)
         book(extended->terms.free_at, extended->holding.owned_holds());
-    starts_.insert(wake_time(guarantee));
 }
 
 void Guarantees::start_gathering(PendingRequest& waiter, const Size& size) {
@@ -64,7 +66,6 @@ void Guarantees::start_gathering(PendingRequest& waiter, const Size& size) {
     guarantee.bookings = {
         ledger_.calendar().book({BookingKind::gathered, waiter.number, from}, {})};
     gathering_.insert(waiter.place);
-    starts_.insert(wake_time(guarantee));
 }
 
 Guarantee& Guarantees::add(PendingRequest& waiter, const Window& window, const Size& size) {
@@ -75,13 +76,21 @@ Guarantee& Guarantees::add(PendingRequest& waiter, const Window& window, const S
         remove(*old);
     waiters_.set_standing(waiter, Standing::guaranteed);
     by_queue_[QueueKey::of(waiter)].insert(waiter.place);
-    return all_[waiter.place] = {&waiter, window, size};
+    Guarantee& added = all_[waiter.place] = {&waiter, window, size};
+    for (const Time time : wake_times(added))
+        starts_.insert(time);
+    return added;
 }
 
 void Guarantees::withdraw(PendingRequest& waiter) {
     if (Guarantee* guarantee = find(waiter)) {
         remove(*guarantee);
         waiters_.set_standing(waiter, Standing::ordinary);
+        // Its size counted against its user's caps, and may have kept others from their turn.
+        for (const Ticket ticket : waiters_.capped(waiter.payer)) {
+            waiters_.set_standing(waiters_.at(ticket), Standing::ordinary);
+            has_uncapped_ = true;
+        }
         changed_.push_back(waiter.ticket);
     }
 }
@@ -94,7 +103,8 @@ void Guarantees::remove(Guarantee& guarantee) {
     }
     by_queue_[QueueKey::of(*guarantee.waiter)].erase(place);
     gathering_.erase(place);
-    starts_.erase(starts_.find(wake_time(guarantee)));
+    for (const Time time : wake_times(guarantee))
+        starts_.erase(starts_.find(time));
     all_.erase(place);
 }
 
@@ -117,6 +127,7 @@ void Guarantees::displace_from_caps(const PendingRequest& winner) {
     for (const auto& [place, guarantee] : all_)
         if (guarantee.waiter->payer == winner.payer && gives_way(*guarantee.waiter, winner))
             losers.push_back(guarantee.waiter);
+    has_uncapped_ = has_uncapped_ || !losers.empty();
     for (PendingRequest* loser : losers)
         withdraw(*loser);
 }

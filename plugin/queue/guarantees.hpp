@@ -51,6 +51,8 @@ public:
     void displace(const PendingRequest* winner, std::span<const Hold> holds, const Window& window);
     /// Withdraws those of its own user that `winner` outranks, since it may have used up the caps.
     void displace_from_caps(const PendingRequest& winner);
+    /// Whether a withdrawal since the last call has changed who is held up by a cap.
+    bool take_uncapped() { return std::exchange(has_uncapped_, false); }
     /// Whose guaranteed start has changed since the last call.
     std::vector<Ticket> take_changed() { return std::exchange(changed_, {}); }
 
@@ -80,6 +82,7 @@ private:
     std::set<Place> gathering_;
     std::multiset<Time> starts_;
     std::vector<Ticket> changed_;
+    bool has_uncapped_ = false;
     std::optional<Occupancy> scratch_; ///< for working out the load of one location
 };
 

@@ -62,8 +62,11 @@ std::optional<Placement> WaitQueue::try_now(PendingRequest& dry_run) {
 void WaitQueue::admit(PendingRequest& pending) {
     if (pending.directive() != Directive::reacquire)
         rules_.apply(pending);
-    if (pending.place.arrival == 0)
-        pending.place = {0, order_->key(pending), ++arrivals_};
+    if (pending.place.arrival == 0) {
+        // A request with a begin time is never promoted, so nobody may pass it in the first place.
+        const Time key = order_->key(pending);
+        pending.place = {0, pending.is_advance() ? 0 : key, ++arrivals_};
+    }
     pending.place.minus_priority = -pending.priority;
 }
 
@@ -199,6 +202,8 @@ void WaitQueue::withdraw_guarantees(bool all) {
 void WaitQueue::take_in_changes() {
     if (const std::vector<Hold> regained = ledger_.take_regained(); !regained.empty())
         guarantees_.displace(nullptr, regained, {});
+    if (guarantees_.take_uncapped())
+        backfill_.note_anything();
     Calendar& calendar = ledger_.calendar();
     if (!calendar.has_freed() || (waiters_.empty() && !parent_))
         return calendar.forget_freed();

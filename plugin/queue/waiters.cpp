@@ -75,7 +75,7 @@ PendingRequest& Waiters::add(PendingRequest pending) {
     all_.emplace(added.place, ticket);
     if (deadline != never)
         deadlines_.emplace(deadline, ticket);
-    if (added.place.key != 0 && !added.is_advance())
+    if (added.place.key != 0)
         overtakable_.emplace(added.since, ticket);
     by_number_.emplace(added.number, ticket);
     if (!added.request.request_id.empty())
