@@ -1,0 +1,43 @@
+// The queue's referee: seeded random runs of a real scheduler, judged by a model that shares no
+// logic with it. ALLOT_SEEDS asks for more runs, and ALLOT_FIRST_SEED for others. With
+// ALLOT_REDUCE=1, each run that fails is cut down to a short one, which is printed.
+
+#include "test/queue/trial.hpp"
+#include "test/support/suite.hpp"
+
+#include <fmt/core.h>
+
+#include <cstdlib>
+
+namespace allot::referee {
+namespace {
+
+constexpr int seeds_in_row = 2;
+
+int setting(const char* name, int usual) {
+    const char* asked = std::getenv(name);
+    return asked ? std::atoi(asked) : usual;
+}
+
+void print_reduced(int seed) {
+    const Scenario reduced = reduce(random_scenario(seed));
+    const Verdict verdict = play(reduced);
+    fmt::print(stderr, "seed {}, reduced, with {}:\n{}{}\n\n", seed, reduced.site.text(),
+               verdict.transcript, verdict.fault);
+}
+
+TEST_ROWS(the_queue_keeps_its_promises, setting("ALLOT_SEEDS", 100) / seeds_in_row) {
+    const int first = setting("ALLOT_FIRST_SEED", 0) + row * seeds_in_row;
+    int guarantees_met = 0;
+    for (int seed = first; seed < first + seeds_in_row; ++seed) {
+        const Verdict verdict = play(random_scenario(seed));
+        guarantees_met += verdict.guarantees_met;
+        if (!verdict.fault.empty() && setting("ALLOT_REDUCE", 0) != 0)
+            print_reduced(seed);
+        ck_assert_msg(verdict.fault.empty(), "seed %d: %s", seed, verdict.fault.c_str());
+    }
+    ck_assert_int_gt(guarantees_met, 0);
+}
+
+} // namespace
+} // namespace allot::referee
