@@ -4,7 +4,6 @@
 #include "matcher/write/holdings.hpp"
 
 #include <algorithm>
-#include <functional>
 #include <unordered_map>
 #include <utility>
 
@@ -12,32 +11,20 @@ namespace allot {
 namespace {
 
 /// Moves the hosts that are in `names` to the front, in that order. The others keep theirs.
-template <class Host, class LocationOf>
-void put_first(std::vector<Host>& hosts, LocationOf location_of, const Cluster& cluster,
+void put_first(std::vector<LocationId>& hosts, const Cluster& cluster,
                std::span<const std::string> names) {
     if (hosts.size() < 2 || names.empty())
         return;
     std::unordered_map<std::string_view, std::size_t> positions;
     for (const std::string& name : names)
         positions.emplace(name, positions.size());
-    std::ranges::stable_sort(hosts, {}, [&](const Host& host) {
-        const auto found = positions.find(cluster.location(std::invoke(location_of, host)).name);
+    std::ranges::stable_sort(hosts, {}, [&](LocationId host) {
+        const auto found = positions.find(cluster.location(host).name);
         return found == positions.end() ? positions.size() : found->second;
     });
 }
 
 } // namespace
-
-InfoArray grant_answer(const Grant& grant) {
-    Holdings holdings = holdings_of(grant.cluster, grant.placement);
-    put_first(holdings.hosts, &HostHoldings::host, grant.cluster, grant.node_order);
-    std::vector<GrantedHost> hosts;
-    hosts.reserve(holdings.hosts.size());
-    for (const HostHoldings& held : holdings.hosts)
-        hosts.push_back({held.host, &held.resources, 1});
-    return grant_answer(Granted{grant.cluster, hosts, std::max(holdings.slots, std::ssize(hosts)),
-                                grant.allocation_id, grant.request_id, grant.hwthreads});
-}
 
 InfoArray grant_answer(const Granted& granted) {
     // One thread held without its core cannot be told in cores, and all nodes must count alike.
@@ -88,7 +75,7 @@ InfoArray grant_answer(const Granted& granted) {
 std::vector<std::string> nodes_in_order(const Cluster& cluster, const Placement& placement,
                                         std::span<const std::string> named_nodes) {
     std::vector<LocationId> hosts = hosts_of(cluster, placement);
-    put_first(hosts, std::identity{}, cluster, named_nodes);
+    put_first(hosts, cluster, named_nodes);
     std::vector<std::string> names;
     names.reserve(hosts.size());
     for (const LocationId host : hosts)

@@ -11,20 +11,6 @@
 
 namespace allot {
 
-/// An allocation as it now stands.
-struct Grant {
-    const Cluster& cluster;
-    const Placement& placement;
-    std::string_view allocation_id;
-    std::string_view request_id; ///< left out of the answer if empty
-    /// These nodes come first, if the placement has them, and the others follow.
-    std::span<const std::string> node_order;
-    bool hwthreads = false; ///< count and list hardware threads, not cores
-};
-
-/// The reply to a request that succeeded: the ids, and the nodes, CPUs and slots now held.
-InfoArray grant_answer(const Grant& grant);
-
 struct GrantedHost {
     LocationId host;
     const Resources* resources; ///< hosts that hold the same may share it
@@ -41,7 +27,8 @@ struct Granted {
     bool hwthreads = false;      ///< count and list hardware threads, not cores
 };
 
-/// Takes time in proportion to the hosts. A host with no slot counts as one, as in allot.slots.
+/// The reply to a request that succeeded. It takes time in proportion to the hosts. A host with no
+/// slot counts as one, as in allot.slots.
 InfoArray grant_answer(const Granted& granted);
 
 /// The nodes of a placement fresh from the matcher, in the order that its request implies:

@@ -70,16 +70,20 @@ void Guarantees::start_gathering(PendingRequest& waiter, const Size& size) {
 
 Guarantee& Guarantees::add(PendingRequest& waiter, const Window& window, const Size& size) {
     Guarantee* old = find(waiter);
-    if (!old || old->start() != window.from.time)
+    Guarantee added{.waiter = &waiter, .window = window, .size = size, .earliest = window.from};
+    if (old && old->start() == added.start()) {
+        added.earliest = std::min(old->earliest, window.from);
+        added.has_gained = old->has_gained || window.from < old->earliest;
+    } else {
         changed_.push_back(waiter.ticket);
+    }
     if (old)
         remove(*old);
     waiters_.set_standing(waiter, Standing::guaranteed);
     by_queue_[QueueKey::of(waiter)].insert(waiter.place);
-    Guarantee& added = all_[waiter.place] = {&waiter, window, size};
     for (const Time time : wake_times(added))
         starts_.insert(time);
-    return added;
+    return all_[waiter.place] = std::move(added);
 }
 
 void Guarantees::withdraw(PendingRequest& waiter) {

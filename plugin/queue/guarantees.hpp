@@ -16,6 +16,12 @@ struct Guarantee {
     Size size;     ///< what it counts against its user's caps
     std::vector<BookingId> bookings;
 
+    /// Of the bookings that end just as it starts, it has needed no more than up to here.
+    Moment earliest;
+    /// Early releases have moved that up. It then keeps what it gained, although its start is the
+    /// same, or a stream of later requests could take each node as it came free.
+    bool has_gained = false;
+
     std::size_t matches = 0;  ///< in its placement: a measure of what planning it again costs
     std::size_t releases = 0; ///< since it was planned, or last found to be as early as can be
 

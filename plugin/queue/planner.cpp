@@ -128,7 +128,10 @@ std::optional<Placement> Planner::place_by_moving(PendingRequest& pending, const
         PendingRequest& waiter = *guarantee->waiter;
         trial.omit(guarantee->bookings[0]);
         const std::optional<SizeLimit> bound = allowance(waiter);
-        const Occupancy& then = calendar.during(guarantee->window, trial, view_of(waiter));
+        const Window same_start{guarantee->has_gained ? guarantee->window.from
+                                                      : Moment::after(guarantee->start()),
+                                guarantee->window.until};
+        const Occupancy& then = calendar.during(same_start, trial, view_of(waiter));
         std::optional<Placement> moved =
             bound ? placer_.place(waiter, then, *bound, Ranges::least) : std::nullopt;
         if (!moved || size_for_caps(waiter, *moved) != guarantee->size ||
@@ -137,7 +140,7 @@ std::optional<Placement> Planner::place_by_moving(PendingRequest& pending, const
         trial.added.push_back(
             {{BookingKind::reservation, waiter.number, guarantee->start(), guarantee->window.until},
              holds.emplace_back(sorted_holds(ledger_.cluster(), *moved))});
-        moves.emplace_back(&waiter, Fit{guarantee->window, std::move(*moved)});
+        moves.emplace_back(&waiter, Fit{same_start, std::move(*moved)});
     }
     if (pending.dry_run)
         return placement;
@@ -288,7 +291,7 @@ void Planner::bring_forward(Guarantee& guarantee, bool at_any_cost) {
     if (!most)
         return;
     FitQuery query = fit_query(waiter, *most);
-    query.before = std::min(query.before, guarantee.window.from);
+    query.before = std::min(query.before, guarantee.earliest);
     query.is_late = true;
     reserve(waiter, query);
 }
