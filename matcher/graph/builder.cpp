@@ -202,8 +202,8 @@ Handle ClusterBuilder::root() const {
     return vertex;
 }
 
-Cluster ClusterBuilder::build(std::vector<Queue> queues) {
-    return fold(*tree_, check(*tree_), std::move(queues));
+Cluster ClusterBuilder::build() {
+    return fold(*tree_, check(*tree_));
 }
 
 } // namespace allot

@@ -42,7 +42,7 @@ public:
     Handle root() const;
 
     /// More may be added afterwards, and built again.
-    Cluster build(std::vector<Queue> queues = {});
+    Cluster build();
 
 private:
     std::unique_ptr<ContainmentTree> tree_;

@@ -1,6 +1,5 @@
 #pragma once
 
-#include "matcher/jobspec/constraint.hpp"
 #include "matcher/text/idset.hpp"
 #include "matcher/text/units.hpp"
 
@@ -119,31 +118,18 @@ struct Vertex {
     auto operator<=>(const Vertex&) const = default;
 };
 
-/// A named share of the cluster. A limit of 0 is no limit.
-struct Queue {
-    std::string name;
-    Constraint nodes;
-    std::int64_t max_nodes = 0;
-    std::int64_t max_cores = 0;
-    std::int64_t max_gpus = 0;
-    std::int64_t max_seconds = 0;
-    std::int64_t default_seconds = 0;
-    bool is_default = false;
-};
-
 /// Never changes once built. Location 0 is the root. Host names are unique, and so are paths.
 class Cluster {
 public:
     /// Throws InputError if two hosts share a name or a rank.
     Cluster(std::vector<Type> types, std::vector<Layout> layouts, std::vector<Kind> kinds,
-            std::vector<Location> locations, std::vector<Queue> queues = {});
+            std::vector<Location> locations);
 
     const std::vector<Type>& types() const { return types_; }
     const KnownTypes& known() const { return known_; }
     const std::vector<Layout>& layouts() const { return layouts_; }
     const std::vector<Kind>& kinds() const { return kinds_; }
     const std::vector<Location>& locations() const { return locations_; }
-    const std::vector<Queue>& queues() const { return queues_; }
     /// In order of rank.
     const std::vector<LocationId>& hosts() const { return hosts_; }
 
@@ -186,7 +172,6 @@ private:
     std::vector<Layout> layouts_;
     std::vector<Kind> kinds_;
     std::vector<Location> locations_;
-    std::vector<Queue> queues_;
     std::vector<LocationId> hosts_;
     std::unordered_map<std::string, LocationId, NameHash, std::equal_to<>> locations_by_name_;
     /// By canonical name, the hosts whose names have a domain or are not canonical.

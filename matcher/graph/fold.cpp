@@ -72,13 +72,12 @@ class TreeFolder {
 public:
     explicit TreeFolder(const ContainmentTree& tree) : tree_(tree), graph_(tree.graph) {}
 
-    Cluster fold(Handle root, std::vector<Queue> queues) {
+    Cluster fold(Handle root) {
         add_location(root, no_location, false);
         std::vector<Kind> kinds = kinds_.take_all();
         assign_free_ranks(locations_, kinds);
         locations_.shrink_to_fit();
-        return {tree_.types, layouts_.take_all(), std::move(kinds), std::move(locations_),
-                std::move(queues)};
+        return {tree_.types, layouts_.take_all(), std::move(kinds), std::move(locations_)};
     }
 
 private:
@@ -192,8 +191,8 @@ private:
 
 } // namespace
 
-Cluster fold(const ContainmentTree& tree, Handle root, std::vector<Queue> queues) {
-    Cluster cluster = TreeFolder(tree).fold(root, std::move(queues));
+Cluster fold(const ContainmentTree& tree, Handle root) {
+    Cluster cluster = TreeFolder(tree).fold(root);
     check_totals(cluster);
     return cluster;
 }

@@ -18,14 +18,6 @@ struct adl_serializer<allot::IdSet> {
     }
 };
 
-template <>
-struct adl_serializer<allot::Constraint> {
-    static void to_json(json& out, const allot::Constraint& test) { out = allot::to_text(test); }
-    static void from_json(const json& in, allot::Constraint& test) {
-        test = allot::parse_constraint(in.get<std::string>());
-    }
-};
-
 /// A row without keys, since there may be a million.
 template <>
 struct adl_serializer<allot::Location> {
@@ -52,8 +44,6 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Part, type, parent, end, name, id, properties
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Layout, parts)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Kind, layout, properties, host, down, children,
                                                 absent)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Queue, name, nodes, max_nodes, max_cores, max_gpus, max_seconds,
-                                   default_seconds, is_default)
 
 namespace {
 
@@ -88,8 +78,7 @@ Cluster cluster_in(const nlohmann::json& json) {
     check_preorder(locations);
     for (const Location& location : locations)
         require(location.kind < kinds.size());
-    return {std::move(types), std::move(layouts), std::move(kinds), std::move(locations),
-            json.at("queues")};
+    return {std::move(types), std::move(layouts), std::move(kinds), std::move(locations)};
 }
 
 } // namespace
@@ -100,7 +89,6 @@ std::string to_json(const Cluster& cluster) {
     json["layouts"] = cluster.layouts();
     json["kinds"] = cluster.kinds();
     json["locations"] = cluster.locations();
-    json["queues"] = cluster.queues();
     return json.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
 }
 

@@ -51,6 +51,6 @@ struct ContainmentTree {
 /// root.
 ContainmentTree::Handle check(ContainmentTree& tree);
 
-Cluster fold(const ContainmentTree& tree, ContainmentTree::Handle root, std::vector<Queue> queues);
+Cluster fold(const ContainmentTree& tree, ContainmentTree::Handle root);
 
 } // namespace allot

@@ -3,12 +3,12 @@
 #include "matcher/read/formats.hpp"
 #include "matcher/read/gpu_identities.hpp"
 #include "matcher/read/hardware.hpp"
-#include "matcher/text/duration.hpp"
 #include "matcher/text/suggest.hpp"
 #include "matcher/text/words.hpp"
 
 #include <algorithm>
-#include <cmath>
+#include <map>
+#include <set>
 
 namespace allot {
 namespace {
@@ -47,48 +47,6 @@ std::size_t names_per_parent(const Value& entry, std::size_t names, std::size_t 
     return share;
 }
 
-Queue read_queue(const Value& entry) {
-    Queue queue{.name = std::string(entry.key())};
-    if (queue.name.empty() || as_word(queue.name) != queue.name)
-        entry.refuse("a queue's name is letters, digits, '.' and '_', with '-' between them");
-    if (entry.is_null())
-        return queue;
-    entry.allow_keys({"requires", "max_nodes", "max_cores", "max_gpus", "max_time", "default_time",
-                      "default", "priority", "near"});
-    const auto limit = [&](std::string_view key) {
-        const std::optional<Value> value = entry.find(key);
-        return value ? value->integer(1, limits::count) : 0;
-    };
-    const auto seconds = [&](std::string_view key) {
-        const std::optional<Value> value = entry.find(key);
-        return value ? std::llround(std::ceil(value->parsed_by(parse_duration))) : 0;
-    };
-    if (const std::optional<Value> constraint = entry.find("requires"))
-        queue.nodes = read_constraint(*constraint);
-    if (const std::optional<Value> is_default = entry.find("default"))
-        queue.is_default = is_default->boolean();
-    queue.max_nodes = limit("max_nodes");
-    queue.max_cores = limit("max_cores");
-    queue.max_gpus = limit("max_gpus");
-    queue.max_seconds = seconds("max_time");
-    queue.default_seconds = seconds("default_time");
-    if (queue.max_seconds > 0 && queue.default_seconds > queue.max_seconds)
-        entry.refuse("'default_time' is longer than 'max_time'");
-    return queue;
-}
-
-std::vector<Queue> read_queues(const Value& root) {
-    std::vector<Queue> queues;
-    if (const std::optional<Value> all = root.find("queues"))
-        for (const Value entry : all->members()) {
-            queues.push_back(read_queue(entry));
-            if (queues.back().is_default &&
-                std::ranges::count(queues, true, &Queue::is_default) > 1)
-                entry.refuse("an earlier queue is the default too");
-        }
-    return queues;
-}
-
 class ClusterFile {
 public:
     explicit ClusterFile(const std::string& origin) : origin_(origin), hardware_reader_(origin) {}
@@ -112,12 +70,11 @@ public:
         add_contents(root, {add_root(root)});
         if (!contains_nodes(root))
             root.refuse("the cluster has no 'nodes'");
-        std::vector<Queue> queues = read_queues(root);
-        Cluster cluster = within(origin_, [&] { return builder_.build(queues); });
+        Cluster cluster = within(origin_, [&] { return builder_.build(); });
         if (const std::set<std::string> hosts = down_by_other_names(root, cluster);
             !hosts.empty()) {
             builder_.take_down(hosts);
-            cluster = builder_.build(queues);
+            cluster = builder_.build();
         }
         identities_.check_against(cluster);
         return cluster;
