@@ -134,7 +134,7 @@ extern "C" {
 
 /* All that a picture of the live machine needs. Unlike the others, this answer is meant for the
  * `allot` command of the same release, and may change.
- *   {"cluster": {...}, "drained": [LOCATION], "reserved": PLACEMENT,
+ *   {"cluster": {...}, "drained": [LOCATION],
  *    "allocations": [{"id": 17, "name": REQ_ID, "placement": PLACEMENT}]}
  * A PLACEMENT is {"labels": [...], "matches": [[parent, request, use, label, location, begin,
  * end, amount]]}. */

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "matcher/graph/cluster.hpp"
+#include "matcher/jobspec/constraint.hpp"
 
 #include <span>
 #include <vector>

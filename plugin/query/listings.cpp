@@ -187,9 +187,7 @@ std::string state_json(const Ledger& ledger) {
         allocations.push_back({{"id", number},
                                {"name", text_or_null(allocation.terms.name)},
                                {"placement", placement_json(allocation.holding.placement())}});
-    return dump_with({{"drained", std::move(drained)},
-                      {"reserved", placement_json({})},
-                      {"allocations", std::move(allocations)}},
+    return dump_with({{"drained", std::move(drained)}, {"allocations", std::move(allocations)}},
                      "cluster", to_json(ledger.cluster()));
 }
 
