@@ -124,12 +124,13 @@ std::int64_t Holding::slot_count() const {
     for (const auto& portion : portions_)
         groups.insert(portion->attachments.begin(), portion->attachments.end());
     const std::vector<OwnedMatch>& common = portions_.front()->matches;
-    for (auto match = common.rbegin(); match != common.rend(); ++match) {
-        const bool is_slot = match->use == Use::slot && match->lent_until == 0;
-        const bool is_group = groups.contains(match->key);
+    for (std::size_t index = common.size(); index-- > 0;) {
+        const OwnedMatch& match = common[index];
+        const bool is_slot = match.use == Use::slot && match.lent_until == 0;
+        const bool is_group = groups.contains(match.key);
         slots += is_slot && !is_group;
         if (is_slot || is_group)
-            groups.insert(match->parent_key);
+            groups.insert(match.parent_key);
     }
     return slots;
 }

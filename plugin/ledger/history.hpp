@@ -3,6 +3,7 @@
 #include "plugin/ledger/allocation.hpp"
 
 #include <deque>
+#include <set>
 #include <unordered_map>
 
 namespace allot::plugin {

@@ -28,9 +28,9 @@ std::set<LocationId> hosts_given_up(const Holding& before, const Holding& after)
 
 /// Keeps the matches in `kept`, and those that they hang on.
 void keep_with_ancestors(NamedMatches& matches, std::set<MatchKey> kept) {
-    for (auto match = matches.rbegin(); match != matches.rend(); ++match)
-        if (kept.contains(match->key))
-            kept.insert(match->parent);
+    for (std::size_t index = matches.size(); index-- > 0;)
+        if (kept.contains(matches[index].key))
+            kept.insert(matches[index].parent);
     std::erase_if(matches, [&](const NamedMatch& match) { return !kept.contains(match.key); });
 }
 

@@ -274,10 +274,11 @@ private:
         if (promise_.missing.empty())
             return;
         std::set<MatchKey> above_found;
-        for (auto named = named_.rbegin(); named != named_.rend(); ++named)
-            if (above_found.contains(named->key) ||
-                std::ranges::binary_search(owned_.matches, named->key, {}, &OwnedMatch::key))
-                above_found.insert(named->parent);
+        for (std::size_t index = named_.size(); index-- > 0;)
+            if (const NamedMatch& named = named_[index];
+                above_found.contains(named.key) ||
+                std::ranges::binary_search(owned_.matches, named.key, {}, &OwnedMatch::key))
+                above_found.insert(named.parent);
         std::map<MatchKey, MatchKey> parents_of_forgotten;
         for (NamedMatch& match : promise_.missing) {
             if (const auto parent = parents_of_forgotten.find(match.parent);

@@ -1,5 +1,6 @@
 #include "test/support/suite.hpp"
 
+#include <algorithm>
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
@@ -33,7 +34,10 @@ std::string variable(const char* name, const char* otherwise) {
 
 /// Check knows no skips, so a program that had any tells automake that it was skipped itself.
 int exit_code(int failures) {
-    const bool may_skip = variable("ALLOT_NO_SKIP", "").empty();
+    // No package brings Flux, so it is never required.
+    const bool may_skip =
+        variable("ALLOT_NO_SKIP", "").empty() ||
+        std::ranges::all_of(skips(), [](auto& line) { return line.ends_with(" needs flux"); });
     for (const std::string& line : skips())
         std::printf("%s: %s\n", may_skip ? "SKIP" : "FAIL", line.c_str());
     if (failures > 0)
