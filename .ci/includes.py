@@ -44,7 +44,7 @@ BELOW: dict[str, list[str]] = {
     "tools/allotd/": ["tools/attach/", "tools/parent/", "tools/command/"],
     "examples/": ["allot.h"],
     "python/": ["tools/host/", "tools/gpus/"],
-    "test/": ["plugin/serve/", "tools/cli/", "tools/allotd/"],
+    "test/": ["examples/", "plugin/serve/", "tools/cli/", "tools/allotd/"],
 }
 NOT_IN_MATCHER = re.compile(r"pmix.*|chrono|ctime|(sys/)?time\.h|thread|mutex|future|pthread\.h")
 INCLUDE = re.compile(r'\s*#\s*include\s*(["<])(.*?)[">]')

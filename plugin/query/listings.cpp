@@ -48,9 +48,8 @@ std::string lent_nodes(const Cluster& cluster, const Holding& holding) {
 Json step_json(const JobStep& step) {
     Json slots = Json::array();
     for (const auto& [number, rank] : step.ranks)
-        slots.push_back({{"rank", number},
-                         {"node", std::get<std::string>(rank.slot)},
-                         {"cpus", rank.resources.cpus().text()}});
+        slots.push_back(
+            {{"rank", number}, {"node", rank.node}, {"cpus", rank.resources.cpus().text()}});
     return {{"id", step.number},
             {"command", text_or_null(step.command)},
             {"ranks", step.ranks.size()},

@@ -66,7 +66,7 @@ void Grants::grant(PendingRequest& pending, Placement placement) {
 void Grants::report(const PendingRequest& pending, const std::string& where) {
     const Allocation& allocation = ledger_.at(pending.number);
     const Terms& terms = allocation.terms;
-    std::vector<Slot> slots;
+    std::vector<HeldSlot> slots;
     StepNumber step = 0;
     if (pending.directive() == Directive::create && !pending.request.command.empty())
         slots = steps_.idle_slots(ledger_.cluster(), allocation, "");

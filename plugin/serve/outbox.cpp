@@ -6,6 +6,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 
@@ -47,8 +48,11 @@ InfoArray data_of(const Answer& answer) {
     InfoArray data = answer.allocation ? grant_of(answer) : ids_of(answer.pending);
     if (answer.step != 0)
         data.add(ALLOT_STEP, answer.step);
-    if (!answer.slots.empty())
-        data.add(ALLOT_QUERY_SLOTS, slots_json(answer.cluster, answer.slots));
+    if (!answer.slots.empty()) {
+        std::vector<Slot> slots(answer.slots.size());
+        std::ranges::transform(answer.slots, slots.begin(), &HeldSlot::slot);
+        data.add(ALLOT_QUERY_SLOTS, slots_json(answer.cluster, slots));
+    }
     if (!request.ignored.empty())
         data.add(ALLOT_IGNORED, fmt::to_string(fmt::join(request.ignored, ",")));
     return data;

@@ -1,15 +1,18 @@
 #include "plugin/steps/job_steps.hpp"
 
+#include "matcher/text/hostname.hpp"
+
 #include <algorithm>
 #include <utility>
 
 namespace allot::plugin {
 namespace {
 
-JobStep::SlotKey key_of(const Cluster& cluster, const Slot& slot) {
+JobStep::SlotKey key_of(const Cluster& cluster, const HeldSlot& held) {
     const auto first = [](const IdSet& ids) { return ids.empty() ? -1 : ids.ranges()[0].first; };
-    return {cluster.location(slot.location).name, first(slot.resources.cores),
-            first(slot.resources.threads)};
+    const Slot& slot = held.slot;
+    return {held.key, canonical_host_name(short_host_name(cluster.location(slot.location).name)),
+            first(slot.resources.cores), first(slot.resources.threads)};
 }
 
 /// Whether a slot that had `before` has lost nothing that a process on it may be using.
@@ -45,24 +48,27 @@ std::vector<std::int64_t> still_running(const JobStep& step, const IdSet& ranks)
 
 } // namespace
 
-std::vector<Slot> JobSteps::idle_slots(const Cluster& cluster, const Allocation& allocation,
-                                       const std::string& label) const {
+std::vector<HeldSlot> JobSteps::idle_slots(const Cluster& cluster, const Allocation& allocation,
+                                           const std::string& label) const {
     const Terms& terms = allocation.terms;
-    std::vector<Slot> slots = slots_of(cluster, allocation.holding.placement());
-    std::erase_if(slots, [&](const Slot& slot) {
+    std::vector<HeldSlot> slots = allocation.holding.slots(cluster);
+    std::erase_if(slots, [&](const HeldSlot& held) {
+        const Slot& slot = held.slot;
         return slot.resources.cpus().empty() || (!label.empty() && slot.label != label) ||
                (terms.launch && slot.label == launch_label) ||
-               busy_.contains({terms.number, key_of(cluster, slot)});
+               busy_.contains({terms.number, key_of(cluster, held)});
     });
     return slots;
 }
 
-const JobStep& JobSteps::start(const Cluster& cluster, JobStep step, std::span<const Slot> slots) {
+const JobStep& JobSteps::start(const Cluster& cluster, JobStep step,
+                               std::span<const HeldSlot> slots) {
     step.number = ++last_;
-    for (std::int64_t rank = 0; const Slot& slot : slots) {
-        step.ranks[rank++] = {key_of(cluster, slot), slot.resources, step.starter};
+    for (std::int64_t rank = 0; const HeldSlot& held : slots) {
+        step.ranks[rank++] = {key_of(cluster, held), cluster.location(held.slot.location).name,
+                              held.slot.resources, step.starter};
         count_runner(step.starter, step.number, 1);
-        busy_.emplace(step.allocation, key_of(cluster, slot));
+        busy_.emplace(step.allocation, key_of(cluster, held));
     }
     by_allocation_.emplace(step.allocation, step.number);
     return steps_[last_] = std::move(step);
@@ -103,8 +109,8 @@ std::vector<JobSteps::Ranks> JobSteps::outside(const Cluster& cluster, Number al
     if (!any_on(allocation))
         return found;
     std::map<JobStep::SlotKey, Resources> slots;
-    for (Slot& slot : slots_of(cluster, kept.placement()))
-        slots.emplace(key_of(cluster, slot), slot.resources);
+    for (const HeldSlot& held : kept.slots(cluster))
+        slots.emplace(key_of(cluster, held), held.slot.resources);
     for (const JobStep* step : on(allocation))
         add_ranks(*step, found, [&](const JobStep::Rank& rank) {
             const auto slot = slots.find(rank.slot);

@@ -19,10 +19,12 @@ inline constexpr std::string_view launch_label = "launch";
 
 /// Processes that somebody has started on slots of an allocation, one rank on each.
 struct JobStep {
-    /// A slot by its host's name and its first CPU, which outlive a reload.
-    using SlotKey = std::tuple<std::string, std::int64_t, std::int64_t>;
+    /// Outlives a reload, even one that lengthens or shortens host names. A slot that spans hosts,
+    /// or what lies outside every slot, has one key and differs by host and first CPU.
+    using SlotKey = std::tuple<MatchKey, std::string, std::int64_t, std::int64_t>;
     struct Rank {
         SlotKey slot;
+        std::string node;
         Resources resources;
         Requester runner; ///< who must end it when told to, and with whom it ends
         bool is_stopping = false;
@@ -48,10 +50,10 @@ public:
     };
 
     /// The slots with a CPU on which nothing runs. An empty label stands for any.
-    std::vector<Slot> idle_slots(const Cluster& cluster, const Allocation& allocation,
-                                 const std::string& label) const;
+    std::vector<HeldSlot> idle_slots(const Cluster& cluster, const Allocation& allocation,
+                                     const std::string& label) const;
     /// The slots must be idle. They get their ranks in order.
-    const JobStep& start(const Cluster& cluster, JobStep step, std::span<const Slot> slots);
+    const JobStep& start(const Cluster& cluster, JobStep step, std::span<const HeldSlot> slots);
     /// No ranks means all. The step ends with its last rank.
     void end(StepNumber number, const IdSet& ranks = {});
 

@@ -257,7 +257,7 @@ class Case(unittest.TestCase):
     def example(self, name, folder="examples/mpi"):
         """Builds an MPI example with the mpicc on the PATH."""
         pmix = subprocess.check_output(["pkg-config", "--cflags", "pmix"], text=True).split()
-        subprocess.run(["mpicc", f"-I{SOURCE}/examples/mpi", f"-I{SOURCE}/include", *pmix,
+        subprocess.run(["mpicc", f"-I{SOURCE}", f"-I{SOURCE}/include", *pmix,
                         SOURCE / folder / f"{name}.c", "-lpmix", "-o", self.folder / name],
                        check=True)
         return self.folder / name

@@ -3,7 +3,7 @@
  *
  *     taskset_spawn [WORKERS [ROUNDS]]
  */
-#include <affinity.h>
+#include "examples/mpi/affinity.h"
 
 #include <allot.h>
 #include <mpi.h>

@@ -77,6 +77,15 @@ TEST_ROWS(ranks_that_another_runs_outlive_the_job_that_started_them, 2) {
     ASSERT_TEXT(rig.free(), all_free);
 }
 
+TEST(a_slot_stays_busy_when_a_reload_lengthens_its_hosts_name) {
+    Rig rig("{version: 1, nodes: {hosts: 'n[0-1]', cores: 1}}");
+    const Result& held = rig.create("nodes=2 run=app");
+    rig.reload("{version: 1, nodes: {hosts: 'n[0-1].hpc.example', cores: 1}}");
+    ASSERT_OUTCOME(rig.ask(ALLOT_START_STEP, ""), "busy");
+    ASSERT_OUTCOME(rig.release(held, "list=n1"), "waits");
+    ck_assert(rig.events == Events{"+0 stop 1 step=1 ranks=1 30"});
+}
+
 TEST(a_job_releases_one_of_the_cores_that_it_was_launched_on) {
     Rig rig("{version: 1, nodes: {hosts: n0, cores: 4}}");
     rig.scheduler().reserve({"a", 0, 1000}, rig.scheduler().ledger().cluster().hosts()[0],

@@ -90,7 +90,9 @@ TEST_ON_EACH_LIBPMIX(a_peer_that_stops_within_a_message_delays_nobody) {
     const Daemon daemon(two_nodes, {}, libpmix);
     const std::string greeting = greeting_for(daemon);
     const auto header_promising = [](char first_byte_of_size) {
-        return std::string(8, '\0') + first_byte_of_size + std::string(7, '\0');
+        std::string header(16, '\0');
+        header[8] = first_byte_of_size;
+        return header;
     };
     const Descriptor stopped = connect_to(daemon);
     send_bytes(stopped, greeting + header_promising(1) + "the first bytes of 16 MiB");

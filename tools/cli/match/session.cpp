@@ -13,6 +13,7 @@
 #include <cerrno>
 #include <cstdio>
 #include <system_error>
+#include <utility>
 
 namespace allot::cli {
 namespace {
@@ -24,7 +25,7 @@ constexpr std::size_t flush_bytes = std::size_t{64} << 10;
 
 MatchSession::MatchSession(const std::shared_ptr<const Cluster>& cluster, SearchOptions options,
                            MatchFormat format, bool will_draw)
-    : calendar_(cluster), matcher_(cluster), options_(options), format_(format),
+    : calendar_(cluster), matcher_(cluster), options_(std::move(options)), format_(format),
       will_draw_(will_draw) {}
 
 Verdict MatchSession::allocate(const std::string& path, bool or_reserve) {
