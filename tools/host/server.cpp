@@ -131,7 +131,9 @@ struct Upcalls {
                                       void* done_data) noexcept {
         const InfoArray change =
             block_change(directive, block != nullptr ? block : "", {units, unit_count});
-        auto* caller = new StatusCallback{done, done_data};
+        auto* caller = new (std::nothrow) StatusCallback{done, done_data};
+        if (caller == nullptr)
+            return PMIX_ERR_NOMEM;
         const pmix_status_t status = allocate(client, ALLOT_CHANGE_BLOCK, change.data(),
                                               change.size(), StatusCallback::call, caller);
         if (status != PMIX_SUCCESS)

@@ -84,13 +84,13 @@ static void bind_to(const char* list) {
 
 /* A launcher binds a rank between fork and execve, so this is the one place at which the rank can
  * be moved to other cores before it runs. launch_cores.cpp asks for that in the first variable. */
-int execve(const char* path, char* const arguments[], char* const environment[]) {
+int execve(const char* path, char* const argv[], char* const envp[]) {
     static const char move[] = "ALLOT_WRAP_MOVE_TO=";
-    if (environment && environment[0] && strncmp(environment[0], move, sizeof move - 1) == 0)
-        bind_to(*environment++ + sizeof move - 1);
+    if (envp && envp[0] && strncmp(envp[0], move, sizeof move - 1) == 0)
+        bind_to(*envp++ + sizeof move - 1);
     if (!next_execve) /* called from another library's constructor */
         find_execve();
-    return next_execve(path, arguments, environment);
+    return next_execve(path, argv, envp);
 }
 
 /* Open MPI 4 gives the list of nodes to a daemon that it adds, on its command line, and then takes

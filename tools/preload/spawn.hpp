@@ -35,7 +35,7 @@ public:
     void pin();
     /// Has the launcher start `allot_program rank` on each rank's host, in place of the app's
     /// program.
-    void place(std::size_t app, ranks::RankTable table, const std::string& allot_program);
+    void place(std::size_t index, ranks::RankTable table, const std::string& allot_program);
 
     /// Behaves as the upcall. This object must then last until `cbfunc` is called.
     pmix_status_t send(pmix_server_spawn_fn_t launcher, const pmix_proc_t& requester,
