@@ -141,7 +141,7 @@ private:
         if (find_relation(property).empty())
             return property;
         if (property.ends_with(find_relation(property)))
-            return property + take_next_word() + take_unit();
+            property += take_next_word();
         return property + take_unit();
     }
 

@@ -21,6 +21,19 @@ public:
                 has_list_.insert(match.parent);
     }
 
+    /// A host may have been granted whole while another's part of it was missing. If that part is
+    /// back, it is owed to the other only once the host is free.
+    void take_whole_hosts() {
+        for (const NamedMatch& named : named_) {
+            if (named.use != Use::whole || !named.is_on_host() || !named.parts.front().empty() ||
+                named.lent_until != 0 || has_list_.contains(named.key))
+                continue;
+            if (const std::optional<LocationId> host = names_.find_location(named);
+                host && take({*host, 0, cluster_.part({*host, 0}).end, Use::whole}))
+                whole_hosts_.insert(named.key);
+        }
+    }
+
     void take_parts() {
         for (const NamedMatch& named : named_)
             rows_.push_back(place(named));
@@ -185,7 +198,8 @@ private:
             match.use = Use::shared;
             listed_.insert(named.key);
         }
-        if (named.lent_until != 0 || take({match.location, match.begin, match.end, match.use}))
+        if (named.lent_until != 0 || whole_hosts_.contains(named.key) ||
+            take({match.location, match.begin, match.end, match.use}))
             return match;
         note_contested(match.location);
         return std::nullopt;
@@ -309,7 +323,8 @@ private:
     ResourceNames& names_;
     const Cluster& cluster_;
     Occupancy& occupancy_;
-    std::set<MatchKey> has_list_; ///< named matches with leftovers under them
+    std::set<MatchKey> has_list_;    ///< named matches with leftovers under them
+    std::set<MatchKey> whole_hosts_; ///< named matches that are taken already
     std::vector<Row> rows_;
     std::vector<Draw> draws_;
     OwnedResources owned_;
@@ -330,8 +345,9 @@ std::vector<Restored> restore(std::span<const NamedMatches* const> allocations,
         restorations.emplace_back(*named, names, occupancy);
     // Each step is done for all before the next, so that a draw that could go elsewhere never
     // takes what another allocation has by name.
-    for (const auto step : {&Restoration::take_parts, &Restoration::draw_from_named_pools,
-                            &Restoration::draw_from_other_pools})
+    for (const auto step :
+         {&Restoration::take_whole_hosts, &Restoration::take_parts,
+          &Restoration::draw_from_named_pools, &Restoration::draw_from_other_pools})
         for (Restoration& restoration : restorations)
             (restoration.*step)();
 

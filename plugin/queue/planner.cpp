@@ -128,9 +128,7 @@ std::optional<Placement> Planner::place_by_moving(PendingRequest& pending, const
         PendingRequest& waiter = *guarantee->waiter;
         trial.omit(guarantee->bookings[0]);
         const std::optional<SizeLimit> bound = allowance(waiter);
-        const Window same_start{guarantee->has_gained ? guarantee->window.from
-                                                      : Moment::after(guarantee->start()),
-                                guarantee->window.until};
+        const Window same_start = guarantees_.window_if_moved(*guarantee);
         const Occupancy& then = calendar.during(same_start, trial, view_of(waiter));
         std::optional<Placement> moved =
             bound ? placer_.place(waiter, then, *bound, Ranges::least) : std::nullopt;
@@ -291,7 +289,7 @@ void Planner::bring_forward(Guarantee& guarantee, bool at_any_cost) {
     if (!most)
         return;
     FitQuery query = fit_query(waiter, *most);
-    query.before = std::min(query.before, guarantee.earliest);
+    query.before = std::min(query.before, guarantee.window.from);
     query.is_late = true;
     reserve(waiter, query);
 }

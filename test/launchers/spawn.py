@@ -238,17 +238,19 @@ class ThreeHosts(OnThreeHosts, Spawns):
         self.assert_on_slots(parent, grant, children[:1], "io")
         self.assert_on_slots(parent, grant, children[1:], "gpu")
 
+    new_hosts = ["n1", "n2"]
+
     def check_new_hosts(self, wrap):
         """Each child is on a host that mpirun did not start with, and is killed by a release."""
         self.start(*wrap, *MPIRUN, *self.probe)
         parent, = self.probes(1)
-        for host in "n1", "n2":
+        for round_, host in enumerate(self.new_hosts):
             grant = parent.grant({NODES: host, CPU_LIST: 1})
             self.assertEqual(
                 parent.spawn(f"{ID}={grant[ID]}", 1, "sh=" + DETACH.format(self.folder)), SUCCESS)
             child, = self.probes(1)
             self.assert_on_slots(parent, grant, [child])
-            if host == "n1":
+            if round_ < len(self.new_hosts) - 1:
                 self.leave(parent, grant, [child])
         pids = [child.pid, self.detached()]
         self.assertEqual(parent.allocate(RELEASE, {ID: grant[ID]})[0], SUCCESS)

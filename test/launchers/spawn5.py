@@ -13,6 +13,8 @@ class ThreeHosts(spawn.ThreeHosts):
     # Open MPI 5.0.11 does not survive repeated MPI spawns across hosts: see stock_spawn.c.
     test_the_elastic_example_spreads_over_new_hosts = None
     test_the_malleable_example_shrinks_regrows_and_counts_right = None
+    # It often loses its route to a second new host, without allot too.
+    new_hosts = ["n1"]
 
     def attempt(self, *words):
         job = self.start("timeout", PATIENCE, *words, stdout=subprocess.PIPE)

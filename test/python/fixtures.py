@@ -6,6 +6,7 @@ import json
 import os
 import shutil
 import socket
+import signal
 import subprocess
 import sys
 import tempfile
@@ -27,6 +28,8 @@ def main(*lacking):
     for need in filter(None, (lacks_module("cffi", "cloudpickle"), *lacking)):
         print(f"SKIP: needs {need}")
         sys.exit(1 if os.environ.get("ALLOT_NO_SKIP") else 77)
+    # A shell ignores SIGINT for what it runs in the background, and tasks would inherit that.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     result = unittest.main(verbosity=2, exit=False).result
     for _, reason in result.skipped:
         print(reason)

@@ -72,7 +72,7 @@ const Run runs[] = {
     {"script 'mach allocate one.json' 'match alocate one.json' 'match allocate' 'cancel 1 2' "
      "'m allocate one.json'",
      2,
-     {"line 1: 'mach' is not one of match, cancel, quit; did you mean 'match'?",
+     {"line 1: 'mach' is not one of match, cancel, set-status, quit; did you mean 'match'?",
       R"({"status":"invalid")", "line 2: 'alocate' is not one of", R"({"status":"invalid")",
       "line 3: match allocate needs a jobspec file", "line 4: cancel needs one id", grant_1}},
     {R"(cp two.json 'My job'; printf '\xef\xbb\xbf# note\r\n\r\n Match\tALLOCATE  My job \r\n)"
