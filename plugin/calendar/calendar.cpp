@@ -133,13 +133,6 @@ bool Calendar::is_idle(LocationId location) const {
            });
 }
 
-Totals Calendar::ending_at(Time time) const {
-    if (time == never)
-        return {};
-    const Profile& profile = index().profile();
-    return profile.at(Moment::before(time)) - profile.at({time, eventually.order});
-}
-
 Totals Calendar::room_until(Time until) const {
     return capacity_ - index().profile().peak_before(Moment::before(until));
 }

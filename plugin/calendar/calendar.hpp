@@ -48,8 +48,6 @@ public:
     bool is_idle(LocationId location) const;
     /// No more than this is free from now until then, wherever reservations were moved.
     Totals room_until(Time until) const;
-    /// What the allocations and reservations that end at that time give back.
-    Totals ending_at(Time time) const;
     /// The loans, reservations and gathered resources in the window that compete with `holds`.
     std::vector<const BookingIndex::Record*>
     in_the_way(std::span<const Hold> holds, const Window& window, const Assumptions& assumed) const;

@@ -40,13 +40,6 @@ Time Guarantees::next_start_after(Time now) const {
     return next == starts_.end() ? never : *next;
 }
 
-Window Guarantees::window_if_moved(const Guarantee& guarantee) const {
-    const Time start = guarantee.start();
-    return guarantee.ending.fits_in(ledger_.calendar().ending_at(start))
-               ? Window{Moment::after(start), guarantee.window.until}
-               : guarantee.window;
-}
-
 void Guarantees::reserve(PendingRequest& waiter, const Fit& fit, const Size& size) {
     const Window& window = fit.window;
     std::vector<Hold> holds = holds_of(ledger_.cluster(), fit.placement);
@@ -77,13 +70,8 @@ void Guarantees::start_gathering(PendingRequest& waiter, const Size& size) {
 
 Guarantee& Guarantees::add(PendingRequest& waiter, const Window& window, const Size& size) {
     Guarantee* old = find(waiter);
-    const bool keeps_start = old && old->start() == window.from.time;
-    Guarantee added{.waiter = &waiter,
-                    .window = window,
-                    .size = size,
-                    .ending =
-                        keeps_start ? old->ending : ledger_.calendar().ending_at(window.from.time)};
-    if (!keeps_start)
+    Guarantee added{&waiter, window, size};
+    if (!old || old->start() != added.start())
         changed_.push_back(waiter.ticket);
     if (old)
         remove(*old);

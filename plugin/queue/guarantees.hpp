@@ -16,9 +16,6 @@ struct Guarantee {
     Size size;     ///< what it counts against its user's caps
     std::vector<BookingId> bookings;
 
-    /// What was to come free just as it starts, when it was given that start.
-    Totals ending;
-
     std::size_t matches = 0;  ///< in its placement: a measure of what planning it again costs
     std::size_t releases = 0; ///< since it was planned, or last found to be as early as can be
 
@@ -43,11 +40,6 @@ public:
     const std::set<Place>& of_queue(const QueueKey& queue) { return by_queue_[queue]; }
     /// The first guaranteed start or begin time after `now`.
     Time next_start_after(Time now) const;
-
-    /// The window that it must still fit if it is moved. It may count on all that ends as it
-    /// starts, until some of that is released early. From then on it has first pick of what comes
-    /// free, or a stream of later requests could take each node in turn.
-    Window window_if_moved(const Guarantee& guarantee) const;
 
     /// Each of these two replaces any guarantee that the waiter has.
     void reserve(PendingRequest& waiter, const Fit& fit, const Size& size);

@@ -128,8 +128,7 @@ std::optional<Placement> Planner::place_by_moving(PendingRequest& pending, const
         PendingRequest& waiter = *guarantee->waiter;
         trial.omit(guarantee->bookings[0]);
         const std::optional<SizeLimit> bound = allowance(waiter);
-        const Window same_start = guarantees_.window_if_moved(*guarantee);
-        const Occupancy& then = calendar.during(same_start, trial, view_of(waiter));
+        const Occupancy& then = calendar.during(guarantee->window, trial, view_of(waiter));
         std::optional<Placement> moved =
             bound ? placer_.place(waiter, then, *bound, Ranges::least) : std::nullopt;
         if (!moved || size_for_caps(waiter, *moved) != guarantee->size ||
@@ -138,7 +137,7 @@ std::optional<Placement> Planner::place_by_moving(PendingRequest& pending, const
         trial.added.push_back(
             {{BookingKind::reservation, waiter.number, guarantee->start(), guarantee->window.until},
              holds.emplace_back(sorted_holds(ledger_.cluster(), *moved))});
-        moves.emplace_back(&waiter, Fit{same_start, std::move(*moved)});
+        moves.emplace_back(&waiter, Fit{guarantee->window, std::move(*moved)});
     }
     if (pending.dry_run)
         return placement;
