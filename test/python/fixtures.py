@@ -5,8 +5,8 @@ import itertools
 import json
 import os
 import shutil
-import socket
 import signal
+import socket
 import subprocess
 import sys
 import tempfile

@@ -36,7 +36,9 @@ public:
         for (std::size_t next = 0;;) {
             const Time arrival = next < trace_.jobs.size() ? trace_.jobs[next].submit : never;
             const Time end = ends_.empty() ? never : ends_.begin()->first;
-            const Time now = std::min({arrival, end, scheduler_.next_deadline()});
+            // A deadline that is already past means "at once".
+            const Time now =
+                std::min({arrival, end, std::max(scheduler_.next_deadline(), scheduler_.now())});
             if (now == never)
                 return std::move(replay_);
             scheduler_.tick(now);
