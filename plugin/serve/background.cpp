@@ -101,8 +101,9 @@ void Instance::keep_time(Lock& lock) {
         asleep_until_ = never;
         time_signal_.wait(lock);
     } else {
-        asleep_until_ = std::min(next_deadline(), now() + longest_sleep);
-        time_signal_.wait_for(lock, std::chrono::duration<double>(asleep_until_ - now()));
+        const Time from = now();
+        asleep_until_ = std::clamp(next_deadline(), from, from + longest_sleep);
+        time_signal_.wait_for(lock, std::chrono::duration<double>(asleep_until_ - from));
     }
     asleep_until_ = -never;
     if (is_stopped_)
