@@ -165,10 +165,15 @@ public:
         burst_.take_ids();
     }
 
-    /// The query's answer shows that the server has seen all that was sent before it.
-    void wait(std::int64_t times, Attributes& request) {
+    void send(std::int64_t times, Attributes& request) {
         while (times-- > 0)
             waiters_.send(PMIX_ALLOC_NEW, request);
+    }
+
+    /// The query's answer shows that the server has seen all that was sent before it. TCP holds
+    /// the query back for 40 ms, so a long series of requests uses `send`.
+    void wait(std::int64_t times, Attributes& request) {
+        send(times, request);
         query(1, request);
     }
 
@@ -209,15 +214,11 @@ private:
 
 int main(int argc, char** argv) {
     const std::map<std::string, void (Client::*)(std::int64_t, Attributes&)> commands{
-        {"grant", &Client::grant},
-        {"release", &Client::release},
-        {"pairs", &Client::pairs},
-        {"burst", &Client::burst},
-        {"wait", &Client::wait},
-        {"expect", &Client::expect},
-        {"query", &Client::query},
-        {"hold", &Client::hold},
-        {"query_next", &Client::query_next},
+        {"grant", &Client::grant},         {"release", &Client::release},
+        {"pairs", &Client::pairs},         {"burst", &Client::burst},
+        {"send", &Client::send},           {"wait", &Client::wait},
+        {"expect", &Client::expect},       {"query", &Client::query},
+        {"hold", &Client::hold},           {"query_next", &Client::query_next},
         {"turn_over", &Client::turn_over},
     };
     check(argc == 2 ? PMIX_SUCCESS : PMIX_ERR_BAD_PARAM, "usage: client URI");

@@ -46,7 +46,7 @@ def add_nodes(times: int, request: dict[str, Any]) -> None:
 def be_refused(times: int) -> None:
     for _ in range(times):
         try:
-            allot.allocate(cpus=1)
+            allot.allocate(cores=1)
         except allot.Error:
             continue
         raise RuntimeError("a request was granted though the disk is full")
@@ -100,8 +100,8 @@ def resizing_costs(bench: "Bench", saves: bool) -> list[float]:
 def full_disk_costs(bench: "Bench") -> tuple[float, float]:
     """A grant while there is room, and a refusal once there is none."""
     with Daemon(bench, "full.db") as daemon:
-        daemon.cost(allocate, ALLOCATIONS, {"cpus": 1})
-        grant = median(daemon.cost(allocate, 1, {"cpus": 1}) for _ in range(TIMES))
+        daemon.cost(allocate, ALLOCATIONS, {"cores": 1})
+        grant = median(daemon.cost(allocate, 1, {"cores": 1}) for _ in range(TIMES))
         resource.prlimit(daemon.process.pid, resource.RLIMIT_FSIZE, (1, resource.RLIM_INFINITY))
         return grant, median(daemon.cost(be_refused, 1) for _ in range(TIMES))
 

@@ -65,8 +65,9 @@ def live(bench: Bench) -> str:
         if waiters:
             server.other_client.run("wait", 1, nodes=nodes // 2, seconds=hour)
         for shape in range(1, waiters):
-            server.other_client.run("wait", 1, nodes=1 + shape % 100,
+            server.other_client.run("send", 1, nodes=1 + shape % 100,
                                     seconds=20 * hour + shape // 100)
+        server.other_client.run("expect", waiters)
 
     counts = (0, 1, WAITERS)
     with ExitStack() as running:
