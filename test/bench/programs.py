@@ -122,7 +122,7 @@ class Client(Program):
         if not answer:
             self.process.wait()
             self.check_alive()
-        return float(answer) / times
+        return float(answer) / max(times, 1)
 
 
 class Server(Program):
