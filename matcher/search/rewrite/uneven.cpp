@@ -40,6 +40,16 @@ bool are_alike(const Request& a, const Request& b) {
     return std::ranges::is_permutation(a.with, b.with, are_alike) && own(a) == own(b);
 }
 
+/// Where `to`, which is like `from`, has the inner request that `from` has at `index`.
+std::uint32_t counterpart(const Request& from, std::uint32_t index, const Request& to) {
+    const auto is_like = [&](const Request& other) { return are_alike(from.with[index], other); };
+    auto found = std::ranges::find_if(to.with, is_like);
+    for (std::uint32_t earlier = 0; earlier < index; ++earlier)
+        if (is_like(from.with[earlier]))
+            found = std::find_if(found + 1, to.with.end(), is_like);
+    return found - to.with.begin();
+}
+
 /// Returns the uneven request in `around`, which must have just one.
 Request& find_uneven(Request& around, std::vector<std::uint32_t>& path) {
     const auto inner = std::ranges::find_if(around.with, count_uneven);
@@ -99,8 +109,11 @@ void UnevenSpread::gather(Placement& placement) const {
     std::vector<std::span<const std::uint32_t>> ahead(matches.size());
     std::vector<char> in_the_rest(matches.size());
     std::map<LocationId, MatchId> first_on_host;
+    std::vector<const Request*> asked(matches.size());
     for (MatchId id = 0; id < matches.size(); ++id) {
         const Match& match = matches[id];
+        asked[id] = match.parent == top_level ? &jobspec_.resources[match.request]
+                                              : &asked[match.parent]->with[match.request];
         if (match.parent == top_level) {
             in_the_rest[id] = static_cast<char>(is_the_rest(match));
             if (!is_the_rest(match))
@@ -117,6 +130,8 @@ void UnevenSpread::gather(Placement& placement) const {
 
     // The rest go last, since a parent must come before its children.
     std::vector<MatchId> moved_to(matches.size());
+    // A node's own request may list the same inner requests in another order.
+    std::vector<const Request*> in_node(matches.size());
     placement.matches.clear();
     for (const char last : {0, 1}) {
         for (MatchId id = 0; id < matches.size(); ++id) {
@@ -126,9 +141,14 @@ void UnevenSpread::gather(Placement& placement) const {
             Match& match = placement.matches.emplace_back(matches[id]);
             if (is_the_rest(match)) {
                 const Match& first = matches[first_on_host.at(match.location)];
+                in_node[id] = asked[first_on_host.at(match.location)];
                 match.parent = first.parent;
                 match.request = first.request;
                 match.label = first.label;
+            } else if (last == 1) {
+                const Request& around = *in_node[match.parent];
+                match.request = counterpart(*asked[match.parent], match.request, around);
+                in_node[id] = &around.with[match.request];
             }
             if (match.parent != top_level)
                 match.parent = moved_to[match.parent];
