@@ -48,6 +48,8 @@ Size size_of(const Cluster& cluster, std::span<const Hold> holds) {
     for (const Hold& hold : holds) {
         if (cluster.is_host(hold.location))
             size.nodes += std::exchange(last_host, hold.location) != hold.location;
+        if (cluster.kind_of(hold.location).down)
+            continue;
         const std::vector<Part>& parts = cluster.layout_of(hold.location).parts;
         const bool is_whole = hold.use == Use::whole;
         for (PartId id = hold.begin; is_whole && id < hold.end; ++id)

@@ -193,8 +193,11 @@ void FootprintCounter::add_cost(LocationId location, PartId begin, PartId end,
     if (!counts_parts_)
         return;
     const LayoutTables& tables = cluster_index_.tables(location);
-    cost[measure::cores] += untouched(tables.mask(cluster_index_.core));
-    cost[measure::gpus] += untouched(tables.mask(cluster_index_.gpu));
+    // A whole rack holds its hosts that are down too, but their cores are of no use.
+    if (!cluster_index_.cluster().kind_of(location).down) {
+        cost[measure::cores] += untouched(tables.mask(cluster_index_.core));
+        cost[measure::gpus] += untouched(tables.mask(cluster_index_.gpu));
+    }
     if (const Zones* zones = zones_[measure::within])
         cost[measure::within] +=
             untouched(zones->parts(location)) + 2 * untouched(zones->stray_parts(location));
