@@ -83,6 +83,14 @@ bool run_sequence(int seed, Tally& tally) {
     }
 }
 
+// Too rare for a short run: an uneven spread over nodes that order their inner requests
+// differently, and a limit on cores for a whole rack in which a host is down.
+TEST(matcher_agrees_in_rare_cases) {
+    Tally tally;
+    for (const int seed : {2748, 7294, 9584, 11198, 17740})
+        ck_assert(run_sequence(seed, tally));
+}
+
 TEST(matcher_agrees_with_exhaustive_search) {
     const int cases = setting("ALLOT_PROOF_CASES", 5000);
     Tally tally;
