@@ -8,7 +8,6 @@
 #include <algorithm>
 #include <map>
 #include <optional>
-#include <span>
 
 namespace allot::matching {
 namespace {
@@ -51,14 +50,13 @@ std::uint32_t counterpart(const Request& from, std::uint32_t index, const Reques
 }
 
 /// Returns the uneven request in `around`, which must have just one.
-Request& find_uneven(Request& around, std::vector<std::uint32_t>& path) {
+Request& find_uneven(Request& around) {
     const auto inner = std::ranges::find_if(around.with, count_uneven);
-    path.push_back(inner - around.with.begin());
     if (inner->uneven)
         return *inner;
     if (!inner->is_slot() || inner->count.min != 1)
         refuse("belongs directly in a node, or in a slot of which the node has one");
-    return find_uneven(*inner, path);
+    return find_uneven(*inner);
 }
 
 } // namespace
@@ -69,17 +67,17 @@ bool has_uneven(const std::vector<Request>& requests) {
     });
 }
 
-UnevenSpread::UnevenSpread(const Cluster& cluster, const Jobspec& even) : jobspec_(even) {
+UnevenSpread::UnevenSpread(const Cluster& cluster, const Jobspec& even)
+    : jobspec_(even), rest_index_(even.resources.size()) {
     std::optional<Request> rest;
     for (Request& node : jobspec_.resources) {
-        std::vector<std::uint32_t>& path = paths_.emplace_back();
         const int marked = count_uneven(node);
         if (marked == 0 && is_pool(cluster, node))
             continue;
         if (node.type != "node" || node.uneven || marked != 1)
             refuse("must be on just one request in each top-level node, and only pools may stand "
                    "beside the nodes");
-        Request& spread = find_uneven(node, path);
+        Request& spread = find_uneven(node);
         nodes_ = capped_sum(nodes_, node.count.min);
         total_ = capped_sum(total_, capped_product(node.count.min, spread.count.min));
         spread.count = {};
@@ -103,29 +101,19 @@ std::string UnevenSpread::text() const {
 void UnevenSpread::gather(Placement& placement) const {
     const std::vector<Match> matches = std::move(placement.matches);
     const auto is_the_rest = [&](const Match& match) {
-        return match.parent == top_level && match.request == paths_.size();
+        return match.parent == top_level && match.request == rest_index_;
     };
-    // What is left of each match's path to the uneven request, if it is on that path.
-    std::vector<std::span<const std::uint32_t>> ahead(matches.size());
     std::vector<char> in_the_rest(matches.size());
     std::map<LocationId, MatchId> first_on_host;
     std::vector<const Request*> asked(matches.size());
     for (MatchId id = 0; id < matches.size(); ++id) {
         const Match& match = matches[id];
-        asked[id] = match.parent == top_level ? &jobspec_.resources[match.request]
-                                              : &asked[match.parent]->with[match.request];
-        if (match.parent == top_level) {
-            in_the_rest[id] = static_cast<char>(is_the_rest(match));
-            if (!is_the_rest(match))
-                ahead[id] = paths_[match.request];
-            continue;
-        }
-        in_the_rest[id] = in_the_rest[match.parent];
-        if (const auto path = ahead[match.parent]; !path.empty() && path[0] == match.request) {
-            ahead[id] = path.subspan(1);
-            if (ahead[id].empty())
-                first_on_host[match.location] = id;
-        }
+        const bool is_top = match.parent == top_level;
+        asked[id] = &(is_top ? jobspec_.resources : asked[match.parent]->with)[match.request];
+        in_the_rest[id] =
+            is_top ? static_cast<char>(is_the_rest(match)) : in_the_rest[match.parent];
+        if (asked[id]->uneven && in_the_rest[id] == 0)
+            first_on_host[match.location] = id;
     }
 
     // The rest go last, since a parent must come before its children.

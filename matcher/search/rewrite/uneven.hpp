@@ -30,8 +30,7 @@ public:
 
 private:
     Jobspec jobspec_;
-    /// For each top-level request, the indexes that lead to its uneven one; empty for a pool.
-    std::vector<std::vector<std::uint32_t>> paths_;
+    std::size_t rest_index_; ///< among the top-level requests
     std::string type_;
     Amount nodes_ = 0;
     Amount total_ = 0;
