@@ -10,27 +10,34 @@ from support import ALLOT, CPUS, PATIENCE, SUCCESS, lacks_mpi, main, use_ompi5
 
 
 class ThreeHosts(spawn.ThreeHosts):
-    # Open MPI 5.0.11 does not survive repeated MPI spawns across hosts: see stock_spawn.c.
+    # Open MPI 5.0.11 seldom survives several MPI spawns across hosts, without allot too.
     test_the_elastic_example_spreads_over_new_hosts = None
     test_the_malleable_example_shrinks_regrows_and_counts_right = None
     # It often loses its route to a second new host, without allot too.
     new_hosts = ["n1"]
 
     def attempt(self, *words):
-        job = self.start("timeout", PATIENCE, *words, stdout=subprocess.PIPE)
-        return job.communicate()[0], job.returncode
+        """Returns the output, and how it ended. A corrupt heap shows as any signal."""
+        job = self.start("timeout", "--kill-after", 1, PATIENCE // 3, *words,
+                         stdout=subprocess.PIPE)
+        output, _ = job.communicate()
+        return output, "a signal" if job.returncode < 0 else job.returncode
 
     def test_one_mpi_spawn_spreads_over_the_hosts(self):
+        """It is tried again only after a failure that mpirun also shows without allot."""
         mpirun = [*MPIRUN, "--host", "n0,n1,n2"]
+        control = self.example("stock_spawn", "test/launchers")
         command = [*self.serve(), *mpirun, self.example("elastic"), 5, 1]
-        output, code = self.attempt(*command)
-        if code != 0:
-            control = self.example("stock_spawn", "test/launchers")
-            self.assertIn(code, (self.attempt(*mpirun, control)[1] for _ in range(5)),
-                          "mpirun does not fail this way without allot")
-            output, code = self.attempt(*command)
-        self.assertEqual(code, 0)
-        self.assert_spread(output, 1)
+        without_allot = set()
+        for _ in range(8):
+            output, end = self.attempt(*command)
+            if end == 0:
+                return self.assert_spread(output, 1)
+            for _ in range(100):
+                if end not in without_allot:
+                    without_allot.add(self.attempt(*mpirun, control)[1])
+            self.assertIn(end, without_allot, "mpirun does not fail this way without allot")
+        self.fail("every attempt failed")
 
 
 class WrappedDvm(Spawns):
