@@ -27,8 +27,11 @@ Amount peak_of(std::span<const Draw> draws, const Window& window) {
             continue;
         const Time time = starting.booking->from;
         Amount sum = 0;
+        // A loan counts when it is due, even if its lender has ended by then.
         for (const Draw& draw : draws)
-            sum += draw.booking->from <= time && time < draw.booking->until ? draw.hold.amount : 0;
+            if (const Booking& booking = *draw.booking;
+                booking.from == time || (booking.from < time && time < booking.until))
+                sum += draw.hold.amount;
         peak = std::max(peak, sum);
     }
     return peak;

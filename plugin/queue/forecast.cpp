@@ -24,21 +24,22 @@ std::vector<Ticket> first_of(const Waiters& waiters) {
 } // namespace
 
 Time Forecast::start_of(const PendingRequest& waiter) {
-    if (std::ranges::count(first_of(waiters_), waiter.ticket) == 0)
+    std::vector<Ticket> first = first_of(waiters_);
+    if (std::ranges::count(first, waiter.ticket) == 0)
         return never;
-    if (!is_current())
-        plan();
+    if (!is_current(first))
+        plan(std::move(first));
     const auto start = starts_.find(waiter.ticket);
     return start == starts_.end() ? never : std::max(start->second, now_);
 }
 
-bool Forecast::is_current() const {
-    return (version_ == ledger_.calendar().version() && first_ == first_of(waiters_)) ||
+bool Forecast::is_current(const std::vector<Ticket>& first) const {
+    return (version_ == ledger_.calendar().version() && first_ == first) ||
            (cost_ > small_cost && now_ < made_at_ + seconds_kept);
 }
 
-void Forecast::plan() {
-    first_ = first_of(waiters_);
+void Forecast::plan(std::vector<Ticket> first) {
+    first_ = std::move(first);
     starts_.clear();
     version_ = ledger_.calendar().version();
     made_at_ = now_;

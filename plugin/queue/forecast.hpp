@@ -17,8 +17,8 @@ public:
     Time start_of(const PendingRequest& waiter);
 
 private:
-    bool is_current() const;
-    void plan();
+    bool is_current(const std::vector<Ticket>& first) const;
+    void plan(std::vector<Ticket> first);
 
     const Ledger& ledger_;
     Waiters& waiters_;

@@ -2,10 +2,12 @@
 
 #include "matcher/graph/resource.hpp"
 #include "matcher/state/amounts.hpp"
+#include "plugin/holding/size.hpp"
 #include "plugin/queue/demand.hpp"
 
 #include <algorithm>
 #include <map>
+#include <utility>
 
 namespace allot::plugin {
 namespace {
@@ -172,6 +174,14 @@ std::vector<Hold> Gatherer::holds_on(LocationId location, LoadView load) const {
             keep(location, load, type, is_mixed ? plenty : capped_sum(sum.for_host, sum.for_others),
                  sum.use, holds);
     return holds;
+}
+
+bool Gatherer::wants_any_of(std::span<const Hold> holds, const Occupancy& occupancy) const {
+    LocationId last = no_location;
+    return std::ranges::any_of(holds, [&](const Hold& hold) {
+        return std::exchange(last, hold.location) != hold.location &&
+               compete(holds_on(hold.location, occupancy.load(hold.location)), holds);
+    });
 }
 
 } // namespace allot::plugin

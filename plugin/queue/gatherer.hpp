@@ -22,6 +22,8 @@ public:
     /// `load` is what others hold or are owed on the location. Until enough of a type is free
     /// there, the holds cover all of that type, including what is still in use.
     std::vector<Hold> holds_on(LocationId location, LoadView load) const;
+    /// Whether it would keep any of the sorted holds, were they free.
+    bool wants_any_of(std::span<const Hold> holds, const Occupancy& occupancy) const;
 
 private:
     /// One type that a group asks for.

@@ -16,7 +16,8 @@ bool gives_way(const PendingRequest& holder, const PendingRequest& other) {
 /// When the waiter needs a turn: at its start, and at its begin time, since resources may have come
 /// free without its start having been brought forward.
 std::array<Time, 2> wake_times(const Guarantee& guarantee) {
-    return {guarantee.start(), guarantee.waiter->request.begin};
+    const PendingRequest& waiter = *guarantee.waiter;
+    return {guarantee.start(), waiter.is_advance() ? waiter.request.begin : never};
 }
 
 void omit(const Guarantee& guarantee, Assumptions& assumed) {
@@ -70,9 +71,9 @@ void Guarantees::start_gathering(PendingRequest& waiter, const Size& size) {
 
 Guarantee& Guarantees::add(PendingRequest& waiter, const Window& window, const Size& size) {
     Guarantee* old = find(waiter);
-    Guarantee added{&waiter, window, size};
+    Guarantee added{&waiter, old && !old->gatherer ? old->serial : ++last_serial_, window, size};
     if (!old || old->start() != added.start())
-        changed_.push_back(waiter.ticket);
+        changed_.insert(waiter.ticket);
     if (old)
         remove(*old);
     waiters_.set_standing(waiter, Standing::guaranteed);
@@ -91,7 +92,7 @@ void Guarantees::withdraw(PendingRequest& waiter) {
             waiters_.set_standing(waiters_.at(ticket), Standing::ordinary);
             has_uncapped_ = true;
         }
-        changed_.push_back(waiter.ticket);
+        changed_.insert(waiter.ticket);
     }
 }
 
@@ -122,6 +123,12 @@ void Guarantees::displace(const PendingRequest* winner, std::span<const Hold> ho
         withdraw(*loser);
 }
 
+void Guarantees::withdraw_gathering(const std::function<bool(const Gatherer&)>& is_affected) {
+    for (const Place& place : std::set(gathering_))
+        if (const Guarantee& guarantee = all_.at(place); is_affected(*guarantee.gatherer))
+            withdraw(*guarantee.waiter);
+}
+
 void Guarantees::displace_from_caps(const PendingRequest& winner) {
     std::vector<PendingRequest*> losers;
     for (const auto& [place, guarantee] : all_)
@@ -146,9 +153,12 @@ Assumptions Guarantees::assumptions_for(const PendingRequest& pending, Time now)
     const Allocation* extended = pending.extends() ? &ledger_.at(pending.number) : nullptr;
     for (const Place& place : gathering_)
         if (const Guarantee& gathering = all_.at(place);
-            (own && (pending.place < place || own->start() <= now)) ||
-            (extended && is_awaited_by(gathering, *extended)))
+            (own && pending.place < place) ||
+            (extended &&
+             gathering.gatherer->wants_any_of(extended->holding.holds(), ledger_.occupancy())))
             omit(gathering, assumed);
+    if (own && !own->gatherer)
+        omit_gathering_on(*own, now, assumed);
 
     for (const Ticket ticket : waiters_.changes())
         if (const PendingRequest& change = waiters_.at(ticket);
@@ -159,15 +169,19 @@ Assumptions Guarantees::assumptions_for(const PendingRequest& pending, Time now)
     return assumed;
 }
 
-bool Guarantees::is_awaited_by(const Guarantee& gathering, const Allocation& allocation) const {
-    const std::vector<Hold> holds = allocation.holding.holds();
-    LocationId last = no_location;
-    return std::ranges::any_of(holds, [&](const Hold& hold) {
-        const LocationId location = hold.location;
-        return std::exchange(last, location) != location &&
-               compete(gathering.gatherer->holds_on(location, ledger_.occupancy().load(location)),
-                       holds);
-    });
+/// Gathering that began after a reservation was made may overlap it. It must then not keep that
+/// waiter from its own locations, or the two would wait for each other.
+void Guarantees::omit_gathering_on(const Guarantee& reserved, Time now,
+                                   Assumptions& assumed) const {
+    for (const Place& place : gathering_) {
+        const Guarantee& gathering = all_.at(place);
+        if (assumed.omits(gathering.bookings[0]) ||
+            (gathering.serial < reserved.serial && now < reserved.start()))
+            continue;
+        const BookingIndex::Record& record = *ledger_.calendar().index().find(reserved.bookings[0]);
+        for (const LocationId location : record.locations)
+            assumed.omit(gathering.bookings[0], location);
+    }
 }
 
 Usage Guarantees::usage_for(const PendingRequest& pending) const {

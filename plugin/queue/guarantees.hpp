@@ -12,6 +12,8 @@ namespace allot::plugin {
 /// What a waiter has been promised: a start, or else all that comes free and is of use to it.
 struct Guarantee {
     PendingRequest* waiter = nullptr;
+    std::uint64_t serial =
+        0;         ///< rises with each that is made; a reservation keeps it when it moves
     Window window; ///< from `eventually` if the start is unknown
     Size size;     ///< what it counts against its user's caps
     std::vector<BookingId> bookings;
@@ -49,12 +51,13 @@ public:
     /// Withdraws the guaranteed starts that compete with `holds` and that `winner` outranks. With
     /// no winner, all that compete.
     void displace(const PendingRequest* winner, std::span<const Hold> holds, const Window& window);
+    void withdraw_gathering(const std::function<bool(const Gatherer&)>& is_affected);
     /// Withdraws those of its own user that `winner` outranks, since it may have used up the caps.
     void displace_from_caps(const PendingRequest& winner);
     /// Whether a withdrawal since the last call has changed who is held up by a cap.
     bool take_uncapped() { return std::exchange(has_uncapped_, false); }
     /// Whose guaranteed start has changed since the last call.
-    std::vector<Ticket> take_changed() { return std::exchange(changed_, {}); }
+    std::set<Ticket> take_changed() { return std::exchange(changed_, {}); }
 
     /// Leaves out its own bookings and those that it need not respect.
     Assumptions assumptions_for(const PendingRequest& pending, Time now) const;
@@ -72,7 +75,7 @@ private:
     Guarantee& add(PendingRequest& waiter, const Window& window, const Size& size);
     void remove(Guarantee& guarantee);
     bool gather_on(Guarantee& guarantee, LocationId location);
-    bool is_awaited_by(const Guarantee& gathering, const Allocation& allocation) const;
+    void omit_gathering_on(const Guarantee& reserved, Time now, Assumptions& assumed) const;
 
     Ledger& ledger_;
     Waiters& waiters_;
@@ -81,7 +84,8 @@ private:
     std::map<BookingId, Guarantee*> by_booking_;
     std::set<Place> gathering_;
     std::multiset<Time> starts_;
-    std::vector<Ticket> changed_;
+    std::set<Ticket> changed_;
+    std::uint64_t last_serial_ = 0;
     bool has_uncapped_ = false;
     std::optional<Occupancy> scratch_; ///< for working out the load of one location
 };

@@ -72,7 +72,8 @@ struct PendingRequest {
     bool is_hard = false;           ///< too hard to search for in line
     std::optional<Placement> known; ///< meets a hard request, though it may not be free
     bool awaits_search = false;
-    int searches = 0; ///< in the background
+    int searches = 0;                   ///< in the background
+    std::uint64_t searched_version = 0; ///< of the calendar, when the last of those began
 
     Directive directive() const { return request.directive; }
     bool extends() const { return directive() == Directive::extend; }

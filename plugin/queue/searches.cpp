@@ -22,7 +22,7 @@ BackgroundSearch Searches::take() {
     SearchOptions options = settings_.search;
     options.most = planner_.allowance(waiter).value_or(rules_.limit(waiter));
     const Calendar& calendar = ledger_.calendar();
-    waiter.reason_version = calendar.version();
+    waiter.searched_version = calendar.version();
     return {waiter.ticket,
             ledger_.shared_cluster(),
             calendar.during(planner_.window_now(waiter), guarantees_.assumptions_for(waiter, now_),

@@ -137,6 +137,7 @@ std::vector<PendingRequest> WaitQueue::take_all() {
     while (!waiters_.empty()) {
         PendingRequest& pending = all.emplace_back(leave(waiters_.all().begin()->second));
         pending.known.reset();
+        pending.searched_version = 0;
         pending.is_hard = pending.parent_knows = false;
     }
     return all;
@@ -189,14 +190,21 @@ void WaitQueue::reconsider() {
     set_ordinary({waiters_.unavailable().begin(), waiters_.unavailable().end()});
 }
 
-void WaitQueue::withdraw_guarantees(bool all) {
-    std::vector<PendingRequest*> holders;
-    for (const auto& [place, guarantee] : guarantees_.all())
-        if (all || guarantee.gatherer)
-            holders.push_back(guarantee.waiter);
-    for (PendingRequest* holder : holders)
-        guarantees_.withdraw(*holder);
+void WaitQueue::note_unavailable(std::vector<Hold> holds) {
+    sort_holds(holds);
+    guarantees_.displace(nullptr, holds, {});
+    guarantees_.withdraw_gathering([&](const Gatherer& gatherer) {
+        return gatherer.wants_any_of(holds, ledger_.occupancy());
+    });
     backfill_.note_anything();
+}
+
+void WaitQueue::set_cluster(std::shared_ptr<const Cluster> cluster) {
+    // A gatherer refers to the cluster that it was made for.
+    guarantees_.withdraw_gathering([](const Gatherer&) { return true; });
+    ledger_.set_cluster(std::move(cluster));
+    backfill_.note_anything();
+    reconsider();
 }
 
 void WaitQueue::take_in_changes() {
@@ -264,7 +272,7 @@ void WaitQueue::keep_waiting(PendingRequest& waiter, bool is_to_plan) {
         // It is passed over until its own hosts change, which is right only while they are busy.
         reason_of(waiter.ticket);
     }
-    if (waiter.is_hard && waiter.reason_version != ledger_.calendar().version())
+    if (waiter.is_hard && waiter.searched_version != ledger_.calendar().version())
         searches_.add(waiter);
 }
 
@@ -277,10 +285,7 @@ void WaitQueue::tell_parent(PendingRequest& waiter) {
 }
 
 void WaitQueue::tell_watchers() {
-    std::vector<Ticket> changed = guarantees_.take_changed();
-    std::ranges::sort(changed);
-    changed.erase(std::unique(changed.begin(), changed.end()), changed.end());
-    for (const Ticket ticket : changed) {
+    for (const Ticket ticket : guarantees_.take_changed()) {
         const PendingRequest* waiter = waiters_.find(ticket);
         if (!waiter || !waiter->request.watch)
             continue;

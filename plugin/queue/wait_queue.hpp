@@ -55,9 +55,10 @@ public:
     void note_end(Number number, bool was_released);
     /// What could ever be had has changed.
     void reconsider();
-    /// Must come before the cluster changes, and `reconsider` after. With `all`, or else only where
-    /// the start is unknown.
-    void withdraw_guarantees(bool all);
+    /// No guarantee may count on these any more.
+    void note_unavailable(std::vector<Hold> holds);
+    /// Nodes have joined or left, and all that is held keeps its ids.
+    void set_cluster(std::shared_ptr<const Cluster> cluster);
     /// Empties the queue, and decides nothing.
     std::vector<PendingRequest> take_all();
     void set_parent(Parent* parent) { parent_ = parent; }

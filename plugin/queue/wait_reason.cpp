@@ -22,8 +22,7 @@ std::string describe(const WaitReason& reason, Time now) {
     const std::string at_most = is_ahead ? ", and can be had for at most " + left : "";
     switch (reason.cause) {
     case Cause::reserved:
-        return fmt::format("what it needs is kept for request {}, which has waited longer{}",
-                           reason.other, at_most);
+        return fmt::format("what it needs is kept for request {}{}", reason.other, at_most);
     case Cause::lent:
         return fmt::format("what it needs is only lent, by allocation {}{}", reason.other, at_most);
     case Cause::borrowed:

@@ -18,6 +18,10 @@ Elastic::State& Elastic::state_of(Number number) {
     return state->second;
 }
 
+std::int64_t Elastic::still_owed(Number number, const Shrink& shrink) const {
+    return shrink.given_back_when_done - endings_.nodes_given_back(number);
+}
+
 std::vector<LocationId> Elastic::owed_by(Number number) const {
     std::vector<LocationId> hosts;
     const auto shrink = shrinks_.find(number);
@@ -27,7 +31,7 @@ std::vector<LocationId> Elastic::owed_by(Number number) const {
     for (const std::string& name : shrink->second.hosts)
         if (const std::optional<LocationId> host = ledger_.cluster().find_host(name);
             host && !holds_on(holds, *host).empty() &&
-            std::ssize(hosts) < nodes_of(number) - shrink->second.to)
+            std::ssize(hosts) < still_owed(number, shrink->second))
             hosts.push_back(*host);
     return hosts;
 }
@@ -39,8 +43,10 @@ std::int64_t Elastic::surplus_of(Number number) {
 }
 
 void Elastic::ask_back(Number number, const std::vector<LocationId>& hosts, Ticket for_waiter) {
-    Shrink& shrink = shrinks_[number] = {
-        now_ + settings_.grace, nodes_of(number) - std::ssize(hosts), {}, for_waiter};
+    Shrink& shrink = shrinks_[number] = {now_ + settings_.grace,
+                                         endings_.nodes_given_back(number) + std::ssize(hosts),
+                                         {},
+                                         for_waiter};
     for (const LocationId host : hosts)
         shrink.hosts.push_back(ledger_.cluster().location(host).name);
     Notice notice = notice_to_holder(ALLOT_EVENT_SHRINK, ledger_.at(number).terms, settings_.grace);
@@ -81,7 +87,7 @@ void Elastic::tidy() {
                   [&](const auto& entry) { return !ledger_.elastic().contains(entry.first); });
     std::erase_if(shrinks_, [&](const auto& entry) {
         const auto& [number, shrink] = entry;
-        return !ledger_.elastic().contains(number) || nodes_of(number) <= shrink.to ||
+        return !ledger_.elastic().contains(number) || still_owed(number, shrink) <= 0 ||
                !queue_.waiters().contains(shrink.for_waiter);
     });
 }

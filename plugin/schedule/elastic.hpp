@@ -29,7 +29,7 @@ public:
 private:
     struct Shrink {
         Time deadline = never;
-        std::int64_t to = 0; ///< nodes
+        std::int64_t given_back_when_done = 0;
         std::vector<std::string> hosts;
         Ticket for_waiter = 0;
     };
@@ -40,6 +40,7 @@ private:
 
     State& state_of(Number number);
     std::int64_t nodes_of(Number number) const { return ledger_.at(number).holding.size().nodes; }
+    std::int64_t still_owed(Number number, const Shrink& shrink) const;
     std::int64_t room_for(Number number);
 
     const Ledger& ledger_;

@@ -39,6 +39,8 @@ void Endings::release(PendingRequest& pending) {
     }
     if (stop_ranks_outside(allocation.terms, left))
         return deferred_[number].push_back(std::move(pending));
+    if (!allocation.terms.elastic.empty())
+        nodes_given_back_[number] += allocation.holding.size().nodes - left.size().nodes;
     ledger_.replace(number, std::move(left));
     queue_.note_change(allocation.terms);
     reporter_.accept(
@@ -164,6 +166,7 @@ void Endings::end(Number number, const Outcome& outcome) {
         }
     queue_.note_end(number, fate == Fate::released);
     ending_.erase(number);
+    nodes_given_back_.erase(number);
     if (const auto waiting = deferred_.extract(number))
         for (const PendingRequest& pending : waiting.mapped())
             reporter_.accept(pending, nullptr, outcome.status);
@@ -225,6 +228,11 @@ void Endings::end_with(const std::string& nspace) {
         log(status);
         end_when_idle(terms.number, {Fate::released, status});
     }
+}
+
+std::int64_t Endings::nodes_given_back(Number number) const {
+    const auto found = nodes_given_back_.find(number);
+    return found == nodes_given_back_.end() ? 0 : found->second;
 }
 
 void Endings::adopt_ledger() {

@@ -34,6 +34,9 @@ public:
     /// Tells the ranks to stop that run on what is being taken back, unless they have been told.
     void repeat_stops(Number number);
 
+    /// All that an elastic allocation has given back so far, whatever it has gained since.
+    std::int64_t nodes_given_back(Number number) const;
+
     /// The ledger has been rebuilt.
     void adopt_ledger();
     void refuse_deferred(const Refusal& refusal);
@@ -63,6 +66,7 @@ private:
     /// Allocations that are over, and releases that are due, once their ranks have ended.
     std::map<Number, Outcome> ending_;
     std::map<Number, std::vector<PendingRequest>> deferred_;
+    std::map<Number, std::int64_t> nodes_given_back_;
 };
 
 } // namespace allot::plugin

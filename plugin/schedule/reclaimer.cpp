@@ -1,6 +1,7 @@
 #include "plugin/schedule/reclaimer.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <tuple>
 
 namespace allot::plugin {
@@ -22,6 +23,20 @@ void Reclaimer::reclaim() {
     for (const Ticket ticket : tickets)
         if (PendingRequest* waiter = queue_.find(ticket))
             reclaim_for(*waiter);
+    if (!tickets.empty() && !(ledger_.preemptible().empty() && ledger_.elastic().empty()))
+        next_deadline_ = std::min(next_deadline_, next_chance());
+}
+
+/// When the next booking comes within a grace period of its end. What is not enough now may be
+/// then.
+Time Reclaimer::next_chance() const {
+    const BookingIndex::ByEnd& by_end = ledger_.calendar().index().by_end();
+    const auto next = by_end.upper_bound(
+        {Moment::after(now_ + settings_.grace), std::numeric_limits<BookingId>::max()});
+    if (next == by_end.end())
+        return never;
+    // Rounding must not make it now, or it would be due for ever.
+    return std::max(next->first.first.time - settings_.grace, std::nextafter(now_, never));
 }
 
 void Reclaimer::reclaim_for(PendingRequest& waiter) {

@@ -16,7 +16,7 @@ public:
 
     /// For the first waiters that have a guarantee.
     void reclaim();
-    /// When it is time to reclaim for a waiter with a begin time.
+    /// When the passing of time alone may make it worth trying again.
     Time next_deadline() const { return next_deadline_; }
 
 private:
@@ -26,6 +26,7 @@ private:
         LocationId host = no_location;
     };
 
+    Time next_chance() const;
     void reclaim_for(PendingRequest& waiter);
     std::vector<Candidate> candidates_for(const PendingRequest& waiter);
     std::optional<Placement> place_without(PendingRequest& waiter,

@@ -175,10 +175,8 @@ void Scheduler::drain(PendingRequest& pending) {
     }
     for (const std::string& node : nodes)
         ledger_.set_drained(node, drains ? std::optional(pending.request.reason) : std::nullopt);
-    if (drains) {
-        queue_.guarantees().displace(nullptr, closed, {});
-        queue_.withdraw_guarantees(false);
-    }
+    if (drains)
+        queue_.note_unavailable(std::move(closed));
     queue_.reconsider();
     const std::string list = fold_hostlist(nodes);
     reporter_.accept(
@@ -255,13 +253,13 @@ void Scheduler::depart(const std::string& nspace, std::optional<std::uint32_t> r
 
 void Scheduler::reserve(const Requester& job, LocationId host, const IdSet& cpuset) {
     access_.note_present(job.nspace);
-    queue_.guarantees().displace(nullptr, grants_.add_launch_cores(job, host, cpuset), {});
-    queue_.withdraw_guarantees(false);
+    queue_.note_unavailable(grants_.add_launch_cores(job, host, cpuset));
     queue_.settle();
 }
 
 void Scheduler::join(std::shared_ptr<const Cluster> grown) {
-    set_cluster(std::move(grown));
+    queue_.set_cluster(std::move(grown));
+    queue_.settle();
 }
 
 void Scheduler::leave(std::shared_ptr<const Cluster> shrunk, std::span<const LocationId> hosts,
@@ -278,16 +276,10 @@ void Scheduler::leave(std::shared_ptr<const Cluster> shrunk, std::span<const Loc
         for (const Number number : holders)
             lost[number].push_back(cluster.location(host).name);
     }
-    queue_.guarantees().displace(nullptr, gone, {});
+    queue_.note_unavailable(std::move(gone));
     for (const auto& [number, nodes] : lost)
         endings_.take_nodes(number, nodes, reason, true);
-    set_cluster(std::move(shrunk));
-}
-
-void Scheduler::set_cluster(std::shared_ptr<const Cluster> cluster) {
-    queue_.withdraw_guarantees(false);
-    ledger_.set_cluster(std::move(cluster));
-    queue_.reconsider();
+    queue_.set_cluster(std::move(shrunk));
     queue_.settle();
 }
 

@@ -67,7 +67,6 @@ private:
     bool has_to_reclaim() const;
     void log_shortfalls();
     void adopt(std::vector<PendingRequest> waiting);
-    void set_cluster(std::shared_ptr<const Cluster> cluster);
     template <class Step>
     void or_refuse(PendingRequest& pending, Step step);
 

@@ -3,10 +3,10 @@
 
 #include "test/plugin/odd_cluster.hpp"
 #include "test/plugin/state_file.hpp"
+#include "test/support/setting.hpp"
 
 #include <fmt/core.h>
 
-#include <cstdlib>
 #include <random>
 
 namespace allot::plugin {
@@ -98,8 +98,9 @@ private:
             check();
         }
         for (const Result& result : rig_->results())
-            ck_assert_msg(result.answers == 1, "seed %u: request %d still waits", seed_,
-                          static_cast<int>(result.ticket));
+            if (result.answers != 1)
+                ck_abort_msg("seed %u: a request still waits: %.3000s", seed_,
+                             rig_->query(ALLOT_QUERY_LIST).c_str());
         ASSERT_TEXT(rig_->free(), Rig(description_).free());
         for (LocationId location = 0; location < cluster().locations().size(); ++location)
             ck_assert(ledger().occupancy().is_unused({location, 0}));
@@ -299,18 +300,21 @@ private:
     std::optional<Rig> rig_;
 };
 
-/// ALLOT_SEEDS asks for a longer run.
+/// ALLOT_SEEDS asks for more runs, and ALLOT_FIRST_SEED for others.
 int seeds() {
-    const char* asked = std::getenv("ALLOT_SEEDS");
-    return asked ? std::atoi(asked) : 10;
+    return test::setting("ALLOT_SEEDS", 10);
+}
+
+int first_seed() {
+    return test::setting("ALLOT_FIRST_SEED", 0);
 }
 
 TEST_ROWS(nothing_is_booked_twice_and_all_comes_back, seeds()) {
-    Run(row, false).run();
+    Run(first_seed() + row, false).run();
 }
 
 TEST_ROWS(what_was_promised_survives_reloads_and_restarts, seeds()) {
-    Run(row, true).run();
+    Run(first_seed() + row, true).run();
 }
 
 /// Whatever arrives later, the oldest waiter starts no later than it was first told.

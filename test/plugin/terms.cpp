@@ -114,6 +114,25 @@ TEST(no_more_is_preempted_than_is_needed) {
     ck_assert(rig.status("spared").starts_with("granted"));
 }
 
+TEST(preemption_begins_as_soon_as_it_would_be_enough) {
+    Rig rig(two_racks, {.grace = 10, .operator_key = "sesame"});
+    rig.create("nodes=2 time=50");
+    rig.create("nodes=2 time=55 preemptible", "b");
+    const Result& urgent = rig.create("nodes=4 priority=1 key=sesame", "c");
+    rig.pass(59);
+    ASSERT_OUTCOME(urgent, "waits");
+    rig.pass(1);
+    ck_assert(!urgent.waits());
+}
+
+TEST(a_loan_of_memory_that_outlasts_its_lender_is_still_only_lent) {
+    Rig rig;
+    const Result& lender = rig.create("list=n0 cpus=1 mem=10000 time=20");
+    rig.release(lender, "nodes=1 lend=100");
+    ASSERT_OUTCOME(rig.create("list=n0 cpus=1 mem=10000 now", "b"), "busy");
+    ASSERT_OUTCOME(rig.create("list=n0 cpus=1 mem=10000 time=100", "b"), "n0 0 slots=1");
+}
+
 TEST(an_elastic_allocation_chooses_what_to_give_back_and_is_offered_it_again) {
     Rig rig(two_racks, {.grace = 10});
     const Result& elastic = rig.create("nodes=1-4 elastic");
@@ -138,6 +157,17 @@ TEST(an_elastic_allocation_that_does_not_shrink_is_shrunk_but_not_below_its_mini
     ck_assert(rig.events == Events({"+1 shrink 1 nodes=1 10", "+11 lost 1 n3"}));
     ASSERT_OUTCOME(other, "n3 0-3 slots=1");
     ASSERT_CONTAINS(rig.status("elastic"), "has 3 nodes");
+}
+
+TEST(an_elastic_allocation_that_has_shrunk_owes_nothing_though_it_grows_again) {
+    Rig rig(two_racks, {.grace = 10});
+    const Result& elastic = rig.create("nodes=1-4 elastic");
+    rig.create("list=n3", "b");
+    rig.is_lazy = true;
+    rig.release(elastic, "list=n0");
+    rig.extend(elastic, "nodes=1");
+    rig.pass(10);
+    ck_assert(rig.events == Events{"+0 shrink 1 nodes=1 10"});
 }
 
 TEST(nothing_is_taken_for_a_waiter_that_has_gone) {

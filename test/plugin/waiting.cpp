@@ -38,8 +38,8 @@ TEST(backfill_takes_only_what_is_back_in_time) {
     const Result& large = rig.create("nodes=4 name=large", "b");
     ASSERT_CONTAINS(rig.status("large"), "; estimated start in 2m10s");
     const Result& unlimited = rig.create("cpus=1 name=unlimited", "c");
-    ASSERT_TEXT(rig.status("unlimited"), "pending: what it needs is kept for request 2, which has "
-                                         "waited longer, and can be had for at most 1m40s");
+    ASSERT_TEXT(rig.status("unlimited"), "pending: what it needs is kept for request 2, "
+                                         "and can be had for at most 1m40s");
     ASSERT_OUTCOME(rig.create("cpus=1 time=101 now", "c"), "busy");
     ASSERT_OUTCOME(rig.create("cpus=1 time=100", "c"), "n3 0 slots=1");
     rig.pass(129);
@@ -288,6 +288,31 @@ TEST(a_waiter_gathers_on_each_node_only_what_it_could_use_there) {
     ck_assert(!rig.create("cpus=4", "c").waits());
     rig.release(gpus, "list=n2");
     ASSERT_CONTAINS(waiter.outcome(), "n2 ");
+}
+
+TEST(a_waiter_whose_start_has_come_takes_nothing_that_an_earlier_one_gathers) {
+    Rig rig(two_racks, {.depth = 2});
+    const Result& pinned = rig.create("list=n0");
+    const Result& rest = rig.create("nodes=3 time=100");
+    const Result& earlier = rig.create("list=n0,n1", "b");
+    const Result& later = rig.create("nodes=1", "c");
+    rig.release(rest);
+    ASSERT_OUTCOME(later, "n2 0-3 slots=1");
+    rig.release(pinned);
+    ck_assert(!earlier.waits());
+}
+
+TEST(a_reservation_and_a_gathering_that_began_later_do_not_wait_for_each_other) {
+    Rig rig(two_racks, {.operator_key = "sesame"});
+    rig.create("list=n3");
+    const Result& timed = rig.create("list=n0,n1 time=100");
+    rig.ask(ALLOT_DRAIN, "key=sesame list=n2");
+    const Result& oldest = rig.create("nodes=4", "b");
+    const Result& planned = rig.create("nodes=2 time=10", "c");
+    rig.ask(ALLOT_UNDRAIN, "key=sesame list=n2");
+    rig.release(timed);
+    ASSERT_OUTCOME(planned, "n0,n1 0-3;0-3 slots=2");
+    ASSERT_OUTCOME(oldest, "waits");
 }
 
 TEST(queues_that_share_no_node_do_not_affect_each_other) {

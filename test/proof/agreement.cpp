@@ -9,14 +9,15 @@
 #include "test/proof/exhaust.hpp"
 #include "test/proof/generate.hpp"
 #include "test/proof/report.hpp"
+#include "test/support/setting.hpp"
 #include "test/support/suite.hpp"
 
 #include <fmt/core.h>
 
-#include <cstdlib>
-
 namespace allot::proof {
 namespace {
+
+using test::setting;
 
 constexpr int steps_in_sequence = 24;
 constexpr int most_reports = 5;
@@ -27,11 +28,6 @@ struct Tally {
     int tight = 0;
     int too_large = 0;
 };
-
-int setting(const char* variable, int otherwise) {
-    const char* value = std::getenv(variable);
-    return value != nullptr ? std::stoi(value) : otherwise;
-}
 
 Step random_change(Dice& dice, const Tree& tree, const Trial& trial) {
     const std::vector<int> drained = members(trial.load().drained & tree.hosts());

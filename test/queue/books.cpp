@@ -116,13 +116,17 @@ void Books::grant(Id ticket, Id number, const Possessions& now) {
     waiters_.erase(ticket);
 
     Job& job = jobs_[number];
+    if (request.action.kind == Action::reacquire)
+        require(now.free_at == job.free_at, fmt::format("{} has another grace period", number));
     static_cast<Possessions&>(job) = now;
     job.end = end;
     if (is_new)
         job.action = request.action;
     require(site_.user_max_cores == 0 || cores_of(job.action.user) <= site_.user_max_cores,
             fmt::format("{} takes its user past the cap", number));
-    check_loans(number, job);
+    check_loans();
+    if (request.action.kind != Action::reacquire)
+        check_grace_period(number, job);
 }
 
 void Books::check_placement(const Request& request, const Use& added) {
@@ -147,8 +151,7 @@ void Books::check_placement(const Request& request, const Use& added) {
 }
 
 /// When a loan is due, it must fit beside all who may still be there.
-void Books::check_loans(Id number, const Job& job) {
-    bool is_borrower = false;
+void Books::check_loans() {
     for (const auto& [lender_number, lender] : jobs_) {
         for (const Loan& loan : lender.loans) {
             Use staying;
@@ -157,11 +160,15 @@ void Books::check_loans(Id number, const Job& job) {
                     staying += other.held;
             require(!loan.use.collides_with(staying),
                     fmt::format("what {} has lent is held past the time it is due", lender_number));
-            is_borrower = is_borrower ||
-                          (lender_number != number && (loan.use.used() & job.held.used()).any());
         }
     }
-    // A borrower's grace period stops when the loan is due.
+}
+
+/// A borrower's stops when the loan is due.
+void Books::check_grace_period(Id number, const Job& job) {
+    const bool is_borrower = std::ranges::any_of(jobs_, [&](const auto& lender) {
+        return lender.first != number && (lender.second.lent().used() & job.held.used()).any();
+    });
     require(job.free_at == job.end + site_.grace ||
                 (job.end <= job.free_at && job.free_at < job.end + site_.grace && is_borrower),
             fmt::format("{} has the wrong grace period", number));

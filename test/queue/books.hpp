@@ -96,7 +96,8 @@ public:
 
 private:
     void check_placement(const Request& request, const Use& added);
-    void check_loans(Id number, const Job& job);
+    void check_loans();
+    void check_grace_period(Id number, const Job& job);
     bool may_refuse(const Request& request) const;
 
     Site site_;

@@ -3,21 +3,17 @@
 // ALLOT_REDUCE=1, each run that fails is cut down to a short one, which is printed.
 
 #include "test/queue/trial.hpp"
+#include "test/support/setting.hpp"
 #include "test/support/suite.hpp"
 
 #include <fmt/core.h>
 
-#include <cstdlib>
-
 namespace allot::referee {
 namespace {
 
-constexpr int seeds_in_row = 2;
+using test::setting;
 
-int setting(const char* name, int usual) {
-    const char* asked = std::getenv(name);
-    return asked ? std::atoi(asked) : usual;
-}
+constexpr int seeds_in_row = 2;
 
 void print_reduced(int seed) {
     const Scenario reduced = reduce(random_scenario(seed));

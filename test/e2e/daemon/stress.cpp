@@ -28,9 +28,4 @@ Cores cores_in(const host::Reply& grant) {
     return cores;
 }
 
-std::int64_t setting(const char* variable, std::int64_t otherwise) {
-    const char* value = std::getenv(variable);
-    return value != nullptr ? std::stoll(value) : otherwise;
-}
-
 } // namespace allot::test

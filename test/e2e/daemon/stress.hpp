@@ -1,5 +1,6 @@
 #pragma once
 
+#include "test/support/setting.hpp"
 #include "tools/host/connection.hpp"
 
 #include <cstdint>
@@ -20,12 +21,10 @@ extern const char* const stress_cluster;
 using Cores = std::set<int>;
 Cores cores_in(const host::Reply& grant);
 
-std::int64_t setting(const char* variable, std::int64_t otherwise);
-
 class Dice {
 public:
     /// Streams differ from each other, and with $ALLOT_SEED.
-    explicit Dice(std::int64_t stream) : engine_(setting("ALLOT_SEED", 1) * 1'000'003 + stream) {}
+    explicit Dice(std::int64_t stream) : engine_(setting("ALLOT_SEED", 1) * 1'000'003L + stream) {}
 
     int between(int least, int most) { return std::uniform_int_distribution(least, most)(engine_); }
     bool one_in(int chances) { return between(1, chances) == 1; }

@@ -37,8 +37,7 @@ public:
             const Time arrival = next < trace_.jobs.size() ? trace_.jobs[next].submit : never;
             const Time end = ends_.empty() ? never : ends_.begin()->first;
             // A deadline that is already past means "at once".
-            const Time now =
-                std::min({arrival, end, std::max(scheduler_.next_deadline(), scheduler_.now())});
+            const Time now = std::min({arrival, end, scheduler_.next_deadline()});
             if (now == never)
                 return std::move(replay_);
             scheduler_.tick(now);
