@@ -9,6 +9,7 @@
 
 #include <dlfcn.h>
 #include <pmix.h>
+#include <sys/epoll.h>
 
 #include <algorithm>
 
@@ -84,6 +85,14 @@ ssize_t send(int socket, const void* data, size_t size, int flags) {
         return next(socket, data, size, flags);
     const ssize_t sent = next(socket, data, size, flags);
     return sent < 0 && (errno == EPIPE || errno == ECONNRESET) ? static_cast<ssize_t>(size) : sent;
+}
+
+/// For every libpmix, whose event loop waits this way. If two ranks of a fence are lost in one turn
+/// of that loop, each frees the fence twice. With one event a turn, the first loss is dealt with
+/// before the second is seen.
+int epoll_wait(int poller, epoll_event* events, int most, int timeout) {
+    static const auto next = next_definition<int(int, epoll_event*, int, int)>("epoll_wait");
+    return next(poller, events, installed_gate != nullptr ? 1 : most, timeout);
 }
 
 /// For libpmix before 4.2.5, whose server passes a peer's queries to this function, and crashes

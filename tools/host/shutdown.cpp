@@ -37,8 +37,7 @@ std::string contact_folder() {
 
 } // namespace
 
-/// libpmix writes one reply to each peer in each turn of its event loop, and does not tell when it
-/// has no more.
+/// libpmix writes one reply at a time, and does not tell when it has no more.
 void send_last_replies(Gate& gate) {
     constexpr int idle_turns_needed = 3;
     const auto deadline = std::chrono::steady_clock::now() + time_for_last_replies;

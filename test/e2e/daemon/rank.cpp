@@ -1,10 +1,11 @@
 // A rank for `allot run`: takes a node, and learns its neighbour's through a fence.
-// With any argument, rank 1 aborts instead.
+// With the argument "abort", rank 1 aborts instead, and with "stop" it stops before the fence.
 
 #include "tools/host/connection.hpp"
 
 #include <fmt/core.h>
 #include <pmix.h>
+#include <unistd.h>
 
 namespace {
 
@@ -44,10 +45,11 @@ std::string allocate_node() {
 
 } // namespace
 
-int main(int argc, char** /*argv*/) {
+int main(int argc, char** argv) {
     pmix_proc_t self{};
     require(PMIx_Init(&self, nullptr, 0), "PMIx_Init");
-    if (argc > 1 && self.rank == 1)
+    const std::string_view fault = argc > 1 && self.rank == 1 ? argv[1] : "";
+    if (fault == "abort")
         PMIx_Abort(9, "giving up", nullptr, 0);
     const int size = std::stoi(get(self, PMIX_RANK_WILDCARD, PMIX_JOB_SIZE).text(PMIX_JOB_SIZE));
 
@@ -55,6 +57,9 @@ int main(int argc, char** /*argv*/) {
     const allot::InfoArray collect{{PMIX_COLLECT_DATA, true}};
     require(PMIx_Put(PMIX_GLOBAL, "node", &mine.data()->value), "PMIx_Put");
     require(PMIx_Commit(), "PMIx_Commit");
+    fmt::print(stderr, "rank {} is {}\n", self.rank, getpid());
+    if (fault == "stop")
+        pause();
     require(PMIx_Fence(nullptr, 0, collect.data(), collect.size()), "PMIx_Fence");
     fmt::print("rank {} of {} sees {}\n", self.rank, size,
                get(self, (self.rank + 1) % size, "node").text("node"));

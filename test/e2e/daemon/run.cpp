@@ -3,7 +3,9 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <filesystem>
+#include <thread>
 
 namespace allot::test {
 namespace {
@@ -57,6 +59,22 @@ TEST_ROWS(exit_codes_pass_through, endings.size()) {
     const Finished job = Process(run(folder, endings[row].arguments)).wait();
     ASSERT_CONTAINS(job.err, endings[row].message);
     ck_assert_int_eq(job.code, endings[row].code);
+}
+
+TEST(ranks_that_die_together_in_a_fence_do_not_hang_the_server) {
+    using namespace std::chrono_literals;
+    const ScratchFolder folder;
+    Process job(run(folder, {"-n", "2", "--", build_path("test/e2e/daemon/rank"), "stop"}));
+    eventually("both ranks", [&] { return std::ranges::count(job.err(), '\n') == 2; });
+    std::this_thread::sleep_for(100ms);
+    job.pause();
+    const std::string said = job.err();
+    for (const std::string prefix : {"rank 1 is ", "rank 0 is "}) {
+        kill(std::stoi(said.substr(said.find(prefix) + prefix.size())), SIGKILL);
+        std::this_thread::sleep_for(100ms);
+    }
+    job.signal(SIGCONT);
+    ck_assert_int_eq(job.wait().code, 128 + SIGKILL);
 }
 
 const std::vector<int> signals{SIGTERM, SIGHUP, SIGUSR1};
