@@ -18,6 +18,8 @@ using ThreadPool = spdlog::details::thread_pool;
 
 /// While standard error is this many lines behind, the oldest are dropped.
 constexpr std::size_t most_queued_lines = 16384;
+constexpr std::size_t most_bytes_at_once = 4096;
+constexpr std::chrono::milliseconds pause_between_writes{10};
 constexpr std::chrono::seconds time_for_last_lines{3};
 
 /// Unlike spdlog's own sink, this says where lines were dropped, and holds no lock of stdio's that
@@ -30,21 +32,26 @@ private:
     void sink_it_(const spdlog::details::log_msg& message) override {
         const std::size_t dropped = pool_.overrun_counter();
         if (const std::size_t more = dropped - std::exchange(reported_, dropped))
-            print({"", message.level,
-                   fmt::format("warning: {} lines of the log were dropped", more)});
-        print(message);
+            formatter_->format(
+                {"", message.level, fmt::format("warning: {} lines of the log were dropped", more)},
+                lines_);
+        formatter_->format(message, lines_);
+        const bool is_last = pool_.queue_size() == 0;
+        if (is_last || lines_.size() >= most_bytes_at_once)
+            flush_();
+        // While this thread sleeps, a request that logs a line need not wake it.
+        if (is_last)
+            std::this_thread::sleep_for(pause_between_writes);
     }
 
-    void flush_() override {}
-
-    void print(const spdlog::details::log_msg& message) {
-        spdlog::memory_buf_t line;
-        formatter_->format(message, line);
+    void flush_() override {
         // A log that cannot be written must not stop the allocator.
-        [[maybe_unused]] const ssize_t written = ::write(STDERR_FILENO, line.data(), line.size());
+        [[maybe_unused]] const auto written = ::write(STDERR_FILENO, lines_.data(), lines_.size());
+        lines_.clear();
     }
 
     ThreadPool& pool_;
+    spdlog::memory_buf_t lines_;
     std::size_t reported_ = 0;
 };
 
@@ -67,6 +74,7 @@ Log::Log(int level) : level_(level) {
 
 /// spdlog's thread ends only when it has written every line.
 Log::~Log() {
+    logger_->flush();
     std::packaged_task finish([pool = std::move(writer_thread_)]() mutable { pool.reset(); });
     const std::future<void> finished = finish.get_future();
     std::thread(std::move(finish)).detach();
