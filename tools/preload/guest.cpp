@@ -5,12 +5,12 @@
 #include "tools/host/process.hpp"
 #include "tools/preload/closed_clients.hpp"
 #include "tools/preload/environment.hpp"
+#include "tools/preload/guarded.hpp"
 #include "tools/preload/launch_cores.hpp"
 #include "tools/preload/queries.hpp"
 #include "tools/preload/spawner.hpp"
 
 #include <algorithm>
-#include <cstdio>
 #include <cstring>
 #include <dlfcn.h>
 #include <utility>
@@ -42,17 +42,6 @@ struct Guest {
 
 /// PMIx's upcalls carry no context. Not a value, since launchers call exit while threads run.
 Guest* guest = nullptr;
-
-/// No exception may reach the launcher.
-template <class Step>
-pmix_status_t guarded(const char* failure, Step step) noexcept {
-    try {
-        return step();
-    } catch (const std::exception& error) {
-        std::fprintf(stderr, "allot: %s: %s\n", failure, error.what());
-        return PMIX_ERROR;
-    }
-}
 
 void on_event(pmix_status_t event, const pmix_proc_t& target, InfoArray details) {
     guarded("cannot pass on an event", [&] {

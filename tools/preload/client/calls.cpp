@@ -8,6 +8,7 @@
 #include "tools/host/plugin.hpp"
 #include "tools/host/process.hpp"
 #include "tools/preload/environment.hpp"
+#include "tools/preload/guarded.hpp"
 #include "tools/preload/queries.hpp"
 
 #include <dlfcn.h>
@@ -15,7 +16,6 @@
 
 #include <algorithm>
 #include <atomic>
-#include <cstdio>
 #include <future>
 
 /// libpmix's own function of that name.
@@ -34,17 +34,6 @@ struct Client {
 std::atomic<Client*> client = nullptr;
 /// PMIx_Init may be called many times, by MPI and by the program, and is undone as often.
 std::atomic<int> initializations = 0;
-
-/// No exception may reach the program.
-template <class Step>
-pmix_status_t guarded(const char* failure, Step step) noexcept {
-    try {
-        return step();
-    } catch (const std::exception& error) {
-        std::fprintf(stderr, "allot: %s: %s\n", failure, error.what());
-        return PMIX_ERROR;
-    }
-}
 
 /// An event for the rank would else go by way of slurmstepd, which does not pass it on.
 void raise_here(pmix_status_t event, const pmix_proc_t& /*target*/, InfoArray details) {
