@@ -10,6 +10,7 @@ from pathlib import Path
 
 from exec import exec_rate
 from executor import executor
+from growth import growth
 from hardware import hardware
 from holding import holding
 from parts import Bench, load, peer, pmix, scale, shapes, waiting
@@ -17,7 +18,8 @@ from queues import live, logs, reserve
 from report import Plot, replace_section
 
 PARTS = {part.__name__: part for part in (peer, reserve, scale, shapes, hardware, load, pmix,
-                                          waiting, live, holding, logs, exec_rate, executor)}
+                                          waiting, live, holding, growth, logs, exec_rate,
+                                          executor)}
 
 
 def optional_file(text: str) -> Path | None:

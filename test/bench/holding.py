@@ -64,9 +64,8 @@ class Daemon(Server):
         super().__init__(bench.build, ["sh", "-c", 'trap "" XFSZ; exec "$@"', "sh",
                                        bench.build / "allotd", "--quiet", "--cluster", cluster,
                                        *options])
-        uri = (Path(self.folder.name) / "uri").read_text().splitlines()[0]
         context = multiprocessing.get_context("spawn")
-        self.pool = ProcessPoolExecutor(1, context, allot.connect, (uri,))
+        self.pool = ProcessPoolExecutor(1, context, allot.connect, (self.uri,))
 
     def cost(self, work: Callable[..., None], times: int, *arguments: Any) -> float:
         """The daemon's CPU seconds for each time."""

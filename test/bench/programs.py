@@ -50,9 +50,13 @@ class Program:
 
     def check_alive(self) -> None:
         if self.process.poll() is not None:
-            self.errors.seek(0)
-            raise RuntimeError(f"{self.name} ended with {self.process.returncode}: "
-                               f"{self.errors.read()[-2000:].decode(errors='replace')}")
+            raise RuntimeError(f"{self.name} ended with {self.process.returncode}: {self.log()}")
+
+    def log(self) -> str:
+        """The end of what it has written to standard error."""
+        descriptor, most = self.errors.fileno(), 2000
+        start = max(os.fstat(descriptor).st_size - most, 0)
+        return os.pread(descriptor, most, start).decode(errors="replace")
 
     def cpu_seconds(self) -> float:
         """User and system time, of all threads."""
@@ -141,8 +145,8 @@ class Server(Program):
                 self.process.kill()
                 raise RuntimeError(f"{self.name} did not start")
             time.sleep(0.01)
-        uri = uri_file.read_text().splitlines()[0]
-        self.client, self.other_client = Client(build, uri), Client(build, uri)
+        self.uri = uri_file.read_text().splitlines()[0]
+        self.client, self.other_client = Client(build, self.uri), Client(build, self.uri)
 
     def __exit__(self, *exception: object) -> None:
         self.client.__exit__()
