@@ -119,6 +119,23 @@ class Ranks(Attached):
         output = self.run_to_end(*self.prun, "--alloc-id", own, "-n", 1, "hostname")
         self.assertEqual(output, "n1\n")
 
+    def test_a_preempted_session_is_terminated_and_the_waiter_runs_on_its_node(self):
+        holder, waiter = self.rank(), self.rank()
+        grant = holder.grant({NODES: "n1", "pmix.alloc.preempt": "true", "allot.priority": -1})
+        job = self.start(*self.prun, "--alloc-id", grant[ID], "-n", 1, "sleep", 1000)
+        until(lambda: self.running("sleep") == ["n1"])
+        own = waiter.grant({NODES: "n1"})[ID]
+        self.assertEqual(self.running("sleep"), [])
+        job.wait(PATIENCE)
+        output = self.run_to_end(*self.prun, "--alloc-id", own, "-n", 1, "hostname")
+        self.assertEqual(output, "n1\n")
+
+    def test_an_elastic_allocation_loses_the_daemon_of_the_node_that_is_taken(self):
+        self.rank().grant({"pmix.alloc.nnodes": "1-2", "allot.elastic": "true"})
+        self.expect(["n[1-2]"], ["n1", "n2"])
+        self.assertEqual(self.books.grant({"pmix.alloc.nnodes": 1})[NODES], "n2")
+        self.expect(["n1", "n2"], ["n1"])
+
     def test_shared_nodes_serve_any_job_until_the_operator_takes_them(self):
         self.rank().grant({NODES: "n1,n2", "pmix.alloc.share": "true"})
         self.expect(["n[1-2]"], ["n1", "n2"])
