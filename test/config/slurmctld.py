@@ -56,7 +56,7 @@ NodeName=bare4 Procs=3 CoresPerSocket=2 RealMemory=600
 """
 
 
-class Site(private_slurm.Slurm):
+class Controller(private_slurm.Slurm):
     def write_files(self):
         super().write_files()
         main = self.etc / "slurm.conf"
@@ -83,8 +83,8 @@ class Site(private_slurm.Slurm):
 class AgreesWithScontrol(unittest.TestCase):
     @classmethod
     def setUpClass(cls):
-        cls.site = cls.enterClassContext(Site())
-        cls.conf = cls.site.etc / "slurm.conf"
+        cls.slurm = cls.enterClassContext(Controller())
+        cls.conf = cls.slurm.etc / "slurm.conf"
 
     def picture(self, *options):
         return json.loads(subprocess.run(
@@ -93,8 +93,8 @@ class AgreesWithScontrol(unittest.TestCase):
 
     def test_nodes(self):
         groups = {host: group for group in self.picture()["groups"]
-                  for host in self.site.hosts(group["names"])}
-        nodes = self.site.show("nodes")
+                  for host in self.slurm.hosts(group["names"])}
+        nodes = self.slurm.show("nodes")
         self.assertEqual(set(groups), {node["NodeName"] for node in nodes})
         for node in nodes:
             with self.subTest(node["NodeName"]):
@@ -126,17 +126,17 @@ class AgreesWithScontrol(unittest.TestCase):
             for gpu in sum(parts("gpu"), [])))
 
     def test_switches(self):
-        switches = self.site.show("topology")
+        switches = self.slurm.show("topology")
         self.assertEqual(len(switches), 5)
         for switch in switches:
             groups = self.picture("--nodes", switch["SwitchName"])["groups"]
-            self.assertEqual(self.site.hosts(",".join(group["names"] for group in groups)),
-                             self.site.hosts(switch["Nodes"]))
+            self.assertEqual(self.slurm.hosts(",".join(group["names"] for group in groups)),
+                             self.slurm.hosts(switch["Nodes"]))
 
     def test_partitions(self):
-        environment = {**os.environ, "ALLOT_RUNTIME_DIR": str(self.site.folder / "run"),
+        environment = {**os.environ, "ALLOT_RUNTIME_DIR": str(self.slurm.folder / "run"),
                        "PMIX_MCA_psec": "native"}
-        uri = self.site.folder / "uri"
+        uri = self.slurm.folder / "uri"
         daemon = self.enterContext(subprocess.Popen(
             [Path(support.BUILD) / "allotd", "--cluster", self.conf, "--uri-file", uri],
             env=environment, stderr=subprocess.DEVNULL))
@@ -148,12 +148,12 @@ class AgreesWithScontrol(unittest.TestCase):
                                    *options], env=environment, capture_output=True).returncode
             return code == 0
 
-        usable = self.site.hosts("n3,cpu01,gpu3,mixed,thin2,odd1,bare1")
-        for partition in self.site.show("partitions"):
+        usable = self.slurm.hosts("n3,cpu01,gpu3,mixed,thin2,odd1,bare1")
+        for partition in self.slurm.show("partitions"):
             name, limit = partition["PartitionName"], partition["MaxTime"]
             with self.subTest(name):
                 self.assertEqual({host for host in usable if fits(name, "--nodelist", host)},
-                                 self.site.hosts(partition["Nodes"]) & usable)
+                                 self.slurm.hosts(partition["Nodes"]) & usable)
                 self.assertTrue(fits(name, "-N1", "--time", limit))
                 self.assertFalse(fits(name, "-N1", "--time", limit[:-2] + "01"))
                 if partition["MaxNodes"] != "UNLIMITED":

@@ -122,7 +122,7 @@ void Books::grant(Id ticket, Id number, const Possessions& now) {
     job.end = end;
     if (is_new)
         job.action = request.action;
-    require(site_.user_max_cores == 0 || cores_of(job.action.user) <= site_.user_max_cores,
+    require(config_.user_max_cores == 0 || cores_of(job.action.user) <= config_.user_max_cores,
             fmt::format("{} takes its user past the cap", number));
     check_loans();
     if (request.action.kind != Action::reacquire)
@@ -145,7 +145,7 @@ void Books::check_placement(const Request& request, const Use& added) {
         fmt::format("request {} gets a node that is drained or not its queue's", request.ticket));
     require(now_ >= request.begin && is_free_of_dependencies(request) && !request.is_cancelled,
             fmt::format("request {} starts before it may", request.ticket));
-    if (shape.most > copies && waiters_.size() == 1 && site_.user_max_cores == 0)
+    if (shape.most > copies && waiters_.size() == 1 && config_.user_max_cores == 0)
         require(!Shape{shape.kind, copies + 1}.fits(owned_after(now_), allowed(request)),
                 fmt::format("request {} could have had more nodes", request.ticket));
 }
@@ -169,8 +169,8 @@ void Books::check_grace_period(Id number, const Job& job) {
     const bool is_borrower = std::ranges::any_of(jobs_, [&](const auto& lender) {
         return lender.first != number && (lender.second.lent().used() & job.held.used()).any();
     });
-    require(job.free_at == job.end + site_.grace ||
-                (job.end <= job.free_at && job.free_at < job.end + site_.grace && is_borrower),
+    require(job.free_at == job.end + config_.grace ||
+                (job.end <= job.free_at && job.free_at < job.end + config_.grace && is_borrower),
             fmt::format("{} has the wrong grace period", number));
 }
 
@@ -181,7 +181,7 @@ bool Books::may_refuse(const Request& request) const {
         return true;
     if (request.number == 0)
         return !shape.fits({}, nodes_of_queue[request.action.queue]) ||
-               (site_.user_max_cores != 0 && shape.total_cores() > site_.user_max_cores);
+               (config_.user_max_cores != 0 && shape.total_cores() > config_.user_max_cores);
     if (job == jobs_.end() || job->second.end <= now_ || released_.contains(request.number))
         return true;
     if (request.action.kind == Action::reacquire)
@@ -198,7 +198,8 @@ bool Books::may_refuse(const Request& request) const {
         return entry.second.number != 0 && entry.second.number != request.number;
     });
     return !shape.fits(own, nodes) || may_be_deadlocked ||
-           (site_.user_max_cores != 0 && own.cores() + shape.total_cores() > site_.user_max_cores);
+           (config_.user_max_cores != 0 &&
+            own.cores() + shape.total_cores() > config_.user_max_cores);
 }
 
 void Books::refuse(Id ticket, Id number) {
@@ -242,7 +243,7 @@ void Books::preempt(Id number) {
     require(job.action.is_preemptible && std::ranges::any_of(waiters_, gains),
             fmt::format("{} is preempted, but for nobody who may", number));
     job.end = now_;
-    job.free_at = std::min(job.free_at, now_ + site_.grace);
+    job.free_at = std::min(job.free_at, now_ + config_.grace);
     advance(now_);
 }
 
@@ -252,7 +253,7 @@ void Books::ask_back(Id number, int nodes) {
                 count(job.owned().used()) - nodes >= job.action.shape.count,
             fmt::format("{} is asked for {} nodes that it need not give", number, nodes));
     job.nodes_owed = nodes;
-    job.owed_by = now_ + site_.grace;
+    job.owed_by = now_ + config_.grace;
 }
 
 void Books::take_back(Id number, Nodes nodes) {

@@ -53,7 +53,7 @@ struct Job : Possessions {
 /// alone. It checks each decision as it is made.
 class Books {
 public:
-    explicit Books(const Site& site) : site_(site) {}
+    explicit Books(const Config& config) : config_(config) {}
 
     /// Jobs whose grace period is over go.
     void advance(Time now);
@@ -77,7 +77,7 @@ public:
     const std::string& fault() const { return fault_; }
 
     bool is_drained(int node) const { return drained_[node]; }
-    const Site& site() const { return site_; }
+    const Config& config() const { return config_; }
     Time now() const { return now_; }
     const std::map<Id, Job>& jobs() const { return jobs_; }
     /// By ticket.
@@ -100,7 +100,7 @@ private:
     void check_grace_period(Id number, const Job& job);
     bool may_refuse(const Request& request) const;
 
-    Site site_;
+    Config config_;
     Time now_ = 0;
     Nodes drained_;
     std::map<Id, Job> jobs_;

@@ -20,10 +20,10 @@ bool may_meet(const Request& a, const Request& b) {
 }
 
 /// Whether `a` may go before `b` for a better reason than having come first.
-bool may_outrank(const Request& a, const Request& b, const Site& site) {
+bool may_outrank(const Request& a, const Request& b, const Config& config) {
     if (a.action.priority != b.action.priority)
         return a.action.priority > b.action.priority;
-    return site.favours_short && a.ticket != b.ticket && !has_begin_time(a) && !has_begin_time(b);
+    return config.favours_short && a.ticket != b.ticket && !has_begin_time(a) && !has_begin_time(b);
 }
 
 Use whole(Nodes nodes) {
@@ -56,11 +56,11 @@ void Promises::note_grant(const Request& request, const Use& held) {
 }
 
 bool Promises::is_excused(const Request& waiter) const {
-    const Site& site = books_.site();
+    const Config& config = books_.config();
     const auto displaces = [&](const Request& other) {
-        return may_outrank(other, waiter, site) &&
+        return may_outrank(other, waiter, config) &&
                (may_meet(other, waiter) ||
-                (site.user_max_cores != 0 && other.action.user == waiter.action.user));
+                (config.user_max_cores != 0 && other.action.user == waiter.action.user));
     };
     return (drained_ & nodes_of_queue[waiter.action.queue]).any() ||
            (waiter.number != 0 && std::ranges::count(changed_, waiter.number) > 0) ||
@@ -114,7 +114,7 @@ bool Promises::may_be_capped(const Request& waiter) const {
         if (other.action.user == waiter.action.user &&
             (ticket == waiter.ticket || guarantees_.contains(ticket)))
             cores += other.action.shape.total_cores();
-    return books_.site().user_max_cores != 0 && cores > books_.site().user_max_cores;
+    return books_.config().user_max_cores != 0 && cores > books_.config().user_max_cores;
 }
 
 void Promises::check_has_its_guarantee(const Request& waiter) {
@@ -125,12 +125,12 @@ void Promises::check_has_its_guarantee(const Request& waiter) {
         const Request& other = entry.second;
         return guarantees_.contains(other.ticket) && other.action.queue == waiter.action.queue &&
                !has_begin_time(other) &&
-               (may_outrank(other, waiter, books_.site()) ||
+               (may_outrank(other, waiter, books_.config()) ||
                 (other.action.priority == waiter.action.priority && other.ticket < waiter.ticket));
     };
     books_.require(!has_begin_time(waiter) &&
                        std::ranges::count_if(books_.waiters(), has_one_ahead) >=
-                           books_.site().depth,
+                           books_.config().depth,
                    fmt::format("request {} is due a guarantee, but has none", waiter.ticket));
 }
 
@@ -170,7 +170,7 @@ Use Promises::closed_to(const Request& waiter) const {
 
 /// Those whose guarantees it could break by starting now.
 std::vector<const Request*> Promises::rivals_of(const Request& waiter) const {
-    const Time until = books_.end_of(waiter, books_.now()) + books_.site().grace;
+    const Time until = books_.end_of(waiter, books_.now()) + books_.config().grace;
     std::vector<const Request*> rivals;
     for (const auto& [ticket, start] : guarantees_)
         if (const Request& other = books_.waiters().at(ticket);
@@ -240,7 +240,7 @@ void Promises::check_preemption(const Request& waiter) {
         waiter.begin > books_.now())
         return;
     const Shape& shape = waiter.action.shape;
-    const Time soon = books_.now() + books_.site().grace;
+    const Time soon = books_.now() + books_.config().grace;
     for (const auto& [number, job] : preempted_)
         books_.require(job.free_at > soon && !shape.fits(job.owned() += books_.owned_after(soon),
                                                          books_.allowed(waiter)),

@@ -18,7 +18,7 @@ constexpr int seeds_in_row = 2;
 void print_reduced(int seed) {
     const Scenario reduced = reduce(random_scenario(seed));
     const Verdict verdict = play(reduced);
-    fmt::print(stderr, "seed {}, reduced, with {}:\n{}{}\n\n", seed, reduced.site.text(),
+    fmt::print(stderr, "seed {}, reduced, with {}:\n{}{}\n\n", seed, reduced.config.text(),
                verdict.transcript, verdict.fault);
 }
 

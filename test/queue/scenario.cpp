@@ -95,7 +95,7 @@ private:
 
 } // namespace
 
-std::string Site::text() const {
+std::string Config::text() const {
     return fmt::format("order {}, depth {}, grace {}, user-max-cores {}, policy {}",
                        favours_short ? "short" : "fifo", depth, grace, user_max_cores,
                        packs ? "pack" : "low");

@@ -10,8 +10,8 @@ namespace allot::referee {
 /// Queue 0 stands for none. Queues 1 and 2 share no node, and queue 3 overlaps both.
 inline constexpr std::array<Nodes, 4> nodes_of_queue{all_nodes, 0b001111, 0b110000, 0b111100};
 
-/// What the site has decided.
-struct Site {
+/// The scheduler's options.
+struct Config {
     int depth = 1;
     bool favours_short = false;
     int grace = 0;
@@ -50,7 +50,7 @@ struct Action {
 };
 
 struct Scenario {
-    Site site;
+    Config config;
     std::vector<Action> actions;
 };
 

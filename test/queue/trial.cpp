@@ -27,13 +27,14 @@ queues:
     return parsed;
 }
 
-plugin::Settings settings_of(const Site& site) {
-    return {.search = {site.packs ? Policy::pack : Policy::low},
-            .grace = static_cast<double>(site.grace),
+plugin::Settings settings_of(const Config& config) {
+    return {.search = {config.packs ? Policy::pack : Policy::low},
+            .grace = static_cast<double>(config.grace),
             .operator_key = operator_key,
-            .user_max = {.cores = site.user_max_cores},
-            .order = site.favours_short ? plugin::OrderName::short_first : plugin::OrderName::fifo,
-            .depth = static_cast<std::size_t>(site.depth)};
+            .user_max = {.cores = config.user_max_cores},
+            .order =
+                config.favours_short ? plugin::OrderName::short_first : plugin::OrderName::fifo,
+            .depth = static_cast<std::size_t>(config.depth)};
 }
 
 Use use_of(const Cluster& cluster, const std::vector<Hold>& holds) {
@@ -104,9 +105,9 @@ const typename Map::value_type* picked(const Map& map, unsigned pick) {
 /// Puts actions to the scheduler, and all that it says to the books.
 class Trial final : plugin::Listener {
 public:
-    explicit Trial(const Site& site)
-        : books_(site), promises_(books_),
-          scheduler_(configuration(), settings_of(site), *this, first_second) {
+    explicit Trial(const Config& config)
+        : books_(config), promises_(books_),
+          scheduler_(configuration(), settings_of(config), *this, first_second) {
         books_.advance(first_second);
     }
 
@@ -243,7 +244,7 @@ private:
             return books_.waiters().empty() || books_.waiters().begin()->first > last_to_serve;
         };
         // Short jobs may pass a waiter for an hour, since no limit here is longer than that.
-        if (books_.site().favours_short)
+        if (books_.config().favours_short)
             act({Action::pass_time, 0, 3600});
         std::map<Id, int> strides_stayed;
         for (int strides = 0; strides < 400 && !is_done() && books_.fault().empty(); ++strides) {
@@ -344,7 +345,7 @@ private:
 } // namespace
 
 Verdict play(const Scenario& scenario) {
-    return Trial(scenario.site).play(scenario.actions);
+    return Trial(scenario.config).play(scenario.actions);
 }
 
 Scenario reduce(Scenario scenario) {
@@ -365,9 +366,9 @@ Scenario reduce(Scenario scenario) {
             for (Action& action : one.actions)
                 action.*field = 0;
         });
-    for (int Site::*field : {&Site::grace, &Site::user_max_cores})
-        attempt([&](Scenario& one) { one.site.*field = 0; });
-    attempt([](Scenario& one) { one.site.favours_short = false; });
+    for (int Config::*field : {&Config::grace, &Config::user_max_cores})
+        attempt([&](Scenario& one) { one.config.*field = 0; });
+    attempt([](Scenario& one) { one.config.favours_short = false; });
     return scenario;
 }
 
