@@ -59,8 +59,7 @@ void expand_block(Attributes& attributes, Directive directive, const RequestCont
     if (!asks && !top.block_count)
         return;
 
-    const Block& block =
-        (context.blocks ? *context.blocks : ResourceBlocks::built_in_only()).at(*top.block);
+    const Block& block = context.blocks->at(*top.block);
     const Count count = Count::exactly(
         times(top.block_count.value_or(1), std::max<std::int64_t>(block.nodes, 1), attribute));
     give(asks && block.nodes > 0 ? level.node_count : level.slot_count, count);

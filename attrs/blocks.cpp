@@ -99,7 +99,7 @@ const ResourceBlocks& ResourceBlocks::built_in_only() {
     return blocks;
 }
 
-void ResourceBlocks::change(Infos attributes, uid_t user) try {
+BlockChange ResourceBlocks::read_change(Infos attributes, uid_t user) const {
     const std::string name = attrs::read_name(needed(attributes, key_block));
     const std::int64_t number = read_integer(needed(attributes, ALLOT_BLOCK_DIRECTIVE));
     if (number < static_cast<int>(Change::define) || number > static_cast<int>(Change::erase))
@@ -107,39 +107,43 @@ void ResourceBlocks::change(Infos attributes, uid_t user) try {
                       fmt::format("there is no block directive {}", number));
     const auto change = static_cast<Change>(number);
     if (change == Change::define)
-        return define(name, with_units({}, attributes, 1), user);
-    Block& block = own(name, user);
+        return {name, define(name, with_units({}, attributes, 1), user)};
+    const Block& block = own(name, user);
     if (change == Change::erase)
-        definitions_.erase(name);
+        return {name, std::nullopt};
+    return {name, {{with_units(block, attributes, change == Change::add ? 1 : -1), user}}};
+}
+
+void ResourceBlocks::apply(const BlockChange& change) {
+    if (change.definition)
+        definitions_[change.name] = *change.definition;
     else
-        block = with_units(block, attributes, change == Change::add ? 1 : -1);
-} catch (const InputError& error) {
-    throw Refusal(PMIX_ERR_BAD_PARAM, error.what());
+        definitions_.erase(change.name);
 }
 
 /// Every rank of a job may define the same block.
-void ResourceBlocks::define(const std::string& name, const Block& block, uid_t user) {
-    if (definitions_.contains(name)) {
-        if (at(name) != block)
+BlockDefinition ResourceBlocks::define(const std::string& name, const Block& block,
+                                       uid_t user) const {
+    if (const auto known = definitions_.find(name); known != definitions_.end()) {
+        if (known->second.block != block)
             throw Refusal(PMIX_ERR_EXISTS, fmt::format("block {} is already defined", quote(name)));
-        return;
+        return known->second;
     }
     const auto user_of = [](const auto& entry) { return entry.second.user; };
     if (std::ranges::count(definitions_, user, user_of) == max_blocks_of_user) {
         throw Refusal(PMIX_ERR_OUT_OF_RESOURCE,
                       fmt::format("a user may define at most {} blocks", max_blocks_of_user));
     }
-    definitions_.emplace(name, Definition{block, user});
+    return {block, user};
 }
 
-Block& ResourceBlocks::own(const std::string& name, uid_t user) {
-    at(name);
-    Definition& definition = definitions_.at(name);
-    if (definition.user != user) {
+const Block& ResourceBlocks::own(const std::string& name, uid_t user) const {
+    const Block& block = at(name);
+    if (definitions_.at(name).user != user) {
         throw Refusal(PMIX_ERR_NO_PERMISSIONS,
                       fmt::format("only the user who defined block {} may change it", quote(name)));
     }
-    return definition.block;
+    return block;
 }
 
 const Block& ResourceBlocks::at(std::string_view name) const {

@@ -5,6 +5,7 @@
 #include <sys/types.h>
 
 #include <map>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -36,29 +37,44 @@ struct Block {
     bool operator==(const Block&) const = default;
 };
 
+struct BlockDefinition {
+    Block block;
+    uid_t user = 0; ///< who defined it, and alone may change it
+
+    bool operator==(const BlockDefinition&) const = default;
+};
+
+struct BlockChange {
+    std::string name;
+    std::optional<BlockDefinition> definition; ///< none deletes the block
+
+    bool operator==(const BlockChange&) const = default;
+};
+
 /// Starts with the blocks `node`, `core` and `gpu`, which nobody can change.
 class ResourceBlocks {
 public:
+    using Definitions = std::map<std::string, BlockDefinition, std::less<>>;
+
     ResourceBlocks();
     static const ResourceBlocks& built_in_only();
 
-    /// Carries out ALLOT_CHANGE_BLOCK. Throws Refusal, and has then changed nothing.
-    void change(Infos attributes, uid_t user);
+    /// What an ALLOT_CHANGE_BLOCK comes to. Throws Refusal or InputError.
+    BlockChange read_change(Infos attributes, uid_t user) const;
+    void apply(const BlockChange& change);
 
     /// Throws Refusal with PMIX_ERR_NOT_FOUND.
     const Block& at(std::string_view name) const;
     std::vector<std::string> names() const;
+    const Definitions& definitions() const { return definitions_; }
+
+    bool operator==(const ResourceBlocks&) const = default;
 
 private:
-    struct Definition {
-        Block block;
-        uid_t user;
-    };
+    BlockDefinition define(const std::string& name, const Block& block, uid_t user) const;
+    const Block& own(const std::string& name, uid_t user) const;
 
-    void define(const std::string& name, const Block& block, uid_t user);
-    Block& own(const std::string& name, uid_t user);
-
-    std::map<std::string, Definition, std::less<>> definitions_;
+    Definitions definitions_;
 };
 
 /// The attributes of the ALLOT_CHANGE_BLOCK that a host's `resource_block` upcall stands for.

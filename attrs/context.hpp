@@ -1,11 +1,12 @@
 #pragma once
 
+#include "attrs/blocks.hpp"
+
 #include <sys/types.h>
 
 namespace allot {
 
 class Cluster;
-class ResourceBlocks;
 
 /// Stands for a caller who is not known, such as that of a query.
 inline constexpr uid_t unknown_user = static_cast<uid_t>(-1);
@@ -16,7 +17,7 @@ struct RequestContext {
     double now = 0;              ///< in seconds since 1970, for a begin time such as "noon"
     /// If not null, host names are replaced by the cluster's own spelling of them.
     const Cluster* cluster = nullptr;
-    const ResourceBlocks* blocks = nullptr; ///< if null, there are only the built-in ones
+    const ResourceBlocks* blocks = &ResourceBlocks::built_in_only();
 };
 
 } // namespace allot

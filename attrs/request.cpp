@@ -39,6 +39,8 @@ Directive directive_of(pmix_alloc_directive_t number) {
         return Directive::start_step;
     case ALLOT_END_STEP:
         return Directive::end_step;
+    case ALLOT_CHANGE_BLOCK:
+        return Directive::change_block;
     default:
         throw Refusal(PMIX_ERR_NOT_SUPPORTED, fmt::format("directive {} is not supported", number));
     }
@@ -175,6 +177,9 @@ AllocRequest from_top_level(Directive directive, const TopLevel& top) {
 }
 
 AllocRequest read_request(Directive directive, Infos infos, Reading reading) {
+    if (const RequestContext& context = reading.context; directive == Directive::change_block)
+        return {.directive = directive,
+                .block = context.blocks->read_change(infos, context.caller)};
     Attributes attributes = read_attributes(directive, infos, reading);
     expand_block(attributes, directive, reading.context);
     AllocRequest request = from_top_level(directive, attributes.top);
@@ -199,7 +204,7 @@ AllocRequest read_request(Directive directive, Infos infos, Reading reading) {
 
 std::string_view name_of(Directive directive) {
     constexpr std::array names{"new",   "extend",  "release",    "reacquire", "cancel",
-                               "drain", "undrain", "start step", "end step"};
+                               "drain", "undrain", "start step", "end step",  "change block"};
     return names[static_cast<std::size_t>(directive)];
 }
 

@@ -22,7 +22,8 @@ enum class Directive : std::uint8_t {
     drain,
     undrain,
     start_step,
-    end_step
+    end_step,
+    change_block
 };
 
 /// "new", "extend" and so on.
@@ -93,6 +94,7 @@ struct AllocRequest {
     Selection part;
     double lend = 0;    ///< if not 0, the release is a loan for this long
     std::string reason; ///< for `drain`
+    BlockChange block;  ///< for `change_block`
 
     bool operator==(const AllocRequest&) const = default;
 };

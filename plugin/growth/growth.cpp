@@ -131,7 +131,7 @@ bool Growth::can_supply(const Jobspec& jobspec) {
     return offered().empty_trial(joined).fewest(jobspec, parent_.max_nodes).has_value();
 }
 
-void Growth::lacks(Ticket ticket, const Jobspec& jobspec, double /*duration*/) {
+void Growth::lacks(Ticket ticket, const Jobspec& jobspec) {
     waiters_[ticket].jobspec = jobspec;
     if (joined_.size() < parent_.max_nodes)
         review_soon();

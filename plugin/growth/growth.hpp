@@ -34,7 +34,7 @@ public:
     bool depends_on_cluster() const { return offer_ || has_changed_cluster_; }
 
     bool can_supply(const Jobspec& jobspec) override;
-    void lacks(Ticket ticket, const Jobspec& jobspec, double duration) override;
+    void lacks(Ticket ticket, const Jobspec& jobspec) override;
     void settled(Ticket ticket) override;
     std::string progress(Ticket ticket) const override;
     void idle(LocationId host) override;

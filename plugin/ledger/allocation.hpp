@@ -102,6 +102,7 @@ struct Snapshot {
     std::vector<Record> records;
     Drains drains;
     SavedRequests requests;
+    ResourceBlocks blocks;
 
     bool operator==(const Snapshot&) const = default;
 };
@@ -113,13 +114,14 @@ struct RecordChange {
     NamedMatches written;
 };
 
-/// What has to be saved. A drain or request without a value is one to delete.
+/// What has to be saved. A drain, request or block without a value is one to delete.
 struct Changes {
     Number next_number = 1;
     std::map<Number, RecordChange> records;
     std::vector<Number> ended;
     std::map<std::string, std::optional<std::string>> drains;
     std::map<Number, std::optional<SavedRequest>> requests;
+    std::map<std::string, std::optional<BlockDefinition>> blocks;
 };
 
 } // namespace allot::plugin

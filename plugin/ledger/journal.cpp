@@ -45,6 +45,7 @@ void Journal::Originals::prepend(Originals earlier) {
     earlier.allocations.merge(allocations);
     earlier.drains.merge(drains);
     earlier.requests.merge(requests);
+    earlier.blocks.merge(blocks);
     earlier.has_new_number = earlier.has_new_number || has_new_number;
     *this = std::move(earlier);
 }
@@ -64,9 +65,14 @@ void Journal::note_request(Number number, const SavedRequests& requests) {
         unsaved_.requests.try_emplace(number, value_in(requests, number));
 }
 
+void Journal::note_block(const std::string& name, const ResourceBlocks& blocks) {
+    if (kept_)
+        unsaved_.blocks.try_emplace(name, value_in(blocks.definitions(), name));
+}
+
 Changes Journal::begin_save(const std::map<Number, Allocation>& allocations, const Drains& drains,
-                            const SavedRequests& requests, Number next_number,
-                            ResourceNames& names) {
+                            const SavedRequests& requests, const ResourceBlocks& blocks,
+                            Number next_number, ResourceNames& names) {
     saving_ = std::exchange(unsaved_, {});
     Changes changes{next_number};
     for (const auto& [number, original] : saving_.allocations) {
@@ -79,6 +85,8 @@ Changes Journal::begin_save(const std::map<Number, Allocation>& allocations, con
         changes.drains[host] = value_in(drains, host);
     for (const auto& [number, original] : saving_.requests)
         changes.requests[number] = value_in(requests, number);
+    for (const auto& [name, original] : saving_.blocks)
+        changes.blocks[name] = value_in(blocks.definitions(), name);
     return changes;
 }
 

@@ -39,13 +39,13 @@ bool has_been_told_more(const Terms& original, const Terms& now) {
 Ledger::Ledger(Configuration configuration, const Snapshot& snapshot, bool journaled)
     : configuration_(std::move(configuration)), calendar_(configuration_.cluster),
       names_(configuration_.cluster), journal_(journaled), requests_(snapshot.requests),
-      next_number_(snapshot.next_number) {
+      blocks_(snapshot.blocks), next_number_(snapshot.next_number) {
     restore_all(snapshot.records);
     restore_drains(snapshot.drains);
 }
 
 Ledger Ledger::rebuilt(Configuration configuration) const {
-    Snapshot all{next_number_, {}, {}, requests_};
+    Snapshot all{next_number_, {}, {}, requests_, blocks_};
     for (const auto& [number, allocation] : allocations_)
         all.records.push_back({allocation.terms, allocation.resources(names_)});
     Ledger next(std::move(configuration), all, false);
@@ -86,7 +86,7 @@ void Ledger::set_cluster(std::shared_ptr<const Cluster> cluster) {
 }
 
 Snapshot Ledger::snapshot() const {
-    Snapshot snapshot{next_number_, {}, drains_, requests_};
+    Snapshot snapshot{next_number_, {}, drains_, requests_, blocks_};
     for (const auto& [number, allocation] : allocations_)
         if (!allocation.terms.launch)
             snapshot.records.push_back({allocation.terms, allocation.resources(names_)});
@@ -94,7 +94,7 @@ Snapshot Ledger::snapshot() const {
 }
 
 Changes Ledger::begin_save() {
-    return journal_.begin_save(allocations_, drains_, requests_, next_number_, names_);
+    return journal_.begin_save(allocations_, drains_, requests_, blocks_, next_number_, names_);
 }
 
 void Ledger::undo_unsaved(const std::set<Number>& requested) {
@@ -124,6 +124,8 @@ void Ledger::undo_unsaved(const std::set<Number>& requested) {
     for (auto& [number, request] : originals.requests)
         if (requests_.erase(number); request)
             requests_[number] = std::move(*request);
+    for (const auto& [name, definition] : originals.blocks)
+        blocks_.apply({name, definition});
     std::set<Number> lacking;
     for (const auto& [location, number] : contested_)
         lacking.insert(number);
@@ -205,6 +207,11 @@ void Ledger::save_request(Number number, std::optional<SavedRequest> request) {
         requests_[number] = std::move(*request);
     else
         requests_.erase(number);
+}
+
+void Ledger::change_block(const BlockChange& change) {
+    journal_.note_block(change.name, blocks_);
+    blocks_.apply(change);
 }
 
 void Ledger::note(const Allocation& allocation) {

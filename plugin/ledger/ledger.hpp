@@ -76,6 +76,9 @@ public:
     /// No request means that it waits no more.
     void save_request(Number number, std::optional<SavedRequest> request);
 
+    const ResourceBlocks& blocks() const { return blocks_; }
+    void change_block(const BlockChange& change);
+
     const Drains& drains() const { return drains_; }
     /// No reason means undrain.
     void set_drained(const std::string& host, const std::optional<std::string>& reason);
@@ -107,6 +110,7 @@ private:
     std::map<Number, Allocation> allocations_;
     Drains drains_;
     SavedRequests requests_;
+    ResourceBlocks blocks_;
     Number next_number_;
 
     std::set<std::pair<std::string, Number>> by_namespace_;

@@ -211,7 +211,8 @@ Info smallest_unit(const Question& question) {
 }
 
 Info block_names(const Question& question) {
-    const auto names = std::make_shared<std::vector<std::string>>(question.blocks.names());
+    const auto names =
+        std::make_shared<std::vector<std::string>>(question.scheduler.ledger().blocks().names());
     std::vector<char*> pointers;
     for (std::string& name : *names)
         pointers.push_back(name.data());
@@ -222,7 +223,7 @@ Info block_definition(const Question& question) {
     const std::string name = qualifier(question, key_block_name);
     if (name.empty())
         throw Refusal(PMIX_ERR_BAD_PARAM, "it takes PMIX_RESOURCE_BLOCK_NAME");
-    const Block& block = question.blocks.at(name);
+    const Block& block = question.scheduler.ledger().blocks().at(name);
     return can_send(resource_unit_type)
                ? array_info(question.key, resource_unit_type, block.units())
                : Info{question.key, block.text()};

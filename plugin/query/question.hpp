@@ -1,6 +1,5 @@
 #pragma once
 
-#include "attrs/blocks.hpp"
 #include "attrs/info.hpp"
 #include "plugin/schedule/scheduler.hpp"
 
@@ -16,7 +15,6 @@ struct Question {
     Infos qualifiers;
     std::string_view nspace;    ///< of the caller, as far as PMIx says
     std::string_view host_keys; ///< to be listed among the supported keys
-    const ResourceBlocks& blocks;
 };
 
 const Cluster& cluster_of(const Question& question);

@@ -9,8 +9,8 @@ class Parent {
 public:
     /// Whether the jobspec could fit once the cluster has grown. It then waits, and is not refused.
     virtual bool can_supply(const Jobspec& jobspec) = 0;
-    /// A request has begun to wait for resources. A duration of 0 is no limit.
-    virtual void lacks(Ticket ticket, const Jobspec& jobspec, double duration) = 0;
+    /// A request has begun to wait for resources.
+    virtual void lacks(Ticket ticket, const Jobspec& jobspec) = 0;
     /// That request has been granted or refused.
     virtual void settled(Ticket ticket) = 0;
     /// What is being done for that request, for its status. May be empty.

@@ -281,7 +281,7 @@ void WaitQueue::tell_parent(PendingRequest& waiter) {
         !waiter.awaited.empty() || waiter.request.begin > now_ || waiter.reason.cause == Cause::cap)
         return;
     waiter.parent_knows = true;
-    parent_->lacks(waiter.ticket, *waiter.jobspec(), waiter.duration);
+    parent_->lacks(waiter.ticket, *waiter.jobspec());
 }
 
 void WaitQueue::tell_watchers() {

@@ -66,6 +66,8 @@ void Scheduler::dispatch(PendingRequest& pending) {
         return step_requests_.start(pending);
     case Directive::end_step:
         return step_requests_.end(pending);
+    case Directive::change_block:
+        return change_block(pending);
     }
 }
 
@@ -183,6 +185,14 @@ void Scheduler::drain(PendingRequest& pending) {
         pending, nullptr,
         drains ? fmt::format("granted: drained {}, reason {}", list, quote(pending.request.reason))
                : "granted: undrained " + list);
+}
+
+void Scheduler::change_block(const PendingRequest& pending) {
+    const auto& [name, definition] = pending.request.block;
+    ledger_.change_block(pending.request.block);
+    reporter_.accept(pending, nullptr,
+                     fmt::format("granted: block {} is {}", quote(name),
+                                 definition ? definition->block.text() : "deleted"));
 }
 
 void Scheduler::refuse_waiting(Ticket ticket, pmix_status_t status, const std::string& reason) {

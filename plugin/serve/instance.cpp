@@ -22,49 +22,44 @@ std::string machine_name() {
     return name.data();
 }
 
+std::optional<Store> open_store(const std::string& path) {
+    if (path.empty())
+        return std::nullopt;
+    return std::optional<Store>(std::in_place, path);
+}
+
 } // namespace
 
 Instance::Instance(Options options, const allot_host_t& host)
-    : options_(std::move(options)), host_(host), own_uid_(geteuid()), dispatcher_(host),
-      store_(options_.state.empty() ? nullptr : std::make_unique<Store>(options_.state)),
-      outbox_(host, store_ != nullptr),
-      scheduler_(load_configuration(), options_.settings, outbox_, now(),
-                 store_ ? store_->load() : Snapshot{}, store_ != nullptr) {
-    start_threads();
+    : options_(std::move(options)), own_uid_(geteuid()), store_(open_store(options_.state)),
+      shared_(options_, host, store_ ? std::optional(store_->load()) : std::nullopt) {
+    try {
+        deadlines_.start();
+        searches_.start();
+        if (store_)
+            saves_.emplace(shared_, *store_).start();
+    } catch (...) {
+        stop();
+        throw;
+    }
 }
 
-Configuration Instance::load_configuration() {
-    Configuration configuration = read_configuration(options_.cluster);
-    for (const std::string& warning : configuration.warnings)
-        outbox_.log(Severity::warning, warning);
-    return configuration;
-}
-
-Time Instance::now() const {
-    if (host_.now)
-        return host_.now(host_.context);
-    return std::chrono::duration<Time>(std::chrono::system_clock::now().time_since_epoch()).count();
-}
-
-Time Instance::next_deadline() const {
-    return std::min(scheduler_.next_deadline(), growth_.next_deadline());
-}
-
-/// Every call first acts on the deadlines that have passed, so that it never sees a stale state.
-Instance::Lock Instance::enter() {
-    Lock lock(mutex_);
-    if (is_stopped_)
-        throw Refusal(PMIX_ERR_UNREACH, "the plugin has stopped");
-    scheduler_.tick(now());
-    return lock;
-}
-
-/// PMIx is never called with the lock held, since its own thread may be waiting for that.
-Messages Instance::leave(Lock& lock) {
-    wake_threads();
-    Messages messages = outbox_.take_messages();
-    lock.unlock();
-    return messages;
+void Instance::stop() {
+    std::call_once(joined_, [&] {
+        Lock lock = shared_.lock();
+        shared_.stop();
+        lock.unlock();
+        deadlines_.join();
+        searches_.join();
+        if (saves_)
+            saves_->join();
+    });
+    Lock lock = shared_.lock();
+    scheduler_.refuse_all_waiting(PMIX_ERR_UNREACH, "the server has stopped");
+    if (saves_)
+        saves_->save_what_is_left(lock);
+    dispatcher_.post(shared_.leave(lock));
+    dispatcher_.drain();
 }
 
 Requester Instance::requester(const pmix_proc_t& proc) const {
@@ -76,11 +71,11 @@ Requester Instance::requester(const pmix_proc_t& proc) const {
 
 void Instance::allocate(const pmix_proc_t& client, pmix_alloc_directive_t directive,
                         Infos attributes, Reply reply) {
-    Lock lock = enter();
+    Lock lock = shared_.enter();
     Requester who = requester(client);
     submit({outbox_.expect(std::make_shared<Call>(Call{std::move(reply)})), std::move(who)},
            directive, attributes);
-    dispatcher_.deliver(leave(lock));
+    dispatcher_.deliver(shared_.leave(lock));
 }
 
 void Instance::submit(PendingRequest&& pending, pmix_alloc_directive_t directive,
@@ -88,13 +83,10 @@ void Instance::submit(PendingRequest&& pending, pmix_alloc_directive_t directive
     const Ticket ticket = pending.ticket;
     try {
         try {
-            if (directive == ALLOT_CHANGE_BLOCK) {
-                blocks_.change(attributes, pending.who.uid);
-                return outbox_.answer_bare(ticket, PMIX_SUCCESS);
-            }
+            const Ledger& ledger = scheduler_.ledger();
             pending.request = parse_request(
                 directive, attributes,
-                {pending.who.uid, scheduler_.now(), &scheduler_.ledger().cluster(), &blocks_});
+                {pending.who.uid, scheduler_.now(), &ledger.cluster(), &ledger.blocks()});
         } catch (const Refusal& refusal) {
             pending.request.request_id = request_id_of(attributes);
             return scheduler_.reporter().refuse_unread(pending, refusal);
@@ -111,18 +103,18 @@ void Instance::query(const pmix_proc_t& client, std::span<const pmix_query_t> qu
                      Reply reply) {
     const std::string nspace = nspace_of(client);
     const auto call = std::make_shared<Call>(Call{std::move(reply)});
-    Lock lock = enter();
+    Lock lock = shared_.enter();
     bool has_keys = false;
     for (const pmix_query_t& query : queries) {
         for (char** key = query.keys; key && *key; ++key) {
             has_keys = true;
             answer_key({scheduler_, *key, infos_of(query.qualifiers, query.nqual), nspace,
-                        options_.host_keys, blocks_},
+                        options_.host_keys},
                        call);
         }
     }
     outbox_.close_part(*call, has_keys ? PMIX_SUCCESS : PMIX_ERR_BAD_PARAM);
-    dispatcher_.deliver(leave(lock));
+    dispatcher_.deliver(shared_.leave(lock));
 }
 
 void Instance::answer_key(const Question& question, const std::shared_ptr<Call>& call) {
@@ -142,7 +134,7 @@ void Instance::answer_key(const Question& question, const std::shared_ptr<Call>&
 }
 
 void Instance::identify(const std::string& nspace, uid_t uid) {
-    const std::lock_guard lock(mutex_);
+    const Lock lock = shared_.lock();
     users_[nspace] = uid;
     has_other_users_ = has_other_users_ || uid != own_uid_;
 }
@@ -150,11 +142,11 @@ void Instance::identify(const std::string& nspace, uid_t uid) {
 void Instance::gone(const pmix_proc_t& proc) {
     const std::string nspace = nspace_of(proc);
     const bool is_whole = proc.rank == PMIX_RANK_WILDCARD;
-    Lock lock = enter();
+    Lock lock = shared_.enter();
     scheduler_.depart(nspace, is_whole ? std::nullopt : std::optional(proc.rank));
     if (is_whole)
         users_.erase(nspace);
-    dispatcher_.post(leave(lock));
+    dispatcher_.post(shared_.leave(lock));
 }
 
 LocationId Instance::host_named(const char* node) const {
@@ -169,36 +161,36 @@ LocationId Instance::host_named(const char* node) const {
 
 void Instance::reserve(const std::string& nspace, const char* node, std::string_view cpus) {
     const IdSet cpuset = IdSet::parse(cpus);
-    Lock lock = enter();
+    Lock lock = shared_.enter();
     const LocationId host = host_named(node);
     scheduler_.reserve(requester(proc_named(nspace, PMIX_RANK_WILDCARD)), host, cpuset);
     outbox_.log(Severity::info,
                 fmt::format("CPUs {} of {} are reserved for {}", cpuset.text(),
                             scheduler_.ledger().cluster().location(host).name, quote(nspace)));
-    dispatcher_.post(leave(lock));
+    dispatcher_.post(shared_.leave(lock));
 }
 
 void Instance::reload() {
-    Configuration configuration = load_configuration();
+    Configuration configuration = shared_.read_cluster();
     const std::size_t hosts = configuration.cluster->hosts().size();
-    Lock lock = enter();
-    if (growth_.depends_on_cluster())
+    Lock lock = shared_.enter();
+    if (shared_.growth().depends_on_cluster())
         throw InputError("a cluster that has a parent, or has lost nodes, cannot be reloaded");
     scheduler_.reload(std::move(configuration));
     outbox_.log(Severity::info, fmt::format("reloaded the cluster; nodes: {}", hosts));
-    dispatcher_.post(leave(lock));
+    dispatcher_.post(shared_.leave(lock));
 }
 
 void Instance::with_growth(const std::function<void(Growth&)>& step) {
-    Lock lock = enter();
-    step(growth_);
-    dispatcher_.post(leave(lock));
+    Lock lock = shared_.enter();
+    step(shared_.growth());
+    dispatcher_.post(shared_.leave(lock));
 }
 
 void Instance::tick() {
-    Lock lock = enter();
-    growth_.tick();
-    dispatcher_.post(leave(lock));
+    Lock lock = shared_.enter();
+    shared_.growth().tick();
+    dispatcher_.post(shared_.leave(lock));
 }
 
 } // namespace allot::plugin

@@ -1,19 +1,13 @@
 #pragma once
 
-#include "plugin/growth/growth.hpp"
 #include "plugin/query/queries.hpp"
-#include "plugin/schedule/options.hpp"
-#include "plugin/serve/outbox.hpp"
-#include "plugin/store/store.hpp"
-
-#include <functional>
-#include <thread>
+#include "plugin/serve/deadline_thread.hpp"
+#include "plugin/serve/save_thread.hpp"
+#include "plugin/serve/search_thread.hpp"
 
 namespace allot::plugin {
 
-/// The scheduler behind one lock, with its clock, its state file and three threads for what would
-/// keep a caller waiting: deadlines and long queues, hard searches, and the disk.
-/// allot.h says what each public function does.
+/// Carries out the calls of one host. allot.h says what each public function does.
 class Instance {
 public:
     Instance(Options options, const allot_host_t& host);
@@ -36,50 +30,26 @@ public:
     void with_growth(const std::function<void(Growth&)>& step);
 
 private:
-    using Lock = std::unique_lock<std::mutex>;
-
-    // instance.cpp: what hosts call.
-    Lock enter();
-    Messages leave(Lock& lock);
     void submit(PendingRequest&& pending, pmix_alloc_directive_t directive, Infos attributes);
     void answer_key(const Question& question, const std::shared_ptr<Call>& call);
     Requester requester(const pmix_proc_t& proc) const;
     LocationId host_named(const char* node) const;
-    Configuration load_configuration();
-    Time now() const;
-    Time next_deadline() const;
-
-    // background.cpp: the threads.
-    void start_threads();
-    void wake_threads();
-    void run(void (Instance::*turn)(Lock&));
-    void keep_time(Lock& lock);
-    void search(Lock& lock);
-    void save(Lock& lock);
-    bool has_unsaved() const;
-    void commit(Lock& lock);
-    void fail_unsaved(std::vector<UnsavedReply> unsaved, const std::string& cause);
 
     const Options options_;
-    const allot_host_t host_;
     const uid_t own_uid_;
-    const ReplyDispatcher dispatcher_;
-    /// Used without the lock, by the one thread that saves.
-    std::unique_ptr<Store> store_;
+    std::optional<Store> store_;
+    SharedScheduler shared_;
+    const ReplyDispatcher& dispatcher_ = shared_.dispatcher();
 
-    std::mutex mutex_;
-    Outbox outbox_;
-    Scheduler scheduler_;
-    Growth growth_{scheduler_, outbox_};
-    ResourceBlocks blocks_;
+    // These need the lock.
+    Scheduler& scheduler_ = shared_.scheduler();
+    Outbox& outbox_ = shared_.outbox();
     std::unordered_map<std::string, uid_t> users_;
     bool has_other_users_ = false;
-    bool is_stopped_ = false;
 
-    std::condition_variable time_signal_, search_signal_, save_signal_;
-    Time asleep_until_ = -never;
-    bool last_save_failed_ = false;
-    std::vector<std::thread> threads_;
+    DeadlineThread deadlines_{shared_};
+    SearchThread searches_{shared_};
+    std::optional<SaveThread> saves_;
     std::once_flag joined_;
 };
 

@@ -49,9 +49,9 @@ void ReplyDispatcher::deliver(Messages messages) const noexcept {
 void ReplyDispatcher::post(Messages messages) const {
     if (messages.empty())
         return;
-    const auto delivery = [courier = *this, pending = std::make_shared<PendingReply>(shared_),
+    const auto delivery = [dispatcher = *this, pending = std::make_shared<PendingReply>(shared_),
                            carried = std::make_shared<Messages>(std::move(messages))] {
-        courier.deliver(std::move(*carried));
+        dispatcher.deliver(std::move(*carried));
     };
     // If PMIx is not running, there is no thread to keep to.
     if (!on_progress_thread(delivery))

@@ -106,6 +106,25 @@ struct RequestsTable {
     }
 };
 
+struct BlocksTable {
+    using Row = std::pair<std::string, BlockDefinition>;
+    static constexpr const char* name = "blocks";
+    static constexpr const char* key = "name";
+
+    static void columns(auto& row, auto column) {
+        column("name", row.first);
+        column("uid", row.second.user);
+        auto& block = row.second.block;
+        column("nodes", block.nodes);
+        column("cores", block.cores);
+        column("hwthreads", block.hwthreads);
+        column("gpus", block.gpus);
+        column("nics", block.nics);
+        column("memory_mib", block.memory_mib);
+        column("storage_mib", block.storage_mib);
+    }
+};
+
 template <class Field>
 using TypeOf = ColumnType<std::remove_cvref_t<Field>>;
 
@@ -209,6 +228,7 @@ void create_tables(SQLite::Database& database) {
     create<AllocationsTable>(database);
     create<ResourcesTable>(database);
     create<RequestsTable>(database);
+    create<BlocksTable>(database);
 }
 
 Snapshot read_tables(SQLite::Database& database) {
@@ -233,6 +253,9 @@ Snapshot read_tables(SQLite::Database& database) {
         SavedRequest& entry = snapshot.requests[saved.number];
         entry = std::move(saved);
     });
+    read<BlocksTable>(database, [&](const BlocksTable::Row& row) {
+        snapshot.blocks.apply({row.first, row.second});
+    });
     for (SQLite::Statement rows(database, "SELECT node, reason FROM drains"); rows.executeStep();)
         snapshot.drains[rows.getColumn(0).getString()] = rows.getColumn(1).getString();
     check_snapshot(snapshot);
@@ -254,6 +277,14 @@ void write_tables(SQLite::Database& database, const Changes& changes) {
             write<RequestsTable>(write_request, *request);
         } else {
             run(database, "DELETE FROM requests WHERE number = ?", number);
+        }
+    }
+    for (const auto& [name, definition] : changes.blocks) {
+        if (definition) {
+            SQLite::Statement write_block = replacement<BlocksTable>(database);
+            write<BlocksTable>(write_block, BlocksTable::Row{name, *definition});
+        } else {
+            run(database, "DELETE FROM blocks WHERE name = ?", name);
         }
     }
     for (const auto& [node, reason] : changes.drains)

@@ -93,6 +93,9 @@ void upgrade(SQLite::Database& database, int version) {
         everything.records[record.terms.number] = {record.terms, {}, std::move(record.resources)};
     everything.drains.insert(snapshot.drains.begin(), snapshot.drains.end());
     everything.requests.insert(snapshot.requests.begin(), snapshot.requests.end());
+    for (const auto& [name, definition] : snapshot.blocks.definitions())
+        if (!ResourceBlocks::built_in_only().definitions().contains(name))
+            everything.blocks[name] = definition;
     drop_tables(database);
     make_current_tables(database);
     write_tables(database, everything);

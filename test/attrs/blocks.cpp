@@ -1,5 +1,6 @@
 #include "attrs/blocks.hpp"
 
+#include "include/allot.h"
 #include "test/attrs/sketch.hpp"
 #include "test/support/suite.hpp"
 
@@ -15,7 +16,9 @@ constexpr pmix_device_type_t node = 0x400;
 pmix_status_t change(ResourceBlocks& blocks, Change how, const std::string& name,
                      const std::vector<ResourceUnit>& units = {}, uid_t user = 1000) {
     try {
-        blocks.change(block_change(how, name, units), user);
+        const RequestContext context{.caller = user, .blocks = &blocks};
+        blocks.apply(
+            parse_request(ALLOT_CHANGE_BLOCK, block_change(how, name, units), context).block);
         return PMIX_SUCCESS;
     } catch (const Refusal& refused) {
         return refused.status();

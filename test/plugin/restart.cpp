@@ -41,6 +41,20 @@ TEST(everything_but_waiters_survives_a_restart) {
     ASSERT_OUTCOME(after.release(timed), "ended");
 }
 
+TEST(resource_blocks_survive_a_reload_and_a_restart) {
+    StateFile file;
+    Rig before;
+    before.ask(ALLOT_CHANGE_BLOCK, "block=pair change=1 units=core=2");
+    before.ask(ALLOT_CHANGE_BLOCK, "block=gone change=1 units=core=3");
+    file.save(before);
+    before.ask(ALLOT_CHANGE_BLOCK, "block=gone change=4");
+    before.reload(two_racks);
+    Rig after(two_racks, {}, file.save_and_load(before));
+    ASSERT_OUTCOME(after.create("block=pair"), "n0 0-1 slots=1");
+    const ResourceBlocks::Definitions& blocks = after.scheduler().ledger().blocks().definitions();
+    ck_assert(!blocks.contains("gone") && blocks.at("pair").user == 1000);
+}
+
 TEST(an_ephemeral_allocation_expires_at_a_restart_but_not_at_a_reload) {
     Rig before;
     before.create("nodes=4 ephemeral name=brief");
@@ -90,6 +104,7 @@ TEST_ROWS(what_cannot_be_saved_is_undone_but_an_expiry_is_not, 2) {
     rig.scheduler().begin_save();
     const Result& lost = rig.create("nodes=2", "b");
     rig.ask(ALLOT_DRAIN, "list=n3 key=sesame");
+    ASSERT_OUTCOME(rig.ask(ALLOT_CHANGE_BLOCK, "block=pair change=1 units=core=2"), "ended");
     rig.pass(10);
     if (row == 1)
         rig.reload(two_racks);
@@ -99,6 +114,7 @@ TEST_ROWS(what_cannot_be_saved_is_undone_but_an_expiry_is_not, 2) {
     const Ledger& ledger = rig.scheduler().ledger();
     ASSERT_TEXT(rig.query(ALLOT_QUERY_SLOTS, "id=1"), slots);
     ck_assert(lost.status == PMIX_SUCCESS && !ledger.find(lost.number) && ledger.drains().empty());
+    ck_assert(ledger.blocks() == ResourceBlocks::built_in_only());
     ck_assert(ledger.at(brief.number).terms.expired);
     const std::size_t expiry = rig.logged.find("has expired");
     ck_assert(expiry != std::string::npos && expiry == rig.logged.rfind("has expired"));

@@ -52,6 +52,9 @@ const std::map<std::string_view, std::string_view> short_keys{
     {"run", ALLOT_COMMAND},
     {"step", ALLOT_STEP},
     {"ranks", ALLOT_RANKS},
+    {"block", key_block},
+    {"change", ALLOT_BLOCK_DIRECTIVE},
+    {"units", ALLOT_BLOCK_UNITS},
 };
 
 const std::map<pmix_status_t, std::string> status_words{
@@ -123,7 +126,8 @@ const Result& Rig::ask(pmix_alloc_directive_t directive, std::string_view text,
     Result& result = results_.emplace_back();
     result.ticket = results_.size();
     const auto uid = static_cast<uid_t>(1000 + who[0] - 'a');
-    const RequestContext context{uid, scheduler_.now(), &scheduler_.ledger().cluster()};
+    const Ledger& ledger = scheduler_.ledger();
+    const RequestContext context{uid, scheduler_.now(), &ledger.cluster(), &ledger.blocks()};
     scheduler_.submit(
         {result.ticket, {who, 0, uid}, parse_request(directive, attributes(text), context)});
     if (const PendingRequest* waiter = scheduler_.queue().find(result.ticket))
@@ -177,8 +181,7 @@ void Rig::catch_up() {
 
 std::string Rig::query(std::string_view key, const std::string& qualifiers) {
     try {
-        const InfoArray answer{
-            answer_query({scheduler_, key, attributes(qualifiers), "", "", ResourceBlocks()})};
+        const InfoArray answer{answer_query({scheduler_, key, attributes(qualifiers), "", ""})};
         const pmix_info_t& info = *answer.data();
         return info.value.type == PMIX_STRING ? std::string(read_text(info))
                                               : std::to_string(read_integer(info));
