@@ -19,7 +19,7 @@ from ._future import Future
 from ._request import Shape
 from ._session import connect
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "Allocation", "Busy", "Denied", "Error", "Event", "EventKind", "Executor", "Future",

@@ -12,6 +12,8 @@ from pathlib import Path
 
 SOURCE = Path(os.environ.get("ALLOT_SRCDIR", Path(__file__).resolve().parents[2]))
 CONFIGURE_AC = (SOURCE / "configure.ac").read_text()
+# As Debian names them.
+NEEDED = re.findall(r"^ALLOT_NEED_\w+\(.*\[([-\w]+)\]\)$", CONFIGURE_AC, re.MULTILINE)
 
 
 def configure(change_modules, *arguments):
@@ -60,10 +62,17 @@ class Configure(unittest.TestCase):
 
 class Packages(unittest.TestCase):
     def test_debian_depends_on_all_that_configure_needs(self):
-        needed = re.findall(r"^ALLOT_NEED_\w+\(.*\[([-\w]+)\]\)$", CONFIGURE_AC, re.MULTILINE)
-        self.assertIn("libpmix-dev", needed)
+        self.assertIn("libpmix-dev", NEEDED)
         source_stanza = (SOURCE / "debian/control").read_text().split("\n\n")[0]
-        self.assertLessEqual(set(needed), set(re.findall(r"[-\w]+", source_stanza)))
+        self.assertLessEqual(set(NEEDED), set(re.findall(r"[-\w]+", source_stanza)))
+
+    def test_the_spack_recipe_depends_on_all_that_configure_needs(self):
+        recipe = (SOURCE / "packaging/spack_repo/allot/packages/allot/package.py").read_text()
+        named = {name.replace("-", "") for name in re.findall(r'depends_on\("([-\w]+)', recipe)}
+        for package in NEEDED:
+            with self.subTest(package):
+                library = re.sub(r"^lib|3?-dev$|-graph", "", package).replace("-", "")
+                self.assertIn(library, named)
 
     def test_debian_has_the_same_version(self):
         version = re.search(r"AC_INIT\(\[allot\], \[(.*?)\]", CONFIGURE_AC)[1]
