@@ -100,9 +100,9 @@ bool is_srun(const Settings& settings) {
 Words wrapped_environment(const Settings& settings) {
     Words environment = process::own_environment();
     add_preload(is_srun(settings) ? "allot-client.so" : preload::library_name, environment);
-    set_variable(environment, "ALLOT_WRAP_PROGRAM", own_path());
+    set_variable(environment, preload::program_variable, own_path());
     if (settings.is_auto)
-        set_variable(environment, "ALLOT_WRAP_AUTO", "1");
+        set_variable(environment, preload::auto_variable, "1");
     return environment;
 }
 
