@@ -14,6 +14,10 @@ struct Draw {
     Hold hold;
 };
 
+bool takes_all(const Hold& hold) {
+    return hold.begin == 0 && hold.use == Use::whole;
+}
+
 /// Of draws on one pool. The sum can only peak when the window opens, or when one of them starts.
 Amount peak_of(std::span<const Draw> draws, const Window& window) {
     const auto starts_inside = [&](const Draw& draw) {
@@ -48,9 +52,13 @@ void add_booked(const BookingIndex& index, LocationId location, const Window& wi
         else
             holds.push_back(hold);
     };
-    for (const auto& [record, hold] : index.on(location))
-        if (overlaps(record->booking, window, assumed) && !assumed.omits(record->id, location))
-            add(record->booking, hold);
+    for (const auto& [record, hold] : index.on(location)) {
+        if (!overlaps(record->booking, window, assumed) || assumed.omits(record->id, location))
+            continue;
+        add(record->booking, hold);
+        if (takes_all(hold)) // Nothing is left for the others to add.
+            return;
+    }
     for (const Assumptions::Added& added : assumed.added)
         if (overlaps(added.booking, window, assumed))
             for (const Hold& hold : holds_on(added.holds, location))
@@ -84,7 +92,9 @@ const Occupancy& WindowView::show(const BookingIndex& index, const Window& windo
         is_invalid_[location] = 0;
         holds_.clear();
         add_booked(index, location, window, assumed, holds_);
-        occupancy_.set_load(location, holds_);
+        // On a busy machine most nodes pass from one whole booking to another.
+        if (holds_.empty() || !takes_all(holds_.back()) || !occupancy_.is_held({location, 0}))
+            occupancy_.set_load(location, holds_);
     }
     invalid_.clear();
     occupancy_.refile_stale();

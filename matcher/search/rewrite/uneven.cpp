@@ -120,7 +120,9 @@ void UnevenSpread::gather(Placement& placement) const {
     std::vector<MatchId> moved_to(matches.size());
     // A node's own request may list the same inner requests in another order.
     std::vector<const Request*> in_node(matches.size());
+    std::map<std::pair<const Request*, const Request*>, std::uint32_t> counterparts;
     placement.matches.clear();
+    placement.matches.reserve(matches.size());
     for (const char last : {0, 1}) {
         for (MatchId id = 0; id < matches.size(); ++id) {
             if (in_the_rest[id] != last)
@@ -135,7 +137,10 @@ void UnevenSpread::gather(Placement& placement) const {
                 match.label = first.label;
             } else if (last == 1) {
                 const Request& around = *in_node[match.parent];
-                match.request = counterpart(*asked[match.parent], match.request, around);
+                const auto [known, is_new] = counterparts.try_emplace({asked[id], &around});
+                if (is_new)
+                    known->second = counterpart(*asked[match.parent], match.request, around);
+                match.request = known->second;
                 in_node[id] = &around.with[match.request];
             }
             if (match.parent != top_level)
