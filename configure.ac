@@ -42,6 +42,13 @@ AS_IF([test -z "$HELP2MAN"], [AC_MSG_WARN([without help2man, there will be no ma
 AM_CONDITIONAL([HAVE_HELP2MAN], [test -n "$HELP2MAN"])
 AS_IF([test "$PYTHON" != :], [AM_PATH_PYTHON([3.10], [], [PYTHON=:])])
 AS_IF([test "$PYTHON" = :], [AC_MSG_WARN([without Python 3.10, there will be no Python package])])
+dnl Automake's folder for packages is one that Debian's Python does not search. If Python searches
+dnl one under the prefix, that is better.
+AS_IF([test "$PYTHON" != :], [
+    AS_IF([test "$prefix" = NONE], [python_prefix=$ac_default_prefix], [python_prefix=$prefix])
+    searched=$($PYTHON -c 'import site; print(*site.getsitepackages(), sep="\n")' |
+               sed -n "s|^$python_prefix/lib|lib|p" | sed q)
+    AS_IF([test -n "$searched"], [pythondir='${prefix}'/$searched])])
 AM_CONDITIONAL([HAVE_PYTHON], [test "$PYTHON" != :])
 
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat compiler warnings as errors])])

@@ -4,6 +4,7 @@
 import os
 import re
 import shutil
+import site
 import subprocess
 import sys
 import tempfile
@@ -58,6 +59,13 @@ class Configure(unittest.TestCase):
         self.assertIn("without Check", end.stderr)
         self.assertIn("without help2man", end.stderr)
         self.assertNotRegex(makefile, r"(?m)^man1_MANS = share")
+
+    def test_the_python_package_goes_where_python_looks(self):
+        folder = site.getsitepackages()[0]
+        prefix, _, rest = folder.rpartition("/lib")
+        _, makefile = configure(lambda modules: None, f"--prefix={prefix}",
+                                f"PYTHON={sys.executable}")
+        self.assertIn(f"\npythondir = ${{prefix}}/lib{rest}\n", makefile)
 
 
 class Packages(unittest.TestCase):
