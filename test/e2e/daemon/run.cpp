@@ -47,8 +47,11 @@ const std::vector<Ending> endings{
     {{"--", "sh", "-c", "kill -PIPE $$"}, 128 + SIGPIPE, ""},
     {{"-n", "2", "--", "sh", "-c", "[ $PMIX_RANK = 1 ] && exit 3; exec sleep 1000"}, 3, ""},
     {{"-n", "2", "--", build_path("test/e2e/daemon/rank"), "abort"}, 9, "'giving up'"},
+// ThreadSanitizer turns vfork into fork, so the child cannot say why it failed.
+#ifndef __SANITIZE_THREAD__
     {{"--", "no-such-program"}, 127, "cannot run 'no-such-program'"},
     {{"--", "/dev/null"}, 126, "Permission denied"},
+#endif
     {{"-n", "0", "--", "true"}, 2, "-n must be from 1"},
     {{"--policy", "best", "--", "true"}, 2, "best"},
     {{}, 2, "PROGRAM is required"},
