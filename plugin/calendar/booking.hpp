@@ -15,21 +15,24 @@ namespace allot::plugin {
 using Number = std::uint64_t;
 using BookingId = std::uint64_t;
 
-/// A time, and a place among the bookings that end at that time. They end one by one, in the order
-/// of their owners' numbers, so that a waiter counts on no more of them than it needs.
+/// A time, and a place among the bookings that end at that time. They end one by one, the largest
+/// first, so that a waiter counts on as few of them as it can.
 struct Moment {
-    Time time = never;
-    Number order = 0;
+    static constexpr Amount last = std::numeric_limits<Amount>::max();
 
-    static constexpr Moment before(Time time) { return {time, 0}; }
-    static constexpr Moment after(Time time) { return {time, std::numeric_limits<Number>::max()}; }
+    Time time = never;
+    Amount minus_cores = -last;
+    Number whose = 0;
+
+    static constexpr Moment before(Time time) { return {time}; }
+    static constexpr Moment after(Time time) { return {time, last}; }
     auto operator<=>(const Moment&) const = default;
 };
 
 /// Nothing has ended at this moment, not even a booking that is overdue.
-inline constexpr Moment present{-never, 0};
+inline constexpr Moment present = Moment::before(-never);
 /// All has ended at this moment, with a time limit or without, except for launch cores.
-inline constexpr Moment eventually{never, Moment::after(never).order - 1};
+inline constexpr Moment eventually{never, Moment::last - 1};
 
 enum class BookingKind : std::uint8_t {
     allocation,
@@ -45,10 +48,11 @@ struct Booking {
     Number whose = 0;
     Time from = -never;
     Time until = never;
+    Amount cores = 0; ///< as first booked; the calendar fills it in
 
     bool is_held() const { return kind == BookingKind::allocation || kind == BookingKind::launch; }
     Moment end() const {
-        return kind == BookingKind::launch ? Moment::after(never) : Moment{until, whose};
+        return kind == BookingKind::launch ? Moment::after(never) : Moment{until, -cores, whose};
     }
 };
 

@@ -139,6 +139,16 @@ void Guarantees::displace_from_caps(const PendingRequest& winner) {
         withdraw(*loser);
 }
 
+void Guarantees::note_end_at(Time time) {
+    if (time == never || !starts_.contains(time))
+        return;
+    for (auto& [place, guarantee] : all_)
+        if (guarantee.start() == time) {
+            guarantee.has_new_tie = true;
+            ++guarantee.releases;
+        }
+}
+
 Assumptions Guarantees::assumptions_for(const PendingRequest& pending, Time now) const {
     Assumptions assumed;
     const Guarantee* own = find(pending);

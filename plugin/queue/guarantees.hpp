@@ -20,6 +20,7 @@ struct Guarantee {
 
     std::size_t matches = 0;  ///< in its placement: a measure of what planning it again costs
     std::size_t releases = 0; ///< since it was planned, or last found to be as early as can be
+    bool has_new_tie = false; ///< a later booking ends at its start, so its Moment may be another
 
     std::unique_ptr<Gatherer> gatherer; ///< if the start is unknown
     std::map<LocationId, std::vector<Hold>> gathered;
@@ -54,6 +55,8 @@ public:
     void withdraw_gathering(const std::function<bool(const Gatherer&)>& is_affected);
     /// Withdraws those of its own user that `winner` outranks, since it may have used up the caps.
     void displace_from_caps(const PendingRequest& winner);
+    /// A booking is about to be made that ends then.
+    void note_end_at(Time time);
     /// Whether a withdrawal since the last call has changed who is held up by a cap.
     bool take_uncapped() { return std::exchange(has_uncapped_, false); }
     /// Whose guaranteed start has changed since the last call.

@@ -57,6 +57,7 @@ std::optional<Placement> Planner::start_now(PendingRequest& pending) {
         if (pending.extends() && pending.duration > 0)
             guarantees_.displace(&pending, ledger_.at(pending.number).holding.owned_holds(),
                                  window_now(pending));
+        guarantees_.note_end_at(window_now(pending).until);
     }
     return placement;
 }
@@ -134,9 +135,8 @@ std::optional<Placement> Planner::place_by_moving(PendingRequest& pending, const
         if (!moved || size_for_caps(waiter, *moved) != guarantee->size ||
             gathers_more(*moved, guarantees_.assumptions_for(waiter, now_), 0))
             return std::nullopt;
-        trial.added.push_back(
-            {{BookingKind::reservation, waiter.number, guarantee->start(), guarantee->window.until},
-             holds.emplace_back(sorted_holds(ledger_.cluster(), *moved))});
+        trial.added.push_back({calendar.index().find(guarantee->bookings[0])->booking,
+                               holds.emplace_back(sorted_holds(ledger_.cluster(), *moved))});
         moves.emplace_back(&waiter, Fit{guarantee->window, std::move(*moved)});
     }
     if (pending.dry_run)
@@ -288,7 +288,9 @@ void Planner::bring_forward(Guarantee& guarantee, bool at_any_cost) {
     if (!most)
         return;
     FitQuery query = fit_query(waiter, *most);
-    query.before = std::min(query.before, guarantee.window.from);
+    query.before = std::min(query.before, std::exchange(guarantee.has_new_tie, false)
+                                              ? Moment::after(guarantee.start())
+                                              : guarantee.window.from);
     query.is_late = true;
     reserve(waiter, query);
 }

@@ -271,6 +271,14 @@ TEST_ROWS(a_wide_waiter_starts_as_soon_as_enough_nodes_are_released, 2) {
     ck_assert_int_eq(releases_until(rig, wide, holders, "nodes=1 time=3601"), 90);
 }
 
+TEST(of_jobs_that_end_together_a_waiter_counts_on_the_largest) {
+    Rig rig(plain_nodes(6, 1));
+    rig.create("nodes=1 time=100");
+    rig.create("nodes=4 time=100");
+    rig.create("nodes=2", "b");
+    ASSERT_OUTCOME(rig.create("nodes=1 time=500 now", "c"), "n5 0 slots=1");
+}
+
 TEST(with_no_time_limits_the_first_waiter_gathers_what_comes_free) {
     Rig rig(plain_nodes(16, 4));
     rig.create("nodes=4");

@@ -1,8 +1,10 @@
 #!/usr/bin/python3
 """`allot replay` on small logs whose schedules can be worked out on paper."""
 
+import heapq
 import json
 import os
+import random
 import re
 import subprocess
 import tempfile
@@ -19,6 +21,36 @@ def log_of(jobs):
     """Each job is its time of submission, run time, cores and limit."""
     return "".join(f"{number} {submit} -1 {run} {cores} -1 -1 {cores} {limit}\n"
                    for number, (submit, run, cores, limit) in enumerate(jobs, 1))
+
+
+def easy_backfill(jobs, cores):
+    """The starts under EASY. Of jobs that end together, a waiter counts on the largest first."""
+    end, arrival = 0, 1
+    starts, running, waiting = {}, [], []
+    events = [(job[0], arrival, number) for number, job in enumerate(jobs)]
+    while events:
+        now, kind, number = heapq.heappop(events)
+        (running.remove if kind == end else waiting.append)(number)
+        free = cores - sum(jobs[one][2] for one in running)
+        for number in list(waiting):
+            _, run, size, limit = jobs[number]
+            if size <= free and (number == waiting[0] or delays_nobody(
+                    jobs[waiting[0]][2], free, now + limit, size,
+                    [(starts[one] + jobs[one][3], jobs[one][2]) for one in running])):
+                waiting.remove(number)
+                running.append(number)
+                starts[number] = now
+                free -= size
+                heapq.heappush(events, (now + run, end, number))
+    return [starts[number] for number in range(len(jobs))]
+
+
+def delays_nobody(needed, free, end, size, running):
+    """Whether a job ends before the first waiter's start, or takes only cores to spare then."""
+    for start, freed in sorted(running, key=lambda one: (one[0], -one[1])):
+        free += freed
+        if free >= needed:
+            return end <= start or size <= free - needed
 
 
 class Replay(unittest.TestCase):
@@ -46,6 +78,18 @@ class Replay(unittest.TestCase):
         self.assertEqual(summary["makespan"], 250)
         self.assertAlmostEqual(summary["utilization"], 0.8)
         self.assertAlmostEqual(summary["mean_bounded_slowdown"], (1 + 1.9 + 4.6 + 1) / 4)
+
+    def test_fifo_starts_every_job_when_easy_backfill_does(self):
+        (self.folder / "cluster").write_text("version: 1\nnodes: {hosts: 'n[1-8]', cores: 4}\n")
+        for seed in range(20):
+            dice = random.Random(seed)
+            # Round limits make many jobs end together. None runs that long, so none expires.
+            submits = sorted(dice.choices(range(0, 10**6, 100), k=200))
+            limits = dice.choices([1000, 10_000, 30_000, 100_000], k=len(submits))
+            jobs = [(submit, dice.randrange(1, limit), dice.choice([1, 2, 3, 5, 8, 20, 32]), limit)
+                    for submit, limit in zip(submits, limits)]
+            with self.subTest(seed):
+                self.assertEqual(self.replay(log_of(jobs))[1], easy_backfill(jobs, 32))
 
     def test_short_serves_the_shortest_limit_first(self):
         log = log_of([(0, 100, 4, 100), (1, 100, 4, 900), (2, 100, 4, 300)])
