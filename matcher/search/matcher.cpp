@@ -52,7 +52,7 @@ Outcome Matcher::Scratch::decide(const Jobspec& jobspec, const Occupancy& now) {
 
 Outcome Matcher::Scratch::decide_spread_slots(const Jobspec& jobspec, TypeId type,
                                               const Occupancy& now) {
-    Outcome outcome = try_alternatives(with_slots_spread(search.cluster_index, jobspec, type), now);
+    Outcome outcome = decide(with_slots_spread(search.cluster_index, jobspec, type), now);
     drop_added_matches(jobspec, outcome.placement);
     return outcome;
 }

@@ -22,6 +22,9 @@ using test::setting;
 constexpr int steps_in_sequence = 24;
 constexpr int most_reports = 5;
 
+using Generator = Jobspec (*)(Dice&, const Tree&);
+constexpr Generator generators[] = {random_jobspec, random_spread_slots};
+
 struct Tally {
     std::map<Verdict, int> verdicts;
     int cases = 0;
@@ -39,10 +42,11 @@ Step random_change(Dice& dice, const Tree& tree, const Trial& trial) {
     return {.action = Step::Action::release, .job = dice.one_of(trial.jobs())};
 }
 
-void compare_one_request(Dice& dice, Scenario& scenario, Trial& trial, Tally& tally) {
+void compare_one_request(Dice& dice, Scenario& scenario, Trial& trial, Generator generator,
+                         Tally& tally) {
     Step& step = scenario.steps.emplace_back();
     step.job = static_cast<int>(scenario.steps.size());
-    step.jobspec = random_jobspec(dice, scenario.tree);
+    step.jobspec = generator(dice, scenario.tree);
     step.most = random_most(dice, scenario.tree);
     try {
         const bool tight =
@@ -59,7 +63,7 @@ void compare_one_request(Dice& dice, Scenario& scenario, Trial& trial, Tally& ta
 }
 
 /// Returns whether the two agreed throughout.
-bool run_sequence(int seed, Tally& tally) {
+bool run_sequence(int seed, Generator generator, Tally& tally) {
     Dice dice(seed);
     Scenario scenario{random_tree(dice), dice.percent(50) ? Policy::pack : Policy::low};
     try {
@@ -68,7 +72,7 @@ bool run_sequence(int seed, Tally& tally) {
             if (dice.percent(trial.jobs().empty() ? 3 : 35))
                 trial.take(scenario.steps.emplace_back(random_change(dice, scenario.tree, trial)));
             else
-                compare_one_request(dice, scenario, trial, tally);
+                compare_one_request(dice, scenario, trial, generator, tally);
         trial.finish();
         return true;
     } catch (const std::exception&) {
@@ -84,17 +88,17 @@ bool run_sequence(int seed, Tally& tally) {
 TEST(matcher_agrees_in_rare_cases) {
     Tally tally;
     for (const int seed : {2748, 7294, 9584, 11198, 17740})
-        ck_assert(run_sequence(seed, tally));
+        ck_assert(run_sequence(seed, random_jobspec, tally));
 }
 
-TEST(matcher_agrees_with_exhaustive_search) {
+TEST_ROWS(matcher_agrees_with_exhaustive_search, std::size(generators)) {
     const int cases = setting("ALLOT_PROOF_CASES", 5000);
     Tally tally;
     int disagreements = 0;
     for (int seed = setting("ALLOT_PROOF_SEED", 1);
          tally.cases < cases && disagreements < most_reports; ++seed) {
         _mark_point("ALLOT_PROOF_SEED", seed);
-        disagreements += run_sequence(seed, tally) ? 0 : 1;
+        disagreements += run_sequence(seed, generators[row], tally) ? 0 : 1;
     }
     fmt::print(stderr,
                "{} requests: {} granted, {} busy, {} impossible; {} at the edge of fitting. "

@@ -91,7 +91,7 @@ private:
             require(pick.use == use_for(*need), "rule 3, held in the wrong way", at);
             totals[need - needs.begin()] += pick.use == Use::drawn ? pick.amount : 1;
             if (pick.use == Use::slot) {
-                check_copy(*need, at, scope);
+                check_copy(*need, at, scope, siblings);
                 continue;
             }
             check_vertex(*need, at, scope);
@@ -117,7 +117,7 @@ private:
         check_list(need.with, at, pick.vertex);
     }
 
-    void check_copy(const Need& slot, int copy, int scope) {
+    void check_copy(const Need& slot, int copy, int scope, Set& siblings) {
         require(picks_[copy].label == slot.request->label, "rule 5, wrongly labelled", copy);
         Set contents;
         for (int pick = copy + 1; pick < size(); ++pick)
@@ -129,6 +129,10 @@ private:
         const auto place = std::ranges::find_if(
             places, [&](int one) { return (contents & ~tree_.below(one)).none(); });
         require(place != places.end(), "rule 6, a copy does not stay together", copy);
+        if (slot.is_apart) {
+            require(!siblings[*place], "rule 13, two slots in one vertex", copy);
+            siblings.set(*place);
+        }
         check_list(slot.with, copy, *place);
     }
 

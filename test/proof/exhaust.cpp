@@ -91,15 +91,20 @@ private:
         return solved;
     }
 
-    bool try_places(const Need& slot, Agenda agenda, const Taken& taken) {
+    bool try_places(const Need& slot, const Agenda& agenda, const Taken& taken) {
         for (const int place : places_for_copy(tree_, slot, agenda.scope)) {
             if (place < agenda.last || (place != agenda.scope && repeats_a_twin(place, taken)))
                 continue;
-            agenda.last = place;
+            if (slot.is_apart && agenda.siblings[place])
+                continue;
+            Agenda rest = agenda;
+            rest.last = place;
+            if (slot.is_apart)
+                rest.siblings.set(place);
             Taken next = taken;
             if (place != outside)
                 next.seen.set(place);
-            if (solve({&slot.with, place, &agenda}, next))
+            if (solve({&slot.with, place, &rest}, next))
                 return true;
         }
         return false;

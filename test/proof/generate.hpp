@@ -33,6 +33,9 @@ Jobspec random_jobspec(Dice& dice, const Tree& tree);
 std::vector<Request> random_hardware(Dice& dice, const Tree& tree);
 Amount random_share(Dice& dice);
 
+/// The same, with a `spread` that speaks of slots, by a type that does not lie inside itself.
+Jobspec random_spread_slots(Dice& dice, const Tree& tree);
+
 /// Often nothing. Else one or more of `within`, `spread` and `near`.
 void add_locality(Dice& dice, const Tree& tree, Jobspec& jobspec);
 Most random_most(Dice& dice, const Tree& tree);

@@ -1,5 +1,7 @@
 #include "test/proof/limits.hpp"
 
+#include "test/proof/rules.hpp"
+
 #include <algorithm>
 
 namespace allot::proof {
@@ -58,7 +60,7 @@ Limits::Limits(const Tree& tree, const Jobspec& jobspec, const Most& most) {
         add("within, in several zones", zones.lowest, 1);
         add("within, outside every zone", zones.stray_hosts | zones.stray_parts, 0);
     }
-    if (!jobspec.spread.empty()) {
+    if (!jobspec.spread.empty() && !spreads_slots(tree, jobspec)) {
         Set outside_zones = tree.hosts();
         for (const int zone : members(Zones(tree, jobspec.spread).lowest)) {
             add("spread, two hosts in one zone", tree.hosts() & tree.subtree(zone), 1);

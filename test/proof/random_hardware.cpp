@@ -99,6 +99,24 @@ void add_locality(Dice& dice, const Tree& tree, Jobspec& jobspec) {
     }
 }
 
+Jobspec random_spread_slots(Dice& dice, const Tree& tree) {
+    Jobspec jobspec{.resources = random_hardware(dice, tree)};
+    add_locality(dice, tree, jobspec);
+    std::vector<std::string> types;
+    for (const char* type : {"node", "socket", "numa"})
+        if (const Set alike = tree.of_type(type);
+            alike.any() && std::ranges::none_of(members(alike), [&](int vertex) {
+                return (tree.below(vertex) & alike).any();
+            }))
+            types.emplace_back(type);
+    if (!types.empty())
+        jobspec.spread = dice.one_of(types);
+    // `all` is settled after the search, and may reach into any socket of a host.
+    for (Request* request : all_requests(jobspec.resources))
+        request->takes_all &= jobspec.spread == "node";
+    return jobspec;
+}
+
 Most random_most(Dice& dice, const Tree& tree) {
     Most most;
     if (!dice.percent(25))

@@ -171,6 +171,17 @@ TEST_ROWS(checker_holds_a_job_to_its_limits, std::size(limited)) {
                     limited[row].complaint);
 }
 
+TEST(checker_rejects_two_slots_in_one_node_if_they_are_to_be_spread) {
+    const Tree tree = two_racks();
+    Jobspec jobspec = job_of("{type: slot, label: s, count: 2, with: [{type: core, count: 1}]}");
+    jobspec.spread = "node";
+    const Choice job = choices_of(tree, jobspec).front();
+    const Pick copy = copy_in(r0);
+    ASSERT_TEXT(broken_rule(tree, {}, {}, job, {copy, whole(core0, 0), copy, whole(core2, 2)}), "");
+    ASSERT_CONTAINS(broken_rule(tree, {}, {}, job, {copy, whole(core0, 0), copy, whole(core1, 2)}),
+                    "rule 13");
+}
+
 TEST(checker_rejects_a_rack_with_a_drained_host) {
     const Tree tree = two_racks();
     const Jobspec jobspec = job_of("{type: rack, count: 1}");

@@ -126,6 +126,17 @@ void confine_all_copies(const Tree& tree, std::vector<Need>& needs) {
     }
 }
 
+/// Rule 13.
+void set_slots_apart(std::vector<Need>& needs, const std::string& type, const Set& zones) {
+    for (Need& need : needs)
+        if (need.kind == Need::Kind::slot) {
+            need.is_apart = true;
+            need.suitable = zones;
+        } else if (need.request->type != type) {
+            set_slots_apart(need.with, type, zones);
+        }
+}
+
 bool is_alternative(const Need& need) {
     return need.request->is_alternative();
 }
@@ -161,6 +172,8 @@ void list_choices(Choice job, std::vector<Choice>& choices) {
 }
 
 Need* find_uneven(Need& need) {
+    if (need.is_apart)
+        return nullptr;
     if (need.request->uneven)
         return &need;
     for (Need& inner : need.with)
@@ -180,6 +193,12 @@ void list_spreads(Choice& nodes, std::size_t at, std::int64_t left, std::vector<
 
 } // namespace
 
+bool spreads_slots(const Tree& tree, const Jobspec& jobspec) {
+    return !jobspec.spread.empty() &&
+           std::ranges::all_of(members(tree.of_type(jobspec.spread)),
+                               [&](int one) { return tree[tree.location_of(one)].is_host(); });
+}
+
 std::vector<Choice> choices_of(const Tree& tree, const Jobspec& jobspec) {
     Set shunned;
     for (const int host : members(tree.hosts()))
@@ -187,8 +206,11 @@ std::vector<Choice> choices_of(const Tree& tree, const Jobspec& jobspec) {
             shunned |= tree.subtree(host);
     std::vector<Choice> choices;
     list_choices(needs_of(tree, jobspec.resources, false, shunned), choices);
-    for (Choice& choice : choices)
+    for (Choice& choice : choices) {
         confine_all_copies(tree, choice);
+        if (spreads_slots(tree, jobspec))
+            set_slots_apart(choice, jobspec.spread, tree.of_type(jobspec.spread));
+    }
     return choices;
 }
 
@@ -216,6 +238,8 @@ Choice with_any_spread(Choice even) {
 
 /// Rule 6.
 std::vector<int> places_for_copy(const Tree& tree, const Need& slot, int scope) {
+    if (slot.is_apart)
+        return members(slot.suitable & tree.below(scope));
     const Set hosts = slot.suitable & tree.hosts();
     if (scope != outside && hosts[tree.location_of(scope)])
         return {scope};

@@ -21,12 +21,16 @@ struct Need {
     std::int64_t scale = 1; ///< of a pool: the amount that each of `count` stands for
     Set suitable; ///< the vertices it may match; for a slot, those that hold all its types
     bool names_one_type = false;     ///< of a slot
+    bool is_apart = false;           ///< of a slot: each copy needs a `suitable` vertex to itself
     bool is_spread_unevenly = false; ///< any count will do, if the job's total is right
     std::vector<Need> with;
 };
 
 /// A job with one of each group of `xor_slot`s chosen.
 using Choice = std::vector<Need>;
+
+/// Whether `spread` speaks of slots, because its type is found only in hosts.
+bool spreads_slots(const Tree& tree, const Jobspec& jobspec);
 
 /// Every choice, the most preferred first. They point into `jobspec`.
 std::vector<Choice> choices_of(const Tree& tree, const Jobspec& jobspec);
