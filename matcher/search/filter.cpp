@@ -1,6 +1,7 @@
 #include "matcher/search/filter.hpp"
 
 #include "matcher/jobspec/comparison.hpp"
+#include "matcher/text/words.hpp"
 
 #include <algorithm>
 
@@ -92,10 +93,12 @@ bool Filter::holds(const Test& test, Vertex vertex) const {
         return std::ranges::all_of(test.source->values, [&](const std::string& wanted) {
             return matching::passes(cluster_->properties(vertex), wanted);
         });
-    case Constraint::Op::compare: {
-        const auto value = property_value(cluster_->properties(vertex), test.source->values[0]);
-        return value && compares(*value, test.source->values[1], test.source->values[2]);
-    }
+    case Constraint::Op::compare:
+        // A node with GPUs of two kinds has two values of `gpu_memory`.
+        return std::ranges::any_of(cluster_->properties(vertex), [&](std::string_view property) {
+            const std::vector<std::string>& terms = test.source->values;
+            return take_until(property, '=') == terms[0] && compares(property, terms[1], terms[2]);
+        });
     case Constraint::Op::hostlist:
     case Constraint::Op::ranks:
         break;

@@ -2,6 +2,7 @@
 
 #include "matcher/jobspec/comparison.hpp"
 #include "matcher/search/explain/wording.hpp"
+#include "matcher/text/words.hpp"
 
 #include <fmt/core.h>
 #include <fmt/format.h>
@@ -18,9 +19,10 @@ constexpr std::size_t most_values_shown = 6;
 std::set<std::string_view> values_of(const Cluster& cluster, TypeSet types, std::string_view name) {
     std::set<std::string_view> values;
     const auto add = [&](TypeId type, const Properties& properties) {
-        if (const auto value = property_value(properties, name);
-            value && includes(types, set_of(type)))
-            values.insert(*value);
+        for (std::string_view property : properties)
+            if (includes(types, set_of(type)) && take_until(property, '=') == name &&
+                !property.empty())
+                values.insert(property);
     };
     std::vector<bool> seen(cluster.layouts().size());
     for (const Kind& kind : cluster.kinds()) {

@@ -46,6 +46,11 @@ const std::vector<Story> stories = {
       {"gpu[1 if model~=TESLA_v100]", "v0: gpu0"},
       {"gpu[1 if model~=a10]", "impossible: gpu[1]: no GPUs can be had with model~=a10; "
                                "no GPU has model~=a10: there are NVIDIA-A100-PCIe, Tesla-V100"}}},
+    {"nodes: {hosts: n0, cores: 1, gpus: 2, parts: [{names: gpu0, properties: memory=16GiB},"
+     " {names: gpu1, properties: memory=80GiB}]}",
+     {{"node[1] | gpu_memory>80G", "impossible: node[1]: 0 nodes fit; 1 fails gpu_memory>80G; "
+                                   "no node has gpu_memory>80G: the most is 80GiB"},
+      {"core[1] | gpu_memory>=40G and gpu_memory<40G", "n0: core0"}}},
     // Shares fill one card before the next, and keep it from being granted whole
     {two_cards,
      {{"slot[1](core[1] gpu[0.25])", "n0: core0 gpu0=0.25"},
