@@ -14,23 +14,28 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
-/// Consecutive hosts that one entry of `nodes` describes.
-struct Run {
-    std::string hardware;
-    NodeShare share;
-    std::vector<std::string_view> hosts;
-};
-
-Json entry_of(const Run& run) {
-    Json entry{{"hosts", fold_hostlist(run.hosts)}, {"hardware", run.hardware}};
-    if (run.share.cpus)
-        entry["only"]["cpus"] = run.share.cpus->text();
-    if (run.share.memory)
-        entry["only"]["memory"] = fmt::format("{} MiB", *run.share.memory / mebibyte);
-    if (run.share.gpus)
-        entry["only"]["gpus"] = run.share.gpus->text();
+/// An entry of `nodes`, but for its hosts.
+Json entry_of(const std::string& hardware, const HostTopology& host) {
+    Json entry{{"hosts", ""}, {"hardware", hardware}};
+    const NodeShare& share = host.share;
+    if (share.cpus)
+        entry["only"]["cpus"] = share.cpus->text();
+    if (share.memory)
+        entry["only"]["memory"] = fmt::format("{} MiB", *share.memory / mebibyte);
+    if (share.gpus)
+        entry["only"]["gpus"] = share.gpus->text();
+    if (!share.gpu_type.empty())
+        entry["only"]["gpu_type"] = share.gpu_type;
+    if (!host.properties.empty())
+        entry["properties"] = host.properties;
     return entry;
 }
+
+/// Consecutive hosts that one entry describes.
+struct Run {
+    Json entry;
+    std::vector<std::string_view> hosts;
+};
 
 Json identities_of(const std::vector<GpuIdentity>& gpus, const NodeShare& share) {
     Json list = Json::array();
@@ -58,14 +63,14 @@ std::string cluster_file_of(std::span<const HostTopology> hosts, double expirati
             distinct.push_back(std::move(node));
             hardware[name]["xml"] = host.xml;
         }
-        if (runs.empty() || runs.back().hardware != name || runs.back().share != host.share)
-            runs.push_back({name, host.share});
+        if (Json entry = entry_of(name, host); runs.empty() || runs.back().entry != entry)
+            runs.push_back({std::move(entry)});
         runs.back().hosts.emplace_back(host.host);
     }
 
     Json file{{"version", 1}, {"nodes", Json::array()}};
     for (const Run& run : runs)
-        file["nodes"].push_back(entry_of(run));
+        file["nodes"].emplace_back(run.entry)["hosts"] = fold_hostlist(run.hosts);
     if (expiration > 0)
         file["expires"] = expiration;
     if (!gpu_ids.is_null())

@@ -260,7 +260,7 @@ void read_share(const Value& entry, Resource& node) {
     const std::optional<Value> only = entry.find("only");
     if (!only)
         return;
-    only->allow_keys({"cpus", "memory", "gpus"});
+    only->allow_keys({"cpus", "memory", "gpus", "gpu_type"});
     NodeShare share;
     if (const std::optional<Value> cpus = only->find("cpus"))
         share.cpus = cpus->parsed_by(IdSet::parse);
@@ -268,6 +268,8 @@ void read_share(const Value& entry, Resource& node) {
         share.memory = read_bytes(*memory);
     if (const std::optional<Value> gpus = only->find("gpus"))
         share.gpus = gpus->parsed_by(IdSet::parse);
+    if (const std::optional<Value> type = only->find("gpu_type"))
+        share.gpu_type = type->text();
     only->placing_errors([&] { keep_only(share, node); });
 }
 

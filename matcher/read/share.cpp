@@ -1,6 +1,7 @@
 #include "matcher/read/share.hpp"
 
 #include "matcher/graph/builder.hpp"
+#include "matcher/jobspec/comparison.hpp"
 #include "matcher/text/error.hpp"
 
 #include <fmt/core.h>
@@ -49,6 +50,18 @@ void keep_gpus(const IdSet& gpus, Resource& node) {
                 node.add({"gpu", id});
 }
 
+/// A site may call its cards anything, and its users ask for them by that name.
+void add_to_models(const std::string& type, Resource& node) {
+    for (Resource* gpu : all_of_type(node, "gpu")) {
+        const auto model = std::ranges::find_if(
+            gpu->properties, [](const std::string& one) { return one.starts_with("model="); });
+        if (model == gpu->properties.end())
+            add_defaults(gpu->properties, {"model=" + type});
+        else if (!compares(model->substr(model->find('=') + 1), "~=", type))
+            *model += '-' + type;
+    }
+}
+
 /// Shrinks `pools` to `limit` in all, as evenly as their sizes allow. Returns what is left over.
 Amount divide(Amount limit, std::vector<Resource*> pools) {
     std::ranges::stable_sort(pools, {}, &Resource::size);
@@ -83,6 +96,8 @@ void keep_only(const NodeShare& share, Resource& node) {
         keep_cpus(*share.cpus, node);
     if (share.gpus)
         keep_gpus(*share.gpus, node);
+    if (const std::string type = as_word(share.gpu_type); !type.empty())
+        add_to_models(type, node);
     if (share.memory)
         keep_memory(*share.memory, node);
     prune(node, [](const Resource& part) {

@@ -11,6 +11,7 @@ struct NodeShare {
     std::optional<IdSet> cpus; ///< by OS number
     std::optional<Amount> memory;
     std::optional<IdSet> gpus;
+    std::string gpu_type; ///< the batch system's name for those GPUs, if it has one
 
     bool operator==(const NodeShare&) const = default;
 };

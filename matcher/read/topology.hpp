@@ -15,6 +15,7 @@ struct HostTopology {
     std::string host;
     std::string xml; ///< as hwloc exports it
     NodeShare share;
+    Properties properties; ///< that hwloc does not know, such as Slurm's features
 };
 
 /// The same as this_node(), in a form that can be sent. Hidden GPUs are noted in the XML.

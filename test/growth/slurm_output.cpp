@@ -2,6 +2,7 @@
 
 #include "matcher/read/read.hpp"
 #include "test/support/suite.hpp"
+#include "tools/parent/slurm_offer.hpp"
 
 namespace allot::batch {
 
@@ -49,13 +50,14 @@ const struct {
 } // namespace
 
 TEST_ROWS(nodes_have_the_gpus_of_their_gres, std::size(gres_rows)) {
-    const std::string line = std::string("node|n0|10.0.0.1|2|8|2|64000|") + gres_rows[row].gres;
+    const std::string line =
+        std::string("node|n0|10.0.0.1|2|8|2|64000|(null)|") + gres_rows[row].gres;
     const std::vector<SlurmNode> nodes = parse_nodes(line + "\n" + line);
     ck_assert_uint_eq(nodes.size(), 1);
     ck_assert_int_eq(nodes[0].gpus, gres_rows[row].gpus);
     ASSERT_TEXT(nodes[0].gpu_model, gres_rows[row].model);
 
-    const Cluster cluster = parse_cluster(cluster_file_of(nodes), "the offer");
+    const Cluster cluster = parse_cluster(parent::offer_of(nodes, {}), "the offer");
     const Properties& properties = cluster.kind_of(cluster.hosts().at(0)).properties;
     ck_assert(has_property(properties, "cores=16"));
     ck_assert(has_property(properties, "gpus=" + std::to_string(gres_rows[row].gpus)));

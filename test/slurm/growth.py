@@ -56,6 +56,16 @@ class Growth(SlurmCase):
         until(lambda: "allot run ended with 143" in job.log())
         self.assertEqual(job.further_jobs(), {})
 
+    def test_slurms_features_and_gpu_types_choose_a_node_and_stay_with_it(self):
+        job = self.job("--grow 1")
+        self.assertEqual(job.json("alloc", "-g", "a100:1", check=False)["status"], "impossible")
+        self.assertEqual(job.json("alloc", "-n1", "--requires", "fat")["nodes"], ["n3"])
+        self.assertEqual(job.json("alloc", "-g", "tesla:2", "--immediate")["nodes"], ["n3"])
+
+    def test_what_only_hwloc_knows_is_expected_of_nodes_like_the_jobs_own(self):
+        job = self.job("--grow 1")
+        self.assertEqual(job.json("alloc", "-n3", "--spread", "numa")["nodes"], ["n0", "n1", "n2"])
+
     def test_the_status_shows_slurms_reason_and_a_cancel_withdraws_the_job(self):
         other = self.occupy("n[2-3]")
         job = self.job("--grow 2")

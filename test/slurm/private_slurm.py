@@ -7,6 +7,7 @@ signal them with `kill`.
 """
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -22,6 +23,8 @@ LOGIN = "n4"
 USER, UID = "alice", 4242
 MEMORY_MIB = 2000
 SYSTEM_PATH = "/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+# Open MPI says this when a child has set its process group and called exec before its parent could.
+HARMLESS = re.compile(r"\[\S+\] plm:\w+: Warning: setpgid.* failed in parent.*\n")
 
 CONFIGURATION = """\
 ClusterName=test
@@ -48,7 +51,7 @@ MessageTimeout=5
 ReturnToService=2
 NodeName=DEFAULT Sockets=1 CoresPerSocket=2 ThreadsPerCore={threads} RealMemory={memory}
 NodeName=n[0-2]
-NodeName=n3 Gres=gpu:2
+NodeName=n3 Gres=gpu:tesla:2 Features=fat,new
 PartitionName=batch Nodes=n[0-3] Default=YES MaxTime=60
 PartitionName=small Nodes=n[0-2] MaxTime=60
 """
@@ -75,7 +78,8 @@ def may_run(program):
 
 
 class Slurm:
-    """Each node has two cores and MEMORY_MIB of memory. Slurm believes that n3 has two GPUs.
+    """Each node has two cores and MEMORY_MIB of memory. Slurm believes that n3 has two GPUs,
+    and gives it features.
 
     `home` is the user's folder, in which commands start. Call `close`, or use `with`.
     """
@@ -110,7 +114,8 @@ class Slurm:
             "resolv.conf": "",
             "passwd": f"root:x:0:0::/root:/bin/sh\n{USER}:x:{UID}:{UID}::{self.home}:/bin/sh\n",
             "group": f"root:x:0:\n{USER}:x:{UID}:\n",
-            "gres.conf": "NodeName=n3 Name=gpu File=/dev/zero,/dev/full Flags=nvidia_gpu_env\n",
+            "gres.conf": "NodeName=n3 Name=gpu Type=tesla File=/dev/zero,/dev/full "
+                         "Flags=nvidia_gpu_env\n",
             "slurm.conf": CONFIGURATION.format(login=LOGIN, etc=self.etc, memory=MEMORY_MIB,
                                                threads=min(map(len, support.cores())))}
         if not Path("/sys/fs/cgroup/cgroup.controllers").exists():
@@ -173,7 +178,7 @@ class Slurm:
         process = self.start(*words, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, **options)
         output, _ = process.communicate(timeout=support.PATIENCE)
         assert not check or process.returncode == 0, f"{words}: {process.returncode}: {output}"
-        return output
+        return HARMLESS.sub("", output)
 
     def submit(self, script, *options, env=None):
         """Submits a shell script as a batch job, and returns the job's id."""
@@ -187,7 +192,7 @@ class Slurm:
     def output(self, job):
         """What a batch job has printed so far."""
         file = self.home / f"slurm-{job}.out"
-        return file.read_text() if file.exists() else ""
+        return HARMLESS.sub("", file.read_text()) if file.exists() else ""
 
     def wait(self, job, code=0):
         """Waits for a batch job's script to end with `code`, and returns its output."""

@@ -40,6 +40,8 @@ void apply(const SlurmShare& held, const SlurmNode& node, NodeReport& report) {
         share.memory = held.memory_mib * mebibyte;
     if (node.gpus > 0 && !held.has_gpus)
         share.gpus.emplace();
+    share.gpu_type = node.gpu_model;
+    report.topology.properties = node.features;
 }
 
 } // namespace

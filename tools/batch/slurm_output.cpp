@@ -1,12 +1,10 @@
 #include "tools/batch/slurm_output.hpp"
 
-#include "matcher/graph/resource.hpp"
 #include "matcher/text/error.hpp"
 #include "matcher/text/hostlist.hpp"
 #include "matcher/text/words.hpp"
 
 #include <fmt/core.h>
-#include <nlohmann/json.hpp>
 
 #include <algorithm>
 #include <array>
@@ -53,18 +51,6 @@ std::map<std::string, std::int64_t> gpus_in(std::string_view list) {
     return gpus;
 }
 
-nlohmann::json hardware_of(const SlurmNode& node) {
-    nlohmann::json hardware{{"sockets", node.sockets},
-                            {"cores", node.sockets * node.cores_per_socket},
-                            {"threads", node.threads_per_core},
-                            {"memory", fmt::format("{} MiB", node.memory_mib)}};
-    if (node.gpus > 0)
-        hardware["gpus"]["count"] = node.gpus;
-    if (!node.gpu_model.empty())
-        hardware["gpus"]["model"] = as_word(node.gpu_model);
-    return hardware;
-}
-
 } // namespace
 
 std::vector<SlurmJob> parse_jobs(std::string_view output) {
@@ -108,6 +94,10 @@ std::vector<SlurmNode> parse_nodes(std::string_view output) {
             continue;
         SlurmNode node{text(),           text(),           count_in(text()),
                        count_in(text()), count_in(text()), count_in(text())};
+        const std::string features = unless_null(text());
+        for (const std::string_view feature : split(features, ','))
+            if (!feature.empty())
+                node.features.emplace_back(feature);
         const std::map<std::string, std::int64_t> gpus = gpus_in(line);
         for (const auto& [model, count] : gpus)
             node.gpus += count;
@@ -117,16 +107,6 @@ std::vector<SlurmNode> parse_nodes(std::string_view output) {
             nodes.push_back(std::move(node));
     }
     return nodes;
-}
-
-std::string cluster_file_of(std::span<const SlurmNode> nodes) {
-    std::map<nlohmann::json, std::vector<std::string_view>> alike;
-    for (const SlurmNode& node : nodes)
-        alike[hardware_of(node)].emplace_back(node.name);
-    nlohmann::json file{{"version", 1}};
-    for (const auto& [hardware, names] : alike)
-        file["nodes"].emplace_back(hardware)["hosts"] = fold_hostlist(names);
-    return file.dump();
 }
 
 std::optional<std::string> job_announced_in(std::string_view line) {

@@ -4,7 +4,6 @@
 
 #include <map>
 #include <optional>
-#include <span>
 #include <string>
 #include <vector>
 
@@ -49,15 +48,13 @@ struct SlurmNode {
     std::int64_t cores_per_socket = 1;
     std::int64_t threads_per_core = 1;
     std::int64_t memory_mib = 0;
+    std::vector<std::string> features;
     std::int64_t gpus = 0;
     std::string gpu_model; ///< empty unless all its GPUs have one type
 };
 
-inline constexpr const char* sinfo_format = "--format=node|%N|%o|%X|%Y|%Z|%m|%G";
+inline constexpr const char* sinfo_format = "--format=node|%N|%o|%X|%Y|%Z|%m|%b|%G";
 std::vector<SlurmNode> parse_nodes(std::string_view output);
-
-/// A cluster file of nodes as Slurm's configuration describes them.
-std::string cluster_file_of(std::span<const SlurmNode> nodes);
 
 /// The id in salloc's "Pending job allocation 12" or "Granted job allocation 12".
 std::optional<std::string> job_announced_in(std::string_view line);

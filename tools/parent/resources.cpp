@@ -78,19 +78,20 @@ std::vector<cli::Option> options_for(Options& options) {
 Resources::Resources(const Options& options, host::PluginOptions& plugin, Log log)
     : log_(std::move(log)), max_nodes_(max_nodes_in(options)), linger_(linger_in(options)) {
     std::string& cluster = plugin[ALLOT_OPTION_CLUSTER];
+    // A PMIx parent may have this very machine to give, so nothing is taken for granted.
+    starts_empty_ = cluster.empty() && !options.server.empty();
+    if (cluster.empty() && !starts_empty_)
+        job_ = batch::discover_job();
     if (!options.server.empty()) {
-        // The parent may have this very machine to give, so nothing is taken for granted.
-        starts_empty_ = cluster.empty();
         parent_ = std::make_unique<PmixParent>(options.server, options.for_parent);
     } else if (options.grow) {
         auto slurm =
-            std::make_unique<SlurmParent>(host::variable("SLURM_JOB_ID"), options.for_parent);
+            std::make_unique<SlurmParent>(host::variable("SLURM_JOB_ID"), options.for_parent,
+                                          job_ ? job_->nodes : std::span<const HostTopology>());
         setenv(batch::further_jobs_variable, slurm->job_name().c_str(), 1);
         parent_ = std::move(slurm);
         grows_through_slurm_ = true;
     }
-    if (cluster.empty() && !starts_empty_)
-        job_ = batch::discover_job();
     if (job_) {
         folder_.emplace(std::filesystem::temp_directory_path() / "allot-job-");
         cluster = folder_->path() + "/cluster.json";

@@ -3,6 +3,7 @@
 #include "matcher/text/error.hpp"
 #include "matcher/text/words.hpp"
 #include "tools/parent/further_job.hpp"
+#include "tools/parent/slurm_offer.hpp"
 
 #include <fmt/core.h>
 
@@ -32,7 +33,8 @@ batch::SlurmJob running_job(const std::string& id) {
 
 } // namespace
 
-SlurmParent::SlurmParent(const std::string& first_job, batch::Words options)
+SlurmParent::SlurmParent(const std::string& first_job, batch::Words options,
+                         std::span<const HostTopology> held)
     : options_(std::move(options)), job_name_(fmt::format("allot-{}-{}", first_job, getpid())) {
     for (const std::string& option : options_)
         if (!option.starts_with('-') || option.size() < 3)
@@ -48,15 +50,13 @@ SlurmParent::SlurmParent(const std::string& first_job, batch::Words options)
     partition_ = batch::Slurm().nodes_of(first_.partition);
     if (partition_.empty())
         throw InputError(fmt::format("Slurm's partition {} has no nodes", quote(first_.partition)));
-}
 
-std::string SlurmParent::offer() const {
     const Nodes excluded = nodes_in(value_of(options_, "--exclude=", "-x").value_or(""));
     std::vector<batch::SlurmNode> nodes = partition_;
     std::erase_if(nodes, [&](auto& node) { return excluded.contains(node.name); });
     if (nodes.empty())
         throw InputError("--parent-option excludes every node of the partition");
-    return batch::cluster_file_of(nodes);
+    offer_ = offer_of(nodes, held);
 }
 
 std::unique_ptr<Lease> SlurmParent::lease(const batch::Interrupt& interrupt) const {

@@ -8,10 +8,12 @@ namespace allot::parent {
 /// Slurm does not grow a job in place, so each lease is a further job, like the first.
 class SlurmParent final : public Parent {
 public:
-    /// `options` are for salloc, and win over what is copied from the first job.
-    SlurmParent(const std::string& first_job, batch::Words options);
+    /// `options` are for salloc, and win over what is copied from the first job. `held` are that
+    /// job's nodes, if they are known.
+    SlurmParent(const std::string& first_job, batch::Words options,
+                std::span<const HostTopology> held);
 
-    std::string offer() const override;
+    std::string offer() const override { return offer_; }
     std::unique_ptr<Lease> lease(const batch::Interrupt& interrupt) const override;
 
     /// The name of every further job.
@@ -27,6 +29,7 @@ private:
     batch::Words options_;
     std::string job_name_;
     std::vector<batch::SlurmNode> partition_;
+    std::string offer_;
 };
 
 } // namespace allot::parent

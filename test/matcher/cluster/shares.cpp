@@ -43,6 +43,20 @@ TEST(a_core_keeps_the_threads_of_the_share) {
     ASSERT_TEXT(part_at(cluster, "/cluster0/n/socket1/core3").cpuset.text(), "6-7");
 }
 
+const std::pair<const char*, const char*> gpu_types[] = {{"a100", "NVIDIA-A100-SXM4"},
+                                                         {"ampere", "NVIDIA-A100-SXM4-ampere"},
+                                                         {"''", "NVIDIA-A100-SXM4"}};
+
+TEST_ROWS(the_batch_systems_type_is_added_to_a_model_that_lacks_it, std::size(gpu_types)) {
+    const Cluster cluster = parse_cluster(
+        fmt::format("{{version: 1, nodes: {{hosts: n, cores: 1, only: {{gpu_type: {}}}, "
+                    "gpus: {{count: 1, model: NVIDIA A100-SXM4}}}}}}",
+                    gpu_types[row].first),
+        "c.yaml");
+    ASSERT_TEXT(properties_at(cluster, "/cluster0/n/socket0/gpu0"),
+                std::string("model=") + gpu_types[row].second);
+}
+
 TEST(refuses_a_share_that_cannot_be) {
     ASSERT_CONTAINS(refusal_of(with_share("{cpus: 8-9}")),
                     "only: the node has none of the CPUs 8-9");
