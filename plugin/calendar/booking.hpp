@@ -48,7 +48,7 @@ struct Booking {
     Number whose = 0;
     Time from = -never;
     Time until = never;
-    Amount cores = 0; ///< as first booked; the calendar fills it in
+    Amount cores = 0; ///< that its owner began with, so that all that it has ends at one Moment
 
     bool is_held() const { return kind == BookingKind::allocation || kind == BookingKind::launch; }
     Moment end() const {

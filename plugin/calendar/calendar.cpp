@@ -83,11 +83,10 @@ void Calendar::note_change(LocationId location, bool frees) {
         freed_.push_back(location);
 }
 
-void Calendar::add_to_index(BookingId id, Booking booking, std::span<const Hold> holds) const {
-    const Totals totals = totals_of(held_.cluster_index(), holds);
-    booking.cores = totals.cores;
+void Calendar::add_to_index(BookingId id, const Booking& booking,
+                            std::span<const Hold> holds) const {
     index_.add(id, booking);
-    index_.change(id, {}, holds, totals);
+    index_.change(id, {}, holds, totals_of(held_.cluster_index(), holds));
 }
 
 void Calendar::index_backlog() {

@@ -62,7 +62,7 @@ private:
         std::vector<Hold> holds;
     };
 
-    void add_to_index(BookingId id, Booking booking, std::span<const Hold> holds) const;
+    void add_to_index(BookingId id, const Booking& booking, std::span<const Hold> holds) const;
     bool is_as_held_now(const Window& window, const Assumptions& assumed) const;
     void note_change(std::span<const Hold> holds, bool frees);
     void note_change(LocationId location, bool frees);

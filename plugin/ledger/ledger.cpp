@@ -257,7 +257,8 @@ const Allocation& Ledger::insert(Allocation allocation) {
     Allocation& added = allocations_.emplace(number, std::move(allocation)).first->second;
     const BookingKind kind = added.terms.launch ? BookingKind::launch : BookingKind::allocation;
     added.booking =
-        calendar_.book({kind, number, -never, added.terms.free_at}, added.holding.holds());
+        calendar_.book({kind, number, -never, added.terms.free_at, added.holding.size().cores},
+                       added.holding.holds());
     book_loans(added);
     index(added);
     return added;
@@ -288,9 +289,12 @@ Holding Ledger::exchange(Allocation& allocation, Holding holding,
 
 void Ledger::book_loans(Allocation& allocation) {
     const Terms& terms = allocation.terms;
-    for (Loan& loan : allocation.holding.loans())
-        allocation.loan_bookings.push_back(calendar_.book(
-            {BookingKind::loan, terms.number, loan.due, terms.free_at}, std::move(loan.holds)));
+    for (Loan& loan : allocation.holding.loans()) {
+        const Amount cores = calendar_.index().find(allocation.booking)->booking.cores;
+        allocation.loan_bookings.push_back(
+            calendar_.book({BookingKind::loan, terms.number, loan.due, terms.free_at, cores},
+                           std::move(loan.holds)));
+    }
 }
 
 void Ledger::cancel_loans(Allocation& allocation) {

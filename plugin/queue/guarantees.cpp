@@ -47,9 +47,11 @@ void Guarantees::reserve(PendingRequest& waiter, const Fit& fit, const Size& siz
     displace(&waiter, holds, window);
     Guarantee& guarantee = add(waiter, window, size);
     guarantee.matches = fit.placement.matches.size();
+    const Amount cores = totals_of(ledger_.occupancy().cluster_index(), holds).cores;
     const auto book = [&](Time from, std::vector<Hold> booked) {
         guarantee.bookings.push_back(ledger_.calendar().book(
-            {BookingKind::reservation, waiter.number, from, window.until}, std::move(booked)));
+            {BookingKind::reservation, waiter.number, from, window.until, cores},
+            std::move(booked)));
         by_booking_[guarantee.bookings.back()] = &guarantee;
     };
     book(window.from.time, std::move(holds));

@@ -279,6 +279,14 @@ TEST(of_jobs_that_end_together_a_waiter_counts_on_the_largest) {
     ASSERT_OUTCOME(rig.create("nodes=1 time=500 now", "c"), "n5 0 slots=1");
 }
 
+TEST(a_lender_and_its_loans_end_at_one_moment) {
+    Rig rig(plain_nodes(4, 1));
+    const Result& lender = rig.create("nodes=3 time=100");
+    rig.release(lender, "nodes=1 lend=5");
+    rig.create("nodes=3", "b");
+    ASSERT_OUTCOME(rig.create("nodes=1 time=500 now", "c"), "n3 0 slots=1");
+}
+
 TEST(with_no_time_limits_the_first_waiter_gathers_what_comes_free) {
     Rig rig(plain_nodes(16, 4));
     rig.create("nodes=4");

@@ -28,9 +28,10 @@ class Allot(AutotoolsPackage):
     requires("platform=linux")
     conflicts("%gcc@:11", msg="allot needs the C++20 of GCC 12")
 
+    depends_on("c", type="build")
+    depends_on("cxx", type="build")
+
     with default_args(type="build"):
-        depends_on("c")
-        depends_on("cxx")
         depends_on("autoconf")
         depends_on("automake")
         depends_on("libtool")
