@@ -25,7 +25,7 @@ AM_CXXFLAGS += -fPIC -include precompiled.hpp -Winvalid-pch
 BUILT_SOURCES = precompiled.hpp.gch
 CLEANFILES += precompiled.hpp.gch
 precompiled.hpp.gch: precompiled.hpp config.status
-	$(AM_V_GEN)$(CXX) $(AM_CPPFLAGS) $(CPPFLAGS) $(cxx_flags) -fPIC $(CXXFLAGS) -x c++-header -o $@ $<
+	$(AM_V_GEN)$(CXX) $(AM_CPPFLAGS) $(CPPFLAGS) $(cxx_flags) -fPIC $(CXXFLAGS) -c -x c++-header -o $@ $<
 endif
 
 libmatcher_la_SOURCES =
