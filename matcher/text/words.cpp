@@ -126,8 +126,13 @@ void append_number(std::string& text, std::int64_t number, std::size_t width) {
     text.append(digits.data(), digits.size());
 }
 
+std::string plural_of(std::string_view noun) {
+    const bool hisses = noun.ends_with("ch") || noun.ends_with('s') || noun.ends_with('x');
+    return std::string(noun).append(noun == "chassis" ? "" : hisses ? "es" : "s");
+}
+
 std::string counted(std::int64_t count, std::string_view noun) {
-    return std::to_string(count).append(" ").append(noun).append(count == 1 ? "" : "s");
+    return std::to_string(count) + ' ' + (count == 1 ? std::string(noun) : plural_of(noun));
 }
 
 void limit_size(std::string_view text, std::size_t max_bytes, std::string_view what) {

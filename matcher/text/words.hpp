@@ -56,6 +56,8 @@ bool is_utf8(std::string_view text);
 /// Appends `number` in decimal, with leading zeros up to `width` digits.
 void append_number(std::string& text, std::int64_t number, std::size_t width = 0);
 
+/// "nodes", "switches"
+std::string plural_of(std::string_view noun);
 /// "1 node", "2 nodes"
 std::string counted(std::int64_t count, std::string_view noun);
 

@@ -59,7 +59,8 @@ void for_each_set(const Resources& resources, Visit visit) {
 std::string numbers_text(const Resources& resources) {
     std::string text;
     for_each_set(resources, [&](std::string_view noun, const IdSet& ids) {
-        add_phrase(text, fmt::format("{}{} {}", noun, ids.size() == 1 ? "" : "s", ids.text()));
+        add_phrase(text, fmt::format("{} {}", ids.size() == 1 ? std::string(noun) : plural_of(noun),
+                                     ids.text()));
     });
     for (const GpuShare& held : resources.gpu_shares)
         add_phrase(text, fmt::format("{} of gpu {}", share_text(held.share), held.gpu));

@@ -19,11 +19,7 @@ std::string singular(const Type& type) {
 }
 
 std::string plural(const Type& type) {
-    if (type.is_pool())
-        return type.name;
-    const std::string_view name = type.name;
-    const bool hisses = name.ends_with("ch") || name.ends_with('s') || name.ends_with('x');
-    return name == "chassis" ? type.name : singular(type) + (hisses ? "es" : "s");
+    return type.is_pool() ? type.name : plural_of(singular(type));
 }
 
 std::string quantity(const Type& type, Amount amount) {

@@ -166,6 +166,12 @@ TEST(has_drawn_the_picture_in_the_readme) {
     ASSERT_TEXT(finished.out, contents(source_path("docs/images/mixed-slots.svg")));
 }
 
+TEST(counts_groups_in_plain_english) {
+    ASSERT_CONTAINS(
+        show("groups: {type: switch, count: 2, ssd: 4, nodes: {hosts: 'n[0-1]', cores: 1}}", {}),
+        "2 switches");
+}
+
 constexpr const char* detailed =
     "nodes: {hosts: n, sockets: 2, numa: 1, cores: 2, memory: 8, properties: memory_channels=8,\n"
     "  gpus: {count: 2, vendor: nvidia, model: A100, memory: 40G},\n"
