@@ -1,20 +1,17 @@
 #include "tools/cli/exec/launcher.hpp"
 
 #include "matcher/text/error.hpp"
-#include "matcher/text/hostlist.hpp"
-#include "matcher/text/hostname.hpp"
 #include "matcher/text/words.hpp"
 #include "tools/batch/slurm_steps.hpp"
+#include "tools/cli/exec/flux.hpp"
 #include "tools/cli/exec/srun.hpp"
 #include "tools/ranks/table.hpp"
 
-#include <fmt/format.h>
-#include <nlohmann/json.hpp>
+#include <fmt/core.h>
 
 #include <algorithm>
 #include <array>
 #include <filesystem>
-#include <set>
 
 namespace allot::cli {
 namespace {
@@ -60,37 +57,6 @@ void prepare_mpirun(const StepSpec& spec, LauncherRun& run) {
 void prepare_prun(const StepSpec& spec, LauncherRun& run) {
     prepare_mpirun(spec, run);
     process::set_variable(run.task.environment, "PRTE_MCA_prte_fwd_environment", "1");
-}
-
-/// Flux numbers a job's nodes in the order of its instance's.
-nlohmann::json flux_task_map(const std::string& flux, const std::vector<std::string_view>& nodes) {
-    Words used = expand_hostlist(trim(process::output_of({{flux, "getattr", "hostlist"}})));
-    const auto runs_on = [](std::string_view host) {
-        return [host](std::string_view node) { return same_host(node, host); };
-    };
-    std::erase_if(used, [&](auto& host) { return std::ranges::none_of(nodes, runs_on(host)); });
-    nlohmann::json blocks = nlohmann::json::array();
-    for (const std::string_view node : nodes) {
-        const auto host = std::ranges::find_if(used, runs_on(node));
-        if (host == used.end())
-            throw InputError(fmt::format("the Flux instance has no node {}", quote(node)));
-        blocks.push_back({host - used.begin(), 1, 1, 1});
-    }
-    return blocks;
-}
-
-void prepare_flux(const StepSpec& spec, LauncherRun& run) {
-    Task& task = run.task;
-    std::vector<std::string_view> nodes(spec.ranks.size());
-    std::ranges::transform(spec.ranks, nodes.begin(), &ranks::Rank::node);
-    const std::set<std::string_view> distinct(nodes.begin(), nodes.end());
-    if (task.command.size() == 1)
-        task.command.emplace_back("run");
-    append(task.command,
-           {fmt::format("--nodes={}", distinct.size()), fmt::format("--ntasks={}", nodes.size()),
-            fmt::format("--requires=host:{}", fmt::join(distinct, ",")),
-            "--taskmap=manual:" + flux_task_map(task.command[0], nodes).dump(),
-            "--setopt=cpu-affinity=off", "--setopt=gpu-affinity=off", "--setopt=exit-on-error"});
 }
 
 struct LauncherKind {
@@ -163,6 +129,7 @@ LauncherRun launcher_run(const StepSpec& spec) {
     LauncherRun run{std::move(task)};
     kind.prepare(spec, run);
     append(run.task.command, {process::own_path(), "rank"});
+    append(run.task.command, run.rank_options);
     return run;
 }
 

@@ -29,6 +29,7 @@ std::string node_of_each_rank(const StepSpec& spec);
 
 struct LauncherRun {
     process::Task task; ///< which starts `allot rank` on each slot
+    process::Words rank_options;
     /// Set for a launcher that does not pass SIGTERM on. It blocks, and says whether it has sent
     /// it.
     std::function<bool()> terminate_ranks;

@@ -11,6 +11,7 @@
 #include <fmt/core.h>
 #include <poll.h>
 #include <sys/prctl.h>
+#include <sys/signalfd.h>
 
 #include <algorithm>
 #include <csignal>
@@ -20,6 +21,9 @@ namespace {
 
 using process::Descriptor;
 using process::Exit;
+
+/// The seconds from SIGTERM to SIGKILL, under a launcher that never sends the latter.
+using KillAfter = std::optional<std::int64_t>;
 
 constexpr int no_such_program = 127;
 
@@ -44,16 +48,29 @@ void block_signals() {
     sigprocmask(SIG_SETMASK, &all, nullptr);
 }
 
-Exit run_task(process::Supervisor& supervisor, const process::Task& task, int daemon) {
+/// Becomes readable on SIGTERM, which must be blocked.
+Descriptor watch_for_sigterm() {
+    sigset_t only;
+    sigemptyset(&only);
+    sigaddset(&only, SIGTERM);
+    return Descriptor{process::checked(signalfd(-1, &only, SFD_CLOEXEC), "signalfd")};
+}
+
+Exit run_task(process::Supervisor& supervisor, const process::Task& task, int daemon,
+              KillAfter kill_after) {
+    const Descriptor sigterm = kill_after ? watch_for_sigterm() : Descriptor{};
     supervisor.start(task);
-    std::array<pollfd, 2> watched{{{supervisor.descriptor(), POLLIN}, {daemon, POLLIN}}};
+    std::array<pollfd, 3> watched{
+        {{supervisor.descriptor(), POLLIN}, {daemon, POLLIN}, {sigterm.get(), POLLIN}}};
     TEMP_FAILURE_RETRY(poll(watched.data(), watched.size(), -1));
-    if (watched[1].revents != 0) // the daemon has died
+    if (kill_after && watched[2].revents != 0)
+        TEMP_FAILURE_RETRY(poll(watched.data(), 2, static_cast<int>(*kill_after * 1000)));
+    if (watched[0].revents == 0) // the daemon has died, or the time is up
         supervisor.stop({});
     return supervisor.wait();
 }
 
-Exit run_rank() {
+Exit run_rank(KillAfter kill_after) {
     ranks::Assignment own = ranks::assignment_in(process::own_environment());
     process::Task& task = own.task;
     process::unset_variable(task.environment, ranks::check_in_variable);
@@ -67,12 +84,12 @@ Exit run_rank() {
     const int daemon = numbers.empty() ? -1 : numbers[0];
     block_signals();
     process::Supervisor supervisor{numbers};
-    Exit exit = run_task(supervisor, task, daemon);
+    Exit exit = run_task(supervisor, task, daemon, kill_after);
     // mpirun looks for a program in the working directory too.
     if (!exit.error.empty() && exit.code == no_such_program &&
         access(task.command[0].c_str(), X_OK) == 0) {
         task.command[0].insert(0, "./");
-        exit = run_task(supervisor, task, daemon);
+        exit = run_task(supervisor, task, daemon, kill_after);
     }
     return exit;
 }
@@ -88,8 +105,8 @@ void die_by(int signal) {
     raise(signal);
 }
 
-int run() {
-    const Exit exit = run_rank();
+int run(KillAfter kill_after) {
+    const Exit exit = run_rank(kill_after);
     if (!exit.error.empty())
         throw Failure(exit.code, fmt::format("on {}: {}", host::short_host_name(), exit.error));
     if (exit.signal != 0)
@@ -100,9 +117,12 @@ int run() {
 } // namespace
 
 Command rank_command() {
+    const auto kill_after = std::make_shared<KillAfter>();
     return {.name = "rank",
             .summary = "Run one rank on its slot; `allot exec` and spawns have launchers run this",
-            .run = run};
+            .options = {{"--kill-after", "SECONDS", "Kill the program so long after SIGTERM",
+                         kill_after.get()}},
+            .run = [kill_after] { return run(*kill_after); }};
 }
 
 } // namespace allot::cli
