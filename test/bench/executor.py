@@ -7,7 +7,7 @@ import subprocess
 import sys
 import time
 from pathlib import Path
-from statistics import median
+from statistics import median_low
 
 from report import duration, figure, megabytes, table
 
@@ -15,7 +15,7 @@ SOURCE = Path(__file__).resolve().parents[2]
 TASKS = 10_000
 MOST_TASKS = 100_000
 SRUN_TASKS = 200
-ROUNDS = 3
+TURNS = 5
 
 # The time includes starting the executor. The memory is that of the driver, `allot tasks` and the
 # server together, each at its peak.
@@ -79,11 +79,16 @@ def executor(bench):
          "import allot; print(allot.inventory()[0]['total']['cores'])"],
         env=dict(os.environ, PYTHONPATH=str(SOURCE / "python")))
     cores = int(inventory)
-    rounds = [(*through_executor(bench.build, TASKS), through_xargs(TASKS, cores))
-              for _ in range(ROUNDS)]
-    seconds, memory, floor = map(median, zip(*rounds))
+
+    def turn():
+        return (*through_executor(bench.build, TASKS), through_xargs(TASKS, cores),
+                through_srun(bench.build))
+
+    # The long run lies between the turns, since the machine's speed drifts over minutes.
+    turns = [turn() for _ in range(TURNS // 2)]
     most_seconds, most_memory = through_executor(bench.build, MOST_TASKS)
-    srun = through_srun(bench.build)
+    turns += [turn() for _ in range(TURNS - len(turns))]
+    seconds, memory, floor, srun = map(median_low, zip(*turns))
 
     def row(name, tasks, time_taken, growth=None):
         return [name, f"{tasks:,}", duration(time_taken), figure(tasks / time_taken),
