@@ -2,7 +2,8 @@
 ACLOCAL_AMFLAGS = -I m4
 
 AM_CPPFLAGS = -I$(top_srcdir) -I$(top_srcdir)/include $(PMIX_CFLAGS) $(HWLOC_CFLAGS) \
-	$(JSON_CFLAGS) $(SIMDJSON_CFLAGS) $(YAML_CFLAGS) $(SQLITE_CFLAGS) $(FMT_CFLAGS) $(SPDLOG_CFLAGS)
+	$(JSON_CFLAGS) $(SIMDJSON_CFLAGS) $(YAML_CFLAGS) $(SQLITE_CFLAGS) $(FMT_CFLAGS) $(SPDLOG_CFLAGS) \
+	$(ZMQ_CFLAGS) $(EVENT_CFLAGS)
 AM_CFLAGS = -std=gnu99 $(WARNINGS)
 cxx_flags = -std=c++20 -fvisibility=hidden -fvisibility-inlines-hidden $(WARNINGS)
 AM_CXXFLAGS = $(cxx_flags)
@@ -49,6 +50,10 @@ include tools/process/local.am
 include tools/gpus/local.am
 include tools/ranks/local.am
 include tools/batch/local.am
+include tools/wire/local.am
+include tools/worker/local.am
+include tools/mpi/local.am
+include tools/dispatch/local.am
 include tools/parent/local.am
 include tools/host/local.am
 include tools/allotd/local.am

@@ -239,7 +239,7 @@ constexpr auto table = std::to_array<Attribute>({
     {"PMIX_ALLOC_SHARE", key_share, "flag", {create}, top, term<&TopLevel::share, read_flag>},
 
     {OWN(ALLOT_COMMAND), "text", {create, start_step}, top, term<&TopLevel::command, read_command>},
-    {OWN(ALLOT_STEP), "number", {start_step, end_step}, top, term<&TopLevel::step, read_positive>},
+    {OWN(ALLOT_STEP), "number", {create, start_step, end_step}, top, term<&TopLevel::step, read_positive>},
     {OWN(ALLOT_RANKS), "list", {start_step, end_step}, top, term<&TopLevel::ranks, read_ids>},
 
     {STANDARD(PMIX_SESSION_ID), "number", existing, top, term<&TopLevel::session, read_natural>},

@@ -70,7 +70,9 @@ extern "C" {
  * With ALLOT_STEP and ALLOT_RANKS it says instead that the caller runs those ranks from now on, as
  * a launcher's daemon on their host does.
  *
- * ALLOT_END_STEP says that ALLOT_RANKS of ALLOT_STEP, or all its ranks, have gone. */
+ * ALLOT_END_STEP says that ALLOT_RANKS of ALLOT_STEP, or all its ranks, have gone.
+ * If a new allocation's step cannot start, ask again with its ALLOT_STEP before you end it. That
+ * request gets the first one's place in the queue. */
 #define ALLOT_START_STEP (PMIX_ALLOC_EXTERNAL + 3)
 #define ALLOT_END_STEP (PMIX_ALLOC_EXTERNAL + 4)
 /* PMIx 6's PMIx_Resource_block, for the block in "pmix.alloc.blk". A host passes its

@@ -74,6 +74,7 @@ void Scheduler::dispatch(PendingRequest& pending) {
 void Scheduler::create(PendingRequest& pending) {
     access_.check_priority(pending, queue_.rules().queue_for(pending));
     find_awaited(pending);
+    step_requests_.requeue(pending);
     if (!pending.dry_run)
         access_.note_present(pending.request.target.empty() ? pending.who.nspace
                                                             : pending.request.target);

@@ -74,6 +74,16 @@ void StepRequests::end(PendingRequest& pending) {
                                        first_bytes(request.ranks.text(), 100), request.step));
 }
 
+void StepRequests::requeue(PendingRequest& pending) {
+    const JobStep* step = pending.dry_run ? nullptr : step_for(pending);
+    if (!step || !step->starter.is_same_job(pending.who))
+        return;
+    if (const std::optional<JobStep::Turn> turn = steps_.take_turn(step->number)) {
+        pending.since = turn->since;
+        pending.place = {0, turn->key, turn->arrival};
+    }
+}
+
 const JobStep* StepRequests::step_for(const PendingRequest& pending) const {
     const JobStep* step = steps_.find(pending.request.step);
     if (step && step->starter.uid != pending.who.uid)

@@ -14,6 +14,8 @@ public:
 
     void start(PendingRequest& pending);
     void end(PendingRequest& pending);
+    /// Gives a new request the place in the queue of the step that it names, if it names one.
+    void requeue(PendingRequest& pending);
     /// Null if the step that the request names has ended. Only its own user may name a step.
     const JobStep* step_for(const PendingRequest& pending) const;
 

@@ -7,6 +7,7 @@
 #include <set>
 #include <string>
 #include <tuple>
+#include <utility>
 
 namespace allot::plugin {
 
@@ -30,6 +31,13 @@ struct JobStep {
         bool is_stopping = false;
     };
 
+    /// What a request keeps of its wait, should its step never start.
+    struct Turn {
+        Time since = 0;
+        Time key = 0;
+        std::uint64_t arrival = 0;
+    };
+
     StepNumber number = 0;
     Number allocation = 0;
     Requester starter;
@@ -37,6 +45,7 @@ struct JobStep {
     Time start = 0;
     bool releases = false;              ///< the allocation was made for this step, and ends with it
     std::map<std::int64_t, Rank> ranks; ///< those that have not ended
+    std::optional<Turn> turn;           ///< of the request that it was granted to
 };
 
 /// What runs on which slot. It starts and ends no process.
@@ -66,6 +75,11 @@ public:
     std::vector<Ranks> run_by(const std::string& nspace, std::optional<std::uint32_t> rank) const;
     /// Marks the ranks as told to stop, and returns those that had not been.
     IdSet mark_stopping(const Ranks& ranks);
+
+    /// Only the first call for a step gives it, so that no two requests have one place.
+    std::optional<JobStep::Turn> take_turn(StepNumber step) {
+        return std::exchange(steps_.at(step).turn, {});
+    }
 
     const JobStep* find(StepNumber number) const;
     std::vector<const JobStep*> all() const;

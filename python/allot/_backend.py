@@ -1,7 +1,5 @@
-"""The process `allot tasks`, which allocates for an Executor's tasks, runs them and releases.
-
-It is a process of its own so that it outlives a driver that is killed: it then ends the tasks
-before it lets their cores go. tools/cli/tasks/channel.hpp describes the messages.
+"""The process `allot tasks`, which passes an Executor's tasks to the dispatcher, and their outcomes
+back. tools/cli/tasks/channel.hpp describes the messages.
 """
 
 import collections
@@ -17,12 +15,15 @@ import weakref
 from dataclasses import dataclass
 from typing import Any, Callable, Sequence, TypeVar
 
+from . import _pieces
 from ._errors import Error, Unreachable, error_for
 from ._future import Future
 
 T = TypeVar("T")
 
-_PROTOCOL = "1"
+_PROTOCOL = "2"
+_RESULT = 2  # the stream after standard output and standard error
+_LONGEST_INLINE_INPUT = 1 << 16
 _encode = json.JSONEncoder(ensure_ascii=False).encode
 
 
@@ -35,9 +36,10 @@ class Outcome:
     stopped: str  # why allot ended them
     stdout: bytes
     stderr: bytes
+    results: list[list[bytes]]  # in pieces, by rank
 
 
-def message(header: dict[str, Any], parts: Sequence[bytes] = ()) -> bytes:
+def message(header: dict[str, Any], parts: Sequence[bytes | memoryview] = ()) -> bytes:
     line = _encode(header | {"sizes": [len(part) for part in parts]}).encode()
     return b"".join((line, b"\n", *parts))
 
@@ -50,6 +52,10 @@ class Task(Future[T]):
         self._backend = backend
         self._read = read
         self._number = next(backend.numbers)
+        self._input: list[memoryview] = []  # if the ranks ask for it piece by piece
+        self._pieces_taken: list[int] = []  # by rank
+        self._streams: tuple[list[bytes], list[bytes]] = [], []
+        self._results: list[list[bytes]] = []
 
     def cancel(self) -> bool:
         """If this returns True, the task has not run and never will."""
@@ -60,7 +66,23 @@ class Task(Future[T]):
         super().cancel()
         self.set_running_or_notify_cancel()
 
-    def _end(self, outcome: Outcome) -> None:
+    def _start(self, ranks: int) -> None:
+        self._pieces_taken = [0] * ranks
+        self._results = [[] for _ in range(ranks)]
+        self.set_running_or_notify_cancel()
+
+    def _next_input(self, rank: int) -> bytes | memoryview:
+        taken = self._pieces_taken[rank]
+        self._pieces_taken[rank] += 1
+        return self._input[taken] if taken < len(self._input) else b""
+
+    def _add_output(self, rank: int, stream: int, data: bytes) -> None:
+        (self._results[rank] if stream == _RESULT else self._streams[stream]).append(data)
+
+    def _end(self, code: int, failure: str, stopped: str) -> None:
+        stdout, stderr = map(b"".join, self._streams)
+        outcome = Outcome(code, failure, stopped, stdout, stderr, self._results)
+        self._input, self._streams, self._results = [], ([], []), []
         try:
             result = self._read(outcome)
         except BaseException as error:
@@ -101,9 +123,13 @@ class Backend:
         if self._failure:
             raise Unreachable(self._failure)
 
-    def submit(self, header: dict[str, Any], parts: Sequence[bytes],
+    def submit(self, header: dict[str, Any], parts: Sequence[bytes], stdin: list[bytes],
                read: Callable[[Outcome], T]) -> Future[T]:
         task = Task(self, read)
+        if sum(map(len, stdin)) > _LONGEST_INLINE_INPUT:
+            task._input = _pieces.cut(stdin)
+        else:
+            parts = [*parts, b"".join(stdin)]
         order = message({"order": "run", "task": task._number, **header}, parts)
         with self._can_send:
             self.check_open()
@@ -202,18 +228,27 @@ class Backend:
 
     def _apply(self, header: dict[str, Any], parts: list[bytes]) -> None:
         number, event = header["task"], header["event"]
+        if event == "output":
+            return self._running[number]._add_output(header["rank"], header["stream"], parts[0])
+        if event == "wanted":
+            piece = self._running[number]._next_input(header["rank"])
+            with self._can_send:
+                self._orders.append(
+                    message({"order": "input", "task": number, "rank": header["rank"]}, [piece]))
+                return self._can_send.notify()
         if event == "ended":
-            code = -header["signal"] or header["code"]
-            self._running[number]._end(Outcome(code, header["error"], header["stopped"], *parts))
+            # One that no node could be found for has not started.
+            task = self._running.get(number) or self._waiting[number]
+            task._end(header["code"], header["error"], header["stopped"])
         with self._progress:
-            task = (self._running if event == "ended" else self._waiting).pop(number)
+            task = self._running.pop(number, None) or self._waiting.pop(number)
             if event == "started":
                 self._running[number] = task
-                task.set_running_or_notify_cancel()
+                task._start(header["ranks"])
             elif event == "withdrawn":
                 task._withdrawn()
             elif event == "refused":
-                task._settle(error_for(header["status"], header["reason"]))
+                task.set_exception(error_for(header["status"], header["reason"]))
             self._progress.notify_all()
             # Refilling the queue a quarter at a time spares the sender a wake-up for each task.
             if (self._unsent and 4 * len(self._waiting) <= 3 * self._max_waiting

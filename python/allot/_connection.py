@@ -145,7 +145,7 @@ def is_rank() -> bool:
     Under `allot run` it is better a tool: all the programs of a script there inherit one rank's
     name, and the first to end would end the allocations of the others.
     """
-    namespace = os.environ.get("PMIX_NAMESPACE", "")
+    namespace = os.environ.get("PMIX_NAMESPACE", "") if "PMIX_RANK" in os.environ else ""
     return bool(_pmix.load()[1].PMIx_Initialized()
                 or (namespace and not _JOB_OF_ALLOT_RUN.fullmatch(namespace)))
 

@@ -1,18 +1,14 @@
-"""Turns a call into a command and its input, and that command's output into the result."""
+"""Turns a call into a task's input, and the task's outcome into the result."""
 
-import binascii
-import collections
+import io
+import os
 import pickle
-import re
 import sys
 from typing import Any, Callable
 
-from . import _worker
+from . import _pieces, _worker
 from ._backend import Outcome
 from ._errors import TaskFailed, TaskStopped
-
-COMMAND = [sys.executable, _worker.__file__]
-_LINE = re.compile(_worker.MARK + rb" (\d+) (\S*)\r?\n")
 
 
 class RemoteTraceback(Exception):
@@ -23,32 +19,41 @@ def name_of(function: Callable[..., object]) -> str:
     return str(getattr(function, "__qualname__", type(function).__qualname__))
 
 
-def pack(function: Callable[..., object], args: object, kwargs: object) -> bytes:
-    """The driver's module path comes first, since the call may refer to modules on it."""
+def command_for(mode: str) -> list[str]:
     import cloudpickle
 
-    return pickle.dumps((sys.path, cloudpickle.dumps((function, args, kwargs))))
+    folder = os.path.dirname(os.path.dirname(cloudpickle.__file__))
+    return [sys.executable, _worker.__file__, mode, folder]
 
 
-def unpack(outcome: Outcome, name: str, ranks: int | None) -> Any:
-    """Returns the result, or a list of each rank's if `ranks` was given."""
+def pack(function: Callable[..., object], args: object, kwargs: object) -> list[bytes]:
+    import cloudpickle
+
+    file = _pieces.Writer()
+    pickle.dump(sys.path, file)
+    cloudpickle.dump((function, args, kwargs), file, pickle.HIGHEST_PROTOCOL)
+    return file.pieces
+
+
+def unpack(outcome: Outcome, name: str, wants_list: bool) -> Any:
+    """Returns the result, or a list of each rank's if there are several or one is wanted."""
     if outcome.stopped:
         raise TaskStopped(outcome.code, name, reason=outcome.stopped)
-    results = []
-    for packed in _whole_outcomes(outcome.stdout):
-        result, error, trace = pickle.loads(packed)
-        if error is not None:
-            raise error from RemoteTraceback("\n" + trace)
-        results.append(result)
-    if outcome.code or len(results) < (ranks or 1):
+    if outcome.code:
+        for pieces in outcome.results:
+            _raise_failure_in(pieces)
+    if outcome.code or not all(outcome.results):
         reason = outcome.error or ("" if outcome.code else "it exited without returning")
         raise TaskFailed(outcome.code, name, reason=reason)
-    return results[0] if ranks is None and len(results) == 1 else results
+    results = [pickle.load(io.BufferedReader(_pieces.Reader(pieces))) if len(pieces) > 1
+               else pickle.loads(pieces[0]) for pieces in outcome.results]
+    return results if wants_list or len(results) > 1 else results[0]
 
 
-def _whole_outcomes(output: bytes) -> list[bytes]:
-    """By rank, of the ranks that lived to send all of theirs."""
-    pieces = collections.defaultdict(list)
-    for line in _LINE.finditer(output):
-        pieces[int(line[1])].append(binascii.a2b_base64(line[2]))
-    return [b"".join(pieces[rank]) for rank in sorted(pieces) if not pieces[rank][-1]]
+def _raise_failure_in(pieces: list[bytes]) -> None:
+    sent = b"".join(pieces)
+    if not sent.endswith(_worker.FAILURE_MARK):
+        return
+    sent = sent.removesuffix(_worker.FAILURE_MARK)
+    error, trace = pickle.loads(sent[-8 - int.from_bytes(sent[-8:], "little"):-8])
+    raise error from RemoteTraceback("\n" + trace)

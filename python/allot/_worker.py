@@ -1,58 +1,164 @@
-"""Runs as a script on each rank of a function's task. It imports nothing from the package.
+"""Runs as a script on a slot, and makes the calls of an executor. It imports nothing of the package.
 
-Nodes may share no file system, so the call comes on standard input, and the result goes to
-standard output. Launchers merge the output of ranks by lines, and so it is sent as short lines that
-each name their rank. What the function prints goes to standard error.
+Its worker gives it three pipes. A call comes on the first: a line with the allocation's number, and
+then pickles. The pickled outcome goes to the second. A byte on the third, the call's exit code,
+says that the call is over and has left nothing running. In any other case this process exits.
+
+With the argument "fork", each call is made by a child of its own, and this process never runs any
+of the user's code. With "reuse" it makes the calls itself.
 """
 
-import binascii
+import atexit
+import ctypes
+import gc
+import importlib
+import io
 import os
 import pickle
+import signal
 import sys
+import threading
+import traceback
+from typing import Any, NoReturn
 
-MARK = b"allot-result"
-_BYTES_IN_LINE = 720  # srun splits a line of more than 1,024 characters
+FAILURE_MARK = b"\xffallot: the call has failed\xff"
+_PR_SET_DUMPABLE, _PR_SET_CHILD_SUBREAPER = 4, 36
+_PASSED_ON = {signal.SIGUSR1, signal.SIGUSR2, signal.SIGINT, signal.SIGHUP, signal.SIGQUIT,
+              signal.SIGTERM}
 
 
-def _failure(error: BaseException) -> bytes:
-    import traceback
+class Calls:
+    def __init__(self, cloudpickle_folder: str) -> None:
+        self._calls, self._results, self._returns = map(int, os.environ.pop("ALLOT_CHANNELS").split())
+        for pipe in self._calls, self._results, self._returns:
+            os.set_inheritable(pipe, False)
+        sys.path[0] = cloudpickle_folder
+        self._cloudpickle = importlib.import_module("cloudpickle")
+        del sys.path[0]
+        self._directory = os.getcwd()
+        self.is_in_step = True  # false once a call has been left half read
 
-    trace = "".join(traceback.format_exception(error))
+    def await_next(self) -> bytes:
+        """Returns the allocation's number, or nothing at the end. It reads no further."""
+        line = b""
+        while (byte := os.read(self._calls, 1)) not in b"\n":
+            line += byte
+        return line
+
+    def make(self, allocation: bytes) -> int:
+        """Returns the exit code."""
+        os.environb[b"ALLOT_ID"] = allocation
+        self.is_in_step = False
+        with open(self._results, "wb", closefd=False) as results:
+            try:
+                os.chdir(self._directory)
+                # It is sent as it is pickled, and so is never held twice.
+                self._cloudpickle.dump(self._call(), results, pickle.HIGHEST_PROTOCOL)
+                return 0
+            except BaseException as error:
+                results.write(self._failure(error))
+                return 1
+
+    def report(self, code: int) -> None:
+        os.write(self._returns, bytes([code]))
+
+    def _call(self) -> object:
+        with open(self._calls, "rb", closefd=False) as calls:
+            # The driver's module path comes first, since the call may refer to modules on it.
+            sys.path[:] = pickle.load(calls)
+            function, args, kwargs = pickle.load(calls)
+        self.is_in_step = True
+        return function(*args, **kwargs)
+
+    def _failure(self, error: BaseException) -> bytes:
+        """It may follow the start of a result that could not be pickled, so its size comes last."""
+        trace = "".join(traceback.format_exception(error))
+        try:
+            pickle.loads(packed := self._cloudpickle.dumps((error, trace)))
+        except Exception:
+            packed = pickle.dumps((RuntimeError(f"{type(error).__name__}: {error}"), trace))
+        return bytes(packed + len(packed).to_bytes(8, "little") + FAILURE_MARK)
+
+
+def _flush(files: list[Any]) -> None:
+    for file in files:
+        try:
+            file.flush()
+        except (OSError, ValueError, AttributeError):
+            continue  # it is closed
+
+
+def _exit(code: int, libc: ctypes.CDLL) -> NoReturn:
+    """Ends as Python would, but for taking its own modules apart, which costs more than a call."""
+    if code == 0:
+        threading._shutdown()  # type: ignore[attr-defined]
+        atexit._run_exitfuncs()
+    gc.collect()
+    # Texts are flushed into buffers, and those into files.
+    files = [one for one in gc.get_objects() if isinstance(one, io.IOBase)]
+    _flush([*files, *files, sys.stdout, sys.stderr])
+    libc.fflush(None)
+    os._exit(code)
+
+
+def _supervise(child: int) -> int:
+    """Passes on what the supervisor sends. Those who signal a whole job reach the child directly."""
+    while True:
+        received = signal.sigwaitinfo({signal.SIGCHLD, *_PASSED_ON})
+        if received.si_signo == signal.SIGCHLD:
+            ended, status = os.waitpid(child, os.WNOHANG)
+            if ended:
+                return os.waitstatus_to_exitcode(status)
+        elif received.si_pid == os.getppid() and received.si_signo != signal.SIGTERM:
+            os.kill(child, received.si_signo)
+
+
+def _has_children() -> bool:
     try:
-        pickle.loads(packed := _dumps((None, error, trace)))
-        return packed
-    except Exception:
-        return _dumps((None, RuntimeError(f"{type(error).__name__}: {error}"), trace))
+        while os.waitpid(-1, os.WNOHANG)[0]:
+            pass
+    except ChildProcessError:
+        return False
+    return True
 
 
-def _dumps(value: object) -> bytes:
-    import cloudpickle
+def fork_for_each(calls: Calls, libc: ctypes.CDLL) -> None:
+    libc.prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+    former = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGCHLD, *_PASSED_ON})
+    modules = len(sys.modules)
+    gc.freeze()
+    while allocation := calls.await_next():
+        if not (child := os.fork()):
+            signal.pthread_sigmask(signal.SIG_SETMASK, former)
+            code = calls.make(allocation)
+            # A module may have its own work to do at the end, as mpi4py has with MPI_Finalize.
+            # After a failure, that would wait for ranks that are waiting for this one.
+            if code == 0 and len(sys.modules) > modules:
+                return
+            _exit(code, libc)
+        if (code := _supervise(child)) < 0:
+            _die_by(-code, libc)
+        if code or _has_children():
+            os._exit(code)
+        calls.report(0)
 
-    return bytes(cloudpickle.dumps(value))
+
+def _die_by(number: int, libc: ctypes.CDLL) -> None:
+    libc.prctl(_PR_SET_DUMPABLE, 0, 0, 0, 0)  # the child's core file is the one that is wanted
+    libc.signal(number, None)
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, {number})
+    os.kill(os.getpid(), number)
 
 
-def _send(channel: int, outcome: bytes) -> None:
-    """An empty line ends it."""
-    start = b"%s %d " % (MARK, int(os.environ["ALLOT_RANK"]))
-    for at in range(0, len(outcome) + _BYTES_IN_LINE, _BYTES_IN_LINE):
-        os.write(channel, start + binascii.b2a_base64(outcome[at:at + _BYTES_IN_LINE]))
-
-
-def main() -> None:
-    channel = os.dup(1)
-    os.dup2(2, 1)
-    try:
-        sys.path[:], call = pickle.load(sys.stdin.buffer)
-        function, args, kwargs = pickle.loads(call)
-        del call
-        outcome = _dumps((function(*args, **kwargs), None, ""))
-    except BaseException as error:
-        _send(channel, _failure(error))
-        sys.stdout.flush()
-        # Without MPI_Finalize, which would wait for ranks that are waiting for this one.
-        os._exit(1)
-    _send(channel, outcome)
+def make_each(calls: Calls, libc: ctypes.CDLL) -> None:
+    while allocation := calls.await_next():
+        code = calls.make(allocation)
+        if not calls.is_in_step:
+            _exit(code, libc)
+        _flush([sys.stdout, sys.stderr])
+        libc.fflush(None)
+        calls.report(code)
 
 
 if __name__ == "__main__":
-    main()
+    {"fork": fork_for_each, "reuse": make_each}[sys.argv[1]](Calls(sys.argv[2]), ctypes.CDLL(None))

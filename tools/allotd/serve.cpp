@@ -7,9 +7,9 @@
 #include "tools/host/runtime.hpp"
 #include "tools/host/secret.hpp"
 #include "tools/host/signals.hpp"
+#include "tools/process/limits.hpp"
 
 #include <fmt/core.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 
 #include <list>
@@ -30,14 +30,6 @@ public:
 private:
     std::string path_;
 };
-
-/// Each waiting request holds a connection open.
-void allow_many_connections() {
-    rlimit files{};
-    getrlimit(RLIMIT_NOFILE, &files);
-    files.rlim_cur = files.rlim_max;
-    setrlimit(RLIMIT_NOFILE, &files);
-}
 
 allot_host_t callbacks_for(Log& log) {
     return {.context = &log, .log = [](void* context, int level, const char* line) {
@@ -67,7 +59,7 @@ void warn_of_choices(const Settings& settings, bool is_default, Log& log) {
 void serve(Settings settings) {
     const host::Signals signals{SIGTERM, SIGINT, SIGHUP};
     Log log(settings.quiet ? ALLOT_LOG_WARNING : ALLOT_LOG_INFO);
-    allow_many_connections();
+    process::allow_many_files(); // each waiting request holds a connection open
 
     const host::RuntimeFolder runtime;
     const process::Descriptor claim = runtime.claim();

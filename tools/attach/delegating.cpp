@@ -39,14 +39,27 @@ public:
         return found == routes_.end() ? std::nullopt : std::optional{found->second};
     }
 
+    void set_diversion(DelegatingPlugin::Diversion diversion) {
+        const std::scoped_lock lock{mutex_};
+        diversion_ = std::move(diversion);
+    }
+
+    bool divert(pmix_status_t event, const pmix_proc_t& target, Infos details) {
+        const std::scoped_lock lock{mutex_};
+        return diversion_ && diversion_(event, target, details);
+    }
+
 private:
     std::mutex mutex_;
+    DelegatingPlugin::Diversion diversion_;
     std::map<std::pair<std::string, pmix_rank_t>, Route> routes_;
 } routes;
 
 allot_host_t with_routed_events(allot_host_t callbacks) {
     callbacks.notify = [](void* /*context*/, pmix_status_t event, const pmix_proc_t* target,
                           const pmix_info_t* info, std::size_t ninfo) noexcept {
+        if (routes.divert(event, *target, infos_of(info, ninfo)))
+            return;
         InfoArray details = host::copy_of(infos_of(info, ninfo));
         const std::optional<Routes::Route> route = routes.find(*target);
         if (route && route->dvm != nullptr)
@@ -171,6 +184,10 @@ void DelegatingPlugin::send(const pmix_proc_t& client, pmix_alloc_directive_t di
 
 void DelegatingPlugin::warn(const std::string& line) const {
     callbacks_.log(callbacks_.context, ALLOT_LOG_WARNING, without_controls(line).c_str());
+}
+
+void DelegatingPlugin::divert_events(Diversion diversion) {
+    routes.set_diversion(std::move(diversion));
 }
 
 void DelegatingPlugin::stop() {

@@ -3,7 +3,6 @@
 #include "matcher/read/read.hpp"
 #include "matcher/text/words.hpp"
 #include "tools/batch/report.hpp"
-#include "tools/batch/slurm_steps.hpp"
 #include "tools/batch/subprocess.hpp"
 #include "tools/host/process.hpp"
 
@@ -36,14 +35,15 @@ IdSet ids_of(const Cluster& cluster, LocationId host, TypeId type) {
 
 } // namespace
 
-Job discover_flux_job(const std::string& /*uri*/) {
+Job discover_flux_job(const std::string& /*uri*/, const StartWorkers& start) {
     if (const std::string id = host::variable("FLUX_JOB_ID"); !id.empty())
         return {System::flux, {this_host()}, end_of(read_r({"flux", "job", "info", id, "R"}))};
 
     const Description r = instance_r();
-    // A broker that srun started has Slurm's name for its node, and R has the host's own.
-    NodeReports reports = reports_in(
-        run({"flux", "exec", "--noinput", allot_program(), "node"}, environment_outside_job()));
+    Words names;
+    for (const LocationId host : r.cluster.hosts())
+        names.push_back(r.cluster.location(host).name);
+    NodeReports reports = start(launch_by_flux(names));
     Job job{System::flux, {}, end_of(r)};
     for (const LocationId host : r.cluster.hosts()) {
         NodeReport& report = report_of(reports, r.cluster.location(host).name);
@@ -56,12 +56,16 @@ Job discover_flux_job(const std::string& /*uri*/) {
     return job;
 }
 
-Words flux_exec_on(const std::string& host) {
+std::string flux_brokers_on(const Words& hosts) {
     const Cluster cluster = instance_r().cluster;
-    const std::optional<LocationId> found = cluster.resolve_host(host);
-    if (!found)
-        throw std::runtime_error(fmt::format("{} is not in this Flux instance", quote(host)));
-    return {"flux", "exec", "--noinput", fmt::format("--rank={}", cluster.location(*found).rank)};
+    IdSet brokers;
+    for (const std::string& host : hosts) {
+        const std::optional<LocationId> found = cluster.resolve_host(host);
+        if (!found)
+            throw std::runtime_error(fmt::format("{} is not in this Flux instance", quote(host)));
+        brokers.add(cluster.location(*found).rank);
+    }
+    return brokers.text();
 }
 
 } // namespace allot::batch

@@ -7,9 +7,9 @@ namespace allot::batch {
 
 /// The script of `flux batch` or `flux alloc` holds its whole instance. A task of `flux run` holds
 /// what it is bound to.
-Job discover_flux_job(const std::string& uri);
+Job discover_flux_job(const std::string& uri, const StartWorkers& start);
 
-/// The start of a command that runs a program on one host of the instance.
-process::Words flux_exec_on(const std::string& host);
+/// The ranks of the instance's brokers on these hosts, as flux takes them.
+std::string flux_brokers_on(const process::Words& hosts);
 
 } // namespace allot::batch

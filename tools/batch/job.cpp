@@ -16,7 +16,7 @@ struct Reader {
     System system;
     const char* variable; ///< set in its jobs
     const char* job;      ///< for messages
-    Job (*discover)(const std::string& value);
+    Job (*discover)(const std::string& value, const StartWorkers& start);
 };
 
 /// Slurm's PBS emulation sets PBS_JOBID too.
@@ -41,12 +41,12 @@ std::optional<System> enclosing_system() {
     return reader != nullptr ? std::optional(reader->system) : std::nullopt;
 }
 
-std::optional<Job> discover_job() {
+std::optional<Job> discover_job(const StartWorkers& start) {
     const Reader* reader = enclosing_reader();
     if (reader == nullptr)
         return std::nullopt;
     try {
-        return reader->discover(host::variable(reader->variable));
+        return reader->discover(host::variable(reader->variable), start);
     } catch (const std::exception& error) {
         throw std::runtime_error(
             fmt::format("cannot find what this {} holds: {}; give --cluster, or unset {} to use "

@@ -6,9 +6,7 @@
 #include "matcher/text/hostname.hpp"
 #include "matcher/text/words.hpp"
 #include "tools/batch/report.hpp"
-#include "tools/batch/slurm_steps.hpp"
 #include "tools/batch/subprocess.hpp"
-#include "tools/batch/temporary_folder.hpp"
 #include "tools/host/process.hpp"
 
 #include <fmt/core.h>
@@ -84,17 +82,12 @@ double time_in(const std::string& text) {
     return to_number(take_word(words)).value_or(0);
 }
 
-/// pbsdsh sends what its tasks print to the job's output, so they write files in the home folder.
-NodeReports ask_nodes(const PbsJob& job) {
+NodeReports ask_nodes(const PbsJob& job, const StartWorkers& start) {
     if (job.shares.size() == 1)
         return {{job.shares.front().host, report_this_node()}};
-    const TemporaryFolder folder(host::variable("HOME") + "/.allot-");
-    run({"pbsdsh", "--", allot_program(), "node", "--into", folder.path()},
-        process::own_environment());
-    std::string lines;
-    for (const auto& file : std::filesystem::directory_iterator(folder.path()))
-        lines += read_file(file.path());
-    return reports_in(lines);
+    Words hosts(job.shares.size());
+    std::ranges::transform(job.shares, hosts.begin(), &PbsShare::host);
+    return start(launch_by_pbsdsh(hosts));
 }
 
 /// Where a cgroup leaves more than PBS counts, as on a site that has none, the first are taken.
@@ -123,10 +116,10 @@ PbsJob parse_pbs_job(std::string_view qstat, std::string_view nodefile) {
     return job;
 }
 
-Job discover_pbs_job(const std::string& id) {
+Job discover_pbs_job(const std::string& id, const StartWorkers& start) {
     const PbsJob held = parse_pbs_job(run({"qstat", "-f", id}, process::own_environment()),
                                       read_file(host::variable("PBS_NODEFILE", "/dev/null")));
-    NodeReports reports = ask_nodes(held);
+    NodeReports reports = ask_nodes(held, start);
     Job job{System::pbs, {}, held.end};
     for (const PbsShare& share : held.shares) {
         NodeReport& report = report_of(reports, share.host);

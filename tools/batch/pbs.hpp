@@ -21,6 +21,6 @@ struct PbsJob {
 /// file once for each CPU. Throws InputError.
 PbsJob parse_pbs_job(std::string_view qstat, std::string_view nodefile);
 
-Job discover_pbs_job(const std::string& id);
+Job discover_pbs_job(const std::string& id, const StartWorkers& start);
 
 } // namespace allot::batch

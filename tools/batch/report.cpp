@@ -4,6 +4,7 @@
 #include "matcher/text/hostname.hpp"
 #include "matcher/text/words.hpp"
 #include "tools/host/process.hpp"
+#include "tools/ranks/rank.hpp"
 
 #include <fmt/core.h>
 #include <hwloc.h>
@@ -16,11 +17,6 @@ namespace allot::batch {
 namespace {
 
 using Json = nlohmann::json;
-
-/// A line is this mark, "HOST/PID ", and a piece of the JSON. The last line has no piece.
-constexpr std::string_view mark = "allot-node ";
-/// srun passes on lines of up to 1024 bytes whole.
-constexpr std::size_t piece_size = 700;
 
 std::vector<IdSet> all_cores() {
     hwloc_topology_t raw = nullptr;
@@ -57,7 +53,7 @@ Json to_json(const NodeReport& report) {
     const NodeShare& share = report.topology.share;
     Json json{{"host", report.topology.host}, {"xml", report.topology.xml},
               {"cores", Json::array()},       {"launcher", report.launcher},
-              {"lifeline", report.lifeline},  {"rank", report.rank}};
+{"rank", report.rank}};
     for (const IdSet& core : report.cores)
         json["cores"].push_back(core.text());
     if (share.cpus)
@@ -73,7 +69,6 @@ NodeReport from_json(const Json& json) {
     const auto set_in = [](const Json& text) { return IdSet::parse(text.get<std::string>()); };
     NodeReport report{.topology = {json.at("host"), json.at("xml")},
                       .launcher = json.at("launcher"),
-                      .lifeline = json.at("lifeline"),
                       .rank = json.at("rank")};
     for (const Json& core : json.at("cores"))
         report.cores.push_back(set_in(core));
@@ -112,49 +107,19 @@ void NodeReport::keep_cores(const std::vector<IdSet>& among, const IdSet& chosen
 
 NodeReport report_this_node() {
     NodeReport report{this_host(), all_cores(), host::variable("SLURM_LAUNCH_NODE_IPADDR")};
-    report.topology.host = host::variable("SLURMD_NODENAME", host::short_host_name().c_str());
-    const std::string rank = host::variable("PMIX_RANK", host::variable("SLURM_PROCID").c_str());
-    report.rank = to_integer(rank).value_or(0);
+    report.topology.host = ranks::name_of_this_host();
+    report.rank = ranks::rank_from_launcher(process::own_environment()).value_or(0);
     if (std::optional<IdSet> gpus = gpus_of_step())
         report.topology.share.gpus = std::move(gpus);
     return report;
 }
 
-std::string to_lines(const NodeReport& report) {
-    const std::string start = fmt::format("{}{}/{} ", mark, report.topology.host, getpid());
-    const std::string json = to_json(report).dump(-1, ' ', true, Json::error_handler_t::replace);
-    std::string lines;
-    for (std::size_t at = 0; at < json.size(); at += piece_size)
-        lines += start + json.substr(at, piece_size) + '\n';
-    return lines + start + '\n';
+std::string text_of(const NodeReport& report) {
+    return to_json(report).dump(-1, ' ', true, Json::error_handler_t::replace);
 }
 
-bool ReportReader::take(std::string_view line) {
-    const std::size_t at = line.find(mark);
-    if (at == std::string_view::npos)
-        return false;
-    line.remove_prefix(at + mark.size());
-    const std::string sender{take_until(line, ' ')};
-    if (!line.empty()) {
-        partial_[sender] += line;
-        return true;
-    }
-    try {
-        NodeReport report = from_json(Json::parse(std::exchange(partial_[sender], {})));
-        const std::string host = report.topology.host;
-        complete_.insert_or_assign(host, std::move(report));
-    } catch (const Json::exception&) {
-        throw InputError(
-            fmt::format("the report of {} is damaged", quote(sender.substr(0, sender.find('/')))));
-    }
-    return true;
-}
-
-NodeReports reports_in(std::string_view output) {
-    ReportReader reader;
-    while (!output.empty())
-        reader.take(take_line(output));
-    return std::move(reader.complete());
+NodeReport parse_report(std::string_view text) {
+    return from_json(Json::parse(text));
 }
 
 NodeReport& report_of(NodeReports& reports, std::string_view host) {

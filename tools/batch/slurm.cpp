@@ -2,7 +2,7 @@
 
 #include "matcher/text/units.hpp"
 #include "matcher/text/words.hpp"
-#include "tools/batch/slurm_steps.hpp"
+#include "tools/batch/variables.hpp"
 #include "tools/host/process.hpp"
 
 #include <fmt/core.h>
@@ -11,8 +11,6 @@
 
 namespace allot::batch {
 namespace {
-
-constexpr std::chrono::minutes patience_with_nodes{5};
 
 const SlurmNode* find_node(std::span<const SlurmNode> nodes, const std::string& name) {
     const auto found = std::ranges::find(nodes, name, &SlurmNode::name);
@@ -47,7 +45,7 @@ void apply(const SlurmShare& held, const SlurmNode& node, NodeReport& report) {
 } // namespace
 
 Slurm::Slurm(const Interrupt* interrupt)
-    : interrupt_(interrupt), environment_(environment_outside_job()) {
+    : interrupt_(interrupt), environment_(outside_job(process::own_environment())) {
     process::set_variable(environment_, "SLURM_TIME_FORMAT", "%s");
     process::set_variable(environment_, "LC_ALL", "C");
 }
@@ -74,30 +72,6 @@ std::vector<SlurmNode> Slurm::nodes_of(const std::string& partition) const {
         run({"sinfo", "--noheader", "--Node", "--partition=" + partition, sinfo_format}));
 }
 
-NodeReports Slurm::ask_nodes(const SlurmJob& job, const Words& options) const {
-    Words command = srun_in(job.id);
-    command.insert(command.end(), {fmt::format("--nodes={}", job.nodes.size()),
-                                   fmt::format("--ntasks={}", job.nodes.size()),
-                                   "--ntasks-per-node=1", "--mpi=none", "--no-kill", "--input=none",
-                                   "--job-name=allot-node", allot_program(), "node"});
-    command.insert(command.end(), options.begin(), options.end());
-    Subprocess srun(command, environment_, interrupt_);
-    ReportReader reader;
-    std::string first_message;
-    while (reader.complete().size() < job.nodes.size()) {
-        const std::optional<std::string> line = srun.read_line(patience_with_nodes);
-        if (!line)
-            throw CommandError("srun", first_message);
-        if (line->starts_with("allot node: "))
-            throw CommandError("srun", *line);
-        if (!reader.take(*line) && first_message.find("error") == std::string::npos)
-            first_message = *line;
-    }
-    if (options.empty())
-        srun.finish(0, std::chrono::seconds{10});
-    return std::move(reader.complete());
-}
-
 std::vector<HostTopology> Slurm::held_by(const SlurmJob& job, NodeReports& reports,
                                          std::span<const SlurmNode> nodes) const {
     const auto shares = parse_shares(run({"scontrol", "--details", "show", "job", job.id}), job.id);
@@ -113,13 +87,13 @@ std::vector<HostTopology> Slurm::held_by(const SlurmJob& job, NodeReports& repor
     return hosts;
 }
 
-Job discover_slurm_job(const std::string& id) {
+Job discover_slurm_job(const std::string& id, const StartWorkers& start) {
     const Slurm slurm;
     const std::optional<SlurmJob> job = slurm.job(id);
     if (!job || job->state != "RUNNING")
         throw std::runtime_error(fmt::format("Slurm job {} is not running", printable(id)));
     const std::vector<SlurmNode> nodes = slurm.nodes_of(job->partition);
-    NodeReports reports = slurm.ask_nodes(*job);
+    NodeReports reports = start(launch_by_srun(id, job->nodes));
     const SlurmNode* own = find_node(nodes, host::variable("SLURMD_NODENAME"));
     return {System::slurm, slurm.held_by(*job, reports, nodes), job->end,
             own != nullptr ? own->address : reports.begin()->second.launcher};

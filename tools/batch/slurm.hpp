@@ -20,9 +20,6 @@ public:
     std::optional<SlurmJob> job(const std::string& id) const;
     std::vector<SlurmNode> nodes_of(const std::string& partition) const;
 
-    /// Runs `allot node` with `options` on each of a job's nodes. srun is then taken away without
-    /// its knowledge, so those that hold a lifeline run on.
-    NodeReports ask_nodes(const SlurmJob& job, const Words& options = {}) const;
     /// Cuts the reports down to what the job holds. `nodes` are those of its partition.
     std::vector<HostTopology> held_by(const SlurmJob& job, NodeReports& reports,
                                       std::span<const SlurmNode> nodes) const;
@@ -32,6 +29,6 @@ private:
     Words environment_;
 };
 
-Job discover_slurm_job(const std::string& id);
+Job discover_slurm_job(const std::string& id, const StartWorkers& start);
 
 } // namespace allot::batch

@@ -3,33 +3,26 @@
 #include "tools/process/environment.hpp"
 
 #include <string>
-#include <utility>
-#include <vector>
 
-// How to start a process on a node of this Slurm job, or of a further job that allot has added.
+// How to start processes in this Slurm job, or in a further job that allot has added.
 
 namespace allot::batch {
 
-/// Holds the name of the further jobs, if the cluster may grow through Slurm.
-inline constexpr const char* further_jobs_variable = "ALLOT_SLURM_JOB_NAME";
+/// An option of `allot worker`. Slurm sends SIGKILL itself, after the site's KillWait.
+inline constexpr const char* wait_for_slurm_to_kill = "--kill-wait=3600";
 
 bool in_slurm_job();
 
-/// The id of the job that holds a host. For a further job it asks the controller.
-/// Throws std::runtime_error if there is none.
-std::string slurm_job_on(const std::string& host);
-
 /// The start of a command that runs a step in a job, beside its other steps and with all that it
-/// holds. Append the nodes, the tasks and the program. One srun cannot span two jobs.
+/// holds. Append the nodes, the tasks and the program, and run it `outside_job`.
 process::Words srun_in(const std::string& job);
 
-/// This process's environment, without what would tie a Slurm command to the present job or step,
-/// or change what it prints.
-process::Words environment_outside_job();
+/// The user's srun, with options that start one task on each of `nodes`, in their order.
+process::Words srun_for_ranks(const process::Words& srun, const std::string& job, const process::Words& nodes);
 
-/// Variables that make Open MPI 4 and 5 start their daemons through `allot agent`, which reaches
-/// every job. Their own way reaches only the first.
-std::vector<std::pair<std::string, std::string>> mpirun_agent_variables();
+/// For a worker of a further job whose dispatcher has gone, so that the job costs no more. If the
+/// dispatcher only `was_silent`, the fault may be this node's, and the first job must end first.
+[[noreturn]] void cancel_own_job(const std::string& first_job, bool was_silent);
 
 /// The path of the `allot` command, by which it is started on other nodes too.
 std::string allot_program();

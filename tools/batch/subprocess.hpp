@@ -39,8 +39,8 @@ std::optional<std::size_t> wait_for_any(std::span<const int> descriptors, Timeou
 /// it dies, it gets SIGTERM.
 class Subprocess {
 public:
-    /// Throws process::ProgramError.
-    Subprocess(const Words& command, const Words& environment, const Interrupt* interrupt);
+    /// `input`, if given, is its standard input. Throws process::ProgramError.
+    Subprocess(const Words& command, const Words& environment, const Interrupt* interrupt, std::optional<int> input = {});
     Subprocess(const Subprocess&) = delete;
     Subprocess& operator=(const Subprocess&) = delete;
     ~Subprocess();

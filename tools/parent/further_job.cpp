@@ -3,7 +3,6 @@
 #include "matcher/text/duration.hpp"
 #include "matcher/text/words.hpp"
 #include "tools/batch/launcher_daemons.hpp"
-#include "tools/parent/lifeline.hpp"
 
 #include <fmt/core.h>
 
@@ -64,26 +63,15 @@ public:
 
     Loss wait_for_loss(batch::Timeout timeout) override {
         Loss loss{{}, fmt::format("taken out of Slurm job {}", id_)};
-        for (const batch::Interrupt* interrupt = &interrupt_;; interrupt = nullptr) {
-            std::vector<int> descriptors;
-            descriptors.reserve(lifelines_.size());
-            for (const auto& [node, lifeline] : lifelines_)
-                descriptors.push_back(lifeline.get());
-            const auto broken = batch::wait_for_any(descriptors, timeout, interrupt);
-            if (!broken)
-                return loss;
-            const auto entry = std::next(lifelines_.begin(), static_cast<long>(*broken));
-            loss.nodes.insert(entry->first);
-            lifelines_.erase(entry);
+        for (const batch::Interrupt* interrupt = &interrupt_; batch::wait_for_any(std::array{losses_->descriptor()}, timeout, interrupt); interrupt = nullptr) {
+            loss.nodes.merge(losses_->take());
             timeout = one_loss;
         }
+        return loss;
     }
 
-    /// A lifeline stays open until Slurm has killed its far end, which would else cancel the job.
     void keep_only(const Nodes& kept) override {
-        for (const auto& [node, lifeline] : lifelines_)
-            if (!kept.contains(node))
-                batch::excuse_daemons_on(node);
+        dismiss_all_but(kept);
         slurm_.run({"scontrol", "update", "JobId=" + id_, "NodeList=" + hostlist_of(kept)});
     }
 
@@ -138,18 +126,12 @@ private:
         const std::optional<batch::SlurmJob> job = slurm_.job(id_);
         if (!job || job->state != "RUNNING")
             throw std::runtime_error(fmt::format("Slurm job {} ended at once", id_));
-        const LifelineListener listener;
-        batch::NodeReports reports =
-            slurm_.ask_nodes(*job, {"--lifeline", std::to_string(listener.port())});
-        std::map<std::string, process::Descriptor> connections = listener.accept_all();
-        for (const std::string& node : job->nodes) {
-            const auto found = connections.find(batch::report_of(reports, node).lifeline);
-            if (found == connections.end())
-                throw std::runtime_error(fmt::format("the connection from {} is missing", node));
-            lifelines_.emplace(node, std::move(found->second));
-        }
+        batch::WorkerLaunch launch = batch::launch_by_srun(id_, job->nodes);
+        launch.command.push_back("--further-job-of=" + parent_.first_job());
+        nodes_ = {job->nodes.begin(), job->nodes.end()};
+        batch::NodeReports reports = parent_.hub().start_workers(std::move(launch), {.losses = losses_, .is_borrower = true}, &interrupt_);
         shorten(*job);
-        return {{job->nodes.begin(), job->nodes.end()},
+        return {nodes_,
                 cluster_file_of(slurm_.held_by(*job, reports, parent_.partition())),
                 job->end};
     }
@@ -166,19 +148,26 @@ private:
         }
     }
 
+    void dismiss_all_but(const Nodes& kept) {
+        Nodes leaving = std::exchange(nodes_, kept);
+        std::erase_if(leaving, [&](const std::string& node) { return kept.contains(node); });
+        for (const std::string& node : leaving)
+            batch::excuse_daemons_on(node);
+        parent_.hub().dismiss(leaving);
+    }
+
     void end() noexcept {
         try {
-            for (const auto& [node, lifeline] : lifelines_)
-                batch::excuse_daemons_on(node);
+            dismiss_all_but({});
             if (salloc_ && !salloc_->has_ended())
                 salloc_->finish(is_running_ ? 0 : SIGTERM, patience_with_salloc);
             else if (!id_.empty())
                 batch::Slurm().run({"scancel", "--quiet", id_});
         } catch (const std::exception&) {
-            // What follows ends the job too: the nodes cancel it, or Slurm finds salloc gone.
+            // What follows ends the job too: Slurm finds salloc gone.
         }
         salloc_.reset();
-        lifelines_.clear();
+        losses_->take();
         id_.clear();
         is_running_ = false;
     }
@@ -189,7 +178,8 @@ private:
     std::optional<batch::Subprocess> salloc_;
     std::string id_;
     bool is_running_ = false;
-    std::map<std::string, process::Descriptor> lifelines_;
+    Nodes nodes_; ///< that have its workers
+    const std::shared_ptr<dispatch::WorkerLosses> losses_ = std::make_shared<dispatch::WorkerLosses>();
 };
 
 } // namespace

@@ -6,7 +6,7 @@ namespace allot::parent {
 
 /// A Slurm job that cannot outlive allot. Its salloc runs `cat` on a socket from this process, and
 /// ends the job when that closes. In case salloc is killed together with allot, each of the job's
-/// nodes holds a lifeline, and cancels the job when that breaks.
+/// workers cancels the job when its connection to allot breaks.
 std::unique_ptr<Lease> further_job(const SlurmParent& parent, const batch::Interrupt& interrupt);
 
 } // namespace allot::parent

@@ -1,26 +1,18 @@
 #include "tools/parent/job_watch.hpp"
 
-#include "matcher/text/duration.hpp"
 #include "tools/batch/slurm.hpp"
-#include "tools/host/process.hpp"
 
 #include <fmt/core.h>
 
-#include <algorithm>
-#include <cmath>
-
 namespace allot::parent {
 
-JobWatch::JobWatch(host::Plugin& plugin, std::string job, Nodes nodes)
-    : plugin_(plugin), job_(std::move(job)), nodes_(std::move(nodes)) {
-    constexpr double longest = 86400;
-    const double seconds = std::min(parse_duration(host::variable(poll_variable, "60")), longest);
-    if (seconds == 0)
-        return;
-    thread_ = std::jthread([this, pause = std::chrono::milliseconds{std::llround(seconds * 1000)}] {
+JobWatch::JobWatch(host::Plugin& plugin, std::string job, Nodes nodes, dispatch::Hub& hub, std::shared_ptr<dispatch::WorkerLosses> losses)
+    : plugin_(plugin), hub_(hub), job_(std::move(job)), nodes_(std::move(nodes)) {
+    thread_ = std::jthread([this, losses = std::move(losses)] {
         try {
             while (true) {
-                batch::wait_for_any({}, pause, &interrupt_);
+                batch::wait_for_any(std::array{losses->descriptor()}, {}, &interrupt_);
+                losses->take();
                 look();
             }
         } catch (const batch::Interrupted&) {
@@ -36,9 +28,11 @@ void JobWatch::look() {
             return;
         Nodes lost = std::exchange(nodes_, {job->nodes.begin(), job->nodes.end()});
         std::erase_if(lost, [this](auto& node) { return nodes_.contains(node); });
-        if (!lost.empty())
-            plugin_.table().leave(plugin_.instance(), hostlist_of(lost).c_str(),
+        if (lost.empty())
+            return;
+        plugin_.table().leave(plugin_.instance(), hostlist_of(lost).c_str(),
                                   fmt::format("taken out of Slurm job {}", job_).c_str());
+        hub_.dismiss(lost);
     } catch (const std::exception&) {
         return; // a controller that is down changes nothing, and is asked again next time
     }

@@ -30,7 +30,7 @@ struct Link {
 class Resources {
 public:
     /// If `plugin` names no cluster, and this is a batch job, names a file that describes the job.
-    /// May set a variable of the environment, so call it before there are threads.
+    /// It has a thread, so block signals first.
     Resources(const Options& options, host::PluginOptions& plugin, Log log);
 
     /// Call it once the plugin is open. This object must outlive the result.
@@ -41,11 +41,15 @@ public:
     /// By which they reach this host.
     std::string address() const;
     bool grows_through_slurm() const { return grows_through_slurm_; }
+    /// It has the workers of the job, and of the further jobs.
+    dispatch::Hub& hub() const { return *hub_; }
 
 private:
     Log log_;
     std::size_t max_nodes_;
     double linger_;
+    std::unique_ptr<dispatch::Hub> hub_;
+    std::shared_ptr<dispatch::WorkerLosses> losses_ = std::make_shared<dispatch::WorkerLosses>();
     std::optional<batch::Job> job_;
     std::optional<batch::TemporaryFolder> folder_;
     std::unique_ptr<Parent> parent_;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "tools/batch/slurm.hpp"
+#include "tools/dispatch/hub.hpp"
 #include "tools/parent/parent.hpp"
 
 namespace allot::parent {
@@ -10,14 +11,14 @@ class SlurmParent final : public Parent {
 public:
     /// `options` are for salloc, and win over what is copied from the first job. `held` are that
     /// job's nodes, if they are known.
-    SlurmParent(const std::string& first_job, batch::Words options,
+    SlurmParent(dispatch::Hub& hub, const std::string& first_job, batch::Words options,
                 std::span<const HostTopology> held);
 
     std::string offer() const override { return offer_; }
     std::unique_ptr<Lease> lease(const batch::Interrupt& interrupt) const override;
 
-    /// The name of every further job.
-    const std::string& job_name() const { return job_name_; }
+    dispatch::Hub& hub() const { return hub_; }
+    const std::string& first_job() const { return first_.id; }
     const std::vector<batch::SlurmNode>& partition() const { return partition_; }
     /// Rounded up, or nothing if the first job has no limit. Throws if it is past its end.
     std::optional<std::int64_t> minutes_left_at(double time) const;
@@ -25,9 +26,10 @@ public:
     batch::Words salloc_command(std::size_t count, const Nodes& candidates) const;
 
 private:
+    dispatch::Hub& hub_;
     batch::SlurmJob first_;
     batch::Words options_;
-    std::string job_name_;
+    std::string job_name_; ///< of every further job
     std::vector<batch::SlurmNode> partition_;
     std::string offer_;
 };

@@ -5,6 +5,7 @@
 #include <sys/xattr.h>
 
 #include <fstream>
+#include <map>
 
 namespace allot::process {
 namespace {
@@ -25,10 +26,12 @@ std::string first_line(const fs::path& file) {
     return line;
 }
 
-/// A controller that was not delegated has no file, and its limit is not set.
-void set_limit(const fs::path& file, const std::string& value) {
-    if (!write_to(file, value) && errno != ENOENT)
+/// Returns false for a controller that was not delegated, and so has no file.
+bool set_limit(const fs::path& file, const std::string& value) {
+    const bool is_set = write_to(file, value);
+    if (!is_set && errno != ENOENT)
         checked(-1, fmt::format("cannot write {} to {}", value, file.native()));
+    return is_set;
 }
 
 fs::path own_cgroup() {
@@ -53,18 +56,19 @@ void move_processes_to_leaf(const fs::path& folder) {
         write_to(folder / leaf_name / "cgroup.procs", pid);
 }
 
+/// With processes left in the folder, enabling cpuset would succeed, and make its children useless.
 void pass_on_controllers(const fs::path& folder) {
-    for (const char* controller : {"+memory", "+cpuset"}) {
-        if (!write_to(folder / "cgroup.subtree_control", controller) && errno == EBUSY) {
-            move_processes_to_leaf(folder);
-            write_to(folder / "cgroup.subtree_control", controller);
-        }
-    }
+    if (!fs::exists(folder / "cgroup.subtree_control"))
+        return;
+    if (fs::exists(folder / "cgroup.type") && !first_line(folder / "cgroup.procs").empty())
+        move_processes_to_leaf(folder);
+    for (const char* controller : {"+memory", "+cpuset"})
+        write_to(folder / "cgroup.subtree_control", controller);
 }
 
-fs::path find_delegated_cgroup() {
-    if (const char* named = std::getenv(cgroup_variable))
-        return named == std::string_view{"none"} ? "" : named;
+fs::path find_delegated_cgroup(const std::optional<std::string>& named) {
+    if (named)
+        return named == "none" ? "" : *named;
     const fs::path own = own_cgroup();
     const fs::path candidate = own.filename() == leaf_name ? own.parent_path() : own;
     return is_delegated(candidate) ? candidate : "";
@@ -72,11 +76,14 @@ fs::path find_delegated_cgroup() {
 
 } // namespace
 
-fs::path delegated_cgroup() {
-    fs::path folder = find_delegated_cgroup();
-    if (!folder.empty())
-        pass_on_controllers(folder);
-    return folder;
+fs::path delegated_cgroup(const Words& environment) {
+    static std::map<std::optional<std::string>, fs::path> prepared;
+    const auto [entry, is_new] = prepared.try_emplace(find_variable(environment, cgroup_variable));
+    if (is_new)
+        entry->second = find_delegated_cgroup(entry->first);
+    if (is_new && !entry->second.empty())
+        pass_on_controllers(entry->second);
+    return entry->second;
 }
 
 TaskCgroup::TaskCgroup(const fs::path& parent, const Task& task)
@@ -87,14 +94,30 @@ TaskCgroup::TaskCgroup(const fs::path& parent, const Task& task)
         // Version 1 admits no process to a cpuset that has no memory nodes.
         set_limit(folder_ / "cpuset.mems", first_line(parent / "cpuset.mems"));
         set_limit(folder_ / "cpuset.cpus", task.cpus.text());
-        if (task.memory_mib > 0)
-            for (const char* file : {"memory.max", "memory.limit_in_bytes"})
-                set_limit(folder_ / file, fmt::format("{}M", task.memory_mib));
+        if (const std::string size = fmt::format("{}M", task.memory_mib); task.memory_mib > 0) {
+            limits_memory_ = set_limit(folder_ / "memory.max", size) ||
+                             set_limit(folder_ / "memory.limit_in_bytes", size);
+            set_limit(folder_ / "memory.swap.max", "0");
+            set_limit(folder_ / "memory.memsw.limit_in_bytes", size);
+            set_limit(folder_ / "memory.oom.group", "1");
+        }
         processes_ = open_file(folder_ / "cgroup.procs", O_WRONLY);
     } catch (const std::system_error&) {
         rmdir(folder_.c_str());
         throw;
     }
+}
+
+bool TaskCgroup::ran_out_of_memory() const {
+    if (!limits_memory_)
+        return false;
+    for (const char* name : {"memory.events", "memory.oom_control"}) {
+        std::ifstream counts{folder_ / name};
+        for (std::string line; std::getline(counts, line);)
+            if (line.starts_with("oom_kill "))
+                return line != "oom_kill 0";
+    }
+    return false;
 }
 
 TaskCgroup::~TaskCgroup() {

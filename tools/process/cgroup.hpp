@@ -11,9 +11,9 @@ namespace allot::process {
 inline constexpr const char* cgroup_variable = "ALLOT_CGROUP";
 
 /// The cgroup below which tasks get theirs, with its cpuset and memory controllers passed on as far
-/// as it has them. It is the one in ALLOT_CGROUP, or else this process's own if systemd has marked
+/// as it has them. It is the one in the task's ALLOT_CGROUP, or else this process's own if systemd has marked
 /// that as delegated. Empty if there is none.
-std::filesystem::path delegated_cgroup();
+std::filesystem::path delegated_cgroup(const Words& environment);
 
 /// A cgroup that holds one task to its CPUs and memory, and is removed with this object.
 class TaskCgroup {
@@ -26,10 +26,14 @@ public:
 
     /// Moves the calling process in, with one system call.
     bool enter() const { return write(processes_.get(), "0", 1) == 1; }
+    bool limits_memory() const { return limits_memory_; }
+    /// Whether the kernel has killed one of its processes for that.
+    bool ran_out_of_memory() const;
 
 private:
     std::filesystem::path folder_;
     Descriptor processes_;
+    bool limits_memory_ = false;
 };
 
 } // namespace allot::process

@@ -131,6 +131,16 @@ int exit_code_in(int status) {
     return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
 }
 
+void die_by(int signal) {
+    prctl(PR_SET_DUMPABLE, 0); // the program's core file is the one that is wanted
+    sigset_t only;
+    sigemptyset(&only);
+    sigaddset(&only, signal);
+    std::signal(signal, SIG_DFL);
+    sigprocmask(SIG_UNBLOCK, &only, nullptr);
+    raise(signal);
+}
+
 void become(const Words& command) {
     execvp(command.at(0).c_str(), pointers_to(command).data());
     throw cannot_run(command[0], errno);

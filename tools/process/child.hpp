@@ -59,6 +59,9 @@ int wait_for(pid_t child);
 /// What a shell makes of the status that waitpid gives: the code, or 128 and the signal's number.
 int exit_code_in(int status);
 
+/// Ends this process by a signal, so that its parent sees what became of a program that it ran.
+void die_by(int signal);
+
 /// Replaces this process, so that signals and the exit code need no passing on.
 /// Throws ProgramError.
 [[noreturn]] void become(const Words& command);

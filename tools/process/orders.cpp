@@ -13,7 +13,8 @@ namespace {
 struct OrderPacket {
     Order order;
     Streams streams;
-    std::int32_t is_launcher = 0;
+    bool own_session = false;
+    std::optional<InheritedLimits> limits;
     std::int64_t memory_mib = 0;
     std::size_t command_words = 0;
 };
@@ -21,6 +22,7 @@ struct OrderPacket {
 struct ExitPacket {
     int code = 0;
     int signal = 0;
+    bool exceeded_memory = false;
     std::array<char, 1024> error{};
 };
 
@@ -58,15 +60,20 @@ Task task_of(OrderPacket& packet, std::span<const Descriptor> files) {
     for (int* stream : each_of(packet.streams))
         if (*stream != Streams::null)
             *stream = files[next++].get();
+    std::vector<int> channels;
+    for (const Descriptor& file : files.subspan(next))
+        channels.push_back(file.get());
     const auto command = std::move_iterator{words.begin() + 2};
     const auto environment = command + static_cast<std::ptrdiff_t>(packet.command_words);
     return {.command = {command, environment},
             .environment = {environment, std::move_iterator{words.end()}},
             .directory = words[0],
             .streams = packet.streams,
+            .channels = std::move(channels),
             .cpus = IdSet::parse(words[1]),
             .memory_mib = packet.memory_mib,
-            .is_launcher = packet.is_launcher != 0};
+            .limits = packet.limits,
+.own_session = packet.own_session};
 }
 
 } // namespace
@@ -77,7 +84,8 @@ void send_order(int socket, Order order) {
 
 void send_task(int socket, const Task& task) {
     OrderPacket packet{.streams = task.streams,
-                       .is_launcher = task.is_launcher ? 1 : 0,
+                       .own_session = task.own_session,
+.limits = task.limits,
                        .memory_mib = task.memory_mib,
                        .command_words = task.command.size()};
     const Descriptor text = file_of(task);
@@ -85,6 +93,7 @@ void send_task(int socket, const Task& task) {
     for (const int* stream : each_of(packet.streams))
         if (*stream != Streams::null)
             files.push_back(*stream);
+    files.insert(files.end(), task.channels.begin(), task.channels.end());
     send_packet(socket, packet, files);
 }
 
@@ -100,7 +109,7 @@ std::optional<ReceivedOrder> receive_order(int socket) {
 }
 
 void send_exit(int socket, const Exit& exit) {
-    ExitPacket packet{exit.code, exit.signal};
+    ExitPacket packet{exit.code, exit.signal, exit.exceeded_memory};
     exit.error.copy(packet.error.data(), packet.error.size() - 1);
     send_packet(socket, packet);
 }
@@ -109,7 +118,7 @@ std::optional<Exit> receive_exit(int socket) {
     ExitPacket packet;
     if (!receive_packet(socket, packet))
         return std::nullopt;
-    return Exit{packet.code, packet.signal, packet.error.data()};
+    return Exit{packet.code, packet.signal, packet.error.data(), packet.exceeded_memory};
 }
 
 } // namespace allot::process

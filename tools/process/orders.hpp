@@ -8,16 +8,24 @@
 namespace allot::process {
 
 struct Order {
-    enum class Kind : std::int64_t { start, signal, stop };
+    enum class Kind : std::int32_t {
+        start,
+        signal,       ///< to the task's first process
+        signal_group, ///< to the process group of a task that has its own session
+        relay,        ///< as `signal`, unless the sender has signalled the supervisor too
+        relay_to_group,
+        terminate,    ///< SIGTERM to all its processes, each of which is then waited for
+        kill,
+    };
 
     Kind kind = Kind::start;
-    std::int64_t value = 0; ///< the signal's number, or the grace period in milliseconds
+    std::int32_t signal = 0;
 };
 
 struct ReceivedOrder {
     Order order;
     Task task;                     ///< for `start`
-    std::vector<Descriptor> files; ///< owns the task's streams
+    std::vector<Descriptor> files; ///< owns the task's streams and channels
 };
 
 void send_order(int socket, Order order);

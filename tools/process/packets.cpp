@@ -5,7 +5,7 @@
 namespace allot::process {
 namespace {
 
-constexpr std::size_t max_files = 4;
+constexpr std::size_t max_files = 7;
 
 struct Envelope {
     Envelope(const std::byte* bytes, std::size_t size)

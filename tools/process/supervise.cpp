@@ -2,9 +2,10 @@
 
 #include "tools/process/cgroup.hpp"
 #include "tools/process/descendants.hpp"
+#include "tools/process/memory_watch.hpp"
 #include "tools/process/orders.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <poll.h>
 #include <sched.h>
 #include <sys/prctl.h>
@@ -12,38 +13,23 @@
 #include <sys/wait.h>
 
 #include <algorithm>
-#include <climits>
 #include <csignal>
 #include <cstdio>
 
 namespace allot::process {
 namespace {
 
-using Clock = std::chrono::steady_clock;
-using std::chrono::milliseconds;
-
 constexpr int cannot_execute = 126;
 
-bool is_network_socket(int descriptor) {
-    int domain = 0;
-    socklen_t size = sizeof domain;
-    return getsockopt(descriptor, SOL_SOCKET, SO_DOMAIN, &domain, &size) == 0 &&
-           (domain == AF_INET || domain == AF_INET6);
-}
-
-/// Leaves open what an exec would, for the tasks to inherit, and the owner's connections.
+/// Leaves open what an exec would, for the tasks to inherit, and what is held.
 void close_private_files(int socket, const std::vector<int>& held) {
     std::vector<int> numbers;
     for (const auto& entry : std::filesystem::directory_iterator{"/proc/self/fd"})
         numbers.push_back(std::stoi(entry.path().filename()));
-    for (const int number : numbers) {
-        if (number <= STDERR_FILENO || number == socket || std::ranges::count(held, number) > 0)
-            continue;
-        if (is_network_socket(number))
-            fcntl(number, F_SETFD, FD_CLOEXEC);
-        else if (fcntl(number, F_GETFD) == FD_CLOEXEC)
+    for (const int number : numbers)
+        if (number != socket && std::ranges::count(held, number) == 0 &&
+            fcntl(number, F_GETFD) == FD_CLOEXEC)
             close(number);
-    }
 }
 
 /// Whatever kills the owner by its group or its name, or with a signal that can be blocked, must
@@ -79,59 +65,47 @@ private:
     std::vector<cpu_set_t> sets_;
 };
 
+/// A batch system may signal every process of a job, and the task must not hear that twice.
+bool has_received(int number) {
+    sigset_t only;
+    sigemptyset(&only);
+    sigaddset(&only, number);
+    const timespec at_once{};
+    return sigtimedwait(&only, nullptr, &at_once) == number;
+}
+
 /// One task, from its start until its last descendant has gone.
 class RunningTask {
 public:
-    RunningTask(Task task, pid_t group, const std::filesystem::path& cgroups)
-        : is_launcher_(task.is_launcher) {
-        if (!cgroups.empty() && !task.cpus.empty())
+    RunningTask(Task task, pid_t group) : has_group_(task.own_session) {
+        if (const auto cgroups = delegated_cgroup(task.environment); !cgroups.empty() && !task.cpus.empty()) {
             cgroup_.emplace(cgroups, task);
-        if (const auto path = find_variable(task.environment, "PATH"))
-            setenv("PATH", path->c_str(), 1);
-        const CpuMask mask{task.cpus};
-        bool refused = false;
-        const auto confine = [&] {
-            refused = (cgroup_ && !cgroup_->enter()) || !mask.bind();
-            return !refused;
-        };
-        try {
-            first_ = start({.command = std::move(task.command),
-                            .environment = std::move(task.environment),
-                            .streams = task.streams,
-                            .directory = task.directory,
-                            .group = group,
-                            .parent_death_signal = is_launcher_ ? SIGTERM : SIGKILL,
-                            .prepare = confine});
-        } catch (const ProgramError&) {
-            if (refused)
-                throw std::runtime_error(fmt::format("cannot bind to CPUs {}", task.cpus.text()));
-            throw;
+            // A cgroup that the task made beside its own would escape its limits.
+            set_variable(task.environment, cgroup_variable, "none");
         }
+        if (task.memory_mib > 0 && !(cgroup_ && cgroup_->limits_memory()))
+            memory_.emplace(task.memory_mib);
+        if (!task.channels.empty())
+            set_variable(task.environment, channels_variable, fmt::to_string(fmt::join(task.channels, " ")));
+        launch(std::move(task), group);
     }
     RunningTask(const RunningTask&) = delete;
     RunningTask& operator=(const RunningTask&) = delete;
-    ~RunningTask() { kill_descendants(); }
+    ~RunningTask() { kill_descendants(has_group_ ? first_ : 0); }
 
-    void signal(int number) const {
-        if (!exit_)
-            kill(first_, number);
-    }
-
-    void stop(milliseconds grace) {
-        if (!deadline_ && is_launcher_)
-            signal(SIGTERM);
-        else if (!deadline_)
+    void obey(Order order) {
+        using enum Order::Kind;
+        if (order.kind == kill)
+            is_killed_ = true;
+        else if (order.kind == terminate && !std::exchange(is_stopping_, true) && !has_received(SIGTERM))
             signal_descendants(SIGTERM);
-        const Clock::time_point end = Clock::now() + (is_launcher_ ? launcher_grace : grace);
-        deadline_ = std::min(deadline_.value_or(end), end);
+        else if (order.kind != terminate && !exit_ && !((order.kind == relay || order.kind == relay_to_group) && has_received(order.signal)))
+            ::kill(has_group_ && (order.kind == signal_group || order.kind == relay_to_group) ? -first_ : first_, order.signal);
     }
 
     /// As poll takes it.
-    int milliseconds_left() const {
-        if (!deadline_)
-            return -1;
-        const auto left = std::chrono::ceil<milliseconds>(*deadline_ - Clock::now());
-        return static_cast<int>(std::clamp<std::int64_t>(left.count(), 0, INT_MAX));
+    int milliseconds_to_next_check() const {
+        return memory_ ? static_cast<int>(memory_->time_to_next_look().count()) : -1;
     }
 
     /// Reaps, and says how the task ended if it has. While it is being stopped, the processes that
@@ -142,18 +116,53 @@ public:
         while ((reaped = waitpid(-1, &status, WNOHANG)) > 0)
             if (reaped == first_)
                 exit_ = Exit{exit_code_in(status), WIFSIGNALED(status) ? WTERMSIG(status) : 0};
-        if (milliseconds_left() == 0)
+        if ((memory_ && !exit_ && memory_->is_exceeded()) || (cgroup_ && cgroup_->ran_out_of_memory()))
+            return Exit{.code = 128 + SIGKILL, .signal = SIGKILL, .exceeded_memory = true};
+        if (is_killed_)
             return exit_.value_or(Exit{128 + SIGKILL, SIGKILL});
-        const bool others_have_time = reaped == 0 && deadline_ && !is_launcher_;
+        if (exit_)
+            memory_.reset();
+        const bool others_have_time = reaped == 0 && is_stopping_;
         return others_have_time ? std::nullopt : exit_;
     }
 
 private:
-    bool is_launcher_;
+    void launch(Task task, pid_t group) {
+        if (const auto path = find_variable(task.environment, "PATH"))
+            setenv("PATH", path->c_str(), 1);
+        const CpuMask mask{task.cpus};
+        bool refused = false;
+        const auto confine = [&] {
+            refused = (cgroup_ && !cgroup_->enter()) || !mask.bind();
+            for (const int channel : task.channels)
+                fcntl(channel, F_SETFD, 0);
+            if (task.limits)
+                task.limits->apply();
+            return !refused;
+        };
+        try {
+            first_ = start({.command = std::move(task.command),
+                            .environment = std::move(task.environment),
+                            .streams = task.streams,
+                            .directory = task.directory,
+                            .group = has_group_ ? std::nullopt : std::optional{group},
+                            .own_session = has_group_,
+                            .parent_death_signal = SIGKILL,
+                            .prepare = confine});
+        } catch (const ProgramError&) {
+            if (refused)
+                throw std::runtime_error(fmt::format("cannot bind to CPUs {}", task.cpus.text()));
+            throw;
+        }
+    }
+
+    bool has_group_;
     std::optional<TaskCgroup> cgroup_;
+    std::optional<MemoryWatch> memory_;
     pid_t first_ = 0;
     std::optional<Exit> exit_;
-    std::optional<Clock::time_point> deadline_;
+    bool is_stopping_ = false;
+    bool is_killed_ = false;
 };
 
 class Supervision {
@@ -161,12 +170,11 @@ public:
     Supervision(int socket, pid_t group) : socket_(socket), group_(group) {}
 
     void run() {
-        while (has_owner_ || task_) {
-            std::array<pollfd, 2> watched{
-                {{has_owner_ ? socket_ : -1, POLLIN}, {child_signals_.get(), POLLIN}}};
-            poll(watched.data(), watched.size(), task_ ? task_->milliseconds_left() : -1);
-            if (watched[0].revents != 0)
-                obey(receive_order(socket_));
+        while (true) {
+            std::array<pollfd, 2> watched{{{socket_, POLLIN}, {child_signals_.get(), POLLIN}}};
+            poll(watched.data(), watched.size(), task_ ? task_->milliseconds_to_next_check() : -1);
+            if (watched[0].revents != 0 && !obey(receive_order(socket_)))
+                return;
             if (signalfd_siginfo signal{}; watched[1].revents != 0)
                 checked(read(child_signals_.get(), &signal, sizeof signal), "signalfd");
             if (const std::optional<Exit> exit = task_ ? task_->check() : std::nullopt) {
@@ -177,21 +185,18 @@ public:
     }
 
 private:
-    void obey(std::optional<ReceivedOrder> received) {
-        has_owner_ = received.has_value();
+    /// Returns false once the owner has gone.
+    bool obey(std::optional<ReceivedOrder> received) {
         if (received && received->order.kind == Order::Kind::start)
             start_task(std::move(received->task));
-        else if (task_ && !received)
-            task_->stop(milliseconds{0});
-        else if (task_ && received->order.kind == Order::Kind::signal)
-            task_->signal(static_cast<int>(received->order.value));
-        else if (task_)
-            task_->stop(milliseconds{received->order.value});
+        else if (received && task_)
+            task_->obey(received->order);
+        return received.has_value();
     }
 
     void start_task(Task task) {
         try {
-            task_.emplace(std::move(task), group_, cgroups_);
+            task_.emplace(std::move(task), group_);
         } catch (const ProgramError& error) {
             send_exit(socket_, {.code = error.exit_code(), .error = error.what()});
         } catch (const std::exception& error) {
@@ -202,9 +207,7 @@ private:
     int socket_;
     pid_t group_;
     Descriptor child_signals_ = detach_from_owner();
-    std::filesystem::path cgroups_ = delegated_cgroup();
     std::optional<RunningTask> task_;
-    bool has_owner_ = true;
 };
 
 } // namespace

@@ -1,6 +1,5 @@
 #include "tools/process/supervisor.hpp"
 
-#include "tools/process/orders.hpp"
 #include "tools/process/supervise.hpp"
 
 #include <csignal>
@@ -30,31 +29,12 @@ void Supervisor::start(const Task& task) {
 Exit Supervisor::wait() {
     if (std::optional<Exit> exit = receive_exit(socket_.get()))
         return std::move(*exit);
-    is_alive_ = false;
     return {128 + SIGKILL, SIGKILL, "its supervisor was killed"};
 }
 
-void Supervisor::signal(int number) const {
-    send_order(socket_.get(), {Order::Kind::signal, number});
-}
-
-void Supervisor::stop(std::chrono::milliseconds grace) const {
-    send_order(socket_.get(), {Order::Kind::stop, grace.count()});
-}
-
-std::unique_ptr<Supervisor> SupervisorPool::take() {
-    const std::scoped_lock lock{mutex_};
-    if (idle_.empty())
-        return std::make_unique<Supervisor>();
-    std::unique_ptr<Supervisor> supervisor = std::move(idle_.back());
-    idle_.pop_back();
-    return supervisor;
-}
-
-void SupervisorPool::put_back(std::unique_ptr<Supervisor> supervisor) {
-    const std::scoped_lock lock{mutex_};
-    if (supervisor->is_alive())
-        idle_.push_back(std::move(supervisor));
+bool Supervisor::is_alive() const {
+    char byte = 0;
+    return recv(socket_.get(), &byte, 1, MSG_PEEK | MSG_DONTWAIT) < 0 && errno == EAGAIN;
 }
 
 } // namespace allot::process

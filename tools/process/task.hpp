@@ -2,11 +2,14 @@
 
 #include "matcher/text/idset.hpp"
 #include "tools/process/child.hpp"
+#include "tools/process/limits.hpp"
 
-#include <chrono>
 #include <cstdint>
 
 namespace allot::process {
+
+/// Tells a task the numbers of its Task::channels, with spaces between them.
+inline constexpr const char* channels_variable = "ALLOT_CHANNELS";
 
 /// A program to run under supervision, and the limits that it runs in.
 struct Task {
@@ -14,20 +17,19 @@ struct Task {
     Words environment;
     std::string directory; ///< by default the caller's
     Streams streams;
+    std::vector<int> channels;   ///< up to three more descriptors of the caller's
     IdSet cpus;                  ///< by the kernel's numbers; none leaves it unbound
-    std::int64_t memory_mib = 0; ///< enforced only in a delegated cgroup; 0 is no limit
-    /// A launcher has ranks elsewhere that only it can end. So SIGTERM goes to it alone, and it is
-    /// always given `launcher_grace`, even when the supervisor's owner has died.
-    bool is_launcher = false;
+    std::int64_t memory_mib = 0; ///< 0 is no limit
+    std::optional<InheritedLimits> limits;
+    bool own_session = false; ///< or else it joins the process group of the supervisor's owner
 };
-
-inline constexpr std::chrono::seconds launcher_grace{20};
 
 /// How a task ended.
 struct Exit {
     int code = 0;      ///< as a shell gives it
     int signal = 0;    ///< the one that killed it, if any did
     std::string error; ///< why it could not be run, if it could not
+    bool exceeded_memory = false;
 };
 
 } // namespace allot::process

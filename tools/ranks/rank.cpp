@@ -1,11 +1,10 @@
 #include "tools/ranks/rank.hpp"
 
 #include "matcher/text/hostname.hpp"
+#include "matcher/text/words.hpp"
+#include "tools/host/process.hpp"
 
 #include <nlohmann/json.hpp>
-
-#include <array>
-#include <climits>
 
 namespace allot::ranks {
 
@@ -15,6 +14,7 @@ std::vector<Rank> ranks_on(std::string_view slots) {
         ranks.push_back({.node = slot.at("node"),
                          .label = slot.at("label"),
                          .cpus = IdSet::parse(slot.at("cpuset").get<std::string>()),
+.cpu_count = IdSet::parse(slot.at("cpus").get<std::string>()).size(),
                          .memory_mib = slot.at("memory_mib"),
                          .gpu_variables = gpus::environment_for(gpus::selection_in(slot))});
     return ranks;
@@ -33,12 +33,22 @@ process::Task task_for(const Rank& rank, const RankId& id, process::Words enviro
             .memory_mib = rank.memory_mib};
 }
 
+std::optional<std::int64_t> rank_from_launcher(const process::Words& environment) {
+    // An inner launcher's comes first, since it may run inside an outer one's task.
+    for (const char* name : {"PMIX_RANK", "FLUX_TASK_RANK", "SLURM_PROCID"})
+        if (const auto rank = to_integer(process::find_variable(environment, name).value_or("")))
+            return rank;
+    return std::nullopt;
+}
+
+const std::string& name_of_this_host() {
+    static const std::string name = host::variable("SLURMD_NODENAME", host::short_host_name().c_str());
+    return name;
+}
+
 bool is_this_host(std::string_view node) {
-    std::array<char, HOST_NAME_MAX + 1> name{};
-    gethostname(name.data(), name.size() - 1);
-    const char* slurm_name = std::getenv("SLURMD_NODENAME");
-    return same_host(node, name.data()) || node == "localhost" ||
-           (slurm_name != nullptr && node == slurm_name);
+    static const std::string host = host::host_name();
+    return same_host(node, host) || node == "localhost" || node == name_of_this_host();
 }
 
 } // namespace allot::ranks

@@ -12,6 +12,7 @@ struct Rank {
     std::string node;
     std::string label;
     IdSet cpus; ///< by the kernel's numbers
+    std::int64_t cpu_count = 0; ///< cores or threads, as the request counts them
     std::int64_t memory_mib = 0;
     gpus::Environment gpu_variables;
     process::Words command;
@@ -31,6 +32,11 @@ struct RankId {
 /// ALLOT_LABEL, ALLOT_RANK and ALLOT_SIZE.
 process::Task task_for(const Rank& rank, const RankId& id, process::Words environment);
 
+/// The number that its launcher has given this process.
+std::optional<std::int64_t> rank_from_launcher(const process::Words& environment);
+
+/// What its batch system calls this node, or else the host's short name.
+const std::string& name_of_this_host();
 bool is_this_host(std::string_view node);
 
 } // namespace allot::ranks

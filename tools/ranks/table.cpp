@@ -72,16 +72,13 @@ json take_table(Words& environment) {
         process::unset_variable(environment, variable_name(part));
     }
     if (text.empty())
-        throw InputError("there is no table of ranks; only `allot exec` and spawns run this");
+        throw InputError("there is no table of ranks; only spawns run this");
     return json::from_msgpack(boost::algorithm::unhex(text));
 }
 
-/// An inner launcher's variable comes first, since it may run inside an outer one's task. The
-/// caller has removed those that the outer ones set.
 std::size_t own_rank(const Words& environment) {
-    for (const char* name : {"PMIX_RANK", "FLUX_TASK_RANK", "SLURM_PROCID"})
-        if (const auto rank = to_integer(process::find_variable(environment, name).value_or("")))
-            return static_cast<std::size_t>(*rank);
+    if (const auto rank = rank_from_launcher(environment))
+        return static_cast<std::size_t>(*rank);
     throw InputError("the launcher has not said which rank this is");
 }
 

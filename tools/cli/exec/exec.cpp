@@ -2,23 +2,23 @@
 #include "matcher/text/error.hpp"
 #include "matcher/text/words.hpp"
 #include "tools/cli/exec/commands.hpp"
-#include "tools/cli/exec/control.hpp"
-#include "tools/cli/exec/programs.hpp"
+#include "tools/cli/exec/foreground.hpp"
 #include "tools/cli/remote/credentials.hpp"
 #include "tools/cli/remote/flags.hpp"
 #include "tools/cli/remote/session.hpp"
 #include "tools/command/scheduler_options.hpp"
+#include "tools/mpi/launcher.hpp"
+#include "tools/mpi/mpi_program.hpp"
+#include "tools/wire/attributes.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
-#include <csignal>
+#include <filesystem>
 
 namespace allot::cli {
 namespace {
 
-using host::Reply;
 using process::Words;
 
 struct Arguments {
@@ -39,7 +39,7 @@ InfoArray new_allocation(InfoArray request) {
     if (!has_any(request, {PMIX_ALLOC_NUM_NODES, PMIX_ALLOC_NODE_LIST, PMIX_NUM_SLOTS, ALLOT_SLOT,
                            PMIX_ALLOC_NUM_CPUS, PMIX_ALLOC_CPU_LIST, ALLOT_JOBSPEC}))
         request.add(PMIX_NUM_SLOTS, 1);
-    return request.add(ALLOT_EPHEMERAL, true);
+    return request.add(ALLOT_WATCH, true);
 }
 
 /// The time limit is left out: it is the step's, and not the allocation's.
@@ -61,71 +61,66 @@ Words words_in(std::string_view text) {
     return words;
 }
 
-/// Under `allot run` these name the caller, which no rank may pose as.
-Words environment_for_ranks() {
-    Words environment = process::own_environment();
-    process::unset_variable(environment, "PMIX_NAMESPACE");
-    process::unset_variable(environment, "PMIX_RANK");
-    return environment;
+/// Those for a label come first, and the one for all other slots last.
+std::vector<wire::RankProgram> programs_in(const Arguments& arguments) {
+    const std::string directory = std::filesystem::current_path();
+    std::vector<wire::RankProgram> programs;
+    for (const std::string& entry : arguments.programs_by_label) {
+        std::string_view command = entry;
+        const std::string label{take_until(command, '=')};
+        if (label.empty() || trim(command).empty())
+            throw InputError(fmt::format("--program {}: write LABEL=COMMAND", quote(entry)));
+        if (std::ranges::count(programs, label, &wire::RankProgram::label) > 0)
+            throw InputError(fmt::format("--program names the label {} twice", quote(label)));
+        programs.push_back({.command = {"/bin/sh", "-c", std::string{trim(command)}}, .label = label, .directory = directory});
+    }
+    if (!arguments.program.words.empty())
+        programs.push_back({.command = arguments.program.words, .directory = directory});
+    if (programs.empty())
+        throw InputError("name a program, as in: allot exec -n 2 -- hostname");
+    return programs;
 }
 
-/// A job step that the server has started. It tells the server when its ranks have gone.
-class GrantedStep {
-public:
-    GrantedStep(host::Connection& server, const Reply& grant)
-        : server_(server), number_(grant.text(ALLOT_STEP)) {}
-    GrantedStep(const GrantedStep&) = delete;
-    GrantedStep& operator=(const GrantedStep&) = delete;
+/// Arguments are left out, since they may hold secrets and every user can list steps.
+std::string name_of(const wire::RankProgram& program) {
+    std::string_view command = program.command.back();
+    return program.label.empty() ? program.command.front() : std::string{take_word(command)};
+}
 
-    /// Waits, so that the next command of a script finds the slots free.
-    ~GrantedStep() {
-        server_.allocate(ALLOT_END_STEP, {{ALLOT_STEP, number_}}).wait_for(std::chrono::minutes{1});
+wire::Submit task_of(const Arguments& arguments) {
+    wire::Submit task{.name = arguments.name, .is_new = arguments.id.empty(), .programs = programs_in(arguments),
+                      .launcher = words_in(arguments.launcher)};
+    mpi::check_launcher(task.launcher);
+    Words names;
+    for (const wire::RankProgram& program : task.programs) {
+        names.push_back(printable(name_of(program)));
+        task.is_mpi |= mpi::is_mpi_program(name_of(program));
     }
-
-    void end(const IdSet& ranks) {
-        server_.allocate(ALLOT_END_STEP, {{ALLOT_STEP, number_}, {ALLOT_RANKS, ranks.text()}});
-    }
-
-private:
-    host::Connection& server_;
-    std::string number_;
-};
+    const InfoArray flags = arguments.flags.attributes();
+    InfoArray request = task.is_new ? new_allocation(flags) : step_on(arguments.id, flags);
+    task.request = wire::attributes_of(request.add(ALLOT_COMMAND, fmt::to_string(fmt::join(names, ", "))));
+    if (const pmix_info_t* time = find_info(flags, PMIX_ALLOC_TIME))
+        (task.is_new ? task.options.expiry : task.options.time_limit) = read_number(*time);
+    return task;
+}
 
 int run(const Arguments& arguments) {
-    const Programs programs{arguments.program.words, arguments.programs_by_label};
-    StepSpec spec{.environment = environment_for_ranks(), .launcher = words_in(arguments.launcher)};
-    check_launcher(spec.launcher);
-    const InfoArray flags = arguments.flags.attributes();
-    const bool is_new = arguments.id.empty();
-    InfoArray request = is_new ? new_allocation(flags) : step_on(arguments.id, flags);
-    request.add(ALLOT_COMMAND, programs.summary());
-    const pmix_info_t* time = is_new ? nullptr : find_info(flags, PMIX_ALLOC_TIME);
-    const std::chrono::duration<double> time_limit{time != nullptr ? read_number(*time) : 0};
-
-    std::signal(SIGCHLD, SIG_DFL); // if it came to us ignored, we could not wait for a supervisor
-    const auto control = std::make_shared<StepControl>();
-    Session session{arguments.server,
-                    [control](pmix_status_t event, Infos info) { control->on_event(event, info); }};
-    const Reply grant =
-        session.request(is_new ? PMIX_ALLOC_NEW : ALLOT_START_STEP, request, arguments.name);
-    if (!grant.ok())
-        session.throw_refusal(grant.status, arguments.name);
-    if (grant.find(ALLOT_STEP) == nullptr)
-        throw Failure(exit_invalid, "the allocation has no CPUs to run ranks on");
-
-    GrantedStep granted{session.connection(), grant};
-    spec.allocation = number_of(grant.text(PMIX_ALLOC_ID));
-    spec.ranks = ranks::ranks_on(grant.text(ALLOT_QUERY_SLOTS));
-    programs.assign_to(spec.ranks);
-    spec.is_mpi = spec.ranks.size() > 1 && programs.use_mpi();
-
-    process::SupervisorPool supervisors;
-    RunningStep step{spec, supervisors};
-    const process::Exit exit =
-        control->watch(step, time_limit, [&](const IdSet& ranks) { granted.end(ranks); });
-    if (!exit.error.empty())
-        throw Failure(exit.code, exit.error);
-    return exit.code;
+    const wire::Submit task = task_of(arguments);
+    std::optional<ForegroundTask> foreground{arguments.server};
+    // A shell ends its script on Ctrl-C only if the command has died of it.
+    const auto leave = [&](int code) {
+        const bool was_interrupted = code == 128 + SIGINT && foreground->was_interrupted();
+        foreground.reset();
+        if (was_interrupted)
+            process::die_by(SIGINT);
+        return code;
+    };
+    try {
+        return leave(foreground->run(task));
+    } catch (const Failure& failure) {
+        leave(failure.code());
+        throw;
+    }
 }
 
 } // namespace
@@ -143,7 +138,7 @@ Command exec_command() {
             {{"-J,--name", "NAME", "A name for listings and `allot why`", &arguments->name},
              {"--id", "ID", "Run on idle slots of this allocation, which is kept", &arguments->id},
              {"--launcher", "COMMAND",
-              "fork, or mpirun, prterun, prun, srun or flux with any options of yours",
+              "For MPI: mpirun, prterun, prun, srun or flux, with any options of yours",
               &arguments->launcher},
              {"-p,--program", "LABEL=COMMAND",
               "A shell command for the slots with this label. Repeatable",

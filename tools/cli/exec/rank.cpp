@@ -1,4 +1,4 @@
-// `allot rank` is what a launcher starts in place of each rank's program. It puts the program on
+// `allot rank` is what a launcher starts in place of each spawned rank's program. It puts the program on
 // its slot, and ends as the program does, but only once all its descendants are gone.
 
 #include "include/allot.h"
@@ -10,8 +10,6 @@
 
 #include <fmt/core.h>
 #include <poll.h>
-#include <sys/prctl.h>
-#include <sys/signalfd.h>
 
 #include <algorithm>
 #include <csignal>
@@ -21,9 +19,6 @@ namespace {
 
 using process::Descriptor;
 using process::Exit;
-
-/// The seconds from SIGTERM to SIGKILL, under a launcher that never sends the latter.
-using KillAfter = std::optional<std::int64_t>;
 
 constexpr int no_such_program = 127;
 
@@ -48,29 +43,16 @@ void block_signals() {
     sigprocmask(SIG_SETMASK, &all, nullptr);
 }
 
-/// Becomes readable on SIGTERM, which must be blocked.
-Descriptor watch_for_sigterm() {
-    sigset_t only;
-    sigemptyset(&only);
-    sigaddset(&only, SIGTERM);
-    return Descriptor{process::checked(signalfd(-1, &only, SFD_CLOEXEC), "signalfd")};
-}
-
-Exit run_task(process::Supervisor& supervisor, const process::Task& task, int daemon,
-              KillAfter kill_after) {
-    const Descriptor sigterm = kill_after ? watch_for_sigterm() : Descriptor{};
+Exit run_task(process::Supervisor& supervisor, const process::Task& task, int daemon) {
     supervisor.start(task);
-    std::array<pollfd, 3> watched{
-        {{supervisor.descriptor(), POLLIN}, {daemon, POLLIN}, {sigterm.get(), POLLIN}}};
+    std::array<pollfd, 2> watched{{{supervisor.descriptor(), POLLIN}, {daemon, POLLIN}}};
     TEMP_FAILURE_RETRY(poll(watched.data(), watched.size(), -1));
-    if (kill_after && watched[2].revents != 0)
-        TEMP_FAILURE_RETRY(poll(watched.data(), 2, static_cast<int>(*kill_after * 1000)));
-    if (watched[0].revents == 0) // the daemon has died, or the time is up
-        supervisor.stop({});
+    if (watched[0].revents == 0) // the daemon has died
+        supervisor.send({process::Order::Kind::kill});
     return supervisor.wait();
 }
 
-Exit run_rank(KillAfter kill_after) {
+Exit run_rank() {
     ranks::Assignment own = ranks::assignment_in(process::own_environment());
     process::Task& task = own.task;
     process::unset_variable(task.environment, ranks::check_in_variable);
@@ -84,45 +66,31 @@ Exit run_rank(KillAfter kill_after) {
     const int daemon = numbers.empty() ? -1 : numbers[0];
     block_signals();
     process::Supervisor supervisor{numbers};
-    Exit exit = run_task(supervisor, task, daemon, kill_after);
+    Exit exit = run_task(supervisor, task, daemon);
     // mpirun looks for a program in the working directory too.
     if (!exit.error.empty() && exit.code == no_such_program &&
         access(task.command[0].c_str(), X_OK) == 0) {
         task.command[0].insert(0, "./");
-        exit = run_task(supervisor, task, daemon, kill_after);
+        exit = run_task(supervisor, task, daemon);
     }
     return exit;
 }
 
-/// So that the launcher reports what happened to the program.
-void die_by(int signal) {
-    prctl(PR_SET_DUMPABLE, 0); // the program's core file is the one that is wanted
-    sigset_t only;
-    sigemptyset(&only);
-    sigaddset(&only, signal);
-    std::signal(signal, SIG_DFL);
-    sigprocmask(SIG_UNBLOCK, &only, nullptr);
-    raise(signal);
-}
-
-int run(KillAfter kill_after) {
-    const Exit exit = run_rank(kill_after);
+int run() {
+    const Exit exit = run_rank();
     if (!exit.error.empty())
         throw Failure(exit.code, fmt::format("on {}: {}", host::short_host_name(), exit.error));
     if (exit.signal != 0)
-        die_by(exit.signal);
+        process::die_by(exit.signal);
     return exit.code;
 }
 
 } // namespace
 
 Command rank_command() {
-    const auto kill_after = std::make_shared<KillAfter>();
     return {.name = "rank",
-            .summary = "Run one rank on its slot; `allot exec` and spawns have launchers run this",
-            .options = {{"--kill-after", "SECONDS", "Kill the program so long after SIGTERM",
-                         kill_after.get()}},
-            .run = [kill_after] { return run(*kill_after); }};
+            .summary = "Run one spawned rank on its slot; `allot wrap` has launchers run this",
+            .run = run};
 }
 
 } // namespace allot::cli

@@ -2,11 +2,11 @@
 // a shell on that host. Unlike ssh it passes on the environment, and with that the job's secret.
 
 #include "matcher/text/words.hpp"
-#include "tools/batch/flux.hpp"
 #include "tools/batch/launcher_daemons.hpp"
-#include "tools/batch/slurm_steps.hpp"
-#include "tools/batch/subprocess.hpp"
 #include "tools/cli/job/commands.hpp"
+#include "tools/dispatch/submitting.hpp"
+#include "tools/host/process.hpp"
+#include "tools/wire/uplink.hpp"
 
 #include <fmt/format.h>
 #include <sys/prctl.h>
@@ -19,15 +19,6 @@ namespace allot::cli {
 namespace {
 
 using process::Words;
-
-Words command_on(const std::string& host) {
-    if (batch::enclosing_system() == batch::System::flux)
-        return batch::flux_exec_on(host);
-    Words words = batch::srun_in(batch::slurm_job_on(host));
-    words.insert(words.end(), {"--nodelist=" + host, "--nodes=1", "--ntasks=1", "--mpi=none",
-                               "--input=none", "--job-name=allot-agent"});
-    return words;
-}
 
 /// The number in `--mca ess_base_vpid "3"`.
 std::string daemon_rank_in(std::string_view line) {
@@ -49,27 +40,58 @@ Words daemon_environment() {
     return environment;
 }
 
+/// The launcher of one of allot's tasks has the contact that its workers need.
+bool serves_a_task() {
+    return !host::variable(wire::worker_variable).empty();
+}
+
+wire::Finished run_on(const std::string& host, const std::string& line) {
+    process::Loop loop;
+    // A batch system's warning reaches the daemon through its worker.
+    const process::SignalWatch ignored{loop, {SIGUSR1, SIGUSR2}, [](const signalfd_siginfo& /*signal*/) {}};
+    wire::Finished outcome{.stopped = "the server has stopped", .is_lost = true};
+    std::optional<wire::Uplink> dispatcher;
+    const auto take = [&](wire::Message& message) {
+        wire::handle(message,
+            [&](wire::Output& output) {
+                if (!batch::is_excused(host))
+                    dispatch::print_output(output);
+                if (output.awaits_resume)
+                    dispatcher->send(wire::Resume{0, output.rank});
+            },
+            [&](wire::Finished& finished) {
+                outcome = std::move(finished);
+                loop.stop();
+            });
+    };
+    dispatcher.emplace(loop, wire::Contact::parse(host::variable(serves_a_task() ? wire::worker_variable : wire::dispatcher_variable)),
+                       wire::Patience::from_environment(), wire::Uplink::Callbacks{take, [&](bool /*was_silent*/) { loop.stop(); }});
+    dispatcher->send(wire::Enrol{daemon_environment(), process::InheritedLimits::of_this_process()});
+    // The shell must outlive a warning, which is for the daemon.
+    dispatcher->send(wire::Submit{.node = host,
+                                  .programs = {{.command = {"/bin/sh", "-c", "trap : USR1 USR2; " + line}, .directory = "/"}},
+                                  .options = {.mode = serves_a_task() ? wire::Mode::launcher : wire::Mode::daemon}});
+    loop.run();
+    return outcome;
+}
+
 int run(const Words& arguments) {
     if (arguments.size() < 2)
         throw Failure(exit_invalid, "give a host and a command");
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     const std::string& host = arguments.front();
     const std::string line = fmt::to_string(fmt::join(arguments.begin() + 1, arguments.end(), " "));
-    Words command = command_on(host);
-    command.insert(command.end(), {"sh", "-c", line});
 
     batch::record_daemon(host, getppid(), daemon_rank_in(line));
     const bool is_prrte = line.find("prted") != std::string::npos;
     const auto bar = is_prrte ? batch::bar_from_joining(host) : process::Descriptor();
-    batch::Subprocess step(command, daemon_environment(), nullptr);
-    while (const std::optional<std::string> output = step.read_line())
-        if (!batch::is_excused(host))
-            fmt::print(stderr, "{}\n", *output);
-    const int code = step.exit_code();
+    const wire::Finished outcome = run_on(host, line);
     // mpirun would take an exit for a failure. Its own end kills this process.
     while (batch::is_excused(host))
         pause();
-    return code;
+    if (!outcome.stopped.empty() || !outcome.exit.error.empty())
+        throw Failure(outcome.exit_code(), fmt::format("mpirun's daemon: {}{}", outcome.stopped, outcome.exit.error));
+    return outcome.exit_code();
 }
 
 } // namespace

@@ -2,11 +2,12 @@
 
 #include "tools/command/command.hpp"
 
-// Subcommands that allot itself runs inside a batch job.
+// Subcommands that allot itself runs.
 
 namespace allot::cli {
 
-Command node_command();
+Command worker_command();
+Command dispatch_command();
 Command agent_command();
 Command borrow_command();
 

@@ -1,6 +1,7 @@
 #include "tools/cli/job/private_server.hpp"
 
 #include "tools/command/scheduler_options.hpp"
+#include "tools/dispatch/submitting.hpp"
 #include "tools/host/runtime.hpp"
 #include "tools/host/secret.hpp"
 
@@ -17,6 +18,8 @@ std::vector<Option> options_for(PrivateServerOptions& options) {
 PrivateServer::PrivateServer(PrivateServerOptions options, std::string name, OnAbort on_abort)
     : name_(std::move(name)), verbose_(options.verbose),
       runtime_(std::filesystem::temp_directory_path() / "allot-run-") {
+    // A job has a connection for each worker, and for each rank of an MPI task.
+    process::allow_many_files();
     resources_.emplace(options.growth, options.plugin,
                        [this](int level, const std::string& line) { log(level, line); });
     setenv(host::runtime_variable, runtime_.path().c_str(), 1);
@@ -34,8 +37,21 @@ PrivateServer::PrivateServer(PrivateServerOptions options, std::string name, OnA
     };
     plugin_.emplace(options.plugin, allot_host_t{.context = this, .log = write_log});
     link_ = resources_->attach(*plugin_);
+    dispatch::Hub& hub = resources_->hub();
+    wire::Contact contact = hub.contact(resources_->spans_hosts());
+    server.on_spawn = [this](auto&&... upcall) { return spawns_->spawn(upcall...); };
     server_.emplace(*plugin_, std::move(server));
     uri_ = resources_->spans_hosts() ? server_->network_uri(resources_->address()) : server_->uri();
+    contact.server = uri_.substr(0, uri_.find(';'));
+    setenv(wire::dispatcher_variable, contact.text().c_str(), 1);
+    wire::Enrol inherited{dispatch::inheritance().environment, limits_};
+    process::set_variable(inherited.environment, "PMIX_SERVER_URI", uri_);
+    spawns_.emplace(hub, dispatcher_, std::move(inherited), [this](auto& line) { log(ALLOT_LOG_WARNING, line); });
+    hub.call([&] { dispatcher_.emplace(hub, dispatch::link_to_plugin(hub.loop(), *plugin_, options.plugin[ALLOT_OPTION_KEY_FILE])); });
+}
+
+PrivateServer::~PrivateServer() {
+    dispatch::close_and_wait(resources_->hub(), dispatcher_);
 }
 
 void PrivateServer::log(int level, const std::string& line) const {

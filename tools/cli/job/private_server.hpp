@@ -1,6 +1,7 @@
 #pragma once
 
 #include "tools/attach/delegating.hpp"
+#include "tools/dispatch/spawns.hpp"
 #include "tools/host/server.hpp"
 #include "tools/parent/resources.hpp"
 
@@ -16,14 +17,17 @@ std::vector<Option> options_for(PrivateServerOptions& options);
 
 /// The server of one `allot run` or `allot wrap`, on the resources of the job that it runs in.
 /// It has a runtime folder of its own, so that the program's commands leave the user's allotd be.
-/// If other hosts need it, it listens on the network and demands a secret. Both are announced in
-/// this process's environment.
+/// If other hosts need it, it listens on the network and demands a secret. Those and its dispatcher are announced in this process's environment.
 class PrivateServer {
 public:
     using OnAbort = decltype(host::ServerOptions::on_abort);
 
     /// `name` starts each line of its log.
     PrivateServer(PrivateServerOptions options, std::string name, OnAbort on_abort = {});
+    PrivateServer(const PrivateServer&) = delete;
+    PrivateServer& operator=(const PrivateServer&) = delete;
+    /// Stops the tasks that still run, and waits until they have gone.
+    ~PrivateServer();
 
     host::Server& server() { return *server_; }
     /// For the processes of every node.
@@ -35,10 +39,13 @@ private:
 
     const std::string name_;
     const bool verbose_;
+    const process::InheritedLimits limits_ = process::InheritedLimits::of_this_process();
     const batch::TemporaryFolder runtime_;
     std::optional<parent::Resources> resources_;
     std::optional<attach::DelegatingPlugin> plugin_;
     std::unique_ptr<parent::Link> link_;
+    std::optional<dispatch::Dispatcher> dispatcher_; ///< on the hub's thread
+    std::optional<dispatch::Spawns> spawns_;
     std::optional<host::Server> server_;
     std::string uri_;
 };

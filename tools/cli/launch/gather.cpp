@@ -1,11 +1,9 @@
-// `allot gather` has a launcher start it again on each host. srun keeps the lines of its tasks
-// apart. mpirun does not, so there the ranks publish their reports through PMIx, and rank 0 prints
-// all.
+// `allot gather` has a launcher start a process on each host. Under srun that is a worker. mpirun's
+// ranks need no port of ours: they publish their reports through PMIx, and rank 0 prints all.
 
 #include "matcher/text/words.hpp"
-#include "tools/batch/job.hpp"
-#include "tools/batch/report.hpp"
 #include "tools/cli/commands.hpp"
+#include "tools/dispatch/hub.hpp"
 #include "tools/host/connection.hpp"
 #include "tools/process/child.hpp"
 
@@ -35,7 +33,7 @@ const pmix_value_t& fetch(pmix_proc_t proc, pmix_rank_t rank, const char* key) {
 int run_as_rank() {
     pmix_proc_t self{};
     require(PMIx_Init(&self, nullptr, 0), "PMIx_Init failed");
-    std::string report = batch::to_lines(batch::report_this_node());
+    std::string report = batch::text_of(batch::report_this_node());
     pmix_value_t value{PMIX_BYTE_OBJECT, {.bo = {report.data(), report.size()}}};
     require(PMIx_Put(PMIX_GLOBAL, report_key, &value), "PMIx_Put failed");
     require(PMIx_Commit(), "PMIx_Commit failed");
@@ -44,7 +42,7 @@ int run_as_rank() {
         const std::uint32_t ranks = fetch(self, PMIX_RANK_WILDCARD, PMIX_JOB_SIZE).data.uint32;
         for (pmix_rank_t rank = 0; rank < ranks; ++rank) {
             const pmix_byte_object_t& theirs = fetch(self, rank, report_key).data.bo;
-            fmt::print("{}", std::string_view{theirs.bytes, theirs.size});
+            fmt::print("{}\n", std::string_view{theirs.bytes, theirs.size});
         }
         std::fflush(stdout);
     }
@@ -60,20 +58,33 @@ struct Settings {
     Program launcher;
 };
 
-/// In the launcher's order, and whole, however it has bound its ranks.
-std::vector<HostTopology> hosts_reached_by(process::Words words) {
+batch::NodeReports reports_through_srun(process::Words words) {
+    words.insert(words.end(), {"--ntasks-per-node=1", "--cpu-bind=none", "--mpi=none", process::own_path(), "worker"});
     process::Words environment = process::own_environment();
-    if (std::filesystem::path(words.front()).filename() == "srun") {
-        words.insert(words.end(), {"--ntasks-per-node=1", "--cpu-bind=none", "--mpi=none",
-                                   process::own_path(), "node"});
-        process::unset_variable(environment, "SLURM_NTASKS");
-        process::unset_variable(environment, "SLURM_NPROCS");
-    } else {
-        words.insert(words.end(), {"--map-by", "ppr:1:node", "--bind-to", "none",
-                                   process::own_path(), "gather", "--as-rank"});
+    process::unset_variable(environment, "SLURM_NTASKS");
+    process::unset_variable(environment, "SLURM_NPROCS");
+    dispatch::Hub hub{[](const std::string& /*line*/) {}};
+    return hub.start_workers({batch::WorkerLaunch::Launcher::srun, {}, words, environment});
+}
+
+batch::NodeReports reports_through_mpirun(process::Words words) {
+    words.insert(words.end(), {"--map-by", "ppr:1:node", "--bind-to", "none", process::own_path(), "gather", "--as-rank"});
+    const std::string output = process::output_of({words});
+    batch::NodeReports reports;
+    for (std::string_view rest = output; !rest.empty();) {
+        if (const std::string_view line = take_line(rest); line.starts_with('{')) {
+            const batch::NodeReport report = batch::parse_report(line);
+            reports[report.topology.host] = report;
+        }
     }
+    return reports;
+}
+
+/// In the launcher's order, and whole, however it has bound its ranks.
+std::vector<HostTopology> hosts_reached_by(const process::Words& words) {
+    const bool is_srun = std::filesystem::path(words.front()).filename() == "srun";
     std::multimap<std::int64_t, HostTopology> by_rank;
-    for (auto& [name, report] : batch::reports_in(process::output_of({words, environment})))
+    for (auto& [name, report] : is_srun ? reports_through_srun(words) : reports_through_mpirun(words))
         by_rank.emplace(report.rank, HostTopology{name, std::move(report.topology.xml)});
     if (by_rank.empty())
         throw Failure(exit_failure,
@@ -85,7 +96,7 @@ std::vector<HostTopology> hosts_reached_by(process::Words words) {
 }
 
 std::vector<HostTopology> hosts_of_job() {
-    std::optional<batch::Job> job = batch::discover_job();
+    std::optional<batch::Job> job = dispatch::look_at_job();
     if (!job)
         throw Failure(exit_invalid, "name a launcher, as in: allot gather -- mpirun --host a,b");
     return std::move(job->nodes);
@@ -93,7 +104,7 @@ std::vector<HostTopology> hosts_of_job() {
 
 /// A launcher inside a job may see cores and GPUs of the job's nodes that are not the job's.
 void limit_to_job(std::vector<HostTopology>& hosts) {
-    const std::optional<batch::Job> job = batch::discover_job();
+    const std::optional<batch::Job> job = dispatch::look_at_job();
     if (!job)
         return;
     for (HostTopology& host : hosts)

@@ -1,6 +1,5 @@
 #include "matcher/read/read.hpp"
 #include "matcher/text/words.hpp"
-#include "tools/batch/slurm_steps.hpp"
 #include "tools/cli/commands.hpp"
 #include "tools/cli/job/private_server.hpp"
 #include "tools/cli/run/job.hpp"
@@ -9,6 +8,7 @@
 #include "tools/host/process.hpp"
 #include "tools/host/runtime.hpp"
 #include "tools/host/secret.hpp"
+#include "tools/mpi/launcher.hpp"
 #include "tools/preload/environment.hpp"
 #include "tools/process/child.hpp"
 
@@ -174,8 +174,7 @@ int use_own_server(const Settings& settings) {
     if (!is_srun(settings) && batch::enclosing_system()) {
         add_preload("allot-mpirun.so", environment);
         if (server.grows_through_slurm() || batch::enclosing_system() == batch::System::flux)
-            for (const auto& [name, value] : batch::mpirun_agent_variables())
-                set_variable(environment, name, value);
+            mpi::start_daemons_through_workers(environment);
     }
     job.start(settings.launcher.words, environment);
     return job.wait();

@@ -30,7 +30,8 @@ void Job::start(const std::vector<std::string>& command,
     ranks_.insert(process::start({.command = command,
                                   .environment = environment,
                                   .streams = {.input = input},
-                                  .parent_death_signal = SIGTERM}));
+                                  .parent_death_signal = SIGTERM,
+ .prepare = [this] { limits_.apply(); return true; }}));
 }
 
 int Job::wait() {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "tools/host/signals.hpp"
+#include "tools/process/limits.hpp"
 
 #include <atomic>
 #include <set>
@@ -36,6 +37,8 @@ private:
     void signal_all(int number) const;
 
     host::Signals signals_;
+    /// As they were before the server raised its own.
+    const process::InheritedLimits limits_ = process::InheritedLimits::of_this_process();
     std::set<pid_t> ranks_;
     std::atomic<int> code_ = 0;
 };

@@ -3,7 +3,7 @@
 #include "matcher/text/hostlist.hpp"
 #include "matcher/text/words.hpp"
 #include "plugin/config/configuration.hpp"
-#include "tools/batch/job.hpp"
+#include "tools/dispatch/hub.hpp"
 #include "tools/cli/commands.hpp"
 #include "tools/cli/remote/credentials.hpp"
 #include "tools/cli/remote/session.hpp"
@@ -37,7 +37,7 @@ struct ShowArguments {
 
 plugin::Configuration configuration_of(const std::string& path) {
     if (path.empty())
-        if (const auto job = batch::discover_job())
+        if (const auto job = dispatch::look_at_job())
             return plugin::parse_configuration(job->cluster_file(), "the job");
     return plugin::read_configuration(path);
 }

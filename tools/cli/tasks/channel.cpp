@@ -1,17 +1,19 @@
 #include "tools/cli/tasks/channel.hpp"
 
+#include <fmt/core.h>
 #include <nlohmann/json.hpp>
-#include <sys/socket.h>
+#include <sys/ioctl.h>
 
-#include <algorithm>
-#include <vector>
+#include <numeric>
 
 namespace allot::cli {
 namespace {
 
 using Json = nlohmann::json;
 
-/// The parts of an order to run.
+constexpr int driver = STDIN_FILENO;
+
+/// The parts of an order to run. With no input part, the ranks ask for theirs.
 enum Part : std::uint8_t { part_command, part_variables, part_directory, part_input };
 
 /// Each ends with a zero byte.
@@ -22,105 +24,115 @@ process::Words words_in(const std::string& part) {
     return words;
 }
 
-/// Pairs of a key and a flag or a text. As all are required, none is passed over in silence.
-InfoArray attributes_in(const Json& pairs) {
-    InfoArray attributes;
+/// Pairs of a key and a flag, a text or more pairs. As all are required, none is passed over in
+/// silence.
+std::vector<wire::RequestAttribute> attributes_in(const Json& pairs) {
+    std::vector<wire::RequestAttribute> attributes;
     for (const Json& pair : pairs) {
-        const auto key = pair.at(0).get<std::string>();
-        const Json& value = pair.at(1);
-        const Info info =
-            value.is_boolean() ? Info{key, value.get<bool>()} : Info{key, value.get<std::string>()};
-        attributes.add(info.required());
+        auto& attribute = attributes.emplace_back(wire::RequestAttribute{.key = pair.at(0), .is_required = true});
+        if (const Json& value = pair.at(1); value.is_array())
+            attribute.value = attributes_in(value);
+        else if (value.is_boolean())
+            attribute.value = value.get<bool>();
+        else
+            attribute.value = value.get<std::string>();
     }
     return attributes;
 }
 
 RunOrder run_order(const Json& header, std::vector<std::string> parts) {
-    const auto captures = [&captured = header.at("captured")](const char* stream) {
-        return std::find(captured.begin(), captured.end(), stream) != captured.end();
-    };
-    return {.task = header.at("task"),
-            .attributes = attributes_in(header.at("attributes")),
-            .launcher = header.at("launcher"),
-            .command = words_in(parts.at(part_command)),
-            .variables = words_in(parts.at(part_variables)),
-            .directory = std::move(parts.at(part_directory)),
-            .input = std::move(parts.at(part_input)),
-            .captures_output = captures("stdout"),
-            .captures_error = captures("stderr")};
+    const Json& mode = header.at("mode");
+    wire::Submit task{.task = header.at("task"),
+                      .request = attributes_in(header.at("attributes")),
+                      .programs = {{.command = words_in(parts.at(part_command)),
+                                    .variables = words_in(parts.at(part_variables)),
+                                    .directory = std::move(parts.at(part_directory))}},
+                      .launcher = header.at("launcher"),
+                      .options = {.mode = mode == "command" ? wire::Mode::command : mode == "fork" ? wire::Mode::forked_call : wire::Mode::reused_call}};
+    if (parts.size() > part_input)
+        task.options.input = std::move(parts[part_input]);
+    if (task.options.input != "")
+        task.options.input_for = wire::InputFor::all_ranks;
+    return {std::move(task), header.at("captures")};
 }
 
-/// Gives up if the driver has gone, which the receiving thread will notice.
-void send_all(int socket, std::string_view bytes) {
-    while (!bytes.empty()) {
-        const ssize_t sent =
-            TEMP_FAILURE_RETRY(send(socket, bytes.data(), bytes.size(), MSG_NOSIGNAL));
-        if (sent < 0)
-            return;
-        bytes.remove_prefix(static_cast<std::size_t>(sent));
-    }
+std::string quoted(std::string_view text) {
+    return Json(text).dump(-1, ' ', false, Json::error_handler_t::replace);
 }
 
 } // namespace
 
-std::optional<std::variant<RunOrder, CancelOrder>> TaskChannel::receive() {
-    std::string line;
-    if (!std::getline(input_, line).good())
-        return std::nullopt;
-    const Json header = Json::parse(line);
-    std::vector<std::string> parts;
-    for (const std::size_t size : header.at("sizes"))
-        input_.read(parts.emplace_back(size, '\0').data(), static_cast<std::streamsize>(size));
-    if (!input_)
-        return std::nullopt;
-    if (header.at("order") == "cancel")
-        return CancelOrder{header.at("task")};
-    return run_order(header, std::move(parts));
-}
+TaskChannel::TaskChannel(process::Loop& loop, Callbacks callbacks)
+    : callbacks_(std::move(callbacks)), readable_(loop, driver, process::Watch::For::reading, [this] { receive(); }),
+      flush_(loop, [this] { flush(); }) {}
 
-void TaskChannel::stop_receiving() const {
-    shutdown(socket_, SHUT_RD);
+void TaskChannel::receive() {
+    int size = 0;
+    ioctl(driver, FIONREAD, &size);
+    const std::size_t former = received_.size();
+    received_.resize(former + static_cast<std::size_t>(size));
+    if (size == 0 || recv(driver, &received_[former], size, MSG_WAITALL) != size) {
+        readable_.enable(false);
+        return callbacks_.on_hang_up();
+    }
+    std::string_view rest = received_;
+    for (std::size_t end = 0; (end = rest.find('\n')) != std::string_view::npos;) {
+        const Json header = Json::parse(rest.substr(0, end));
+        const std::vector<std::size_t> sizes = header.at("sizes");
+        if (rest.size() < std::accumulate(sizes.begin(), sizes.end(), end + 1))
+            break;
+        rest.remove_prefix(end + 1);
+        std::vector<std::string> parts;
+        for (const std::size_t length : sizes)
+            rest.remove_prefix(parts.emplace_back(rest.substr(0, length)).size());
+        if (const Json& order = header.at("order"); order == "run")
+            callbacks_.on_run(run_order(header, std::move(parts)));
+        else if (order == "input")
+            callbacks_.on_order(wire::Input{header.at("task"), header.at("rank"), std::move(parts.at(0))});
+        else
+            callbacks_.on_order(wire::Withdraw{header.at("task")});
+    }
+    received_.erase(0, received_.size() - rest.size());
 }
 
 void TaskChannel::send_ready() {
-    send({{"event", "ready"}});
+    queue(R"("event":"ready")");
 }
 
 void TaskChannel::send_failed(std::string_view reason) {
-    send({{"event", "failed"}, {"reason", reason}});
+    queue(R"("event":"failed","reason":)" + quoted(reason));
 }
 
-void TaskChannel::send_withdrawn(TaskNumber task) {
-    send({{"event", "withdrawn"}, {"task", task}});
+void TaskChannel::send(wire::Message& news) {
+    const auto about = [](const char* event, wire::TaskId task) { return fmt::format(R"("event":"{}","task":{})", event, task); };
+    wire::handle(
+        news, [&](wire::Withdrawn& it) { queue(about("withdrawn", it.task)); },
+        [&](wire::Refused& it) { queue(fmt::format(R"({},"status":{},"reason":{})", about("refused", it.task), it.status, quoted(it.history))); },
+        [&](wire::Started& it) { queue(fmt::format(R"({},"ranks":{})", about("started", it.task), it.ranks)); },
+        [&](wire::InputWanted& it) { queue(fmt::format(R"({},"rank":{})", about("wanted", it.task), it.rank)); },
+        [&](wire::Output& it) { queue(fmt::format(R"({},"rank":{},"stream":{})", about("output", it.task), it.rank, static_cast<int>(it.stream)), it.data); },
+        [&](wire::Finished& it) {
+            queue(fmt::format(R"({},"code":{},"error":{},"stopped":{})", about("ended", it.task),
+                              it.exit.signal != 0 ? -it.exit.signal : it.exit.code, quoted(it.exit.error), quoted(it.stopped)));
+        });
 }
 
-void TaskChannel::send_refused(TaskNumber task, pmix_status_t status, std::string_view reason) {
-    send({{"event", "refused"}, {"task", task}, {"status", status}, {"reason", reason}});
+void TaskChannel::queue(std::string header, std::string_view part) {
+    header += part.empty() ? R"(,"sizes":[])" : fmt::format(R"(,"sizes":[{}])", part.size());
+    unsent_.append("{").append(header).append("}\n").append(part);
+    // A driver that is slow to read must hold the ranks up.
+    if (unsent_.size() > std::size_t{1} << 15)
+        flush();
+    else if (!flush_.is_set())
+        flush_.set({});
 }
 
-void TaskChannel::send_started(TaskNumber task) {
-    send({{"event", "started"}, {"task", task}});
-}
-
-void TaskChannel::send_ended(TaskNumber task, const TaskOutcome& outcome) {
-    send({{"event", "ended"},
-          {"task", task},
-          {"code", outcome.exit.code},
-          {"signal", outcome.exit.signal},
-          {"error", outcome.exit.error},
-          {"stopped", outcome.stopped}},
-         {outcome.output, outcome.error});
-}
-
-void TaskChannel::send(Json header, std::initializer_list<std::string_view> parts) {
-    Json& sizes = header["sizes"] = Json::array();
-    for (const std::string_view part : parts)
-        sizes.push_back(part.size());
-    const std::string line = header.dump(-1, ' ', false, Json::error_handler_t::replace) + '\n';
-    const std::scoped_lock lock{sending_};
-    send_all(socket_, line);
-    for (const std::string_view part : parts)
-        send_all(socket_, part);
+/// Gives up if the driver has gone, which `receive` will notice.
+void TaskChannel::flush() {
+    ssize_t sent = 0;
+    for (std::string_view rest = unsent_; !rest.empty() && sent >= 0; rest.remove_prefix(std::max<ssize_t>(sent, 0)))
+        sent = TEMP_FAILURE_RETRY(::send(driver, rest.data(), rest.size(), MSG_NOSIGNAL));
+    unsent_.clear();
 }
 
 } // namespace allot::cli

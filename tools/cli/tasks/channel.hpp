@@ -1,79 +1,53 @@
 #pragma once
 
-#include "attrs/info.hpp"
-#include "tools/process/environment.hpp"
-#include "tools/process/task.hpp"
+#include "tools/process/loop.hpp"
+#include "tools/wire/messages.hpp"
 
-#include <nlohmann/json_fwd.hpp>
-#include <unistd.h>
-
-#include <cstdint>
-#include <initializer_list>
-#include <iostream>
-#include <mutex>
-#include <optional>
-#include <string>
-#include <string_view>
-#include <variant>
-
-// The messages between Python's Executor and `allot tasks`. Each is a line of JSON, and then parts
-// of any bytes, whose lengths are in its member "sizes". python/allot/_backend.py is the other end.
+// The messages between Python's Executor and `allot tasks`, which spare the package a binding of
+// ZeroMQ. Each is a line of JSON, and then parts of any bytes, whose lengths are in its member
+// "sizes". python/allot/_backend.py is the other end.
 
 namespace allot::cli {
 
 /// Changes whenever the messages do.
-inline constexpr std::int64_t task_protocol = 1;
+inline constexpr std::int64_t task_protocol = 2;
 
-using TaskNumber = std::int64_t;
-
-/// Answered with "withdrawn", with "refused", or with "started" and later "ended".
+/// A task, and whether its driver wants its output and errors.
 struct RunOrder {
-    TaskNumber task = 0;
-    InfoArray attributes;
-    process::Words launcher;
-    process::Words command;
-    process::Words variables; ///< "NAME=value", beside the executor's environment
-    std::string directory;
-    std::string input;
-    bool captures_output = false;
-    bool captures_error = false;
+    wire::Submit task;
+    bool captures = false;
 };
 
-/// Has no effect on a task that has started.
-struct CancelOrder {
-    TaskNumber task = 0;
-};
-
-struct TaskOutcome {
-    process::Exit exit;
-    std::string stopped; ///< why allot ended it, if it did
-    std::string output;
-    std::string error;
-};
-
-/// The stream socket to the driver, which is standard input. One thread receives, and any may send.
+/// The stream socket to the driver, which is standard input.
 class TaskChannel {
 public:
-    /// Nothing once the driver has hung up, or has died.
-    std::optional<std::variant<RunOrder, CancelOrder>> receive();
-    /// Makes `receive` return, from any thread.
-    void stop_receiving() const;
+    struct Callbacks {
+        std::function<void(RunOrder)> on_run;
+        std::function<void(const wire::Message&)> on_order; ///< Withdraw or Input
+        std::function<void()> on_hang_up;
+    };
+
+    TaskChannel(process::Loop& loop, Callbacks callbacks);
+    TaskChannel(const TaskChannel&) = delete;
+    TaskChannel& operator=(const TaskChannel&) = delete;
+    ~TaskChannel() { flush(); }
 
     void send_ready();
     /// There is no server, or no longer one. The tasks that have no outcome will get none.
     void send_failed(std::string_view reason);
-    void send_withdrawn(TaskNumber task);
-    /// `reason` is the answer to the status query.
-    void send_refused(TaskNumber task, pmix_status_t status, std::string_view reason);
-    void send_started(TaskNumber task);
-    void send_ended(TaskNumber task, const TaskOutcome& outcome);
+    /// Withdrawn, Refused, Started, Output, InputWanted or Finished.
+    void send(wire::Message& news);
 
 private:
-    void send(nlohmann::json header, std::initializer_list<std::string_view> parts = {});
+    void receive();
+    void queue(std::string header, std::string_view part = {});
+    void flush();
 
-    std::istream& input_ = std::cin;
-    int socket_ = STDIN_FILENO;
-    std::mutex sending_;
+    const Callbacks callbacks_;
+    process::Watch readable_;
+    process::Alarm flush_; ///< so that the driver is woken once for many messages
+    std::string received_;
+    std::string unsent_;
 };
 
 } // namespace allot::cli

@@ -1,168 +1,127 @@
 #include "tools/cli/tasks/runner.hpp"
 
-#include "include/allot.h"
-#include "matcher/text/words.hpp"
-#include "tools/cli/remote/credentials.hpp"
+#include "matcher/text/duration.hpp"
+#include "matcher/text/error.hpp"
+#include "tools/command/command.hpp"
+#include "tools/dispatch/submitting.hpp"
+#include "tools/mpi/mpi_program.hpp"
 
 #include <fmt/core.h>
+#include <pmix_common.h>
 
-#include <chrono>
-#include <system_error>
-#include <thread>
-#include <utility>
+#include <algorithm>
+#include <csignal>
 
 namespace allot::cli {
 namespace {
 
-/// From SIGTERM to SIGKILL, when the driver or the server has gone.
-constexpr std::chrono::seconds grace_at_end{5};
-constexpr std::string_view name_prefix = "task-";
+/// From SIGTERM to SIGKILL, when the driver has gone.
+constexpr double grace_at_end = 5;
 
-std::string name_of(const QueuedTask& task) {
-    return fmt::format("{}{}", name_prefix, task.number());
-}
-
-std::optional<TaskNumber> task_named(std::string_view name) {
-    return name.starts_with(name_prefix) ? to_integer(name.substr(name_prefix.size()))
-                                         : std::nullopt;
-}
-
-/// An ephemeral allocation is released when the step that it was made for ends.
-InfoArray step_of(const host::Reply& grant) {
-    return {{ALLOT_STEP, grant.text(ALLOT_STEP)}};
+/// The grant of a reused process outlasts its calls, so there the limit is each call's.
+/// One that cannot be read is left for the server to refuse.
+void note_time_limit(wire::Submit& task) try {
+    const auto limit = std::ranges::find(task.request, PMIX_ALLOC_TIME, &wire::RequestAttribute::key);
+    const auto* text = limit != task.request.end() ? std::get_if<std::string>(&limit->value) : nullptr;
+    if (text == nullptr)
+        return;
+    task.options.expiry = parse_duration(*text);
+    if (task.options.mode == wire::Mode::reused_call) {
+        task.options.time_limit = std::exchange(task.options.expiry, 0);
+        task.request.erase(limit);
+    }
+} catch (const InputError&) {
+    return;
 }
 
 } // namespace
 
-void TaskRunner::serve(host::Connection& server) {
-    server_ = &server;
+TaskRunner::TaskRunner()
+    : channel_(loop_, {[this](RunOrder order) { submit(std::move(order)); },
+                       [this](const wire::Message& order) { dispatcher_->send(order); }, [this] { end_all(); }}),
+      forget_programs_(loop_, [this] { mpi_programs_.clear(); }), merges_streams_(dispatch::streams_are_merged()) {}
+
+int TaskRunner::serve(const std::string& server) {
+    try {
+        dispatcher_.emplace(loop_, server, wire::Uplink::Callbacks{[this](wire::Message& news) { take(news); },
+                                                                   [this](bool /*was_silent*/) { loop_.stop(); }});
+    } catch (const std::runtime_error& error) {
+        channel_.send_failed(error.what());
+        return exit_no_server;
+    }
     channel_.send_ready();
-    while (auto order = channel_.receive()) {
-        if (auto* to_run = std::get_if<RunOrder>(&*order))
-            ask(std::move(*to_run));
-        else if (const auto task = find(std::get<CancelOrder>(*order).task))
-            withdraw(*task);
-    }
-    end_all();
-    if (is_lost_)
+    loop_.run();
+    if (is_lost_ || !has_hung_up_ || !captures_.empty())
         channel_.send_failed("the server has stopped");
+    return exit_ok;
 }
 
-void TaskRunner::on_event(pmix_status_t event, Infos details) {
-    if (event == PMIX_ERR_LOST_CONNECTION) {
-        is_lost_ = true;
-        return channel_.stop_receiving();
-    }
-    const host::Reply news{event, host::copy_of(details)};
-    const auto task = find(task_named(news.text(PMIX_ALLOC_REQ_ID)).value_or(0));
-    if (!task)
-        return;
-    if (event == ALLOT_EVENT_STOP_STEP)
-        task->stop(std::chrono::seconds{to_integer(news.text(PMIX_TIME_REMAINING)).value_or(0)});
-    else if (event == ALLOT_EVENT_EXPIRED)
-        task->explain("it reached its time limit");
-    else if (event == ALLOT_EVENT_PREEMPTED)
-        task->explain("it was preempted");
-    else if (event == ALLOT_EVENT_NODES_LOST)
-        task->explain(fmt::format("it lost {}", news.text(PMIX_ALLOC_NODE_LIST)));
+void TaskRunner::submit(RunOrder order) {
+    wire::Submit& task = order.task;
+    task.name = fmt::format("task-{}", task.task);
+    task.is_mpi = task.options.mode == wire::Mode::command && is_mpi(task.programs[0].command.at(0));
+    task.options.merges_streams = merges_streams_ && !order.captures;
+    note_time_limit(task);
+    captures_[task.task] = order.captures;
+    dispatcher_->send(std::move(task));
 }
 
-void TaskRunner::ask(RunOrder order) {
-    InfoArray request = std::move(order.attributes);
-    const auto task = std::make_shared<QueuedTask>(std::move(order));
-    request.add(PMIX_ALLOC_REQ_ID, name_of(*task)).add(ALLOT_EPHEMERAL, true);
-    {
-        const std::scoped_lock lock{mutex_};
-        tasks_.emplace(task->number(), task);
-    }
-    server_->allocate(PMIX_ALLOC_NEW, std::move(request),
-                      [this, task](pmix_status_t status, Infos answer) {
-                          on_answer(task, {status, host::copy_of(answer)});
-                      });
+bool TaskRunner::is_mpi(const std::string& program) {
+    const auto [known, is_new] = mpi_programs_.try_emplace(program);
+    if (is_new)
+        known->second = mpi::is_mpi_program(program);
+    if (!forget_programs_.is_set())
+        forget_programs_.set(std::chrono::milliseconds{100});
+    return known->second;
 }
 
-void TaskRunner::withdraw(QueuedTask& task) {
-    if (!task.end_wait())
-        return;
-    server_->allocate(ALLOT_CANCEL, {{PMIX_ALLOC_REQ_ID, name_of(task)}}, {});
-    if (!is_lost_)
-        channel_.send_withdrawn(task.number());
+void TaskRunner::take(wire::Message& news) {
+    // A task that the server's end has stopped gets no outcome of its own.
+    const auto conclude = [&](wire::TaskId task, bool is_its_own) {
+        if (is_its_own || !is_lost_)
+            channel_.send(news);
+        captures_.erase(task);
+        leave_if_done();
+    };
+    wire::handle(
+        news, [&](wire::Started&) { channel_.send(news); }, [&](wire::InputWanted&) { channel_.send(news); },
+        [&](wire::Output& output) {
+            if (output.stream == wire::Stream::result || captures_[output.task])
+                channel_.send(news);
+            else
+                print(output);
+            if (output.awaits_resume)
+                dispatcher_->send(wire::Resume{output.task, output.rank});
+        },
+        [&](wire::Withdrawn& withdrawn) { conclude(withdrawn.task, false); },
+        [&](wire::Refused& refused) {
+            is_lost_ |= refused.status == PMIX_ERR_UNREACH;
+            conclude(refused.task, false);
+        },
+        [&](wire::Finished& finished) { conclude(finished.task, finished.stopped.empty()); },
+        [&](wire::ServerLost&) { is_lost_ = true; }, [&](wire::Dismiss&) { loop_.stop(); });
+}
+
+void TaskRunner::print(const wire::Output& output) {
+    if (const int error = dispatch::print_output(output); error == EPIPE)
+        dispatcher_->send(wire::SendSignal{output.task, SIGPIPE, true});
+    else if (error != 0)
+        dispatcher_->send(wire::StopTask{output.task, grace_at_end, fmt::format("its output could not be written: {}", std::strerror(error))});
 }
 
 void TaskRunner::end_all() {
-    std::unique_lock lock{mutex_};
-    const auto tasks = tasks_;
-    lock.unlock();
+    has_hung_up_ = true;
     // No waiter may start on what the others are about to release.
-    for (const auto& [number, task] : tasks)
-        withdraw(*task);
-    for (const auto& [number, task] : tasks) {
-        task->explain("the executor was terminated");
-        task->stop(grace_at_end);
-    }
-    lock.lock();
-    emptied_.wait(lock, [this] { return tasks_.empty(); });
+    for (const auto& [task, captures] : captures_)
+        dispatcher_->send(wire::Withdraw{task});
+    for (const auto& [task, captures] : captures_)
+        dispatcher_->send(wire::StopTask{task, grace_at_end, "the executor was terminated"});
+    leave_if_done();
 }
 
-/// On PMIx's thread, which must not wait for the driver or for the server.
-void TaskRunner::on_answer(const std::shared_ptr<QueuedTask>& task, const host::Reply& answer) {
-    if (answer.status == PMIX_ERR_UNREACH)
-        on_event(PMIX_ERR_LOST_CONNECTION, {});
-    else if (task->end_wait() && start_thread(task, answer))
-        return;
-    if (answer.ok())
-        server_->allocate(ALLOT_END_STEP, step_of(answer),
-                          [this, task](pmix_status_t, Infos) { forget(task->number()); });
-    else
-        forget(task->number());
-}
-
-/// If there can be no more threads, the task fails.
-bool TaskRunner::start_thread(const std::shared_ptr<QueuedTask>& task, const host::Reply& answer) {
-    try {
-        std::thread([this, task, answer] {
-            if (answer.ok())
-                run(*task, answer);
-            else
-                report_refusal(*task, answer.status);
-            forget(task->number());
-        }).detach();
-        return true;
-    } catch (const std::system_error& error) {
-        channel_.send_refused(task->number(), PMIX_ERROR,
-                              fmt::format("refused: cannot start a thread: {}", error.what()));
-        return false;
-    }
-}
-
-void TaskRunner::run(QueuedTask& task, const host::Reply& grant) {
-    channel_.send_started(task.number());
-    TaskOutcome outcome = task.run(number_of(grant.text(PMIX_ALLOC_ID)),
-                                   grant.text(ALLOT_QUERY_SLOTS), environment_, pool_);
-    // So the driver finds the resources free, and every event that explains a stop has come.
-    server_->allocate(ALLOT_END_STEP, step_of(grant)).wait();
-    outcome.stopped = task.why_stopped();
-    if (outcome.stopped.empty() || !is_lost_)
-        channel_.send_ended(task.number(), outcome);
-}
-
-void TaskRunner::report_refusal(const QueuedTask& task, pmix_status_t status) {
-    const InfoArray own{{PMIX_ALLOC_REQ_ID, name_of(task)}, {PMIX_NSPACE, server_->self().nspace}};
-    const host::Reply history = server_->query(PMIX_QUERY_ALLOC_STATUS, own).get();
-    channel_.send_refused(task.number(), status, history.text(PMIX_QUERY_ALLOC_STATUS));
-}
-
-std::shared_ptr<QueuedTask> TaskRunner::find(TaskNumber number) {
-    const std::scoped_lock lock{mutex_};
-    const auto found = tasks_.find(number);
-    return found != tasks_.end() ? found->second : nullptr;
-}
-
-void TaskRunner::forget(TaskNumber number) {
-    const std::scoped_lock lock{mutex_};
-    tasks_.erase(number);
-    if (tasks_.empty())
-        emptied_.notify_all();
+void TaskRunner::leave_if_done() {
+    if (has_hung_up_ && captures_.empty())
+        dispatcher_->send(wire::Leave{});
 }
 
 } // namespace allot::cli

@@ -1,0 +1,56 @@
+#include "tools/cli/submit/dispatcher_link.hpp"
+
+#include "matcher/text/file.hpp"
+#include "matcher/text/words.hpp"
+#include "tools/command/command.hpp"
+#include "tools/dispatch/submitting.hpp"
+#include "tools/host/connection.hpp"
+#include "tools/host/process.hpp"
+#include "tools/host/runtime.hpp"
+
+#include <fmt/core.h>
+
+namespace allot::cli {
+
+DispatcherLink::DispatcherLink(process::Loop& loop, const std::string& server, wire::Uplink::Callbacks callbacks) try {
+    const wire::Enrol inherited = dispatch::inheritance();
+    const wire::Patience patience = wire::Patience::from_environment();
+    uplink_.emplace(loop, contact_for(server), patience, std::move(callbacks));
+    uplink_->send(inherited);
+} catch (const host::Unreachable& error) {
+    throw Failure(exit_no_server, error.what());
+} catch (const wire::NoDispatcher& error) {
+    throw Failure(exit_no_server, error.what());
+}
+
+DispatcherLink::~DispatcherLink() {
+    uplink_.reset();
+    keeps_it_running_ = process::Descriptor{};
+    if (own_dispatcher_ != 0)
+        process::wait_for(own_dispatcher_);
+}
+
+wire::Contact DispatcherLink::contact_for(const std::string& server) {
+    const std::string uri = host::find_server(server);
+    if (const std::string text = host::variable(wire::dispatcher_variable); !text.empty())
+        if (wire::Contact contact = wire::Contact::parse(text); contact.server == uri.substr(0, uri.find(';')))
+            return contact;
+    return start_dispatcher(uri);
+}
+
+wire::Contact DispatcherLink::start_dispatcher(const std::string& uri) {
+    process::Pipe input = process::make_pipe();
+    process::Pipe output = process::make_pipe();
+    own_dispatcher_ = process::start({.command = {process::own_path(), "dispatch", "--server=" + uri},
+                                      .streams = {input.reading.get(), output.writing.get()},
+                                      .own_session = true,
+                                      .only_streams = true});
+    keeps_it_running_ = std::move(input.writing);
+    output.writing = process::Descriptor{};
+    const std::string answer{trim(read_file(fmt::format("/proc/self/fd/{}", output.reading.get())))};
+    if (!answer.starts_with(PACKAGE_VERSION " "))
+        throw host::Unreachable(answer.empty() ? "the dispatcher did not start" : answer);
+    return wire::Contact::parse(answer);
+}
+
+} // namespace allot::cli

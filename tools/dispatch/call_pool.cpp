@@ -1,0 +1,194 @@
+#include "tools/dispatch/call_pool.hpp"
+
+#include "include/allot.h"
+#include "tools/dispatch/own_grant.hpp"
+
+#include <fmt/core.h>
+#include <nlohmann/json.hpp>
+
+#include <algorithm>
+
+namespace allot::dispatch {
+namespace {
+
+using namespace std::chrono_literals;
+using process::Seconds;
+
+/// Requests double with the grants, so a pool fills a large job in a few rounds, and a growing job
+/// is not asked for a node for each call.
+constexpr std::size_t fewest_requests = 16;
+constexpr auto between_looks = 250ms;
+/// So that two pools which take turns still get work done between the starts of their processes.
+constexpr auto shortest_turn = 1s;
+/// A borrowed node is paid for while a process idles on it.
+constexpr auto longest_idle = 60s;
+constexpr auto time_to_exit = 5s;
+
+} // namespace
+
+CallPool::CallPool(RunTable& runs, StepGrants& grants, Submitter& submitter, const wire::Submit& model, std::function<void()> on_empty)
+    : runs_(runs), grants_(grants), submitter_(submitter), model_(model), on_empty_(std::move(on_empty)),
+      advance_(runs.hub.loop(), [this] { advance(); }), look_(runs.hub.loop(), [this] { look_at_queue(); }) {
+    model_.options = {.mode = wire::Mode::end_of_calls, .time_limit = Seconds{time_to_exit}.count()};
+    model_.name += '.';
+}
+
+void CallPool::request(SubmittedTask& task) {
+    waiting_.emplace(task.order().task, &task);
+    advance_.set(0s);
+}
+
+void CallPool::withdraw(SubmittedTask& task) {
+    waiting_.erase(task.order().task);
+    advance_.set(0s);
+    task.refuse({});
+}
+
+void CallPool::exchange(SubmittedTask& task, const std::string& node, const std::string& /*why*/) {
+    if (!grants_.is_set_aside(node))
+        excluded_.insert(node);
+    Hold& hold = hold_of(task);
+    hold.call = nullptr;
+    hold.must_end = true;
+    request(task);
+}
+
+void CallPool::give_back(SubmittedTask& task, wire::Finished outcome) {
+    Hold& hold = hold_of(task);
+    hold.call = nullptr;
+    hold.idle_since = Clock::now();
+    hold.must_end |= outcome.is_lost;
+    advance_.set(0s);
+    task.finish(std::move(outcome));
+}
+
+void CallPool::close() {
+    is_closed_ = true;
+    advance_.set(0s);
+}
+
+CallPool::Hold& CallPool::hold_of(const SubmittedTask& task) {
+    return *std::ranges::find(holds_, &task, &Hold::call);
+}
+
+/// It runs from the loop alone, so no callback finds the lists half changed.
+void CallPool::advance() {
+    for (auto next = holds_.begin(); next != holds_.end();) {
+        Hold& hold = *next++;
+        if (hold.call != nullptr || hold.ending)
+            continue;
+        if (hold.must_end || (is_closed_ && waiting_.empty())) {
+            end_process(hold);
+        } else if (!waiting_.empty()) {
+            hold.call = waiting_.extract(waiting_.begin()).mapped();
+            hold.call->run_on(hold.step->allocation, hold.step->slots);
+        }
+    }
+    adjust_requests();
+    if (is_empty() && waiting_.empty())
+        std::function{on_empty_}();
+}
+
+void CallPool::adjust_requests() {
+    const std::size_t wanted = std::min(waiting_.size(), std::max(holds_.size(), fewest_requests));
+    while (requests_.size() - cancelled_.size() < wanted)
+        ask();
+    for (auto newest = requests_.rbegin(); requests_.size() - cancelled_.size() > wanted; ++newest)
+        if (cancelled_.insert(*newest).second)
+            grants_.cancel(submitter_.nspace, fmt::format("{}{}", model_.name, *newest));
+}
+
+void CallPool::ask() {
+    const std::uint64_t number = ++last_request_;
+    requests_.insert(number);
+    const auto was_wanted = [this, number] {
+        requests_.erase(number);
+        advance_.set(0s);
+        return cancelled_.erase(number) == 0;
+    };
+    grants_.ask(
+        {submitter_.nspace, fmt::format("{}{}", model_.name, number), request_of(model_, excluded_)},
+        [this, was_wanted](HeldStep& step) {
+            take_grant(step);
+            holds_.back().must_end = !was_wanted();
+        },
+        [this, was_wanted](const wire::Refused& refused) {
+            if (was_wanted())
+                take_refusal(refused);
+        });
+}
+
+void CallPool::take_grant(HeldStep& step) {
+    Hold& hold = holds_.emplace_back(Hold{&step});
+    step.on_stop = [this, &hold](const IdSet& /*ranks*/, Seconds grace) {
+        hold.must_end = true;
+        advance_.set(0s);
+        if (hold.call != nullptr)
+            hold.call->stop(grace, hold.step->why_stopped());
+    };
+    if (!look_.is_set())
+        look_.set(between_looks);
+}
+
+void CallPool::take_refusal(const wire::Refused& refused) {
+    if (!waiting_.empty())
+        waiting_.extract(waiting_.begin()).mapped()->refuse(refused);
+}
+
+void CallPool::end_process(Hold& hold) {
+    const auto done = [this, &hold](const auto&...) { release(hold); };
+    hold.ending = std::make_unique<TaskRun>(runs_, submitter_, model_, hold.step->allocation, hold.step->slots,
+        TaskRun::Callbacks{[](const std::string& /*node*/) { return false; }, [] {}, [](const IdSet& /*ranks*/) {}, done, done});
+    hold.ending->begin();
+}
+
+void CallPool::release(Hold& hold) {
+    ++endings_;
+    grants_.end(*hold.step, 0, [this] {
+        --endings_;
+        advance_.set(0s);
+    });
+    holds_.remove_if([&](const Hold& one) { return &one == &hold; });
+}
+
+void CallPool::look_at_queue() {
+    if (holds_.empty())
+        return;
+    grants_.link().query(ALLOT_QUERY_LIST, {}, [pool = weak_from_this(), asked = Clock::now()](const host::Reply& reply) {
+        const auto self = pool.lock();
+        if (!self)
+            return;
+        if (reply.ok())
+            self->yield_to(reply.text(ALLOT_QUERY_LIST));
+        // A long queue is slow to list.
+        self->look_.set(std::max<Seconds>(between_looks, 10 * (Clock::now() - asked)));
+    });
+}
+
+void CallPool::yield_to(const std::string& listing) {
+    const nlohmann::json list = nlohmann::json::parse(listing);
+    const Clock::time_point now = Clock::now();
+    const double next_calls_wait = waiting_.empty() ? -1 : Seconds{now - waiting_.begin()->second->submitted()}.count();
+    const auto is_ours = [&](const nlohmann::json& waiter) {
+        return waiter["nspace"] == submitter_.nspace && waiter["name"].get<std::string>().starts_with(model_.name);
+    };
+    // Waiters come in the order of service, so one that is ahead of ours goes first whatever its age.
+    bool is_ahead = true;
+    const bool must_yield = std::ranges::any_of(list["waiting"], [&](const nlohmann::json& waiter) {
+        is_ahead = is_ahead && !is_ours(waiter);
+        const bool wants_resources = waiter["cause"] == "resources" || waiter["cause"] == "reserved" || waiter["cause"] == "cap";
+        return !is_ours(waiter) && wants_resources && (is_ahead || list["now"].get<double>() - waiter["since"].get<double>() > next_calls_wait);
+    });
+    for (Hold& hold : holds_) {
+        const bool is_idle = hold.call == nullptr && waiting_.empty();
+        hold.must_end |= (must_yield && (is_idle || now - hold.granted > shortest_turn)) || (is_idle && now - hold.idle_since > longest_idle);
+    }
+    // Our requests are older than the calls that they now stand for, and go to the back.
+    if (must_yield && !is_ahead)
+        for (const std::uint64_t number : requests_)
+            if (cancelled_.insert(number).second)
+                grants_.cancel(submitter_.nspace, fmt::format("{}{}", model_.name, number));
+    advance_.set(0s);
+}
+
+} // namespace allot::dispatch

@@ -1,0 +1,57 @@
+#pragma once
+
+#include "tools/batch/job.hpp"
+#include "tools/dispatch/roster.hpp"
+
+#include <thread>
+
+namespace allot::dispatch {
+
+/// The thread that talks to workers, and the way in for other threads. By itself it runs no
+/// command for anybody: its workers report their hardware, and are their nodes' signs of life.
+///
+/// Make it after blocking signals, and before a host::Server, which takes the next socket that
+/// listens for its own.
+class Hub {
+public:
+    /// Throws InputError for a bad ALLOT_WORKER_TIMEOUT.
+    explicit Hub(Warn warn);
+    Hub(const Hub&) = delete;
+    Hub& operator=(const Hub&) = delete;
+    ~Hub() { stop(); }
+
+    // For other threads.
+
+    /// Dismisses the workers, and ends the thread.
+    void stop();
+    /// Runs `work` on the hub's thread, and waits for that.
+    void call(const std::function<void()>& work);
+    /// As batch::StartWorkers. Throws batch::Interrupted too.
+    batch::NodeReports start_workers(batch::WorkerLaunch launch, WorkerOwner owner = {}, const batch::Interrupt* interrupt = nullptr);
+    /// Their workers kill what runs there, and exit.
+    void dismiss(const std::set<std::string>& nodes);
+    wire::Contact contact(bool for_other_hosts);
+
+    // For its own thread.
+
+    process::Loop& loop() { return loop_; }
+    wire::Router& router() { return router_; }
+    Roster& roster() { return *roster_; }
+    const wire::Patience patience = wire::Patience::from_environment();
+    /// Hears of every message and end, after the roster has.
+    wire::Router::Callbacks listener;
+
+private:
+    void serve();
+
+    const Warn warn_;
+    process::Loop loop_;
+    wire::Router router_;
+    std::optional<Roster> roster_;
+    std::thread thread_;
+};
+
+/// As batch::discover_job, for a command that needs the workers no further.
+std::optional<batch::Job> look_at_job();
+
+} // namespace allot::dispatch

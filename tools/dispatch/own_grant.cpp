@@ -1,0 +1,105 @@
+#include "tools/dispatch/own_grant.hpp"
+
+#include "attrs/keys.hpp"
+#include "include/allot.h"
+#include "tools/wire/attributes.hpp"
+
+#include <fmt/format.h>
+
+namespace allot::dispatch {
+namespace {
+
+class OwnGrant final : public SlotSource {
+public:
+    OwnGrant(StepGrants& grants, const Submitter& submitter) : grants_(grants), submitter_(submitter) {}
+
+    void request(SubmittedTask& task) override {
+        is_new_ = task.order().is_new;
+        ask(task, request_of(task.order(), excluded_));
+    }
+
+    void withdraw(SubmittedTask& task) override { grants_.cancel(submitter_.nspace, task.order().name); }
+
+    void exchange(SubmittedTask& task, const std::string& node, const std::string& why) override {
+        if (!is_new_)
+            return give_back(task, unstarted_for_want_of(node, why));
+        if (!grants_.is_set_aside(node)) {
+            excluded_.insert(node);
+            failure_ = unstarted_for_want_of(node, why);
+        }
+        // Naming the step that it replaces, the request gets back its place in the queue.
+        HeldStep& unused = *std::exchange(step_, nullptr);
+        ask(task, request_of(task.order(), excluded_).add(ALLOT_STEP, unused.number));
+        grants_.end(unused, 0);
+    }
+
+    void give_back(SubmittedTask& task, wire::Finished outcome) override {
+        grants_.end(*std::exchange(step_, nullptr), outcome.exit_code(), [&task, outcome] { task.finish(outcome); });
+    }
+
+    void give_back_ranks(const IdSet& ranks) override { grants_.end_ranks(*step_, ranks); }
+
+    bool can_avoid(const std::string& node) const override { return is_new_ && grants_.is_set_aside(node); }
+
+private:
+    void ask(SubmittedTask& task, InfoArray request) {
+        grants_.ask(
+            {submitter_.nspace, task.order().name, std::move(request), is_new_, is_new_ ? "" : submitter_.spawner},
+            [this, &task](HeldStep& step) {
+                step_ = &step;
+                step.on_stop = [&task, &step](const IdSet& ranks, process::Seconds grace) { task.stop(grace, step.why_stopped(), ranks); };
+                task.run_on(step.allocation, step.slots);
+            },
+            [this, &task](wire::Refused refused) {
+                if (failure_ && refused.status != PMIX_ERR_JOB_CANCELED)
+                    task.finish(*failure_);
+                else
+                    task.refuse(std::move(refused));
+            });
+    }
+
+    StepGrants& grants_;
+    const Submitter& submitter_;
+    bool is_new_ = true;
+    HeldStep* step_ = nullptr;
+    std::set<std::string> excluded_;
+    std::optional<wire::Finished> failure_; ///< the true reason, if no other node will do
+};
+
+class NamedNode final : public SlotSource {
+public:
+    void request(SubmittedTask& task) override { task.run_on("", std::array{ranks::Rank{task.order().node}}); }
+    /// It never waits.
+    void withdraw(SubmittedTask& /*task*/) override {}
+    void exchange(SubmittedTask& task, const std::string& node, const std::string& why) override {
+        task.finish(unstarted_for_want_of(node, why));
+    }
+    void give_back(SubmittedTask& task, wire::Finished outcome) override { task.finish(std::move(outcome)); }
+    bool can_avoid(const std::string& /*node*/) const override { return false; }
+};
+
+} // namespace
+
+InfoArray request_of(const wire::Submit& order, const std::set<std::string>& excluded) {
+    if (excluded.empty())
+        return wire::infos_of(order.request);
+    std::vector<wire::RequestAttribute> request = order.request;
+    std::string hosts = fmt::to_string(fmt::join(excluded, ","));
+    std::erase_if(request, [&](const wire::RequestAttribute& attribute) {
+        const auto* own = attribute.key == key_exclude ? std::get_if<std::string>(&attribute.value) : nullptr;
+        if (own != nullptr)
+            hosts += "," + *own;
+        return own != nullptr;
+    });
+    return wire::infos_of(request).add(Info{key_exclude, hosts}.required());
+}
+
+std::shared_ptr<SlotSource> own_grant(StepGrants& grants, const Submitter& submitter) {
+    return std::make_shared<OwnGrant>(grants, submitter);
+}
+
+std::shared_ptr<SlotSource> named_node() {
+    return std::make_shared<NamedNode>();
+}
+
+} // namespace allot::dispatch

@@ -1,0 +1,127 @@
+#include "tools/mpi/launcher.hpp"
+
+#include "matcher/text/error.hpp"
+#include "matcher/text/words.hpp"
+#include "tools/batch/flux_run.hpp"
+#include "tools/batch/slurm_steps.hpp"
+#include "tools/batch/variables.hpp"
+#include "tools/batch/worker_launch.hpp"
+#include "tools/host/process.hpp"
+#include "tools/wire/contact.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <filesystem>
+
+namespace allot::mpi {
+namespace {
+
+using process::set_variable;
+
+LauncherCommand with_hosts(LauncherJob job) {
+    job.launcher.insert(job.launcher.end(),
+                        {"-n", std::to_string(job.nodes.size()), "--host", fmt::to_string(fmt::join(job.nodes, ",")),
+                         "--map-by", "seq:oversubscribe", "--bind-to", "none", "-x", wire::worker_variable});
+    return {std::move(job.launcher), std::move(job.environment)};
+}
+
+LauncherCommand for_mpirun(LauncherJob job) {
+    LauncherCommand run = with_hosts(std::move(job));
+    run.uses_workers = batch::has_batch_launcher();
+    if (run.uses_workers) {
+        start_daemons_through_workers(run.environment);
+        set_variable(run.environment, "OMPI_MCA_ras", "^slurm,tm");
+        set_variable(run.environment, "PRTE_MCA_ras", "^slurm,pbs");
+    }
+    return run;
+}
+
+/// With prun, PRRTE 3.0 loses the variables of -x.
+LauncherCommand for_prun(LauncherJob job) {
+    set_variable(job.environment, "PRTE_MCA_prte_fwd_environment", "1");
+    return with_hosts(std::move(job));
+}
+
+LauncherCommand for_srun(LauncherJob job) {
+    if (!batch::in_slurm_job() || job.slurm_jobs.size() > 1)
+        throw InputError("srun can start the ranks only if one Slurm job holds all their nodes");
+    const std::string id = job.slurm_jobs.empty() ? host::variable("SLURM_JOB_ID") : job.slurm_jobs[0];
+    return {batch::srun_for_ranks(job.launcher, id, job.nodes), batch::outside_job(std::move(job.environment))};
+}
+
+LauncherCommand for_flux(LauncherJob job) {
+    return {batch::flux_run_for_ranks(std::move(job.launcher), job.nodes), std::move(job.environment)};
+}
+
+struct LauncherKind {
+    std::string_view name; ///< how its file name starts, as in mpirun.openmpi
+    LauncherCommand (*command)(LauncherJob);
+};
+
+constexpr auto launcher_kinds = std::to_array<LauncherKind>({
+    {"mpirun", for_mpirun},
+    {"mpiexec", for_mpirun},
+    {"prterun", for_mpirun},
+    {"prun", for_prun},
+    {"srun", for_srun},
+    {"flux", for_flux},
+});
+
+const LauncherKind& kind_of(const std::string& program) {
+    const std::string name = std::filesystem::path{program}.filename();
+    for (const LauncherKind& kind : launcher_kinds)
+        if (name.starts_with(kind.name))
+            return kind;
+    throw InputError(fmt::format(
+        "{} is not one of the launchers fork, mpirun, prterun, prun, srun and flux", quote(name)));
+}
+
+} // namespace
+
+void check_launcher(const Words& launcher) {
+    if (!launcher.empty() && launcher != Words{"fork"})
+        kind_of(launcher[0]);
+}
+
+/// srun starts an MPI program only with the --mpi that its site needs, so it is never the default.
+Words launcher_for(const Words& named, bool is_mpi, std::size_t ranks) {
+    if (named == Words{"fork"} || (named.empty() && (!is_mpi || ranks == 1)))
+        return {};
+    return !named.empty() ? named : Words{host::variable("FLUX_URI").empty() ? "mpirun" : "flux"};
+}
+
+LauncherCommand command_for(LauncherJob job) {
+    // A launcher that found this would take itself for a tool of that server.
+    process::unset_variable(job.environment, "PMIX_SERVER_URI");
+    const LauncherKind& kind = kind_of(job.launcher[0]);
+    LauncherCommand run = kind.command(std::move(job));
+    run.command.insert(run.command.end(), {batch::allot_program(), "worker"});
+    if (batch::in_slurm_job() && kind.command != for_flux)
+        run.command.emplace_back(batch::wait_for_slurm_to_kill);
+    return run;
+}
+
+void start_daemons_through_workers(Words& environment) {
+    const std::string agent = batch::allot_program() + " agent";
+    // A daemon that detached would be killed as a leftover. No daemon may start another or pass on
+    // its messages, since any may leave.
+    const std::initializer_list<std::pair<const char*, std::string_view>> settings{
+        {"OMPI_MCA_plm", "rsh"},
+        {"OMPI_MCA_plm_rsh_agent", agent},
+        {"OMPI_MCA_plm_rsh_no_tree_spawn", "1"},
+        {"OMPI_MCA_plm_rsh_num_concurrent", "100000"},
+        {"OMPI_MCA_orte_leave_session_attached", "1"},
+        {"OMPI_MCA_routed_radix", "10000"},
+        {"PRTE_MCA_rml_base_radix", "10000"},
+        {"PRTE_MCA_plm", "ssh"},
+        {"PRTE_MCA_plm_ssh_agent", agent},
+        {"PRTE_MCA_plm_ssh_no_tree_spawn", "1"},
+        {"PRTE_MCA_plm_ssh_num_concurrent", "100000"},
+        {"PRTE_MCA_prte_leave_session_attached", "1"}};
+    for (const auto& [name, value] : settings)
+        set_variable(environment, name, value);
+}
+
+} // namespace allot::mpi

@@ -1,0 +1,303 @@
+#pragma once
+
+#include "tools/process/task.hpp"
+
+#include <map>
+#include <tuple>
+#include <variant>
+
+// What submitters and workers say to the dispatcher, and it to them. All are of one release.
+//
+// A submitter numbers its tasks. Each try at running one is a run, which the dispatcher numbers,
+// and messages between it and workers have the run's number in `task`.
+
+namespace allot::wire {
+
+using process::Words;
+using TaskId = std::uint64_t;
+using RankNumber = std::int64_t;
+
+#define ALLOT_FIELDS(...)                                                                          \
+    template <class Archive>                                                                       \
+    void serialize(Archive& archive) {                                                             \
+        archive(__VA_ARGS__);                                                                      \
+    }
+
+// Between any two.
+
+/// Is answered with a Pong.
+struct Ping {};
+struct Pong {};
+
+enum class Stream : std::uint8_t { output, error, result };
+
+struct Output {
+    TaskId task = 0;
+    RankNumber rank = 0;
+    Stream stream = Stream::output;
+    std::string data;
+    bool awaits_resume = false; ///< so a slow reader holds the rank up, as a pipe's would
+    ALLOT_FIELDS(task, rank, stream, data, awaits_resume)
+};
+
+struct Resume {
+    TaskId task = 0;
+    RankNumber rank = 0;
+    ALLOT_FIELDS(task, rank)
+};
+
+/// Is answered with one Input.
+struct InputWanted {
+    TaskId task = 0;
+    RankNumber rank = 0;
+    ALLOT_FIELDS(task, rank)
+};
+
+struct Input {
+    TaskId task = 0;
+    RankNumber rank = 0;
+    std::string data;          ///< none is the end
+    bool is_tentative = false; ///< more is wanted only once the rank has read from this
+    ALLOT_FIELDS(task, rank, data, is_tentative)
+};
+
+struct SendSignal {
+    TaskId task = 0;
+    int number = 0;
+    bool to_group = false; ///< as a terminal would
+    ALLOT_FIELDS(task, number, to_group)
+};
+
+/// SIGTERM, and SIGKILL after `grace`. A task that has not started is withdrawn.
+struct StopTask {
+    TaskId task = 0;
+    double grace = 0;
+    std::string reason;
+    std::vector<RankNumber> ranks; ///< to a worker
+    ALLOT_FIELDS(task, grace, reason, ranks)
+};
+
+// From a submitter.
+
+/// Its first message, with what its ranks inherit.
+struct Enrol {
+    Words environment;
+    process::InheritedLimits limits;
+    ALLOT_FIELDS(environment, limits.mask, limits.soft)
+};
+
+/// One of a PMIx request.
+struct RequestAttribute {
+    std::string key;
+    std::variant<bool, double, std::string, std::vector<RequestAttribute>> value;
+    bool is_required = false;
+    ALLOT_FIELDS(key, value, is_required)
+};
+
+struct RankProgram {
+    Words command;
+    /// A slot runs the first program that has its label or none, and has not reached its count.
+    std::string label;
+    std::int64_t count = 0; ///< 0 is no limit
+    Words variables;        ///< "NAME=value", which win over all
+    std::string directory;
+    ALLOT_FIELDS(command, label, count, variables, directory)
+};
+
+enum class Mode : std::uint8_t {
+    command,
+    /// The program stays, and forks for each call. python/allot/_worker.py says how it is told.
+    forked_call,
+    /// The program stays, on a grant that is kept for it, and makes each call itself.
+    reused_call,
+    /// Ends the program of reused calls.
+    end_of_calls,
+    /// A task's MPI launcher, or a daemon of that. It ends after the ranks, and holds no slot.
+    launcher,
+    /// A daemon of the user's own mpirun, which ends with its worker.
+    daemon,
+};
+
+enum class InputFor : std::uint8_t { none, first_rank, all_ranks };
+
+/// How the ranks of a task are run, whichever slots they get.
+struct RunOptions {
+    Mode mode = Mode::command;
+    InputFor input_for = InputFor::none;
+    std::optional<std::string> input; ///< all of it; or else the ranks ask with InputWanted
+    bool merges_streams = false;      ///< one pipe keeps output and errors in their order
+    double time_limit = 0;            ///< which the workers enforce; 0 is none
+    double expiry = 0;                ///< the grant's, which they enforce if the server is silent
+    ALLOT_FIELDS(mode, input_for, input, merges_streams, time_limit, expiry)
+};
+
+/// Is answered with Withdrawn, with Refused, or with Finished.
+struct Submit {
+    TaskId task = 0;
+    std::string name; ///< the PMIX_ALLOC_REQ_ID
+    std::vector<RequestAttribute> request;
+    bool is_new = true; ///< or else the request names idle slots of an allocation
+    std::string node;   ///< if given, the one program runs there, with no request and no slot
+    std::vector<RankProgram> programs;
+    Words launcher;
+    bool is_mpi = false; ///< several ranks then need a launcher
+    RunOptions options;
+    ALLOT_FIELDS(task, name, request, is_new, node, programs, launcher, is_mpi, options)
+};
+
+/// Has no effect on a task that has started.
+struct Withdraw {
+    TaskId task = 0;
+    ALLOT_FIELDS(task)
+};
+
+// To a submitter.
+
+/// Says why, to a task that has ALLOT_WATCH.
+struct Waiting {
+    TaskId task = 0;
+    std::string text;
+    ALLOT_FIELDS(task, text)
+};
+
+struct Withdrawn {
+    TaskId task = 0;
+    ALLOT_FIELDS(task)
+};
+
+struct Refused {
+    TaskId task = 0;
+    int status = 0;      ///< PMIx's
+    std::string history; ///< the answer to the status query
+    bool is_undecided = false;
+    ALLOT_FIELDS(task, status, history, is_undecided)
+};
+
+struct Started {
+    TaskId task = 0;
+    std::int64_t ranks = 0;
+    ALLOT_FIELDS(task, ranks)
+};
+
+/// All its processes have gone, or its node is set aside. Its slots have been given back.
+struct Finished {
+    TaskId task = 0;
+    process::Exit exit;
+    std::string stopped; ///< why allot cut it short, if it did
+    bool is_lost = false;
+    ALLOT_FIELDS(task, exit, stopped, is_lost)
+
+    /// As `allot exec` exits.
+    int exit_code() const {
+        constexpr int cut_short = 124;
+        constexpr int node_lost = 125;
+        return is_lost ? node_lost : exit.code == 0 && !stopped.empty() ? cut_short : exit.code;
+    }
+};
+
+/// The server has gone, so all tasks are being withdrawn or stopped.
+struct ServerLost {};
+
+// From a worker.
+
+/// The first message of a node's worker.
+struct NodeHello {
+    std::uint64_t launch = 0;
+    std::string node;
+    std::int64_t place = 0; ///< among the launch's nodes, if the launcher says
+    std::string report;     ///< of its hardware, if that was asked for
+    Words environment;
+    ALLOT_FIELDS(launch, node, place, report, environment)
+};
+
+/// The first message of a worker that an MPI launcher has started for one rank.
+struct RankHello {
+    TaskId task = 0;
+    RankNumber rank = 0;
+    ALLOT_FIELDS(task, rank)
+};
+
+enum class EndedBy : std::uint8_t {
+    itself,
+    order,
+    time_limit,
+    /// The batch system, or the MPI launcher, is ending the worker.
+    termination,
+    /// For that reason it was not started.
+    refusal,
+};
+
+/// The rank and all its descendants have gone, and all their output has been sent.
+struct RankEnded {
+    TaskId task = 0;
+    RankNumber rank = 0;
+    process::Exit exit;
+    EndedBy cause = EndedBy::itself;
+    ALLOT_FIELDS(task, rank, exit, cause)
+};
+
+/// From a worker: it has had SIGTERM, and leaves after its ranks. To a worker: do likewise.
+/// From a submitter: it has no more tasks.
+struct Leave {};
+
+// To a worker.
+
+struct RankSlot {
+    RankNumber rank = 0;
+    std::string label;
+    std::string cpuset; ///< by the kernel's numbers
+    std::int64_t cpu_count = 0;
+    std::int64_t memory_mib = 0;
+    std::map<std::string, std::string> gpu_variables;
+    std::size_t program = 0;
+    ALLOT_FIELDS(rank, label, cpuset, cpu_count, memory_mib, gpu_variables, program)
+};
+
+struct StartRanks {
+    TaskId task = 0;
+    std::uint64_t submitter = 0;
+    Enrol inherited;
+    Words node_variables; ///< the names of those that each node has its own value of
+    std::string allocation;
+    std::int64_t size = 0; ///< of the whole task
+    std::vector<RankProgram> programs;
+    std::vector<RankSlot> ranks;
+    RunOptions options;
+    ALLOT_FIELDS(task, submitter, inherited, node_variables, allocation, size, programs, ranks, options)
+};
+
+/// The submitter has gone, so the programs that wait for its calls can go too.
+struct Forget {
+    std::uint64_t submitter = 0;
+    ALLOT_FIELDS(submitter)
+};
+
+/// Kill whatever runs, and exit. To a submitter: nothing of yours is left.
+struct Dismiss {};
+
+#undef ALLOT_FIELDS
+
+using Message =
+    std::variant<Ping, Pong, Output, Resume, InputWanted, Input, SendSignal, StopTask, Enrol, Submit,
+                 Withdraw, Waiting, Withdrawn, Refused, Started, Finished, ServerLost, NodeHello,
+                 RankHello, RankEnded, Leave, StartRanks, Forget, Dismiss>;
+
+std::string encode(const Message& message);
+/// Throws std::exception.
+Message decode(std::string bytes);
+
+/// Calls the handler that takes this kind of message, if there is one.
+template <class... Handlers>
+void handle(Message& message, Handlers... handlers) {
+    struct All : Handlers... {
+        using Handlers::operator()...;
+    } all{handlers...};
+    std::visit(
+        [&](auto& one) {
+            if constexpr (std::is_invocable_v<All, decltype(one)>)
+                all(one);
+        },
+        message);
+}
+
+} // namespace allot::wire
