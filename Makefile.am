@@ -52,6 +52,7 @@ include tools/batch/local.am
 include tools/parent/local.am
 include tools/host/local.am
 include tools/allotd/local.am
+include tools/client/local.am
 include tools/cli/local.am
 include tools/preload/local.am
 include tools/preload/client/local.am

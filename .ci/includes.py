@@ -36,7 +36,8 @@ BELOW: dict[str, list[str]] = {
     "tools/host/": ["tools/process/"],
     "tools/batch/": ["tools/host/", "tools/gpus/"],
     "tools/parent/": ["tools/batch/", "tools/command/"],
-    "tools/attach/": ["tools/host/"],
+    "tools/client/": ["tools/host/", "tools/command/"],
+    "tools/attach/": ["tools/client/"],
     "tools/preload/": ["tools/attach/", "tools/ranks/", "tools/parent/"],
     "tools/command/": ["tools/process/"],
     # `allot match` and `allot replay` run the scheduler on a clock of their own.

@@ -1,5 +1,6 @@
 """The keywords of the package's calls, and the PMIx attributes that they stand for.
 
+client.json has the attribute of each keyword, and the classes here give it a type.
 The server reads every number from text and checks it, so values are passed on as they are.
 """
 
@@ -7,15 +8,16 @@ import dataclasses
 import functools
 import inspect
 import json
-import math
 import os
-import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from pathlib import Path
 from typing import Any, Callable, Concatenate, ParamSpec, TypeVar
 
+from ._key import with_key_in
 from ._pmix import Attributes, Value, c_string
+from ._table import OPTIONS
 
 Count = int | str
 Size = float | str
@@ -34,6 +36,7 @@ class _Slot:
     gpus: float | str | None = None
     memory: Size | None = None
     storage: Size | None = None
+    storage_on: str | None = None
     nics: int | None = None
     gpu_requires: str | None = None
     label: str | None = None
@@ -49,6 +52,11 @@ class Shape(_Slot):
 @dataclass(frozen=True, kw_only=True)
 class _Resources(_Slot):
     nodes: Count | None = None
+    slots: Count | None = None
+    shapes: Sequence[Shape] | None = None
+    jobspec: str | os.PathLike[str] | Mapping[str, object] | None = None
+    cpus: int | None = None
+    cpu_list: str | None = None
     hosts: Hosts | None = None
     exclude: Hosts | None = None
     requires: str | None = None
@@ -57,11 +65,15 @@ class _Resources(_Slot):
     within: str | None = None
     spread: str | None = None
     near: str | None = None
+    fabric: str | None = None
     time: Duration | None = None
     queue: str | None = None
     priority: int | None = None
+    key_file: str | os.PathLike[str] | None = None
     preemptible: bool | None = None
+    elastic: bool | None = None
     begin: datetime | str | None = None
+    after: str | Sequence[int] | None = None
     timeout: Duration | None = None
     immediate: bool | None = None
     attributes: Mapping[str, object] | None = None
@@ -71,11 +83,6 @@ class _Resources(_Slot):
 class Request(_Resources):
     """The keywords of `allocate`, `extend` and `explain`."""
 
-    slots: Count | None = None
-    shapes: Sequence[Shape] = ()
-    jobspec: str | Mapping[str, object] | None = None
-    after: Sequence[int] | None = None
-    elastic: bool | None = None
     warn: Duration | None = None
     ephemeral: bool | None = None
     name: str | None = None
@@ -104,32 +111,32 @@ class Part:
     slots: int | None = None
     label: str | None = None
     cpus: int | None = None
+    cpu_list: str | None = None
     lend: Duration | None = None
     timeout: Duration | None = None
     immediate: bool | None = None
     attributes: Mapping[str, object] | None = None
 
 
-_KEYS = {
-    "after": "pmix.alloc.depend", "begin": "pmix.alloc.begin", "cores": "pmix.cpuperproc",
-    "cpus": "pmix.alloc.ncpus", "elastic": "allot.elastic", "ephemeral": "allot.ephemeral",
-    "exclude": "pmix.alloc.exclude", "exclusive": "allot.exclusive",
-    "gpu_requires": "allot.gpu_requires", "gpus": "allot.gpus", "hosts": "pmix.alloc.nlist",
-    "hwthreads": "allot.hwthreads", "immediate": "pmix.immediate", "jobspec": "allot.jobspec",
-    "label": "allot.label", "lend": "pmix.alloc.lend", "memory": "pmix.alloc.msize",
-    "near": "allot.near", "nics": "allot.nics", "nodes": "pmix.alloc.nnodes",
-    "preemptible": "pmix.alloc.preempt", "priority": "allot.priority", "queue": "pmix.alloc.queue",
-    "ranks": "pmix.num.slots", "requires": "allot.requires", "slots": "pmix.num.slots",
-    "spread": "allot.spread", "storage": "allot.storage", "time": "pmix.alloc.time",
-    "timeout": "pmix.timeout", "warn": "pmix.alloc.wtmo", "within": "allot.within",
-}
-
-
 def attributes_of(keywords: Shape | Request | TaskRequest | Part) -> Attributes:
+    """With the key in `key_file`, if that is given and they need it."""
     given = given_in(keywords)
-    return [*((_KEYS[name], _value(value)) for name, value in given.items() if name in _KEYS),
-            *(("allot.slot", attributes_of(shape)) for shape in given.get("shapes", ())),
-            *((key, _value(value)) for key, value in given.get("attributes", {}).items())]
+    attributes = [attribute for name, value in given.items() if name in OPTIONS
+                  for attribute in _attributes_for(OPTIONS[name], value)]
+    return with_key_in(given["key_file"], attributes) if "key_file" in given else attributes
+
+
+def _attributes_for(option: dict[str, Any], value: Any) -> Attributes:
+    match option.get("reads"):
+        case "shapes":
+            return [(option["key"], attributes_of(shape)) for shape in value]
+        case "attributes":
+            return [(key, _value(each)) for key, each in value.items()]
+        case "key_file":
+            return []
+        case "jobspec" if isinstance(value, os.PathLike):
+            value = Path(value).read_text(encoding="utf-8-sig")
+    return [(option["key"], _value(value))]
 
 
 def given_in(keywords: object) -> dict[str, Any]:
@@ -145,7 +152,7 @@ def _value(value: object) -> Value:
         case timedelta():
             return str(value.total_seconds())
         case datetime():
-            return f"now+{max(0, math.ceil(value.timestamp() - time.time()))}"
+            return f"@{value.timestamp()}"
         case Mapping():
             return json.dumps(value)
         case list() | tuple() | set() | frozenset():

@@ -1,4 +1,7 @@
-"""Finds the server, and proves the job's secret to it, as the `allot` command does."""
+"""Finds the server, and proves the job's secret to it, for programs with no `allot` command.
+
+test/python/one_client.py holds this and tools/client/find_server.cpp to one table of cases.
+"""
 
 import codecs
 import fcntl
@@ -12,21 +15,43 @@ from pathlib import Path
 
 from ._errors import Unreachable
 from ._pmix import Attributes
-
-_SITE_URI_FILE = Path("/run/allot/uri")
+from ._table import NO_SERVER, SERVER_VARIABLES, SITE_URI_FILE
 
 
 def find_server(named: str | None) -> str:
     """Returns a PMIx URI. `named` is a URI, or the path of allotd's --uri-file."""
-    if choice := (named or os.environ.get("PMIX_SERVER_URI") or "").strip():
-        is_file = choice.startswith("file:") or ";" not in choice
-        return _uri_in(Path(choice.removeprefix("file:"))) if is_file else _checked(choice)
-    if _has_daemon(folder := _runtime_folder()):
+    if choice := _named_server(named):
+        return _uri_from(choice)
+    if _is_claimed(folder := runtime_folder()):
         return _uri_in(folder / "uri")
-    if not os.environ.get("ALLOT_RUNTIME_DIR") and os.access(_SITE_URI_FILE, os.R_OK):
-        return _uri_in(_SITE_URI_FILE)
-    raise Unreachable("no allot server is running; start the program with `allot run --`, start "
-                      "allotd, or name a server in PMIX_SERVER_URI")
+    if not os.environ.get("ALLOT_RUNTIME_DIR") and os.access(SITE_URI_FILE, os.R_OK):
+        return _uri_in(SITE_URI_FILE)
+    raise Unreachable(NO_SERVER)
+
+
+def is_server_of(folder: Path, uri: str) -> bool:
+    """Whether the server at `uri` is the one whose key the folder holds."""
+    try:
+        if (folder / "lock").exists():
+            return _is_claimed(folder) and _uri_in(folder / "uri") == uri
+        # The folder is that of `allot run` or `allot wrap`, which name their server in a variable.
+        return bool(named := _named_server(None)) and _uri_from(named) == uri
+    except Unreachable:
+        return False
+
+
+def runtime_folder() -> Path:
+    """It need not exist, but must not be open to others."""
+    folder = _runtime_path()
+    try:
+        status = folder.lstat()
+    except OSError:
+        return folder
+    if (not stat.S_ISDIR(status.st_mode) or status.st_uid != os.geteuid()
+            or status.st_mode & (stat.S_IWGRP | stat.S_IWOTH)):
+        raise Unreachable(f"{folder} must be a folder of yours that no one else can write to; "
+                          "or name another in ALLOT_RUNTIME_DIR")
+    return folder
 
 
 def settings_for(uri: str) -> Attributes:
@@ -64,6 +89,16 @@ def _job_secret() -> bytes:
     return secret.removeprefix(codecs.BOM_UTF8).strip()
 
 
+def _named_server(named: str | None) -> str:
+    choices = named or "", *(os.environ.get(name, "") for name in SERVER_VARIABLES)
+    return next(filter(None, map(str.strip, choices)), "")
+
+
+def _uri_from(named: str) -> str:
+    is_file = named.startswith("file:") or ";" not in named
+    return _uri_in(Path(named.removeprefix("file:"))) if is_file else _checked(named)
+
+
 def _uri_in(path: Path) -> str:
     try:
         return _checked(path.read_text(encoding="utf-8-sig", errors="replace"))
@@ -78,7 +113,7 @@ def _checked(text: str) -> str:
     return uri
 
 
-def _runtime_folder() -> Path:
+def _runtime_path() -> Path:
     if chosen := os.environ.get("ALLOT_RUNTIME_DIR"):
         return Path(chosen)
     # su keeps the variable of the former user, whose folder is of no use.
@@ -88,17 +123,12 @@ def _runtime_folder() -> Path:
     return Path(f"/tmp/allot-{os.geteuid()}")
 
 
-def _has_daemon(folder: Path) -> bool:
+def _is_claimed(folder: Path) -> bool:
     """A running allotd holds the folder's lock. One that was killed leaves only a stale URI."""
     try:
-        status = folder.lstat()
         with open(folder / "lock", "rb") as lock:
             probe = struct.pack("hhqqi4x", fcntl.F_RDLCK, os.SEEK_SET, 0, 0, 0)
             holder = fcntl.fcntl(lock, fcntl.F_OFD_GETLK, probe)
     except OSError:
         return False
-    if (not stat.S_ISDIR(status.st_mode) or status.st_uid != os.geteuid()
-            or status.st_mode & (stat.S_IWGRP | stat.S_IWOTH)):
-        raise Unreachable(f"{folder} must be a folder of yours that no one else can write to; "
-                          "or name another in ALLOT_RUNTIME_DIR")
     return bool(struct.unpack_from("h", holder)[0] != fcntl.F_UNLCK)

@@ -2,6 +2,7 @@
 
 import atexit
 import collections
+import contextlib
 import itertools
 import os
 import threading
@@ -11,6 +12,7 @@ from ._connection import LOST_CONNECTION, Connection, is_rank
 from ._errors import UNREACH, Error, Unreachable, error_for
 from ._events import EventKind, EventQueue, read_event
 from ._future import Future
+from ._key import with_own_key
 from ._pmix import Answer, Attributes
 from ._server import find_server
 
@@ -24,6 +26,7 @@ _SECONDS_TO_CLOSE = 10
 class Session:
     def __init__(self, uri: str | None) -> None:
         self.uri = uri
+        self._scheduler = uri or _relayed_to()
         self._pid = os.getpid()
         self._lock = threading.Lock()
         self._numbers = itertools.count(1)
@@ -36,6 +39,7 @@ class Session:
                 name: str | None = None, undo: Callable[[T], object] | None = None) -> Future[T]:
         """`undo` is applied to a success that crosses the request's cancellation."""
         self._check_process()
+        attributes = self._with_key(attributes)
         future: Future[T] = Future()
         future._undo = undo
         own_name = self._claim(name)
@@ -70,6 +74,7 @@ class Session:
 
     def query(self, key: str, qualifiers: Attributes, read: Callable[[str], T]) -> Future[T]:
         self._check_process()
+        qualifiers = self._with_key(qualifiers)
         future: Future[T] = Future()
         self._connection.query(key, qualifiers, lambda status, answer: future._settle(
             read(answer[key]) if key in answer else error_for(status)))
@@ -85,6 +90,9 @@ class Session:
             queue = self._events.pop(number, None)
         if queue:
             queue.close(end)
+
+    def _with_key(self, attributes: Attributes) -> Attributes:
+        return with_own_key(self._scheduler, attributes) if self._scheduler else attributes
 
     def _claim(self, name: str | None) -> str:
         """Reasons and cancellations go by name, so no two open requests may share one."""
@@ -117,6 +125,14 @@ class Session:
             self._connection.close(_SECONDS_TO_CLOSE)
 
 
+def _relayed_to() -> str | None:
+    """The server that `allot wrap` passes a rank's requests on to, if there is one."""
+    with contextlib.suppress(Unreachable):
+        if named := os.environ.get("ALLOT_SERVER"):
+            return find_server(named)
+    return None
+
+
 def number_of(whole_id: str) -> int:
     return int(whole_id.partition(".")[0])
 
@@ -143,8 +159,8 @@ def connect(server: str | os.PathLike[str] | None = None) -> None:
 
 
 def named_server() -> str | None:
-    """The server that answers this process: as a tool, or as a rank under `allot wrap`."""
-    return _session.uri if _session and _session.uri else os.environ.get("ALLOT_SERVER")
+    """The server that this process is a tool of, if it is."""
+    return _session.uri if _session else None
 
 
 def session() -> Session:

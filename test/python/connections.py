@@ -1,5 +1,5 @@
 #!/usr/bin/python3
-"""Finding the server, losing it, and being a rank beside mpi4py."""
+"""Keeping to one server, losing it, and being a rank beside mpi4py."""
 
 import os
 import shutil
@@ -10,11 +10,6 @@ import unittest.mock
 from fixtures import BUILD, PATIENCE, Case, Daemon, lacks_module, main, scratch_folder
 
 CLUSTER = "{version: 1, nodes: {hosts: only, cores: 2}}"
-WHERE = """
-    try:
-        print(allot.allocate(cores=1).nodes[0])
-    except allot.Unreachable as error:
-        print(error)"""
 
 
 class Tools(Case):
@@ -22,15 +17,9 @@ class Tools(Case):
         self.daemon = Daemon(self.addCleanup, cluster=CLUSTER)
         self.elsewhere = {"ALLOT_RUNTIME_DIR": str(scratch_folder(self.addCleanup))}
 
-    def test_every_way_to_name_the_server(self):
+    def test_a_process_belongs_to_one_server(self):
         file = self.daemon.uri_file
         uri = file.read_text().splitlines()[0]
-        edited = self.daemon.folder / "edited"
-        edited.write_text(f"\ufeff{uri}\r\n")
-        for name in uri, str(file), f"file:{edited}":
-            with self.subTest(name):
-                env = self.elsewhere | {"PMIX_SERVER_URI": name}
-                self.assertEqual(self.run_script(WHERE, env=env), ["only"])
         lines = self.run_script(f"""
             allot.connect({str(file)!r})
             allot.connect({uri!r})
@@ -40,16 +29,6 @@ class Tools(Case):
             except allot.Error as error:
                 print(error)""", env=self.elsewhere)
         self.assertEqual(lines, ["1", "this process already belongs to another PMIx server"])
-
-    def test_no_server(self):
-        self.daemon.process.kill()
-        self.daemon.process.wait()
-        rows = [(self.daemon.environment, "no allot server is running"),
-                ({"PMIX_SERVER_URI": "/nonexistent"}, "/nonexistent: No such file"),
-                ({"PMIX_SERVER_URI": "a;b"}, "not the URI of a PMIx server")]
-        for env, message in rows:
-            with self.subTest(message):
-                self.assertIn(message, self.run_script(WHERE, env=env)[0])
 
     def test_calls_raise_once_the_server_has_gone(self):
         for number in signal.SIGKILL, signal.SIGTERM:
@@ -169,6 +148,17 @@ class Ranks(Case):
                     allot.allocate_nb(nodes=1)
                     allot.allocate_nb(nodes=1)""", **launch)
                 self.assertEqual(lines, ["[(0,), (1,)] True"])
+
+    def test_a_rank_and_its_commands_reach_the_server_of_wrap_as_its_operator(self):
+        daemon = Daemon(self.addCleanup, cluster="{version: 1, nodes: {hosts: outer, cores: 2}}")
+        (cluster := daemon.folder / "inner.yaml").write_text(CLUSTER)
+        wrap = ["allot", "wrap", "--order", "fifo", "--cluster", cluster, "--"]
+        lines = self.run_script(f"""
+            print(allot.allocate(cores=1, priority=5).nodes[0])
+            os.system("allot alloc -c 1 --priority 5 --dry-run")
+            os.system("allot run --cluster {daemon.folder}/cluster.yaml allot alloc -c1 --dry-run")
+            """, under=self.ALONE + wrap + self.MPIRUN[:-1] + ["1"], env=daemon.environment)
+        self.assertEqual(lines, ["only", "would be granted: only", "would be granted: outer"])
 
     def test_a_launcher_without_allot_says_what_to_do(self):
         lines = self.run_script("""

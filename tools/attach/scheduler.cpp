@@ -3,9 +3,9 @@
 #include "matcher/text/error.hpp"
 #include "matcher/text/words.hpp"
 #include "tools/attach/sessions.hpp"
+#include "tools/client/find_server.hpp"
 #include "tools/host/connection.hpp"
 #include "tools/host/libpmix.hpp"
-#include "tools/host/runtime.hpp"
 
 #include <fmt/core.h>
 #include <pmix_tool.h>

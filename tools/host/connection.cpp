@@ -148,7 +148,14 @@ Connection& Connection::open(const std::string& uri, Callback on_event) {
     if (const pmix_status_t status = outcome.get(); status != PMIX_SUCCESS)
         throw Unreachable(fmt::format("the server at {} is gone, or does not admit you ({})",
                                       quote(uri), PMIx_Error_string(status)));
+    instance().server_uri_ = uri;
     return instance();
+}
+
+const std::string& Connection::server_uri() {
+    if (instance().server_uri_.empty())
+        throw std::logic_error("no connection is open yet");
+    return instance().server_uri_;
 }
 
 pmix_status_t Connection::connect(const std::string& uri) {

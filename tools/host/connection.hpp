@@ -49,6 +49,8 @@ public:
     /// The URI may have a host name in place of its address. If $ALLOT_SECRET is set, the server is
     /// given proof of it. Changes PMIX_ variables of the environment. Throws Unreachable.
     static Connection& open(const std::string& uri, Callback on_event = {});
+    /// The URI that `open` was given. Throws std::logic_error before that has succeeded.
+    static const std::string& server_uri();
 
     void allocate(pmix_alloc_directive_t directive, InfoArray request, Callback done);
     void query(std::vector<std::string> keys, InfoArray qualifiers, Callback done);
@@ -85,6 +87,7 @@ private:
                          void* handled_data);
 
     pmix_proc_t self_{};
+    std::string server_uri_;
     Callback on_event_;
     std::mutex mutex_;
     std::unordered_map<const Call*, std::unique_ptr<Call>> calls_;

@@ -43,8 +43,10 @@ std::vector<std::string> environment_of(const pmix_proc_t& rank, const std::stri
     // PMIx sets only numbered variants of this variable, and tools read the plain one.
     const std::string server = "PMIX_SERVER_URI=";
     std::vector<std::string> environment{server + uri};
+    // The server of an `allot wrap` further out would be found first.
     for (char** entry = entries; *entry != nullptr; ++entry)
-        if (std::string text = adopt(*entry); !text.starts_with(server))
+        if (std::string text = adopt(*entry);
+            !text.starts_with(server) && !text.starts_with("ALLOT_SERVER="))
             environment.push_back(std::move(text));
     std::free(entries);
     require(status, "cannot prepare a rank's environment");

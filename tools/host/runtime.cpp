@@ -1,9 +1,5 @@
 #include "tools/host/runtime.hpp"
 
-#include "matcher/text/error.hpp"
-#include "matcher/text/file.hpp"
-#include "matcher/text/words.hpp"
-#include "tools/host/connection.hpp"
 #include "tools/host/process.hpp"
 
 #include <fcntl.h>
@@ -15,8 +11,6 @@
 namespace allot::host {
 namespace {
 
-constexpr const char* site_uri_file = "/run/allot/uri";
-
 std::string runtime_path() {
     if (std::string chosen = variable(runtime_variable); !chosen.empty())
         return chosen;
@@ -26,24 +20,6 @@ std::string runtime_path() {
     if (stat(session.c_str(), &status) == 0 && status.st_uid == geteuid())
         return session + "/allot";
     return fmt::format("/tmp/allot-{}", geteuid());
-}
-
-std::string uri_in_file(const std::string& path) {
-    try {
-        const std::string text = read_file(path);
-        std::string_view lines = text;
-        return std::string(take_until(lines, '\n'));
-    } catch (const InputError& error) {
-        throw Unreachable(fmt::format("cannot find allotd: {}", error.what()));
-    }
-}
-
-std::string uri_from(std::string_view named) {
-    if (named.starts_with("file:"))
-        return uri_in_file(std::string(named.substr(named.find(':') + 1)));
-    if (named.find(';') == std::string_view::npos)
-        return uri_in_file(std::string(named));
-    return std::string(take_until(named, '\n'));
 }
 
 } // namespace
@@ -81,16 +57,8 @@ bool RuntimeFolder::is_claimed() const {
     return fcntl(file.get(), F_OFD_GETLK, &whole) == 0 && whole.l_type != F_UNLCK;
 }
 
-std::string find_server(const std::string& named) {
-    for (const std::string& choice : {named, variable("PMIX_SERVER_URI")})
-        if (!choice.empty())
-            return uri_from(trim(choice));
-    if (const RuntimeFolder own; own.is_claimed())
-        return uri_in_file(own.uri_file());
-    if (variable(runtime_variable).empty() && access(site_uri_file, R_OK) == 0)
-        return uri_in_file(site_uri_file);
-    throw Unreachable("allotd is not running; start it, or name a server with --server or "
-                      "PMIX_SERVER_URI");
+bool RuntimeFolder::was_ever_claimed() const {
+    return access(path("lock").c_str(), F_OK) == 0;
 }
 
 void replace_file(const std::string& path, std::string_view text, mode_t mode) {

@@ -26,15 +26,12 @@ public:
     process::Descriptor claim() const;
     /// Tells a live allotd from the files of a killed one, whose port may have passed to another.
     bool is_claimed() const;
+    /// False for the folder of a private server, which is no allotd.
+    bool was_ever_claimed() const;
 
 private:
     std::string path_;
 };
-
-/// The server's PMIx URI, from the first of these that is given: `named` (a URI, or a file that
-/// starts with one), $PMIX_SERVER_URI (likewise), the user's allotd, and the site's.
-/// Throws Unreachable.
-std::string find_server(const std::string& named = "");
 
 /// Readers see the old file or the whole new one.
 void replace_file(const std::string& path, std::string_view text, mode_t mode);

@@ -4,9 +4,9 @@
 #include "tools/cli/exec/commands.hpp"
 #include "tools/cli/exec/control.hpp"
 #include "tools/cli/exec/programs.hpp"
-#include "tools/cli/remote/credentials.hpp"
-#include "tools/cli/remote/flags.hpp"
 #include "tools/cli/remote/session.hpp"
+#include "tools/client/credentials.hpp"
+#include "tools/client/flags.hpp"
 #include "tools/command/scheduler_options.hpp"
 
 #include <fmt/core.h>

@@ -6,8 +6,8 @@
 #include "matcher/read/gather.hpp"
 #include "matcher/text/words.hpp"
 #include "tools/cli/job/commands.hpp"
+#include "tools/client/find_server.hpp"
 #include "tools/host/connection.hpp"
-#include "tools/host/runtime.hpp"
 #include "tools/parent/parent.hpp"
 
 #include <fmt/core.h>

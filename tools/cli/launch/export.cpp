@@ -1,8 +1,8 @@
 #include "include/allot.h"
 #include "tools/cli/commands.hpp"
 #include "tools/cli/launch/rankfile.hpp"
-#include "tools/cli/remote/credentials.hpp"
 #include "tools/cli/remote/session.hpp"
+#include "tools/client/credentials.hpp"
 #include "tools/gpus/environment.hpp"
 
 #include <fmt/core.h>

@@ -4,9 +4,9 @@
 #include "include/allot.h"
 #include "tools/attach/delegation.hpp"
 #include "tools/cli/commands.hpp"
+#include "tools/client/find_server.hpp"
 #include "tools/host/connection.hpp"
 #include "tools/host/process.hpp"
-#include "tools/host/runtime.hpp"
 #include "tools/preload/channel.hpp"
 
 #include <fmt/core.h>

@@ -2,9 +2,9 @@
 #include "include/allot.h"
 #include "matcher/text/words.hpp"
 #include "tools/cli/commands.hpp"
-#include "tools/cli/remote/credentials.hpp"
 #include "tools/cli/remote/keeper.hpp"
 #include "tools/cli/remote/requests.hpp"
+#include "tools/client/credentials.hpp"
 
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
@@ -23,8 +23,10 @@ struct Arguments : RequestArguments {
     bool no_wait = false;
 };
 
-int explain(const Arguments& arguments, const InfoArray& request) {
-    Json answer = Json::parse(Session(arguments.server).ask(ALLOT_QUERY_EXPLAIN, request));
+int explain(const Arguments& arguments, InfoArray request) {
+    Session session(arguments.server);
+    add_operator_key(request, arguments.flags.key_file());
+    Json answer = Json::parse(session.ask(ALLOT_QUERY_EXPLAIN, request));
     const std::string verdict = answer.at("verdict");
     const std::string detail = verdict == "granted" ? answer.value("nodes", "")
                                                     : in_terms_of_flags(answer.value("reason", ""));
@@ -44,7 +46,8 @@ int explain(const Arguments& arguments, const InfoArray& request) {
 }
 
 /// Returns the whole id.
-std::string allocate_in(Session& session, const Arguments& arguments, const InfoArray& request) {
+std::string allocate_in(Session& session, const Arguments& arguments, InfoArray request) {
+    add_operator_key(request, arguments.flags.key_file());
     const Reply reply = session.request(PMIX_ALLOC_NEW, request, arguments.name);
     if (!reply.ok())
         session.throw_refusal(reply.status, arguments.name);
@@ -79,7 +82,7 @@ int allocate_for_shell(Keeper& keeper, const Arguments& arguments, const InfoArr
 }
 
 int allocate(const Arguments& arguments) {
-    InfoArray request = arguments.attributes();
+    InfoArray request = arguments.flags.attributes();
     if (arguments.ephemeral)
         request.add(ALLOT_EPHEMERAL, true);
     if (arguments.no_wait)
@@ -110,8 +113,7 @@ Command alloc_command() {
                &arguments->no_wait},
               {"--ephemeral", "", "Release it when the calling shell ends", &arguments->ephemeral},
               {"-J,--name", "NAME", "A name for listings and `allot why`", &arguments->name},
-              {"--dry-run", "", "Say what would happen", &arguments->dry_run},
-              arguments->key_option()}}),
+              {"--dry-run", "", "Say what would happen", &arguments->dry_run}}}),
         .examples = {"allot alloc -N 2 -t 1h", "allot alloc -n 8 -c 4 -g 1 --mem 16G",
                      "allot alloc -N 15 --slot 4,c=1,g=1 --slot c=1+",
                      "allot alloc -N 4-16 --elastic --near switch",

@@ -3,8 +3,8 @@
 #include "include/allot.h"
 #include "matcher/text/hostlist.hpp"
 #include "tools/cli/commands.hpp"
-#include "tools/cli/remote/credentials.hpp"
 #include "tools/cli/remote/requests.hpp"
+#include "tools/client/credentials.hpp"
 
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
@@ -26,18 +26,18 @@ struct Arguments : RequestArguments {
 /// key. A remembered id can be stale, since a daemon that keeps no state reuses numbers.
 Reply request_as_holder(Session& session, const Arguments& arguments,
                         pmix_alloc_directive_t directive, const std::string& name) {
-    const InfoArray request = arguments.attributes();
-    const auto send = [&](InfoArray proof) {
-        return session.request(directive, std::move(proof.append(request)), name);
+    const InfoArray request = arguments.flags.attributes();
+    const auto send = [&](const std::string& id) {
+        InfoArray named{{PMIX_ALLOC_ID, id}};
+        add_operator_key(named.append(request), arguments.flags.key_file());
+        return session.request(directive, std::move(named), name);
     };
     if (const std::string whole = recall_id(arguments.id); whole.find('.') != std::string::npos) {
-        Reply reply = send({{PMIX_ALLOC_ID, whole}});
+        Reply reply = send(whole);
         if (reply.status != PMIX_ERR_NO_PERMISSIONS || whole == arguments.id)
             return reply;
     }
-    InfoArray proof{{PMIX_ALLOC_ID, arguments.id}};
-    arguments.add_key(proof);
-    return send(proof);
+    return send(arguments.id);
 }
 
 int change(const Arguments& arguments, pmix_alloc_directive_t directive) {
@@ -78,7 +78,7 @@ int cancel(const Arguments& arguments) {
 int drain(const Arguments& arguments, pmix_alloc_directive_t directive, std::string_view done) {
     Session session(arguments.server);
     InfoArray request{{PMIX_ALLOC_NODE_LIST, arguments.hosts}};
-    arguments.add_key(request);
+    act_as_operator(request, arguments.flags.key_file());
     if (!arguments.reason.empty())
         request.add(ALLOT_REASON, arguments.reason);
     if (const Reply reply = session.request(directive, request, arguments.name); !reply.ok())
@@ -100,8 +100,7 @@ Command extend_command() {
         .options = joined({{arguments->id_option()},
                            arguments->flags.resource_options(),
                            arguments->flags.order_options(),
-                           arguments->flags.wait_options(),
-                           {arguments->key_option()}}),
+                           arguments->flags.wait_options()}),
         .examples = {"allot extend 17 -N 2", "allot extend 17 -t 30m",
                      "allot extend 17 --slot 2,g=1,label=late --immediate"},
         .run = [arguments] { return change(*arguments, PMIX_ALLOC_EXTEND); },
@@ -113,8 +112,9 @@ Command release_command() {
     return arguments->complete({
         .name = "release",
         .summary = "Give back, or lend, all or part of an allocation",
-        .options = joined(
-            {{arguments->id_option()}, arguments->flags.part_options(), {arguments->key_option()}}),
+        .options = joined({{arguments->id_option()},
+                           arguments->flags.part_options(),
+                           arguments->flags.key_options()}),
         .examples = {"allot release 17", "allot release 17 --nodelist 'n[2-3]'",
                      "allot release 17 -N 1 --lend 10m"},
         .run = [arguments] { return change(*arguments, PMIX_ALLOC_RELEASE); },
@@ -126,8 +126,9 @@ Command reacquire_command() {
     return arguments->complete({
         .name = "reacquire",
         .summary = "Get back what an allocation has lent",
-        .options = joined(
-            {{arguments->id_option()}, arguments->flags.wait_options(), {arguments->key_option()}}),
+        .options = joined({{arguments->id_option()},
+                           arguments->flags.wait_options(),
+                           arguments->flags.key_options()}),
         .examples = {"allot reacquire 17", "allot reacquire 17 --timeout 5m"},
         .run = [arguments] { return change(*arguments, PMIX_ALLOC_REAQUIRE); },
     });
@@ -138,8 +139,9 @@ Command cancel_command() {
     return arguments->complete({
         .name = "cancel",
         .summary = "End the wait of a request",
-        .options = {{"ID", "", "Its number, as `allot status` shows it", &arguments->id, true},
-                    arguments->key_option()},
+        .options =
+            joined({{{"ID", "", "Its number, as `allot status` shows it", &arguments->id, true}},
+                    arguments->flags.key_options()}),
         .examples = {"allot cancel 18"},
         .run = [arguments] { return cancel(*arguments); },
     });
@@ -150,9 +152,9 @@ Command drain_command() {
     return arguments->complete({
         .name = "drain",
         .summary = "Stop granting nodes; whoever holds them keeps them",
-        .options = {{"HOSTS", "", "A host list", &arguments->hosts, true},
-                    {"-r,--reason", "TEXT", "Why, for `allot status`", &arguments->reason},
-                    arguments->key_option()},
+        .options = joined({{{"HOSTS", "", "A host list", &arguments->hosts, true},
+                            {"-r,--reason", "TEXT", "Why, for `allot status`", &arguments->reason}},
+                           arguments->flags.key_options()}),
         .examples = {"allot drain 'n[3,7]' --reason 'bad fan'"},
         .run = [arguments] { return drain(*arguments, ALLOT_DRAIN, "drained"); },
     });
@@ -163,7 +165,8 @@ Command undrain_command() {
     return arguments->complete({
         .name = "undrain",
         .summary = "Grant drained nodes again",
-        .options = {{"HOSTS", "", "A host list", &arguments->hosts, true}, arguments->key_option()},
+        .options = joined({{{"HOSTS", "", "A host list", &arguments->hosts, true}},
+                           arguments->flags.key_options()}),
         .examples = {"allot undrain 'n[3,7]'"},
         .run = [arguments] { return drain(*arguments, ALLOT_UNDRAIN, "undrained"); },
     });

@@ -5,8 +5,8 @@
 #include "matcher/text/hostlist.hpp"
 #include "matcher/text/words.hpp"
 #include "tools/cli/commands.hpp"
-#include "tools/cli/remote/credentials.hpp"
 #include "tools/cli/remote/session.hpp"
+#include "tools/client/credentials.hpp"
 
 #include <fmt/chrono.h>
 #include <fmt/format.h>

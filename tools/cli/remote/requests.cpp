@@ -1,9 +1,8 @@
 #include "tools/cli/remote/requests.hpp"
 
-#include "include/allot.h"
 #include "matcher/text/hostlist.hpp"
 #include "matcher/text/words.hpp"
-#include "tools/cli/remote/credentials.hpp"
+#include "tools/client/credentials.hpp"
 
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
@@ -22,24 +21,6 @@ std::int64_t count_in(const Reply& reply, const char* key) {
 } // namespace
 
 RequestArguments::RequestArguments() : name(fmt::format("allot-{}", getpid())) {}
-
-Option RequestArguments::key_option() {
-    return {"--key-file", "FILE", "The operator's key (default: that of your own allotd)",
-            &key_file};
-}
-
-void RequestArguments::add_key(InfoArray& request) const {
-    if (const std::string key = operator_key(key_file); !key.empty())
-        request.add(ALLOT_KEY, key);
-}
-
-InfoArray RequestArguments::attributes() const {
-    InfoArray all = flags.attributes();
-    // A priority above the queue's own takes the key.
-    if (find_info(all, ALLOT_PRIORITY))
-        add_key(all);
-    return all;
-}
 
 std::vector<Option> joined(std::initializer_list<std::vector<Option>> sets) {
     std::vector<Option> options;

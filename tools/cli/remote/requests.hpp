@@ -1,7 +1,7 @@
 #pragma once
 
-#include "tools/cli/remote/flags.hpp"
 #include "tools/cli/remote/session.hpp"
+#include "tools/client/flags.hpp"
 
 #include <nlohmann/json_fwd.hpp>
 
@@ -17,13 +17,6 @@ struct RequestArguments : RemoteArguments {
 
     RequestFlags flags;
     std::string name; ///< the PMIX_ALLOC_REQ_ID
-    std::string key_file;
-
-    Option key_option();
-    /// Adds the operator's key, if the user has it.
-    void add_key(InfoArray& request) const;
-    /// Throws InputError.
-    InfoArray attributes() const;
 };
 
 std::vector<Option> joined(std::initializer_list<std::vector<Option>> sets);

@@ -4,8 +4,8 @@
 #include "matcher/text/duration.hpp"
 #include "matcher/text/error.hpp"
 #include "matcher/text/words.hpp"
-#include "tools/cli/remote/flags.hpp"
-#include "tools/host/runtime.hpp"
+#include "tools/client/find_server.hpp"
+#include "tools/client/flags.hpp"
 
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
@@ -103,8 +103,16 @@ void print_json(const nlohmann::ordered_json& object) {
 
 Option server_option(std::string& server) {
     return {"--server", "URI",
-            "allotd's URI, or its --uri-file (default: $PMIX_SERVER_URI, else the running one)",
+            "allotd's URI, or its --uri-file (default: that of the job, or the running one)",
             &server};
+}
+
+Failure refusal_of(pmix_status_t status, std::string_view history, bool undecided) {
+    const Meaning meaning = meaning_of(status);
+    take_until(history, ':');
+    const std::string_view reason = trim(history);
+    return {undecided ? exit_undecided : meaning.code,
+            reason.empty() ? meaning.text : without_controls(in_terms_of_flags(reason))};
 }
 
 Command RemoteArguments::complete(Command command) {
@@ -182,20 +190,13 @@ Reply Session::request(pmix_alloc_directive_t directive, InfoArray attributes,
 }
 
 void Session::throw_refusal(pmix_status_t status, const std::string& name) {
-    const Meaning meaning = meaning_of(status);
     const InfoArray own{{PMIX_ALLOC_REQ_ID, name}, {PMIX_NSPACE, connection_.self().nspace}};
     const std::string history =
         await(connection_.query(PMIX_QUERY_ALLOC_STATUS, own)).text(PMIX_QUERY_ALLOC_STATUS);
-    std::string_view reason = history;
-    take_until(reason, ':');
-    reason = trim(reason);
-    if (reason.empty())
-        throw Failure(meaning.code, meaning.text);
     // PMIx has one status for a wait that ran out and for a search that did.
-    const bool undecided =
-        status == PMIX_ERR_TIMEOUT && cause_in(ask(ALLOT_QUERY_LIST, own)) == "undecided";
-    throw Failure(undecided ? exit_undecided : meaning.code,
-                  without_controls(in_terms_of_flags(reason)));
+    const bool undecided = status == PMIX_ERR_TIMEOUT && !history.empty() &&
+                           cause_in(ask(ALLOT_QUERY_LIST, own)) == "undecided";
+    throw refusal_of(status, history, undecided);
 }
 
 Reply Session::await_grant(std::future<Reply>& reply) {

@@ -19,6 +19,10 @@ void print_json(const nlohmann::ordered_json& object);
 /// --server, as every command spells it.
 Option server_option(std::string& server);
 
+/// A refused request as a command's failure. `history` is the answer to the status query, and
+/// `undecided` says that it was the search that ran out, and not the wait.
+Failure refusal_of(pmix_status_t status, std::string_view history, bool undecided);
+
 /// The options of every command that talks to allotd.
 struct RemoteArguments {
     std::string server;

@@ -5,10 +5,11 @@
 #include "plugin/config/configuration.hpp"
 #include "tools/batch/job.hpp"
 #include "tools/cli/commands.hpp"
-#include "tools/cli/remote/credentials.hpp"
 #include "tools/cli/remote/session.hpp"
 #include "tools/cli/show/compose.hpp"
 #include "tools/cli/show/dot.hpp"
+#include "tools/client/credentials.hpp"
+#include "tools/client/find_server.hpp"
 #include "tools/host/process.hpp"
 
 #include <fmt/core.h>
@@ -71,8 +72,8 @@ Scene scene_of(const ShowArguments& arguments) {
     try {
         return scene_from_json(Session(arguments.remote.server).ask(ALLOT_QUERY_STATE));
     } catch (const Failure& failure) {
-        const bool wants_server = !arguments.remote.server.empty() || !arguments.id.empty() ||
-                                  std::getenv("PMIX_SERVER_URI");
+        const bool wants_server =
+            !host::named_server(arguments.remote.server).empty() || !arguments.id.empty();
         if (failure.code() != exit_no_server || wants_server)
             throw;
     }

@@ -2,7 +2,7 @@
 
 #include "include/allot.h"
 #include "matcher/text/words.hpp"
-#include "tools/cli/remote/credentials.hpp"
+#include "tools/client/credentials.hpp"
 
 #include <fmt/core.h>
 

@@ -1,7 +1,7 @@
 #include "tools/cli/tasks/tasks.hpp"
 
 #include "tools/cli/tasks/runner.hpp"
-#include "tools/host/runtime.hpp"
+#include "tools/client/find_server.hpp"
 
 #include <sys/resource.h>
 

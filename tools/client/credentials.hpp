@@ -1,5 +1,7 @@
 #pragma once
 
+#include "attrs/info.hpp"
+
 #include <string>
 
 // Every command is a namespace of its own, so a bare number proves nothing to allotd. The whole ids
@@ -16,7 +18,11 @@ void forget_id(const std::string& id);
 /// The whole id, if `id` is the bare number of one that is remembered, and otherwise `id`.
 std::string recall_id(const std::string& id);
 
-/// The key in `path`; or, if that is empty, the key of the user's own allotd, or nothing.
-std::string operator_key(const std::string& path);
+/// Adds the operator's key if the request may need it: for a priority, or for an id that is a bare
+/// number. That is the key in `key_file`. With no file it is the one in the user's runtime folder,
+/// which goes only to that folder's server, so the connection must be open. Throws InputError.
+void add_operator_key(InfoArray& request, const std::string& key_file = "");
+/// The same, whatever the request holds.
+void act_as_operator(InfoArray& request, const std::string& key_file);
 
 } // namespace allot::cli

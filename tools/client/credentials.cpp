@@ -1,12 +1,18 @@
-#include "tools/cli/remote/credentials.hpp"
+#include "tools/client/credentials.hpp"
 
+#include "include/allot.h"
 #include "matcher/text/error.hpp"
 #include "matcher/text/file.hpp"
 #include "matcher/text/words.hpp"
+#include "tools/client/find_server.hpp"
+#include "tools/client/table.hpp"
+#include "tools/host/connection.hpp"
 #include "tools/host/runtime.hpp"
 
 #include <fmt/core.h>
 #include <sys/stat.h>
+
+#include <algorithm>
 
 namespace allot::cli {
 namespace {
@@ -21,6 +27,20 @@ std::string secret_in(const std::string& path) {
 
 std::string secret_if_any(const std::string& path) {
     return access(path.c_str(), R_OK) == 0 ? secret_in(path) : "";
+}
+
+std::string own_key() {
+    const host::RuntimeFolder folder;
+    return host::is_server_of(folder, host::Connection::server_uri())
+               ? secret_if_any(folder.key_file())
+               : "";
+}
+
+bool needs_key(Infos request) {
+    const pmix_info_t* id = find_info(request, PMIX_ALLOC_ID);
+    return (id != nullptr && read_text(*id).find('.') == std::string_view::npos) ||
+           std::ranges::any_of(client::table().need_key,
+                               [&](const std::string& key) { return find_info(request, key); });
 }
 
 } // namespace
@@ -51,8 +71,16 @@ std::string recall_id(const std::string& id) {
     return id.find('.') != std::string::npos || whole.empty() ? id : whole;
 }
 
-std::string operator_key(const std::string& path) {
-    return path.empty() ? secret_if_any(host::RuntimeFolder().key_file()) : secret_in(path);
+void add_operator_key(InfoArray& request, const std::string& key_file) {
+    if (needs_key(request))
+        act_as_operator(request, key_file);
+}
+
+void act_as_operator(InfoArray& request, const std::string& key_file) {
+    if (find_info(request, ALLOT_KEY) != nullptr)
+        return;
+    if (const std::string key = key_file.empty() ? own_key() : secret_in(key_file); !key.empty())
+        request.add(ALLOT_KEY, key);
 }
 
 } // namespace allot::cli

@@ -1,0 +1,66 @@
+#include "tools/client/find_server.hpp"
+
+#include "matcher/text/error.hpp"
+#include "matcher/text/file.hpp"
+#include "matcher/text/words.hpp"
+#include "tools/client/table.hpp"
+#include "tools/host/connection.hpp"
+#include "tools/host/process.hpp"
+#include "tools/host/runtime.hpp"
+
+#include <fmt/core.h>
+
+namespace allot::host {
+namespace {
+
+std::string first_line(std::string_view text) {
+    text = trim(text);
+    return std::string(take_until(text, '\n'));
+}
+
+std::string uri_in_file(const std::string& path) {
+    try {
+        return first_line(read_file(path));
+    } catch (const InputError& error) {
+        throw Unreachable(fmt::format("cannot find allotd: {}", error.what()));
+    }
+}
+
+std::string uri_from(const std::string& named) {
+    if (named.starts_with("file:"))
+        return uri_in_file(named.substr(named.find(':') + 1));
+    return named.find(';') == std::string::npos ? uri_in_file(named) : first_line(named);
+}
+
+} // namespace
+
+std::string named_server(const std::string& named) {
+    std::string choice{trim(named)};
+    for (const std::string& name : client::table().server_variables)
+        if (choice.empty())
+            choice = std::string(trim(variable(name.c_str())));
+    return choice;
+}
+
+std::string find_server(const std::string& named) {
+    if (const std::string choice = named_server(named); !choice.empty())
+        return uri_from(choice);
+    if (const RuntimeFolder own; own.is_claimed())
+        return uri_in_file(own.uri_file());
+    const std::string& site = client::table().site_uri_file;
+    if (variable(runtime_variable).empty() && access(site.c_str(), R_OK) == 0)
+        return uri_in_file(site);
+    throw Unreachable(client::table().no_server);
+}
+
+bool is_server_of(const RuntimeFolder& folder, const std::string& uri) try {
+    if (folder.was_ever_claimed())
+        return folder.is_claimed() && uri_in_file(folder.uri_file()) == uri;
+    // The folder is that of `allot run` or `allot wrap`, which name their server in a variable.
+    const std::string named = named_server();
+    return !named.empty() && uri_from(named) == uri;
+} catch (const Unreachable&) {
+    return false;
+}
+
+} // namespace allot::host

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <string>
+
+// python/allot/_server.py does the same for programs that have no `allot` command, and
+// test/python/one_client.py holds both to one table of cases.
+
+namespace allot::host {
+
+class RuntimeFolder;
+
+/// `named`, or else $ALLOT_SERVER, or else $PMIX_SERVER_URI. Empty if there is none of them.
+std::string named_server(const std::string& named = "");
+
+/// The PMIx URI of the named server, which is a URI or a file that starts with one; or else of the
+/// user's allotd; or else of the site's. Throws Unreachable.
+std::string find_server(const std::string& named = "");
+
+/// Whether the server at `uri` is the one whose key the folder holds.
+bool is_server_of(const RuntimeFolder& folder, const std::string& uri);
+
+} // namespace allot::host
