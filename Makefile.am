@@ -57,6 +57,7 @@ include tools/dispatch/local.am
 include tools/parent/local.am
 include tools/host/local.am
 include tools/allotd/local.am
+include tools/client/local.am
 include tools/cli/local.am
 include tools/preload/local.am
 include tools/preload/client/local.am

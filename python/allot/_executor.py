@@ -54,7 +54,10 @@ class Executor(concurrent.futures.Executor):
         return other
 
     def submit(self, fn: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> Future[T]:
-        """Calls the function in a new process. With `ranks`, the result is a list of them all."""
+        """Calls the function in a process of its own, or with `reuse` in one that is kept.
+
+        With `ranks`, the result is a list of them all.
+        """
         self._backend.check_open()
         try:
             call = _functions.pack(fn, args, kwargs)
@@ -63,8 +66,10 @@ class Executor(concurrent.futures.Executor):
             failed.set_exception(error)
             return failed
         name = _functions.name_of(fn)
-        read = functools.partial(_functions.unpack, name=name, ranks=self._request.ranks)
-        return self._submit(name, _functions.COMMAND, read, call, ["stdout"])
+        read = functools.partial(_functions.unpack, name=name,
+                                 wants_list=self._request.ranks is not None)
+        mode = "reuse" if self._request.reuse else "fork"
+        return self._submit(name, _functions.command_for(mode), read, call, mode)
 
     def submit_command(self, args: Sequence[Word], *, input: bytes | str | None = None,
                        capture_output: bool = False, text: bool = False, check: bool = True,
@@ -79,9 +84,9 @@ class Executor(concurrent.futures.Executor):
             raise TypeError('a command is a list of words, such as ["sh", "-c", "make && ./run"]')
         words = [os.fsdecode(word) for word in args]
         read = functools.partial(_completed, words, capture_output, text, check)
-        return self._submit(shlex.join(words), words, read,
-                            input.encode() if isinstance(input, str) else input or b"",
-                            ["stdout", "stderr"] if capture_output else [], cwd, env)
+        stdin = input.encode() if isinstance(input, str) else bytes(input or b"")
+        return self._submit(shlex.join(words), words, read, [stdin], "command", capture_output, cwd,
+                            env)
 
     def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
         """As for any executor. An interruption of the wait, such as Ctrl-C, is a `terminate`."""
@@ -102,21 +107,25 @@ class Executor(concurrent.futures.Executor):
     def _ask_for(self, request: TaskRequest) -> None:
         self._request = request
         self._launcher = shlex.split(request.launcher or "")
-        # One slot on one core, unless the task counts nodes, of which it then gets whole ones.
-        is_counted = request.ranks is not None or request.nodes is not None
+        if request.reuse and self._launcher:
+            raise ValueError("a process that a launcher has started cannot be reused")
+        # One slot on one core, unless the task counts something else, such as whole nodes.
+        counts = (request.ranks, request.nodes, request.slots, request.shapes, request.jobspec,
+                  request.cpus, request.cpu_list)
+        is_counted = any(count is not None for count in counts)
         self._attributes = attributes_of(
             request if is_counted else dataclasses.replace(request, ranks=1))
 
-    def _submit(self, listed: str, words: Sequence[str], read: Callable[[Outcome], T], stdin: bytes,
-                captured: list[str], cwd: Word | None = None,
+    def _submit(self, listed: str, words: Sequence[str], read: Callable[[Outcome], T],
+                stdin: list[bytes], mode: str, captures: bool = False, cwd: Word | None = None,
                 env: Mapping[str, str] | None = None) -> Future[T]:
         command = listed[:_LONGEST_LISTED_COMMAND].encode(errors="replace").decode()
         header = {"attributes": [*self._attributes, ("allot.command", command)],
-                  "launcher": self._launcher, "captured": captured}
+                  "launcher": self._launcher, "mode": mode, "captures": captures}
         variables = [f"{name}={value}" for name, value in (env or {}).items()]
         directory = os.path.abspath(cwd) if cwd else os.getcwd()
         return self._backend.submit(
-            header, (_joined(words), _joined(variables), c_string(directory), stdin), read)
+            header, (_joined(words), _joined(variables), c_string(directory)), stdin, read)
 
 
 def _joined(words: Sequence[str]) -> bytes:

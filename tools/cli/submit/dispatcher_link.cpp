@@ -2,11 +2,11 @@
 
 #include "matcher/text/file.hpp"
 #include "matcher/text/words.hpp"
+#include "tools/client/find_server.hpp"
 #include "tools/command/command.hpp"
 #include "tools/dispatch/submitting.hpp"
 #include "tools/host/connection.hpp"
 #include "tools/host/process.hpp"
-#include "tools/host/runtime.hpp"
 
 #include <fmt/core.h>
 
