@@ -3,6 +3,7 @@
 #include "matcher/text/error.hpp"
 #include "matcher/text/hostlist.hpp"
 #include "matcher/text/hostname.hpp"
+#include "matcher/text/idset.hpp"
 #include "matcher/text/words.hpp"
 #include "tools/batch/subprocess.hpp"
 

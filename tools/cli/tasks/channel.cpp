@@ -56,7 +56,7 @@ RunOrder run_order(const Json& header, std::vector<std::string> parts) {
     return {std::move(task), header.at("captures")};
 }
 
-std::string quoted(std::string_view text) {
+std::string json_text(std::string_view text) {
     return Json(text).dump(-1, ' ', false, Json::error_handler_t::replace);
 }
 
@@ -100,20 +100,20 @@ void TaskChannel::send_ready() {
 }
 
 void TaskChannel::send_failed(std::string_view reason) {
-    queue(R"("event":"failed","reason":)" + quoted(reason));
+    queue(R"("event":"failed","reason":)" + json_text(reason));
 }
 
 void TaskChannel::send(wire::Message& news) {
     const auto about = [](const char* event, wire::TaskId task) { return fmt::format(R"("event":"{}","task":{})", event, task); };
     wire::handle(
         news, [&](wire::Withdrawn& it) { queue(about("withdrawn", it.task)); },
-        [&](wire::Refused& it) { queue(fmt::format(R"({},"status":{},"reason":{})", about("refused", it.task), it.status, quoted(it.history))); },
+        [&](wire::Refused& it) { queue(fmt::format(R"({},"status":{},"reason":{})", about("refused", it.task), it.status, json_text(it.history))); },
         [&](wire::Started& it) { queue(fmt::format(R"({},"ranks":{})", about("started", it.task), it.ranks)); },
         [&](wire::InputWanted& it) { queue(fmt::format(R"({},"rank":{})", about("wanted", it.task), it.rank)); },
         [&](wire::Output& it) { queue(fmt::format(R"({},"rank":{},"stream":{})", about("output", it.task), it.rank, static_cast<int>(it.stream)), it.data); },
         [&](wire::Finished& it) {
             queue(fmt::format(R"({},"code":{},"error":{},"stopped":{})", about("ended", it.task),
-                              it.exit.signal != 0 ? -it.exit.signal : it.exit.code, quoted(it.exit.error), quoted(it.stopped)));
+                              it.exit.signal != 0 ? -it.exit.signal : it.exit.code, json_text(it.exit.error), json_text(it.stopped)));
         });
 }
 
