@@ -90,6 +90,7 @@ struct TopLevel {
     Given<std::string> command;
     Given<std::int64_t> step;
     Given<IdSet> ranks;
+    Given<std::int64_t> exit_code;
 
     std::set<std::string> ignored; ///< the keys that were passed over, in any array
     std::set<std::string> unknown; ///< those of them that allot knows nothing about

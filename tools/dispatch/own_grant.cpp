@@ -30,7 +30,7 @@ public:
         // Naming the step that it replaces, the request gets back its place in the queue.
         HeldStep& unused = *std::exchange(step_, nullptr);
         ask(task, request_of(task.order(), excluded_).add(ALLOT_STEP, unused.number));
-        grants_.end(unused, 0);
+        grants_.end(unused, unstarted_for_want_of(node, why).exit_code());
     }
 
     void give_back(SubmittedTask& task, wire::Finished outcome) override {
