@@ -106,12 +106,12 @@ class Functions(TaskCase):
         self.assertEqual(bystander.result(PATIENCE), 1024)
 
     def test_prints_and_the_drivers_modules(self):
-        (self.folder / "helper.py").write_text("def shout(): print('allot-result 0 '); return 7")
+        (self.folder / "helper.py").write_text("def shout(): print('loud'); return 7")
         script = self.start(f"""
             sys.path.append({str(self.folder)!r})
             import helper
             print(allot.Executor().submit(helper.shout).result())""", stderr=subprocess.PIPE)
-        self.assertEqual(script.communicate(timeout=PATIENCE), ("7\n", "allot-result 0 \n"))
+        self.assertEqual(script.communicate(timeout=PATIENCE), ("loud\n7\n", ""))
 
     def test_await(self):
         async def both():

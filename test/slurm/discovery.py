@@ -88,7 +88,7 @@ class Discovery(SlurmCase):
         self.assertNotIn(secret, lines)
 
     def test_a_node_that_the_first_job_loses_leaves_the_cluster(self):
-        job = self.job(env={"ALLOT_SLURM_POLL": "0.2"})
+        job = self.job()
         self.slurm.run("scontrol", "update", f"JobId={job.id}", "NodeList=n0")
         until(lambda: "n1 left" in job.log())
         self.assertEqual(list(self.cluster(job)), ["n0"])

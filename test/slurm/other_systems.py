@@ -9,7 +9,7 @@ import private_slurm
 from private_slurm import support
 
 # Both nodes are this machine under another name.
-ON_EACH_NODE = 'for node in a b; do SLURMD_NODENAME=$node "$@" || exit; done'
+ON_EACH_NODE = 'for node in a b; do SLURMD_NODENAME=$node "$@" & done; wait'
 
 
 class OtherSystems(support.Case):

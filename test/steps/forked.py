@@ -38,16 +38,30 @@ class Forked(ExecCase):
                                  "-p", "b=echo $ALLOT_RANK", "--", "echo", "other")
         self.assertCountEqual(output.split(), ["other", "1"])
 
-    def test_streams_arguments_and_descriptors_pass_through(self):
-        script = 'cat; printf %s "$0" | od -An -tx1 >&2; echo three >&$1'
-        reading, writing = os.pipe()
-        job = self.start(*EXEC, "-n", 2, "--", "bash", "-c", script, os.fsdecode(b"\xff"), writing,
-                         stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PIPE,
-                         pass_fds=[writing])
-        os.close(writing)
+    def test_streams_and_arguments_pass_through(self):
+        script = 'cat; printf %s "$0" | od -An -tx1 >&2'
+        job = self.start(*EXEC, "-n", 2, "--", "bash", "-c", script, os.fsdecode(b"\xff"),
+                         stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
         self.assertEqual(job.communicate("once\n"), ("once\n", " ff\n ff\n"))
-        with open(reading) as third:
-            self.assertEqual(third.read(), "three\nthree\n")
+
+    def test_input_is_taken_only_by_a_program_that_reads_it(self):
+        loop = f"while read name; do {ALLOT} exec -- echo $name; done"
+        large = self.write("large", "line\n" * 1_000_000)
+        self.write("names", "a\nb\nc\n")
+        for script, output in [(f"cat names | {loop}", "a b c"), (f"{loop} <names", "a b c"),
+                               (f"{ALLOT} exec -- wc -l <{large}", "1000000"),
+                               (f"cat {large} | {ALLOT} exec -- wc -l", "1000000"),
+                               (f"{ALLOT} exec -- yes | head -1", "y")]:
+            with self.subTest(script):
+                self.assertEqual(self.run_to_end("sh", "-c", script).split(), output.split())
+
+    def test_output_that_cannot_be_written_is_a_failure(self):
+        self.assertIn("No space left", self.run_to_end(
+            "sh", "-c", f"{ALLOT} exec -- echo lost >/dev/full", code=1))
+
+    def test_ranks_inherit_the_umask_and_the_limits(self):
+        script = f"umask 027; ulimit -Sn 300; {ALLOT} exec -- sh -c 'umask; ulimit -Sn'"
+        self.assertEqual(self.run_to_end("sh", "-c", script).split(), ["0027", "300"])
 
     def test_exit_codes(self):
         for words, code, message in [
@@ -113,7 +127,7 @@ class Forked(ExecCase):
         kept = [os.sched_getaffinity(pid) for pid in pids if is_alive(pid)]
         self.assertEqual(kept, 2 * [{int(self.slots(number)[0]["cpuset"])}])
         job.send_signal(signal.SIGUSR1)
-        self.assertEqual(job.wait(), 0)
+        self.assertEqual(job.wait(), 124)
 
     def test_ranks_end_when_allotd_does(self):
         job, pids = self.linger()

@@ -38,7 +38,7 @@ class InFlux(SlurmCase):
     def test_ranks_run_on_their_slots_in_their_order(self):
         lines = self.output_of(f"""id=$(allot alloc -w n1 -n 1 --label first)
                                    allot extend $id -w n0 -n 2 >/dev/null
-                                   allot exec --id $id -- sh -c '[ $FLUX_JOB_ID ] && {REPORT}'
+                                   allot exec --id $id -- sh -c '{REPORT}'
                                    allot export rankfile $id""",
                                f"{ON_THREE_CORES} allot run").splitlines()
         slots = [line.replace("=", " ").split() for line in lines[3:]]

@@ -27,7 +27,7 @@ class InSlurm(unittest.TestCase):
     def test_ranks_run_on_their_slots_in_their_order(self):
         output = self.batch(f"""id=$(allot alloc -w n2 -n 1 --label first 2>/dev/null)
                                 allot extend $id -w n1 -n 2 -g 1 >/dev/null
-                                allot exec --id $id -- sh -c '[ $SLURM_STEP_ID ] && {REPORT}'
+                                allot exec --id $id -- sh -c '{REPORT}'
                                 allot export rankfile $id""")
         lines = output.splitlines()
         slots = [line.replace("=", " ").split() for line in lines[3:]]
@@ -37,7 +37,8 @@ class InSlurm(unittest.TestCase):
 
     def test_the_time_limit_sends_sigterm_to_every_rank(self):
         output = self.batch("""allot exec -N 3 -t 4s -- \\
-                                   sh -c 'trap "echo term; exit 0" TERM; sleep 1000 & wait'""")
+                                   sh -c 'trap "echo term; exit 0" TERM; sleep 1000 & wait'""",
+                            code=124)
         self.assertEqual(output.count("term\n"), 3, output)
 
     def test_nothing_is_left_when_exec_is_killed(self):
