@@ -53,6 +53,19 @@ TEST(an_expired_allocation_outlasts_its_grace_period_while_ranks_run) {
     ck_assert(!next.waits());
 }
 
+TEST(a_step_that_could_not_start_gives_its_place_in_the_queue_back_once) {
+    Rig rig;
+    rig.create("nodes=4 ephemeral run=task");
+    const Result& later = rig.create("nodes=4", "b");
+    const Result& again = rig.create("nodes=4 ephemeral run=task step=1");
+    const Result& copy = rig.create("nodes=4 step=1");
+    ASSERT_OUTCOME(rig.create("nodes=4 step=1", "b"), "not yours");
+    rig.ask(ALLOT_END_STEP, "step=1");
+    ck_assert(!again.waits() && later.waits() && copy.waits());
+    rig.ask(ALLOT_END_STEP, "step=2");
+    ck_assert(!later.waits() && copy.waits());
+}
+
 TEST(an_allocation_made_for_a_step_ends_with_it) {
     Rig rig;
     rig.create("cpus=2 ephemeral run=task name=task");

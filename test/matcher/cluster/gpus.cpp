@@ -6,7 +6,7 @@
 #include "matcher/text/words.hpp"
 #include "test/matcher/cluster/inspect.hpp"
 #include "test/support/suite.hpp"
-#include "tools/gpus/environment.hpp"
+#include "tools/gpus/numbers.hpp"
 
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
@@ -253,6 +253,28 @@ const std::pair<const char*, const char*> slots[] = {
     {R"({"gpus": "0-1", "gpu_uuids": ["GPU-a"]})", "1 UUID for 2 GPUs"},
     {R"({"gpus": "0-99999999999"})", "a rank has more than 4096 GPUs"},
     {R"({"gpus": [1]})", "a slot's GPUs are malformed"}};
+
+TEST(numbers_cards_as_a_process_that_may_use_only_some_of_them_does) {
+    const test::ScratchFolder root;
+    const auto add = [&](const std::string& path, const std::string& text) {
+        std::filesystem::create_directories(std::filesystem::path{root.path(path)}.parent_path());
+        root.write(path, text);
+    };
+    // The order of the bus is not that of the minor numbers, and card b is another job's.
+    for (const auto& [bus, uuid, minor] : {std::tuple{"07", 'a', 2}, {"0f", 'b', 0}, {"b7", 'c', 1}}) {
+        add(fmt::format("proc/driver/nvidia/gpus/0000:{}:00.0/information", bus),
+            fmt::format("Model: \t\t A100\nGPU UUID: \t GPU-{}\nDevice Minor: \t {}\n", uuid, minor));
+        if (uuid != 'b')
+            add(fmt::format("dev/nvidia{}", minor), "");
+    }
+    const auto visible = [&](const char* uuids) {
+        return gpus::with_numbers({{"CUDA_VISIBLE_DEVICES", uuids}}, root.path()).begin()->second;
+    };
+    ASSERT_TEXT(visible("GPU-c,GPU-a"), "1,0");
+    ASSERT_TEXT(visible("GPU-a,GPU-b"), "GPU-a,GPU-b");
+    add("proc/driver/nvidia/capabilities/gpu2/mig/gi1/access", "");
+    ASSERT_TEXT(visible("GPU-c"), "GPU-c");
+}
 
 TEST_ROWS(writes_the_environment_of_a_slot, std::size(slots)) {
     try {
