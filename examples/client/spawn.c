@@ -14,8 +14,9 @@
 static sem_t ended;
 static int exit_code = 1;
 
-static void on_end(size_t handler, pmix_status_t event, const pmix_proc_t* source, pmix_info_t info[], size_t ninfo,
-                   pmix_info_t* results, size_t nresults, pmix_event_notification_cbfunc_fn_t done, void* data) {
+static void on_end(size_t handler, pmix_status_t event, const pmix_proc_t* source,
+                   pmix_info_t info[], size_t ninfo, pmix_info_t* results, size_t nresults,
+                   pmix_event_notification_cbfunc_fn_t done, void* data) {
     (void)handler, (void)event, (void)source, (void)results, (void)nresults;
     for (size_t i = 0; i < ninfo; i++)
         if (PMIX_CHECK_KEY(&info[i], PMIX_EXIT_CODE))

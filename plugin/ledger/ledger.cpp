@@ -83,6 +83,9 @@ void Ledger::set_cluster(std::shared_ptr<const Cluster> cluster) {
     configuration_.cluster = cluster;
     names_ = ResourceNames(cluster);
     calendar_.set_cluster(std::move(cluster));
+    // A host may have been undrained while it was away.
+    for (const LocationId host : this->cluster().hosts())
+        calendar_.set_drained(host, drains_.contains(this->cluster().location(host).name));
 }
 
 Snapshot Ledger::snapshot() const {

@@ -73,8 +73,14 @@ void Grants::report(const PendingRequest& pending, const std::string& where) {
     if (!slots.empty())
         step = steps_
                    .start(ledger_.cluster(),
-                          {0, terms.number, pending.who, pending.request.command, now_,
-                           terms.ephemeral, {}, JobStep::Turn{pending.since, pending.place.key, pending.place.arrival}},
+                          {0,
+                           terms.number,
+                           pending.who,
+                           pending.request.command,
+                           now_,
+                           terms.ephemeral,
+                           {},
+                           JobStep::Turn{pending.since, pending.place.key, pending.place.arrival}},
                           slots)
                    .number;
     reporter_.accept(

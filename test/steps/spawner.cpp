@@ -19,13 +19,17 @@ using namespace allot;
 
 std::promise<std::string> ended;
 
-void on_end(std::size_t /*handler*/, pmix_status_t /*code*/, const pmix_proc_t* /*source*/, pmix_info_t* data, std::size_t size,
-            pmix_info_t* /*results*/, std::size_t /*result_count*/, pmix_event_notification_cbfunc_fn_t handled, void* handled_data) {
+void on_end(std::size_t /*handler*/, pmix_status_t /*code*/, const pmix_proc_t* /*source*/,
+            pmix_info_t* data, std::size_t size, pmix_info_t* /*results*/,
+            std::size_t /*result_count*/, pmix_event_notification_cbfunc_fn_t handled,
+            void* handled_data) {
     const Infos infos = infos_of(data, size);
     const pmix_info_t* reason = find_info(infos, ALLOT_REASON);
-    ended.set_value(std::string{find_info(infos, PMIX_EVENT_AFFECTED_PROC)->value.data.proc->nspace} + " ended " +
-                    std::to_string(find_info(infos, PMIX_JOB_TERM_STATUS)->value.data.status) + " " +
-                    std::to_string(read_integer(*find_info(infos, PMIX_EXIT_CODE))) + " " + std::string{reason ? read_text(*reason) : ""});
+    ended.set_value(
+        std::string{find_info(infos, PMIX_EVENT_AFFECTED_PROC)->value.data.proc->nspace} +
+        " ended " + std::to_string(find_info(infos, PMIX_JOB_TERM_STATUS)->value.data.status) +
+        " " + std::to_string(read_integer(*find_info(infos, PMIX_EXIT_CODE))) + " " +
+        std::string{reason ? read_text(*reason) : ""});
     handled(PMIX_EVENT_ACTION_COMPLETE, nullptr, 0, nullptr, nullptr, handled_data);
 }
 
@@ -50,7 +54,9 @@ InfoArray job_attributes(char**& word) {
         else if (value == "true")
             job.add(key, true);
         else
-            job.add(Info{key, value == "ID" ? allocate(std::exchange(first, {})) : std::string{value}}.required());
+            job.add(
+                Info{key, value == "ID" ? allocate(std::exchange(first, {})) : std::string{value}}
+                    .required());
     }
     if (!first.empty())
         allocate(first);
@@ -74,7 +80,9 @@ int main(int /*argc*/, char** argv) {
             ++word;
     }
     pmix_nspace_t child{};
-    if (const pmix_status_t status = PMIx_Spawn(job.data(), job.size(), apps.data(), apps.size(), child); status != PMIX_SUCCESS)
+    if (const pmix_status_t status =
+            PMIx_Spawn(job.data(), job.size(), apps.data(), apps.size(), child);
+        status != PMIX_SUCCESS)
         std::printf("refused %d\n", status);
     else
         std::printf("%s\n", ended.get_future().get().c_str());

@@ -25,7 +25,8 @@ public:
     void stop() override;
 
     /// Takes the events of requesters inside this process, and says whether one was for those.
-    using Diversion = std::function<bool(pmix_status_t event, const pmix_proc_t& target, Infos details)>;
+    using Diversion =
+        std::function<bool(pmix_status_t event, const pmix_proc_t& target, Infos details)>;
     /// When it returns, the former one is no longer running.
     void divert_events(Diversion diversion);
 

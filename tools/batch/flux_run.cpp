@@ -77,11 +77,11 @@ Words flux_run_for_ranks(Words flux, const Words& nodes) {
 
     if (flux.size() == 1)
         flux.emplace_back("run");
-    flux.insert(flux.end(),
-                   {fmt::format("--ntasks={}", brokers.size()),
-                    "--setattr=system.alloc-bypass.R=" + r.dump(),
-                    "--taskmap=manual:" + task_map.dump(), "--setopt=cpu-affinity=off",
-                    "--setopt=gpu-affinity=off", "--setopt=exit-on-error", "--setopt=exit-timeout=none"});
+    flux.insert(flux.end(), {fmt::format("--ntasks={}", brokers.size()),
+                             "--setattr=system.alloc-bypass.R=" + r.dump(),
+                             "--taskmap=manual:" + task_map.dump(), "--setopt=cpu-affinity=off",
+                             "--setopt=gpu-affinity=off", "--setopt=exit-on-error",
+                             "--setopt=exit-timeout=none"});
     return flux;
 }
 

@@ -26,8 +26,8 @@ struct Job {
 /// A process that allot started on a slot holds only that slot, and so is in none.
 std::optional<System> enclosing_system();
 
-/// Asks the batch system what the job holds, and a worker on each node for its hardware. Returns nothing
-/// outside a job. Throws std::runtime_error, with advice.
+/// Asks the batch system what the job holds, and a worker on each node for its hardware. Returns
+/// nothing outside a job. Throws std::runtime_error, with advice.
 std::optional<Job> discover_job(const StartWorkers& start);
 
 } // namespace allot::batch

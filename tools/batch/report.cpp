@@ -51,9 +51,11 @@ std::optional<IdSet> gpus_of_step() {
 
 Json to_json(const NodeReport& report) {
     const NodeShare& share = report.topology.share;
-    Json json{{"host", report.topology.host}, {"xml", report.topology.xml},
-              {"cores", Json::array()},       {"launcher", report.launcher},
-{"rank", report.rank}};
+    Json json{{"host", report.topology.host},
+              {"xml", report.topology.xml},
+              {"cores", Json::array()},
+              {"launcher", report.launcher},
+              {"rank", report.rank}};
     for (const IdSet& core : report.cores)
         json["cores"].push_back(core.text());
     if (share.cpus)

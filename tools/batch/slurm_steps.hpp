@@ -18,7 +18,8 @@ bool in_slurm_job();
 process::Words srun_in(const std::string& job);
 
 /// The user's srun, with options that start one task on each of `nodes`, in their order.
-process::Words srun_for_ranks(const process::Words& srun, const std::string& job, const process::Words& nodes);
+process::Words srun_for_ranks(const process::Words& srun, const std::string& job,
+                              const process::Words& nodes);
 
 /// For a worker of a further job whose dispatcher has gone, so that the job costs no more. If the
 /// dispatcher only `was_silent`, the fault may be this node's, and the first job must end first.

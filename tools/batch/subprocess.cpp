@@ -40,16 +40,18 @@ std::optional<std::size_t> wait_for_any(std::span<const int> descriptors, Timeou
     return ready - watched.begin();
 }
 
-Subprocess::Subprocess(const Words& command, const Words& environment, const Interrupt* interrupt, std::optional<int> input)
+Subprocess::Subprocess(const Words& command, const Words& environment, const Interrupt* interrupt,
+                       std::optional<int> input)
     : interrupt_(interrupt) {
     auto [ours, theirs] = process::socket_pair();
     process::Pipe output = process::make_pipe();
-    pid_ = process::start({.command = command,
-                           .environment = environment,
-                           .streams = {input.value_or(theirs.get()), output.writing.get(), output.writing.get()},
-                           .own_session = true,
-                           .only_streams = true,
-                           .parent_death_signal = SIGTERM});
+    pid_ = process::start(
+        {.command = command,
+         .environment = environment,
+         .streams = {input.value_or(theirs.get()), output.writing.get(), output.writing.get()},
+         .own_session = true,
+         .only_streams = true,
+         .parent_death_signal = SIGTERM});
     input_ = std::move(ours);
     output_ = std::move(output.reading);
 }

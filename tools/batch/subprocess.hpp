@@ -40,7 +40,8 @@ std::optional<std::size_t> wait_for_any(std::span<const int> descriptors, Timeou
 class Subprocess {
 public:
     /// `input`, if given, is its standard input. Throws process::ProgramError.
-    Subprocess(const Words& command, const Words& environment, const Interrupt* interrupt, std::optional<int> input = {});
+    Subprocess(const Words& command, const Words& environment, const Interrupt* interrupt,
+               std::optional<int> input = {});
     Subprocess(const Subprocess&) = delete;
     Subprocess& operator=(const Subprocess&) = delete;
     ~Subprocess();

@@ -29,9 +29,11 @@ WorkerLaunch launch_with(Launcher launcher, const Words& nodes, Words command) {
 
 WorkerLaunch launch_by_srun(const std::string& job, const Words& nodes) {
     Words srun = srun_in(job);
-    srun.insert(srun.end(), {fmt::format("--nodelist={}", fold_hostlist(nodes)), fmt::format("--nodes={}", nodes.size()),
-                             fmt::format("--ntasks={}", nodes.size()), "--ntasks-per-node=1", "--mpi=none",
-                             "--no-kill", "--kill-on-bad-exit=0", "--wait=0", "--input=none", "--job-name=allot-worker"});
+    srun.insert(srun.end(),
+                {fmt::format("--nodelist={}", fold_hostlist(nodes)),
+                 fmt::format("--nodes={}", nodes.size()), fmt::format("--ntasks={}", nodes.size()),
+                 "--ntasks-per-node=1", "--mpi=none", "--no-kill", "--kill-on-bad-exit=0",
+                 "--wait=0", "--input=none", "--job-name=allot-worker"});
     WorkerLaunch launch = launch_with(Launcher::srun, nodes, std::move(srun));
     launch.command.emplace_back(wait_for_slurm_to_kill);
     launch.slurm_job = job;
@@ -50,7 +52,8 @@ WorkerLaunch launch_by_pbsdsh(const Words& nodes) {
 }
 
 bool has_batch_launcher() {
-    return !host::variable("FLUX_URI").empty() || in_slurm_job() || !host::variable("PBS_JOBID").empty();
+    return !host::variable("FLUX_URI").empty() || in_slurm_job() ||
+           !host::variable("PBS_JOBID").empty();
 }
 
 WorkerLaunch launch_on(const Words& nodes) {
@@ -63,8 +66,9 @@ WorkerLaunch launch_on(const Words& nodes) {
     if (has_batch_launcher())
         return launch_by_pbsdsh(nodes);
     return launch_with(Launcher::mpirun, nodes,
-                       {"mpirun", "-n", std::to_string(nodes.size()), "--host", fmt::to_string(fmt::join(nodes, ",")),
-                        "--map-by", "seq:oversubscribe", "--bind-to", "none", "-x", "ALLOT_WORKER"});
+                       {"mpirun", "-n", std::to_string(nodes.size()), "--host",
+                        fmt::to_string(fmt::join(nodes, ",")), "--map-by", "seq:oversubscribe",
+                        "--bind-to", "none", "-x", "ALLOT_WORKER"});
 }
 
 } // namespace allot::batch

@@ -19,9 +19,13 @@ struct WorkerLaunch {
     std::string slurm_job;
 
     /// Whether the worker's environment is `environment` and what its node adds.
-    bool passes_environment() const { return launcher != Launcher::pbsdsh && launcher != Launcher::mpirun; }
+    bool passes_environment() const {
+        return launcher != Launcher::pbsdsh && launcher != Launcher::mpirun;
+    }
     /// The others' workers are known by their place in `nodes`, which may have aliases.
-    bool knows_node_names() const { return launcher != Launcher::none && launcher != Launcher::mpirun; }
+    bool knows_node_names() const {
+        return launcher != Launcher::none && launcher != Launcher::mpirun;
+    }
     /// srun would kill all its workers on SIGTERM, or when it loses touch with one of them.
     /// Killed without warning, it leaves them running.
     bool is_killed_once_they_run() const { return launcher == Launcher::srun && !nodes.empty(); }

@@ -26,10 +26,13 @@ constexpr auto time_to_exit = 5s;
 
 } // namespace
 
-CallPool::CallPool(RunTable& runs, StepGrants& grants, Submitter& submitter, const wire::Submit& model, std::function<void()> on_empty)
-    : runs_(runs), grants_(grants), submitter_(submitter), model_(model), on_empty_(std::move(on_empty)),
-      advance_(runs.hub.loop(), [this] { advance(); }), look_(runs.hub.loop(), [this] { look_at_queue(); }) {
-    model_.options = {.mode = wire::Mode::end_of_calls, .time_limit = Seconds{time_to_exit}.count()};
+CallPool::CallPool(RunTable& runs, StepGrants& grants, Submitter& submitter,
+                   const wire::Submit& model, std::function<void()> on_empty)
+    : runs_(runs), grants_(grants), submitter_(submitter), model_(model),
+      on_empty_(std::move(on_empty)), advance_(runs.hub.loop(), [this] { advance(); }),
+      look_(runs.hub.loop(), [this] { look_at_queue(); }) {
+    model_.options = {.mode = wire::Mode::end_of_calls,
+                      .time_limit = Seconds{time_to_exit}.count()};
     model_.name += '.';
 }
 
@@ -107,7 +110,8 @@ void CallPool::ask() {
         return cancelled_.erase(number) == 0;
     };
     grants_.ask(
-        {submitter_.nspace, fmt::format("{}{}", model_.name, number), request_of(model_, excluded_)},
+        {submitter_.nspace, fmt::format("{}{}", model_.name, number),
+         request_of(model_, excluded_)},
         [this, was_wanted](HeldStep& step) {
             take_grant(step);
             holds_.back().must_end = !was_wanted();
@@ -137,8 +141,10 @@ void CallPool::take_refusal(const wire::Refused& refused) {
 
 void CallPool::end_process(Hold& hold) {
     const auto done = [this, &hold](const auto&...) { release(hold); };
-    hold.ending = std::make_unique<TaskRun>(runs_, submitter_, model_, hold.step->allocation, hold.step->slots,
-        TaskRun::Callbacks{[](const std::string& /*node*/) { return false; }, [] {}, [](const IdSet& /*ranks*/) {}, done, done});
+    hold.ending = std::make_unique<TaskRun>(
+        runs_, submitter_, model_, hold.step->allocation, hold.step->slots,
+        TaskRun::Callbacks{[](const std::string& /*node*/) { return false; }, [] {},
+                           [](const IdSet& /*ranks*/) {}, done, done});
     hold.ending->begin();
 }
 
@@ -154,34 +160,43 @@ void CallPool::release(Hold& hold) {
 void CallPool::look_at_queue() {
     if (holds_.empty())
         return;
-    grants_.link().query(ALLOT_QUERY_LIST, {}, [pool = weak_from_this(), asked = Clock::now()](const host::Reply& reply) {
-        const auto self = pool.lock();
-        if (!self)
-            return;
-        if (reply.ok())
-            self->yield_to(reply.text(ALLOT_QUERY_LIST));
-        // A long queue is slow to list.
-        self->look_.set(std::max<Seconds>(between_looks, 10 * (Clock::now() - asked)));
-    });
+    grants_.link().query(ALLOT_QUERY_LIST, {},
+                         [pool = weak_from_this(), asked = Clock::now()](const host::Reply& reply) {
+                             const auto self = pool.lock();
+                             if (!self)
+                                 return;
+                             if (reply.ok())
+                                 self->yield_to(reply.text(ALLOT_QUERY_LIST));
+                             // A long queue is slow to list.
+                             self->look_.set(
+                                 std::max<Seconds>(between_looks, 10 * (Clock::now() - asked)));
+                         });
 }
 
 void CallPool::yield_to(const std::string& listing) {
     const nlohmann::json list = nlohmann::json::parse(listing);
     const Clock::time_point now = Clock::now();
-    const double next_calls_wait = waiting_.empty() ? -1 : Seconds{now - waiting_.begin()->second->submitted()}.count();
+    const double next_calls_wait =
+        waiting_.empty() ? -1 : Seconds{now - waiting_.begin()->second->submitted()}.count();
     const auto is_ours = [&](const nlohmann::json& waiter) {
-        return waiter["nspace"] == submitter_.nspace && waiter["name"].get<std::string>().starts_with(model_.name);
+        return waiter["nspace"] == submitter_.nspace &&
+               waiter["name"].get<std::string>().starts_with(model_.name);
     };
-    // Waiters come in the order of service, so one that is ahead of ours goes first whatever its age.
+    // Waiters come in the order of service, so one that is ahead of ours goes first whatever its
+    // age.
     bool is_ahead = true;
     const bool must_yield = std::ranges::any_of(list["waiting"], [&](const nlohmann::json& waiter) {
         is_ahead = is_ahead && !is_ours(waiter);
-        const bool wants_resources = waiter["cause"] == "resources" || waiter["cause"] == "reserved" || waiter["cause"] == "cap";
-        return !is_ours(waiter) && wants_resources && (is_ahead || list["now"].get<double>() - waiter["since"].get<double>() > next_calls_wait);
+        const bool wants_resources = waiter["cause"] == "resources" ||
+                                     waiter["cause"] == "reserved" || waiter["cause"] == "cap";
+        return !is_ours(waiter) && wants_resources &&
+               (is_ahead ||
+                list["now"].get<double>() - waiter["since"].get<double>() > next_calls_wait);
     });
     for (Hold& hold : holds_) {
         const bool is_idle = hold.call == nullptr && waiting_.empty();
-        hold.must_end |= (must_yield && (is_idle || now - hold.granted > shortest_turn)) || (is_idle && now - hold.idle_since > longest_idle);
+        hold.must_end |= (must_yield && (is_idle || now - hold.granted > shortest_turn)) ||
+                         (is_idle && now - hold.idle_since > longest_idle);
     }
     // Our requests are older than the calls that they now stand for, and go to the back.
     if (must_yield && !is_ahead)

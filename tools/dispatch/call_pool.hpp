@@ -12,7 +12,8 @@ namespace allot::dispatch {
 class CallPool final : public SlotSource, public std::enable_shared_from_this<CallPool> {
 public:
     /// `model` is any of its calls. `on_empty` says that it has no grant and no request left.
-    CallPool(RunTable& runs, StepGrants& grants, Submitter& submitter, const wire::Submit& model, std::function<void()> on_empty);
+    CallPool(RunTable& runs, StepGrants& grants, Submitter& submitter, const wire::Submit& model,
+             std::function<void()> on_empty);
 
     void request(SubmittedTask& task) override;
     void withdraw(SubmittedTask& task) override;

@@ -12,14 +12,17 @@ constexpr auto grace_at_close = 10s;
 
 /// The same for calls that can share their processes.
 std::string kind_of(wire::Submit order) {
-    std::erase_if(order.request, [](const wire::RequestAttribute& one) { return one.key == ALLOT_COMMAND; });
-    return wire::encode(wire::Submit{.request = std::move(order.request), .programs = std::move(order.programs)});
+    std::erase_if(order.request,
+                  [](const wire::RequestAttribute& one) { return one.key == ALLOT_COMMAND; });
+    return wire::encode(
+        wire::Submit{.request = std::move(order.request), .programs = std::move(order.programs)});
 }
 
 } // namespace
 
 Dispatcher::Dispatcher(Hub& hub, std::unique_ptr<SchedulerLink> scheduler)
-    : hub_(hub), grants_(std::move(scheduler)), runs_(hub), tidy_(hub.loop(), [this] { remove_finished(); }) {
+    : hub_(hub), grants_(std::move(scheduler)), runs_(hub),
+      tidy_(hub.loop(), [this] { remove_finished(); }) {
     grants_.on_waiting = std::bind_front(&Dispatcher::tell_of_wait, this);
     grants_.on_server_lost = [this] { close(); };
     hub_.roster().on_change = [this](const WorkerNode& node) {
@@ -42,8 +45,9 @@ void Dispatcher::take_from_peer(wire::PeerId peer, wire::Message& message) {
     if (const auto submitter = by_peer_.find(peer); submitter != by_peer_.end())
         take(submitter->second, std::move(message));
     else if (auto* inherited = std::get_if<wire::Enrol>(&message))
-        by_peer_[peer] = enrol({.inherited = std::move(*inherited),
-                                .send = [this, peer](const wire::Message& news) { hub_.router().send(peer, news); }});
+        by_peer_[peer] = enrol(
+            {.inherited = std::move(*inherited),
+             .send = [this, peer](const wire::Message& news) { hub_.router().send(peer, news); }});
     else
         runs_.take(peer, message);
 }
@@ -76,8 +80,8 @@ void Dispatcher::submit(Enrolled& enrolled, wire::Submit order) {
     if (enrolled.is_dismissed || enrolled.tasks.contains(id))
         return;
     std::shared_ptr<SlotSource> source = source_for(enrolled, order);
-    auto& task = enrolled.tasks[id] =
-        std::make_unique<SubmittedTask>(runs_, enrolled.submitter, std::move(order), std::move(source), [this, &enrolled, id] {
+    auto& task = enrolled.tasks[id] = std::make_unique<SubmittedTask>(
+        runs_, enrolled.submitter, std::move(order), std::move(source), [this, &enrolled, id] {
             enrolled.tasks.erase(id);
             if (enrolled.is_dismissed)
                 tidy_.set(0s);
@@ -93,16 +97,18 @@ std::shared_ptr<SlotSource> Dispatcher::source_for(Enrolled& enrolled, const wir
     const std::string kind = kind_of(order);
     std::shared_ptr<CallPool>& pool = enrolled.pools[kind];
     if (!pool)
-        pool = std::make_shared<CallPool>(runs_, grants_, enrolled.submitter, order, [this, &enrolled, kind] {
-            enrolled.pools.erase(kind);
-            tidy_.set(0s);
-        });
+        pool = std::make_shared<CallPool>(runs_, grants_, enrolled.submitter, order,
+                                          [this, &enrolled, kind] {
+                                              enrolled.pools.erase(kind);
+                                              tidy_.set(0s);
+                                          });
     return pool;
 }
 
 void Dispatcher::dismiss(std::uint64_t submitter, process::Seconds grace) {
     if (const auto found = enrolled_.find(submitter); found != enrolled_.end())
-        stop_all(found->second, grace, is_closed_ ? "the server has stopped" : "its submitter has gone");
+        stop_all(found->second, grace,
+                 is_closed_ ? "the server has stopped" : "its submitter has gone");
 }
 
 void Dispatcher::stop_all(Enrolled& enrolled, process::Seconds grace, const std::string& reason) {
@@ -131,7 +137,8 @@ void Dispatcher::close() {
     }
 }
 
-void Dispatcher::tell_of_wait(const std::string& nspace, const std::string& name, const std::string& text) {
+void Dispatcher::tell_of_wait(const std::string& nspace, const std::string& name,
+                              const std::string& text) {
     for (const auto& [id, enrolled] : enrolled_)
         if (enrolled.submitter.nspace == nspace)
             for (const auto& [number, task] : enrolled.tasks)

@@ -5,18 +5,17 @@
 namespace allot::dispatch {
 
 Hub::Hub(Warn warn)
-    : warn_(std::move(warn)),
-      router_(loop_, patience,
-              {[this](wire::PeerId peer, wire::Message& message) {
-                   roster_->note_message(peer, message);
-                   if (listener.on_message)
-                       listener.on_message(peer, message);
-               },
-               [this](wire::PeerId peer) {
-                   roster_->note_end(peer);
-                   if (listener.on_end)
-                       listener.on_end(peer);
-               }}),
+    : warn_(std::move(warn)), router_(loop_, patience,
+                                      {[this](wire::PeerId peer, wire::Message& message) {
+                                           roster_->note_message(peer, message);
+                                           if (listener.on_message)
+                                               listener.on_message(peer, message);
+                                       },
+                                       [this](wire::PeerId peer) {
+                                           roster_->note_end(peer);
+                                           if (listener.on_end)
+                                               listener.on_end(peer);
+                                       }}),
       roster_(std::in_place, loop_, router_, patience, warn_), thread_([this] { serve(); }) {}
 
 void Hub::stop() {
@@ -46,7 +45,8 @@ void Hub::call(const std::function<void()>& work) {
     done.get();
 }
 
-batch::NodeReports Hub::start_workers(batch::WorkerLaunch launch, WorkerOwner owner, const batch::Interrupt* interrupt) {
+batch::NodeReports Hub::start_workers(batch::WorkerLaunch launch, WorkerOwner owner,
+                                      const batch::Interrupt* interrupt) {
     const batch::Interrupt done;
     batch::NodeReports reports;
     std::string error;
@@ -90,7 +90,8 @@ std::optional<batch::Job> look_at_job() {
     if (!batch::enclosing_system())
         return std::nullopt;
     Hub hub{[](const std::string& /*line*/) {}};
-    return batch::discover_job([&](batch::WorkerLaunch launch) { return hub.start_workers(std::move(launch)); });
+    return batch::discover_job(
+        [&](batch::WorkerLaunch launch) { return hub.start_workers(std::move(launch)); });
 }
 
 } // namespace allot::dispatch

@@ -27,7 +27,8 @@ public:
     /// Runs `work` on the hub's thread, and waits for that.
     void call(const std::function<void()>& work);
     /// As batch::StartWorkers. Throws batch::Interrupted too.
-    batch::NodeReports start_workers(batch::WorkerLaunch launch, WorkerOwner owner = {}, const batch::Interrupt* interrupt = nullptr);
+    batch::NodeReports start_workers(batch::WorkerLaunch launch, WorkerOwner owner = {},
+                                     const batch::Interrupt* interrupt = nullptr);
     /// Their workers kill what runs there, and exit.
     void dismiss(const std::set<std::string>& nodes);
     wire::Contact contact(bool for_other_hosts);

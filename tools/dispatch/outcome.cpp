@@ -7,7 +7,8 @@ void OutcomeOfRun::add(const process::Exit& exit) {
         result_.exit = exit;
 }
 
-void OutcomeOfRun::add_stopped(const process::Exit& exit, const std::string& reason, bool others_run_on) {
+void OutcomeOfRun::add_stopped(const process::Exit& exit, const std::string& reason,
+                               bool others_run_on) {
     if (has_failed() || reason.empty())
         return;
     if (result_.stopped.empty())
@@ -39,7 +40,8 @@ wire::Finished OutcomeOfRun::result() const {
     // It knows the code of MPI_Abort, and of a rank that has skipped MPI_Finalize.
     result.exit = launcher_;
     if (ended_by_launcher_ && launcher_.code == 0)
-        result = {.exit = *ended_by_launcher_, .stopped = "its launcher ended before its ranks had finished"};
+        result = {.exit = *ended_by_launcher_,
+                  .stopped = "its launcher ended before its ranks had finished"};
     return result;
 }
 

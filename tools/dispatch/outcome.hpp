@@ -11,7 +11,8 @@ public:
     /// A rank has ended by itself.
     void add(const process::Exit& exit);
     /// allot has ended a rank for this reason. Its exit counts unless `others_run_on`.
-    void add_stopped(const process::Exit& exit, const std::string& reason, bool others_run_on = false);
+    void add_stopped(const process::Exit& exit, const std::string& reason,
+                     bool others_run_on = false);
     void add_lost(const process::Exit& exit, const std::string& reason);
     /// The launcher has ended a rank, or has not started it.
     void add_ended_by_launcher(const process::Exit& exit);

@@ -11,14 +11,17 @@ namespace {
 
 class OwnGrant final : public SlotSource {
 public:
-    OwnGrant(StepGrants& grants, const Submitter& submitter) : grants_(grants), submitter_(submitter) {}
+    OwnGrant(StepGrants& grants, const Submitter& submitter)
+        : grants_(grants), submitter_(submitter) {}
 
     void request(SubmittedTask& task) override {
         is_new_ = task.order().is_new;
         ask(task, request_of(task.order(), excluded_));
     }
 
-    void withdraw(SubmittedTask& task) override { grants_.cancel(submitter_.nspace, task.order().name); }
+    void withdraw(SubmittedTask& task) override {
+        grants_.cancel(submitter_.nspace, task.order().name);
+    }
 
     void exchange(SubmittedTask& task, const std::string& node, const std::string& why) override {
         if (!is_new_)
@@ -34,20 +37,26 @@ public:
     }
 
     void give_back(SubmittedTask& task, wire::Finished outcome) override {
-        grants_.end(*std::exchange(step_, nullptr), outcome.exit_code(), [&task, outcome] { task.finish(outcome); });
+        grants_.end(*std::exchange(step_, nullptr), outcome.exit_code(),
+                    [&task, outcome] { task.finish(outcome); });
     }
 
     void give_back_ranks(const IdSet& ranks) override { grants_.end_ranks(*step_, ranks); }
 
-    bool can_avoid(const std::string& node) const override { return is_new_ && grants_.is_set_aside(node); }
+    bool can_avoid(const std::string& node) const override {
+        return is_new_ && grants_.is_set_aside(node);
+    }
 
 private:
     void ask(SubmittedTask& task, InfoArray request) {
         grants_.ask(
-            {submitter_.nspace, task.order().name, std::move(request), is_new_, is_new_ ? "" : submitter_.spawner},
+            {submitter_.nspace, task.order().name, std::move(request), is_new_,
+             is_new_ ? "" : submitter_.spawner},
             [this, &task](HeldStep& step) {
                 step_ = &step;
-                step.on_stop = [&task, &step](const IdSet& ranks, process::Seconds grace) { task.stop(grace, step.why_stopped(), ranks); };
+                step.on_stop = [&task, &step](const IdSet& ranks, process::Seconds grace) {
+                    task.stop(grace, step.why_stopped(), ranks);
+                };
                 task.run_on(step.allocation, step.slots);
             },
             [this, &task](wire::Refused refused) {
@@ -68,13 +77,17 @@ private:
 
 class NamedNode final : public SlotSource {
 public:
-    void request(SubmittedTask& task) override { task.run_on("", std::array{ranks::Rank{task.order().node}}); }
+    void request(SubmittedTask& task) override {
+        task.run_on("", std::array{ranks::Rank{task.order().node}});
+    }
     /// It never waits.
     void withdraw(SubmittedTask& /*task*/) override {}
     void exchange(SubmittedTask& task, const std::string& node, const std::string& why) override {
         task.finish(unstarted_for_want_of(node, why));
     }
-    void give_back(SubmittedTask& task, wire::Finished outcome) override { task.finish(std::move(outcome)); }
+    void give_back(SubmittedTask& task, wire::Finished outcome) override {
+        task.finish(std::move(outcome));
+    }
     bool can_avoid(const std::string& /*node*/) const override { return false; }
 };
 
@@ -86,7 +99,8 @@ InfoArray request_of(const wire::Submit& order, const std::set<std::string>& exc
     std::vector<wire::RequestAttribute> request = order.request;
     std::string hosts = fmt::to_string(fmt::join(excluded, ","));
     std::erase_if(request, [&](const wire::RequestAttribute& attribute) {
-        const auto* own = attribute.key == key_exclude ? std::get_if<std::string>(&attribute.value) : nullptr;
+        const auto* own =
+            attribute.key == key_exclude ? std::get_if<std::string>(&attribute.value) : nullptr;
         if (own != nullptr)
             hosts += "," + *own;
         return own != nullptr;

@@ -6,6 +6,7 @@
 namespace allot::dispatch {
 
 /// Gives each slot its rank and its program. Throws InputError if a slot or a label is left over.
-std::vector<wire::RankSlot> assign_programs(std::span<const wire::RankProgram> programs, std::span<const ranks::Rank> slots);
+std::vector<wire::RankSlot> assign_programs(std::span<const wire::RankProgram> programs,
+                                            std::span<const ranks::Rank> slots);
 
 } // namespace allot::dispatch

@@ -45,8 +45,10 @@ std::uint64_t Roster::launch(batch::WorkerLaunch launch, WorkerOwner owner) {
         router_.open_to_network();
     const std::uint64_t number = ++last_launch_;
     auto launcher = std::make_unique<RunningLaunch>(
-        loop_, std::move(launch), RunningLaunch::Settings{number, router_.contact(), patience_, bool(owner.on_done), held},
-        RunningLaunch::Callbacks{warn_, [this, number](const std::string& why) { fail(number, why); }});
+        loop_, std::move(launch),
+        RunningLaunch::Settings{number, router_.contact(), patience_, bool(owner.on_done), held},
+        RunningLaunch::Callbacks{warn_,
+                                 [this, number](const std::string& why) { fail(number, why); }});
     launches_[number] = {std::move(launcher), std::move(owner)};
     return number;
 }
@@ -59,7 +61,8 @@ void Roster::need(const std::vector<std::string>& nodes) {
     std::vector<std::string> wanted;
     for (const std::string& name : nodes) {
         Entry& entry = entry_for(name);
-        if (entry.node.state == State::absent || (!entry.node.was_up && entry.next_start <= Clock::now())) {
+        if (entry.node.state == State::absent ||
+            (!entry.node.was_up && entry.next_start <= Clock::now())) {
             entry.node.state = State::starting;
             entry.next_start = Clock::time_point::max();
             wanted.push_back(name);
@@ -142,13 +145,16 @@ void Roster::fail(std::uint64_t launch, const std::string& why) {
     auto& [launcher, owner, reports] = launches_.at(launch);
     const bool only_reports = launcher->launch().nodes.empty();
     const std::vector<std::string> missing = launcher->take_missing();
-    const std::string error = only_reports && launcher->has_ended() && launcher->exit_code() == 0 ? "" : why;
+    const std::string error =
+        only_reports && launcher->has_ended() && launcher->exit_code() == 0 ? "" : why;
     if (const auto on_done = std::exchange(owner.on_done, {}))
         on_done(std::move(reports), error);
-    if (launcher->has_ended() || launcher->launch().is_killed_once_they_run() || missing.size() == launcher->launch().nodes.size())
+    if (launcher->has_ended() || launcher->launch().is_killed_once_they_run() ||
+        missing.size() == launcher->launch().nodes.size())
         launches_.erase(launch);
     for (const std::string& node : missing)
-        if (Entry& entry = entry_for(node); entry.node.state == State::starting || entry.node.state == State::down)
+        if (Entry& entry = entry_for(node);
+            entry.node.state == State::starting || entry.node.state == State::down)
             lose(entry, error);
 }
 
@@ -161,14 +167,16 @@ void Roster::note_message(wire::PeerId peer, wire::Message& message) {
     Entry& entry = *found->second;
     entry.node.last_heard = Clock::now();
     entry.silent_beats = 0;
+    // Further jobs end with the first, so their work needs the notice that it gets.
+    if ((std::holds_alternative<wire::Leave>(message) ||
+         std::holds_alternative<wire::JobWarning>(message)) &&
+        ranks::is_this_host(entry.node.name))
+        for (const auto& [other, borrowed] : by_peer_)
+            if (borrowed->owner.is_borrower && other != peer)
+                router_.send(other, message);
     const bool was_asked = std::exchange(entry.is_asked, false);
     if (std::holds_alternative<wire::Leave>(message) && entry.node.state != State::leaving) {
         set_state(entry, State::leaving, "its worker got SIGTERM, as when its job ends");
-        // The first job is ending, and the work on borrowed nodes is to get the same notice.
-        if (ranks::is_this_host(entry.node.name))
-            for (const auto& [other, borrowed] : by_peer_)
-                if (borrowed->owner.is_borrower)
-                    router_.send(other, wire::Leave{});
     } else if (entry.node.state == State::silent || (was_asked && entry.node.state == State::up)) {
         set_state(entry, State::up);
     }
@@ -198,7 +206,8 @@ void Roster::set_state(Entry& entry, State state, const std::string& why) {
     entry.node.state = state;
     entry.node.why = std::string{why};
     on_change(entry.node);
-    if (entry.owner.losses && (state == State::down || (state == State::leaving && entry.owner.is_borrower)))
+    if (entry.owner.losses &&
+        (state == State::down || (state == State::leaving && entry.owner.is_borrower)))
         entry.owner.losses->add(entry.node.name);
 }
 
@@ -211,7 +220,8 @@ void Roster::lose(Entry& entry, const std::string& why) {
     if (was_running)
         entry.pause = 1s;
     if (!entry.owner.is_borrower)
-        entry.next_start = Clock::now() + std::chrono::ceil<Clock::duration>(entry.node.was_up ? entry.pause : pause_if_never_up);
+        entry.next_start = Clock::now() + std::chrono::ceil<Clock::duration>(
+                                              entry.node.was_up ? entry.pause : pause_if_never_up);
     entry.pause = std::min(2 * entry.pause, longest_pause);
     if (entry.node.was_up && !restart_.is_set())
         restart_.set(1s);

@@ -62,7 +62,6 @@ public:
     /// The names of the variables that launchers have set for each node.
     const process::Words& node_variables() const { return node_variables_; }
 
-
     void note_message(wire::PeerId peer, wire::Message& message);
     void note_end(wire::PeerId peer);
 

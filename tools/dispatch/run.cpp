@@ -29,14 +29,15 @@ const process::Exit killed{128 + SIGKILL, SIGKILL};
 
 } // namespace
 
-TaskRun::TaskRun(RunTable& table, Submitter& submitter, const wire::Submit& task, std::string allocation,
-                 std::span<const ranks::Rank> slots, Callbacks callbacks)
-    : table_(table), router_(table.hub.router()), submitter_(submitter), task_(task), id_(++table.last_),
-      allocation_(std::move(allocation)), callbacks_(std::move(callbacks)),
+TaskRun::TaskRun(RunTable& table, Submitter& submitter, const wire::Submit& task,
+                 std::string allocation, std::span<const ranks::Rank> slots, Callbacks callbacks)
+    : table_(table), router_(table.hub.router()), submitter_(submitter), task_(task),
+      id_(++table.last_), allocation_(std::move(allocation)), callbacks_(std::move(callbacks)),
       slots_(assign_programs(task.programs, slots)), ranks_left_(size()) {
     for (const ranks::Rank& slot : slots.first(slots_.size()))
         members_.push_back({slot.node});
-    if (process::Words launcher = mpi::launcher_for(task.launcher, task.is_mpi, slots_.size()); !launcher.empty())
+    if (process::Words launcher = mpi::launcher_for(task.launcher, task.is_mpi, slots_.size());
+        !launcher.empty())
         plan_launcher(std::move(launcher));
     table_.runs_[id_] = this;
 }
@@ -46,14 +47,16 @@ TaskRun::~TaskRun() {
 }
 
 void TaskRun::plan_launcher(process::Words launcher) {
-    mpi::LauncherJob job{.launcher = std::move(launcher), .environment = submitter_.inherited.environment};
+    mpi::LauncherJob job{.launcher = std::move(launcher),
+                         .environment = submitter_.inherited.environment};
     for (std::string_view value : task_.programs.front().variables) {
         const std::size_t sign = value.find('=');
         process::set_variable(job.environment, value.substr(0, sign), value.substr(sign + 1));
     }
     for (const Member& member : members_) {
         job.nodes.push_back(member.node);
-        if (const std::string& id = table_.hub.roster().at(member.node).slurm_job; !id.empty() && std::ranges::count(job.slurm_jobs, id) == 0)
+        if (const std::string& id = table_.hub.roster().at(member.node).slurm_job;
+            !id.empty() && std::ranges::count(job.slurm_jobs, id) == 0)
             job.slurm_jobs.push_back(id);
     }
     if (!std::ranges::all_of(job.nodes, ranks::is_this_host))
@@ -61,21 +64,25 @@ void TaskRun::plan_launcher(process::Words launcher) {
     process::set_variable(job.environment, wire::worker_variable, router_.contact().text());
     launcher_ = mpi::command_for(std::move(job));
     launcher_->command.insert(launcher_->command.end(),
-                              {fmt::format("--run={}", id_), fmt::format("--timeout={}", table_.hub.patience.lost.count())});
-    members_.push_back({launcher_->uses_workers ? members_.front().node : ranks::name_of_this_host()});
+                              {fmt::format("--run={}", id_),
+                               fmt::format("--timeout={}", table_.hub.patience.lost.count())});
+    members_.push_back(
+        {launcher_->uses_workers ? members_.front().node : ranks::name_of_this_host()});
 }
 
 void TaskRun::begin() {
     Roster& roster = table_.hub.roster();
     std::vector<std::string> nodes;
     // A launcher that has its own way to the nodes needs no worker on them.
-    for (const Member& member : std::span{members_}.subspan(launcher_ && !launcher_->uses_workers ? size() : 0))
+    for (const Member& member :
+         std::span{members_}.subspan(launcher_ && !launcher_->uses_workers ? size() : 0))
         if (awaited_.insert(key_of_node(member.node)).second)
             nodes.push_back(member.node);
     roster.need(nodes);
     for (const std::string& name : nodes) {
         const WorkerNode& node = roster.at(name);
-        const bool is_coming = node.state == NodeState::starting || (node.state == NodeState::silent && !callbacks_.can_avoid(name));
+        const bool is_coming = node.state == NodeState::starting ||
+                               (node.state == NodeState::silent && !callbacks_.can_avoid(name));
         if (node.state != NodeState::up && !is_coming)
             return callbacks_.on_node_unusable(name, node.why);
         if (node.state == NodeState::up && Clock::now() - node.last_heard < recently) {
@@ -101,7 +108,9 @@ void TaskRun::note_change(const WorkerNode& node) {
     } else if (node.state == NodeState::silent && !callbacks_.can_avoid(node.name)) {
         if (awaited_.contains(key))
             table_.awaiting_.emplace(key, id_);
-    } else if (std::ranges::any_of(members_, [&](const Member& member) { return key_of_node(member.node) == key; })) {
+    } else if (std::ranges::any_of(members_, [&](const Member& member) {
+                   return key_of_node(member.node) == key;
+               })) {
         callbacks_.on_node_unusable(node.name, node.why);
     }
 }
@@ -110,18 +119,22 @@ void TaskRun::start() {
     std::map<wire::PeerId, std::vector<wire::RankSlot>> by_worker;
     for (RankNumber rank = launcher_ ? size() : 0; rank < std::ssize(members_); ++rank) {
         members_[rank].peer = table_.hub.roster().at(members_[rank].node).peer;
-        by_worker[members_[rank].peer].push_back(rank < size() ? slots_[rank] : wire::RankSlot{rank});
+        by_worker[members_[rank].peer].push_back(rank < size() ? slots_[rank]
+                                                               : wire::RankSlot{rank});
     }
     for (auto& [peer, slots] : by_worker) {
         wire::StartRanks order = order_for(slots);
         if (launcher_) {
             order.inherited.environment = std::move(launcher_->environment);
-            order.programs = {{.command = std::move(launcher_->command), .directory = task_.programs.front().directory}};
-            order.options = {.mode = wire::Mode::launcher, .merges_streams = task_.options.merges_streams};
+            order.programs = {{.command = std::move(launcher_->command),
+                               .directory = task_.programs.front().directory}};
+            order.options = {.mode = wire::Mode::launcher,
+                             .merges_streams = task_.options.merges_streams};
         }
         // If others have started, the roster will report this node as lost.
         if (!router_.send(peer, std::move(order)) && !has_started_)
-            return callbacks_.on_node_unusable(members_[slots.front().rank].node, "its worker has died");
+            return callbacks_.on_node_unusable(members_[slots.front().rank].node,
+                                               "its worker has died");
         has_started_ = true;
         for (const wire::RankSlot& slot : slots)
             members_[slot.rank].state = Member::State::running;
@@ -132,8 +145,9 @@ void TaskRun::start() {
 }
 
 wire::StartRanks TaskRun::order_for(std::vector<wire::RankSlot> slots) const {
-    return {id_, submitter_.id, submitter_.inherited, table_.hub.roster().node_variables(), allocation_, size(),
-            task_.programs, std::move(slots), task_.options};
+    return {id_,          submitter_.id, submitter_.inherited, table_.hub.roster().node_variables(),
+            allocation_,  size(),        task_.programs,       std::move(slots),
+            task_.options};
 }
 
 void TaskRun::attach(wire::PeerId peer, RankNumber rank) {
@@ -147,7 +161,8 @@ void TaskRun::attach(wire::PeerId peer, RankNumber rank) {
 }
 
 TaskRun::Member* TaskRun::running(RankNumber rank) {
-    const bool runs = rank >= 0 && rank < std::ssize(members_) && members_[rank].state == Member::State::running;
+    const bool runs =
+        rank >= 0 && rank < std::ssize(members_) && members_[rank].state == Member::State::running;
     return runs ? &members_[rank] : nullptr;
 }
 
@@ -161,7 +176,9 @@ void TaskRun::forward(wire::Message& message) {
             output.task = task_.task;
             submitter_.send(message);
         },
-        [&](wire::InputWanted& wanted) { submitter_.send(wire::InputWanted{task_.task, wanted.rank}); });
+        [&](wire::InputWanted& wanted) {
+            submitter_.send(wire::InputWanted{task_.task, wanted.rank});
+        });
 }
 
 void TaskRun::take_from_submitter(wire::Message& message) {
@@ -171,12 +188,14 @@ void TaskRun::take_from_submitter(wire::Message& message) {
             router_.send(member->peer, message);
     };
     wire::handle(
-        message, [&](wire::Input& input) { to_rank(input); }, [&](wire::Resume& resume) { to_rank(resume); },
+        message, [&](wire::Input& input) { to_rank(input); },
+        [&](wire::Resume& resume) { to_rank(resume); },
         [&](wire::SendSignal& signal) {
             std::set<wire::PeerId> peers;
             for (RankNumber rank = 0; rank < size(); ++rank)
                 if (running(rank) != nullptr && peers.insert(members_[rank].peer).second)
-                    router_.send(members_[rank].peer, wire::SendSignal{id_, signal.number, signal.to_group});
+                    router_.send(members_[rank].peer,
+                                 wire::SendSignal{id_, signal.number, signal.to_group});
             // Ranks that their launcher has yet to start would never hear of it.
             if (signal.number != SIGUSR1 && signal.number != SIGUSR2 &&
                 std::ranges::count(members_, Member::State::not_started, &Member::state) > 0)
@@ -222,7 +241,8 @@ void TaskRun::note_loss(const WorkerNode& node) {
     bool is_hit = false;
     for (RankNumber rank = 0; rank < std::ssize(members_); ++rank) {
         const Member& member = members_[rank];
-        if (member.state == Member::State::ended || key_of_node(member.node) != key || (rank == size() && ranks_left_ == 0 && node.state == NodeState::leaving))
+        if (member.state == Member::State::ended || key_of_node(member.node) != key ||
+            (rank == size() && ranks_left_ == 0 && node.state == NodeState::leaving))
             continue;
         // A node's worker that leaves ends its own ranks, and says how.
         if (node.state == NodeState::leaving && !launcher_)
@@ -252,7 +272,8 @@ void TaskRun::end_member(const wire::RankEnded& ended) {
         end_launcher(ended);
     else
         judge(*member, ended);
-    const bool is_expected = ended.cause == EndedBy::order || (ended.cause == EndedBy::itself && ended.exit.code == 0);
+    const bool is_expected =
+        ended.cause == EndedBy::order || (ended.cause == EndedBy::itself && ended.exit.code == 0);
     if (!is_expected)
         tell_to_stop(grace_after_failure, "", {});
     conclude();
@@ -263,17 +284,21 @@ void TaskRun::judge(const Member& member, const wire::RankEnded& ended) {
     if (!exit.error.empty() && !ranks::is_this_host(member.node))
         exit.error = fmt::format("on {}: {}", member.node, exit.error);
     if (exit.exceeded_memory)
-        outcome_.add_stopped(exit, fmt::format("it used more than its {} MiB of memory", slots_[ended.rank].memory_mib));
+        outcome_.add_stopped(exit, fmt::format("it used more than its {} MiB of memory",
+                                               slots_[ended.rank].memory_mib));
     else if (ended.cause == EndedBy::itself)
         outcome_.add(exit);
     else if (ended.cause == EndedBy::time_limit)
         outcome_.add_stopped(exit, "it reached its time limit");
     else if (ended.cause == EndedBy::order || (launcher_ && member.stop_reason))
-        outcome_.add_stopped(exit, member.stop_reason.value_or("its worker was dismissed"), member.others_ran_on);
+        outcome_.add_stopped(exit, member.stop_reason.value_or("its worker was dismissed"),
+                             member.others_ran_on);
     else if (launcher_)
         outcome_.add_ended_by_launcher(exit);
     else
-        outcome_.add_lost(exit, fmt::format("it lost {}: its worker got SIGTERM, as when its job ends", member.node));
+        outcome_.add_lost(
+            exit,
+            fmt::format("it lost {}: its worker got SIGTERM, as when its job ends", member.node));
 }
 
 void TaskRun::end_launcher(const wire::RankEnded& ended) {
@@ -304,7 +329,9 @@ void TaskRun::conclude() {
     if (launcher_ && !std::exchange(is_winding_up_, true)) {
         for (const Member& member : std::span{members_}.first(size()))
             router_.send(member.peer, wire::Dismiss{});
-        launcher_overdue_.emplace(table_.hub.loop(), [this] { router_.send(members_.back().peer, wire::StopTask{id_, 2, "", {size()}}); });
+        launcher_overdue_.emplace(table_.hub.loop(), [this] {
+            router_.send(members_.back().peer, wire::StopTask{id_, 2, "", {size()}});
+        });
         launcher_overdue_->set(time_to_wind_up);
     }
     if (running(size()) != nullptr)

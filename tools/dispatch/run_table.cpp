@@ -35,7 +35,8 @@ void RunTable::note_end(wire::PeerId peer) {
     if (!worker)
         return;
     const auto [id, rank] = worker.mapped();
-    if (TaskRun* run = find(id); run != nullptr && run->running(rank) != nullptr && run->running(rank)->peer == peer)
+    if (TaskRun* run = find(id);
+        run != nullptr && run->running(rank) != nullptr && run->running(rank)->peer == peer)
         run->end_member({id, rank, {128 + SIGKILL, SIGKILL}, wire::EndedBy::termination});
 }
 

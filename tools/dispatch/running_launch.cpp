@@ -20,20 +20,24 @@ constexpr auto patience_with_nodes = 5min;
 
 /// A launcher runs on while any of its workers does, so its exit cannot be waited for.
 bool says_a_worker_failed(std::string_view line) {
-    return line.find("allot worker: ") != std::string_view::npos || line.find("launch failed") != std::string_view::npos;
+    return line.find("allot worker: ") != std::string_view::npos ||
+           line.find("launch failed") != std::string_view::npos;
 }
 
 } // namespace
 
 std::string key_of_node(std::string_view name) {
-    return canonical_host_name(short_host_name(ranks::is_this_host(name) ? ranks::name_of_this_host() : name));
+    return canonical_host_name(
+        short_host_name(ranks::is_this_host(name) ? ranks::name_of_this_host() : name));
 }
 
-RunningLaunch::RunningLaunch(process::Loop& loop, batch::WorkerLaunch launch, const Settings& settings, Callbacks callbacks)
+RunningLaunch::RunningLaunch(process::Loop& loop, batch::WorkerLaunch launch,
+                             const Settings& settings, Callbacks callbacks)
     : launch_(std::move(launch)), callbacks_(std::move(callbacks)), launcher_(start(settings)),
       output_(fcntl(launcher_.descriptor(), F_DUPFD_CLOEXEC, 0)),
       watch_(loop, output_.get(), process::Watch::For::reading, [this] { read(); }),
-      timeout_(loop, [this] { callbacks_.on_failure("its worker did not come within five minutes"); }) {
+      timeout_(loop,
+               [this] { callbacks_.on_failure("its worker did not come within five minutes"); }) {
     for (const std::string& node : launch_.nodes)
         missing_.emplace(key_of_node(node), node);
     if (!launch_.nodes.empty())
@@ -49,11 +53,13 @@ batch::Subprocess RunningLaunch::start(const Settings& settings) {
     process::set_variable(launch_.environment, wire::worker_variable, settings.contact.text());
     // pbsdsh passes on no environment, and a command line is no place for a key.
     if (launch_.launcher == Launcher::pbsdsh) {
-        const std::string file = folder_.emplace(host::variable("HOME") + "/.allot-").path() + "/contact";
+        const std::string file =
+            folder_.emplace(host::variable("HOME") + "/.allot-").path() + "/contact";
         host::replace_file(file, settings.contact.text(), 0600);
         command.push_back("--contact=" + file);
     }
-    return {command, launch_.environment, nullptr, launch_.launcher == Launcher::none ? settings.held : std::nullopt};
+    return {command, launch_.environment, nullptr,
+            launch_.launcher == Launcher::none ? settings.held : std::nullopt};
 }
 
 std::string RunningLaunch::admit(const wire::NodeHello& hello) {
@@ -81,13 +87,15 @@ std::vector<std::string> RunningLaunch::take_missing() {
 void RunningLaunch::read() {
     bool has_failed = false;
     while (const std::optional<std::string> line = launcher_.read_line(0ms)) {
-        const bool has_words = std::ranges::any_of(*line, [](unsigned char c) { return std::isalpha(c); });
+        const bool has_words =
+            std::ranges::any_of(*line, [](unsigned char c) { return std::isalpha(c); });
         if (is_complete()) {
             callbacks_.on_line(*line);
         } else if (!has_failed && says_a_worker_failed(*line)) {
             has_failed = true;
             complaint_ = *line;
-        } else if (!has_failed && has_words && (complaint_.empty() || line->find("error") < complaint_.find("error"))) {
+        } else if (!has_failed && has_words &&
+                   (complaint_.empty() || line->find("error") < complaint_.find("error"))) {
             complaint_ = *line;
         }
     }

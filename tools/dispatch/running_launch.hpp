@@ -27,7 +27,8 @@ public:
     };
 
     /// Throws process::ProgramError.
-    RunningLaunch(process::Loop& loop, batch::WorkerLaunch launch, const Settings& settings, Callbacks callbacks);
+    RunningLaunch(process::Loop& loop, batch::WorkerLaunch launch, const Settings& settings,
+                  Callbacks callbacks);
 
     /// Notes that a worker has come, and returns the name of its node.
     std::string admit(const wire::NodeHello& hello);

@@ -18,7 +18,8 @@ protected:
     host::Connection::Callback on_loop(Then then) const {
         if (!then)
             return [](pmix_status_t /*status*/, Infos /*infos*/) {};
-        return [&loop = loop_, link = std::weak_ptr{lifetime_}, then = std::move(then)](pmix_status_t status, Infos infos) {
+        return [&loop = loop_, link = std::weak_ptr{lifetime_},
+                then = std::move(then)](pmix_status_t status, Infos infos) {
             loop.post([link, then, reply = Reply{status, host::copy_of(infos)}] {
                 if (!link.expired())
                     then(reply);
@@ -62,7 +63,8 @@ template <class Upcall>
 void call_with(const host::Connection::Callback& done, Upcall upcall) {
     const auto answered = [](pmix_status_t status, pmix_info_t* infos, std::size_t size, void* data,
                              pmix_release_cbfunc_t release, void* release_data) noexcept {
-        const std::unique_ptr<host::Connection::Callback> callback{static_cast<host::Connection::Callback*>(data)};
+        const std::unique_ptr<host::Connection::Callback> callback{
+            static_cast<host::Connection::Callback*>(data)};
         (*callback)(status, infos_of(infos, size));
         if (release != nullptr)
             release(release_data);
@@ -79,7 +81,8 @@ public:
         plugin.divert_events([this](pmix_status_t event, const pmix_proc_t& target, Infos details) {
             const std::string nspace = target.nspace;
             if (nspace.starts_with(prefix))
-                on_loop([this, nspace](const Reply& news) { on_event(nspace, news); })(event, details);
+                on_loop([this, nspace](const Reply& news) { on_event(nspace, news); })(event,
+                                                                                       details);
             return nspace.starts_with(prefix);
         });
     }
@@ -87,27 +90,37 @@ public:
     PluginLink& operator=(const PluginLink&) = delete;
     ~PluginLink() override { plugin_.divert_events({}); }
 
-    std::string namespace_for(std::uint64_t submitter) const override { return fmt::format("{}{}", prefix, submitter); }
+    std::string namespace_for(std::uint64_t submitter) const override {
+        return fmt::format("{}{}", prefix, submitter);
+    }
 
-    void allocate(const std::string& nspace, pmix_alloc_directive_t directive, InfoArray request, Then then) override {
-        queue_->add([&plugin = plugin_, nspace, directive, request = std::move(request), done = on_loop(std::move(then))] {
+    void allocate(const std::string& nspace, pmix_alloc_directive_t directive, InfoArray request,
+                  Then then) override {
+        queue_->add([&plugin = plugin_, nspace, directive, request = std::move(request),
+                     done = on_loop(std::move(then))] {
             call_with(done, [&](pmix_info_cbfunc_t reply, void* data) {
-                return plugin.Plugin::allocate(proc_named(nspace, 0), directive, request, reply, data);
+                return plugin.Plugin::allocate(proc_named(nspace, 0), directive, request, reply,
+                                               data);
             });
         });
     }
 
     void query(const std::string& key, InfoArray qualifiers, Then then) override {
-        queue_->add([&plugin = plugin_, key = key, qualifiers = std::move(qualifiers), done = on_loop(std::move(then))]() mutable {
+        queue_->add([&plugin = plugin_, key = key, qualifiers = std::move(qualifiers),
+                     done = on_loop(std::move(then))]() mutable {
             std::array<char*, 2> keys{key.data(), nullptr};
             pmix_query_t query{keys.data(), qualifiers.data(), qualifiers.size()};
             pmix_proc_t self = proc_named(prefix, 0);
-            call_with(done, [&](pmix_info_cbfunc_t reply, void* data) { return plugin.query(&self, {&query, 1}, reply, data); });
+            call_with(done, [&](pmix_info_cbfunc_t reply, void* data) {
+                return plugin.query(&self, {&query, 1}, reply, data);
+            });
         });
     }
 
     void depart(const std::string& nspace) override {
-        queue_->add([&plugin = plugin_, nspace] { plugin.Plugin::gone(proc_named(nspace, PMIX_RANK_WILDCARD)); });
+        queue_->add([&plugin = plugin_, nspace] {
+            plugin.Plugin::gone(proc_named(nspace, PMIX_RANK_WILDCARD));
+        });
     }
 
     std::string key_file() const override { return key_file_; }
@@ -125,13 +138,16 @@ public:
     ServerLink(process::Loop& loop, const std::string& uri)
         : LinkOnLoop(loop),
           server_(host::Connection::open(uri, on_loop([this](const Reply& news) {
-              if (on_event)
-                  on_event(server_.self().nspace, news);
-          }))) {}
+                                             if (on_event)
+                                                 on_event(server_.self().nspace, news);
+                                         }))) {}
 
-    std::string namespace_for(std::uint64_t /*submitter*/) const override { return server_.self().nspace; }
+    std::string namespace_for(std::uint64_t /*submitter*/) const override {
+        return server_.self().nspace;
+    }
 
-    void allocate(const std::string& /*nspace*/, pmix_alloc_directive_t directive, InfoArray request, Then then) override {
+    void allocate(const std::string& /*nspace*/, pmix_alloc_directive_t directive,
+                  InfoArray request, Then then) override {
         server_.allocate(directive, std::move(request), on_loop(std::move(then)));
     }
 
@@ -149,7 +165,8 @@ private:
 
 } // namespace
 
-std::unique_ptr<SchedulerLink> link_to_plugin(process::Loop& loop, attach::DelegatingPlugin& plugin, std::string key_file) {
+std::unique_ptr<SchedulerLink> link_to_plugin(process::Loop& loop, attach::DelegatingPlugin& plugin,
+                                              std::string key_file) {
     return std::make_unique<PluginLink>(loop, plugin, std::move(key_file));
 }
 

@@ -23,11 +23,13 @@ public:
     /// The namespace in whose name a submitter's requests are made.
     virtual std::string namespace_for(std::uint64_t submitter) const = 0;
     /// `then` may be empty.
-    virtual void allocate(const std::string& nspace, pmix_alloc_directive_t directive, InfoArray request, Then then) = 0;
+    virtual void allocate(const std::string& nspace, pmix_alloc_directive_t directive,
+                          InfoArray request, Then then) = 0;
     virtual void query(const std::string& key, InfoArray qualifiers, Then then) = 0;
     /// It will make no more requests.
     virtual void depart(const std::string& nspace) = 0;
-    /// Of the operator's key. Empty unless the scheduler is this run's own, so that its nodes are ours to drain.
+    /// Of the operator's key. Empty unless the scheduler is this run's own, so that its nodes are
+    /// ours to drain.
     virtual std::string key_file() const = 0;
 
     /// The status is the event's code.
@@ -35,7 +37,8 @@ public:
 };
 
 /// To the plugin of this process, whose PMIx server must be running.
-std::unique_ptr<SchedulerLink> link_to_plugin(process::Loop& loop, attach::DelegatingPlugin& plugin, std::string key_file);
+std::unique_ptr<SchedulerLink> link_to_plugin(process::Loop& loop, attach::DelegatingPlugin& plugin,
+                                              std::string key_file);
 
 /// To another process's server, for one submitter. `loop` must last until this process ends.
 /// Throws host::Unreachable.

@@ -19,18 +19,22 @@ namespace {
 constexpr const char* key_spawn_alloc = "pmix.spwn.alloc";
 constexpr const char* key_directive = "pmix.alloc.dir";
 
-constexpr std::array known_keys{key_spawn_alloc, PMIX_ALLOC_ID, ALLOT_LABEL, PMIX_WDIR, PMIX_SET_ENVAR,
-                                PMIX_FWD_STDOUT, PMIX_FWD_STDERR, PMIX_NOTIFY_COMPLETION};
+constexpr std::array known_keys{key_spawn_alloc, PMIX_ALLOC_ID,         ALLOT_LABEL,
+                                PMIX_WDIR,       PMIX_SET_ENVAR,        PMIX_FWD_STDOUT,
+                                PMIX_FWD_STDERR, PMIX_NOTIFY_COMPLETION};
 
 void refuse_unknown(Infos infos) {
     for (const pmix_info_t& info : infos)
         if (is_required(info) && std::ranges::count(known_keys, key_of(info)) == 0)
-            throw Refusal(PMIX_ERR_NOT_SUPPORTED, fmt::format("a spawn does not take {}", quote(key_of(info))));
+            throw Refusal(PMIX_ERR_NOT_SUPPORTED,
+                          fmt::format("a spawn does not take {}", quote(key_of(info))));
 }
 
 wire::RankProgram program_of(const pmix_app_t& app, Infos job) {
-    wire::RankProgram program{.command = process::words_of(app.argv), .count = std::max(app.maxprocs, 0),
-                              .variables = process::words_of(app.env), .directory = app.cwd != nullptr ? app.cwd : "."};
+    wire::RankProgram program{.command = process::words_of(app.argv),
+                              .count = std::max(app.maxprocs, 0),
+                              .variables = process::words_of(app.env),
+                              .directory = app.cwd != nullptr ? app.cwd : "."};
     program.command.resize(std::max<std::size_t>(program.command.size(), 1));
     if (app.cmd != nullptr)
         program.command[0] = app.cmd;
@@ -42,7 +46,8 @@ wire::RankProgram program_of(const pmix_app_t& app, Infos job) {
             const pmix_envar_t& variable = info.value.data.envar;
             if (key_of(info) == PMIX_WDIR)
                 program.directory = read_text(info);
-            else if (key_of(info) == PMIX_SET_ENVAR && info.value.type == PMIX_ENVAR && variable.envar != nullptr && variable.value != nullptr)
+            else if (key_of(info) == PMIX_SET_ENVAR && info.value.type == PMIX_ENVAR &&
+                     variable.envar != nullptr && variable.value != nullptr)
                 program.variables.push_back(fmt::format("{}={}", variable.envar, variable.value));
         }
     }
@@ -55,15 +60,20 @@ std::vector<wire::RequestAttribute> new_allocation(Infos request) {
     for (const pmix_info_t& info : request) {
         if (key_of(info) != key_directive)
             attributes.push_back(info);
-        else if ((info.value.type == PMIX_ALLOC_DIRECTIVE ? info.value.data.adir : read_integer(info)) != PMIX_ALLOC_NEW)
-            throw Refusal(PMIX_ERR_NOT_SUPPORTED, "PMIX_SPAWN_ALLOC can only ask for a new allocation");
+        else if ((info.value.type == PMIX_ALLOC_DIRECTIVE ? info.value.data.adir
+                                                          : read_integer(info)) != PMIX_ALLOC_NEW)
+            throw Refusal(PMIX_ERR_NOT_SUPPORTED,
+                          "PMIX_SPAWN_ALLOC can only ask for a new allocation");
     }
     return wire::attributes_of(attributes);
 }
 
 bool counts_its_slots(const std::vector<wire::RequestAttribute>& request) {
-    constexpr std::array keys{PMIX_NUM_SLOTS, ALLOT_SLOT, ALLOT_NODES, ALLOT_JOBSPEC, PMIX_ALLOC_NUM_CPUS, PMIX_ALLOC_CPU_LIST};
-    return std::ranges::any_of(request, [&](const auto& attribute) { return std::ranges::count(keys, attribute.key) > 0; });
+    constexpr std::array keys{PMIX_NUM_SLOTS, ALLOT_SLOT,          ALLOT_NODES,
+                              ALLOT_JOBSPEC,  PMIX_ALLOC_NUM_CPUS, PMIX_ALLOC_CPU_LIST};
+    return std::ranges::any_of(request, [&](const auto& attribute) {
+        return std::ranges::count(keys, attribute.key) > 0;
+    });
 }
 
 } // namespace
@@ -75,8 +85,12 @@ SpawnOrder read_spawn(Infos job, std::span<const pmix_app_t> apps) {
         const pmix_info_t* shared = find_info(job, key);
         return shared != nullptr ? shared : find_info(infos_of(apps[0].info, apps[0].ninfo), key);
     };
-    const auto is_set = [&](const char* key) { return find(key) != nullptr && read_flag(*find(key)); };
-    SpawnOrder order{{.name = ALLOT_SPAWN_REQUEST, .is_new = find(key_spawn_alloc) != nullptr}, is_set(PMIX_FWD_STDOUT), is_set(PMIX_FWD_STDERR)};
+    const auto is_set = [&](const char* key) {
+        return find(key) != nullptr && read_flag(*find(key));
+    };
+    SpawnOrder order{{.name = ALLOT_SPAWN_REQUEST, .is_new = find(key_spawn_alloc) != nullptr},
+                     is_set(PMIX_FWD_STDOUT),
+                     is_set(PMIX_FWD_STDERR)};
     wire::Submit& task = order.task;
     double ranks = 0;
     for (const pmix_app_t& app : apps) {

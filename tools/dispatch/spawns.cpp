@@ -26,15 +26,18 @@ pmix_status_t status_of(const wire::Finished& end) {
 /// One spawned job. It lives on the hub's thread.
 class Spawns::Child : public std::enable_shared_from_this<Child> {
 public:
-    Child(Spawns& owner, const pmix_proc_t& parent, SpawnOrder order, pmix_spawn_cbfunc_t reply, void* reply_data)
-        : owner_(owner), parent_(parent), order_(std::move(order)), reply_(reply), reply_data_(reply_data) {}
+    Child(Spawns& owner, const pmix_proc_t& parent, SpawnOrder order, pmix_spawn_cbfunc_t reply,
+          void* reply_data)
+        : owner_(owner), parent_(parent), order_(std::move(order)), reply_(reply),
+          reply_data_(reply_data) {}
 
     void submit() {
         if (!owner_.dispatcher_)
             return answer(PMIX_ERR_UNREACH);
-        id_ = owner_.dispatcher_->enrol({.inherited = owner_.inherited_,
-                                         .send = [self = shared_from_this()](wire::Message news) { self->take(news); },
-                                         .spawner = parent_.nspace});
+        id_ = owner_.dispatcher_->enrol(
+            {.inherited = owner_.inherited_,
+             .send = [self = shared_from_this()](wire::Message news) { self->take(news); },
+             .spawner = parent_.nspace});
         nspace_ = fmt::format("spawn-{}", id_);
         owner_.dispatcher_->take(id_, order_.task);
     }
@@ -42,9 +45,11 @@ public:
 private:
     void take(wire::Message& news) {
         wire::handle(
-            news, [&](wire::Started&) { answer(PMIX_SUCCESS); }, [&](wire::Output& output) { pass_on(std::move(output)); },
+            news, [&](wire::Started&) { answer(PMIX_SUCCESS); },
+            [&](wire::Output& output) { pass_on(std::move(output)); },
             [&](wire::Refused& refused) {
-                owner_.warn_("a spawn was " + (refused.history.empty() ? "refused" : refused.history));
+                owner_.warn_("a spawn was " +
+                             (refused.history.empty() ? "refused" : refused.history));
                 answer(order_.task.is_new ? PMIX_ERR_JOB_ALLOC_FAILED : refused.status);
                 tell_dispatcher(wire::Leave{});
             },
@@ -62,7 +67,9 @@ private:
 
     void answer(pmix_status_t status) {
         if (const pmix_spawn_cbfunc_t reply = std::exchange(reply_, nullptr))
-            on_progress_thread([=, data = reply_data_, job = proc_named(nspace_, 0)]() mutable { reply(status, job.nspace, data); });
+            on_progress_thread([=, data = reply_data_, job = proc_named(nspace_, 0)]() mutable {
+                reply(status, job.nspace, data);
+            });
     }
 
     void pass_on(wire::Output output) {
@@ -83,8 +90,9 @@ private:
         };
         const pmix_proc_t source = proc_named(nspace_, static_cast<pmix_rank_t>(output.rank));
         auto* delivery = new Delivery{shared_from_this(), std::move(output), source};
-        if (PMIx_server_IOF_deliver(&delivery->source, is_output ? PMIX_FWD_STDOUT_CHANNEL : PMIX_FWD_STDERR_CHANNEL, &delivery->bytes,
-                                    nullptr, 0, delivered, delivery) != PMIX_SUCCESS)
+        if (PMIx_server_IOF_deliver(
+                &delivery->source, is_output ? PMIX_FWD_STDOUT_CHANNEL : PMIX_FWD_STDERR_CHANNEL,
+                &delivery->bytes, nullptr, 0, delivered, delivery) != PMIX_SUCCESS)
             delivered(PMIX_ERROR, delivery);
     }
 
@@ -94,21 +102,24 @@ private:
     }
 
     void announce(const wire::Finished& end) const {
-        InfoArray details{{PMIX_EVENT_NON_DEFAULT, true},
-                          {PMIX_EVENT_AFFECTED_PROC, proc_named(nspace_, PMIX_RANK_WILDCARD)},
-                          {PMIX_JOB_TERM_STATUS, pmix_value_t{PMIX_STATUS, {.status = status_of(end)}}},
-                          {PMIX_EXIT_CODE, end.exit_code()}};
-        if (const std::string reason = end.exit.error.empty() ? end.stopped : end.exit.error; !reason.empty())
+        InfoArray details{
+            {PMIX_EVENT_NON_DEFAULT, true},
+            {PMIX_EVENT_AFFECTED_PROC, proc_named(nspace_, PMIX_RANK_WILDCARD)},
+            {PMIX_JOB_TERM_STATUS, pmix_value_t{PMIX_STATUS, {.status = status_of(end)}}},
+            {PMIX_EXIT_CODE, end.exit_code()}};
+        if (const std::string reason = end.exit.error.empty() ? end.stopped : end.exit.error;
+            !reason.empty())
             details.add(ALLOT_REASON, reason);
         notify(PMIX_EVENT_JOB_END, parent_, std::move(details));
     }
 
     /// Any thread may call.
     void tell_dispatcher(wire::Message message) const {
-        owner_.hub_.loop().post([&dispatcher = owner_.dispatcher_, id = id_, message = std::move(message)] {
-            if (dispatcher)
-                dispatcher->take(id, message);
-        });
+        owner_.hub_.loop().post(
+            [&dispatcher = owner_.dispatcher_, id = id_, message = std::move(message)] {
+                if (dispatcher)
+                    dispatcher->take(id, message);
+            });
     }
 
     Spawns& owner_;
@@ -120,8 +131,10 @@ private:
     std::string nspace_;
 };
 
-pmix_status_t Spawns::spawn(const pmix_proc_t& parent, Infos job, std::span<const pmix_app_t> apps, pmix_spawn_cbfunc_t reply, void* reply_data) noexcept try {
-    hub_.loop().post([child = std::make_shared<Child>(*this, parent, read_spawn(job, apps), reply, reply_data)] { child->submit(); });
+pmix_status_t Spawns::spawn(const pmix_proc_t& parent, Infos job, std::span<const pmix_app_t> apps,
+                            pmix_spawn_cbfunc_t reply, void* reply_data) noexcept try {
+    hub_.loop().post([child = std::make_shared<Child>(*this, parent, read_spawn(job, apps), reply,
+                                                      reply_data)] { child->submit(); });
     return PMIX_SUCCESS;
 } catch (const std::exception& error) {
     warn_(fmt::format("a spawn was refused: {}", error.what()));

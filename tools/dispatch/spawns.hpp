@@ -13,10 +13,12 @@ public:
     /// `dispatcher` is the hub's, and is empty once the server is closing. `warn` hears why a spawn
     /// has failed, since PMIx carries no reason.
     Spawns(Hub& hub, std::optional<Dispatcher>& dispatcher, wire::Enrol inherited, Warn warn)
-        : hub_(hub), dispatcher_(dispatcher), inherited_(std::move(inherited)), warn_(std::move(warn)) {}
+        : hub_(hub), dispatcher_(dispatcher), inherited_(std::move(inherited)),
+          warn_(std::move(warn)) {}
 
     /// As host::ServerOptions::on_spawn.
-    pmix_status_t spawn(const pmix_proc_t& parent, Infos job, std::span<const pmix_app_t> apps, pmix_spawn_cbfunc_t reply, void* reply_data) noexcept;
+    pmix_status_t spawn(const pmix_proc_t& parent, Infos job, std::span<const pmix_app_t> apps,
+                        pmix_spawn_cbfunc_t reply, void* reply_data) noexcept;
 
 private:
     class Child;

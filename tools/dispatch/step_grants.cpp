@@ -36,49 +36,60 @@ StepGrants::StepGrants(std::unique_ptr<SchedulerLink> link) : link_(std::move(li
     link_->on_event = std::bind_front(&StepGrants::take_event, this);
 }
 
-void StepGrants::ask(StepRequest request, std::function<void(HeldStep&)> on_grant, std::function<void(wire::Refused)> on_refusal) {
+void StepGrants::ask(StepRequest request, std::function<void(HeldStep&)> on_grant,
+                     std::function<void(wire::Refused)> on_refusal) {
     InfoArray attributes = std::exchange(request.attributes, {});
     attributes.add(PMIX_ALLOC_REQ_ID, request.name);
     cli::add_operator_key(attributes, link_->key_file());
     if (request.is_new)
         attributes.add(ALLOT_EPHEMERAL, true);
-    link_->allocate(request.owner.empty() ? request.nspace : request.owner, request.is_new ? PMIX_ALLOC_NEW : ALLOT_START_STEP,
-                    std::move(attributes),
-                    [this, request, on_grant = std::move(on_grant), on_refusal = std::move(on_refusal)](const Reply& reply) {
-        if (!reply.ok())
-            return explain(request, reply.status, on_refusal);
-        if (reply.find(ALLOT_STEP) == nullptr) {
-            link_->allocate(request.nspace, PMIX_ALLOC_RELEASE, {{PMIX_ALLOC_ID, reply.text(PMIX_ALLOC_ID)}}, {});
-            return on_refusal({0, PMIX_ERR_BAD_PARAM, "refused: the allocation has no CPUs to run ranks on"});
-        }
-        HeldStep& step = hold(request.nspace, reply);
-        // The ranks are ours to end, and must not count as gone when their owner is.
-        if (!request.owner.empty())
-            link_->allocate(step.nspace, ALLOT_START_STEP, {{ALLOT_STEP, step.number}}, {});
-        on_grant(step);
-    });
+    link_->allocate(
+        request.owner.empty() ? request.nspace : request.owner,
+        request.is_new ? PMIX_ALLOC_NEW : ALLOT_START_STEP, std::move(attributes),
+        [this, request, on_grant = std::move(on_grant),
+         on_refusal = std::move(on_refusal)](const Reply& reply) {
+            if (!reply.ok())
+                return explain(request, reply.status, on_refusal);
+            if (reply.find(ALLOT_STEP) == nullptr) {
+                link_->allocate(request.nspace, PMIX_ALLOC_RELEASE,
+                                {{PMIX_ALLOC_ID, reply.text(PMIX_ALLOC_ID)}}, {});
+                return on_refusal(
+                    {0, PMIX_ERR_BAD_PARAM, "refused: the allocation has no CPUs to run ranks on"});
+            }
+            HeldStep& step = hold(request.nspace, reply);
+            // The ranks are ours to end, and must not count as gone when their owner is.
+            if (!request.owner.empty())
+                link_->allocate(step.nspace, ALLOT_START_STEP, {{ALLOT_STEP, step.number}}, {});
+            on_grant(step);
+        });
 }
 
 HeldStep& StepGrants::hold(const std::string& nspace, const Reply& grant) {
     const std::string id = grant.text(PMIX_ALLOC_ID);
     const std::string number = grant.text(ALLOT_STEP);
-    return steps_[number] = {nspace, id.substr(0, id.find('.')), number, ranks::ranks_on(grant.text(ALLOT_QUERY_SLOTS))};
+    return steps_[number] = {nspace, id.substr(0, id.find('.')), number,
+                             ranks::ranks_on(grant.text(ALLOT_QUERY_SLOTS))};
 }
 
 /// PMIx drops all data from a failed reply, so the reason takes a query.
-void StepGrants::explain(const StepRequest& request, pmix_status_t status, std::function<void(wire::Refused)> then) {
-    const InfoArray own{{PMIX_ALLOC_REQ_ID, request.name}, {PMIX_NSPACE, request.owner.empty() ? request.nspace : request.owner}};
-    link_->query(PMIX_QUERY_ALLOC_STATUS, own, [=, this, then = std::move(then)](const Reply& history) {
-        const wire::Refused refused{0, status, history.text(PMIX_QUERY_ALLOC_STATUS)};
-        if (status != PMIX_ERR_TIMEOUT)
-            return then(refused);
-        // PMIx has one status for a wait that ran out and for a search that did.
-        link_->query(ALLOT_QUERY_LIST, own, [=](const Reply& list) {
-            using nlohmann::json;
-            const json listed = list.ok() ? json::parse(list.text(ALLOT_QUERY_LIST)) : json::object();
-            then({0, status, refused.history, listed.value(json::json_pointer("/outcome/cause"), json()) == "undecided"});
+void StepGrants::explain(const StepRequest& request, pmix_status_t status,
+                         std::function<void(wire::Refused)> then) {
+    const InfoArray own{{PMIX_ALLOC_REQ_ID, request.name},
+                        {PMIX_NSPACE, request.owner.empty() ? request.nspace : request.owner}};
+    link_->query(
+        PMIX_QUERY_ALLOC_STATUS, own, [=, this, then = std::move(then)](const Reply& history) {
+            const wire::Refused refused{0, status, history.text(PMIX_QUERY_ALLOC_STATUS)};
+            if (status != PMIX_ERR_TIMEOUT)
+                return then(refused);
+            // PMIx has one status for a wait that ran out and for a search that did.
+            link_->query(ALLOT_QUERY_LIST, own, [=](const Reply& list) {
+                using nlohmann::json;
+                const json listed =
+                    list.ok() ? json::parse(list.text(ALLOT_QUERY_LIST)) : json::object();
+                then({0, status, refused.history,
+                      listed.value(json::json_pointer("/outcome/cause"), json()) == "undecided"});
+            });
         });
-    });
 }
 
 void StepGrants::cancel(const std::string& nspace, const std::string& name) {
@@ -86,12 +97,15 @@ void StepGrants::cancel(const std::string& nspace, const std::string& name) {
 }
 
 void StepGrants::end_ranks(const HeldStep& step, const IdSet& ranks) {
-    link_->allocate(step.nspace, ALLOT_END_STEP, {{ALLOT_STEP, step.number}, {ALLOT_RANKS, ranks.text()}}, {});
+    link_->allocate(step.nspace, ALLOT_END_STEP,
+                    {{ALLOT_STEP, step.number}, {ALLOT_RANKS, ranks.text()}}, {});
 }
 
 void StepGrants::end(HeldStep& step, int exit_code, std::function<void()> then) {
-    link_->allocate(step.nspace, ALLOT_END_STEP, {{ALLOT_STEP, step.number}, {PMIX_EXIT_CODE, exit_code}},
-                    then ? [then = std::move(then)](const Reply& /*reply*/) { then(); } : SchedulerLink::Then{});
+    link_->allocate(step.nspace, ALLOT_END_STEP,
+                    {{ALLOT_STEP, step.number}, {PMIX_EXIT_CODE, exit_code}},
+                    then ? [then = std::move(then)](const Reply& /*reply*/) { then(); }
+                         : SchedulerLink::Then{});
     steps_.erase(std::string{step.number});
 }
 
@@ -108,7 +122,8 @@ void StepGrants::follow(const WorkerNode& node) {
     } else {
         set_aside_.erase(key_of_node(node.name));
     }
-    link_->allocate(link_->namespace_for(0), is_in_doubt ? ALLOT_DRAIN : ALLOT_UNDRAIN, std::move(request), {});
+    link_->allocate(link_->namespace_for(0), is_in_doubt ? ALLOT_DRAIN : ALLOT_UNDRAIN,
+                    std::move(request), {});
 }
 
 void StepGrants::take_event(const std::string& nspace, const Reply& event) {
@@ -118,8 +133,9 @@ void StepGrants::take_event(const std::string& nspace, const Reply& event) {
         on_waiting(nspace, event.text(PMIX_ALLOC_REQ_ID), waiting_text(event));
     } else if (event.status == ALLOT_EVENT_STOP_STEP) {
         if (const auto step = steps_.find(event.text(ALLOT_STEP)); step != steps_.end())
-            std::function{step->second.on_stop}(IdSet::parse(event.text(ALLOT_RANKS)),
-                                                process::Seconds{to_number(event.text(PMIX_TIME_REMAINING)).value_or(0)});
+            std::function{step->second.on_stop}(
+                IdSet::parse(event.text(ALLOT_RANKS)),
+                process::Seconds{to_number(event.text(PMIX_TIME_REMAINING)).value_or(0)});
     } else if (const std::string reason = reason_in(event); !reason.empty()) {
         const std::string allocation = event.text(PMIX_ALLOC_ID);
         for (auto& [number, step] : steps_)

@@ -36,7 +36,8 @@ public:
     explicit StepGrants(std::unique_ptr<SchedulerLink> link);
 
     /// Exactly one of the two is called. The step lasts until `end`.
-    void ask(StepRequest request, std::function<void(HeldStep&)> on_grant, std::function<void(wire::Refused)> on_refusal);
+    void ask(StepRequest request, std::function<void(HeldStep&)> on_grant,
+             std::function<void(wire::Refused)> on_refusal);
     void cancel(const std::string& nspace, const std::string& name);
     void end_ranks(const HeldStep& step, const IdSet& ranks);
     /// `then` runs once the slots are free.
@@ -45,16 +46,20 @@ public:
     /// Drains or undrains the node, as its state demands.
     void follow(const WorkerNode& node);
     /// Whether the scheduler is known to avoid the node.
-    bool is_set_aside(const std::string& node) const { return set_aside_.contains(key_of_node(node)); }
+    bool is_set_aside(const std::string& node) const {
+        return set_aside_.contains(key_of_node(node));
+    }
 
     SchedulerLink& link() { return *link_; }
 
-    std::function<void(const std::string& nspace, const std::string& name, const std::string& text)> on_waiting;
+    std::function<void(const std::string& nspace, const std::string& name, const std::string& text)>
+        on_waiting;
     std::function<void()> on_server_lost;
 
 private:
     HeldStep& hold(const std::string& nspace, const host::Reply& grant);
-    void explain(const StepRequest& request, pmix_status_t status, std::function<void(wire::Refused)> then);
+    void explain(const StepRequest& request, pmix_status_t status,
+                 std::function<void(wire::Refused)> then);
     void take_event(const std::string& nspace, const host::Reply& event);
 
     std::unique_ptr<SchedulerLink> link_;

@@ -31,8 +31,10 @@ public:
 class SubmittedTask {
 public:
     /// `on_done` destroys it.
-    SubmittedTask(RunTable& runs, Submitter& submitter, wire::Submit order, std::shared_ptr<SlotSource> source, std::function<void()> on_done)
-        : runs_(runs), submitter_(submitter), order_(std::move(order)), source_(std::move(source)), on_done_(std::move(on_done)) {}
+    SubmittedTask(RunTable& runs, Submitter& submitter, wire::Submit order,
+                  std::shared_ptr<SlotSource> source, std::function<void()> on_done)
+        : runs_(runs), submitter_(submitter), order_(std::move(order)), source_(std::move(source)),
+          on_done_(std::move(on_done)) {}
 
     // Each of these may destroy it.
 
@@ -64,7 +66,7 @@ private:
     const Clock::time_point submitted_ = Clock::now();
     std::unique_ptr<TaskRun> run_;
     bool is_waiting_ = true;
-    bool is_announced_ = false;             ///< its submitter takes it to be running
+    bool is_announced_ = false;           ///< its submitter takes it to be running
     std::optional<std::string> given_up_; ///< why its submitter no longer wants it started
 };
 

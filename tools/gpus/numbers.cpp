@@ -46,7 +46,8 @@ std::vector<std::string> usable_cards(const fs::path& root) {
     std::vector<std::string> uuids;
     for (const fs::path& card : entries_of(driver / "gpus")) {
         auto fields = fields_in(card / "information");
-        if (fields["GPU Excluded"] != "Yes" && may_use(root / ("dev/nvidia" + fields["Device Minor"])))
+        if (fields["GPU Excluded"] != "Yes" &&
+            may_use(root / ("dev/nvidia" + fields["Device Minor"])))
             uuids.push_back(fields["GPU UUID"]);
     }
     return uuids;

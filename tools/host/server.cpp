@@ -168,13 +168,15 @@ struct Upcalls {
         return PMIX_SUCCESS;
     }
 
-    static pmix_status_t spawn(const pmix_proc_t* parent, const pmix_info_t* infos, std::size_t size, const pmix_app_t* apps,
-                               std::size_t app_count, pmix_spawn_cbfunc_t reply, void* reply_data) noexcept {
+    static pmix_status_t spawn(const pmix_proc_t* parent, const pmix_info_t* infos,
+                               std::size_t size, const pmix_app_t* apps, std::size_t app_count,
+                               pmix_spawn_cbfunc_t reply, void* reply_data) noexcept {
         if (!running->options_.on_spawn)
             return PMIX_ERR_NOT_SUPPORTED;
         if (!running->knows(*parent))
             return PMIX_ERR_NO_PERMISSIONS;
-        return running->options_.on_spawn(*parent, infos_of(infos, size), {apps, app_count}, reply, reply_data);
+        return running->options_.on_spawn(*parent, infos_of(infos, size), {apps, app_count}, reply,
+                                          reply_data);
     }
 
     /// Every rank is here, so what they brought is all that there is.

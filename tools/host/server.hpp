@@ -33,7 +33,10 @@ struct ServerOptions {
     std::function<void(const std::string&)> warn = [](const std::string&) {};
     std::function<void(int status, const std::string& message)> on_abort;
     /// The `spawn` upcall, on PMIx's thread. Without it, spawns are not supported.
-    std::function<pmix_status_t(const pmix_proc_t& parent, Infos job, std::span<const pmix_app_t> apps, pmix_spawn_cbfunc_t reply, void* reply_data)> on_spawn;
+    std::function<pmix_status_t(const pmix_proc_t& parent, Infos job,
+                                std::span<const pmix_app_t> apps, pmix_spawn_cbfunc_t reply,
+                                void* reply_data)>
+        on_spawn;
 };
 
 /// This process's PMIx server, of which there can be one. It passes the requests of tools, and of

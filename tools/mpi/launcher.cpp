@@ -22,8 +22,9 @@ using process::set_variable;
 
 LauncherCommand with_hosts(LauncherJob job) {
     job.launcher.insert(job.launcher.end(),
-                        {"-n", std::to_string(job.nodes.size()), "--host", fmt::to_string(fmt::join(job.nodes, ",")),
-                         "--map-by", "seq:oversubscribe", "--bind-to", "none", "-x", wire::worker_variable});
+                        {"-n", std::to_string(job.nodes.size()), "--host",
+                         fmt::to_string(fmt::join(job.nodes, ",")), "--map-by", "seq:oversubscribe",
+                         "--bind-to", "none", "-x", wire::worker_variable});
     return {std::move(job.launcher), std::move(job.environment)};
 }
 
@@ -47,12 +48,15 @@ LauncherCommand for_prun(LauncherJob job) {
 LauncherCommand for_srun(LauncherJob job) {
     if (!batch::in_slurm_job() || job.slurm_jobs.size() > 1)
         throw InputError("srun can start the ranks only if one Slurm job holds all their nodes");
-    const std::string id = job.slurm_jobs.empty() ? host::variable("SLURM_JOB_ID") : job.slurm_jobs[0];
-    return {batch::srun_for_ranks(job.launcher, id, job.nodes), batch::outside_job(std::move(job.environment))};
+    const std::string id =
+        job.slurm_jobs.empty() ? host::variable("SLURM_JOB_ID") : job.slurm_jobs[0];
+    return {batch::srun_for_ranks(job.launcher, id, job.nodes),
+            batch::outside_job(std::move(job.environment))};
 }
 
 LauncherCommand for_flux(LauncherJob job) {
-    return {batch::flux_run_for_ranks(std::move(job.launcher), job.nodes), std::move(job.environment)};
+    return {batch::flux_run_for_ranks(std::move(job.launcher), job.nodes),
+            std::move(job.environment)};
 }
 
 struct LauncherKind {

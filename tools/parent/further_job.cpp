@@ -63,7 +63,9 @@ public:
 
     Loss wait_for_loss(batch::Timeout timeout) override {
         Loss loss{{}, fmt::format("taken out of Slurm job {}", id_)};
-        for (const batch::Interrupt* interrupt = &interrupt_; batch::wait_for_any(std::array{losses_->descriptor()}, timeout, interrupt); interrupt = nullptr) {
+        for (const batch::Interrupt* interrupt = &interrupt_;
+             batch::wait_for_any(std::array{losses_->descriptor()}, timeout, interrupt);
+             interrupt = nullptr) {
             loss.nodes.merge(losses_->take());
             timeout = one_loss;
         }
@@ -129,10 +131,10 @@ private:
         batch::WorkerLaunch launch = batch::launch_by_srun(id_, job->nodes);
         launch.command.push_back("--further-job-of=" + parent_.first_job());
         nodes_ = {job->nodes.begin(), job->nodes.end()};
-        batch::NodeReports reports = parent_.hub().start_workers(std::move(launch), {.losses = losses_, .is_borrower = true}, &interrupt_);
+        batch::NodeReports reports = parent_.hub().start_workers(
+            std::move(launch), {.losses = losses_, .is_borrower = true}, &interrupt_);
         shorten(*job);
-        return {nodes_,
-                cluster_file_of(slurm_.held_by(*job, reports, parent_.partition())),
+        return {nodes_, cluster_file_of(slurm_.held_by(*job, reports, parent_.partition())),
                 job->end};
     }
 
@@ -179,7 +181,8 @@ private:
     std::string id_;
     bool is_running_ = false;
     Nodes nodes_; ///< that have its workers
-    const std::shared_ptr<dispatch::WorkerLosses> losses_ = std::make_shared<dispatch::WorkerLosses>();
+    const std::shared_ptr<dispatch::WorkerLosses> losses_ =
+        std::make_shared<dispatch::WorkerLosses>();
 };
 
 } // namespace

@@ -6,7 +6,8 @@
 
 namespace allot::parent {
 
-JobWatch::JobWatch(host::Plugin& plugin, std::string job, Nodes nodes, dispatch::Hub& hub, std::shared_ptr<dispatch::WorkerLosses> losses)
+JobWatch::JobWatch(host::Plugin& plugin, std::string job, Nodes nodes, dispatch::Hub& hub,
+                   std::shared_ptr<dispatch::WorkerLosses> losses)
     : plugin_(plugin), hub_(hub), job_(std::move(job)), nodes_(std::move(nodes)) {
     thread_ = std::jthread([this, losses = std::move(losses)] {
         try {
@@ -31,7 +32,7 @@ void JobWatch::look() {
         if (lost.empty())
             return;
         plugin_.table().leave(plugin_.instance(), hostlist_of(lost).c_str(),
-                                  fmt::format("taken out of Slurm job {}", job_).c_str());
+                              fmt::format("taken out of Slurm job {}", job_).c_str());
         hub_.dismiss(lost);
     } catch (const std::exception&) {
         return; // a controller that is down changes nothing, and is asked again next time

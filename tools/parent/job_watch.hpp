@@ -8,11 +8,12 @@
 
 namespace allot::parent {
 
-/// Tells the plugin of nodes that the first Slurm job has lost, as one with --no-kill can. Slurm ends
-/// the worker on such a node, so it is asked only when a worker is lost or cannot be started.
+/// Tells the plugin of nodes that the first Slurm job has lost, as one with --no-kill can. Slurm
+/// ends the worker on such a node, so it is asked only when a worker is lost or cannot be started.
 class JobWatch {
 public:
-    JobWatch(host::Plugin& plugin, std::string job, Nodes nodes, dispatch::Hub& hub, std::shared_ptr<dispatch::WorkerLosses> losses);
+    JobWatch(host::Plugin& plugin, std::string job, Nodes nodes, dispatch::Hub& hub,
+             std::shared_ptr<dispatch::WorkerLosses> losses);
     JobWatch(const JobWatch&) = delete;
     JobWatch& operator=(const JobWatch&) = delete;
     ~JobWatch() { interrupt_.raise(); }

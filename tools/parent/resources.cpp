@@ -76,17 +76,19 @@ std::vector<cli::Option> options_for(Options& options) {
 }
 
 Resources::Resources(const Options& options, host::PluginOptions& plugin, Log log)
-    : log_(std::move(log)), max_nodes_(max_nodes_in(options)), linger_(linger_in(options)),
- hub_(std::make_unique<dispatch::Hub>(std::bind_front(log_, ALLOT_LOG_WARNING))) {
+    : log_(std::move(log)), max_nodes_(max_nodes_in(options)), linger_(linger_in(options)) {
     std::string& cluster = plugin[ALLOT_OPTION_CLUSTER];
     // A PMIx parent may have this very machine to give, so nothing is taken for granted.
     starts_empty_ = cluster.empty() && !options.server.empty();
     if (cluster.empty() && !starts_empty_)
-        job_ = batch::discover_job([this](batch::WorkerLaunch launch) { return hub_->start_workers(std::move(launch), {losses_}); });
+        job_ = batch::discover_job([this](batch::WorkerLaunch launch) {
+            return hub().start_workers(std::move(launch), {losses_});
+        });
     if (!options.server.empty()) {
         parent_ = std::make_unique<PmixParent>(options.server, options.for_parent);
     } else if (options.grow) {
-        parent_ = std::make_unique<SlurmParent>(*hub_, host::variable("SLURM_JOB_ID"), options.for_parent,
+        parent_ =
+            std::make_unique<SlurmParent>(hub(), host::variable("SLURM_JOB_ID"), options.for_parent,
                                           job_ ? job_->nodes : std::span<const HostTopology>());
         grows_through_slurm_ = true;
     }
@@ -97,10 +99,17 @@ Resources::Resources(const Options& options, host::PluginOptions& plugin, Log lo
     }
 }
 
+dispatch::Hub& Resources::hub() {
+    if (!hub_)
+        hub_ = std::make_unique<dispatch::Hub>(std::bind_front(log_, ALLOT_LOG_WARNING));
+    return *hub_;
+}
+
 std::unique_ptr<Link> Resources::attach(host::Plugin& plugin) const {
     auto link = std::make_unique<Link>();
     if (job_ && job_->system == batch::System::slurm && job_->nodes.size() > 1)
-        link->watch.emplace(plugin, host::variable("SLURM_JOB_ID"), nodes_of(*job_), *hub_, losses_);
+        link->watch.emplace(plugin, host::variable("SLURM_JOB_ID"), nodes_of(*job_), *hub_,
+                            losses_);
     if (starts_empty_)
         plugin.table().leave(plugin.instance(), host::host_name().c_str(), "");
     if (parent_)

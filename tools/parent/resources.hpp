@@ -30,7 +30,7 @@ struct Link {
 class Resources {
 public:
     /// If `plugin` names no cluster, and this is a batch job, names a file that describes the job.
-    /// It has a thread, so block signals first.
+    /// It may start a thread, so block signals first.
     Resources(const Options& options, host::PluginOptions& plugin, Log log);
 
     /// Call it once the plugin is open. This object must outlive the result.
@@ -41,8 +41,8 @@ public:
     /// By which they reach this host.
     std::string address() const;
     bool grows_through_slurm() const { return grows_through_slurm_; }
-    /// It has the workers of the job, and of the further jobs.
-    dispatch::Hub& hub() const { return *hub_; }
+    /// It has the workers of the job, and of the further jobs. The first call makes it.
+    dispatch::Hub& hub();
 
 private:
     Log log_;

@@ -35,7 +35,8 @@ batch::SlurmJob running_job(const std::string& id) {
 
 SlurmParent::SlurmParent(dispatch::Hub& hub, const std::string& first_job, batch::Words options,
                          std::span<const HostTopology> held)
-    : hub_(hub), options_(std::move(options)), job_name_(fmt::format("allot-{}-{}", first_job, getpid())) {
+    : hub_(hub), options_(std::move(options)),
+      job_name_(fmt::format("allot-{}-{}", first_job, getpid())) {
     for (const std::string& option : options_)
         if (!option.starts_with('-') || option.size() < 3)
             throw InputError(fmt::format("--parent-option takes one option of salloc with its "

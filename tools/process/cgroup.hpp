@@ -11,8 +11,8 @@ namespace allot::process {
 inline constexpr const char* cgroup_variable = "ALLOT_CGROUP";
 
 /// The cgroup below which tasks get theirs, with its cpuset and memory controllers passed on as far
-/// as it has them. It is the one in the task's ALLOT_CGROUP, or else this process's own if systemd has marked
-/// that as delegated. Empty if there is none.
+/// as it has them. It is the one in the task's ALLOT_CGROUP, or else this process's own if systemd
+/// has marked that as delegated. Empty if there is none.
 std::filesystem::path delegated_cgroup(const Words& environment);
 
 /// A cgroup that holds one task to its CPUs and memory, and is removed with this object.

@@ -40,12 +40,14 @@ std::vector<pid_t> descendants() {
     return found;
 }
 
-/// Their own children then become this process's. waitid tells whose a process is at a small part of
-/// the cost of reading its files.
+/// Their own children then become this process's. waitid tells whose a process is at a small part
+/// of the cost of reading its files.
 void kill_children() {
     for (const auto& entry : std::filesystem::directory_iterator{"/proc"}) {
-        const auto pid = static_cast<pid_t>(to_integer(entry.path().filename().native()).value_or(0));
-        if (siginfo_t state{}; pid > 0 && waitid(P_PID, pid, &state, WEXITED | WNOHANG | WNOWAIT | __WALL) == 0) {
+        const auto pid =
+            static_cast<pid_t>(to_integer(entry.path().filename().native()).value_or(0));
+        if (siginfo_t state{};
+            pid > 0 && waitid(P_PID, pid, &state, WEXITED | WNOHANG | WNOWAIT | __WALL) == 0) {
             kill(-pid, SIGKILL);
             kill(pid, SIGKILL);
         }
@@ -70,7 +72,8 @@ void kill_descendants(int group) {
     using namespace std::chrono_literals;
     // With no children left, the group's number may be another's.
     if (group != 0 && has_children_after_reaping() && kill(-group, SIGKILL) == 0)
-        for (auto pause = 100us; pause < 100ms && has_children_after_reaping() && kill(-group, 0) == 0; pause *= 2)
+        for (auto pause = 100us;
+             pause < 100ms && has_children_after_reaping() && kill(-group, 0) == 0; pause *= 2)
             std::this_thread::sleep_for(pause);
     // A process that is stuck in the kernel can take long to die.
     for (auto pause = 1ms; has_children_after_reaping(); pause = std::min(2 * pause, 500ms)) {

@@ -79,7 +79,8 @@ void MemoryWatch::adopt_new_processes() {
                 continue;
             const std::string status = status_of(pid);
             const auto parent = static_cast<pid_t>(sum_of(status, {"PPid:"}));
-            if (sum_of(status, {"Tgid:"}) == pid && (parent == getpid() || members_.contains(parent)))
+            if (sum_of(status, {"Tgid:"}) == pid &&
+                (parent == getpid() || members_.contains(parent)))
                 members_.insert(pid);
         }
     };

@@ -73,7 +73,7 @@ Task task_of(OrderPacket& packet, std::span<const Descriptor> files) {
             .cpus = IdSet::parse(words[1]),
             .memory_mib = packet.memory_mib,
             .limits = packet.limits,
-.own_session = packet.own_session};
+            .own_session = packet.own_session};
 }
 
 } // namespace
@@ -85,7 +85,7 @@ void send_order(int socket, Order order) {
 void send_task(int socket, const Task& task) {
     OrderPacket packet{.streams = task.streams,
                        .own_session = task.own_session,
-.limits = task.limits,
+                       .limits = task.limits,
                        .memory_mib = task.memory_mib,
                        .command_words = task.command.size()};
     const Descriptor text = file_of(task);

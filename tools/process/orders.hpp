@@ -14,7 +14,7 @@ struct Order {
         signal_group, ///< to the process group of a task that has its own session
         relay,        ///< as `signal`, unless the sender has signalled the supervisor too
         relay_to_group,
-        terminate,    ///< SIGTERM to all its processes, each of which is then waited for
+        terminate, ///< SIGTERM to all its processes, each of which is then waited for
         kill,
     };
 

@@ -78,7 +78,8 @@ bool has_received(int number) {
 class RunningTask {
 public:
     RunningTask(Task task, pid_t group) : has_group_(task.own_session) {
-        if (const auto cgroups = delegated_cgroup(task.environment); !cgroups.empty() && !task.cpus.empty()) {
+        if (const auto cgroups = delegated_cgroup(task.environment);
+            !cgroups.empty() && !task.cpus.empty()) {
             cgroup_.emplace(cgroups, task);
             // A cgroup that the task made beside its own would escape its limits.
             set_variable(task.environment, cgroup_variable, "none");
@@ -86,7 +87,8 @@ public:
         if (task.memory_mib > 0 && !(cgroup_ && cgroup_->limits_memory()))
             memory_.emplace(task.memory_mib);
         if (!task.channels.empty())
-            set_variable(task.environment, channels_variable, fmt::to_string(fmt::join(task.channels, " ")));
+            set_variable(task.environment, channels_variable,
+                         fmt::to_string(fmt::join(task.channels, " ")));
         launch(std::move(task), group);
     }
     RunningTask(const RunningTask&) = delete;
@@ -97,10 +99,16 @@ public:
         using enum Order::Kind;
         if (order.kind == kill)
             is_killed_ = true;
-        else if (order.kind == terminate && !std::exchange(is_stopping_, true) && !has_received(SIGTERM))
+        else if (order.kind == terminate && !std::exchange(is_stopping_, true) &&
+                 !has_received(SIGTERM))
             signal_descendants(SIGTERM);
-        else if (order.kind != terminate && !exit_ && !((order.kind == relay || order.kind == relay_to_group) && has_received(order.signal)))
-            ::kill(has_group_ && (order.kind == signal_group || order.kind == relay_to_group) ? -first_ : first_, order.signal);
+        else if (order.kind != terminate && !exit_ &&
+                 !((order.kind == relay || order.kind == relay_to_group) &&
+                   has_received(order.signal)))
+            ::kill(has_group_ && (order.kind == signal_group || order.kind == relay_to_group)
+                       ? -first_
+                       : first_,
+                   order.signal);
     }
 
     /// As poll takes it.
@@ -116,7 +124,8 @@ public:
         while ((reaped = waitpid(-1, &status, WNOHANG)) > 0)
             if (reaped == first_)
                 exit_ = Exit{exit_code_in(status), WIFSIGNALED(status) ? WTERMSIG(status) : 0};
-        if ((memory_ && !exit_ && memory_->is_exceeded()) || (cgroup_ && cgroup_->ran_out_of_memory()))
+        if ((memory_ && !exit_ && memory_->is_exceeded()) ||
+            (cgroup_ && cgroup_->ran_out_of_memory()))
             return Exit{.code = 128 + SIGKILL, .signal = SIGKILL, .exceeded_memory = true};
         if (is_killed_)
             return exit_.value_or(Exit{128 + SIGKILL, SIGKILL});

@@ -14,7 +14,7 @@ std::vector<Rank> ranks_on(std::string_view slots) {
         ranks.push_back({.node = slot.at("node"),
                          .label = slot.at("label"),
                          .cpus = IdSet::parse(slot.at("cpuset").get<std::string>()),
-.cpu_count = IdSet::parse(slot.at("cpus").get<std::string>()).size(),
+                         .cpu_count = IdSet::parse(slot.at("cpus").get<std::string>()).size(),
                          .memory_mib = slot.at("memory_mib"),
                          .gpu_variables = gpus::environment_for(gpus::selection_in(slot))});
     return ranks;
@@ -42,7 +42,8 @@ std::optional<std::int64_t> rank_from_launcher(const process::Words& environment
 }
 
 const std::string& name_of_this_host() {
-    static const std::string name = host::variable("SLURMD_NODENAME", host::short_host_name().c_str());
+    static const std::string name =
+        host::variable("SLURMD_NODENAME", host::short_host_name().c_str());
     return name;
 }
 

@@ -11,7 +11,7 @@ namespace allot::ranks {
 struct Rank {
     std::string node;
     std::string label;
-    IdSet cpus; ///< by the kernel's numbers
+    IdSet cpus;                 ///< by the kernel's numbers
     std::int64_t cpu_count = 0; ///< cores or threads, as the request counts them
     std::int64_t memory_mib = 0;
     gpus::Environment gpu_variables;

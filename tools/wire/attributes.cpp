@@ -38,7 +38,8 @@ std::vector<RequestAttribute> attributes_of(Infos infos) {
 InfoArray infos_of(const std::vector<RequestAttribute>& attributes) {
     InfoArray infos;
     for (const RequestAttribute& attribute : attributes) {
-        const Info info = std::visit([&](const auto& value) { return info_of(attribute.key, value); }, attribute.value);
+        const Info info = std::visit(
+            [&](const auto& value) { return info_of(attribute.key, value); }, attribute.value);
         infos.add(attribute.is_required ? info.required() : info);
     }
     return infos;

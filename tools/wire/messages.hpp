@@ -236,6 +236,12 @@ struct RankEnded {
     ALLOT_FIELDS(task, rank, exit, cause)
 };
 
+/// From a worker: its batch system has sent it this signal. To a worker: act as if yours had.
+struct JobWarning {
+    int signal = 0;
+    ALLOT_FIELDS(signal)
+};
+
 /// From a worker: it has had SIGTERM, and leaves after its ranks. To a worker: do likewise.
 /// From a submitter: it has no more tasks.
 struct Leave {};
@@ -263,7 +269,8 @@ struct StartRanks {
     std::vector<RankProgram> programs;
     std::vector<RankSlot> ranks;
     RunOptions options;
-    ALLOT_FIELDS(task, submitter, inherited, node_variables, allocation, size, programs, ranks, options)
+    ALLOT_FIELDS(task, submitter, inherited, node_variables, allocation, size, programs, ranks,
+                 options)
 };
 
 /// The submitter has gone, so the programs that wait for its calls can go too.
@@ -272,15 +279,16 @@ struct Forget {
     ALLOT_FIELDS(submitter)
 };
 
-/// Kill whatever runs, and exit. To a submitter: nothing of yours is left.
+/// Kill whatever runs, and exit. A worker that has finished sends it first, and gets it back.
+/// To a submitter: nothing of yours is left.
 struct Dismiss {};
 
 #undef ALLOT_FIELDS
 
 using Message =
-    std::variant<Ping, Pong, Output, Resume, InputWanted, Input, SendSignal, StopTask, Enrol, Submit,
-                 Withdraw, Waiting, Withdrawn, Refused, Started, Finished, ServerLost, NodeHello,
-                 RankHello, RankEnded, Leave, StartRanks, Forget, Dismiss>;
+    std::variant<Ping, Pong, Output, Resume, InputWanted, Input, SendSignal, StopTask, Enrol,
+                 Submit, Withdraw, Waiting, Withdrawn, Refused, Started, Finished, ServerLost,
+                 NodeHello, RankHello, RankEnded, JobWarning, Leave, StartRanks, Forget, Dismiss>;
 
 std::string encode(const Message& message);
 /// Throws std::exception.

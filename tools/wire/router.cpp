@@ -58,8 +58,12 @@ private:
         for (zmq::multipart_t request; request.recv(requests_, ZMQ_DONTWAIT);) {
             const bool is_known = request.back() == zmq::message_t{key_};
             zmq::multipart_t reply;
-            for (const std::string& frame :
-                 {request[0].to_string(), request[1].to_string(), std::string{is_known ? "200" : "400"}, {}, {}, {}})
+            for (const std::string& frame : {request[0].to_string(),
+                                             request[1].to_string(),
+                                             std::string{is_known ? "200" : "400"},
+                                             {},
+                                             {},
+                                             {}})
                 reply.addstr(frame);
             reply.send(requests_);
         }
@@ -119,7 +123,8 @@ public:
             return false;
         messages_.trigger();
         const std::string& route = peer->second.route;
-        if (TEMP_FAILURE_RETRY(zmq_send(socket_.handle(), route.data(), route.size(), ZMQ_SNDMORE | ZMQ_DONTWAIT)) < 0) {
+        if (TEMP_FAILURE_RETRY(zmq_send(socket_.handle(), route.data(), route.size(),
+                                        ZMQ_SNDMORE | ZMQ_DONTWAIT)) < 0) {
             ended_.push_back(id);
             return false;
         }
@@ -134,7 +139,8 @@ private:
     };
 
     void receive() {
-        for (zmq::message_t route, frame; socket_.recv(route, zmq::recv_flags::dontwait) && socket_.recv(frame);) {
+        for (zmq::message_t route, frame;
+             socket_.recv(route, zmq::recv_flags::dontwait) && socket_.recv(frame);) {
             const auto [entry, is_new] = ids_.try_emplace(route.to_string(), last_id_ + 1);
             const PeerId id = entry->second;
             if (is_new)
@@ -142,6 +148,8 @@ private:
             Message message = decode(frame.to_string());
             if (std::holds_alternative<Ping>(message))
                 send(id, Pong{});
+            else if (std::holds_alternative<Dismiss>(message))
+                send(id, message);
             callbacks_.on_message(id, message);
         }
         for (const PeerId id : std::exchange(ended_, {})) {
@@ -165,7 +173,8 @@ private:
         for (const auto& [id, peer] : peers_)
             if (suspects_.contains(peer.descriptor))
                 send(id, Pong{});
-        std::erase_if(suspects_, [](auto& one) { return one.second < std::chrono::steady_clock::now(); });
+        std::erase_if(suspects_,
+                      [](auto& one) { return one.second < std::chrono::steady_clock::now(); });
         if (!suspects_.empty())
             probe_.set(pause_ *= 4);
     }

@@ -9,7 +9,7 @@ namespace allot::wire {
 using PeerId = std::uint64_t;
 
 /// The dispatcher's end of every Uplink. It makes a new key, and admits only those who have it.
-/// It answers each Ping.
+/// It answers each Ping and Dismiss.
 class Router {
 public:
     struct Callbacks {

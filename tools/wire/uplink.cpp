@@ -22,7 +22,8 @@ int milliseconds_in(process::Seconds span) {
 
 /// A connection to one of the dispatcher's addresses.
 struct Attempt {
-    Attempt(zmq::context_t& context, const Contact& contact, const std::string& address, Patience patience)
+    Attempt(zmq::context_t& context, const Contact& contact, const std::string& address,
+            Patience patience)
         : socket(unbounded_socket(context, zmq::socket_type::dealer)),
           monitor(context, socket,
                   ZMQ_EVENT_CONNECTED | ZMQ_EVENT_HANDSHAKE_SUCCEEDED | ZMQ_EVENT_CONNECT_RETRIED |
@@ -64,7 +65,8 @@ std::optional<Attempt> first_to_answer(zmq::context_t& context, const Contact& c
     for (const std::string& address : addresses)
         attempts.emplace_back(context, contact, address, patience);
     std::optional<Attempt> winner;
-    for (const auto deadline = Clock::now() + time_to_connect; !winner && Clock::now() < deadline;) {
+    for (const auto deadline = Clock::now() + time_to_connect;
+         !winner && Clock::now() < deadline;) {
         std::vector<zmq::pollitem_t> watched;
         for (Attempt& attempt : attempts)
             if (!attempt.has_failed)
@@ -82,9 +84,11 @@ std::optional<Attempt> first_to_answer(zmq::context_t& context, const Contact& c
 
 Attempt connected(zmq::context_t& context, const Contact& contact, Patience patience) {
     const std::span addresses{contact.addresses};
-    std::list<Attempt> failed; // kept meanwhile, since a monitor is named after its socket's address
+    std::list<Attempt>
+        failed; // kept meanwhile, since a monitor is named after its socket's address
     for (const auto some : {addresses.first(1), addresses.subspan(1)})
-        if (std::optional<Attempt> attempt = first_to_answer(context, contact, some, patience, failed))
+        if (std::optional<Attempt> attempt =
+                first_to_answer(context, contact, some, patience, failed))
             return std::move(*attempt);
     throw NoDispatcher(fmt::format("the dispatcher is gone, or does not admit this process, at {}",
                                    fmt::join(addresses, " ")));

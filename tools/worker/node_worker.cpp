@@ -29,19 +29,31 @@ std::vector<int> with(std::vector<int> descriptors, int another) {
 
 NodeWorker::ActiveRank::ActiveRank(NodeWorker& worker, RankKey key)
     : limit(worker.loop_, [&worker, key] { worker.check_limit(key); }),
-      kill(worker.loop_, [this] { if (process != nullptr) process->send({Kind::kill}); }),
+      kill(worker.loop_,
+           [this] {
+               if (process != nullptr)
+                   process->send({Kind::kill});
+           }),
       report(worker.loop_, [&worker, key] { worker.report(key); }) {}
 
 NodeWorker::NodeWorker(WorkerSettings settings)
     : settings_(std::move(settings)),
-      signals_(loop_, {SIGTERM, SIGINT, SIGHUP, SIGUSR1, SIGUSR2, SIGCONT, SIGXCPU, SIGURG, SIGPIPE},
-               [this](const signalfd_siginfo& signal) { on_signal(static_cast<int>(signal.ssi_signo)); }),
+      signals_(loop_,
+               {SIGTERM, SIGINT, SIGHUP, SIGUSR1, SIGUSR2, SIGCONT, SIGXCPU, SIGURG, SIGPIPE},
+               [this](const signalfd_siginfo& signal) {
+                   on_signal(static_cast<int>(signal.ssi_signo));
+               }),
       uplink_(loop_, settings_.contact, settings_.patience,
-              {[this](wire::Message& message) { obey(message); }, [this](bool was_silent) { on_disconnection(was_silent); }}),
+              {[this](wire::Message& message) { obey(message); },
+               [this](bool was_silent) { on_disconnection(was_silent); }}),
       stock_(loop_, settings_.has_launcher, with(settings_.held, uplink_.descriptor()),
              {[this](const wire::Message& message) { uplink_.send(message); },
-              [this](RankProcess& process, process::Exit exit) { on_end(process, std::move(exit), true); },
-              [this](RankProcess& process, process::Exit exit) { on_end(process, std::move(exit), false); }}),
+              [this](RankProcess& process, process::Exit exit) {
+                  on_end(process, std::move(exit), true);
+              },
+              [this](RankProcess& process, process::Exit exit) {
+                  on_end(process, std::move(exit), false);
+              }}),
       relay_(loop_, [this] { relay_warnings(); }) {}
 
 NodeWorker::Ending NodeWorker::run(const wire::Message& hello) {
@@ -67,9 +79,12 @@ void NodeWorker::obey(wire::Message& message) {
                 rank->process->resume();
         },
         [&](wire::SendSignal& order) {
-            for (auto at = ranks_.lower_bound({order.task, 0}); at != ranks_.end() && at->first.first == order.task; ++at)
-                if (const ActiveRank& rank = at->second; rank.process != nullptr && rank.mode != wire::Mode::launcher)
-                    rank.process->send({order.to_group ? Kind::signal_group : Kind::signal, order.number});
+            for (auto at = ranks_.lower_bound({order.task, 0});
+                 at != ranks_.end() && at->first.first == order.task; ++at)
+                if (const ActiveRank& rank = at->second;
+                    rank.process != nullptr && rank.mode != wire::Mode::launcher)
+                    rank.process->send(
+                        {order.to_group ? Kind::signal_group : Kind::signal, order.number});
         },
         [&](wire::StopTask& order) {
             for (const wire::RankNumber number : order.ranks)
@@ -77,9 +92,11 @@ void NodeWorker::obey(wire::Message& message) {
                     stop(*rank, EndedBy::order, Seconds{order.grace});
         },
         [&](wire::Forget& order) { stock_.forget(order.submitter); },
+        [&](wire::JobWarning& warning) { on_signal(warning.signal); },
         [&](wire::Leave&) { begin_to_leave(); },
         [&](wire::Dismiss&) {
             ending_ = Ending::in_order;
+            is_released_ = true;
             for (auto& [key, rank] : ranks_)
                 stop(rank, EndedBy::order, 0s);
             leave_if_done();
@@ -130,7 +147,8 @@ void NodeWorker::stop(ActiveRank& rank, EndedBy cause, Seconds grace) {
     if (!std::exchange(rank.is_told_to_end, true) && grace > 0s)
         rank.process->send({Kind::terminate});
     // When a job ends, so do its submitters, and their stops must not take the ranks' time away.
-    const bool is_protected = is_terminated_ && cause != EndedBy::termination && rank.mode != wire::Mode::launcher;
+    const bool is_protected =
+        is_terminated_ && cause != EndedBy::termination && rank.mode != wire::Mode::launcher;
     const auto kill_time = Clock::now() + std::chrono::duration_cast<Clock::duration>(grace);
     if (cause == EndedBy::termination || (!is_protected && kill_time < rank.kill_time)) {
         rank.kill_time = kill_time;
@@ -152,6 +170,7 @@ void NodeWorker::on_signal(int number) {
     } else if (number != SIGPIPE && now - last_relayed_[number] > same_warning) {
         last_relayed_[number] = now;
         warnings_.push_back(number);
+        uplink_.send(wire::JobWarning{number});
         relay_.set(time_to_signal_all);
     }
 }
@@ -160,7 +179,8 @@ void NodeWorker::relay_warnings() {
     for (const int number : std::exchange(warnings_, {}))
         for (const auto& [key, rank] : ranks_)
             if (rank.process != nullptr)
-                rank.process->send({rank.mode == wire::Mode::daemon ? Kind::relay_to_group : Kind::relay, number});
+                rank.process->send(
+                    {rank.mode == wire::Mode::daemon ? Kind::relay_to_group : Kind::relay, number});
 }
 
 void NodeWorker::begin_to_leave() {
@@ -180,6 +200,7 @@ void NodeWorker::begin_to_leave() {
 }
 
 void NodeWorker::on_disconnection(bool was_silent) {
+    is_released_ = true;
     if (!ending_)
         ending_ = was_silent ? Ending::dispatcher_silent : Ending::dispatcher_gone;
     for (auto& [key, rank] : ranks_)
@@ -204,7 +225,8 @@ void NodeWorker::on_end(RankProcess& process, process::Exit exit, bool has_exite
     rank->process = nullptr;
     rank->exit = std::move(exit);
     const bool was_killed = rank->exit.code == 128 + SIGKILL || rank->exit.code == 128 + SIGTERM;
-    const bool may_be_the_jobs_end = was_killed || Clock::now() - last_continued_ < 4 * time_to_signal_all;
+    const bool may_be_the_jobs_end =
+        was_killed || Clock::now() - last_continued_ < 4 * time_to_signal_all;
     if (rank->cause == EndedBy::itself && !rank->exit.exceeded_memory && may_be_the_jobs_end)
         rank->report.set(time_to_signal_all);
     else
@@ -222,9 +244,12 @@ void NodeWorker::report(RankKey key) {
     leave_if_done();
 }
 
+/// A connection that is closed with data unread is reset, and its last messages may be lost.
 void NodeWorker::leave_if_done() {
-    if (ending_ && ranks_.empty())
+    if (ending_ && ranks_.empty() && is_released_)
         loop_.stop();
+    else if (ending_ && ranks_.empty())
+        uplink_.send(wire::Dismiss{});
 }
 
 } // namespace allot::worker

@@ -73,6 +73,7 @@ private:
     process::Alarm relay_;
     Clock::time_point last_continued_;
     bool is_terminated_ = false;
+    bool is_released_ = false; ///< the dispatcher expects no more of it
     std::optional<Ending> ending_;
     int exit_code_ = 0;
 };

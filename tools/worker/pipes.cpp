@@ -19,7 +19,8 @@ std::size_t unread_in(const process::Descriptor& pipe) {
 } // namespace
 
 OutputPipe::OutputPipe(process::Loop& loop, std::function<void(std::string)> on_data)
-    : on_data_(std::move(on_data)), watch_(loop, pipe_.reading.get(), Watch::For::reading, [this] { read_once(); }) {
+    : on_data_(std::move(on_data)),
+      watch_(loop, pipe_.reading.get(), Watch::For::reading, [this] { read_once(); }) {
     fcntl(pipe_.reading.get(), F_SETFL, O_NONBLOCK);
 }
 
@@ -59,7 +60,8 @@ void InputPipe::write(std::string data, Then then) {
 }
 
 void InputPipe::flush() {
-    const ssize_t size = ::write(pipe_.writing.get(), data_.data() + written_, data_.size() - written_);
+    const ssize_t size =
+        ::write(pipe_.writing.get(), data_.data() + written_, data_.size() - written_);
     const bool is_broken = size < 0 && errno == EPIPE;
     written_ += static_cast<std::size_t>(std::max<ssize_t>(size, 0));
     const bool has_more = written_ < data_.size() && !is_broken;

@@ -19,19 +19,23 @@ std::string kind_of(const wire::StartRanks& start, const wire::RankSlot& slot) {
     if (start.options.mode != Mode::forked_call)
         return "";
     const wire::RankProgram& program = start.programs.at(slot.program);
-    return fmt::format("{}", std::tie(start.submitter, start.size, start.options.merges_streams, slot.rank, slot.label, slot.cpuset,
-                                      slot.cpu_count, slot.memory_mib, slot.gpu_variables, program.command, program.variables, program.directory));
+    return fmt::format("{}", std::tie(start.submitter, start.size, start.options.merges_streams,
+                                      slot.rank, slot.label, slot.cpuset, slot.cpu_count,
+                                      slot.memory_mib, slot.gpu_variables, program.command,
+                                      program.variables, program.directory));
 }
 
 bool has_input(const wire::RunOptions& options, wire::RankNumber rank) {
-    return options.input_for == wire::InputFor::all_ranks || (options.input_for == wire::InputFor::first_rank && rank == 0);
+    return options.input_for == wire::InputFor::all_ranks ||
+           (options.input_for == wire::InputFor::first_rank && rank == 0);
 }
 
 } // namespace
 
-ProcessStock::ProcessStock(process::Loop& loop, bool has_launcher, std::vector<int> held, RankProcess::Callbacks callbacks)
-    : loop_(loop), held_(std::move(held)), callbacks_(std::move(callbacks)), environment_(has_launcher),
-      tidy_(loop, [this] { kill_stale(); }) {}
+ProcessStock::ProcessStock(process::Loop& loop, bool has_launcher, std::vector<int> held,
+                           RankProcess::Callbacks callbacks)
+    : loop_(loop), held_(std::move(held)), callbacks_(std::move(callbacks)),
+      environment_(has_launcher), tidy_(loop, [this] { kill_stale(); }) {}
 
 RankProcess* ProcessStock::take(const wire::StartRanks& start, const wire::RankSlot& slot) {
     std::string kind = kind_of(start, slot);
@@ -47,10 +51,12 @@ RankProcess* ProcessStock::take(const wire::StartRanks& start, const wire::RankS
                        .memory_mib = slot.memory_mib,
                        .limits = start.inherited.limits,
                        .own_session = true};
-    auto process = std::make_unique<RankProcess>(loop_, take_supervisor(), std::move(task), start.options,
-                                                 has_input(start.options, slot.rank), callbacks_);
+    auto process =
+        std::make_unique<RankProcess>(loop_, take_supervisor(), std::move(task), start.options,
+                                      has_input(start.options, slot.rank), callbacks_);
     RankProcess* started = process.get();
-    entries_[started] = {std::move(process), std::move(kind), start.submitter, start.options.mode == Mode::reused_call};
+    entries_[started] = {std::move(process), std::move(kind), start.submitter,
+                         start.options.mode == Mode::reused_call};
     most_busy_ = std::max(most_busy_, entries_.size() - idle_.size());
     return started;
 }
@@ -79,7 +85,9 @@ void ProcessStock::keep(RankProcess& process) {
 void ProcessStock::discard(RankProcess& process) {
     const auto entry = entries_.extract(&process);
     const auto [first, last] = idle_.equal_range(entry.mapped().kind);
-    if (const auto idle = std::find_if(first, last, [&](auto& one) { return one.second == &process; }); idle != last)
+    if (const auto idle =
+            std::find_if(first, last, [&](auto& one) { return one.second == &process; });
+        idle != last)
         idle_.erase(idle);
     supervisors_.push_back(process.take_supervisor());
     if (!tidy_.is_set())
@@ -87,7 +95,8 @@ void ProcessStock::discard(RankProcess& process) {
 }
 
 void ProcessStock::forget(std::uint64_t submitter) {
-    kill_idle_if([=](const Entry& entry) { return entry.submitter == submitter && !entry.holds_grant; });
+    kill_idle_if(
+        [=](const Entry& entry) { return entry.submitter == submitter && !entry.holds_grant; });
 }
 
 void ProcessStock::kill_idle_if(const std::function<bool(const Entry&)>& is_unwanted) {
@@ -100,7 +109,9 @@ void ProcessStock::kill_idle_if(const std::function<bool(const Entry&)>& is_unwa
 }
 
 void ProcessStock::kill_stale() {
-    kill_idle_if([](const Entry& entry) { return !entry.holds_grant && Clock::now() - entry.idle_since > longest_idle; });
+    kill_idle_if([](const Entry& entry) {
+        return !entry.holds_grant && Clock::now() - entry.idle_since > longest_idle;
+    });
     if (entries_.empty())
         supervisors_.clear();
     else

@@ -10,7 +10,8 @@ namespace allot::worker {
 class ProcessStock {
 public:
     /// `held` is as for process::Supervisor.
-    ProcessStock(process::Loop& loop, bool has_launcher, std::vector<int> held, RankProcess::Callbacks callbacks);
+    ProcessStock(process::Loop& loop, bool has_launcher, std::vector<int> held,
+                 RankProcess::Callbacks callbacks);
 
     /// The process is the stock's, and lasts until it is given back. Null for the end of calls, if
     /// no program is left to end. Throws std::system_error.

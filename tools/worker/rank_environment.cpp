@@ -40,8 +40,10 @@ std::vector<std::int64_t> cpus_in(const std::string& text) {
 
 void fit_openmp_to(std::int64_t cpus, Words& environment) {
     const auto threads = find_variable(environment, "OMP_NUM_THREADS");
-    const bool is_the_users = threads && threads != find_variable(environment, chosen_threads_variable);
-    const std::int64_t outermost = is_the_users ? to_integer(threads->substr(0, threads->find(','))).value_or(0) : 0;
+    const bool is_the_users =
+        threads && threads != find_variable(environment, chosen_threads_variable);
+    const std::int64_t outermost =
+        is_the_users ? to_integer(threads->substr(0, threads->find(','))).value_or(0) : 0;
     if (outermost < 1 || outermost > cpus)
         for (const char* name : {"OMP_NUM_THREADS", chosen_threads_variable})
             set_variable(environment, name, std::to_string(cpus));
@@ -80,7 +82,8 @@ Words RankEnvironment::of(const wire::StartRanks& start, const wire::RankSlot& s
         if (has_launcher_)
             add_launchers_variables(environment);
         else
-            batch::confine_launchers({cpus_in(slot.cpuset), slot.cpu_count, host_file(slot.cpu_count)}, environment);
+            batch::confine_launchers(
+                {cpus_in(slot.cpuset), slot.cpu_count, host_file(slot.cpu_count)}, environment);
         describe_slot(start, slot, environment);
     }
     for (const std::string& entry : program.variables)
@@ -101,10 +104,12 @@ void RankEnvironment::add_launchers_variables(Words& environment) const {
 std::string RankEnvironment::host_file(std::int64_t lines) {
     process::Descriptor& file = host_files_[lines];
     if (!file.is_open()) {
-        file = process::Descriptor{process::checked(memfd_create("hosts", MFD_CLOEXEC), "memfd_create")};
+        file = process::Descriptor{
+            process::checked(memfd_create("hosts", MFD_CLOEXEC), "memfd_create")};
         const std::string line = ranks::name_of_this_host() + '\n';
         for (std::int64_t count = 0; count < lines; ++count)
-            process::checked(write(file.get(), line.data(), line.size()), "cannot write a host file");
+            process::checked(write(file.get(), line.data(), line.size()),
+                             "cannot write a host file");
     }
     return fmt::format("/proc/{}/fd/{}", getpid(), file.get());
 }

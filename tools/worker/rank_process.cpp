@@ -17,8 +17,10 @@ bool takes_calls(wire::Mode mode) {
 }
 
 RankProcess::RankProcess(process::Loop& loop, std::unique_ptr<process::Supervisor> supervisor,
-                         process::Task task, const wire::RunOptions& options, bool has_input, const Callbacks& callbacks)
-    : loop_(loop), callbacks_(callbacks), takes_calls_(takes_calls(options.mode)), supervisor_(std::move(supervisor)),
+                         process::Task task, const wire::RunOptions& options, bool has_input,
+                         const Callbacks& callbacks)
+    : loop_(loop), callbacks_(callbacks), takes_calls_(takes_calls(options.mode)),
+      supervisor_(std::move(supervisor)),
       exit_(loop, supervisor_->descriptor(), Watch::For::reading, [this] {
           exit_.enable(false);
           callbacks_.on_exit(*this, supervisor_->wait());
@@ -27,7 +29,8 @@ RankProcess::RankProcess(process::Loop& loop, std::unique_ptr<process::Superviso
         input_.emplace(loop, [this] { callbacks_.send(wire::InputWanted{task_, rank_}); });
     const Descriptor input = input_ ? input_->take_far_end() : Descriptor{};
     const Descriptor output = add_output(wire::Stream::output);
-    const Descriptor error = options.merges_streams ? Descriptor{} : add_output(wire::Stream::error);
+    const Descriptor error =
+        options.merges_streams ? Descriptor{} : add_output(wire::Stream::error);
     task.streams = {takes_calls_ ? process::Streams::null : input.get(), output.get(),
                     error.is_open() ? error.get() : output.get()};
     if (!takes_calls_) {
@@ -43,7 +46,9 @@ RankProcess::RankProcess(process::Loop& loop, std::unique_ptr<process::Superviso
 }
 
 Descriptor RankProcess::add_output(wire::Stream stream) {
-    return outputs_.emplace_back(loop_, [this, stream](std::string data) { forward(stream, std::move(data)); }).take_far_end();
+    return outputs_
+        .emplace_back(loop_, [this, stream](std::string data) { forward(stream, std::move(data)); })
+        .take_far_end();
 }
 
 void RankProcess::serve(const wire::StartRanks& start, wire::RankNumber rank) {
@@ -56,7 +61,9 @@ void RankProcess::serve(const wire::StartRanks& start, wire::RankNumber rank) {
         return input_->write("", Then::close);
     const std::optional<std::string>& whole = start.options.input;
     const std::string heading = takes_calls_ ? start.allocation + '\n' : "";
-    input_->write(heading + whole.value_or(""), !whole ? Then::ask : takes_calls_ ? Then::wait : Then::close);
+    input_->write(heading + whole.value_or(""), !whole         ? Then::ask
+                                                : takes_calls_ ? Then::wait
+                                                               : Then::close);
 }
 
 void RankProcess::finish_serving() {
@@ -68,9 +75,10 @@ void RankProcess::finish_serving() {
 }
 
 void RankProcess::take_input(wire::Input input) {
-    const Then then = input.is_tentative ? Then::ask_once_read
+    const Then then = input.is_tentative    ? Then::ask_once_read
                       : !input.data.empty() ? Then::ask
-                      : takes_calls_ ? Then::wait : Then::close;
+                      : takes_calls_        ? Then::wait
+                                            : Then::close;
     if (input_)
         input_->write(std::move(input.data), then);
 }

@@ -21,7 +21,8 @@ public:
 
     /// Sets the task's streams and starts it. Throws std::system_error.
     RankProcess(process::Loop& loop, std::unique_ptr<process::Supervisor> supervisor,
-                process::Task task, const wire::RunOptions& options, bool has_input, const Callbacks& callbacks);
+                process::Task task, const wire::RunOptions& options, bool has_input,
+                const Callbacks& callbacks);
 
     /// From now on its streams are this rank's.
     void serve(const wire::StartRanks& start, wire::RankNumber rank);

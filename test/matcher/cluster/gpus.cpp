@@ -261,9 +261,11 @@ TEST(numbers_cards_as_a_process_that_may_use_only_some_of_them_does) {
         root.write(path, text);
     };
     // The order of the bus is not that of the minor numbers, and card b is another job's.
-    for (const auto& [bus, uuid, minor] : {std::tuple{"07", 'a', 2}, {"0f", 'b', 0}, {"b7", 'c', 1}}) {
+    for (const auto& [bus, uuid, minor] :
+         {std::tuple{"07", 'a', 2}, {"0f", 'b', 0}, {"b7", 'c', 1}}) {
         add(fmt::format("proc/driver/nvidia/gpus/0000:{}:00.0/information", bus),
-            fmt::format("Model: \t\t A100\nGPU UUID: \t GPU-{}\nDevice Minor: \t {}\n", uuid, minor));
+            fmt::format("Model: \t\t A100\nGPU UUID: \t GPU-{}\nDevice Minor: \t {}\n", uuid,
+                        minor));
         if (uuid != 'b')
             add(fmt::format("dev/nvidia{}", minor), "");
     }

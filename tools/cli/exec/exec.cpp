@@ -72,7 +72,9 @@ std::vector<wire::RankProgram> programs_in(const Arguments& arguments) {
             throw InputError(fmt::format("--program {}: write LABEL=COMMAND", quote(entry)));
         if (std::ranges::count(programs, label, &wire::RankProgram::label) > 0)
             throw InputError(fmt::format("--program names the label {} twice", quote(label)));
-        programs.push_back({.command = {"/bin/sh", "-c", std::string{trim(command)}}, .label = label, .directory = directory});
+        programs.push_back({.command = {"/bin/sh", "-c", std::string{trim(command)}},
+                            .label = label,
+                            .directory = directory});
     }
     if (!arguments.program.words.empty())
         programs.push_back({.command = arguments.program.words, .directory = directory});
@@ -88,7 +90,9 @@ std::string name_of(const wire::RankProgram& program) {
 }
 
 wire::Submit task_of(const Arguments& arguments) {
-    wire::Submit task{.name = arguments.name, .is_new = arguments.id.empty(), .programs = programs_in(arguments),
+    wire::Submit task{.name = arguments.name,
+                      .is_new = arguments.id.empty(),
+                      .programs = programs_in(arguments),
                       .launcher = words_in(arguments.launcher)};
     mpi::check_launcher(task.launcher);
     Words names;
@@ -98,7 +102,8 @@ wire::Submit task_of(const Arguments& arguments) {
     }
     const InfoArray flags = arguments.flags.attributes();
     InfoArray request = task.is_new ? new_allocation(flags) : step_on(arguments.id, flags);
-    task.request = wire::attributes_of(request.add(ALLOT_COMMAND, fmt::to_string(fmt::join(names, ", "))));
+    task.request =
+        wire::attributes_of(request.add(ALLOT_COMMAND, fmt::to_string(fmt::join(names, ", "))));
     if (const pmix_info_t* time = find_info(flags, PMIX_ALLOC_TIME))
         (task.is_new ? task.options.expiry : task.options.time_limit) = read_number(*time);
     return task;

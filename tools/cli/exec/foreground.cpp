@@ -28,8 +28,13 @@ bool is_ignored(int signal) {
 ForegroundTask::ForegroundTask(const std::string& server)
     : signals_(loop_, {SIGTERM, SIGINT, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2, SIGPIPE, SIGTTIN},
                [this](const signalfd_siginfo& signal) { pass_on(signal); }),
-      input_(loop_, [this](std::string data, bool is_tentative) { dispatcher_.send(wire::Input{0, 0, std::move(data), is_tentative}); }),
-      dispatcher_(loop_, server, {[this](wire::Message& message) { take(message); }, [this](bool /*was_silent*/) { loop_.stop(); }}),
+      input_(loop_,
+             [this](std::string data, bool is_tentative) {
+                 dispatcher_.send(wire::Input{0, 0, std::move(data), is_tentative});
+             }),
+      dispatcher_(loop_, server,
+                  {[this](wire::Message& message) { take(message); },
+                   [this](bool /*was_silent*/) { loop_.stop(); }}),
       notice_(loop_, [this] { say(why_waiting_); }) {}
 
 int ForegroundTask::run(wire::Submit task) {
@@ -59,9 +64,9 @@ void ForegroundTask::take(wire::Message& message) {
                 dispatcher_.send(wire::SendSignal{0, last_signal_});
         },
         [&](wire::Output& output) { print(output); }, [&](wire::InputWanted&) { input_.want(); },
-        [&](wire::ServerLost&) { is_server_lost_ = true; },
-        [&](wire::Dismiss&) { loop_.stop(); },
-        [&](wire::Withdrawn&) { end(); }, [&](wire::Refused&) { end(); }, [&](wire::Finished&) { end(); });
+        [&](wire::ServerLost&) { is_server_lost_ = true; }, [&](wire::Dismiss&) { loop_.stop(); },
+        [&](wire::Withdrawn&) { end(); }, [&](wire::Refused&) { end(); },
+        [&](wire::Finished&) { end(); });
 }
 
 void ForegroundTask::pass_on(const signalfd_siginfo& signal) {
@@ -98,9 +103,11 @@ int ForegroundTask::conclude() {
     if (!finished->exit.error.empty())
         throw Failure(finished->exit.code, finished->exit.error);
     if (!finished->stopped.empty())
-        throw Failure(finished->exit_code(), without_controls(fmt::format("stopped, because {}", finished->stopped)));
+        throw Failure(finished->exit_code(),
+                      without_controls(fmt::format("stopped, because {}", finished->stopped)));
     if (finished->exit.code == 0 && write_error_ != 0 && write_error_ != EPIPE)
-        throw Failure(exit_failure, fmt::format("cannot write the output: {}", std::strerror(write_error_)));
+        throw Failure(exit_failure,
+                      fmt::format("cannot write the output: {}", std::strerror(write_error_)));
     return finished->exit.code;
 }
 

@@ -1,5 +1,5 @@
-// `allot rank` is what a launcher starts in place of each spawned rank's program. It puts the program on
-// its slot, and ends as the program does, but only once all its descendants are gone.
+// `allot rank` is what a launcher starts in place of each spawned rank's program. It puts the
+// program on its slot, and ends as the program does, but only once all its descendants are gone.
 
 #include "include/allot.h"
 #include "tools/cli/exec/commands.hpp"

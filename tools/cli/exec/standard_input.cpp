@@ -18,7 +18,9 @@ StandardInput::StandardInput(process::Loop& loop, Deliver deliver)
     type_ = status.st_mode & S_IFMT;
     may_look_ = type_ == S_IFREG || type_ == S_IFIFO || type_ == S_IFSOCK;
     if (type_ == S_IFIFO || type_ == S_IFSOCK || isatty(STDIN_FILENO) != 0)
-        readable_.emplace(loop, STDIN_FILENO, process::Watch::For::reading, [this] { read_piece(); }).enable(false);
+        readable_
+            .emplace(loop, STDIN_FILENO, process::Watch::For::reading, [this] { read_piece(); })
+            .enable(false);
 }
 
 void StandardInput::want() {
@@ -40,7 +42,9 @@ void StandardInput::read_piece() {
     if (size < 0 && (errno == EAGAIN || (errno == EIO && readable_)))
         return retry_.set(std::chrono::milliseconds{250});
     // nohup leaves a descriptor that cannot be read.
-    data.resize(size < 0 && errno == EBADF ? 0 : static_cast<std::size_t>(process::checked(size, "standard input")));
+    data.resize(size < 0 && errno == EBADF
+                    ? 0
+                    : static_cast<std::size_t>(process::checked(size, "standard input")));
     looked_at_ = is_tentative ? data.size() : 0;
     deliver_(std::move(data), looked_at_ > 0);
 }

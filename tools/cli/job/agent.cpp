@@ -48,11 +48,13 @@ bool serves_a_task() {
 wire::Finished run_on(const std::string& host, const std::string& line) {
     process::Loop loop;
     // A batch system's warning reaches the daemon through its worker.
-    const process::SignalWatch ignored{loop, {SIGUSR1, SIGUSR2}, [](const signalfd_siginfo& /*signal*/) {}};
+    const process::SignalWatch ignored{
+        loop, {SIGUSR1, SIGUSR2}, [](const signalfd_siginfo& /*signal*/) {}};
     wire::Finished outcome{.stopped = "the server has stopped", .is_lost = true};
     std::optional<wire::Uplink> dispatcher;
     const auto take = [&](wire::Message& message) {
-        wire::handle(message,
+        wire::handle(
+            message,
             [&](wire::Output& output) {
                 if (!batch::is_excused(host))
                     dispatch::print_output(output);
@@ -64,13 +66,18 @@ wire::Finished run_on(const std::string& host, const std::string& line) {
                 loop.stop();
             });
     };
-    dispatcher.emplace(loop, wire::Contact::parse(host::variable(serves_a_task() ? wire::worker_variable : wire::dispatcher_variable)),
-                       wire::Patience::from_environment(), wire::Uplink::Callbacks{take, [&](bool /*was_silent*/) { loop.stop(); }});
-    dispatcher->send(wire::Enrol{daemon_environment(), process::InheritedLimits::of_this_process()});
+    dispatcher.emplace(loop,
+                       wire::Contact::parse(host::variable(
+                           serves_a_task() ? wire::worker_variable : wire::dispatcher_variable)),
+                       wire::Patience::from_environment(),
+                       wire::Uplink::Callbacks{take, [&](bool /*was_silent*/) { loop.stop(); }});
+    dispatcher->send(
+        wire::Enrol{daemon_environment(), process::InheritedLimits::of_this_process()});
     // The shell must outlive a warning, which is for the daemon.
-    dispatcher->send(wire::Submit{.node = host,
-                                  .programs = {{.command = {"/bin/sh", "-c", "trap : USR1 USR2; " + line}, .directory = "/"}},
-                                  .options = {.mode = serves_a_task() ? wire::Mode::launcher : wire::Mode::daemon}});
+    dispatcher->send(wire::Submit{
+        .node = host,
+        .programs = {{.command = {"/bin/sh", "-c", "trap : USR1 USR2; " + line}, .directory = "/"}},
+        .options = {.mode = serves_a_task() ? wire::Mode::launcher : wire::Mode::daemon}});
     loop.run();
     return outcome;
 }
@@ -90,7 +97,8 @@ int run(const Words& arguments) {
     while (batch::is_excused(host))
         pause();
     if (!outcome.stopped.empty() || !outcome.exit.error.empty())
-        throw Failure(outcome.exit_code(), fmt::format("mpirun's daemon: {}{}", outcome.stopped, outcome.exit.error));
+        throw Failure(outcome.exit_code(),
+                      fmt::format("mpirun's daemon: {}{}", outcome.stopped, outcome.exit.error));
     return outcome.exit_code();
 }
 

@@ -28,7 +28,8 @@ std::set<int> network_sockets() {
     const host::Signals left_to_submitter{SIGTERM, SIGINT, SIGHUP, SIGUSR1, SIGUSR2, SIGPIPE};
     std::signal(SIGCHLD, SIG_DFL);
     process::allow_many_files();
-    dispatch::Hub hub{[](const std::string& line) { std::fprintf(stderr, "allot: %s\n", line.c_str()); }};
+    dispatch::Hub hub{
+        [](const std::string& line) { std::fprintf(stderr, "allot: %s\n", line.c_str()); }};
     std::optional<dispatch::Dispatcher> dispatcher;
     try {
         const std::set<int> inherited = network_sockets();

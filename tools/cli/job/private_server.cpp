@@ -46,8 +46,12 @@ PrivateServer::PrivateServer(PrivateServerOptions options, std::string name, OnA
     setenv(wire::dispatcher_variable, contact.text().c_str(), 1);
     wire::Enrol inherited{dispatch::inheritance().environment, limits_};
     process::set_variable(inherited.environment, "PMIX_SERVER_URI", uri_);
-    spawns_.emplace(hub, dispatcher_, std::move(inherited), [this](auto& line) { log(ALLOT_LOG_WARNING, line); });
-    hub.call([&] { dispatcher_.emplace(hub, dispatch::link_to_plugin(hub.loop(), *plugin_, options.plugin[ALLOT_OPTION_KEY_FILE])); });
+    spawns_.emplace(hub, dispatcher_, std::move(inherited),
+                    [this](auto& line) { log(ALLOT_LOG_WARNING, line); });
+    hub.call([&] {
+        dispatcher_.emplace(hub, dispatch::link_to_plugin(hub.loop(), *plugin_,
+                                                          options.plugin[ALLOT_OPTION_KEY_FILE]));
+    });
 }
 
 PrivateServer::~PrivateServer() {

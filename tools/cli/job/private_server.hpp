@@ -17,7 +17,8 @@ std::vector<Option> options_for(PrivateServerOptions& options);
 
 /// The server of one `allot run` or `allot wrap`, on the resources of the job that it runs in.
 /// It has a runtime folder of its own, so that the program's commands leave the user's allotd be.
-/// If other hosts need it, it listens on the network and demands a secret. Those and its dispatcher are announced in this process's environment.
+/// If other hosts need it, it listens on the network and demands a secret. Those and its dispatcher
+/// are announced in this process's environment.
 class PrivateServer {
 public:
     using OnAbort = decltype(host::ServerOptions::on_abort);

@@ -35,9 +35,12 @@ struct Settings {
 /// it, so no second worker comes while a rank of the first may live. Not open if it stays taken.
 process::Descriptor lock_this_node(const wire::Contact& contact) {
     sockaddr_un address{AF_UNIX};
-    const std::string name = fmt::format("allot-worker-{:x}", std::hash<std::string>{}(contact.addresses[0] + ranks::name_of_this_host()));
+    const std::string name =
+        fmt::format("allot-worker-{:x}",
+                    std::hash<std::string>{}(contact.addresses[0] + ranks::name_of_this_host()));
     name.copy(&address.sun_path[1], name.size());
-    process::Descriptor lock{process::checked(socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0), "socket")};
+    process::Descriptor lock{
+        process::checked(socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0), "socket")};
     for (auto waited = 0ms; waited < 20s; waited += 100ms) {
         if (bind(lock.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) == 0)
             return lock;
@@ -54,9 +57,11 @@ wire::Message hello_for(const Settings& settings) {
     if (settings.run != 0)
         return wire::RankHello{static_cast<wire::TaskId>(settings.run), *place};
     // hwloc and its plugins would stay in this process's memory.
-    std::string report = settings.reports ? process::output_of({{process::own_path(), "worker", "--print-report"}}) : "";
-    return wire::NodeHello{static_cast<std::uint64_t>(settings.launch), ranks::name_of_this_host(), place.value_or(0),
-                           std::move(report), std::move(environment)};
+    std::string report =
+        settings.reports ? process::output_of({{process::own_path(), "worker", "--print-report"}})
+                         : "";
+    return wire::NodeHello{static_cast<std::uint64_t>(settings.launch), ranks::name_of_this_host(),
+                           place.value_or(0), std::move(report), std::move(environment)};
 }
 
 int run(const Settings& settings) {
@@ -66,8 +71,9 @@ int run(const Settings& settings) {
     }
     std::signal(SIGCHLD, SIG_DFL); // if it came to us ignored, we could not wait for a child
     process::allow_many_files();
-    const wire::Contact contact = wire::Contact::parse(
-        settings.contact_file.empty() ? host::variable(wire::worker_variable) : read_file(settings.contact_file));
+    const wire::Contact contact =
+        wire::Contact::parse(settings.contact_file.empty() ? host::variable(wire::worker_variable)
+                                                           : read_file(settings.contact_file));
     const bool has_launcher = settings.run != 0;
     const process::Descriptor lock = has_launcher ? process::Descriptor{} : lock_this_node(contact);
     // pbsdsh starts a worker for each CPU, and on nodes that have one already.
@@ -76,8 +82,12 @@ int run(const Settings& settings) {
 
     const wire::Message hello = hello_for(settings);
     std::optional<NodeWorker> worker{
-        std::in_place, worker::WorkerSettings{contact, {process::Seconds{to_number(settings.timeout).value_or(0)}},
-                                              std::chrono::seconds{settings.kill_wait}, has_launcher, {lock.get()}}};
+        std::in_place,
+        worker::WorkerSettings{contact,
+                               {process::Seconds{to_number(settings.timeout).value_or(0)}},
+                               std::chrono::seconds{settings.kill_wait},
+                               has_launcher,
+                               {lock.get()}}};
     const NodeWorker::Ending ending = worker->run(hello);
     const int code = has_launcher ? worker->exit_code() : exit_ok;
     worker.reset();
@@ -90,17 +100,23 @@ int run(const Settings& settings) {
 
 Command worker_command() {
     const auto settings = std::make_shared<Settings>();
-    return {.name = "worker",
-            .summary = "Run a node's share of the tasks; allot has launchers start this",
-            .options = {{"--launch", "N", "The launch that this worker is of", &settings->launch},
-                        {"--run", "N", "Serve only one rank of this run, for an MPI launcher", &settings->run},
-                        {"--report", "", "Report the node's hardware", &settings->reports},
-                        {"--print-report", "", "Only print that report", &settings->only_prints_report},
-                        {"--contact", "FILE", "Holds the dispatcher's address and key (default: $ALLOT_WORKER)", &settings->contact_file},
-                        {"--timeout", "SECONDS", "After so much silence a node is lost", &settings->timeout},
-                        {"--kill-wait", "SECONDS", "What ranks are given after a SIGTERM to the worker", &settings->kill_wait},
-                        {"--further-job-of", "JOB", "Cancel this Slurm job if the dispatcher in that one dies", &settings->first_job}},
-            .run = [settings] { return run(*settings); }};
+    return {
+        .name = "worker",
+        .summary = "Run a node's share of the tasks; allot has launchers start this",
+        .options =
+            {{"--launch", "N", "The launch that this worker is of", &settings->launch},
+             {"--run", "N", "Serve only one rank of this run, for an MPI launcher", &settings->run},
+             {"--report", "", "Report the node's hardware", &settings->reports},
+             {"--print-report", "", "Only print that report", &settings->only_prints_report},
+             {"--contact", "FILE",
+              "Holds the dispatcher's address and key (default: $ALLOT_WORKER)",
+              &settings->contact_file},
+             {"--timeout", "SECONDS", "After so much silence a node is lost", &settings->timeout},
+             {"--kill-wait", "SECONDS", "What ranks are given after a SIGTERM to the worker",
+              &settings->kill_wait},
+             {"--further-job-of", "JOB", "Cancel this Slurm job if the dispatcher in that one dies",
+              &settings->first_job}},
+        .run = [settings] { return run(*settings); }};
 }
 
 } // namespace allot::cli

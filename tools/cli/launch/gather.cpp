@@ -59,7 +59,8 @@ struct Settings {
 };
 
 batch::NodeReports reports_through_srun(process::Words words) {
-    words.insert(words.end(), {"--ntasks-per-node=1", "--cpu-bind=none", "--mpi=none", process::own_path(), "worker"});
+    words.insert(words.end(), {"--ntasks-per-node=1", "--cpu-bind=none", "--mpi=none",
+                               process::own_path(), "worker"});
     process::Words environment = process::own_environment();
     process::unset_variable(environment, "SLURM_NTASKS");
     process::unset_variable(environment, "SLURM_NPROCS");
@@ -68,7 +69,8 @@ batch::NodeReports reports_through_srun(process::Words words) {
 }
 
 batch::NodeReports reports_through_mpirun(process::Words words) {
-    words.insert(words.end(), {"--map-by", "ppr:1:node", "--bind-to", "none", process::own_path(), "gather", "--as-rank"});
+    words.insert(words.end(), {"--map-by", "ppr:1:node", "--bind-to", "none", process::own_path(),
+                               "gather", "--as-rank"});
     const std::string output = process::output_of({words});
     batch::NodeReports reports;
     for (std::string_view rest = output; !rest.empty();) {
@@ -84,7 +86,8 @@ batch::NodeReports reports_through_mpirun(process::Words words) {
 std::vector<HostTopology> hosts_reached_by(const process::Words& words) {
     const bool is_srun = std::filesystem::path(words.front()).filename() == "srun";
     std::multimap<std::int64_t, HostTopology> by_rank;
-    for (auto& [name, report] : is_srun ? reports_through_srun(words) : reports_through_mpirun(words))
+    for (auto& [name, report] :
+         is_srun ? reports_through_srun(words) : reports_through_mpirun(words))
         by_rank.emplace(report.rank, HostTopology{name, std::move(report.topology.xml)});
     if (by_rank.empty())
         throw Failure(exit_failure,

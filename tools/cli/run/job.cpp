@@ -31,7 +31,10 @@ void Job::start(const std::vector<std::string>& command,
                                   .environment = environment,
                                   .streams = {.input = input},
                                   .parent_death_signal = SIGTERM,
- .prepare = [this] { limits_.apply(); return true; }}));
+                                  .prepare = [this] {
+                                      limits_.apply();
+                                      return true;
+                                  }}));
 }
 
 int Job::wait() {

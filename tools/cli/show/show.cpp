@@ -3,13 +3,13 @@
 #include "matcher/text/hostlist.hpp"
 #include "matcher/text/words.hpp"
 #include "plugin/config/configuration.hpp"
-#include "tools/dispatch/hub.hpp"
 #include "tools/cli/commands.hpp"
 #include "tools/cli/remote/session.hpp"
 #include "tools/cli/show/compose.hpp"
 #include "tools/cli/show/dot.hpp"
 #include "tools/client/credentials.hpp"
 #include "tools/client/find_server.hpp"
+#include "tools/dispatch/hub.hpp"
 #include "tools/host/process.hpp"
 
 #include <fmt/core.h>

@@ -12,7 +12,8 @@
 
 namespace allot::cli {
 
-DispatcherLink::DispatcherLink(process::Loop& loop, const std::string& server, wire::Uplink::Callbacks callbacks) try {
+DispatcherLink::DispatcherLink(process::Loop& loop, const std::string& server,
+                               wire::Uplink::Callbacks callbacks) try {
     const wire::Enrol inherited = dispatch::inheritance();
     const wire::Patience patience = wire::Patience::from_environment();
     uplink_.emplace(loop, contact_for(server), patience, std::move(callbacks));
@@ -33,7 +34,8 @@ DispatcherLink::~DispatcherLink() {
 wire::Contact DispatcherLink::contact_for(const std::string& server) {
     const std::string uri = host::find_server(server);
     if (const std::string text = host::variable(wire::dispatcher_variable); !text.empty())
-        if (wire::Contact contact = wire::Contact::parse(text); contact.server == uri.substr(0, uri.find(';')))
+        if (wire::Contact contact = wire::Contact::parse(text);
+            contact.server == uri.substr(0, uri.find(';')))
             return contact;
     return start_dispatcher(uri);
 }
@@ -41,13 +43,15 @@ wire::Contact DispatcherLink::contact_for(const std::string& server) {
 wire::Contact DispatcherLink::start_dispatcher(const std::string& uri) {
     process::Pipe input = process::make_pipe();
     process::Pipe output = process::make_pipe();
-    own_dispatcher_ = process::start({.command = {process::own_path(), "dispatch", "--server=" + uri},
-                                      .streams = {input.reading.get(), output.writing.get()},
-                                      .own_session = true,
-                                      .only_streams = true});
+    own_dispatcher_ =
+        process::start({.command = {process::own_path(), "dispatch", "--server=" + uri},
+                        .streams = {input.reading.get(), output.writing.get()},
+                        .own_session = true,
+                        .only_streams = true});
     keeps_it_running_ = std::move(input.writing);
     output.writing = process::Descriptor{};
-    const std::string answer{trim(read_file(fmt::format("/proc/self/fd/{}", output.reading.get())))};
+    const std::string answer{
+        trim(read_file(fmt::format("/proc/self/fd/{}", output.reading.get())))};
     if (!answer.starts_with(PACKAGE_VERSION " "))
         throw host::Unreachable(answer.empty() ? "the dispatcher did not start" : answer);
     return wire::Contact::parse(answer);

@@ -29,7 +29,8 @@ process::Words words_in(const std::string& part) {
 std::vector<wire::RequestAttribute> attributes_in(const Json& pairs) {
     std::vector<wire::RequestAttribute> attributes;
     for (const Json& pair : pairs) {
-        auto& attribute = attributes.emplace_back(wire::RequestAttribute{.key = pair.at(0), .is_required = true});
+        auto& attribute =
+            attributes.emplace_back(wire::RequestAttribute{.key = pair.at(0), .is_required = true});
         if (const Json& value = pair.at(1); value.is_array())
             attribute.value = attributes_in(value);
         else if (value.is_boolean())
@@ -48,7 +49,9 @@ RunOrder run_order(const Json& header, std::vector<std::string> parts) {
                                     .variables = words_in(parts.at(part_variables)),
                                     .directory = std::move(parts.at(part_directory))}},
                       .launcher = header.at("launcher"),
-                      .options = {.mode = mode == "command" ? wire::Mode::command : mode == "fork" ? wire::Mode::forked_call : wire::Mode::reused_call}};
+                      .options = {.mode = mode == "command" ? wire::Mode::command
+                                          : mode == "fork"  ? wire::Mode::forked_call
+                                                            : wire::Mode::reused_call}};
     if (parts.size() > part_input)
         task.options.input = std::move(parts[part_input]);
     if (task.options.input != "")
@@ -63,7 +66,8 @@ std::string json_text(std::string_view text) {
 } // namespace
 
 TaskChannel::TaskChannel(process::Loop& loop, Callbacks callbacks)
-    : callbacks_(std::move(callbacks)), readable_(loop, driver, process::Watch::For::reading, [this] { receive(); }),
+    : callbacks_(std::move(callbacks)),
+      readable_(loop, driver, process::Watch::For::reading, [this] { receive(); }),
       flush_(loop, [this] { flush(); }) {}
 
 void TaskChannel::receive() {
@@ -88,7 +92,8 @@ void TaskChannel::receive() {
         if (const Json& order = header.at("order"); order == "run")
             callbacks_.on_run(run_order(header, std::move(parts)));
         else if (order == "input")
-            callbacks_.on_order(wire::Input{header.at("task"), header.at("rank"), std::move(parts.at(0))});
+            callbacks_.on_order(
+                wire::Input{header.at("task"), header.at("rank"), std::move(parts.at(0))});
         else
             callbacks_.on_order(wire::Withdraw{header.at("task")});
     }
@@ -104,16 +109,30 @@ void TaskChannel::send_failed(std::string_view reason) {
 }
 
 void TaskChannel::send(wire::Message& news) {
-    const auto about = [](const char* event, wire::TaskId task) { return fmt::format(R"("event":"{}","task":{})", event, task); };
+    const auto about = [](const char* event, wire::TaskId task) {
+        return fmt::format(R"("event":"{}","task":{})", event, task);
+    };
     wire::handle(
         news, [&](wire::Withdrawn& it) { queue(about("withdrawn", it.task)); },
-        [&](wire::Refused& it) { queue(fmt::format(R"({},"status":{},"reason":{})", about("refused", it.task), it.status, json_text(it.history))); },
-        [&](wire::Started& it) { queue(fmt::format(R"({},"ranks":{})", about("started", it.task), it.ranks)); },
-        [&](wire::InputWanted& it) { queue(fmt::format(R"({},"rank":{})", about("wanted", it.task), it.rank)); },
-        [&](wire::Output& it) { queue(fmt::format(R"({},"rank":{},"stream":{})", about("output", it.task), it.rank, static_cast<int>(it.stream)), it.data); },
+        [&](wire::Refused& it) {
+            queue(fmt::format(R"({},"status":{},"reason":{})", about("refused", it.task), it.status,
+                              json_text(it.history)));
+        },
+        [&](wire::Started& it) {
+            queue(fmt::format(R"({},"ranks":{})", about("started", it.task), it.ranks));
+        },
+        [&](wire::InputWanted& it) {
+            queue(fmt::format(R"({},"rank":{})", about("wanted", it.task), it.rank));
+        },
+        [&](wire::Output& it) {
+            queue(fmt::format(R"({},"rank":{},"stream":{})", about("output", it.task), it.rank,
+                              static_cast<int>(it.stream)),
+                  it.data);
+        },
         [&](wire::Finished& it) {
             queue(fmt::format(R"({},"code":{},"error":{},"stopped":{})", about("ended", it.task),
-                              it.exit.signal != 0 ? -it.exit.signal : it.exit.code, json_text(it.exit.error), json_text(it.stopped)));
+                              it.exit.signal != 0 ? -it.exit.signal : it.exit.code,
+                              json_text(it.exit.error), json_text(it.stopped)));
         });
 }
 
@@ -130,7 +149,8 @@ void TaskChannel::queue(std::string header, std::string_view part) {
 /// Gives up if the driver has gone, which `receive` will notice.
 void TaskChannel::flush() {
     ssize_t sent = 0;
-    for (std::string_view rest = unsent_; !rest.empty() && sent >= 0; rest.remove_prefix(std::max<ssize_t>(sent, 0)))
+    for (std::string_view rest = unsent_; !rest.empty() && sent >= 0;
+         rest.remove_prefix(std::max<ssize_t>(sent, 0)))
         sent = TEMP_FAILURE_RETRY(::send(driver, rest.data(), rest.size(), MSG_NOSIGNAL));
     unsent_.clear();
 }

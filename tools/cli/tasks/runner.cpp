@@ -21,8 +21,10 @@ constexpr double grace_at_end = 5;
 /// The grant of a reused process outlasts its calls, so there the limit is each call's.
 /// One that cannot be read is left for the server to refuse.
 void note_time_limit(wire::Submit& task) try {
-    const auto limit = std::ranges::find(task.request, PMIX_ALLOC_TIME, &wire::RequestAttribute::key);
-    const auto* text = limit != task.request.end() ? std::get_if<std::string>(&limit->value) : nullptr;
+    const auto limit =
+        std::ranges::find(task.request, PMIX_ALLOC_TIME, &wire::RequestAttribute::key);
+    const auto* text =
+        limit != task.request.end() ? std::get_if<std::string>(&limit->value) : nullptr;
     if (text == nullptr)
         return;
     task.options.expiry = parse_duration(*text);
@@ -38,13 +40,16 @@ void note_time_limit(wire::Submit& task) try {
 
 TaskRunner::TaskRunner()
     : channel_(loop_, {[this](RunOrder order) { submit(std::move(order)); },
-                       [this](const wire::Message& order) { dispatcher_->send(order); }, [this] { end_all(); }}),
-      forget_programs_(loop_, [this] { mpi_programs_.clear(); }), merges_streams_(dispatch::streams_are_merged()) {}
+                       [this](const wire::Message& order) { dispatcher_->send(order); },
+                       [this] { end_all(); }}),
+      forget_programs_(loop_, [this] { mpi_programs_.clear(); }),
+      merges_streams_(dispatch::streams_are_merged()) {}
 
 int TaskRunner::serve(const std::string& server) {
     try {
-        dispatcher_.emplace(loop_, server, wire::Uplink::Callbacks{[this](wire::Message& news) { take(news); },
-                                                                   [this](bool /*was_silent*/) { loop_.stop(); }});
+        dispatcher_.emplace(loop_, server,
+                            wire::Uplink::Callbacks{[this](wire::Message& news) { take(news); },
+                                                    [this](bool /*was_silent*/) { loop_.stop(); }});
     } catch (const std::runtime_error& error) {
         channel_.send_failed(error.what());
         return exit_no_server;
@@ -59,7 +64,8 @@ int TaskRunner::serve(const std::string& server) {
 void TaskRunner::submit(RunOrder order) {
     wire::Submit& task = order.task;
     task.name = fmt::format("task-{}", task.task);
-    task.is_mpi = task.options.mode == wire::Mode::command && is_mpi(task.programs[0].command.at(0));
+    task.is_mpi =
+        task.options.mode == wire::Mode::command && is_mpi(task.programs[0].command.at(0));
     task.options.merges_streams = merges_streams_ && !order.captures;
     note_time_limit(task);
     captures_[task.task] = order.captures;
@@ -84,7 +90,8 @@ void TaskRunner::take(wire::Message& news) {
         leave_if_done();
     };
     wire::handle(
-        news, [&](wire::Started&) { channel_.send(news); }, [&](wire::InputWanted&) { channel_.send(news); },
+        news, [&](wire::Started&) { channel_.send(news); },
+        [&](wire::InputWanted&) { channel_.send(news); },
         [&](wire::Output& output) {
             if (output.stream == wire::Stream::result || captures_[output.task])
                 channel_.send(news);
@@ -106,7 +113,9 @@ void TaskRunner::print(const wire::Output& output) {
     if (const int error = dispatch::print_output(output); error == EPIPE)
         dispatcher_->send(wire::SendSignal{output.task, SIGPIPE, true});
     else if (error != 0)
-        dispatcher_->send(wire::StopTask{output.task, grace_at_end, fmt::format("its output could not be written: {}", std::strerror(error))});
+        dispatcher_->send(wire::StopTask{
+            output.task, grace_at_end,
+            fmt::format("its output could not be written: {}", std::strerror(error))});
 }
 
 void TaskRunner::end_all() {

@@ -43,9 +43,16 @@ static bool is_excused(uint32_t daemon, uint32_t state) {
     return access(link, F_OK) == 0;
 }
 
+/* Once mpirun has told its daemons to exit, it waits to hear that the last of them has gone. */
+static bool awaits_losses(void) {
+    const bool* in_orte = dlsym(RTLD_DEFAULT, "orte_orteds_term_ordered");
+    const bool* in_prrte = dlsym(RTLD_DEFAULT, "prte_prteds_term_ordered");
+    return (in_orte && *in_orte) || (in_prrte && *in_prrte);
+}
+
 /* Remembers the daemon if its loss is to be hidden. */
 static bool hide(struct orte_name daemon, uint32_t state) {
-    if (!is_excused(daemon.rank, state))
+    if (!is_excused(daemon.rank, state) || awaits_losses())
         return false;
     struct orte_name* longer = realloc(lost, (lost_count + 1) * sizeof *lost);
     if (!longer)
