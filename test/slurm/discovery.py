@@ -88,6 +88,8 @@ class Discovery(SlurmCase):
         self.assertNotIn(secret, lines)
 
     def test_a_node_that_the_first_job_loses_leaves_the_cluster(self):
+        # Slurm miscounts the exclusive jobs of a node that was taken out of one; see the manual.
+        self.addCleanup(self.slurm.run, "scontrol", "reconfigure", root=True)
         job = self.job()
         self.slurm.run("scontrol", "update", f"JobId={job.id}", "NodeList=n0")
         until(lambda: "n1 left" in job.log())

@@ -54,11 +54,15 @@ class Spawned(ExecCase):
                 self.assertIn(reason, output)
 
     def test_output_reaches_a_parent_that_asks_for_it(self):
-        script = f"{SPAWNER} {ONE_CORE} pmix.fwd.stdout=true -- 1 seq 300000 >got"
-        self.assertEqual(self.run_to_end(ALLOT, "run", "--", "sh", "-c", f"cd {self.folder}; {script}"), "")
-        lines = (self.folder / "got").read_text().splitlines()
-        self.assertEqual([line for line in lines if "ended" not in line],
-                         list(map(str, range(1, 300001))))
+        def printed(pull, count):
+            return self.run_to_end(ALLOT, "run", "--", "sh", "-c", f'"$@" >{self.folder}/got', "sh",
+                                   SPAWNER, ONE_CORE, pull, "pmix.fwd.stdout=true", "--", 1, "seq",
+                                   count)
+
+        self.assertEqual(printed("pull", 300_000), "")
+        self.assertEqual((self.folder / "got").read_text().splitlines(),
+                         [*map(str, range(1, 300_001)), "spawn-1 ended 0 0 "])
+        self.assertEqual(printed(ONE_CORE.replace("cpuperproc", "num.slots"), 2), "1\n2\n")
 
     def test_ranks_reach_the_jobs_nodes_and_borrowed_ones(self):
         if private_slurm.lacking():

@@ -2,13 +2,15 @@
 //
 // Spawns under `allot run`, and prints the status and the event of the end. "first:KEY" is an
 // attribute of an allocation that it asks for beforehand, "alloc:KEY" one of PMIX_SPAWN_ALLOC, and
-// any other key a required one of the spawn. The value ID stands for that first allocation's.
+// any other key a required one of the spawn. "pull" takes the output through PMIx. The value ID
+// stands for that first allocation's.
 
 #include "attrs/info.hpp"
 #include "include/allot.h"
 #include "matcher/text/words.hpp"
 
 #include <pmix.h>
+#include <pmix_tool.h>
 
 #include <cstdio>
 #include <future>
@@ -33,6 +35,11 @@ void on_end(std::size_t /*handler*/, pmix_status_t /*code*/, const pmix_proc_t* 
     handled(PMIX_EVENT_ACTION_COMPLETE, nullptr, 0, nullptr, nullptr, handled_data);
 }
 
+void on_output(std::size_t /*handler*/, pmix_iof_channel_t /*channel*/, pmix_proc_t* /*source*/,
+               pmix_byte_object_t* bytes, pmix_info_t* /*infos*/, std::size_t /*size*/) {
+    std::fwrite(bytes->bytes, 1, bytes->size, stdout);
+}
+
 std::string allocate(const InfoArray& request) {
     pmix_info_t* answer = nullptr;
     std::size_t size = 0;
@@ -47,7 +54,10 @@ InfoArray job_attributes(char**& word) {
     for (; std::string_view{*word} != "--"; ++word) {
         std::string_view value = *word;
         const std::string_view key = take_until(value, '=');
-        if (key.starts_with("first:"))
+        if (const pmix_proc_t any = proc_named("", PMIX_RANK_WILDCARD); key == "pull")
+            PMIx_IOF_pull(&any, 1, nullptr, 0, PMIX_FWD_STDOUT_CHANNEL, on_output, nullptr,
+                          nullptr);
+        else if (key.starts_with("first:"))
             first.add(key.substr(key.find(':') + 1), value);
         else if (key.starts_with("alloc:"))
             alloc.add(key.substr(key.find(':') + 1), value);

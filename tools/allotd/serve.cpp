@@ -71,7 +71,7 @@ void serve(Settings settings) {
     settings.server.secret = host::secret_from_environment();
     settings.server.warn = [&log](const std::string& line) { log.write(ALLOT_LOG_WARNING, line); };
 
-    const parent::Resources resources(
+    parent::Resources resources(
         settings.growth, settings.plugin,
         [&log](int level, const std::string& line) { log.write(level, line); });
     attach::DelegatingPlugin plugin(settings.plugin, callbacks_for(log));

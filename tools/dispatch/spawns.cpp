@@ -132,8 +132,13 @@ private:
 };
 
 pmix_status_t Spawns::spawn(const pmix_proc_t& parent, Infos job, std::span<const pmix_app_t> apps,
-                            pmix_spawn_cbfunc_t reply, void* reply_data) noexcept try {
-    hub_.loop().post([child = std::make_shared<Child>(*this, parent, read_spawn(job, apps), reply,
+                            pmix_iof_channel_t pulled, pmix_spawn_cbfunc_t reply,
+                            void* reply_data) noexcept try {
+    SpawnOrder order = read_spawn(job, apps);
+    // libpmix drops what reaches a client that has no handler for it.
+    order.forwards_output &= (pulled & PMIX_FWD_STDOUT_CHANNEL) != 0;
+    order.forwards_error &= (pulled & PMIX_FWD_STDERR_CHANNEL) != 0;
+    hub_.loop().post([child = std::make_shared<Child>(*this, parent, std::move(order), reply,
                                                       reply_data)] { child->submit(); });
     return PMIX_SUCCESS;
 } catch (const std::exception& error) {

@@ -18,7 +18,8 @@ public:
 
     /// As host::ServerOptions::on_spawn.
     pmix_status_t spawn(const pmix_proc_t& parent, Infos job, std::span<const pmix_app_t> apps,
-                        pmix_spawn_cbfunc_t reply, void* reply_data) noexcept;
+                        pmix_iof_channel_t pulled, pmix_spawn_cbfunc_t reply,
+                        void* reply_data) noexcept;
 
 private:
     class Child;

@@ -175,8 +175,19 @@ struct Upcalls {
             return PMIX_ERR_NOT_SUPPORTED;
         if (!running->knows(*parent))
             return PMIX_ERR_NO_PERMISSIONS;
-        return running->options_.on_spawn(*parent, infos_of(infos, size), {apps, app_count}, reply,
-                                          reply_data);
+        return running->options_.on_spawn(*parent, infos_of(infos, size), {apps, app_count},
+                                          running->pulled_, reply, reply_data);
+    }
+
+    /// libpmix itself keeps the list of who takes what.
+    static pmix_status_t pull_output(const pmix_proc_t* /*procs*/, std::size_t /*proc_count*/,
+                                     const pmix_info_t* /*infos*/, std::size_t /*info_count*/,
+                                     pmix_iof_channel_t channels, pmix_op_cbfunc_t /*reply*/,
+                                     void* /*data*/) noexcept {
+        if (!running->options_.on_spawn)
+            return PMIX_ERR_NOT_SUPPORTED;
+        running->pulled_ |= channels;
+        return PMIX_OPERATION_SUCCEEDED;
     }
 
     /// Every rank is here, so what they brought is all that there is.
@@ -248,7 +259,8 @@ void Server::start_pmix() {
                                         .spawn = Upcalls::spawn,
                                         .query = Upcalls::query,
                                         .tool_connected = Upcalls::tool_connected,
-                                        .allocate = Upcalls::allocate};
+                                        .allocate = Upcalls::allocate,
+                                        .iof_pull = Upcalls::pull_output};
     // A newer libpmix copies a longer module than these headers declare.
     constexpr std::size_t resource_block_upcall = 31;
     std::array<void*, 64> upcalls{};

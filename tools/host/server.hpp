@@ -32,10 +32,11 @@ struct ServerOptions {
     /// Both are called on PMIx's threads, and must not throw.
     std::function<void(const std::string&)> warn = [](const std::string&) {};
     std::function<void(int status, const std::string& message)> on_abort;
-    /// The `spawn` upcall, on PMIx's thread. Without it, spawns are not supported.
+    /// The `spawn` upcall, on PMIx's thread. `pulled` are the streams that any peer has asked for
+    /// with PMIx_IOF_pull. Without it, spawns are not supported.
     std::function<pmix_status_t(const pmix_proc_t& parent, Infos job,
-                                std::span<const pmix_app_t> apps, pmix_spawn_cbfunc_t reply,
-                                void* reply_data)>
+                                std::span<const pmix_app_t> apps, pmix_iof_channel_t pulled,
+                                pmix_spawn_cbfunc_t reply, void* reply_data)>
         on_spawn;
 };
 
@@ -85,6 +86,7 @@ private:
     std::string uri_;
     std::string network_address_;
     int network_port_ = 0;
+    pmix_iof_channel_t pulled_ = 0; ///< only PMIx's thread uses it
     std::mutex mutex_;
     std::map<std::string, Peers, std::less<>> namespaces_;
 };

@@ -20,6 +20,7 @@ namespace allot::parent {
 namespace {
 
 constexpr std::int64_t most_nodes = 1'000'000;
+constexpr std::size_t descriptors_for_libpmix = 32;
 
 std::size_t max_nodes_in(const Options& options) {
     if (options.is_given() && !options.grow && options.server.empty())
@@ -77,6 +78,8 @@ std::vector<cli::Option> options_for(Options& options) {
 
 Resources::Resources(const Options& options, host::PluginOptions& plugin, Log log)
     : log_(std::move(log)), max_nodes_(max_nodes_in(options)), linger_(linger_in(options)) {
+    while (reserved_.size() < descriptors_for_libpmix)
+        reserved_.push_back(process::open_file("/dev/null", O_RDONLY));
     std::string& cluster = plugin[ALLOT_OPTION_CLUSTER];
     // A PMIx parent may have this very machine to give, so nothing is taken for granted.
     starts_empty_ = cluster.empty() && !options.server.empty();
@@ -105,7 +108,8 @@ dispatch::Hub& Resources::hub() {
     return *hub_;
 }
 
-std::unique_ptr<Link> Resources::attach(host::Plugin& plugin) const {
+std::unique_ptr<Link> Resources::attach(host::Plugin& plugin) {
+    reserved_.clear();
     auto link = std::make_unique<Link>();
     if (job_ && job_->system == batch::System::slurm && job_->nodes.size() > 1)
         link->watch.emplace(plugin, host::variable("SLURM_JOB_ID"), nodes_of(*job_), *hub_,

@@ -33,8 +33,9 @@ public:
     /// It may start a thread, so block signals first.
     Resources(const Options& options, host::PluginOptions& plugin, Log log);
 
-    /// Call it once the plugin is open. This object must outlive the result.
-    [[nodiscard]] std::unique_ptr<Link> attach(host::Plugin& plugin) const;
+    /// Call it once the plugin is open, just before the server starts. This object must outlive the
+    /// result.
+    [[nodiscard]] std::unique_ptr<Link> attach(host::Plugin& plugin);
 
     /// Whether processes on other hosts will need the server.
     bool spans_hosts() const;
@@ -48,6 +49,8 @@ private:
     Log log_;
     std::size_t max_nodes_;
     double linger_;
+    /// libpmix 4 listens with select(), so its socket needs a low number, and workers take many.
+    std::vector<process::Descriptor> reserved_;
     std::unique_ptr<dispatch::Hub> hub_;
     std::shared_ptr<dispatch::WorkerLosses> losses_ = std::make_shared<dispatch::WorkerLosses>();
     std::optional<batch::Job> job_;
