@@ -75,6 +75,7 @@ include test/steps/local.am
 include test/growth/local.am
 include test/slurm/local.am
 include test/python/local.am
+include test/workers/local.am
 include test/compat/local.am
 include test/upstream/local.am
 include test/packaging/local.am

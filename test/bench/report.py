@@ -36,7 +36,7 @@ class Targets:
         self.rows.append([what, goal, measured, "met" if met else "MISSED"])
 
     def at_least(self, what: str, goal: float, ratio: float) -> None:
-        self.add(what, f"≥ {goal:g}×", f"{figure(ratio)}×", ratio >= goal)
+        self.add(what, f"≥ {goal:.3g}×", f"{figure(ratio)}×", ratio >= goal)
 
     def at_most(self, what: str, goal: float, ratio: float) -> None:
         self.add(what, f"≤ {goal:g}×", f"{figure(ratio)}×", ratio <= goal)

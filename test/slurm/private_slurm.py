@@ -1,9 +1,9 @@
 """A real Slurm of four nodes, n0 to n3, that nothing outside the test can see.
 
 Each node has its own network and host name, and the controller runs on a fifth, n4. All share one
-private mount and PID namespace, so every daemon and job ends with the test. Commands run as an
-ordinary user, who exists only there. Process ids that jobs print belong to that PID namespace:
-signal them with `kill`.
+private PID namespace, so every daemon and job ends with the test. Commands run as an ordinary user,
+who exists only there. Process ids that jobs print belong to that PID namespace: signal them with
+`kill`.
 """
 
 import os
@@ -13,6 +13,8 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
+
+from cgroups import Cgroups
 
 sys.path.append(str(Path(__file__).resolve().parents[1] / "launchers"))
 import network  # noqa: E402
@@ -55,6 +57,9 @@ NodeName=n3 Gres=gpu:tesla:2 Features=fat,new
 PartitionName=batch Nodes=n[0-3] Default=YES MaxTime=60
 PartitionName=small Nodes=n[0-2] MaxTime=60
 """
+WITH_CGROUPS = {"ProctrackType": "proctrack/cgroup", "TaskPlugin": "task/cgroup,task/affinity",
+                "PrologFlags": "Contain"}
+CONSTRAINTS = "ConstrainCores=yes\nConstrainRAMSpace=yes\nConstrainSwapSpace=yes\n"
 
 
 def lacking():
@@ -77,19 +82,31 @@ def may_run(program):
     return subprocess.run(["test", "-x", program], user=UID, group=UID).returncode == 0
 
 
+def changed(configuration, settings):
+    """Every Slurm command complains of a key that is given twice."""
+    kept = [line for line in configuration.splitlines() if line.split("=")[0] not in settings]
+    return "\n".join([*(f"{key}={value}" for key, value in settings.items()), *kept, ""])
+
+
 class Slurm:
     """Each node has two cores and MEMORY_MIB of memory. Slurm believes that n3 has two GPUs,
     and gives it features.
 
-    `home` is the user's folder, in which commands start. Call `close`, or use `with`.
+    `home` is the user's folder, in which commands start. What is put in the folder `on_n0` is
+    hidden from jobs on the other nodes. Call `close`, or use `with`.
+
+    `settings` are keys and values for slurm.conf, and `task_prolog` is the text of a shell script.
+    With `cgroups`, Slurm tracks and confines jobs by cgroups; see `cgroups.lacking` first.
     """
 
-    def __init__(self):
+    def __init__(self, settings=None, task_prolog=None, cgroups=False):
         self.folder = Path(tempfile.mkdtemp(prefix="allot-slurm-", dir="/tmp"))
         self.folder.chmod(0o755)
         self.etc, self.home = self.folder / "etc", self.folder / "home"
         self.etc.mkdir()
         self.home.mkdir()
+        self.on_n0 = self.folder / "on-n0"
+        self.on_n0.mkdir()
         os.chown(self.home, UID, UID)
         self.environment = {
             "SLURM_CONF": str(self.etc / "slurm.conf"), "HOME": str(self.home), "USER": USER,
@@ -98,15 +115,27 @@ class Slurm:
             **{name: value for name, value in os.environ.items() if name.endswith("SAN_OPTIONS")}}
         self.processes = []
         self.network = network.Network(self.etc, len(NODES) + 1)
-        self.write_files()
+        self.write_files(settings or {}, task_prolog, cgroups)
         self.init = self.make_namespaces()
+        self.cgroups = None
         try:
+            if cgroups:
+                self.cgroups = Cgroups(self.folder.name, NODES)
             self.start_daemons()
         except BaseException:
             self.close()
             raise
 
-    def write_files(self):
+    def write_files(self, settings, task_prolog, cgroups):
+        if cgroups:
+            settings = {**WITH_CGROUPS, **settings}
+        if task_prolog:
+            prolog = self.etc / "task-prolog"
+            prolog.write_text(f"#!/bin/sh\n{task_prolog}\n")
+            prolog.chmod(0o755)
+            settings = {"TaskProlog": prolog, **settings}
+        configuration = CONFIGURATION.format(login=LOGIN, etc=self.etc, memory=MEMORY_MIB,
+                                             threads=min(map(len, support.cores())))
         hosts = "".join(f"10.77.0.{index + 1} {host}\n"
                         for index, host in enumerate(self.network.hosts))
         files = {
@@ -116,10 +145,9 @@ class Slurm:
             "group": f"root:x:0:\n{USER}:x:{UID}:\n",
             "gres.conf": "NodeName=n3 Name=gpu Type=tesla File=/dev/zero,/dev/full "
                          "Flags=nvidia_gpu_env\n",
-            "slurm.conf": CONFIGURATION.format(login=LOGIN, etc=self.etc, memory=MEMORY_MIB,
-                                               threads=min(map(len, support.cores())))}
+            "slurm.conf": changed(configuration, settings)}
         if not Path("/sys/fs/cgroup/cgroup.controllers").exists():
-            files["cgroup.conf"] = "CgroupPlugin=cgroup/v1\n"
+            files["cgroup.conf"] = "CgroupPlugin=cgroup/v1\n" + (CONSTRAINTS if cgroups else "")
         for name, text in files.items():
             (self.etc / name).write_text(text)
         (self.etc / "munge.key").write_bytes(os.urandom(128))
@@ -146,8 +174,15 @@ class Slurm:
         for node in NODES:
             (self.etc / f"tmp-{node}").mkdir()
             (self.etc / f"spool-{node}").mkdir()
-            self.start("slurmd", "-D", host=node, root=True, stderr=subprocess.DEVNULL)
+            self.start_node(node)
         self.reset()
+
+    def start_node(self, node, rebooted=False):
+        """Slurm takes a node that has rebooted out of its jobs."""
+        hide = "" if node == "n0" else f"mount -t tmpfs none {self.on_n0}\n"
+        self.start("unshare", "--mount", "sh", "-ec", f'{hide}exec "$@"', "sh",
+                   *(self.cgroups.inside(node) if self.cgroups else ()), "slurmd", "-D",
+                   *(["-b"] if rebooted else []), host=node, root=True, stderr=subprocess.DEVNULL)
 
     def start_controller(self):
         self.controller = self.start("slurmctld", "-D", "-i", root=True, stderr=subprocess.DEVNULL)
@@ -229,6 +264,8 @@ class Slurm:
             with process:
                 process.wait()
         self.network.close()
+        if self.cgroups:
+            self.cgroups.close()
         shutil.rmtree(self.folder, ignore_errors=True)
 
     def __enter__(self):
