@@ -178,7 +178,7 @@ class Slurm:
         self.reset()
 
     def start_node(self, node, rebooted=False):
-        """Slurm takes a node that has rebooted out of its jobs."""
+        """With `rebooted`, slurmd tells the controller that its node has just booted."""
         hide = "" if node == "n0" else f"mount -t tmpfs none {self.on_n0}\n"
         self.start("unshare", "--mount", "sh", "-ec", f'{hide}exec "$@"', "sh",
                    *(self.cgroups.inside(node) if self.cgroups else ()), "slurmd", "-D",

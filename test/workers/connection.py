@@ -6,7 +6,7 @@ import subprocess
 import sys
 
 from processes import family_of, processes_on, workers_on
-from worker_case import WorkerCase, main, private_slurm, until
+from worker_case import WorkerCase, main, private_slurm, support
 
 import allot
 from inside import BORROWED, NODES, OTHER, both_ways, by_exec, finish, start_exec
@@ -37,9 +37,9 @@ class Connection(WorkerCase):
         self.assertNotEqual(changed, environment)
         return changed
 
-    def owners_of_sockets(self, node, option):
+    def listeners_on(self, node):
         sockets = subprocess.check_output([*self.slurm.network.on(node), "ss", "--tcp", "--udp",
-                                           "--processes", option], text=True)
+                                           "--processes", "--listening"], text=True)
         return set(map(int, re.findall(r"pid=(\d+)", sockets)))
 
     def test_each_node_has_one_worker_which_listens_on_no_port(self):
@@ -50,7 +50,7 @@ class Connection(WorkerCase):
         for node in NODES:
             [worker] = workers_on(self.slurm, node)
             family = {one.pid for one in family_of(worker.pid, processes_on(self.slurm, node))}
-            listeners = self.owners_of_sockets(node, "--listening")
+            listeners = self.listeners_on(node)
             self.assertTrue(listeners, "not even slurmd was seen")
             self.assertEqual(listeners & family, set(), node)
 
@@ -85,11 +85,9 @@ class Connection(WorkerCase):
     def test_a_worker_with_another_key_gets_no_task(self):
         [worker] = workers_on(self.slurm, OTHER)
         # The server must not take it for the node's own worker, started again.
-        stranger = self.slurm.start(*worker.words, host=private_slurm.LOGIN,
-                                    env=self.with_other_key(worker.environment()))
-        until(lambda: stranger.poll() is not None
-              or any(one.pid in self.owners_of_sockets(private_slurm.LOGIN, "--all")
-                     for one in workers_on(self.slurm, private_slurm.LOGIN)))
+        refusal = self.slurm.run(*worker.words, env=self.with_other_key(worker.environment()),
+                                 check=False)
+        self.assertIn("does not admit", refusal)
         for (_, node), end in self.call(both_ways, "hostname").items():
             self.assertEqual(end[:2], (0, f"{node}\n".encode()))
         self.assertEqual(workers_on(self.slurm, OTHER), [worker])
@@ -97,7 +95,7 @@ class Connection(WorkerCase):
     def test_a_client_with_another_key_starts_nothing(self):
         words = "allot", "exec", "-w", BORROWED, "-n1", "--", "touch", self.folder / "ran"
         client = self.slurm.start(*words, host=OTHER, env=self.with_other_key(self.job.environment))
-        self.assertNotEqual(client.wait(private_slurm.support.PATIENCE), 0)
+        self.assertNotEqual(client.wait(support.PATIENCE), 0)
         self.assertFalse((self.folder / "ran").exists())
         self.job.run(*words, host=OTHER)
         self.assertTrue((self.folder / "ran").exists())

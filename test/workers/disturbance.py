@@ -29,6 +29,7 @@ class Disturbance:
         self.random = random.Random(seed)
         # Each fault, what lists its possible targets, and the least and the most that it lasts.
         self.kinds = [(self.kill_worker, self.any_node, 1, 1),
+                      (self.freeze_worker, self.any_node, 1, 1.5 * TIMEOUT),
                       (self.kill_node, self.remote_node, 1, 1.25 * TIMEOUT),
                       (self.set_node_down, self.node_and_controller, 1, 2),
                       (self.cut_briefly, self.remote_node, 0.5, 0.3 * TIMEOUT),
@@ -99,6 +100,14 @@ class Disturbance:
         for worker in workers_on(self.slurm, node):
             worker.signal(signal.SIGKILL)
         time.sleep(seconds)
+
+    def freeze_worker(self, seconds, node):
+        """It falls silent while its ranks live on."""
+        workers = workers_on(self.slurm, node)
+        for number, pause in (signal.SIGSTOP, seconds), (signal.SIGCONT, 0):
+            for worker in workers:
+                worker.signal(number)
+            time.sleep(pause)
 
     def kill_node(self, seconds, node):
         crash(self.slurm, node)

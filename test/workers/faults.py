@@ -9,7 +9,8 @@ from processes import processes_on, workers_on
 from worker_case import WorkerCase, main, until
 
 import allot
-from inside import BORROWED, NODES, OTHER, OWN, finish, lines_of, outcome, start_exec, wait_for
+from inside import (BORROWED, NODES, OTHER, OWN, finish, lines_of, outcome, place, start_exec,
+                    wait_for)
 
 TASKS = 20
 CORES = 2 * len(NODES)
@@ -123,6 +124,23 @@ class PassingFaults(Faults):
         self.plug(True)
         self.assert_nothing_lost(driver)
         until(lambda: not self.drained())
+
+    def test_tasks_go_round_a_node_that_is_set_aside_or_wait_for_it_in_their_order(self):
+        def driver():
+            with allot.Executor(cores=1) as executor:
+                for task in range(4):
+                    executor.using(hosts=OTHER, cores=2).submit_command(
+                        ["sh", "-c", f"echo {task} >>order"])
+                hosts = set(executor.map(lambda _: place()[0], range(2 * CORES)))
+                Path("went-round").touch()
+            return hosts, lines_of("order")
+        self.addCleanup(self.slurm.network.plug, OTHER, True)
+        self.slurm.network.plug(OTHER, False)
+        until(lambda: self.drained() == {OTHER})
+        running = self.begin(driver)
+        wait_for(self.folder / "went-round")
+        self.slurm.network.plug(OTHER, True)
+        self.assertEqual(running.result(), ({OWN, BORROWED}, list("0123")))
 
     def test_a_long_cut_loses_what_ran_there_and_the_first_jobs_node_returns(self):
         self.addCleanup(self.plug, True)

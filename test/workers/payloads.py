@@ -80,6 +80,7 @@ class Payloads(WorkerCase):
     def assert_at_most_twice(self, what, growth):
         print(f"{what}: {growth / SIZE:.2f} times {SIZE:,} bytes")
         with self.subTest(what):
+            self.assertGreater(growth, SIZE / 2, "the measure has missed the data")
             self.assertLessEqual(growth, 2 * SIZE + ALLOWANCE)
 
     def test_an_argument(self):
