@@ -4,10 +4,12 @@ import json
 import os
 import subprocess
 import sys
+from pathlib import Path
 from statistics import median_low
 
 from report import duration, figure, megabytes, table
 
+SOURCE = Path(__file__).resolve().parents[2]
 TASKS = 10_000
 MOST_TASKS = 100_000
 TURNS = 3
@@ -39,7 +41,8 @@ def through_executor(build, tasks):
     """Seconds, and the bytes by which memory grew."""
     return json.loads(subprocess.check_output(
         [build / "allot", "run", "--", sys.executable, "-c", DRIVER, str(tasks)],
-        env=dict(os.environ, PATH=f"{build}:{os.environ['PATH']}")))
+        env=dict(os.environ, PYTHONPATH=str(SOURCE / "python"),
+                 PATH=f"{build}:{os.environ['PATH']}")))
 
 
 def executor(bench):

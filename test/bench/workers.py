@@ -1,6 +1,5 @@
 """The benchmark of tasks on workers, beside Parsl and xargs. It needs Slurm and root."""
 
-import importlib.util
 import json
 import os
 import shutil
@@ -30,7 +29,7 @@ wait
 
 def install(folder):
     """The job's user may not be able to read the source."""
-    shutil.copytree(Path(importlib.util.find_spec("allot").origin).parent, folder / "allot")
+    shutil.copytree(SOURCE / "python/allot", folder / "allot")
     shutil.copy(task_drivers.__file__, folder)
 
 
