@@ -77,7 +77,7 @@ struct TopLevel {
 
     Given<std::int64_t> session;
     Given<double> begin;
-    Given<std::vector<std::string>> after;
+    Given<std::vector<Prerequisite>> after;
     Given<std::int64_t> priority;
     Given<bool> no_wait;
     Given<bool> watch;
@@ -90,6 +90,7 @@ struct TopLevel {
     Given<std::string> command;
     Given<std::int64_t> step;
     Given<IdSet> ranks;
+    Given<std::int64_t> exit_code;
 
     std::set<std::string> ignored; ///< the keys that were passed over, in any array
     std::set<std::string> unknown; ///< those of them that allot knows nothing about

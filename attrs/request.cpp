@@ -66,12 +66,13 @@ void reconcile(std::string& in_jobspec, const Given<std::string>& attribute,
 void take_dependencies(AllocRequest& request, const Jobspec& jobspec) {
     for (const auto& [scheme, value] : jobspec.dependencies) {
         const std::optional<double> time = to_number(value);
-        if (scheme == "afterok") {
-            request.after.push_back(bare_id(value));
+        if (const auto known = Prerequisite::scheme_named(scheme)) {
+            request.after.push_back(Prerequisite::on(value, *known));
         } else if (scheme != "begin-time") {
             throw Refusal(PMIX_ERR_NOT_SUPPORTED,
                           fmt::format("allot.jobspec: the dependency scheme {} "
-                                      "is not supported; there are afterok and begin-time",
+                                      "is not supported; there are afterok, afterany, afternotok "
+                                      "and begin-time",
                                       quote(scheme)));
         } else if (time && *time <= 2.0 * limits::seconds) {
             request.begin = std::max(request.begin, *time);
@@ -159,7 +160,7 @@ AllocRequest from_top_level(Directive directive, const TopLevel& top) {
         .ephemeral = is_ephemeral(top),
         .outlasts_steps = top.inheritance == Inheritance::child,
         .begin = top.begin.value_or(0),
-        .after = top.after.value_or(std::vector<std::string>{}),
+        .after = top.after.value_or(std::vector<Prerequisite>{}),
         .priority = top.priority,
         .no_wait = top.no_wait.value_or(false),
         .watch = top.watch.value_or(false),
@@ -171,6 +172,7 @@ AllocRequest from_top_level(Directive directive, const TopLevel& top) {
         .command = top.command.value_or(""),
         .step = static_cast<std::uint64_t>(top.step.value_or(0)),
         .ranks = top.ranks.value_or(IdSet{}),
+        .exit_code = top.exit_code.value_or(0),
         .lend = top.lend.value_or(0),
         .reason = top.reason.value_or(""),
     };

@@ -2,6 +2,7 @@
 
 #include "attrs/context.hpp"
 #include "attrs/info.hpp"
+#include "attrs/prerequisite.hpp"
 #include "attrs/refusal.hpp"
 #include "matcher/jobspec/jobspec.hpp"
 
@@ -73,8 +74,8 @@ struct AllocRequest {
     bool ephemeral = false;
     bool outlasts_steps = false; ///< if ephemeral, it ends only once no job step runs on it
 
-    double begin = 0;               ///< not before this, in seconds since 1970
-    std::vector<std::string> after; ///< bare ids of the allocations that must be released first
+    double begin = 0; ///< not before this, in seconds since 1970
+    std::vector<Prerequisite> after;
     std::optional<std::int64_t> priority;
     bool no_wait = false; ///< answer at once, and wait on without the caller
     bool watch = false;
@@ -89,6 +90,7 @@ struct AllocRequest {
     std::string command;
     std::uint64_t step = 0;
     IdSet ranks; ///< if empty, all
+    std::int64_t exit_code = 0;
 
     /// For `release` and `reacquire`. For `drain` and `undrain` it has `nodes`, and nothing else.
     Selection part;

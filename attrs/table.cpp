@@ -241,6 +241,7 @@ constexpr auto table = std::to_array<Attribute>({
     {OWN(ALLOT_COMMAND), "text", {create, start_step}, top, term<&TopLevel::command, read_command>},
     {OWN(ALLOT_STEP), "number", {start_step, end_step}, top, term<&TopLevel::step, read_positive>},
     {OWN(ALLOT_RANKS), "list", {start_step, end_step}, top, term<&TopLevel::ranks, read_ids>},
+    {STANDARD(PMIX_EXIT_CODE), "number", {end_step}, top, term<&TopLevel::exit_code, read_integer>},
 
     {STANDARD(PMIX_SESSION_ID), "number", existing, top, term<&TopLevel::session, read_natural>},
     {STANDARD(PMIX_ALLOC_REQ_ID), "name", every, top, term<&TopLevel::request_id, read_name>},

@@ -121,30 +121,24 @@ std::string read_command(const pmix_info_t& info) {
     return std::string{first_bytes(read_text(info), kept_bytes)};
 }
 
-std::string bare_id(std::string_view id) {
-    const std::string_view bare = take_until(id, '.');
-    const std::int64_t number = to_integer(bare).value_or(0);
-    if (number < 1)
-        throw InputError(
-            fmt::format("expected an allocation's id, such as 17, not {}", quote(bare)));
-    return std::to_string(number);
-}
-
-std::vector<std::string> read_dependencies(const pmix_info_t& info) {
+std::vector<Prerequisite> read_dependencies(const pmix_info_t& info) {
     if (info.value.type != PMIX_STRING)
-        return {read_id(info)};
-    std::vector<std::string> ids;
+        return {Prerequisite::on(read_id(info))};
+    std::vector<Prerequisite> all;
     for (const std::string_view entry : split(read_text(info), ',')) {
         std::vector<std::string_view> words = split(entry, ':');
-        if (words.size() > 1 && lower_case(words.front()) == "afterok")
+        const auto scheme =
+            words.size() > 1 ? Prerequisite::scheme_named(words.front()) : std::nullopt;
+        if (scheme)
             words.erase(words.begin());
-        std::ranges::transform(words, std::back_inserter(ids), bare_id);
-        if (ids.size() > max_dependencies)
+        for (const std::string_view id : words)
+            all.push_back(Prerequisite::on(id, scheme.value_or(Prerequisite::Scheme::afterok)));
+        if (all.size() > max_dependencies)
             throw InputError(fmt::format("names more than {} allocations", max_dependencies));
     }
-    if (ids.empty())
+    if (all.empty())
         throw InputError("is empty");
-    return ids;
+    return all;
 }
 
 std::int64_t read_priority(const pmix_info_t& info) {

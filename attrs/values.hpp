@@ -2,6 +2,7 @@
 
 #include "attrs/context.hpp"
 #include "attrs/info.hpp"
+#include "attrs/prerequisite.hpp"
 #include "matcher/jobspec/constraint.hpp"
 #include "matcher/jobspec/count.hpp"
 #include "matcher/text/limits.hpp"
@@ -64,10 +65,8 @@ std::string read_word(const pmix_info_t& info);
 
 /// Any text, cut short if it is long.
 std::string read_command(const pmix_info_t& info);
-/// The "17" of "17.3fa9". No message shows what follows the dot, which is a secret.
-std::string bare_id(std::string_view id);
-/// Bare ids, from "17,18" or Slurm's "afterok:17:18".
-std::vector<std::string> read_dependencies(const pmix_info_t& info);
+/// From "17,18", or Slurm's "afterok:17:18,afterany:19".
+std::vector<Prerequisite> read_dependencies(const pmix_info_t& info);
 
 std::int64_t read_priority(const pmix_info_t& info);
 std::int64_t read_positive(const pmix_info_t& info);

@@ -70,9 +70,13 @@ extern "C" {
  * With ALLOT_STEP and ALLOT_RANKS it says instead that the caller runs those ranks from now on, as
  * a launcher's daemon on their host does.
  *
- * ALLOT_END_STEP says that ALLOT_RANKS of ALLOT_STEP, or all its ranks, have gone. */
+ * ALLOT_END_STEP says that ALLOT_RANKS of ALLOT_STEP, or all its ranks, have gone. They have
+ * failed if PMIX_EXIT_CODE is given and is not 0. */
 #define ALLOT_START_STEP (PMIX_ALLOC_EXTERNAL + 3)
 #define ALLOT_END_STEP (PMIX_ALLOC_EXTERNAL + 4)
+/* A restarted server keeps each step for this long, and then for its grace period, so that the
+ * step's runner can take it over again, or else has had time to end its ranks. */
+#define ALLOT_RECONNECT_SECONDS 60
 /* PMIx 6's PMIx_Resource_block, for the block in "pmix.alloc.blk". A host passes its
  * `resource_block` upcall on in this form, and a client of any PMIx may send it too. */
 #define ALLOT_CHANGE_BLOCK (PMIX_ALLOC_EXTERNAL + 5)
@@ -127,9 +131,9 @@ extern "C" {
  *    "outcome": {"id", "state", "cause": CAUSE, "reason"}}
  * "outcome" is there if one is named; its state is the first word of PMIX_QUERY_ALLOC_STATUS. A
  * waiter's CAUSE is "resources", "reserved", "lent", "borrowed", "cap", "begin", "dependency",
- * "deadlock" or "search", and an outcome's may also be "undecided" or "preempted". "launch" marks
- * the cores that a job was launched on. Waiters come in the order of service, which by default is
- * oldest first. A member that does not apply, or is not known, is null. */
+ * "deadlock", "search" or "cluster", and an outcome's may also be "undecided" or "preempted".
+ * "launch" marks the cores that a job was launched on. Waiters come in the order of service, which
+ * by default is oldest first. A member that does not apply, or is not known, is null. */
 #define ALLOT_QUERY_LIST "allot.list"
 
 /* All that a picture of the live machine needs. Unlike the others, this answer is meant for the

@@ -47,6 +47,10 @@ struct Terms {
     bool warned = false;
     bool expired = false;
 
+    bool failed = false; ///< a job step on it has failed, been stopped, or lost its runner
+    Amount first_cores =
+        0; ///< that it began with, which fix its turn among those that end together
+
     bool operator==(const Terms&) const = default;
 };
 
@@ -80,6 +84,19 @@ struct Record {
     bool operator==(const Record&) const = default;
 };
 
+/// What the queue has promised a waiter, in terms that outlast a reload and a restart.
+struct Plan {
+    bool is_overdue = false;  ///< no later request of its priority may go before it
+    std::uint64_t serial = 0; ///< of its guarantee, or 0 if it has none
+    Moment from;              ///< `eventually` if it gathers
+    Time until = never;
+    bool has_new_tie = false;
+    NamedMatches resources;               ///< those reserved for it
+    std::vector<std::string> gathered_on; ///< the hosts where others have been kept out so far
+
+    bool operator==(const Plan&) const = default;
+};
+
 /// A request that waits on without its caller.
 struct SavedRequest {
     Number number = 0;
@@ -87,6 +104,7 @@ struct SavedRequest {
     Requester who;
     Time since = 0;
     AllocRequest request; ///< its `after` has only the allocations that it still waits for
+    Plan plan;
 
     bool operator==(const SavedRequest&) const = default;
 };
@@ -95,33 +113,5 @@ using SavedRequests = std::map<Number, SavedRequest>;
 
 /// Why each drained host was, by its name.
 using Drains = std::map<std::string, std::string>;
-
-/// All that outlives the process.
-struct Snapshot {
-    Number next_number = 1;
-    std::vector<Record> records;
-    Drains drains;
-    SavedRequests requests;
-    ResourceBlocks blocks;
-
-    bool operator==(const Snapshot&) const = default;
-};
-
-/// The rows of one allocation that have changed.
-struct RecordChange {
-    std::optional<Terms> terms;
-    std::vector<MatchKey> erased;
-    NamedMatches written;
-};
-
-/// What has to be saved. A drain, request or block without a value is one to delete.
-struct Changes {
-    Number next_number = 1;
-    std::map<Number, RecordChange> records;
-    std::vector<Number> ended;
-    std::map<std::string, std::optional<std::string>> drains;
-    std::map<Number, std::optional<SavedRequest>> requests;
-    std::map<std::string, std::optional<BlockDefinition>> blocks;
-};
 
 } // namespace allot::plugin

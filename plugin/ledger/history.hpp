@@ -22,18 +22,26 @@ public:
         std::string status; ///< in words
         /// If not 0, the request changed this allocation, and has whatever status that has.
         Number changed = 0;
-    };
+        bool succeeded = false; ///< an allocation was released in time, and no step on it failed
 
-    explicit History(std::size_t limit) : limit_(limit) {}
+        bool operator==(const Entry&) const = default;
+    };
+    using Serial = std::uint64_t;
+    using Entries = std::map<Serial, Entry>;
+
+    History(std::size_t limit, const Entries& saved);
 
     void add(Entry entry);
     const Entry* find(Number number) const;
     /// The newest. An empty `nspace` stands for any.
     const Entry* find(const std::string& name, const std::string& nspace) const;
 
-private:
-    using Serial = std::uint64_t;
+    /// Of the oldest entry that is still kept, and of the next to be added.
+    Serial first() const { return first_; }
+    Serial next() const { return first_ + entries_.size(); }
+    Entries from(Serial serial) const;
 
+private:
     std::size_t limit_;
     std::deque<Entry> entries_;
     Serial first_ = 0;

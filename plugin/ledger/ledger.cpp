@@ -113,6 +113,10 @@ void Ledger::undo_unsaved(const std::set<Number>& requested) {
             original->terms.warned = now->terms.warned;
             original->terms.expired = now->terms.expired;
         }
+        if (original && now && now->terms.failed && !original->terms.failed) {
+            journal_.note(number, &*original);
+            original->terms.failed = true;
+        }
         if (original)
             records.push_back({original->terms, original->resources(names_)});
         if (now)
@@ -187,6 +191,12 @@ void Ledger::amend(Terms terms) {
     index(allocation);
 }
 
+void Ledger::note_failure(Number number) {
+    Allocation& allocation = allocations_.at(number);
+    note(allocation);
+    allocation.terms.failed = true;
+}
+
 void Ledger::await_steps(Number number) {
     Allocation& allocation = allocations_.at(number);
     alarms_.erase({alarm_of(allocation.terms), number});
@@ -257,7 +267,7 @@ const Allocation& Ledger::insert(Allocation allocation) {
     Allocation& added = allocations_.emplace(number, std::move(allocation)).first->second;
     const BookingKind kind = added.terms.launch ? BookingKind::launch : BookingKind::allocation;
     added.booking =
-        calendar_.book({kind, number, -never, added.terms.free_at, added.holding.size().cores},
+        calendar_.book({kind, number, -never, added.terms.free_at, added.terms.first_cores},
                        added.holding.holds());
     book_loans(added);
     index(added);
@@ -290,10 +300,9 @@ Holding Ledger::exchange(Allocation& allocation, Holding holding,
 void Ledger::book_loans(Allocation& allocation) {
     const Terms& terms = allocation.terms;
     for (Loan& loan : allocation.holding.loans()) {
-        const Amount cores = calendar_.index().find(allocation.booking)->booking.cores;
-        allocation.loan_bookings.push_back(
-            calendar_.book({BookingKind::loan, terms.number, loan.due, terms.free_at, cores},
-                           std::move(loan.holds)));
+        allocation.loan_bookings.push_back(calendar_.book(
+            {BookingKind::loan, terms.number, loan.due, terms.free_at, terms.first_cores},
+            std::move(loan.holds)));
     }
 }
 

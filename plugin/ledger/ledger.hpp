@@ -22,7 +22,7 @@ public:
 
     /// This ledger under another configuration. Its calendar has no reservations.
     Ledger rebuilt(Configuration configuration) const;
-    /// Leaves out launch cores.
+    /// Leaves out launch cores, and has no steps or history.
     Snapshot snapshot() const;
 
     bool has_changes() const { return journal_.has_changes(); }
@@ -41,6 +41,7 @@ public:
     /// Nodes have joined or left, and all that is held keeps its ids.
     void set_cluster(std::shared_ptr<const Cluster> cluster);
     const Occupancy& occupancy() const { return calendar_.held_now(); }
+    ResourceNames& names() const { return names_; }
     const Calendar& calendar() const { return calendar_; }
     /// For the bookings of waiters. Those of allocations are the ledger's.
     Calendar& calendar() { return calendar_; }
@@ -69,6 +70,7 @@ public:
     const Allocation& add(Allocation allocation);
     void replace(Number number, Holding holding);
     void amend(Terms terms);
+    void note_failure(Number number);
     void await_steps(Number number);
     void remove(Number number);
 

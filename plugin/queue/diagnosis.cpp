@@ -65,8 +65,11 @@ WaitReason Diagnosis::reason_for(PendingRequest& pending, Outcome on_held) {
         return {.cause = Cause::dependency, .other = *pending.awaited.begin()};
     if (pending.request.begin > now_)
         return {.cause = Cause::begin, .time = pending.request.begin};
-    if (std::string cap = settings_.caps_users() ? over_cap(pending, on_held) : ""; !cap.empty())
+    if (std::string cap = settings_.caps_users() ? over_cap(pending, on_held) : ""; !cap.empty()) {
+        if (const PendingRequest* claimant = guarantees_.claimant_ahead_of(pending))
+            cap += fmt::format(", counting request {}, which goes first", claimant->number);
         return {Cause::cap, std::move(cap)};
+    }
     if (on_held.verdict == Verdict::undecided)
         return {Cause::search};
     if (on_held.verdict != Verdict::granted)

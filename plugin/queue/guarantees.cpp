@@ -46,7 +46,7 @@ void Guarantees::reserve(PendingRequest& waiter, const Fit& fit, const Size& siz
     std::vector<Hold> holds = holds_of(ledger_.cluster(), fit.placement);
     displace(&waiter, holds, window);
     Guarantee& guarantee = add(waiter, window, size);
-    guarantee.matches = fit.placement.matches.size();
+    guarantee.placement = fit.placement;
     const Amount cores = totals_of(ledger_.occupancy().cluster_index(), holds).cores;
     const auto book = [&](Time from, std::vector<Hold> booked) {
         guarantee.bookings.push_back(ledger_.calendar().book(
@@ -71,6 +71,19 @@ void Guarantees::start_gathering(PendingRequest& waiter, const Size& size) {
     gathering_.insert(waiter.place);
 }
 
+void Guarantees::resume(PendingRequest& waiter, const Plan& plan) {
+    Guarantee& guarantee = *find(waiter);
+    guarantee.serial = plan.serial;
+    last_serial_ = std::max(last_serial_, plan.serial);
+    guarantee.has_new_tie = plan.has_new_tie;
+    // Anything may have come free meanwhile.
+    guarantee.releases = guarantee.placement.matches.size() + 1;
+    for (const std::string& name : plan.gathered_on)
+        if (const std::optional<LocationId> host = ledger_.cluster().find_host(name);
+            host && guarantee.gatherer)
+            gather_on(guarantee, *host);
+}
+
 Guarantee& Guarantees::add(PendingRequest& waiter, const Window& window, const Size& size) {
     Guarantee* old = find(waiter);
     Guarantee added{&waiter, old && !old->gatherer ? old->serial : ++last_serial_, window, size};
@@ -79,6 +92,7 @@ Guarantee& Guarantees::add(PendingRequest& waiter, const Window& window, const S
     if (old)
         remove(*old);
     waiters_.set_standing(waiter, Standing::guaranteed);
+    waiters_.note_unsaved(waiter);
     by_queue_[QueueKey::of(waiter)].insert(waiter.place);
     for (const Time time : wake_times(added))
         starts_.insert(time);
@@ -89,6 +103,7 @@ void Guarantees::withdraw(PendingRequest& waiter) {
     if (Guarantee* guarantee = find(waiter)) {
         remove(*guarantee);
         waiters_.set_standing(waiter, Standing::ordinary);
+        waiters_.note_unsaved(waiter);
         // Its size counted against its user's caps, and may have kept others from their turn.
         for (const Ticket ticket : waiters_.capped(waiter.payer)) {
             waiters_.set_standing(waiters_.at(ticket), Standing::ordinary);
@@ -148,6 +163,7 @@ void Guarantees::note_end_at(Time time) {
         if (guarantee.start() == time) {
             guarantee.has_new_tie = true;
             ++guarantee.releases;
+            waiters_.note_unsaved(*guarantee.waiter);
         }
 }
 
@@ -198,11 +214,24 @@ void Guarantees::omit_gathering_on(const Guarantee& reserved, Time now,
 
 Usage Guarantees::usage_for(const PendingRequest& pending) const {
     Usage usage = ledger_.usage(pending.payer);
+    const auto add = [&](const PendingRequest& other, const Size& size) {
+        usage = {usage.size + size, usage.allocations + (other.extends() ? 0 : 1)};
+    };
     for (const auto& [place, guarantee] : all_)
         if (const PendingRequest& other = *guarantee.waiter;
             other.payer == pending.payer && place != pending.place && !gives_way(other, pending))
-            usage = {usage.size + guarantee.size, usage.allocations + (other.extends() ? 0 : 1)};
+            add(other, guarantee.size);
+    if (const PendingRequest* claimant = claimant_ahead_of(pending))
+        add(*claimant, claimant->claim);
     return usage;
+}
+
+/// A guarantee is never taken back for it. Nor is an extension held up, since the claimant may be
+/// waiting for that very allocation to end.
+const PendingRequest* Guarantees::claimant_ahead_of(const PendingRequest& pending) const {
+    const PendingRequest* first = waiters_.first_capped(pending.payer);
+    return first && first->place < pending.place && !pending.extends() && !find(pending) ? first
+                                                                                         : nullptr;
 }
 
 bool Guarantees::gather_on(std::span<const LocationId> locations, const Assumptions& assumed) {
@@ -235,6 +264,8 @@ bool Guarantees::gather_on(Guarantee& guarantee, LocationId location) {
     const auto known = guarantee.gathered.find(location);
     if (known == guarantee.gathered.end() ? holds.empty() : holds == known->second)
         return false;
+    if (known == guarantee.gathered.end())
+        waiters_.note_unsaved(*guarantee.waiter);
     std::vector<Hold>& kept = guarantee.gathered[location];
     ledger_.calendar().change(guarantee.bookings[0], kept, holds);
     kept = std::move(holds);

@@ -18,7 +18,7 @@ struct Guarantee {
     Size size;     ///< what it counts against its user's caps
     std::vector<BookingId> bookings;
 
-    std::size_t matches = 0;  ///< in its placement: a measure of what planning it again costs
+    Placement placement;      ///< that is reserved
     std::size_t releases = 0; ///< since it was planned, or last found to be as early as can be
     bool has_new_tie = false; ///< a later booking ends at its start, so its Moment may be another
 
@@ -47,6 +47,9 @@ public:
     /// Each of these two replaces any guarantee that the waiter has.
     void reserve(PendingRequest& waiter, const Fit& fit, const Size& size);
     void start_gathering(PendingRequest& waiter, const Size& size);
+    /// The guarantee that the waiter has just been given is the one that it had in `plan`. Call it
+    /// in the order of service, once all reservations are back.
+    void resume(PendingRequest& waiter, const Plan& plan);
     /// The waiter becomes an ordinary one again.
     void withdraw(PendingRequest& waiter);
     /// Withdraws the guaranteed starts that compete with `holds` and that `winner` outranks. With
@@ -66,6 +69,8 @@ public:
     Assumptions assumptions_for(const PendingRequest& pending, Time now) const;
     /// What its user holds, and has been promised in ways that it must respect.
     Usage usage_for(const PendingRequest& pending) const;
+    /// The capped waiter for which its user's caps are kept from `pending`, or null.
+    const PendingRequest* claimant_ahead_of(const PendingRequest& pending) const;
 
     /// Gathering is booked on a location only once somebody else is after it. This books it for all
     /// who are not omitted, and returns whether that changed anything.

@@ -15,6 +15,8 @@ public:
 /// to end, so that is how long it may be overtaken here.
 class ShortestFirst final : public Order {
 public:
+    explicit ShortestFirst(double longest) : longest_(longest) {}
+
     Time key(const PendingRequest& pending) override {
         if (!pending.dry_run)
             longest_ = std::max(longest_, pending.duration);
@@ -27,16 +29,18 @@ public:
         return std::clamp(longest_, hour, week);
     }
 
+    double longest_limit() const override { return longest_; }
+
 private:
-    double longest_ = 0;
+    double longest_;
 };
 
 } // namespace
 
-std::unique_ptr<Order> make_order(OrderName name) {
+std::unique_ptr<Order> make_order(OrderName name, double longest_limit) {
     if (name == OrderName::fifo)
         return std::make_unique<FirstComeFirstServed>();
-    return std::make_unique<ShortestFirst>();
+    return std::make_unique<ShortestFirst>(longest_limit);
 }
 
 } // namespace allot::plugin

@@ -20,8 +20,10 @@ public:
     virtual Time key(const PendingRequest& pending) = 0;
     /// A request that has waited this long gets the key 0, so that no later one overtakes it.
     virtual double patience() const = 0;
+    /// All that it remembers of earlier requests: the longest time limit, if that matters to it.
+    virtual double longest_limit() const { return 0; }
 };
 
-std::unique_ptr<Order> make_order(OrderName name);
+std::unique_ptr<Order> make_order(OrderName name, double longest_limit);
 
 } // namespace allot::plugin

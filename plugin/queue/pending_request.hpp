@@ -31,11 +31,12 @@ enum class Standing : std::uint8_t {
     ordinary,      ///< it may backfill, and gets a guarantee when its turn comes
     guaranteed,    ///< it has bookings on the calendar
     backfill_only, ///< no start can be planned for it, but it takes any chance
-    // None of these is tried, or holds anybody up, until something changes.
+    // None of these is tried, or keeps any resource from others, until something changes.
     capped,      ///< its user must give something back first
     unavailable, ///< the end of every allocation would not be enough
     dependent,
     searching,
+    unfit, ///< the cluster has changed since it was accepted, and cannot hold it
 };
 
 /// A request on its way to an answer.
@@ -52,7 +53,7 @@ struct PendingRequest {
     uid_t payer = 0;          ///< whose caps it counts against
     bool may_know_secret = true;
     Time since = 0;
-    std::set<Number> awaited; ///< the allocations that must still be released first
+    std::set<Number> awaited; ///< the allocations that must still end first
 
     // What its queue and its allocation make of the request.
     const Queue* queue = nullptr;
@@ -67,6 +68,10 @@ struct PendingRequest {
     WaitReason reason;
     std::uint64_t reason_version = 0; ///< of the calendar, when the reason was worked out
     bool parent_knows = false;        ///< the parent has been told that it lacks resources
+    Size claim;                       ///< while it is capped, what it will count against the caps
+    /// What it had before a reload or a restart, until that can be given back to it.
+    Plan former;
+    bool is_readmitted = false;
 
     // What searches have shown.
     bool is_hard = false;           ///< too hard to search for in line

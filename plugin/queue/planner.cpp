@@ -27,6 +27,10 @@ Window Planner::window_now(const PendingRequest& pending) const {
     return {present, own && own->start() <= now_ ? own->window.until : end + settings_.grace, end};
 }
 
+double Planner::length_of(const PendingRequest& pending) const {
+    return pending.duration > 0 ? pending.duration + settings_.grace : never;
+}
+
 std::optional<SizeLimit> Planner::allowance(const PendingRequest& pending) const {
     return settings_.caps_users() ? rules_.allowance(pending, guarantees_.usage_for(pending))
                                   : rules_.limit(pending);
@@ -149,8 +153,7 @@ std::optional<Placement> Planner::place_by_moving(PendingRequest& pending, const
     return grown && !gathers_more(*grown, assumed, 0) ? std::move(grown) : std::move(placement);
 }
 
-/// Whether somebody who gathers has a claim to where the placement lies, so that it must be sought
-/// again. A request that keeps running into such claims has them booked everywhere at once.
+/// A request that keeps running into such claims has them booked everywhere at once.
 bool Planner::gathers_more(const Placement& placement, const Assumptions& assumed, int round) {
     if (!guarantees_.anyone_gathers())
         return false;
@@ -224,8 +227,8 @@ FitQuery Planner::fit_query(PendingRequest& pending, const SizeLimit& most) {
     if (const Allocation* extended = rules_.extended_by(pending)) {
         query.cut_off = rules_.end_of(pending, now_) + settings_.grace;
         query.before = std::min(query.before, Moment::before(extended->terms.end));
-    } else if (pending.duration > 0) {
-        query.length = pending.duration + settings_.grace;
+    } else {
+        query.length = length_of(pending);
     }
     return query;
 }
@@ -246,6 +249,7 @@ bool Planner::reserve(PendingRequest& waiter, const FitQuery& query) {
 
 Standing Planner::plan(PendingRequest& waiter) {
     const std::optional<SizeLimit> most = allowance(waiter);
+    waiter.claim = {};
     if (!most)
         return Standing::capped;
     if (against_more_time(waiter))
@@ -264,11 +268,15 @@ Standing Planner::plan(PendingRequest& waiter) {
         placer_.place(waiter, in_the_end, *most, Ranges::least);
     if (!placement && waiter.is_hard && !waiter.known)
         return Standing::searching;
-    if (!placement)
-        return settings_.caps_users() &&
-                       placer_.place(waiter, in_the_end, rules_.limit(waiter), Ranges::least)
-                   ? Standing::capped
-                   : Standing::unavailable;
+    if (!placement) {
+        const std::optional<Placement> uncapped =
+            settings_.caps_users()
+                ? placer_.place(waiter, in_the_end, rules_.limit(waiter), Ranges::least)
+                : std::nullopt;
+        if (uncapped)
+            waiter.claim = size_for_caps(waiter, *uncapped);
+        return uncapped ? Standing::capped : Standing::unavailable;
+    }
     // Nothing is kept for an extension whose allocation may well end first.
     if (waiter.extends() && ledger_.at(waiter.number).terms.end != never)
         return Standing::backfill_only;
@@ -280,7 +288,8 @@ Standing Planner::plan(PendingRequest& waiter) {
 
 void Planner::bring_forward(Guarantee& guarantee, bool at_any_cost) {
     if (guarantee.releases == 0 || guarantee.start() <= now_ ||
-        (!at_any_cost && guarantee.releases * matches_per_release < guarantee.matches))
+        (!at_any_cost &&
+         guarantee.releases * matches_per_release < guarantee.placement.matches.size()))
         return;
     guarantee.releases = 0;
     PendingRequest& waiter = *guarantee.waiter;

@@ -38,8 +38,12 @@ public:
 
     /// The time that it would hold its resources for, if it started now.
     Window window_now(const PendingRequest& pending) const;
+    /// How long a new allocation would keep its resources from others.
+    double length_of(const PendingRequest& pending) const;
     /// What its caps allow it now.
     std::optional<SizeLimit> allowance(const PendingRequest& pending) const;
+    /// What the placement would count against them.
+    Size size_for_caps(const PendingRequest& waiter, const Placement& placement) const;
     /// For the first fit of a request's minimums.
     FitQuery fit_query(PendingRequest& pending, const SizeLimit& most);
     /// What is left when all has ended that can be waited for. It lasts until the next question.
@@ -47,6 +51,9 @@ public:
                                     std::span<const Number> lasting = {}) const;
     /// What keeps an allocation from having more time; null if nothing does.
     const Booking* against_more_time(const PendingRequest& extension) const;
+    /// Whether somebody who gathers has a claim to where the placement lies, so that it must be
+    /// sought again. `round` counts the times that this has happened.
+    bool gathers_more(const Placement& placement, const Assumptions& assumed, int round);
 
 private:
     std::optional<Placement> place_beside_bookings(PendingRequest& pending, const SizeLimit& most,
@@ -55,8 +62,6 @@ private:
                                              const Assumptions& assumed);
     bool can_reacquire(const PendingRequest& pending) const;
     bool reserve(PendingRequest& waiter, const FitQuery& query);
-    bool gathers_more(const Placement& placement, const Assumptions& assumed, int round);
-    Size size_for_caps(const PendingRequest& waiter, const Placement& placement) const;
     Calendar::ViewName view_of(const PendingRequest& pending) const;
 
     const Ledger& ledger_;

@@ -27,7 +27,8 @@ void add_to_hash(std::size_t& hash, const std::vector<Request>& requests) {
 
 bool stands_alone(const PendingRequest& pending) {
     return pending.directive() != Directive::create || pending.request.immediate ||
-           pending.is_advance() || !pending.request.after.empty();
+           pending.is_advance() || !pending.request.after.empty() ||
+           pending.reason.cause == WaitReason::Cause::cluster;
 }
 
 std::size_t hash_of(const PendingRequest& pending) {

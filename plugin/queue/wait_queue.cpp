@@ -13,15 +13,17 @@ namespace allot::plugin {
 using Cause = WaitReason::Cause;
 
 WaitQueue::WaitQueue(Ledger& ledger, const Settings& settings, Decisions& decisions,
-                     const Time& now)
+                     const Time& now, double longest_limit)
     : ledger_(ledger), settings_(settings), decisions_(decisions), now_(now),
-      order_(make_order(settings.order)), rules_(ledger, settings), placer_(ledger, settings),
-      guarantees_(ledger, waiters_), planner_(ledger, settings, rules_, placer_, guarantees_, now),
+      order_(make_order(settings.order, longest_limit)), rules_(ledger, settings),
+      placer_(ledger, settings), guarantees_(ledger, waiters_),
+      planner_(ledger, settings, rules_, placer_, guarantees_, now),
       backfill_(ledger, settings, waiters_, placer_, guarantees_, planner_, now,
                 std::bind_front(&WaitQueue::give_turn, this)),
       diagnosis_(ledger, settings, rules_, waiters_, guarantees_, placer_, planner_, now),
       searches_(ledger, settings, rules_, waiters_, guarantees_, planner_, diagnosis_, now),
-      forecast_(ledger, waiters_, guarantees_, placer_, planner_, now) {}
+      forecast_(ledger, waiters_, guarantees_, placer_, planner_, now),
+      plans_(ledger, waiters_, placer_, guarantees_, planner_, now) {}
 
 template <class Step>
 void WaitQueue::drop_if_refused(Ticket ticket, Step step) {
@@ -45,9 +47,48 @@ void WaitQueue::submit(PendingRequest& pending) {
     start_waiting(pending);
 }
 
-void WaitQueue::readmit(PendingRequest& pending) {
-    if (!grant_if_possible(pending))
-        start_waiting(pending);
+void WaitQueue::readmit(std::vector<PendingRequest> all) {
+    for (PendingRequest& pending : all) {
+        const auto set_aside = [&](const char* why) { pending.reason = {Cause::cluster, why}; };
+        pending.is_readmitted = true;
+        try {
+            admit(pending);
+            pending.reason = diagnosis_.first_reason(pending, parent_);
+        } catch (const Refusal& refusal) {
+            set_aside(refusal.what());
+        } catch (const InputError& error) {
+            set_aside(error.what());
+        }
+        give_place(pending);
+        if (pending.former.is_overdue)
+            pending.place.key = 0;
+        add_waiter(pending);
+    }
+    plans_.restore();
+    backfill_.note_anything();
+}
+
+void WaitQueue::set_parent(Parent* parent) {
+    // It may supply what the cluster lacks for a request from before a restart.
+    std::vector<PendingRequest> all = take_all();
+    parent_ = parent;
+    readmit(std::move(all));
+}
+
+void WaitQueue::update_saved() {
+    for (const Ticket ticket : waiters_.take_unsaved()) {
+        const PendingRequest& waiter = waiters_.at(ticket);
+        const auto found = ledger_.requests().find(waiter.number);
+        if (found == ledger_.requests().end())
+            continue;
+        SavedRequest saved = found->second;
+        saved.plan = plans_.plan_of(waiter);
+        std::erase_if(saved.request.after, [&](const Prerequisite& one) {
+            return !waiter.awaited.contains(one.number);
+        });
+        if (saved != found->second)
+            ledger_.save_request(waiter.number, std::move(saved));
+    }
 }
 
 std::optional<Placement> WaitQueue::try_now(PendingRequest& dry_run) {
@@ -62,6 +103,10 @@ std::optional<Placement> WaitQueue::try_now(PendingRequest& dry_run) {
 void WaitQueue::admit(PendingRequest& pending) {
     if (pending.directive() != Directive::reacquire)
         rules_.apply(pending);
+    give_place(pending);
+}
+
+void WaitQueue::give_place(PendingRequest& pending) {
     if (pending.place.arrival == 0) {
         // A request with a begin time is never promoted, so nobody may pass it in the first place.
         const Time key = order_->key(pending);
@@ -91,21 +136,29 @@ void WaitQueue::grant(PendingRequest& pending, Placement placement) {
         note_change(ledger_.at(pending.number).terms);
 }
 
-Refusal WaitQueue::failed_dependency(Number awaited) {
-    return {PMIX_ERR_JOB_CANCELED,
-            fmt::format("it depends on allocation {}, which did not end with a release", awaited)};
+Refusal WaitQueue::failed_dependency(Number awaited, bool succeeded) {
+    return {PMIX_ERR_JOB_CANCELED, fmt::format("it depends on allocation {}, which did not {}",
+                                               awaited, succeeded ? "fail" : "succeed")};
 }
 
-void WaitQueue::start_waiting(PendingRequest& pending) {
-    pending.standing = !pending.awaited.empty()       ? Standing::dependent
+void WaitQueue::add_waiter(PendingRequest& pending) {
+    const bool is_unfit = pending.reason.cause == Cause::cluster;
+    pending.standing = is_unfit                       ? Standing::unfit
+                       : !pending.awaited.empty()     ? Standing::dependent
                        : pending.is_hard              ? Standing::searching
                        : pending.jobspec() != nullptr ? Standing::ordinary
                                                       : Standing::backfill_only;
     PendingRequest& waiter = waiters_.add(std::move(pending));
-    const Ticket ticket = waiter.ticket;
+    if (is_unfit)
+        return;
     if (waiter.is_hard)
         searches_.add(waiter);
     tell_parent(waiter);
+}
+
+void WaitQueue::start_waiting(PendingRequest& pending) {
+    const Ticket ticket = pending.ticket;
+    add_waiter(pending);
     backfill_.plan_vacancies();
     // One that has a guarantee now is told with all whose guarantees have changed.
     if (const PendingRequest* still = waiters_.find(ticket);
@@ -135,9 +188,15 @@ void WaitQueue::drop(Ticket ticket, const Refusal& refusal) {
 std::vector<PendingRequest> WaitQueue::take_all() {
     std::vector<PendingRequest> all;
     while (!waiters_.empty()) {
-        PendingRequest& pending = all.emplace_back(leave(waiters_.all().begin()->second));
+        const Ticket ticket = waiters_.all().begin()->second;
+        Plan plan = plans_.plan_of(waiters_.at(ticket));
+        PendingRequest& pending = all.emplace_back(leave(ticket));
+        pending.former = std::move(plan);
+        pending.queue = nullptr;
+        pending.latest_start = never;
+        pending.reason = {};
         pending.known.reset();
-        pending.searched_version = 0;
+        pending.reason_version = pending.searched_version = 0;
         pending.is_hard = pending.parent_knows = false;
     }
     return all;
@@ -157,7 +216,8 @@ void WaitQueue::note_change(const Terms& terms) {
         PendingRequest& change = waiters_.at(ticket);
         guarantees_.withdraw(change);
         change.known.reset();
-        if (change.extends() && change.standing != Standing::dependent)
+        if (change.extends() && change.standing != Standing::dependent &&
+            change.standing != Standing::unfit)
             set_ordinary({ticket});
     }
     set_ordinary(waiters_.capped(terms.owner.uid));
@@ -165,23 +225,25 @@ void WaitQueue::note_change(const Terms& terms) {
         reconsider();
 }
 
-void WaitQueue::note_end(Number number, bool was_released) {
+void WaitQueue::note_end(Number number, bool succeeded) {
     // A chain of dependencies may be longer than the stack is deep.
-    for (std::vector<Number> ended{number}; !ended.empty(); was_released = false) {
+    for (std::vector<Number> ended{number}; !ended.empty(); succeeded = false) {
         const Number next = ended.back();
         ended.pop_back();
         for (const Ticket ticket : waiters_.awaiting(next)) {
             PendingRequest& waiter = waiters_.at(ticket);
-            if (was_released) {
-                waiters_.drop_awaited(waiter, next);
-                if (waiter.awaited.empty())
-                    set_ordinary({ticket});
+            if (std::ranges::any_of(waiter.request.after, [&](const Prerequisite& one) {
+                    return one.number == next && !one.is_met_by(succeeded);
+                })) {
+                PendingRequest dropped = leave(ticket);
+                decisions_.refuse(dropped, failed_dependency(next, succeeded));
+                if (dropped.directive() == Directive::create)
+                    ended.push_back(dropped.number);
                 continue;
             }
-            PendingRequest dropped = leave(ticket);
-            decisions_.refuse(dropped, failed_dependency(next));
-            if (dropped.directive() == Directive::create)
-                ended.push_back(dropped.number);
+            waiters_.drop_awaited(waiter, next);
+            if (waiter.awaited.empty() && waiter.standing != Standing::unfit)
+                set_ordinary({ticket});
         }
     }
 }
@@ -308,6 +370,7 @@ Time WaitQueue::next_promotion() const {
 
 void WaitQueue::promote(PendingRequest& waiter) {
     guarantees_.withdraw(waiter);
+    set_ordinary(waiters_.capped(waiter.payer));
     waiters_.clear_key(waiter);
     backfill_.note_anything();
 }
@@ -340,7 +403,8 @@ const WaitReason& WaitQueue::reason_of(Ticket ticket) {
     const std::uint64_t version = ledger_.calendar().version();
     const bool is_timed =
         waiter.reason.cause == Cause::begin || waiter.reason.cause == Cause::dependency;
-    if (!waiter.is_hard && (std::exchange(waiter.reason_version, version) != version || is_timed))
+    if (!waiter.is_hard && waiter.standing != Standing::unfit &&
+        (std::exchange(waiter.reason_version, version) != version || is_timed))
         waiters_.set_reason(waiter, diagnosis_.present_reason(waiter));
     return waiter.reason;
 }
@@ -355,10 +419,17 @@ Time WaitQueue::start_of(Ticket ticket) {
 
 /// The machine has moved on since the search began, so what it found is only a proposal.
 void WaitQueue::finish(BackgroundSearch search) {
-    if (!waiters_.contains(search.ticket))
+    if (!waiters_.contains(search.ticket) || waiters_.at(search.ticket).standing == Standing::unfit)
         return;
     drop_if_refused(search.ticket, [&](PendingRequest& waiter) {
         const bool is_immediate = waiter.request.immediate;
+        if (waiter.is_readmitted && !is_immediate && !parent_ && search.empty &&
+            search.cluster == ledger_.shared_cluster() &&
+            search.empty->verdict == Verdict::impossible) {
+            guarantees_.withdraw(waiter);
+            waiters_.set_reason(waiter, {Cause::cluster, search.empty->reason});
+            return waiters_.set_standing(waiter, Standing::unfit);
+        }
         const bool was_free = searches_.conclude(waiter, search, parent_);
         if (waiter.standing == Standing::searching && waiter.known && !is_immediate)
             set_ordinary({waiter.ticket});

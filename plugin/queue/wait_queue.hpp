@@ -3,6 +3,7 @@
 #include "plugin/queue/backfill.hpp"
 #include "plugin/queue/forecast.hpp"
 #include "plugin/queue/order.hpp"
+#include "plugin/queue/plans.hpp"
 #include "plugin/queue/searches.hpp"
 
 namespace allot::plugin {
@@ -24,16 +25,18 @@ public:
         ~Decisions() = default;
     };
 
-    WaitQueue(Ledger& ledger, const Settings& settings, Decisions& decisions, const Time& now);
+    WaitQueue(Ledger& ledger, const Settings& settings, Decisions& decisions, const Time& now,
+              double longest_limit);
 
     /// Throws Refusal or InputError, and has then not taken the request.
     void submit(PendingRequest& pending);
-    /// The same for one that has waited before, which keeps its place.
-    void readmit(PendingRequest& pending);
+    /// Fills an empty queue with requests that have waited before, the saved ones in their order of
+    /// arrival. They keep their places and guarantees, and none is decided here.
+    void readmit(std::vector<PendingRequest> all);
     /// What a dry run would be granted now.
     std::optional<Placement> try_now(PendingRequest& dry_run);
     void drop(Ticket ticket, const Refusal& refusal);
-    static Refusal failed_dependency(Number awaited);
+    static Refusal failed_dependency(Number awaited, bool succeeded);
 
     /// Acts on what has changed, as far as a caller can be kept waiting for that.
     void settle();
@@ -52,7 +55,7 @@ public:
     /// An allocation has given something back, or has changed in another way.
     void note_change(const Terms& terms);
     /// An allocation has ended, or a request that had a number will never become one.
-    void note_end(Number number, bool was_released);
+    void note_end(Number number, bool succeeded);
     /// What could ever be had has changed.
     void reconsider();
     /// No guarantee may count on these any more.
@@ -61,7 +64,11 @@ public:
     void set_cluster(std::shared_ptr<const Cluster> cluster);
     /// Empties the queue, and decides nothing.
     std::vector<PendingRequest> take_all();
-    void set_parent(Parent* parent) { parent_ = parent; }
+    void set_parent(Parent* parent);
+
+    /// Brings up to date what the ledger has of the requests that wait without their callers.
+    void update_saved();
+    double longest_limit() const { return order_->longest_limit(); }
 
     /// Brings the waiter's reason up to date.
     const WaitReason& reason_of(Ticket ticket);
@@ -79,8 +86,10 @@ public:
 
 private:
     void admit(PendingRequest& pending);
+    void give_place(PendingRequest& pending);
     bool grant_if_possible(PendingRequest& pending);
     void grant(PendingRequest& pending, Placement placement);
+    void add_waiter(PendingRequest& pending);
     void start_waiting(PendingRequest& pending);
     PendingRequest leave(Ticket ticket);
     void set_ordinary(const std::vector<Ticket>& tickets);
@@ -110,6 +119,7 @@ private:
     Diagnosis diagnosis_;
     Searches searches_;
     Forecast forecast_;
+    Plans plans_;
 
     std::uint64_t arrivals_ = 0;
     Time passed_at_ = -never; ///< guaranteed starts up to this time have had a pass

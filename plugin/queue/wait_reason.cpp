@@ -11,7 +11,7 @@ namespace allot::plugin {
 
 std::string_view name_of(WaitReason::Cause cause) {
     constexpr std::array names{"resources", "reserved",   "lent",     "borrowed", "cap",
-                               "begin",     "dependency", "deadlock", "search"};
+                               "begin",     "dependency", "deadlock", "search",   "cluster"};
     return names[static_cast<std::size_t>(cause)];
 }
 
@@ -38,6 +38,10 @@ std::string describe(const WaitReason& reason, Time now) {
                            reason.other);
     case Cause::search:
         return "the search for a placement goes on";
+    case Cause::cluster:
+        return "the cluster has changed and cannot hold it, so it waits until that is corrected or "
+               "it is cancelled: " +
+               reason.detail;
     case Cause::resources:
     case Cause::cap:
         break;

@@ -16,13 +16,14 @@ struct WaitReason {
         borrowed,   ///< what it wants back is in use, and is due at `time`
         cap,        ///< its user holds too much
         begin,      ///< it is not to start before `time`
-        dependency, ///< the allocation `other` has not been released
+        dependency, ///< the allocation `other` has not ended
         deadlock,   ///< it and the allocation `other` each wait to extend into the other
         search,     ///< the matcher has not decided yet
+        cluster,    ///< the cluster has changed, and cannot hold it
     };
 
     Cause cause = Cause::resources;
-    std::string detail; ///< the numbers, for `resources` and `cap`
+    std::string detail; ///< the numbers, for `resources`, `cap` and `cluster`
     Number other = 0;
     Time time = never;
 };

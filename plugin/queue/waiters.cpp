@@ -89,6 +89,7 @@ PendingRequest& Waiters::add(PendingRequest pending) {
     total_weight_ += bytes;
     index_.insert(added);
     set_standing(added, standing);
+    note_unsaved(added);
     return added;
 }
 
@@ -105,7 +106,8 @@ PendingRequest Waiters::take(Ticket ticket) {
     by_namespace_.erase({pending.who.nspace, ticket});
     for (const Number number : pending.awaited)
         by_awaited_.erase({number, ticket});
-    capped_.erase({pending.payer, ticket});
+    capped_.erase({pending.payer, pending.place});
+    unsaved_.erase(ticket);
     unavailable_.erase(ticket);
     changes_.erase(ticket);
     --by_user_[pending.who.uid];
@@ -117,10 +119,10 @@ void Waiters::set_standing(PendingRequest& pending, Standing standing) {
     const Standing before = std::exchange(pending.standing, standing);
     if (before == standing)
         return;
-    capped_.erase({pending.payer, pending.ticket});
+    capped_.erase({pending.payer, pending.place});
     unavailable_.erase(pending.ticket);
     if (standing == Standing::capped)
-        capped_.emplace(pending.payer, pending.ticket);
+        capped_.emplace(std::pair(pending.payer, pending.place), pending.ticket);
     if (standing == Standing::unavailable)
         unavailable_.insert(pending.ticket);
 
@@ -146,11 +148,18 @@ void Waiters::clear_key(PendingRequest& pending) {
     pending.place.key = 0;
     all_.emplace(pending.place, pending.ticket);
     index_.insert(pending);
+    note_unsaved(pending);
 }
 
 void Waiters::drop_awaited(PendingRequest& pending, Number number) {
     pending.awaited.erase(number);
     by_awaited_.erase({number, pending.ticket});
+    note_unsaved(pending);
+}
+
+void Waiters::note_unsaved(const PendingRequest& pending) {
+    if (pending.request.no_wait)
+        unsaved_.insert(pending.ticket);
 }
 
 PendingRequest* Waiters::find(Ticket ticket) {
@@ -158,12 +167,18 @@ PendingRequest* Waiters::find(Ticket ticket) {
     return found == entries_.end() ? nullptr : &found->second.pending;
 }
 
+/// After a restart, tickets no longer rise with arrival.
+std::vector<Ticket> Waiters::by_arrival(std::vector<Ticket> tickets) const {
+    std::ranges::sort(tickets, {}, [&](Ticket ticket) { return at(ticket).place.arrival; });
+    return tickets;
+}
+
 std::vector<Ticket> Waiters::numbered(Number number) const {
     return tickets_of(by_number_, number);
 }
 
 std::vector<Ticket> Waiters::named(const std::string& name) const {
-    return tickets_of(by_name_, name);
+    return by_arrival(tickets_of(by_name_, name));
 }
 
 std::vector<Ticket> Waiters::of_namespace(const std::string& nspace) const {
@@ -171,11 +186,20 @@ std::vector<Ticket> Waiters::of_namespace(const std::string& nspace) const {
 }
 
 std::vector<Ticket> Waiters::awaiting(Number number) const {
-    return tickets_of(by_awaited_, number);
+    return by_arrival(tickets_of(by_awaited_, number));
 }
 
 std::vector<Ticket> Waiters::capped(uid_t payer) const {
-    return tickets_of(capped_, payer);
+    std::vector<Ticket> tickets;
+    for (auto entry = capped_.lower_bound({payer, before_all});
+         entry != capped_.end() && entry->first.first == payer; ++entry)
+        tickets.push_back(entry->second);
+    return tickets;
+}
+
+const PendingRequest* Waiters::first_capped(uid_t payer) const {
+    const auto first = capped_.lower_bound({payer, before_all});
+    return first != capped_.end() && first->first.first == payer ? &at(first->second) : nullptr;
 }
 
 std::int64_t Waiters::count_of(uid_t uid) const {

@@ -18,10 +18,14 @@ public:
     PendingRequest take(Ticket ticket);
     void set_standing(PendingRequest& pending, Standing standing);
     void set_reason(PendingRequest& pending, WaitReason reason);
-    /// Its place gets the key 0. It must have no guarantee.
+    /// Its place gets the key 0. It must have no guarantee, and not be capped.
     void clear_key(PendingRequest& pending);
-    /// The allocation that it awaited has been released.
+    /// The allocation that it awaited has ended as it required.
     void drop_awaited(PendingRequest& pending, Number number);
+    /// What is saved of the waiter, if anything is, has gone out of date.
+    void note_unsaved(const PendingRequest& pending);
+    bool has_unsaved() const { return !unsaved_.empty(); }
+    std::set<Ticket> take_unsaved() { return std::exchange(unsaved_, {}); }
 
     PendingRequest* find(Ticket ticket);
     PendingRequest& at(Ticket ticket) { return entries_.at(ticket).pending; }
@@ -41,6 +45,8 @@ public:
     std::vector<Ticket> of_namespace(const std::string& nspace) const;
     std::vector<Ticket> awaiting(Number number) const;
     std::vector<Ticket> capped(uid_t payer) const;
+    /// The first of those in the order of service, or null.
+    const PendingRequest* first_capped(uid_t payer) const;
     const std::set<Ticket>& unavailable() const { return unavailable_; }
     /// Extensions and reacquisitions.
     const std::set<Ticket>& changes() const { return changes_; }
@@ -54,6 +60,7 @@ private:
 
     /// The memory that a request takes, roughly.
     static std::size_t weight(const PendingRequest& pending);
+    std::vector<Ticket> by_arrival(std::vector<Ticket> tickets) const;
     std::int64_t count_of(uid_t uid) const;
 
     std::unordered_map<Ticket, Entry> entries_;
@@ -65,9 +72,10 @@ private:
     std::set<std::pair<std::string, Ticket>> by_name_;
     std::set<std::pair<std::string, Ticket>> by_namespace_;
     std::set<std::pair<Number, Ticket>> by_awaited_;
-    std::set<std::pair<uid_t, Ticket>> capped_;
+    std::map<std::pair<uid_t, Place>, Ticket> capped_;
     std::set<Ticket> unavailable_;
     std::set<Ticket> changes_;
+    std::set<Ticket> unsaved_;
     std::map<uid_t, std::int64_t> by_user_;
     std::size_t total_weight_ = 0;
 };

@@ -85,6 +85,8 @@ bool Endings::stop_ranks_outside(const Terms& terms, const Holding& kept) {
         if (!notice.ranks.empty())
             reporter_.listener().notify(notice);
     }
+    if (!outside.empty())
+        ledger_.note_failure(terms.number);
     return !outside.empty();
 }
 
@@ -93,6 +95,27 @@ void Endings::repeat_stops(Number number) {
         allocation.terms.expired || allocation.awaits_steps)
         stop_ranks_outside(allocation.terms, {});
     resume(number);
+}
+
+void Endings::note_failure(StepNumber step_number) {
+    if (const JobStep* step = steps_.find(step_number))
+        ledger_.note_failure(step->allocation);
+}
+
+void Endings::lose_ranks(const std::vector<JobSteps::Ranks>& lost) {
+    for (const JobSteps::Ranks& ranks : lost) {
+        note_failure(ranks.step);
+        end_ranks(ranks.step, ranks.ranks);
+    }
+}
+
+void Endings::end_unclaimed_ranks() {
+    unclaimed_until_ = never;
+    const std::vector<JobSteps::Ranks> unclaimed = steps_.unclaimed();
+    for (const JobSteps::Ranks& ranks : unclaimed)
+        log(fmt::format("job step {} is given up: nobody has claimed it since the restart",
+                        ranks.step));
+    lose_ranks(unclaimed);
 }
 
 void Endings::end_ranks(StepNumber step_number, const IdSet& ranks, bool may_release) {
@@ -154,17 +177,15 @@ void Endings::end(Number number, const Outcome& outcome) {
     const Terms& terms = ledger_.at(number).terms;
     // What has expired did not do all that it meant to, even if it is released in its grace period.
     const Fate fate = terms.expired ? Fate::expired : outcome.fate;
-    reporter_.note_end(terms, fate, outcome.status);
+    const bool succeeded = fate == Fate::released && !terms.failed;
+    reporter_.note_end(terms, fate,
+                       fate == Fate::released && terms.failed
+                           ? outcome.status + "; a job step on it failed"
+                           : outcome.status,
+                       succeeded);
     queue_.note_change(terms);
     ledger_.remove(number);
-    for (const Ticket ticket : queue_.waiters().awaiting(number))
-        if (const auto saved = ledger_.requests().find(queue_.waiters().at(ticket).number);
-            saved != ledger_.requests().end()) {
-            SavedRequest request = saved->second;
-            std::erase(request.request.after, std::to_string(number));
-            ledger_.save_request(saved->first, std::move(request));
-        }
-    queue_.note_end(number, fate == Fate::released);
+    queue_.note_end(number, succeeded);
     ending_.erase(number);
     nodes_given_back_.erase(number);
     if (const auto waiting = deferred_.extract(number))
@@ -241,17 +262,23 @@ void Endings::adopt_ledger() {
         ledger_.await_steps(number);
     for (const auto& [number, allocation] : ledger_.allocations()) {
         // Its namespace went with the last server, but its processes may still be running.
-        if (allocation.terms.ephemeral && allocation.terms.end > now_ && !allocation.awaits_steps &&
-            !access_.is_present(allocation.terms.owner.nspace) && !steps_.any_on(number)) {
-            Terms terms = allocation.terms;
+        if (!allocation.terms.ephemeral || allocation.terms.end <= now_ ||
+            allocation.awaits_steps || access_.is_present(allocation.terms.owner.nspace))
+            continue;
+        Terms terms = allocation.terms;
+        if (steps_.any_on(number)) {
+            terms.outlasts_steps = true;
+        } else {
             terms.end = now_;
             terms.free_at = std::min(terms.free_at, now_ + settings_.grace);
-            ledger_.amend(std::move(terms));
         }
+        ledger_.amend(std::move(terms));
     }
     for (const JobStep* step : steps_.all())
         if (!ledger_.find(step->allocation))
             steps_.end(step->number);
+    if (unclaimed_until_ == never && !steps_.unclaimed().empty())
+        unclaimed_until_ = now_ + ALLOT_RECONNECT_SECONDS + settings_.grace;
     const Refusal lost(PMIX_ERR_NOT_FOUND, "its allocation could not be saved");
     std::erase_if(deferred_, [&](const auto& entry) {
         if (ledger_.find(entry.first))

@@ -31,6 +31,13 @@ public:
 
     /// No ranks means all. A step that does not exist has ended already.
     void end_ranks(StepNumber step, const IdSet& ranks, bool may_release = true);
+    /// Some of the step's ranks have failed, so its allocation cannot succeed.
+    void note_failure(StepNumber step);
+    /// Their runner has gone without saying how they ended.
+    void lose_ranks(const std::vector<JobSteps::Ranks>& lost);
+    /// Ranks from before a restart keep their slots until then, with or without a runner.
+    Time unclaimed_until() const { return unclaimed_until_; }
+    void end_unclaimed_ranks();
     /// Tells the ranks to stop that run on what is being taken back, unless they have been told.
     void repeat_stops(Number number);
 
@@ -67,6 +74,7 @@ private:
     std::map<Number, Outcome> ending_;
     std::map<Number, std::vector<PendingRequest>> deferred_;
     std::map<Number, std::int64_t> nodes_given_back_;
+    Time unclaimed_until_ = never;
 };
 
 } // namespace allot::plugin

@@ -109,6 +109,7 @@ const Allocation& Grants::open(PendingRequest& pending, const Placement& placeme
                 .warning = request.warning.value_or(0)};
     terms.warned = terms.warning == 0;
     Holding holding(cluster, placement, request.named_nodes);
+    terms.first_cores = holding.size().cores;
     set_end(terms, holding, rules_.end_of(pending, now_));
     return ledger_.add({std::move(terms), std::move(holding)});
 }
@@ -179,9 +180,6 @@ void Grants::begins_to_wait(PendingRequest& pending) {
         SavedRequest saved{pending.number, pending.secret, pending.who, pending.since,
                            pending.request};
         saved.request.operator_key.clear();
-        saved.request.after.clear();
-        for (const Number number : pending.awaited)
-            saved.request.after.push_back(std::to_string(number));
         ledger_.save_request(pending.number, std::move(saved));
     }
     reporter_.note_waiting(pending, describe(pending.reason, now_));

@@ -120,9 +120,13 @@ std::optional<Placement> Reclaimer::place_without(PendingRequest& waiter,
     const Time start = now_ + settings_.grace;
     const Window window{Moment::after(start),
                         queue_.rules().end_of(waiter, start) + settings_.grace};
-    return queue_.placer().place(waiter,
-                                 ledger_.calendar().during(window, assumed, Planner::trial_view),
-                                 *most, Placer::Ranges::least);
+    for (int round = 0;; ++round) {
+        std::optional<Placement> placement = queue_.placer().place(
+            waiter, ledger_.calendar().during(window, assumed, Planner::trial_view), *most,
+            Placer::Ranges::least);
+        if (!placement || !queue_.planner().gathers_more(*placement, assumed, round))
+            return placement;
+    }
 }
 
 } // namespace allot::plugin

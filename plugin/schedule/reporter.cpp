@@ -55,8 +55,8 @@ void Reporter::note_waiting(PendingRequest& pending, const std::string& reason) 
     pending.is_answered = true;
 }
 
-void Reporter::note_end(const Terms& terms, Fate fate, const std::string& status) {
-    history_.add({terms.number, terms.name, terms.owner.nspace, fate, status});
+void Reporter::note_end(const Terms& terms, Fate fate, const std::string& status, bool succeeded) {
+    history_.add({terms.number, terms.name, terms.owner.nspace, fate, status, 0, succeeded});
 }
 
 void Reporter::answer(const Answer& answer) {

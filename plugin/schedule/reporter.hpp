@@ -9,8 +9,8 @@ namespace allot::plugin {
 /// Gives each decision to the caller, the log and the history.
 class Reporter {
 public:
-    Reporter(const Ledger& ledger, Listener& listener, std::size_t max_history)
-        : ledger_(ledger), listener_(listener), history_(max_history) {}
+    Reporter(const Ledger& ledger, Listener& listener, History history)
+        : ledger_(ledger), listener_(listener), history_(std::move(history)) {}
 
     /// `what` says what was done, for the log and the status query.
     void accept(const PendingRequest& pending, const Allocation* allocation,
@@ -20,7 +20,8 @@ public:
     void refuse_unread(const PendingRequest& pending, const Refusal& refusal);
     /// A request that is not to keep its caller waiting is answered here.
     void note_waiting(PendingRequest& pending, const std::string& reason);
-    void note_end(const Terms& terms, History::Fate fate, const std::string& status);
+    void note_end(const Terms& terms, History::Fate fate, const std::string& status,
+                  bool succeeded);
 
     Listener& listener() { return listener_; }
     const History& history() const { return history_; }

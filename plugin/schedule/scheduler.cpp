@@ -13,15 +13,16 @@ namespace allot::plugin {
 Scheduler::Scheduler(Configuration configuration, Settings settings, Listener& listener, Time now,
                      const Snapshot& saved, bool journaled)
     : settings_(std::move(settings)), now_(now),
-      ledger_(std::move(configuration), saved, journaled),
-      reporter_(ledger_, listener, settings_.max_history),
+      ledger_(std::move(configuration), saved, journaled), steps_(ledger_, saved, journaled),
+      reporter_(ledger_, listener, History(settings_.max_history, saved.history)),
       grants_(ledger_, settings_, steps_, reporter_, now_),
-      queue_(ledger_, settings_, grants_, now_), access_(ledger_, queue_.waiters(), settings_),
+      queue_(ledger_, settings_, grants_, now_, saved.counters.longest_limit),
+      access_(ledger_, queue_.waiters(), settings_),
       endings_(ledger_, settings_, steps_, queue_, access_, reporter_, now_),
       step_requests_(ledger_, steps_, access_, endings_, reporter_, now_),
       elastic_(ledger_, settings_, queue_, endings_, reporter_, now_),
       reclaimer_(ledger_, settings_, queue_, elastic_, endings_, now_),
-      last_own_ticket_(Ticket{1} << 63) {
+      last_own_ticket_(Ticket{1} << 63), history_saved_(history().next()) {
     log_shortfalls();
     adopt({});
 }
@@ -65,6 +66,8 @@ void Scheduler::dispatch(PendingRequest& pending) {
     case Directive::start_step:
         return step_requests_.start(pending);
     case Directive::end_step:
+        if (pending.request.exit_code != 0 && step_requests_.step_for(pending))
+            endings_.note_failure(pending.request.step);
         return step_requests_.end(pending);
     case Directive::change_block:
         return change_block(pending);
@@ -96,19 +99,21 @@ void Scheduler::extend(PendingRequest& pending) {
 }
 
 void Scheduler::find_awaited(PendingRequest& pending) const {
-    for (const std::string& id : pending.request.after) {
-        const Number number = AllocationId::parse(id).number;
+    for (const auto& [number, scheme] : pending.request.after) {
         const Allocation* allocation = ledger_.find(number);
-        const History::Entry* ended = history().find(number);
+        const History::Entry* ended = allocation ? nullptr : history().find(number);
+        const bool is_to_end = allocation || !waiters().numbered(number).empty();
         if (number == pending.number)
             throw Refusal(PMIX_ERR_BAD_PARAM, "an allocation cannot wait for its own release");
-        if (allocation ? !allocation->terms.expired : !waiters().numbered(number).empty())
-            pending.awaited.insert(number);
-        else if (!allocation && !ended)
+        if (!is_to_end && !ended)
             throw Refusal(PMIX_ERR_NOT_FOUND,
                           fmt::format("it depends on allocation {}, which is not known", number));
-        else if (allocation || ended->fate != History::Fate::released)
-            throw WaitQueue::failed_dependency(number);
+        const bool succeeded = !is_to_end && ended->succeeded;
+        const bool is_decided = !is_to_end || (allocation && allocation->terms.expired);
+        if (is_decided && !Prerequisite{number, scheme}.is_met_by(succeeded))
+            throw WaitQueue::failed_dependency(number, succeeded);
+        if (is_to_end)
+            pending.awaited.insert(number);
     }
 }
 
@@ -203,6 +208,7 @@ void Scheduler::refuse_waiting(Ticket ticket, pmix_status_t status, const std::s
 
 void Scheduler::refuse_all_waiting(pmix_status_t status, const std::string& reason) {
     const Refusal refusal(status, reason);
+    queue_.update_saved();
     for (PendingRequest& pending : queue_.take_all())
         grants_.refuse(pending, refusal);
     endings_.refuse_deferred(refusal);
@@ -211,7 +217,8 @@ void Scheduler::refuse_all_waiting(pmix_status_t status, const std::string& reas
 Time Scheduler::next_deadline() const {
     const auto& alarms = ledger_.alarms();
     return std::min({alarms.empty() ? never : alarms.begin()->first, queue_.next_deadline(),
-                     elastic_.next_deadline(), reclaimer_.next_deadline()});
+                     endings_.unclaimed_until(), elastic_.next_deadline(),
+                     reclaimer_.next_deadline()});
 }
 
 void Scheduler::tick(Time now) {
@@ -219,6 +226,8 @@ void Scheduler::tick(Time now) {
     for (Time next = next_deadline(); next <= now; next = next_deadline()) {
         if (const auto& alarms = ledger_.alarms(); !alarms.empty() && alarms.begin()->first == next)
             endings_.sound_alarm(alarms.begin()->second);
+        else if (endings_.unclaimed_until() == next)
+            endings_.end_unclaimed_ranks();
         else if (elastic_.next_deadline() == next)
             elastic_.meet_deadline();
         else if (queue_.next_deadline() == next)
@@ -254,8 +263,7 @@ void Scheduler::depart(const std::string& nspace, std::optional<std::uint32_t> r
             queue_.drop(ticket, gone);
     }
     const bool was_present = !rank && access_.note_gone(nspace);
-    for (const JobSteps::Ranks& ranks : steps_.run_by(nspace, rank))
-        endings_.end_ranks(ranks.step, ranks.ranks);
+    endings_.lose_ranks(steps_.run_by(nspace, rank));
     if (was_present)
         endings_.end_with(nspace);
     queue_.settle();
@@ -299,12 +307,44 @@ void Scheduler::reload(Configuration configuration) {
     ledger_ = std::move(next);
     log_shortfalls();
     adopt(std::move(waiting));
+    queue_.settle();
+}
+
+bool Scheduler::has_changes() const {
+    return ledger_.has_changes() || waiters().has_unsaved() || steps_.has_changes() ||
+           history_saving_ != history().next();
+}
+
+Changes Scheduler::begin_save() {
+    queue_.update_saved();
+    Changes changes = ledger_.begin_save();
+    steps_.begin_save(changes);
+    changes.history = history().from(history_saved_);
+    changes.oldest_history = history().first();
+    history_saving_ = history().next();
+    changes.counters.longest_limit = queue_.longest_limit();
+    return changes;
+}
+
+void Scheduler::confirm_save() {
+    ledger_.confirm_save();
+    steps_.confirm_save();
+    history_saved_ = history_saving_;
+}
+
+void Scheduler::postpone_save() {
+    ledger_.postpone_save();
+    steps_.postpone_save();
+    history_saving_ = history_saved_;
 }
 
 void Scheduler::undo_unsaved(const std::set<Number>& requested) {
     std::vector<PendingRequest> waiting = queue_.take_all();
     ledger_.undo_unsaved(requested);
+    steps_.undo_unsaved();
+    history_saving_ = history_saved_;
     adopt(std::move(waiting));
+    queue_.settle();
 }
 
 void Scheduler::log_shortfalls() {
@@ -316,8 +356,25 @@ void Scheduler::log_shortfalls() {
                             lacking));
 }
 
-/// Starts on a new ledger. The waiters are admitted again in their order, after those that were
-/// saved with it and are not among them.
+/// An undone change may have left a waiter without its allocation, or brought back one whose
+/// dependencies have ended meanwhile.
+void Scheduler::check_still_waits(PendingRequest& pending, const std::set<Number>& waiting) const {
+    if (pending.directive() != Directive::create && !ledger_.find(pending.number))
+        throw Refusal(PMIX_ERR_NOT_FOUND, "its allocation could not be saved");
+    for (const Prerequisite& one : pending.request.after) {
+        const Number number = one.number;
+        if (!pending.awaited.contains(number) || ledger_.find(number) || waiting.contains(number))
+            continue;
+        const History::Entry* ended = history().find(number);
+        if (const bool succeeded = ended && ended->succeeded; !one.is_met_by(succeeded))
+            throw WaitQueue::failed_dependency(number, succeeded);
+    }
+    std::erase_if(pending.awaited, [&](Number number) {
+        return !ledger_.find(number) && !waiting.contains(number);
+    });
+}
+
+/// Starts on a new ledger, with these waiters and with those that were saved with it.
 void Scheduler::adopt(std::vector<PendingRequest> waiting) {
     endings_.adopt_ledger();
 
@@ -329,29 +386,23 @@ void Scheduler::adopt(std::vector<PendingRequest> waiting) {
         PendingRequest& pending = waiting.emplace_back(
             PendingRequest{++last_own_ticket_, request.who, request.request, false, number,
                            request.secret, true, request.who.uid, true, request.since});
-        for (const std::string& id : request.request.after)
-            pending.awaited.insert(AllocationId::parse(id).number);
+        pending.former = request.plan;
+        for (const Prerequisite& one : request.request.after)
+            pending.awaited.insert(one.number);
     }
     std::set<Number> numbers;
     for (const PendingRequest& pending : waiting)
         numbers.insert(pending.number);
-    std::vector<Number> refused;
-    for (PendingRequest& pending : waiting) {
-        const Number number = pending.number;
+    std::vector<PendingRequest> kept;
+    for (PendingRequest& pending : waiting)
         or_refuse(pending, [&] {
-            if (pending.directive() != Directive::create && !ledger_.find(number))
-                throw Refusal(PMIX_ERR_NOT_FOUND, "its allocation could not be saved");
-            for (const Number awaited : pending.awaited)
-                if (!ledger_.find(awaited) && !numbers.contains(awaited))
-                    throw WaitQueue::failed_dependency(awaited);
-            queue_.readmit(pending);
+            check_still_waits(pending, numbers);
+            kept.push_back(std::move(pending));
         });
+    queue_.readmit(std::move(kept));
+    for (const Number number : numbers)
         if (!ledger_.find(number) && waiters().numbered(number).empty())
-            refused.push_back(number);
-    }
-    for (const Number number : refused)
-        queue_.note_end(number, false);
-    queue_.settle();
+            queue_.note_end(number, false);
 }
 
 } // namespace allot::plugin

@@ -10,7 +10,7 @@ namespace allot::plugin {
 /// time, answers through its listener, and leaves long work to be fetched.
 class Scheduler {
 public:
-    /// With `journaled`, changes are kept for begin_save.
+    /// With `journaled`, changes are kept for begin_save. Nothing is granted before the first tick.
     Scheduler(Configuration configuration, Settings settings, Listener& listener, Time now,
               const Snapshot& saved = {}, bool journaled = false);
 
@@ -34,10 +34,11 @@ public:
     void backfill();
 
     void reload(Configuration configuration);
-    // These four are the ledger's.
-    Changes begin_save() { return ledger_.begin_save(); }
-    void confirm_save() { ledger_.confirm_save(); }
-    void postpone_save() { ledger_.postpone_save(); }
+    // These five are as the ledger's, and take in guarantees, job steps and the history too.
+    bool has_changes() const;
+    Changes begin_save();
+    void confirm_save();
+    void postpone_save();
     void undo_unsaved(const std::set<Number>& requested);
 
     /// In both of these, all that is held must keep its ids on the new cluster.
@@ -67,6 +68,7 @@ private:
 
     bool has_to_reclaim() const;
     void log_shortfalls();
+    void check_still_waits(PendingRequest& pending, const std::set<Number>& waiting) const;
     void adopt(std::vector<PendingRequest> waiting);
     template <class Step>
     void or_refuse(PendingRequest& pending, Step step);
@@ -86,6 +88,8 @@ private:
 
     std::uint64_t reclaimed_at_ = 0; ///< the calendar's version
     Ticket last_own_ticket_;         ///< for saved requests, which have no caller
+    History::Serial history_saved_;  ///< entries before this are in the state file
+    History::Serial history_saving_ = history_saved_;
 };
 
 } // namespace allot::plugin

@@ -112,13 +112,15 @@ void Outbox::answer(const Answer& answer) {
     else if (answer.status == PMIX_SUCCESS)
         call.reply.data = data_of(answer);
 
-    const bool is_of_a_step =
-        pending.directive() == Directive::start_step || pending.directive() == Directive::end_step;
-    if (is_durable_ && !pending.dry_run && !is_of_a_step && answer.status == PMIX_SUCCESS)
+    // Who runs a step is not saved. Ranks that have ended cannot be brought back, so neither is an
+    // allocation that ended with them.
+    const bool takes_over = pending.directive() == Directive::start_step && answer.slots.empty();
+    const Number to_undo = pending.directive() == Directive::end_step ? 0 : pending.number;
+    if (is_durable_ && !pending.dry_run && !takes_over && answer.status == PMIX_SUCCESS)
         unsaved_.push_back({std::move(call.reply),
                             {.who = pending.who,
                              .request = {pending.directive(), pending.request.request_id},
-                             .number = pending.number}});
+                             .number = to_undo}});
     else
         close_part(call, answer.status);
     calls_.erase(found);

@@ -11,7 +11,7 @@ void SaveThread::save_what_is_left(Lock& lock) {
 }
 
 bool SaveThread::has_work() {
-    return shared().outbox().has_unsaved_replies() || shared().scheduler().ledger().has_changes();
+    return shared().outbox().has_unsaved_replies() || shared().scheduler().has_changes();
 }
 
 void SaveThread::take_turn(Lock& lock) {

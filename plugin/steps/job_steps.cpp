@@ -8,7 +8,7 @@
 namespace allot::plugin {
 namespace {
 
-JobStep::SlotKey key_of(const Cluster& cluster, const HeldSlot& held) {
+SlotKey key_of(const Cluster& cluster, const HeldSlot& held) {
     const auto first = [](const IdSet& ids) { return ids.empty() ? -1 : ids.ranges()[0].first; };
     const Slot& slot = held.slot;
     return {held.key, canonical_host_name(short_host_name(cluster.location(slot.location).name)),
@@ -46,7 +46,46 @@ std::vector<std::int64_t> still_running(const JobStep& step, const IdSet& ranks)
     return numbers;
 }
 
+std::map<SlotKey, Slot> slots_by_key(const Cluster& cluster, const Holding& holding) {
+    std::map<SlotKey, Slot> slots;
+    for (const HeldSlot& held : holding.slots(cluster))
+        slots.emplace(key_of(cluster, held), held.slot);
+    return slots;
+}
+
+SavedStep saved_form(const JobStep& step, bool with_slots) {
+    SavedStep saved{step.number,  step.allocation, step.starter,
+                    step.command, step.start,      step.releases};
+    for (const auto& [number, rank] : step.ranks) {
+        saved.ranks.add(number);
+        if (with_slots)
+            saved.slots[number] = rank.slot;
+    }
+    return saved;
+}
+
 } // namespace
+
+JobSteps::JobSteps(const Ledger& ledger, const Snapshot& saved, bool journaled)
+    : last_(saved.counters.last_step), is_journaled_(journaled) {
+    const Cluster& cluster = ledger.cluster();
+    std::map<Number, std::map<SlotKey, Slot>> slots_of;
+    for (const auto& [number, one] : saved.steps) {
+        const auto [slots, is_new] = slots_of.try_emplace(one.allocation);
+        if (const Allocation* allocation = ledger.find(one.allocation); allocation && is_new)
+            slots->second = slots_by_key(cluster, allocation->holding);
+        JobStep step{number, one.allocation, one.starter, one.command, one.start, one.releases};
+        for (const auto& [rank, key] : one.slots) {
+            // There is nobody to tell, until a runner takes it over.
+            JobStep::Rank& restored = step.ranks[rank] = {key, key.host, {}, {}, true};
+            if (const auto slot = slots->second.find(key); slot != slots->second.end()) {
+                restored.node = cluster.location(slot->second.location).name;
+                restored.resources = slot->second.resources;
+            }
+        }
+        insert(std::move(step));
+    }
+}
 
 std::vector<HeldSlot> JobSteps::idle_slots(const Cluster& cluster, const Allocation& allocation,
                                            const std::string& label) const {
@@ -64,18 +103,26 @@ std::vector<HeldSlot> JobSteps::idle_slots(const Cluster& cluster, const Allocat
 const JobStep& JobSteps::start(const Cluster& cluster, JobStep step,
                                std::span<const HeldSlot> slots) {
     step.number = ++last_;
-    for (std::int64_t rank = 0; const HeldSlot& held : slots) {
+    for (std::int64_t rank = 0; const HeldSlot& held : slots)
         step.ranks[rank++] = {key_of(cluster, held), cluster.location(held.slot.location).name,
                               held.slot.resources, step.starter};
-        count_runner(step.starter, step.number, 1);
-        busy_.emplace(step.allocation, key_of(cluster, held));
+    note_change(step.number);
+    return insert(std::move(step));
+}
+
+const JobStep& JobSteps::insert(JobStep step) {
+    for (const auto& [number, rank] : step.ranks) {
+        count_runner(rank.runner, step.number, 1);
+        busy_.emplace(step.allocation, rank.slot);
     }
     by_allocation_.emplace(step.allocation, step.number);
-    return steps_[last_] = std::move(step);
+    JobStep& added = steps_[step.number];
+    return added = std::move(step);
 }
 
 void JobSteps::end(StepNumber number, const IdSet& ranks) {
     JobStep& step = steps_.at(number);
+    note_change(number);
     for (const std::int64_t rank : still_running(step, ranks)) {
         busy_.erase({step.allocation, step.ranks[rank].slot});
         count_runner(step.ranks[rank].runner, number, -1);
@@ -108,13 +155,11 @@ std::vector<JobSteps::Ranks> JobSteps::outside(const Cluster& cluster, Number al
     std::vector<Ranks> found;
     if (!any_on(allocation))
         return found;
-    std::map<JobStep::SlotKey, Resources> slots;
-    for (const HeldSlot& held : kept.slots(cluster))
-        slots.emplace(key_of(cluster, held), held.slot.resources);
+    const std::map<SlotKey, Slot> slots = slots_by_key(cluster, kept);
     for (const JobStep* step : on(allocation))
         add_ranks(*step, found, [&](const JobStep::Rank& rank) {
             const auto slot = slots.find(rank.slot);
-            return slot == slots.end() || !has_all(slot->second, rank.resources);
+            return slot == slots.end() || !has_all(slot->second.resources, rank.resources);
         });
     return found;
 }
@@ -163,6 +208,32 @@ std::vector<const JobStep*> JobSteps::on(Number allocation) const {
          entry != by_allocation_.end() && entry->first == allocation; ++entry)
         found.push_back(&steps_.at(entry->second));
     return found;
+}
+
+void JobSteps::note_change(StepNumber step) {
+    if (is_journaled_)
+        changed_.insert(step);
+}
+
+void JobSteps::begin_save(Changes& changes) {
+    saving_.merge(std::exchange(changed_, {}));
+    changes.counters.last_step = last_saving_ = last_;
+    for (const StepNumber number : saving_)
+        if (const JobStep* step = find(number))
+            changes.steps[number] = saved_form(*step, number > last_saved_);
+        else if (number <= last_saved_)
+            changes.steps[number] = std::nullopt;
+}
+
+void JobSteps::confirm_save() {
+    saving_.clear();
+    last_saved_ = last_saving_;
+}
+
+void JobSteps::undo_unsaved() {
+    postpone_save();
+    while (!steps_.empty() && steps_.rbegin()->first > last_saved_)
+        end(steps_.rbegin()->first);
 }
 
 } // namespace allot::plugin

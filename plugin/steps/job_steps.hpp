@@ -1,16 +1,13 @@
 #pragma once
 
 #include "matcher/write/slots.hpp"
-#include "plugin/ledger/allocation.hpp"
+#include "plugin/ledger/ledger.hpp"
 
 #include <map>
 #include <set>
 #include <string>
-#include <tuple>
 
 namespace allot::plugin {
-
-using StepNumber = std::uint64_t;
 
 /// An ephemeral allocation of this name holds the cores that a job was launched on.
 inline constexpr std::string_view launch_name = "allot.launch";
@@ -19,14 +16,13 @@ inline constexpr std::string_view launch_label = "launch";
 
 /// Processes that somebody has started on slots of an allocation, one rank on each.
 struct JobStep {
-    /// Outlives a reload, even one that lengthens or shortens host names. A slot that spans hosts,
-    /// or what lies outside every slot, has one key and differs by host and first CPU.
-    using SlotKey = std::tuple<MatchKey, std::string, std::int64_t, std::int64_t>;
     struct Rank {
         SlotKey slot;
         std::string node;
         Resources resources;
-        Requester runner; ///< who must end it when told to, and with whom it ends
+        /// Who must end it when told to, and with whom it ends. After a restart that is nobody,
+        /// with an empty namespace, until somebody takes it over.
+        Requester runner;
         bool is_stopping = false;
     };
 
@@ -48,6 +44,9 @@ public:
         Requester runner;
         IdSet ranks;
     };
+
+    /// With `journaled` it notes which steps change, so that they can be saved.
+    JobSteps(const Ledger& ledger, const Snapshot& saved, bool journaled);
 
     /// The slots with a CPU on which nothing runs. An empty label stands for any.
     std::vector<HeldSlot> idle_slots(const Cluster& cluster, const Allocation& allocation,
@@ -71,16 +70,33 @@ public:
     std::vector<const JobStep*> all() const;
     bool any_on(Number allocation) const;
     std::vector<const JobStep*> on(Number allocation) const;
+    /// The ranks that nobody has taken over since the restart.
+    std::vector<Ranks> unclaimed() const { return run_by("", std::nullopt); }
+
+    bool has_changes() const { return !changed_.empty(); }
+    /// Adds the steps that have changed since the last save that was confirmed.
+    void begin_save(Changes& changes);
+    void confirm_save();
+    void postpone_save() { changed_.merge(saving_); }
+    /// Ends the steps that have never been saved. Their starters have been refused.
+    void undo_unsaved();
 
 private:
+    const JobStep& insert(JobStep step);
+    void note_change(StepNumber step);
     void count_runner(const Requester& runner, StepNumber step, int change);
 
-    StepNumber last_ = 0;
+    StepNumber last_;
+    StepNumber last_saved_ = last_;
+    StepNumber last_saving_ = last_;
+    bool is_journaled_;
+    std::set<StepNumber> changed_;
+    std::set<StepNumber> saving_;
     std::map<StepNumber, JobStep> steps_;
     std::set<std::pair<Number, StepNumber>> by_allocation_;
     /// How many ranks of each step each namespace runs.
     std::map<std::pair<std::string, StepNumber>, std::int64_t> runners_;
-    std::set<std::pair<Number, JobStep::SlotKey>> busy_;
+    std::set<std::pair<Number, SlotKey>> busy_;
 };
 
 } // namespace allot::plugin

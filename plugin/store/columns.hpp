@@ -1,11 +1,11 @@
 #pragma once
 
-#include "matcher/text/error.hpp"
-#include "plugin/ledger/allocation.hpp"
+#include "plugin/ledger/snapshot.hpp"
 
 #include <SQLiteCpp/SQLiteCpp.h>
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <array>
 #include <concepts>
 #include <optional>
@@ -78,6 +78,40 @@ struct ColumnType<std::vector<std::string>> {
     }
 };
 
+/// "afterok:17". Schema 2 has bare numbers.
+template <>
+struct ColumnType<std::vector<Prerequisite>> {
+    using Names = ColumnType<std::vector<std::string>>;
+    static constexpr std::string_view declaration = Names::declaration;
+    static void bind(SQLite::Statement& row, int index, const std::vector<Prerequisite>& all) {
+        std::vector<std::string> names(all.size());
+        std::ranges::transform(all, names.begin(), &Prerequisite::text);
+        Names::bind(row, index, names);
+    }
+    static std::vector<Prerequisite> read(const SQLite::Column& column) {
+        std::vector<Prerequisite> all;
+        for (const std::string& name : Names::read(column)) {
+            const std::size_t colon = name.find(':');
+            const auto scheme = colon == name.npos
+                                    ? Prerequisite::Scheme::afterok
+                                    : Prerequisite::scheme_named(name.substr(0, colon));
+            if (!scheme)
+                throw DamagedFile("a dependency has an unknown scheme");
+            all.push_back(Prerequisite::on(name.substr(colon + 1), *scheme));
+        }
+        return all;
+    }
+};
+
+template <>
+struct ColumnType<IdSet> {
+    static constexpr std::string_view declaration = "TEXT NOT NULL";
+    static void bind(SQLite::Statement& row, int index, const IdSet& ids) {
+        row.bind(index, ids.text());
+    }
+    static IdSet read(const SQLite::Column& column) { return IdSet::parse(column.getString()); }
+};
+
 template <>
 struct ColumnType<Jobspec> {
     static constexpr std::string_view declaration = "TEXT NOT NULL";
@@ -85,11 +119,7 @@ struct ColumnType<Jobspec> {
         row.bind(index, to_json(jobspec));
     }
     static Jobspec read(const SQLite::Column& column) {
-        try {
-            return parse_jobspec(column.getString(), "a saved request");
-        } catch (const InputError& error) {
-            throw DamagedFile(error.what());
-        }
+        return parse_jobspec(column.getString(), "a saved request");
     }
 };
 
@@ -109,21 +139,32 @@ struct ColumnType<std::optional<Field>> {
     }
 };
 
-template <>
-struct ColumnType<Use> {
+/// An enumeration, by the words that `ColumnType<Field>` has for its values, in their order.
+template <class Field>
+struct WordColumn {
     static constexpr std::string_view declaration = "TEXT NOT NULL";
-    /// In the order of Use.
-    static constexpr std::array names{"shared", "whole", "drawn", "slot"};
-    static void bind(SQLite::Statement& row, int index, Use use) {
-        row.bindNoCopy(index, names[static_cast<int>(use)]);
+    static void bind(SQLite::Statement& row, int index, Field value) {
+        row.bindNoCopy(index, ColumnType<Field>::words[static_cast<int>(value)]);
     }
-    static Use read(const SQLite::Column& column) {
-        const std::string text = column.getString();
-        for (std::size_t use = 0; use < names.size(); ++use)
-            if (text == names[use])
-                return static_cast<Use>(use);
-        throw DamagedFile("a resource has an unknown use");
+    static Field read(const SQLite::Column& column) {
+        const auto& words = ColumnType<Field>::words;
+        const auto* word = std::ranges::find(words, column.getString());
+        if (word == words.end())
+            throw DamagedFile(ColumnType<Field>::unknown);
+        return static_cast<Field>(word - words.begin());
     }
+};
+
+template <>
+struct ColumnType<Use> : WordColumn<Use> {
+    static constexpr std::array words{"shared", "whole", "drawn", "slot"};
+    static constexpr const char* unknown = "a resource has an unknown use";
+};
+
+template <>
+struct ColumnType<History::Fate> : WordColumn<History::Fate> {
+    static constexpr std::array words{"granted", "released", "expired", "refused", "undecided"};
+    static constexpr const char* unknown = "an outcome has an unknown fate";
 };
 
 } // namespace allot::plugin

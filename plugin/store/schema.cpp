@@ -1,6 +1,8 @@
 #include "plugin/store/schema.hpp"
 
+#include "matcher/text/error.hpp"
 #include "plugin/store/columns.hpp"
+#include "plugin/store/tables.hpp"
 
 #include <algorithm>
 #include <map>
@@ -9,133 +11,18 @@
 namespace allot::plugin {
 namespace {
 
-/// A row of `resources`.
-struct ResourceRow {
-    Number allocation = 0;
-    NamedMatch match;
-};
-
-/// A table has a name, a primary key, and `columns`, which calls `column` with the name and the
-/// field of each. Its SQL is made from those. After a release, any change needs a new version.
-struct AllocationsTable {
-    using Row = Terms;
-    static constexpr const char* name = "allocations";
-    static constexpr const char* key = "number";
-
-    static void columns(auto& terms, auto column) {
-        column("number", terms.number);
-        column("secret", terms.secret);
-        column("name", terms.name);
-        column("queue", terms.queue);
-        column("nspace", terms.owner.nspace);
-        column("rank", terms.owner.rank);
-        column("uid", terms.owner.uid);
-        column("hwthreads", terms.hwthreads);
-        column("ephemeral", terms.ephemeral);
-        column("outlasts_steps", terms.outlasts_steps);
-        column("shared", terms.shared);
-        column("priority", terms.priority);
-        column("preemptible", terms.preemptible);
-        column("preempted", terms.preempted);
-        column("elastic", terms.elastic);
-        column("start_time", terms.start);
-        column("end_time", terms.end);
-        column("free_time", terms.free_at);
-        column("warning", terms.warning);
-        column("warned", terms.warned);
-        column("expired", terms.expired);
-    }
-};
-
-struct ResourcesTable {
-    using Row = ResourceRow;
-    static constexpr const char* name = "resources";
-    static constexpr const char* key = "allocation, key";
-
-    static void columns(auto& row, auto column) {
-        column("allocation", row.allocation);
-        column("key", row.match.key);
-        column("parent", row.match.parent);
-        column("grant_key", row.match.grant);
-        column("request", row.match.request);
-        column("use", row.match.use);
-        column("label", row.match.label);
-        column("location", row.match.location);
-        column("position", row.match.position);
-        column("parts", row.match.parts);
-        column("may_move", row.match.may_move);
-        column("type", row.match.type);
-        column("amount", row.match.amount);
-        column("lent_until", row.match.lent_until);
-    }
-};
-
-/// Only requests for new allocations are saved, so the fields of other directives are left out.
-struct RequestsTable {
-    using Row = SavedRequest;
-    static constexpr const char* name = "requests";
-    static constexpr const char* key = "number";
-
-    static void columns(auto& saved, auto column) {
-        column("number", saved.number);
-        column("secret", saved.secret);
-        column("nspace", saved.who.nspace);
-        column("rank", saved.who.rank);
-        column("uid", saved.who.uid);
-        column("since", saved.since);
-        column("name", saved.request.request_id);
-        column("jobspec", saved.request.jobspec);
-        column("named_nodes", saved.request.named_nodes);
-        column("hwthreads", saved.request.hwthreads);
-        column("duration", saved.request.duration);
-        column("queue", saved.request.queue);
-        column("timeout", saved.request.timeout);
-        column("warning", saved.request.warning);
-        column("ephemeral", saved.request.ephemeral);
-        column("outlasts_steps", saved.request.outlasts_steps);
-        column("begin_time", saved.request.begin);
-        column("after_release", saved.request.after);
-        column("priority", saved.request.priority);
-        column("no_wait", saved.request.no_wait);
-        column("watch", saved.request.watch);
-        column("preemptible", saved.request.preemptible);
-        column("elastic", saved.request.elastic);
-        column("target", saved.request.target);
-        column("command", saved.request.command);
-        column("shared", saved.request.share);
-    }
-};
-
-struct BlocksTable {
-    using Row = std::pair<std::string, BlockDefinition>;
-    static constexpr const char* name = "blocks";
-    static constexpr const char* key = "name";
-
-    static void columns(auto& row, auto column) {
-        column("name", row.first);
-        column("uid", row.second.user);
-        auto& block = row.second.block;
-        column("nodes", block.nodes);
-        column("cores", block.cores);
-        column("hwthreads", block.hwthreads);
-        column("gpus", block.gpus);
-        column("nics", block.nics);
-        column("memory_mib", block.memory_mib);
-        column("storage_mib", block.storage_mib);
-    }
-};
-
 template <class Field>
 using TypeOf = ColumnType<std::remove_cvref_t<Field>>;
 
 /// Something for each column, with commas between. `format` is given its name and declaration.
 template <class Table>
-std::string column_list(std::string_view format) {
+std::string column_list(std::string_view format, int version = schema_version) {
     std::vector<std::string> items;
     const typename Table::Row row;
-    Table::columns(row, [&](const char* name, const auto& field) {
-        items.push_back(
-            fmt::format(fmt::runtime(format), name, TypeOf<decltype(field)>::declaration));
+    Table::columns(row, [&](const char* name, const auto& field, int since = 0) {
+        if (since <= version)
+            items.push_back(
+                fmt::format(fmt::runtime(format), name, TypeOf<decltype(field)>::declaration));
     });
     return fmt::to_string(fmt::join(items, ", "));
 }
@@ -148,14 +35,19 @@ void create(SQLite::Database& database) {
 
 /// Calls `use` with each row, in the order of the primary key.
 template <class Table>
-void read(SQLite::Database& database, auto use) {
+void read(SQLite::Database& database, int version, auto use) {
     SQLite::Statement rows(database,
-                           fmt::format("SELECT {} FROM {} ORDER BY {}", column_list<Table>("{}"),
-                                       Table::name, Table::key));
+                           fmt::format("SELECT {} FROM {} ORDER BY {}",
+                                       column_list<Table>("{}", version), Table::name, Table::key));
     while (rows.executeStep()) {
         typename Table::Row row;
-        Table::columns(row, [&, index = 0](const char*, auto& field) mutable {
-            field = TypeOf<decltype(field)>::read(rows.getColumn(index++));
+        Table::columns(row, [&, index = 0](const char*, auto& field, int since = 0) mutable {
+            try {
+                if (since <= version)
+                    field = TypeOf<decltype(field)>::read(rows.getColumn(index++));
+            } catch (const InputError& error) {
+                throw DamagedFile(error.what());
+            }
         });
         use(std::move(row));
     }
@@ -170,7 +62,7 @@ SQLite::Statement replacement(SQLite::Database& database) {
 
 template <class Table>
 void write(SQLite::Statement& statement, const auto& row) {
-    Table::columns(row, [&, index = 0](const char*, const auto& field) mutable {
+    Table::columns(row, [&, index = 0](const char*, const auto& field, int = 0) mutable {
         TypeOf<decltype(field)>::bind(statement, ++index, field);
     });
     statement.exec();
@@ -191,11 +83,13 @@ void run(SQLite::Database& database, const char* sql, const Fields&... fields) {
     run(statement, fields...);
 }
 
+/// A ResourceRow that is only written, and so need not copy its match.
+struct RowView {
+    Number allocation;
+    const NamedMatch& match;
+};
+
 void write_records(SQLite::Database& database, const std::map<Number, RecordChange>& records) {
-    struct RowView {
-        Number allocation;
-        const NamedMatch& match;
-    };
     SQLite::Statement write_terms = replacement<AllocationsTable>(database);
     SQLite::Statement write_resource = replacement<ResourcesTable>(database);
     SQLite::Statement erase(database, "DELETE FROM resources WHERE allocation = ? AND key = ?");
@@ -209,6 +103,82 @@ void write_records(SQLite::Database& database, const std::map<Number, RecordChan
     }
 }
 
+void write_request(SQLite::Database& database, Number number,
+                   const std::optional<SavedRequest>& request) {
+    run(database, "DELETE FROM reserved WHERE allocation = ?", number);
+    if (!request)
+        return run(database, "DELETE FROM requests WHERE number = ?", number);
+    SQLite::Statement write_terms = replacement<RequestsTable>(database);
+    write<RequestsTable>(write_terms, *request);
+    SQLite::Statement write_resource = replacement<ReservedTable>(database);
+    for (const NamedMatch& match : request->plan.resources)
+        write<ReservedTable>(write_resource, RowView{number, match});
+}
+
+void write_step(SQLite::Database& database, StepNumber number,
+                const std::optional<SavedStep>& step) {
+    if (!step) {
+        run(database, "DELETE FROM steps WHERE number = ?", number);
+        return run(database, "DELETE FROM ranks WHERE step = ?", number);
+    }
+    SQLite::Statement write_terms = replacement<StepsTable>(database);
+    write<StepsTable>(write_terms, *step);
+    SQLite::Statement write_rank = replacement<RanksTable>(database);
+    for (const auto& [rank, slot] : step->slots)
+        write<RanksTable>(write_rank, RanksTable::Row{number, rank, slot});
+}
+
+void write_history(SQLite::Database& database, const Changes& changes) {
+    run(database, "DELETE FROM history WHERE serial < ?", changes.oldest_history);
+    SQLite::Statement write_entry = replacement<HistoryTable>(database);
+    for (const auto& row : changes.history)
+        write<HistoryTable>(write_entry, row);
+}
+
+/// The tables that version 2 has too.
+Snapshot read_allocations_and_requests(SQLite::Database& database, int version) {
+    SQLite::Statement counter(database, "SELECT next_number FROM counter");
+    if (!counter.executeStep())
+        throw DamagedFile("its counter is missing");
+    Snapshot snapshot{static_cast<Number>(counter.getColumn(0).getInt64())};
+
+    std::map<Number, Record> records;
+    read<AllocationsTable>(database, version, [&](Terms terms) {
+        Record& record = records[terms.number];
+        record.terms = std::move(terms);
+    });
+    read<ResourcesTable>(database, version, [&](ResourceRow row) {
+        if (!records.contains(row.allocation))
+            throw DamagedFile(fmt::format("allocation {} was never made", row.allocation));
+        records[row.allocation].resources.push_back(std::move(row.match));
+    });
+    for (auto& [number, record] : records)
+        snapshot.records.push_back(std::move(record));
+    read<RequestsTable>(database, version, [&](SavedRequest saved) {
+        SavedRequest& entry = snapshot.requests[saved.number];
+        entry = std::move(saved);
+    });
+    read<BlocksTable>(database, version, [&](const BlocksTable::Row& row) {
+        snapshot.blocks.apply({row.first, row.second});
+    });
+    for (SQLite::Statement rows(database, "SELECT node, reason FROM drains"); rows.executeStep();)
+        snapshot.drains[rows.getColumn(0).getString()] = rows.getColumn(1).getString();
+    return snapshot;
+}
+
+void read_steps(SQLite::Database& database, std::map<StepNumber, SavedStep>& steps) {
+    read<StepsTable>(database, schema_version, [&](SavedStep step) {
+        SavedStep& entry = steps[step.number];
+        entry = std::move(step);
+    });
+    read<RanksTable>(database, schema_version, [&](RanksTable::Row row) {
+        if (!steps.contains(row.step))
+            throw DamagedFile(fmt::format("job step {} was never started", row.step));
+        if (SavedStep& step = steps[row.step]; step.ranks.contains(row.rank))
+            step.slots[row.rank] = std::move(row.slot);
+    });
+}
+
 bool makes_sense(const NamedMatch& match) {
     constexpr MatchKey most = MatchKey{1} << 62;
     return match.parent < match.key && match.key < most && !match.location.empty() &&
@@ -218,67 +188,75 @@ bool makes_sense(const NamedMatch& match) {
            match.lent_until >= 0;
 }
 
+bool make_sense(const NamedMatches& all) {
+    return std::ranges::all_of(all, [&](const NamedMatch& match) {
+        return makes_sense(match) &&
+               (match.parent == 0 ||
+                std::ranges::binary_search(all, match.parent, {}, &NamedMatch::key));
+    });
+}
+
 } // namespace
 
 void create_tables(SQLite::Database& database) {
     database.exec(R"(
-        CREATE TABLE counter (next_number INTEGER NOT NULL) STRICT;
-        INSERT INTO counter VALUES (1);
+        CREATE TABLE counter (next_number INTEGER NOT NULL, last_step INTEGER NOT NULL,
+                              longest_limit REAL NOT NULL) STRICT;
+        INSERT INTO counter VALUES (1, 0, 0);
         CREATE TABLE drains (node TEXT PRIMARY KEY, reason TEXT NOT NULL) STRICT, WITHOUT ROWID)");
     create<AllocationsTable>(database);
     create<ResourcesTable>(database);
     create<RequestsTable>(database);
+    create<ReservedTable>(database);
     create<BlocksTable>(database);
+    create<StepsTable>(database);
+    create<RanksTable>(database);
+    create<HistoryTable>(database);
+}
+
+Snapshot read_tables_of_version_2(SQLite::Database& database) {
+    Snapshot snapshot = read_allocations_and_requests(database, 2);
+    // Guarantees were not saved, but a request with a begin time had one.
+    for (auto& [number, saved] : snapshot.requests)
+        saved.plan.serial = saved.request.begin > saved.since ? 1 : 0;
+    check_snapshot(snapshot);
+    return snapshot;
 }
 
 Snapshot read_tables(SQLite::Database& database) {
-    SQLite::Statement counter(database, "SELECT next_number FROM counter");
-    if (!counter.executeStep())
-        throw DamagedFile("its counter is missing");
-    Snapshot snapshot{static_cast<Number>(counter.getColumn(0).getInt64())};
-
-    std::map<Number, Record> records;
-    read<AllocationsTable>(database, [&](Terms terms) {
-        Record& record = records[terms.number];
-        record.terms = std::move(terms);
+    Snapshot snapshot = read_allocations_and_requests(database, schema_version);
+    snapshot.counters = {
+        static_cast<StepNumber>(database.execAndGet("SELECT last_step FROM counter").getInt64()),
+        database.execAndGet("SELECT longest_limit FROM counter").getDouble()};
+    read<ReservedTable>(database, schema_version, [&](ResourceRow row) {
+        if (!snapshot.requests.contains(row.allocation))
+            throw DamagedFile(fmt::format("request {} was never made", row.allocation));
+        snapshot.requests[row.allocation].plan.resources.push_back(std::move(row.match));
     });
-    read<ResourcesTable>(database, [&](ResourceRow row) {
-        if (!records.contains(row.allocation))
-            throw DamagedFile(fmt::format("allocation {} was never made", row.allocation));
-        records[row.allocation].resources.push_back(std::move(row.match));
-    });
-    for (auto& [number, record] : records)
-        snapshot.records.push_back(std::move(record));
-    read<RequestsTable>(database, [&](SavedRequest saved) {
-        SavedRequest& entry = snapshot.requests[saved.number];
-        entry = std::move(saved);
-    });
-    read<BlocksTable>(database, [&](const BlocksTable::Row& row) {
-        snapshot.blocks.apply({row.first, row.second});
-    });
-    for (SQLite::Statement rows(database, "SELECT node, reason FROM drains"); rows.executeStep();)
-        snapshot.drains[rows.getColumn(0).getString()] = rows.getColumn(1).getString();
+    read_steps(database, snapshot.steps);
+    read<HistoryTable>(database, schema_version,
+                       [&](HistoryTable::Row row) { snapshot.history.insert(std::move(row)); });
     check_snapshot(snapshot);
     return snapshot;
 }
 
 void write_tables(SQLite::Database& database, const Changes& changes) {
-    run(database, "UPDATE counter SET next_number = ?1 WHERE next_number != ?1",
-        changes.next_number);
+    run(database,
+        "UPDATE counter SET (next_number, last_step, longest_limit) = (?1, ?2, ?3) "
+        "WHERE (next_number, last_step, longest_limit) != (?1, ?2, ?3)",
+        changes.next_number, changes.counters.last_step, changes.counters.longest_limit);
     for (const Number number : changes.ended) {
         run(database, "DELETE FROM allocations WHERE number = ?", number);
         run(database, "DELETE FROM resources WHERE allocation = ?", number);
     }
     if (!changes.records.empty())
         write_records(database, changes.records);
-    for (const auto& [number, request] : changes.requests) {
-        if (request) {
-            SQLite::Statement write_request = replacement<RequestsTable>(database);
-            write<RequestsTable>(write_request, *request);
-        } else {
-            run(database, "DELETE FROM requests WHERE number = ?", number);
-        }
-    }
+    for (const auto& [number, request] : changes.requests)
+        write_request(database, number, request);
+    for (const auto& [number, step] : changes.steps)
+        write_step(database, number, step);
+    if (!changes.history.empty())
+        write_history(database, changes);
     for (const auto& [name, definition] : changes.blocks) {
         if (definition) {
             SQLite::Statement write_block = replacement<BlocksTable>(database);
@@ -296,20 +274,19 @@ void write_tables(SQLite::Database& database, const Changes& changes) {
 
 void check_snapshot(const Snapshot& snapshot) {
     for (const auto& [number, saved] : snapshot.requests)
-        if (number == 0 || number >= snapshot.next_number || !saved.request.jobspec)
+        if (number == 0 || number >= snapshot.next_number || !saved.request.jobspec ||
+            !make_sense(saved.plan.resources))
             throw DamagedFile(fmt::format("request {} makes no sense", number));
     for (const auto& [terms, resources] : snapshot.records) {
         if (terms.number == 0 || terms.number >= snapshot.next_number)
             throw DamagedFile(fmt::format("allocation {} was never made", terms.number));
-        const auto has_parent = [&all = resources](const NamedMatch& match) {
-            return match.parent == 0 ||
-                   std::ranges::binary_search(all, match.parent, {}, &NamedMatch::key);
-        };
-        if (!std::ranges::all_of(resources, makes_sense) ||
-            !std::ranges::all_of(resources, has_parent))
+        if (!make_sense(resources))
             throw DamagedFile(
                 fmt::format("the resources of allocation {} make no sense", terms.number));
     }
+    for (const auto& [number, step] : snapshot.steps)
+        if (number == 0 || number > snapshot.counters.last_step || step.slots.empty())
+            throw DamagedFile(fmt::format("job step {} makes no sense", number));
 }
 
 } // namespace allot::plugin

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "plugin/ledger/allocation.hpp"
+#include "plugin/ledger/snapshot.hpp"
 
 #include <SQLiteCpp/Database.h>
 
@@ -8,11 +8,13 @@
 
 namespace allot::plugin {
 
-inline constexpr int schema_version = 2;
+inline constexpr int schema_version = 3;
 
 void create_tables(SQLite::Database& database);
 /// Throws DamagedFile if the rows make no sense.
 Snapshot read_tables(SQLite::Database& database);
+/// The same for the tables that release 0.2.0 wrote, which are a part of today's.
+Snapshot read_tables_of_version_2(SQLite::Database& database);
 void write_tables(SQLite::Database& database, const Changes& changes);
 
 /// Throws DamagedFile unless the snapshot is one that a ledger could have made.

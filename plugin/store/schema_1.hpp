@@ -1,6 +1,6 @@
 #pragma once
 
-#include "plugin/ledger/allocation.hpp"
+#include "plugin/ledger/snapshot.hpp"
 
 #include <SQLiteCpp/Database.h>
 

@@ -19,7 +19,7 @@ namespace {
 constexpr int application_id = 0x616c6f74; // "alot"
 
 /// For each older version from 1 on, what reads it. An upgrade writes the result as new tables.
-constexpr std::array older_readers{read_tables_of_version_1};
+constexpr std::array older_readers{read_tables_of_version_1, read_tables_of_version_2};
 static_assert(older_readers.size() == schema_version - 1);
 
 std::string system_message(int code) {

@@ -66,11 +66,21 @@ TEST(what_is_no_begin_time_is_refused) {
         ASSERT_CONTAINS(refusal(InfoArray{one_node, {key_begin, text}}), "PMIX_ALLOC_BEGIN: ");
 }
 
-TEST(dependencies_are_bare_ids) {
+Names dependencies_of(const AllocRequest& request) {
+    Names texts;
+    for (const Prerequisite& one : request.after)
+        texts.push_back(one.text());
+    return texts;
+}
+
+TEST(dependencies_are_bare_ids_with_schemes) {
     for (const char* text : {"17,18", "17.secret, 18", "afterok:17:18", "AfterOK:17,afterok:18"})
-        ck_assert(parse({one_node, {key_dependency, text}}).after == Names({"17", "18"}));
-    ck_assert(parse({one_node, {key_dependency, 17}}).after == Names{"17"});
-    ASSERT_CONTAINS(refusal(InfoArray{one_node, {key_dependency, "afterany:17"}}), "'afterany'");
+        ck_assert(dependencies_of(parse({one_node, {key_dependency, text}})) ==
+                  Names({"afterok:17", "afterok:18"}));
+    ck_assert(dependencies_of(parse({one_node, {key_dependency, 17}})) == Names{"afterok:17"});
+    ck_assert(dependencies_of(parse({one_node, {key_dependency, "afterany:1:2,3,afternotok:4"}})) ==
+              Names({"afterany:1", "afterany:2", "afterok:3", "afternotok:4"}));
+    ASSERT_CONTAINS(refusal(InfoArray{one_node, {key_dependency, "aftercorr:17"}}), "'aftercorr'");
 }
 
 Info jobspec_after(const std::string& dependencies) {
@@ -83,11 +93,11 @@ TEST(a_jobspec_has_dependencies_too) {
     const AllocRequest request = parse(
         {{key_dependency, 3},
          jobspec_after(
-             "{scheme: afterok, value: 17.abc}, {scheme: begin-time, value: '1700000000.5'}")});
-    ck_assert(request.after == Names({"3", "17"}));
+             "{scheme: afterany, value: 17.abc}, {scheme: begin-time, value: '1700000000.5'}")});
+    ck_assert(dependencies_of(request) == Names({"afterok:3", "afterany:17"}));
     ck_assert_double_eq(request.begin, 1700000000.5);
     ck_assert(to_json(request.jobspec.value_or(Jobspec{})).find("abc") == std::string::npos);
-    refusal(InfoArray{jobspec_after("{scheme: afterany, value: 1}")}, PMIX_ALLOC_NEW,
+    refusal(InfoArray{jobspec_after("{scheme: after, value: 1}")}, PMIX_ALLOC_NEW,
             PMIX_ERR_NOT_SUPPORTED);
 }
 

@@ -191,7 +191,7 @@ TEST(a_full_disk_refuses_changes_and_loses_nothing) {
     const Host again(folder, {{ALLOT_OPTION_STATE, state.c_str()}});
     ASSERT_CONTAINS(again.query(PMIX_QUERY_ALLOC_STATUS, "id=1"),
                     "granted: allocation 1 has 1 node");
-    ASSERT_TEXT(again.query(PMIX_QUERY_ALLOC_STATUS, "id=2"), "");
+    ASSERT_CONTAINS(again.query(PMIX_QUERY_ALLOC_STATUS, "id=2"), "refused: cannot write");
     ASSERT_CONTAINS(again.query(PMIX_QUERY_ALLOC_STATUS, "id=3"),
                     "granted: allocation 3 has 3 nodes");
 }

@@ -97,6 +97,14 @@ private:
             ASSERT_OUTCOME(rig_->ask(PMIX_ALLOC_RELEASE, id_of(*allocation)), "ended");
             check();
         }
+        while (!rig_->scheduler().waiters().empty()) {
+            Scheduler& scheduler = rig_->scheduler();
+            const PendingRequest& waiter =
+                scheduler.waiters().at(scheduler.waiters().all().begin()->second);
+            if (!is_odd_ || waiter.standing != Standing::unfit)
+                break;
+            scheduler.refuse_waiting(waiter.ticket, PMIX_ERR_JOB_CANCELED, "it is given up");
+        }
         for (const Result& result : rig_->results())
             if (result.answers != 1)
                 ck_abort_msg("seed %u: a request still waits: %.3000s", seed_,
@@ -209,7 +217,7 @@ private:
         description_ = next_description();
         if (restarts) {
             const Snapshot saved = file_.save_and_load(*rig_);
-            require(saved == ledger().snapshot(), "the state file differs from the ledger");
+            require(holds_the_ledger_of(*rig_, saved), "the state file differs from the ledger");
             const Time now = rig_->scheduler().now();
             rig_.emplace(description_, settings(), saved, now);
         } else {

@@ -65,13 +65,15 @@ TEST(what_vanishes_is_held_again_when_it_comes_back) {
     const Result& waiter = rig.create("list=n2", "b");
     const Result& other = rig.create("nodes=3", "c");
     rig.reload(edited(two_racks, "n[0-3]", "n[0,1,3,4]"));
-    ck_assert(waiter.status != PMIX_SUCCESS);
+    ASSERT_OUTCOME(waiter, "waits");
     ASSERT_OUTCOME(other, "n0,n3,n4 0-3;0-3;0-3 slots=3");
     rig.release(other);
     ASSERT_OUTCOME(rig.extend(job, "time=10"), "n1 0-3 slots=1");
     ASSERT_CONTAINS(rig.query(PMIX_QUERY_ALLOC_STATUS, "id=1"), "no longer has its n2");
     rig.reload(two_racks);
-    ASSERT_OUTCOME(rig.extend(job, "time=10"), job.holds);
+    ASSERT_OUTCOME(rig.extend(job, "warn=1"), job.holds);
+    rig.release(job);
+    ASSERT_OUTCOME(waiter, "n2 0-3 slots=1");
 }
 
 TEST_ROWS(all_is_as_it_was_once_the_file_is_corrected, std::size(edits)) {

@@ -28,7 +28,7 @@ TEST(everything_but_waiters_survives_a_restart) {
     ASSERT_OUTCOME(before.create("nodes=4"), "waits");
 
     const Snapshot saved = StateFile().save_and_load(before);
-    ck_assert(saved == before.scheduler().ledger().snapshot());
+    ck_assert(holds_the_ledger_of(before, saved));
     Rig after(two_racks, settings, saved, Rig::start + 50);
     ASSERT_TEXT(after.free(), before.free());
     ASSERT_TEXT(after.query(ALLOT_QUERY_SLOTS, "id=2"), before.query(ALLOT_QUERY_SLOTS, "id=2"));
@@ -77,7 +77,7 @@ TEST(terms_and_requests_that_wait_without_their_caller_survive_a_restart) {
         "list=n3,n2 cpus=2 threads time=50 warn=5 nowait name=later priority=-2 after=1", "b");
     const Snapshot saved = StateFile().save_and_load(before);
     ck_assert_int_eq(saved.requests.size(), 1);
-    ck_assert(saved == before.scheduler().ledger().snapshot());
+    ck_assert(holds_the_ledger_of(before, saved));
 
     Rig after(two_racks, settings, saved);
     ASSERT_CONTAINS(after.status("later"), "pending");
@@ -118,7 +118,7 @@ TEST_ROWS(what_cannot_be_saved_is_undone_but_an_expiry_is_not, 2) {
     ck_assert(ledger.at(brief.number).terms.expired);
     const std::size_t expiry = rig.logged.find("has expired");
     ck_assert(expiry != std::string::npos && expiry == rig.logged.rfind("has expired"));
-    ck_assert(file.save_and_load(rig) == ledger.snapshot());
+    ck_assert(holds_the_ledger_of(rig, file.save_and_load(rig)));
 }
 
 /// How many rows a change writes or erases.
@@ -151,7 +151,7 @@ TEST_ROWS(only_the_rows_that_change_are_written, std::size(writings)) {
     const RecordChange& change = changes.records.at(job.number);
     ck_assert_int_eq(change.erased.size() + change.written.size() + change.terms.has_value(),
                      writing.rows);
-    ck_assert(file.load() == rig.scheduler().ledger().snapshot());
+    ck_assert(holds_the_ledger_of(rig, file.load()));
 }
 
 /// The file of test/plugin/state-0.1.0, after `sql`.
@@ -184,7 +184,28 @@ TEST(a_file_that_0_1_0_wrote_opens_whole) {
     ASSERT_OUTCOME(rig.ask(PMIX_ALLOC_REAQUIRE, id(3)), "n3,n2 0;0 slots=2");
     ASSERT_OUTCOME(rig.ask(PMIX_ALLOC_RELEASE, id(2) + "cpus=1"), "ended");
     ck_assert_int_ge(rig.create("cpus=1").number, 5);
-    ck_assert(file.save_and_load(rig) == rig.scheduler().ledger().snapshot());
+    ck_assert(holds_the_ledger_of(rig, file.save_and_load(rig)));
+}
+
+TEST(a_file_that_0_2_0_wrote_opens_whole) {
+    const std::string folder = test::source_path("test/plugin/state-0.2.0/");
+    StateFile file;
+    SQLite::Database(file.path(), SQLite::OPEN_READWRITE | SQLite::OPEN_CREATE)
+        .exec(bytes_of(folder + "state.sql"));
+    const Snapshot saved = file.load();
+    ck_assert(file.load() == saved);
+    ck_assert(saved.drains == Drains({{"n3", "fan"}}));
+    const Terms& brief = saved.records.at(0).terms;
+    ck_assert(brief.preemptible);
+
+    Rig rig(bytes_of(folder + "cluster.yaml"), {}, saved, brief.start);
+    ASSERT_CONTAINS(rig.status("brief"), "allocation 6 has 1 node, 1 core for another 10m");
+    ASSERT_CONTAINS(rig.status("last"), "it waits for allocation 3");
+    ASSERT_OUTCOME(rig.ask(PMIX_ALLOC_RELEASE, "id=6." + brief.secret), "ended");
+    ASSERT_CONTAINS(rig.status("long"), "kept for request 4");
+    rig.pass(3 * 3600);
+    ASSERT_CONTAINS(rig.status("maintenance"), "granted: allocation 4");
+    ck_assert(holds_the_ledger_of(rig, file.save_and_load(rig)));
 }
 
 struct Fault {
@@ -194,22 +215,31 @@ struct Fault {
 
 const Fault faults[] = {
     {"PRAGMA user_version = 0", "damaged: its schema has no version"},
-    {"PRAGMA user_version = 3", "its schema is version 3, from a newer allot"},
+    {"PRAGMA user_version = 4", "its schema is version 4, from a newer allot"},
     {"PRAGMA application_id = 7", "a database of some other program"},
     {"UPDATE resources SET parent = 99", "damaged: the resources of allocation 1 make no sense"},
     {"DELETE FROM resources WHERE key = 1", "damaged: the resources of allocation 1"},
     {"UPDATE resources SET parts = ''", "damaged: the resources of allocation 1"},
     {"UPDATE resources SET position = 0", "damaged: the resources of allocation 1"},
     {"UPDATE resources SET use = 'some'", "damaged: a resource has an unknown use"},
+    {"UPDATE history SET fate = 'lost'", "damaged: an outcome has an unknown fate"},
+    {"UPDATE requests SET after_release = 'before:1\n'", "damaged: a dependency has an unknown"},
+    {"UPDATE requests SET after_release = 'one\n'", "damaged: expected an allocation's id"},
+    {"UPDATE reserved SET parent = 99", "damaged: request 2 makes no sense"},
+    {"DELETE FROM requests", "damaged: request 2 was never made"},
+    {"DELETE FROM steps", "damaged: job step 1 was never started"},
+    {"DELETE FROM ranks", "damaged: job step 1 makes no sense"},
     {"DELETE FROM allocations", "damaged: allocation 1 was never made"},
-    {"UPDATE counter SET next_number = 1", "damaged: allocation 1 was never made"},
+    {"UPDATE counter SET next_number = 1", "damaged: request 2 makes no sense"},
+    {"UPDATE allocations SET number = 9; DELETE FROM resources", "allocation 9 was never made"},
     {"DELETE FROM counter", "damaged: its counter is missing"},
     {"DROP TABLE drains", "no such table"},
 };
 
 std::string saved_file(const test::ScratchFolder& folder) {
     Rig rig;
-    rig.create("nodes=2");
+    rig.create("nodes=2 time=10 run=app name=first");
+    rig.create("nodes=4 time=10 nowait");
     Store(folder.path("state")).save(rig.scheduler().begin_save());
     return folder.path("state");
 }

@@ -52,6 +52,7 @@ const std::map<std::string_view, std::string_view> short_keys{
     {"run", ALLOT_COMMAND},
     {"step", ALLOT_STEP},
     {"ranks", ALLOT_RANKS},
+    {"code", PMIX_EXIT_CODE},
     {"block", key_block},
     {"change", ALLOT_BLOCK_DIRECTIVE},
     {"units", ALLOT_BLOCK_UNITS},
@@ -119,7 +120,16 @@ std::string Result::outcome() const {
 
 Rig::Rig(const std::string& cluster, Settings settings, const Snapshot& saved, Time now)
     : scheduler_(parse_configuration(cluster, "cluster.yaml"), std::move(settings), *this, now,
-                 saved, true) {}
+                 saved, true) {
+    catch_up();
+}
+
+bool holds_the_ledger_of(Rig& rig, Snapshot saved) {
+    saved.steps.clear();
+    saved.history.clear();
+    saved.counters = {};
+    return saved == rig.scheduler().ledger().snapshot();
+}
 
 const Result& Rig::ask(pmix_alloc_directive_t directive, std::string_view text,
                        const std::string& who) {

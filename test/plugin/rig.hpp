@@ -74,6 +74,9 @@ private:
     Scheduler scheduler_;
 };
 
+/// Steps and the history are not compared.
+bool holds_the_ledger_of(Rig& rig, Snapshot saved);
+
 inline const std::string all_free = "cores=16 gpus=8 memory=64 ssd=200";
 
 } // namespace allot::plugin

@@ -194,20 +194,44 @@ TEST(a_user_at_the_cap_waits_and_holds_nobody_up) {
             {.user_max = {.cores = 8}, .user_max_allocations = 2, .user_max_waiting = 2});
     ASSERT_OUTCOME(rig.create("cpus=9"), "bad");
     const Result& first = rig.create("cpus=6", "a1");
-    const Result& over = rig.create("cpus=8 name=over", "a2");
-    ASSERT_TEXT(rig.status("over"),
-                "pending: user 1000 would have 14 cores, past the 8 that one user may hold");
     const Result& second = rig.create("cpus=1", "a3");
     ASSERT_CONTAINS(rig.create("cpus=1 now", "a4").reason,
                     "as many allocations as one user may, 2");
+    rig.release(second);
+    const Result& over = rig.create("cpus=8 name=over", "a2");
+    ASSERT_TEXT(rig.status("over"),
+                "pending: user 1000 would have 14 cores, past the 8 that one user may hold");
     ASSERT_OUTCOME(rig.create("cpus=7", "a4"), "waits");
     ASSERT_CONTAINS(rig.create("cpus=7", "a5").reason, "user 1000 has the limit of 2 waiting");
     ck_assert(!rig.create("cpus=8", "b").waits());
     rig.release(first);
-    rig.ask(ALLOT_CANCEL, "", "a4");
-    rig.release(second);
-    rig.ask(PMIX_ALLOC_RELEASE, "", "a4");
     ck_assert(!over.waits());
+}
+
+TEST(a_users_later_requests_do_not_pass_one_that_waits_for_the_cap) {
+    Rig rig(two_racks, {.user_max = {.cores = 4}});
+    const Result& first = rig.create("cpus=2");
+    const Result& second = rig.create("cpus=1");
+    const Result& big = rig.create("cpus=4");
+    const Result& later = rig.create("cpus=1 name=later");
+    ASSERT_CONTAINS(rig.status("later"), "counting request 3, which goes first");
+    ck_assert(!rig.extend(second, "cpus=1").waits());
+    rig.release(first);
+    ck_assert(big.waits() && later.waits());
+    rig.release(second);
+    ck_assert(!big.waits() && later.waits());
+    rig.release(big);
+    ck_assert(!later.waits());
+}
+
+TEST(a_cap_is_kept_only_from_those_who_need_it_and_only_while_it_is_awaited) {
+    Rig rig(two_racks, {.user_max = {.gpus = 2}});
+    rig.create("slots=1 gpus=1");
+    rig.create("slots=1 gpus=2 name=big");
+    const Result& later = rig.create("slots=1 gpus=1");
+    ck_assert(later.waits() && !rig.create("cpus=1").waits());
+    rig.ask(ALLOT_CANCEL, "name=big");
+    ck_assert(!later.waits());
 }
 
 TEST(waiters_and_history_are_limited) {

@@ -26,6 +26,12 @@ bool may_outrank(const Request& a, const Request& b, const Config& config) {
     return config.favours_short && a.ticket != b.ticket && !has_begin_time(a) && !has_begin_time(b);
 }
 
+bool may_go_first(const Request& a, const Request& b, const Config& config) {
+    return may_outrank(a, b, config) ||
+           (a.action.priority == b.action.priority &&
+            (a.ticket < b.ticket || (config.favours_short && a.ticket != b.ticket)));
+}
+
 Use whole(Nodes nodes) {
     Use use;
     for (int node = 0; node < node_count; ++node)
@@ -114,7 +120,14 @@ bool Promises::may_be_capped(const Request& waiter) const {
         if (other.action.user == waiter.action.user &&
             (ticket == waiter.ticket || guarantees_.contains(ticket)))
             cores += other.action.shape.total_cores();
-    return books_.config().user_max_cores != 0 && cores > books_.config().user_max_cores;
+    // The cap is kept for one of the user's waiters that goes first.
+    int kept = 0;
+    for (const auto& [ticket, other] : books_.waiters())
+        if (other.action.user == waiter.action.user && is_new(waiter) &&
+            !guarantees_.contains(ticket) && !guarantees_.contains(waiter.ticket) &&
+            may_go_first(other, waiter, books_.config()))
+            kept = std::max(kept, other.action.shape.total_cores());
+    return books_.config().user_max_cores != 0 && cores + kept > books_.config().user_max_cores;
 }
 
 void Promises::check_has_its_guarantee(const Request& waiter) {

@@ -15,8 +15,8 @@ using test::setting;
 
 constexpr int seeds_in_row = 2;
 
-void print_reduced(int seed) {
-    const Scenario reduced = reduce(random_scenario(seed));
+void print_reduced(int seed, const Scenario& scenario) {
+    const Scenario reduced = reduce(scenario);
     const Verdict verdict = play(reduced);
     fmt::print(stderr, "seed {}, reduced, with {}:\n{}{}\n\n", seed, reduced.config.text(),
                verdict.transcript, verdict.fault);
@@ -26,10 +26,11 @@ TEST_ROWS(the_queue_keeps_its_promises, setting("ALLOT_SEEDS", 100) / seeds_in_r
     const int first = setting("ALLOT_FIRST_SEED", 0) + row * seeds_in_row;
     int guarantees_met = 0;
     for (int seed = first; seed < first + seeds_in_row; ++seed) {
-        const Verdict verdict = play(random_scenario(seed));
+        const Scenario scenario = interrupted(random_scenario(seed), seed);
+        const Verdict verdict = play(scenario);
         guarantees_met += verdict.guarantees_met;
         if (!verdict.fault.empty() && setting("ALLOT_REDUCE", 0) != 0)
-            print_reduced(seed);
+            print_reduced(seed, scenario);
         ck_assert_msg(verdict.fault.empty(), "seed %d: %s", seed, verdict.fault.c_str());
     }
     ck_assert_int_gt(guarantees_met, 0);

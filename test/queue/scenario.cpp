@@ -105,4 +105,15 @@ Scenario random_scenario(unsigned seed) {
     return Generator(seed).scenario();
 }
 
+Scenario interrupted(Scenario scenario, unsigned seed) {
+    std::mt19937 random(seed);
+    std::vector<Action>& actions = scenario.actions;
+    for (std::size_t count = actions.size() / 8; count > 0; --count) {
+        const auto at = static_cast<std::ptrdiff_t>(random() % (actions.size() + 1));
+        actions.insert(actions.begin() + at,
+                       {random() % 3 == 0 ? Action::reload : Action::restart});
+    }
+    return scenario;
+}
+
 } // namespace allot::referee

@@ -33,6 +33,8 @@ struct Action {
         drain,
         undrain,
         pass_time,
+        reload,  ///< of the same cluster
+        restart, ///< or a reload, if something is under way that a restart would end
     };
 
     Kind kind = pass_time;
@@ -56,5 +58,7 @@ struct Scenario {
 
 /// Each seed mixes a few features, so that simple runs are as common as tangled ones.
 Scenario random_scenario(unsigned seed);
+/// The same actions, with reloads and restarts at random moments among them.
+Scenario interrupted(Scenario scenario, unsigned seed);
 
 } // namespace allot::referee

@@ -2,7 +2,9 @@
 
 #include "include/allot.h"
 #include "plugin/schedule/scheduler.hpp"
+#include "plugin/store/store.hpp"
 #include "test/queue/promises.hpp"
+#include "test/support/suite.hpp"
 
 #include <fmt/core.h>
 
@@ -55,11 +57,12 @@ Use use_of(const Cluster& cluster, const std::vector<Hold>& holds) {
     return use;
 }
 
-Possessions possessions_of(const plugin::Answer& answer) {
-    const plugin::Holding& holding = answer.allocation->holding;
-    Possessions has{use_of(answer.cluster, holding.holds()), {}, answer.allocation->terms.free_at};
+Possessions possessions_of(const plugin::Allocation& allocation) {
+    const Cluster& cluster = *configuration().cluster;
+    const plugin::Holding& holding = allocation.holding;
+    Possessions has{use_of(cluster, holding.holds()), {}, allocation.terms.free_at};
     for (const plugin::Loan& loan : holding.loans())
-        has.loans.push_back({loan.due, use_of(answer.cluster, loan.holds)});
+        has.loans.push_back({loan.due, use_of(cluster, loan.holds)});
     return has;
 }
 
@@ -105,9 +108,8 @@ const typename Map::value_type* picked(const Map& map, unsigned pick) {
 /// Puts actions to the scheduler, and all that it says to the books.
 class Trial final : plugin::Listener {
 public:
-    explicit Trial(const Config& config)
-        : books_(config), promises_(books_),
-          scheduler_(configuration(), settings_of(config), *this, first_second) {
+    explicit Trial(const Config& config) : books_(config), promises_(books_) {
+        start(first_second, {});
         books_.advance(first_second);
     }
 
@@ -115,7 +117,7 @@ public:
         for (const Action& action : actions)
             act(action);
         serve_everyone();
-        return {books_.fault(), std::move(transcript_), guarantees_met_};
+        return {books_.fault(), std::move(transcript_), guarantees_met_, std::move(schedule_)};
     }
 
 private:
@@ -130,9 +132,32 @@ private:
             drain(static_cast<int>(action.pick % node_count), action.kind == Action::drain);
         else if (action.kind == Action::cancel)
             cancel(action.pick);
+        else if (action.kind == Action::reload || action.kind == Action::restart)
+            interrupt(action.kind == Action::restart);
         else if (const auto* job = picked(books_.jobs(), action.pick))
             change(job->first, job->second, action);
         audit();
+    }
+
+    void start(Time now, const plugin::Snapshot& saved) {
+        plugin::Listener& listener = *this;
+        scheduler_.emplace(configuration(), settings_of(books_.config()), listener, now, saved,
+                           true);
+    }
+
+    /// A caller that waits does not outlast a restart, and a request to shrink is made anew.
+    void interrupt(bool restarts) {
+        if (!restarts || !scheduler_->waiters().changes().empty() ||
+            std::ranges::any_of(books_.jobs(),
+                                [](const auto& job) { return job.second.nodes_owed > 0; })) {
+            say("reload");
+            return scheduler_->reload(configuration());
+        }
+        say("restart");
+        if (!store_)
+            store_.emplace(folder_.path("state"));
+        store_->save(scheduler_->begin_save());
+        start(books_.now(), store_->load());
     }
 
     void create(const Action& action) {
@@ -141,8 +166,9 @@ private:
         if (action.begins_in > 0)
             asked.begin = request.begin = books_.now() + action.begins_in;
         if (const auto* job = action.depends ? picked(books_.jobs(), action.pick) : nullptr)
-            asked.after = {std::to_string(request.after = job->first)};
+            asked.after = {{request.after = job->first}};
         asked.priority = action.priority;
+        asked.no_wait = true;
         asked.preemptible = action.is_preemptible;
         say(fmt::format("request {}: {}", request.ticket, text_of(request)));
         books_.submit(request);
@@ -216,18 +242,18 @@ private:
         if (asked.directive != Directive::cancel)
             asked.request_id = std::to_string(ticket);
         asked.operator_key = operator_key;
-        scheduler_.submit({ticket, {"job", 0, static_cast<uid_t>(user)}, std::move(asked)});
+        scheduler_->submit({ticket, {"job", 0, static_cast<uid_t>(user)}, std::move(asked)});
     }
 
     /// Stops at the scheduler's deadlines, as its timer would, and at the referee's own.
     void pass(int seconds) {
         const Time until = books_.now() + seconds;
         while (books_.now() < until && books_.fault().empty()) {
-            Time next = std::clamp(scheduler_.next_deadline(), books_.now(), until);
+            Time next = std::clamp(scheduler_->next_deadline(), books_.now(), until);
             for (const auto& [ticket, start] : guarantees_)
                 next = std::min(next, start);
             books_.advance(next);
-            scheduler_.tick(next);
+            scheduler_->tick(next);
             audit();
         }
     }
@@ -262,13 +288,13 @@ private:
     }
 
     void audit() {
-        while (scheduler_.has_backfill() || scheduler_.next_deadline() <= books_.now()) {
-            scheduler_.tick(books_.now());
-            scheduler_.backfill();
+        while (scheduler_->has_backfill() || scheduler_->next_deadline() <= books_.now()) {
+            scheduler_->tick(books_.now());
+            scheduler_->backfill();
         }
         Guarantees now;
-        for (const auto& [place, guarantee] : scheduler_.queue().guarantees().all())
-            now[guarantee.waiter->ticket] = guarantee.start();
+        for (const auto& [place, guarantee] : scheduler_->queue().guarantees().all())
+            now[std::stoull(guarantee.waiter->request.request_id)] = guarantee.start();
         for (const auto& [ticket, start] : now)
             if (!guarantees_.contains(ticket) || guarantees_.at(ticket) != start)
                 say(fmt::format("    request {} is guaranteed {}", ticket, start));
@@ -288,18 +314,26 @@ private:
         if (!books_.waiters().contains(ticket)) {
             books_.require(answer.status == PMIX_SUCCESS, "refused: " + std::string(answer.reason));
             if (answer.allocation)
-                books_.shrink(number, possessions_of(answer));
-        } else if (answer.status == PMIX_SUCCESS) {
-            const Possessions has = possessions_of(answer);
-            say(fmt::format("    request {} is granted: {} has {}", ticket, number,
-                            has.held.text()));
-            guarantees_met_ += guarantees_.contains(ticket) ? 1 : 0;
-            promises_.note_grant(books_.waiters().at(ticket), has.held);
-            books_.grant(ticket, number, has);
-        } else {
-            say(fmt::format("    request {} is refused: {}", ticket, answer.reason));
-            books_.refuse(ticket, number);
+                books_.shrink(number, possessions_of(*answer.allocation));
+        } else if (answer.allocation || answer.status != PMIX_SUCCESS) {
+            decide(ticket, number, answer.allocation, answer.reason);
         }
+    }
+
+    /// With no allocation it is refused.
+    void decide(Id ticket, Id number, const plugin::Allocation* allocation,
+                std::string_view reason) {
+        if (!allocation) {
+            say(fmt::format("    request {} is refused: {}", ticket, reason));
+            schedule_ += fmt::format("{}: {} is refused\n", books_.now(), ticket);
+            return books_.refuse(ticket, number);
+        }
+        const Possessions has = possessions_of(*allocation);
+        say(fmt::format("    request {} is granted: {} has {}", ticket, number, has.held.text()));
+        schedule_ += fmt::format("{}: {} has {}\n", books_.now(), ticket, has.held.text());
+        guarantees_met_ += guarantees_.contains(ticket) ? 1 : 0;
+        promises_.note_grant(books_.waiters().at(ticket), has.held);
+        books_.grant(ticket, number, has);
     }
 
     void notify(const plugin::Notice& notice) override {
@@ -307,7 +341,10 @@ private:
         const int nodes = static_cast<int>(notice.node_count);
         if (!books_.fault().empty())
             return;
-        if (notice.code == ALLOT_EVENT_EXPIRED) {
+        if (notice.code == ALLOT_EVENT_DECIDED) {
+            decide(std::stoull(notice.name), number, scheduler_->ledger().find(number),
+                   notice.reason);
+        } else if (notice.code == ALLOT_EVENT_EXPIRED) {
             say(fmt::format("    {} expires", number));
             books_.expire(number);
         } else if (notice.code == ALLOT_EVENT_PREEMPTED) {
@@ -339,13 +376,28 @@ private:
     Guarantees guarantees_;
     Id last_ticket_ = 0;
     int guarantees_met_ = 0;
-    plugin::Scheduler scheduler_;
+    std::string schedule_;
+    test::ScratchFolder folder_;
+    std::optional<plugin::Store> store_;
+    std::optional<plugin::Scheduler> scheduler_;
 };
 
 } // namespace
 
 Verdict play(const Scenario& scenario) {
-    return Trial(scenario.config).play(scenario.actions);
+    std::vector<Action> undisturbed = scenario.actions;
+    std::erase_if(undisturbed, [](const Action& action) {
+        return action.kind == Action::reload || action.kind == Action::restart;
+    });
+    Verdict expected = Trial(scenario.config).play(undisturbed);
+    if (!expected.fault.empty())
+        return expected;
+    Verdict verdict = Trial(scenario.config).play(scenario.actions);
+    if (verdict.fault.empty() && verdict.schedule != expected.schedule) {
+        verdict.fault = "the schedule would have been another without reloads and restarts";
+        verdict.transcript += "Without them:\n" + expected.transcript;
+    }
+    return verdict;
 }
 
 Scenario reduce(Scenario scenario) {

@@ -1,0 +1,78 @@
+#pragma once
+
+#include "plugin/ledger/history.hpp"
+
+// What passes between a scheduler and its state file.
+
+namespace allot::plugin {
+
+using StepNumber = std::uint64_t;
+
+/// Outlives a reload, even one that lengthens or shortens host names. A slot that spans hosts, or
+/// what lies outside every slot, has one key and differs by host and first CPU.
+struct SlotKey {
+    MatchKey key = 0;
+    std::string host;
+    std::int64_t core = -1;
+    std::int64_t thread = -1;
+
+    auto operator<=>(const SlotKey&) const = default;
+};
+
+struct SavedStep {
+    StepNumber number = 0;
+    Number allocation = 0;
+    Requester starter;
+    std::string command;
+    Time start = 0;
+    bool releases = false;
+    IdSet ranks;                           ///< those that have not ended
+    std::map<std::int64_t, SlotKey> slots; ///< by rank
+
+    bool operator==(const SavedStep&) const = default;
+};
+
+struct Counters {
+    StepNumber last_step = 0;
+    double longest_limit = 0; ///< that the order of service has seen
+
+    bool operator==(const Counters&) const = default;
+};
+
+/// All that outlives the process.
+struct Snapshot {
+    Number next_number = 1;
+    std::vector<Record> records;
+    Drains drains;
+    SavedRequests requests;
+    ResourceBlocks blocks;
+    std::map<StepNumber, SavedStep> steps;
+    History::Entries history;
+    Counters counters;
+
+    bool operator==(const Snapshot&) const = default;
+};
+
+/// The rows of one allocation that have changed.
+struct RecordChange {
+    std::optional<Terms> terms;
+    std::vector<MatchKey> erased;
+    NamedMatches written;
+};
+
+/// What has to be saved. A drain, request, block or step without a value is one to delete.
+struct Changes {
+    Number next_number = 1;
+    std::map<Number, RecordChange> records;
+    std::vector<Number> ended;
+    std::map<std::string, std::optional<std::string>> drains;
+    std::map<Number, std::optional<SavedRequest>> requests;
+    std::map<std::string, std::optional<BlockDefinition>> blocks;
+    /// Only a new step comes with its slots.
+    std::map<StepNumber, std::optional<SavedStep>> steps;
+    History::Entries history;           ///< to be added
+    History::Serial oldest_history = 0; ///< earlier entries are to be deleted
+    Counters counters;
+};
+
+} // namespace allot::plugin

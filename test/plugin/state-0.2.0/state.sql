@@ -1,0 +1,21 @@
+-- Written by allotd 0.2.0, and printed by make.sh.
+PRAGMA application_id = 1634496372;
+PRAGMA user_version = 2;
+PRAGMA journal_mode = wal;
+PRAGMA foreign_keys=OFF;
+BEGIN TRANSACTION;
+CREATE TABLE counter (next_number INTEGER NOT NULL) STRICT;
+INSERT INTO counter VALUES(7);
+CREATE TABLE drains (node TEXT PRIMARY KEY, reason TEXT NOT NULL) STRICT, WITHOUT ROWID;
+INSERT INTO drains VALUES('n3','fan');
+CREATE TABLE allocations (number INTEGER NOT NULL, secret TEXT NOT NULL, name TEXT NOT NULL, queue TEXT NOT NULL, nspace TEXT NOT NULL, rank INTEGER NOT NULL, uid INTEGER NOT NULL, hwthreads INTEGER NOT NULL, ephemeral INTEGER NOT NULL, outlasts_steps INTEGER NOT NULL, shared INTEGER NOT NULL, priority INTEGER NOT NULL, preemptible INTEGER NOT NULL, preempted INTEGER NOT NULL, elastic TEXT NOT NULL, start_time REAL, end_time REAL, free_time REAL, warning REAL, warned INTEGER NOT NULL, expired INTEGER NOT NULL, PRIMARY KEY (number)) STRICT, WITHOUT ROWID;
+INSERT INTO allocations VALUES(6,'2f12b39e332c5589811f1c1b7d40ca03','brief','','tool-3611f30d5638c7bd',0,0,0,0,0,0,0,1,0,'',1798702067.662649393,1798702667.662649393,1798702697.6626493931,0.0,1,0);
+CREATE TABLE resources (allocation INTEGER NOT NULL, key INTEGER NOT NULL, parent INTEGER NOT NULL, grant_key INTEGER NOT NULL, request INTEGER NOT NULL, use TEXT NOT NULL, label TEXT NOT NULL, location TEXT NOT NULL, position INTEGER NOT NULL, parts TEXT NOT NULL, may_move INTEGER NOT NULL, type TEXT NOT NULL, amount INTEGER NOT NULL, lent_until REAL, PRIMARY KEY (allocation, key)) STRICT, WITHOUT ROWID;
+INSERT INTO resources VALUES(6,1,0,1,0,'slot','task','n0',1,replace('\n','\n',char(10)),1,'',0,0.0);
+INSERT INTO resources VALUES(6,2,1,0,0,'whole','','n0',1,replace('/socket0/core0\n','\n',char(10)),1,'',0,0.0);
+CREATE TABLE requests (number INTEGER NOT NULL, secret TEXT NOT NULL, nspace TEXT NOT NULL, rank INTEGER NOT NULL, uid INTEGER NOT NULL, since REAL, name TEXT NOT NULL, jobspec TEXT, named_nodes TEXT NOT NULL, hwthreads INTEGER, duration REAL, queue TEXT NOT NULL, timeout REAL, warning REAL, ephemeral INTEGER NOT NULL, outlasts_steps INTEGER NOT NULL, begin_time REAL, after_release TEXT NOT NULL, priority INTEGER, no_wait INTEGER NOT NULL, watch INTEGER NOT NULL, preemptible INTEGER NOT NULL, elastic INTEGER NOT NULL, target TEXT NOT NULL, command TEXT NOT NULL, shared INTEGER NOT NULL, PRIMARY KEY (number)) STRICT, WITHOUT ROWID;
+INSERT INTO requests VALUES(3,'aa5dec4a54a365450df60ccd78c1ba3f','tool-9be3b301baab4bc3',0,0,1798702067.5698647499,'long','{"attributes":{"system":{"duration":172800.0}},"resources":[{"type":"slot","count":3,"label":"task","with":[{"type":"node","count":1}]}]}','',NULL,172800.0,'',0.0,NULL,0,0,0.0,'',NULL,1,1,0,0,'','',0);
+INSERT INTO requests VALUES(4,'2fd1401fd4382ee600e3886041650175','tool-cb4775c3d81679eb',0,0,1798702067.5876040458,'maintenance','{"attributes":{"system":{"duration":7200.0}},"resources":[{"type":"slot","count":3,"label":"task","with":[{"type":"node","count":1,"constraints":"host:n[0-2]"}]}]}',replace('n0\nn1\nn2\n','\n',char(10)),NULL,7200.0,'',0.0,NULL,0,0,1798712867.0,'',NULL,1,1,0,0,'','',0);
+INSERT INTO requests VALUES(5,'53eb251ecfdf974b0fa11767d1329c84','tool-afb982c2bf19ee50',0,0,1798702067.6064543724,'last','{"resources":[{"type":"slot","count":1,"label":"task","with":[{"type":"core","count":1}]}]}','',NULL,0.0,'',0.0,NULL,0,0,0.0,replace('3\n','\n',char(10)),NULL,1,1,0,0,'','',0);
+CREATE TABLE blocks (name TEXT NOT NULL, uid INTEGER NOT NULL, nodes INTEGER NOT NULL, cores INTEGER NOT NULL, hwthreads INTEGER NOT NULL, gpus INTEGER NOT NULL, nics INTEGER NOT NULL, memory_mib INTEGER NOT NULL, storage_mib INTEGER NOT NULL, PRIMARY KEY (name)) STRICT, WITHOUT ROWID;
+COMMIT;
