@@ -17,7 +17,7 @@ check_LTLIBRARIES =
 include_HEADERS = include/allot.h
 TESTS =
 CLEANFILES =
-EXTRA_DIST = LICENSE docs precompiled.hpp quickstart
+EXTRA_DIST = LICENSE NEWS.md docs precompiled.hpp quickstart
 
 # With -fPIC everywhere, one precompiled header serves libraries and programs alike.
 if PCH

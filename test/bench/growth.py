@@ -29,7 +29,7 @@ def growth(bench: Bench) -> str:
     spare.write_text("version: 1\nnodes: {hosts: 'spare[0-15]', cores: 36}\n")
     with ExitStack() as running:
         parent = running.enter_context(
-            Server(bench.build, [bench.build / "allotd", "--cluster", spare]))
+            Server(bench.build, [bench.build / "allotd", "--no-state", "--cluster", spare]))
         children = []
         for nodes, allocations in CASES:
             child = running.enter_context(

@@ -59,7 +59,7 @@ class Daemon(Server):
         cluster = bench.folder / "holding.json"
         nodes = {"hosts": f"n[0-{NODES - 1}]", "sockets": 2, "cores": SLOTS_ON_NODE, "memory": 256}
         cluster.write_text(json.dumps({"version": 1, "nodes": nodes}))
-        options = ["--state", bench.folder / state] if state else []
+        options = ["--state", bench.folder / state] if state else ["--no-state"]
         # With SIGXFSZ ignored, a limit on the size of files acts as a full disk does.
         super().__init__(bench.build, ["sh", "-c", 'trap "" XFSZ; exec "$@"', "sh",
                                        bench.build / "allotd", "--quiet", "--cluster", cluster,

@@ -55,6 +55,7 @@ class Bench:
     def allotd(self, *options: str | Path, nodes: int = USUAL_NODES) -> Server:
         arguments: list[str | Path] = [self.build / "allotd", *options]
         arguments += ["--cluster", self.cluster_file(nodes)]
+        arguments += [] if "--state" in options else ["--no-state"]
         return Server(self.build, arguments)
 
 

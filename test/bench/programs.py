@@ -136,7 +136,7 @@ class Server(Program):
         self.folder = tempfile.TemporaryDirectory()
         uri_file = Path(self.folder.name) / "uri"
         # With a runtime folder of its own, it does not take the place of the user's allotd.
-        private = os.environ | {"XDG_RUNTIME_DIR": self.folder.name, "TMPDIR": self.folder.name}
+        private = os.environ | {"ALLOT_RUNTIME_DIR": self.folder.name, "TMPDIR": self.folder.name}
         super().__init__([*arguments, "--uri-file", uri_file], env=private)
         deadline = time.monotonic() + START_SECONDS
         while not uri_file.exists():

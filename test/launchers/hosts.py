@@ -24,13 +24,19 @@ class OnThreeHosts(Case):
                                 OMPI_MCA_btl_tcp_if_include="eth0")
         self.cluster = self.describe(f"cores: {CORES}")
 
+    def listening_allotd(self):
+        """What is started afterwards has the secret that the daemon has made."""
+        started = self.allotd("--cluster", self.cluster, "--listen", "eth0")
+        self.environment["ALLOT_SECRET"] = str(self.folder / "runtime/secret")
+        return started
+
     def describe(self, hardware):
         return self.write("cluster.yaml", f"version: 1\nnodes: {{hosts: 'n[0-2]', {hardware}}}\n")
 
 
 class Hosts(OnThreeHosts):
     def serve(self):
-        self.daemon, self.uri = self.allotd("--cluster", self.cluster, "--listen", "eth0")
+        self.daemon, self.uri = self.listening_allotd()
 
     def mpirun(self, *options):
         return [ALLOT, "wrap", "--server", self.uri, *options, "--", "mpirun", "--host", "n0,n1,n2"]

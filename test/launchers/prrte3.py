@@ -32,7 +32,7 @@ class Attached(OnThreeHosts):
 
 class Wrapped(OnThreeHosts):
     def test_the_jobs_of_a_dvm_are_answered_on_every_host(self):
-        _, uri = self.allotd("--cluster", self.cluster, "--listen", "eth0")
+        _, uri = self.listening_allotd()
         prun = self.dvm("--host", "n0,n1,n2", wrap=[ALLOT, "wrap", "--server", uri, "--"])
         self.assertIn("3 hosts", self.run_to_end(ALLOT, "gather", "--", *prun))
         for _ in range(2):

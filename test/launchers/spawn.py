@@ -213,7 +213,7 @@ class ThreeHosts(OnThreeHosts, Spawns):
         self.cluster = self.describe("cores: 2, gpus: 2")
 
     def serve(self):
-        _, self.uri = self.allotd("--cluster", self.cluster, "--listen", "eth0")
+        _, self.uri = self.listening_allotd()
         return [ALLOT, "wrap", "--server", self.uri, "--"]
 
     def test_children_get_their_slots_on_every_host_from_a_parent_on_any(self):

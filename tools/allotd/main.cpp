@@ -12,33 +12,27 @@ std::vector<cli::Option> server_options(Settings& settings, std::int64_t& port) 
     return {
         {"--uri-file", "FILE", "Write the server's URI here once it is ready", &settings.uri_file},
         cli::plugin_option(settings.plugin, ALLOT_OPTION_STATE, "FILE",
-                           "Keep allocations across restarts, in this SQLite file"),
+                           "Keep the state in this SQLite file (default: in ~/.local/state/allot)"),
+        {"--no-state", "", "Keep nothing across a restart", &settings.no_state},
         {"--listen", "NETWORK",
          "Accept other hosts on an interface or subnet: ib0, 10.1.0.0/16, all",
          &settings.server.listen},
+        {"--insecure", "", "Admit other hosts with neither MUNGE nor a secret", &settings.insecure},
         {"--port", "PORT", "Listen on this TCP port (default: any that is free)", &port},
         {"--munge", "", "Admit every user whom MUNGE vouches for (default: only yourself)",
          &settings.server.munge},
         cli::plugin_option(settings.plugin, ALLOT_OPTION_KEY_FILE, "FILE",
-                           "The operator's key, made if absent (default: in your runtime folder)"),
+                           "The operator's key, made if absent (default: in ~/.local/state/allot)"),
         {"--attach", "URI|FILE", "Be the scheduler of this running PRRTE", &settings.dvm},
         {"-q,--quiet", "", "Log only warnings and errors, not each decision", &settings.quiet},
     };
 }
 
-std::vector<cli::Option> cap_options(host::PluginOptions& plugin) {
-    const auto cap = [&](const char* key, const char* help) {
-        return cli::plugin_option(plugin, key, "N", help);
-    };
-    return {
-        cap(ALLOT_OPTION_USER_MAX_NODES, "The most nodes that one user may hold"),
-        cap(ALLOT_OPTION_USER_MAX_CORES, "The most cores that one user may hold"),
-        cap(ALLOT_OPTION_USER_MAX_GPUS, "The most GPUs that one user may hold"),
-        cap(ALLOT_OPTION_USER_MAX_ALLOCATIONS, "The most allocations of one user"),
-        cap(ALLOT_OPTION_USER_MAX_WAITING, "The most waiting requests of one user"),
-        cap(ALLOT_OPTION_MAX_WAITING, "The most waiting requests (default: 100000)"),
-        cap(ALLOT_OPTION_MAX_HISTORY, "Finished requests to remember (default: 10000)"),
-    };
+void check_choices(const Settings& settings) {
+    if (settings.no_state && !settings.plugin.at(ALLOT_OPTION_STATE).empty())
+        throw InputError("--no-state contradicts --state");
+    if (settings.insecure && (settings.server.listen.empty() || settings.server.munge))
+        throw InputError("--insecure is for --listen without --munge");
 }
 
 int checked_port(std::int64_t port) {
@@ -61,13 +55,14 @@ int main(int argc, char** argv) {
                                      {cli::grace_option(settings.plugin)},
                                      allotd::server_options(settings, port),
                                      parent::options_for(settings.growth),
-                                     allotd::cap_options(settings.plugin)}),
+                                     cli::cap_options(settings.plugin)}),
         .examples =
             {"allotd &", "allotd --cluster cluster.yaml --state allot.db",
              "allotd --cluster cluster.yaml --munge --listen ib0 --uri-file /run/allot/uri"},
         .run =
             [&] {
                 settings.server.port = allotd::checked_port(port);
+                allotd::check_choices(settings);
                 allotd::serve(settings);
                 return cli::exit_ok;
             },

@@ -1,7 +1,10 @@
 #include "tools/allotd/serve.hpp"
 
 #include "matcher/text/error.hpp"
+#include "matcher/text/file.hpp"
+#include "tools/allotd/claim.hpp"
 #include "tools/allotd/log.hpp"
+#include "tools/allotd/state_folder.hpp"
 #include "tools/attach/delegating.hpp"
 #include "tools/attach/scheduler.hpp"
 #include "tools/host/runtime.hpp"
@@ -53,13 +56,68 @@ void reload(host::Plugin& plugin, Log& log) {
     }
 }
 
-void warn_of_choices(const Settings& settings, bool is_default, Log& log) {
-    if (!is_default)
-        log.write(ALLOT_LOG_WARNING, "you have another allotd running, which is the one that "
-                                     "commands find unless given --server or PMIX_SERVER_URI");
-    if (!settings.server.listen.empty() && !settings.server.munge && settings.server.secret.empty())
-        log.write(ALLOT_LOG_WARNING, "without --munge or ALLOT_SECRET, peers on other hosts are "
-                                     "believed about who they are");
+/// The same for every name of a file, which need not exist yet.
+std::filesystem::path real_path(const std::string& path) {
+    std::error_code error;
+    const std::filesystem::path whole = std::filesystem::absolute(path);
+    const std::filesystem::path real = std::filesystem::weakly_canonical(whole, error);
+    return error ? whole : real;
+}
+
+/// What a daemon serves, in terms that are the same at each start, and on each host.
+struct Served {
+    std::string name;
+    std::string identity;
+    std::string words;
+    bool is_exclusive = true; ///< a parent lends each node to one daemon at a time by itself
+};
+
+/// `given` is the value of --cluster. In a batch job, the settings name a description of the job.
+Served what_is_served(const std::string& given, const Settings& settings) {
+    if (!given.empty()) {
+        const std::filesystem::path file = real_path(given);
+        return {file.stem(), file, "the cluster " + given};
+    }
+    if (const std::string& job = settings.plugin.at(ALLOT_OPTION_CLUSTER); !job.empty())
+        return {"job", read_file(job), "this batch job"};
+    if (const std::string& parent = settings.growth.server; !parent.empty())
+        return {"borrowed", host::host_name() + ' ' + parent, "", false};
+    return {host::short_host_name(), host::host_name(), "this machine"};
+}
+
+/// Chooses the state file too, unless the settings have one or want none.
+std::list<Claim> claim_resources_and_state(Settings& settings, const std::string& cluster,
+                                           const StateFolder& folder, Log& log) {
+    const Served served = what_is_served(cluster, settings);
+    const std::string stem = folder.stem_for(served.name, served.identity);
+    std::list<Claim> claims;
+    if (served.is_exclusive)
+        claims.emplace_back(stem, served.words);
+    if (settings.no_state)
+        return claims;
+    std::string& state = settings.plugin[ALLOT_OPTION_STATE];
+    if (state.empty())
+        state = stem + ".db";
+    claims.emplace_back(real_path(state), "the state file " + state);
+    log.write(ALLOT_LOG_INFO, "the state is kept in " + state);
+    return claims;
+}
+
+/// For peers on other hosts. Empty if they need none.
+std::string secret_for(const Settings& settings, const StateFolder& folder, Log& log) {
+    std::string given = host::secret_from_environment();
+    if (!given.empty() || settings.server.listen.empty() || settings.server.munge)
+        return given;
+    if (settings.insecure) {
+        log.write(ALLOT_LOG_WARNING, "with --insecure, peers on other hosts are believed about who "
+                                     "they are");
+        return {};
+    }
+    const std::string file = folder.secret_file();
+    log.write(ALLOT_LOG_INFO,
+              fmt::format("peers on other hosts need {}={}", host::secret_variable, file));
+    setenv(host::secret_variable, file.c_str(), 1);
+    return host::secret_from_environment();
 }
 
 } // namespace
@@ -74,19 +132,30 @@ void serve(Settings settings) {
     if (!claim.is_open() && settings.uri_file.empty())
         throw std::runtime_error("you have an allotd running already; give a second one its own "
                                  "--uri-file");
-    if (std::string& key_file = settings.plugin[ALLOT_OPTION_KEY_FILE]; key_file.empty())
-        key_file = runtime.key_file();
-    settings.server.secret = host::secret_from_environment();
+    const StateFolder folder(runtime);
+    std::string& key_file = settings.plugin[ALLOT_OPTION_KEY_FILE];
+    const bool has_default_key = key_file.empty();
+    if (has_default_key)
+        key_file = folder.key_file();
     settings.server.warn = [&log](const std::string& line) { log.write(ALLOT_LOG_WARNING, line); };
 
+    const std::string cluster = settings.plugin[ALLOT_OPTION_CLUSTER];
     const parent::Resources resources(
         settings.growth, settings.plugin,
         [&log](int level, const std::string& line) { log.write(level, line); });
+    settings.server.secret = secret_for(settings, folder, log);
+
+    const std::list<Claim> claims = claim_resources_and_state(settings, cluster, folder, log);
     attach::DelegatingPlugin plugin(settings.plugin, callbacks_for(log));
+    // Commands look for the key beside the URI.
+    if (has_default_key && real_path(key_file) != real_path(runtime.key_file()))
+        host::replace_file(runtime.key_file(), read_file(key_file), S_IRUSR | S_IWUSR);
     const std::unique_ptr<parent::Link> link = resources.attach(plugin);
     host::Server server(plugin, attach::as_scheduler_of(settings.dvm, settings.server));
     attach::attach_to(settings.dvm, server);
-    warn_of_choices(settings, claim.is_open(), log);
+    if (!claim.is_open())
+        log.write(ALLOT_LOG_WARNING, "you have another allotd running, which is the one that "
+                                     "commands find unless given --server or PMIX_SERVER_URI");
 
     const std::string uri = server.network_uri();
     std::list<UriFile> uri_files;

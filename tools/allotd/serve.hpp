@@ -14,6 +14,8 @@ struct Settings {
     parent::Options growth;
     std::string uri_file;
     std::string dvm; ///< the PRRTE to attach to, if any
+    bool no_state = false;
+    bool insecure = false;
     bool quiet = false;
 };
 

@@ -28,6 +28,21 @@ Option grace_option(std::map<std::string, std::string>& values) {
                          "From expiry until resources return (default: 30)");
 }
 
+std::vector<Option> cap_options(std::map<std::string, std::string>& values) {
+    const auto cap = [&](const char* key, const char* help) {
+        return plugin_option(values, key, "N", help);
+    };
+    return {
+        cap(ALLOT_OPTION_USER_MAX_NODES, "The most nodes that one user may hold"),
+        cap(ALLOT_OPTION_USER_MAX_CORES, "The most cores that one user may hold"),
+        cap(ALLOT_OPTION_USER_MAX_GPUS, "The most GPUs that one user may hold"),
+        cap(ALLOT_OPTION_USER_MAX_ALLOCATIONS, "The most allocations of one user"),
+        cap(ALLOT_OPTION_USER_MAX_WAITING, "The most waiting requests of one user"),
+        cap(ALLOT_OPTION_MAX_WAITING, "The most waiting requests (default: 100000)"),
+        cap(ALLOT_OPTION_MAX_HISTORY, "Finished requests to remember (default: 10000)"),
+    };
+}
+
 std::vector<Option> all_options(std::initializer_list<std::vector<Option>> groups) {
     std::vector<Option> options;
     for (const std::vector<Option>& group : groups)

@@ -22,6 +22,9 @@ std::vector<Option> scheduler_options(std::map<std::string, std::string>& values
 /// --grace, for a scheduler that runs in real time.
 Option grace_option(std::map<std::string, std::string>& values);
 
+/// The caps on each user, and the limits on waiters and on the history.
+std::vector<Option> cap_options(std::map<std::string, std::string>& values);
+
 /// Several groups of options as one list.
 std::vector<Option> all_options(std::initializer_list<std::vector<Option>> groups);
 

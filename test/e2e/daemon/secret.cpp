@@ -42,10 +42,11 @@ void move_to_new_host(const std::string& name, const std::string& hosts_file) {
 /// `head` resolves its own name to a loopback address.
 class TwoHosts {
 public:
-    explicit TwoHosts(Words environment) {
+    /// The daemon is given a secret unless `environment` sets that variable itself.
+    explicit TwoHosts(Words environment, const Words& flags = {"--listen", "all"}) {
         move_to_new_host("head", folder_.write("head", "127.0.1.1 head\n"));
         environment.push_back("ALLOT_SECRET=" + secret_);
-        daemon_.emplace(single_node, Words{"--listen", "all"}, environment);
+        daemon_.emplace(single_node, flags, environment);
         move_to_new_host("compute",
                          folder_.write("compute", fmt::format("{} head\n", daemon_address)));
         shell(fmt::format("ip link add eth0 type veth peer name eth0 netns {0}\n"
@@ -86,6 +87,23 @@ TEST_ON_EACH_LIBPMIX_UNLESS(another_host_needs_the_secret, lacks_namespaces()) {
     hosts.daemon().stop();
     ASSERT_CONTAINS(hosts.daemon().log(), "refused a connection from 10.77.0.2");
     ck_assert(hosts.daemon().log().find(hosts.secret()) == std::string::npos);
+}
+
+TEST_UNLESS(a_daemon_that_is_given_no_secret_makes_one_that_lasts, lacks_namespaces()) {
+    TwoHosts hosts({"ALLOT_SECRET="});
+    const std::string file = hosts.daemon().folder().path("run/secret");
+    ASSERT_CONTAINS(hosts.status("").err, "does not admit you");
+    ck_assert_int_eq(hosts.status(file).code, 0);
+    const std::string secret = contents(file);
+    hosts.daemon().stop();
+    ASSERT_CONTAINS(hosts.daemon().log(), "peers on other hosts need ALLOT_SECRET=" + file);
+    hosts.daemon().start();
+    ASSERT_TEXT(contents(file), secret);
+}
+
+TEST_UNLESS(only_an_insecure_daemon_admits_a_host_with_no_secret, lacks_namespaces()) {
+    TwoHosts hosts({"ALLOT_SECRET="}, {"--listen", "all", "--insecure"});
+    ck_assert_int_eq(hosts.status("").code, 0);
 }
 
 TEST_UNLESS(a_greeting_hides_the_secret_and_works_only_once, lacks_namespaces()) {

@@ -79,20 +79,84 @@ TEST(a_second_daemon_leaves_the_first_alone) {
     const Finished plain = Process(daemon.launch("allotd", {})).wait();
     ck_assert_int_eq(plain.code, 1);
     ASSERT_CONTAINS(plain.err, "running already");
-    const Finished rival =
-        Process(
-            daemon.launch("allotd", {"--state", state, "--uri-file", daemon.folder().path("uri"),
-                                     "--cluster", daemon.folder().path("cluster")}))
-            .wait();
-    ck_assert_int_ne(rival.code, 0);
-    ASSERT_CONTAINS(rival.err, state);
-    ASSERT_CONTAINS(rival.err, "in use");
+    const auto rival = [&](Words flags) {
+        flags.insert(flags.end(), {"--uri-file", daemon.folder().path("uri")});
+        const Finished run = Process(daemon.launch("allotd", flags)).wait();
+        ck_assert_int_eq(run.code, 2);
+        return run.err;
+    };
+    ASSERT_CONTAINS(rival({"--state", state}), state + " is in use by another allotd");
+    ASSERT_CONTAINS(rival({"--no-state", "--cluster", daemon.folder().path("run/../cluster")}),
+                    "cluster is in use by another allotd");
 
     ASSERT_TEXT(contents(daemon.folder().path("uri")), daemon.uri() + "\n");
     ASSERT_CONTAINS(daemon.allot({"alloc", "-N", "1"}).err, "allocation 2 has 1 node (n1)");
     daemon.stop(SIGKILL);
     daemon.start();
     ASSERT_TEXT(daemon.allot({"release", "1"}).out, "allocation 1 has ended\n");
+}
+
+TEST(a_state_file_that_another_host_has_claimed_is_refused) {
+    Daemon daemon(two_nodes, {"--state", "@state.db"});
+    const std::string link = daemon.folder().path("state.db.host");
+    ck_assert(std::filesystem::is_symlink(link));
+    daemon.stop();
+    std::filesystem::create_symlink("elsewhere", link);
+    const Finished run =
+        Process(daemon.launch("allotd", {"--state", daemon.folder().path("state.db")})).wait();
+    ASSERT_CONTAINS(run.err,
+                    "in use by an allotd on 'elsewhere'; if that has died, remove " + link);
+    ck_assert(std::filesystem::remove(link));
+    daemon.start();
+}
+
+TEST_ROWS(the_state_is_kept_unless_that_is_declined, 2) {
+    const bool declines = row == 1;
+    Daemon daemon(two_nodes, declines ? Words{"--no-state"} : Words{});
+    daemon.allot({"alloc", "-N", "1"});
+    daemon.stop(SIGKILL);
+    daemon.start();
+    ASSERT_CONTAINS(daemon.allot({"alloc", "-N", "1"}).err,
+                    declines ? "allocation 1 has 1 node (n0)" : "allocation 2 has 1 node (n1)");
+}
+
+TEST(a_logout_takes_neither_the_state_nor_the_key_nor_the_claim) {
+    const ScratchFolder home;
+    const ScratchFolder session;
+    Daemon daemon(two_nodes, {},
+                  {"ALLOT_RUNTIME_DIR=", "XDG_STATE_HOME=", "HOME=" + home.path(),
+                   "XDG_RUNTIME_DIR=" + session.path()});
+    daemon.allot({"alloc", "-N", "1"});
+    ck_assert_int_eq(daemon.allot({"drain", "n1"}).code, 0);
+    std::filesystem::remove_all(session.path("allot"));
+
+    const Words same{"--cluster", daemon.folder().path("cluster")};
+    ASSERT_CONTAINS(Process(daemon.launch("allotd", same)).wait().err, "in use by another allotd");
+    const Words undrain{"undrain",    "n1",         "--server",
+                        daemon.uri(), "--key-file", home.path(".local/state/allot/key")};
+    ck_assert_int_eq(daemon.allot(undrain).code, 0);
+    daemon.stop();
+    daemon.start();
+    ASSERT_TEXT(daemon.allot({"release", "1"}).out, "allocation 1 has ended\n");
+}
+
+TEST(a_step_keeps_its_slots_across_a_crash_and_can_be_taken_over) {
+    Daemon daemon(two_nodes);
+    std::string id;
+    {
+        Client client(daemon);
+        id = client.allocate({{PMIX_ALLOC_NUM_NODES, 2}}).text(PMIX_ALLOC_ID);
+        ASSERT_TEXT(client.request(ALLOT_START_STEP, {}).text(ALLOT_STEP), "1");
+        daemon.stop(SIGKILL);
+    }
+    daemon.start();
+    Client client(daemon);
+    ASSERT_STATUS(client.request(ALLOT_START_STEP, {{PMIX_ALLOC_ID, id}}), PMIX_ERR_RESOURCE_BUSY);
+    ASSERT_STATUS(client.request(ALLOT_START_STEP, {{ALLOT_STEP, 1}}), PMIX_SUCCESS);
+    ASSERT_STATUS(client.request(ALLOT_END_STEP, {{ALLOT_STEP, 1}, {PMIX_EXIT_CODE, 3}}),
+                  PMIX_SUCCESS);
+    ASSERT_STATUS(client.release(id), PMIX_SUCCESS);
+    ASSERT_CONTAINS(daemon.allot({"alloc", "-N", "1", "--after", "1"}).err, "did not succeed");
 }
 
 struct BadStart {
@@ -104,6 +168,9 @@ const std::vector<BadStart> bad_starts{
     {{"--cluster", "/no/such/file"}, "/no/such/file"},
     {{"--grace", "soon"}, "grace"},
     {{"--user-max-nodes", "-1"}, "user-max-nodes"},
+    {{"--state", "/no/such/folder/state"}, "cannot claim the state file /no/such/folder/state"},
+    {{"--state", "state", "--no-state"}, "--no-state contradicts --state"},
+    {{"--insecure"}, "--insecure is for --listen"},
     {{"--port", "70000"}, "--port must be"},
     {{"--listen", "no-such-nic"}, "cannot listen on 'no-such-nic'"},
     {{"--listen", "127.0.0.2/32"}, "this machine has lo (127.0.0.1)"},
