@@ -74,7 +74,9 @@ const char* const spellings[] = {
     "RealMemory=64 \\ # more\r\n Features=\"a\"",
     "ClusterName=c\nNodeName=DEFAULT Sockets=2 RealMemory=1\nNodeName=default RealMemory=64 "
     "Features=a\nNodeName=n1\nNodeName=n2 Weight=3\nNodeName=DEFAULT Sockets=9",
-    "ClusterName=c\ninclude %c.conf # the nodes\n", "INCLUDE all.conf"};
+    "ClusterName=c\ninclude %c.conf # the nodes\n",
+    "INCLUDE all.conf",
+    "ClusterName=c\ninclude /no/such/slurm/c.conf"};
 
 TEST_ROWS(takes_files_as_people_write_them, std::size(spellings)) {
     const std::string plain = "NodeName=n[1-2] Sockets=2 RealMemory=64 Features=a\n";
@@ -164,6 +166,7 @@ const Refusal refusals[] = {
     {"PartitionName=p Nodes=n1 Default=maybe", "slurm.conf:3: default: expected YES or NO"},
     {"PartitonName=p Nodes=n1", "slurm.conf:3: a partition's line must begin"},
     {"Include absent.conf", "absent.conf: No such file"},
+    {"Include /no/such/absent.conf", " /no/such/absent.conf: No such file"},
     {"Include slurm.conf", "include each other without end"},
     {"Include more.conf", "more.conf:2: expected KEY=VALUE", "more.conf", "\noops"},
     {"", "gres.conf:1: unknown key 'typ'", "gres.conf", "Name=gpu Typ=a"},

@@ -1,6 +1,8 @@
 #!/usr/bin/python3
 """`allot replay` on small logs whose schedules can be worked out on paper."""
 
+import bz2
+import gzip
 import heapq
 import json
 import os
@@ -59,7 +61,7 @@ class Replay(unittest.TestCase):
         (self.folder / "cluster").write_text("version: 1\nnodes: {hosts: 'n[1-4]', cores: 1}\n")
 
     def run_allot(self, log, *options):
-        (self.folder / "log").write_bytes(log.encode())
+        (self.folder / "log").write_bytes(log if isinstance(log, bytes) else log.encode())
         return subprocess.run([ALLOT, "replay", "--cluster", "cluster", "--json", "--starts",
                                "starts", *options, "log"],
                               cwd=self.folder, capture_output=True, text=True, check=False)
@@ -110,6 +112,12 @@ class Replay(unittest.TestCase):
                                          (0, 10, 1, -1), (0, 10, 5, 10)]))
         self.assertEqual((summary["jobs"], summary["skipped"]), (1, 4))
 
+    def test_a_log_with_no_limits_is_run_with_exact_ones(self):
+        log = log_of([(submit, run, cores, -1) for submit, run, cores, _ in BACKFILL])
+        self.assertEqual(self.replay(log)[1], [1000, 1100, 1020, 1200])
+        self.assertIn("the log has no time limits", self.run_allot(log).stderr)
+        self.assertEqual(self.run_allot(log_of(BACKFILL)).stderr, "")
+
     def test_the_plot_follows_the_schedule(self):
         self.replay(log_of([(0, 100, 2, 100), (300, 50, 4, 50), (300, 50, 4, 50)]), "--svg", "plot")
         use = re.search(r'<path fill="[^"]*" d="([^"]*)"', (self.folder / "plot").read_text())[1]
@@ -120,7 +128,9 @@ class Replay(unittest.TestCase):
         clean = log_of(BACKFILL)
         for log in ("\ufeff" + clean, clean.replace("\n", "\r\n"), clean.replace(" ", " \t"),
                     "; Version: 2\n\n  " + clean.replace("\n", " ; note\n \n"), clean.rstrip(),
-                    "".join(reversed(clean.splitlines(keepends=True)))):
+                    "".join(reversed(clean.splitlines(keepends=True))),
+                    clean.replace("\n", " -1" * 12 + " batch\n"), gzip.compress(clean.encode()),
+                    gzip.compress(b";" * 10**5 + b"\n") + gzip.compress(clean.encode())):
             with self.subTest(log):
                 self.assertEqual(self.replay(log), self.replay(clean))
 
@@ -131,7 +141,9 @@ class Replay(unittest.TestCase):
                            (good.replace(" ", ","), "line 1: field 1 is"),
                            (good.replace("1000", "nan"), "line 1: field 2 is"),
                            (good.replace("1000", "1e300"), "line 1: field 2 is"),
-                           (good.replace("1000", "-5"), "is negative")):
+                           (good.replace("1000", "-5"), "is negative"),
+                           (gzip.compress(good.encode())[:-5], "damaged or cut short"),
+                           (bz2.compress(good.encode()), "give <(bzcat log) instead")):
             with self.subTest(log):
                 result = self.run_allot(log)
                 self.assertEqual(result.returncode, 2)

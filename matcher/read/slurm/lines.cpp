@@ -129,8 +129,22 @@ private:
             throw InputError(fmt::format("more than {} files are included", max_includes));
         if (const std::size_t at = file.find("%c"); at != std::string::npos)
             file.replace(at, 2, lower_case(global_setting(lines_, "clustername")));
-        const std::string path = folder_ / file;
+        const std::string path = find(file);
         parse(read_file(path, limits::text_bytes), path, depth);
+    }
+
+    /// A copy of a site's files still names them by their paths at the site. So a file that is not
+    /// there is looked for under the longest end of its path that the folder has.
+    std::filesystem::path find(const std::string& file) const {
+        std::error_code ignored;
+        std::filesystem::path named = folder_ / file;
+        if (!file.starts_with('/') || std::filesystem::exists(named, ignored))
+            return named;
+        for (std::size_t slash = 0; slash != file.npos; slash = file.find('/', slash + 1))
+            if (std::filesystem::path copy = folder_ / ("." + file.substr(slash));
+                std::filesystem::is_regular_file(copy, ignored))
+                return copy.lexically_normal();
+        return named;
     }
 
     std::filesystem::path folder_;

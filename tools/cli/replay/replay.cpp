@@ -126,6 +126,9 @@ int run_replay(const ReplayArguments& arguments) {
     for (const std::string& warning : configuration.warnings)
         fmt::print(stderr, "allot replay: warning: {}\n", warning);
     const Trace trace = read_trace(arguments.trace);
+    if (!trace.has_limits)
+        fmt::print(stderr, "allot replay: warning: the log has no time limits, so each job's run "
+                           "time is taken as its limit\n");
 
     const Replay replay = simulate(trace, std::move(configuration), options.settings, *share,
                                    progress_bar(trace.jobs.size()));
@@ -155,7 +158,8 @@ Command replay_command() {
               {"--starts", "FILE", "Write a line 'job,start' for each job", &arguments->starts},
               {"--svg", "FILE", "Plot the use of cores and the queue's length", &arguments->svg},
               {"--json", "", "Print the summary as JSON", &arguments->json},
-              {"TRACE", "", "A log in the Standard Workload Format", &arguments->trace, true}}}),
+              {"TRACE", "", "A log in the Standard Workload Format, plain or gzipped",
+               &arguments->trace, true}}}),
         .examples = {"allot replay --cluster cluster.yaml jobs.swf",
                      "allot replay --cluster slurm.conf --order short --svg use.svg jobs.swf"},
         .run = [arguments] { return run_replay(*arguments); },

@@ -18,6 +18,7 @@ struct LoggedJob {
 struct Trace {
     std::vector<LoggedJob> jobs; ///< in order of submission
     std::int64_t skipped = 0;    ///< for want of a positive size, run time or limit
+    bool has_limits = true;      ///< if the log has none, each job's limit is its run time
 };
 
 /// Throws InputError, which names the file and the line.

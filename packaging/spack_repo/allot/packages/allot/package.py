@@ -50,6 +50,7 @@ class Allot(AutotoolsPackage):
     depends_on("sqlite")
     depends_on("sqlitecpp")
     depends_on("yaml-cpp@0.7:")
+    depends_on("zlib-api")
     depends_on("check@0.15:", type="test")
 
     with when("+python"):
