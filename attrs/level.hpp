@@ -77,7 +77,7 @@ struct TopLevel {
 
     Given<std::int64_t> session;
     Given<double> begin;
-    Given<std::vector<std::string>> after;
+    Given<std::vector<Prerequisite>> after;
     Given<std::int64_t> priority;
     Given<bool> no_wait;
     Given<bool> watch;

@@ -11,6 +11,7 @@ std::vector<Option> options_for(PrivateServerOptions& options) {
     return all_options(
         {scheduler_options(options.plugin),
          {grace_option(options.plugin)},
+         cap_options(options.plugin),
          parent::options_for(options.growth),
          {{"-v,--verbose", "", "Print each decision on standard error", &options.verbose}}});
 }
