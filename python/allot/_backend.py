@@ -241,7 +241,7 @@ class Backend:
             task = self._running.get(number) or self._waiting[number]
             task._end(header["code"], header["error"], header["stopped"])
         with self._progress:
-            task = self._running.pop(number, None) or self._waiting.pop(number)
+            task = (self._running if number in self._running else self._waiting).pop(number)
             if event == "started":
                 self._running[number] = task
                 task._start(header["ranks"])

@@ -19,7 +19,8 @@ class Writer:
 
 def cut(pieces: list[bytes]) -> list[memoryview]:
     """Views of at most PIECE bytes."""
-    return [memoryview(piece)[at:at + PIECE] for piece in pieces for at in range(0, len(piece), PIECE)]
+    return [memoryview(piece)[at:at + PIECE]
+            for piece in pieces for at in range(0, len(piece), PIECE)]
 
 
 class Reader(io.RawIOBase):

@@ -1,4 +1,4 @@
-"""Runs as a script on a slot, and makes the calls of an executor. It imports nothing of the package.
+"""Runs as a script on a slot, and makes an executor's calls. It imports nothing of the package.
 
 Its worker gives it three pipes. A call comes on the first: a line with the allocation's number, and
 then pickles. The pickled outcome goes to the second. A byte on the third, the call's exit code,
@@ -29,7 +29,8 @@ _PASSED_ON = {signal.SIGUSR1, signal.SIGUSR2, signal.SIGINT, signal.SIGHUP, sign
 
 class Calls:
     def __init__(self, cloudpickle_folder: str) -> None:
-        self._calls, self._results, self._returns = map(int, os.environ.pop("ALLOT_CHANNELS").split())
+        pipes = os.environ.pop("ALLOT_CHANNELS").split()
+        self._calls, self._results, self._returns = map(int, pipes)
         for pipe in self._calls, self._results, self._returns:
             os.set_inheritable(pipe, False)
         sys.path[0] = cloudpickle_folder
@@ -102,7 +103,7 @@ def _exit(code: int, libc: ctypes.CDLL) -> NoReturn:
 
 
 def _supervise(child: int) -> int:
-    """Passes on what the supervisor sends. Those who signal a whole job reach the child directly."""
+    """Passes on what the supervisor sends. Whoever signals a whole job reaches the child too."""
     while True:
         received = signal.sigwaitinfo({signal.SIGCHLD, *_PASSED_ON})
         if received.si_signo == signal.SIGCHLD:

@@ -28,8 +28,8 @@ class Spawned(ExecCase):
                 self.assertEqual(end, "spawn-1 ended 0 0 ")
 
     def test_one_call_allocates_and_starts_several_programs(self):
-        output = self.spawn(ONE_CORE, "pmix.wdir=/etc", "--", 1, "sh", "-c", "echo $ALLOT_RANK $PWD",
-                            ":", 1, "printenv", "ALLOT_RANK")
+        output = self.spawn(ONE_CORE, "pmix.wdir=/etc", "--", 1, "sh", "-c",
+                            "echo $ALLOT_RANK $PWD", ":", 1, "printenv", "ALLOT_RANK")
         self.assertCountEqual(output.splitlines(), ["0 /etc", "1", "spawn-1 ended 0 0 "])
 
     def test_the_event_says_how_it_ended(self):

@@ -6,6 +6,7 @@
 #include <sys/file.h>
 
 #include <filesystem>
+#include <thread>
 
 namespace allot::batch {
 namespace {
@@ -16,32 +17,47 @@ std::string excuse_of(const std::string& host) {
     return host::RuntimeFolder().path("excused-" + host);
 }
 
-std::string lock_of(const std::string& host) {
-    return host::RuntimeFolder().path("daemon-on-" + host);
-}
-
-} // namespace
-
-void record_daemon(const std::string& host, pid_t mpirun, const std::string& rank) {
-    const std::string link = host::RuntimeFolder().path(fmt::format("daemon-{}-{}", mpirun, rank));
-    fs::remove(excuse_of(host));
-    fs::remove(link);
-    fs::create_symlink(excuse_of(host), link);
-}
-
-process::Descriptor bar_from_joining(const std::string& host) {
-    process::Descriptor lock = process::open_file(lock_of(host), O_RDONLY | O_CREAT);
+process::Descriptor hold_lock(const std::string& name) {
+    process::Descriptor lock =
+        process::open_file(host::RuntimeFolder().path(name), O_RDONLY | O_CREAT);
     process::checked(flock(lock.get(), LOCK_SH), "flock");
     return lock;
 }
 
-bool is_barred(const std::string& host) {
-    const process::Descriptor lock(open(lock_of(host).c_str(), O_RDONLY | O_CLOEXEC));
+bool is_locked(const std::string& name) {
+    const process::Descriptor lock(
+        open(host::RuntimeFolder().path(name).c_str(), O_RDONLY | O_CLOEXEC));
     return lock.is_open() && flock(lock.get(), LOCK_EX | LOCK_NB) != 0;
 }
 
-void excuse_daemons_on(const std::string& host) {
-    process::open_file(excuse_of(host), O_RDONLY | O_CREAT);
+} // namespace
+
+process::Descriptor record_daemon(const std::string& host, pid_t mpirun, const std::string& rank) {
+    const std::string link = host::RuntimeFolder().path(fmt::format("daemon-{}-{}", mpirun, rank));
+    fs::remove(excuse_of(host));
+    fs::remove(link);
+    fs::create_symlink(excuse_of(host), link);
+    return hold_lock("daemon-on-" + host);
+}
+
+process::Descriptor bar_from_joining(const std::string& host) {
+    return hold_lock("barred-" + host);
+}
+
+bool is_barred(const std::string& host) {
+    return is_locked("barred-" + host);
+}
+
+void excuse_daemons_on(const std::set<std::string>& hosts) {
+    bool has_daemon = false;
+    for (const std::string& host : hosts) {
+        process::open_file(excuse_of(host), O_RDONLY | O_CREAT);
+        has_daemon = has_daemon || is_locked("daemon-on-" + host);
+    }
+    // A daemon tells mpirun of its ranks' ends a moment after allot has heard of them, and gives no
+    // sign of that. Killed sooner, it would leave mpirun waiting for those ranks for ever.
+    if (has_daemon)
+        std::this_thread::sleep_for(std::chrono::seconds{2});
 }
 
 bool is_excused(const std::string& host) {

@@ -153,8 +153,7 @@ private:
     void dismiss_all_but(const Nodes& kept) {
         Nodes leaving = std::exchange(nodes_, kept);
         std::erase_if(leaving, [&](const std::string& node) { return kept.contains(node); });
-        for (const std::string& node : leaving)
-            batch::excuse_daemons_on(node);
+        batch::excuse_daemons_on(leaving);
         parent_.hub().dismiss(leaving);
     }
 

@@ -89,10 +89,11 @@ int run(const Words& arguments) {
     const std::string& host = arguments.front();
     const std::string line = fmt::to_string(fmt::join(arguments.begin() + 1, arguments.end(), " "));
 
-    batch::record_daemon(host, getppid(), daemon_rank_in(line));
+    process::Descriptor record = batch::record_daemon(host, getppid(), daemon_rank_in(line));
     const bool is_prrte = line.find("prted") != std::string::npos;
     const auto bar = is_prrte ? batch::bar_from_joining(host) : process::Descriptor();
     const wire::Finished outcome = run_on(host, line);
+    record = process::Descriptor{};
     // mpirun would take an exit for a failure. Its own end kills this process.
     while (batch::is_excused(host))
         pause();
