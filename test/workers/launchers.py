@@ -117,9 +117,13 @@ class Launchers(WorkerCase):
             for node, (code, out, err) in ends.items():
                 with self.subTest(launcher=launcher, cpus=cpus, node=node):
                     granted, *used = out.split()
-                    # A borrowed node is not in the job that SLURM_JOB_ID names.
-                    fails = launcher == "srun" and node == BORROWED
-                    self.assertEqual((code != 0, used), (fails, [] if fails else [granted]), err)
+                    self.assertEqual((code, used), (0, [granted]), err)
+
+    def test_a_job_that_a_task_submits_inherits_nothing_of_its_slot(self):
+        script = "sbatch --quiet --wait --output=inherited --wrap env; cat inherited"
+        code, out, err = self.call(lambda: finish(start_exec(f"-w {OTHER} -n 1", script)))
+        self.assertIn(b"SLURM_JOB_NODELIST=n3", out, err)
+        self.assertNotRegex(out, rb"ALLOT_ID=|OMPI_MCA_ras=|OMP_NUM_THREADS=|in-task")
 
     def test_a_tasks_own_mpirun_can_use_all_its_cores(self):
         ends = self.call(by_exec, "mpirun -n 2 ../where", "-c 2")

@@ -1,6 +1,17 @@
 #include "tools/batch/variables.hpp"
 
+#include "matcher/text/words.hpp"
+#include "tools/batch/slurm_steps.hpp"
+#include "tools/host/install.hpp"
+#include "tools/host/process.hpp"
+#include "tools/ranks/rank.hpp"
+
+#include <boost/algorithm/string/erase.hpp>
+#include <fmt/core.h>
+
 #include <algorithm>
+#include <filesystem>
+#include <map>
 
 namespace allot::batch {
 namespace {
@@ -64,13 +75,34 @@ bool describes_an_mpi_rank(std::string_view entry) {
 }
 
 /// In hexadecimal, of any length.
-std::string mask_of(const std::vector<std::int64_t>& cpus) {
-    std::string digits(static_cast<std::size_t>(std::ranges::max(cpus) / 4 + 1), 0);
-    for (const std::int64_t cpu : cpus)
-        digits.rbegin()[cpu / 4] |= static_cast<char>(1 << cpu % 4);
+std::string mask_of(const IdSet& cpus) {
+    std::string digits(static_cast<std::size_t>(cpus.ranges().back().last / 4 + 1), 0);
+    for (const auto [first, last] : cpus.ranges())
+        for (std::int64_t cpu = first; cpu <= last; ++cpu)
+            digits.rbegin()[cpu / 4] |= static_cast<char>(1 << cpu % 4);
     std::ranges::transform(digits, digits.begin(),
                            [](char value) { return "0123456789abcdef"[static_cast<int>(value)]; });
     return "0x" + digits;
+}
+
+/// The start of a PATH on which slurm_in_task.sh comes first.
+const std::string& intercepting_path() {
+    static const std::string folder =
+        std::filesystem::path{host::installed_library("in-task/srun")}.parent_path();
+    static const std::string start = folder + ':';
+    return start;
+}
+
+void remove_outer_task(Words& environment) {
+    const std::optional<std::string> names =
+        process::find_variable(environment, task_variables_variable);
+    if (!names)
+        return;
+    for (std::string_view rest = *names; !rest.empty();)
+        process::unset_variable(environment, take_word(rest));
+    process::unset_variable(environment, task_variables_variable);
+    if (auto path = process::find_variable(environment, "PATH"))
+        set_variable(environment, "PATH", boost::erase_all_copy(*path, intercepting_path()));
 }
 
 } // namespace
@@ -87,6 +119,7 @@ bool describes_the_node(std::string_view entry) {
 }
 
 void remove_outer_ranks(Words& environment) {
+    remove_outer_task(environment);
     std::erase_if(environment, [](const std::string& entry) {
         return describes_a_slurm_step(entry) || describes_an_mpi_rank(entry) ||
                starts_with_any(entry, {"SRUN_CPUS_PER_TASK=", "FLUX_TASK_",
@@ -108,8 +141,8 @@ Words outside_job(Words environment) {
     return environment;
 }
 
-void confine_launchers(const RankPlace& place, Words& environment) {
-    const std::string count = std::to_string(place.cpu_count);
+void confine_mpirun(std::int64_t cpu_count, Words& variables) {
+    const std::string count = std::to_string(cpu_count);
     // Unbound, Open MPI's ranks inherit the CPUs. It would bind them to the node's first cores.
     const std::initializer_list<std::pair<const char*, std::string_view>> for_mpirun{
         {"OMPI_MCA_ras", "^slurm,tm"},
@@ -123,14 +156,28 @@ void confine_launchers(const RankPlace& place, Words& environment) {
         {"PRTE_MCA_prte_set_default_slots", count},
         {"PRTE_MCA_rmaps_default_mapping_policy", "slot:oversubscribe"}};
     for (const auto& [name, value] : for_mpirun)
-        set_variable(environment, name, value);
-    if (!process::find_variable(environment, "SLURM_JOB_ID"))
+        set_variable(variables, name, value);
+}
+
+void confine_srun(const IdSet& cpus, std::int64_t cpu_count, Words& variables) {
+    if (!in_slurm_job())
         return;
-    set_variable(environment, "SLURM_CPUS_PER_TASK", count);
-    set_variable(environment, "SLURM_HOSTFILE", place.host_file);
-    set_variable(environment, "SLURM_CPU_BIND", "mask_cpu:" + mask_of(place.cpus));
-    set_variable(environment, "SLURM_OVERLAP", "1");
-    set_variable(environment, "SLURM_WHOLE", "1");
+    set_variable(variables, "SLURM_CPUS_PER_TASK", std::to_string(cpu_count));
+    set_variable(
+        variables, "ALLOT_SRUN_OPTIONS",
+        fmt::format(
+            "--jobid={} --nodelist={} --nodes=1 --overlap --whole --mem=0 --cpu-bind=mask_cpu:{}",
+            host::variable("SLURM_JOB_ID"), ranks::name_of_this_host(), mask_of(cpus)));
+}
+
+void intercept_slurm(Words& environment) {
+    static std::map<std::string, bool> has_slurm;
+    const std::string path = process::find_variable(environment, "PATH").value_or("");
+    const auto [known, is_new] = has_slurm.try_emplace(path);
+    if (is_new)
+        known->second = !process::find_program("sbatch", path).empty();
+    if (known->second)
+        set_variable(environment, "PATH", intercepting_path() + path);
 }
 
 void forbid_singletons(Words& environment) {

@@ -1,29 +1,16 @@
 #include "tools/mpi/mpi_program.hpp"
 
-#include "matcher/text/words.hpp"
 #include "tools/host/process.hpp"
+#include "tools/process/environment.hpp"
 
 #include <link.h>
 
 #include <array>
 #include <cstring>
-#include <filesystem>
 #include <fstream>
 
 namespace allot::mpi {
 namespace {
-
-namespace fs = std::filesystem;
-
-fs::path on_path(const std::string& program) {
-    if (program.find('/') != std::string::npos)
-        return program;
-    const std::string path = host::variable("PATH");
-    for (const std::string_view folder : split(path, ':'))
-        if (fs::path file = fs::path{folder} / program; access(file.c_str(), X_OK) == 0)
-            return file;
-    return {};
-}
 
 /// Zeros, if the file is too short.
 template <class Record>
@@ -50,7 +37,7 @@ bool needs_mpi(std::istream& file, const ElfW(Shdr) & dynamic, const ElfW(Shdr) 
 } // namespace
 
 bool is_mpi_program(const std::string& program) {
-    std::ifstream file{on_path(program), std::ios::binary};
+    std::ifstream file{process::find_program(program, host::variable("PATH")), std::ios::binary};
     const auto header = record_at<ElfW(Ehdr)>(file, 0);
     if (std::memcmp(header.e_ident, ELFMAG, SELFMAG) != 0)
         return false;

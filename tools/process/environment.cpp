@@ -1,5 +1,7 @@
 #include "tools/process/environment.hpp"
 
+#include "matcher/text/words.hpp"
+
 #include <unistd.h>
 
 #include <algorithm>
@@ -50,6 +52,16 @@ void set_variable(Words& environment, std::string_view name, std::string_view va
 
 void unset_variable(Words& environment, std::string_view name) {
     std::erase_if(environment, assigns(name));
+}
+
+std::string find_program(const std::string& program, std::string_view path) {
+    if (program.find('/') != std::string::npos)
+        return program;
+    while (!path.empty())
+        if (std::string file = std::filesystem::path{take_until(path, ':')} / program;
+            access(file.c_str(), X_OK) == 0)
+            return file;
+    return "";
 }
 
 std::string own_path() {

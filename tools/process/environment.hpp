@@ -20,6 +20,9 @@ std::optional<std::string> find_variable(const Words& environment, std::string_v
 void set_variable(Words& environment, std::string_view name, std::string_view value);
 void unset_variable(Words& environment, std::string_view name);
 
+/// As exec would, with this PATH. Empty if it would find none.
+std::string find_program(const std::string& program, std::string_view path);
+
 /// The full path of the running program.
 std::string own_path();
 

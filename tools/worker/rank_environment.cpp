@@ -3,11 +3,9 @@
 #include "matcher/text/words.hpp"
 #include "tools/batch/variables.hpp"
 #include "tools/gpus/numbers.hpp"
-#include "tools/ranks/rank.hpp"
 #include "tools/wire/contact.hpp"
 
 #include <fmt/core.h>
-#include <sys/mman.h>
 
 namespace allot::worker {
 namespace {
@@ -29,15 +27,6 @@ void assign(Words& environment, const std::string& entry) {
     environment.push_back(entry);
 }
 
-std::vector<std::int64_t> cpus_in(const std::string& text) {
-    const IdSet set = IdSet::parse(text);
-    std::vector<std::int64_t> cpus;
-    for (const auto [first, last] : set.ranges())
-        for (std::int64_t cpu = first; cpu <= last; ++cpu)
-            cpus.push_back(cpu);
-    return cpus;
-}
-
 void fit_openmp_to(std::int64_t cpus, Words& environment) {
     const auto threads = find_variable(environment, "OMP_NUM_THREADS");
     const bool is_the_users =
@@ -55,19 +44,18 @@ void fit_openmp_to(std::int64_t cpus, Words& environment) {
     });
 }
 
-void describe_slot(const wire::StartRanks& start, const wire::RankSlot& slot, Words& environment) {
+Words variables_of(const wire::StartRanks& start, const wire::RankSlot& slot) {
+    Words variables{"ALLOT_ID=" + start.allocation, "ALLOT_LABEL=" + slot.label,
+                    fmt::format("ALLOT_RANK={}", slot.rank),
+                    fmt::format("ALLOT_SIZE={}", start.size)};
     for (const auto& [name, value] : gpus::with_numbers(slot.gpu_variables))
-        set_variable(environment, name, value);
-    set_variable(environment, "ALLOT_ID", start.allocation);
-    set_variable(environment, "ALLOT_LABEL", slot.label);
-    set_variable(environment, "ALLOT_RANK", std::to_string(slot.rank));
-    set_variable(environment, "ALLOT_SIZE", std::to_string(start.size));
-    fit_openmp_to(slot.cpu_count, environment);
+        variables.push_back(fmt::format("{}={}", name, value));
+    return variables;
 }
 
 } // namespace
 
-Words RankEnvironment::of(const wire::StartRanks& start, const wire::RankSlot& slot) {
+Words RankEnvironment::of(const wire::StartRanks& start, const wire::RankSlot& slot) const {
     const wire::RankProgram& program = start.programs.at(slot.program);
     Words environment = start.inherited.environment;
     for (const std::string& name : start.node_variables) {
@@ -76,42 +64,44 @@ Words RankEnvironment::of(const wire::StartRanks& start, const wire::RankSlot& s
             environment.push_back(name + "=" + *value);
     }
     set_variable(environment, "PWD", program.directory);
-    if (!slot.cpuset.empty()) {
-        if (start.size > 1)
-            batch::forbid_singletons(environment);
-        if (has_launcher_)
-            add_launchers_variables(environment);
-        else
-            batch::confine_launchers(
-                {cpus_in(slot.cpuset), slot.cpu_count, host_file(slot.cpu_count)}, environment);
+    if (!slot.cpuset.empty())
         describe_slot(start, slot, environment);
-    }
     for (const std::string& entry : program.variables)
         assign(environment, entry);
     return environment;
 }
 
-void RankEnvironment::add_launchers_variables(Words& environment) const {
-    for (const std::string& entry : own_)
+void RankEnvironment::describe_slot(const wire::StartRanks& start, const wire::RankSlot& slot,
+                                    Words& environment) const {
+    Words variables = variables_of(start, slot);
+    if (start.size > 1)
+        batch::forbid_singletons(variables);
+    if (has_launcher_) {
+        add_launchers_variables(environment, variables);
+    } else {
+        batch::confine_mpirun(slot.cpu_count, variables);
+        batch::confine_srun(IdSet::parse(slot.cpuset), slot.cpu_count, variables);
+    }
+    std::string names;
+    for (const std::string& entry : variables) {
+        assign(environment, entry);
+        names.append(name_in(entry)).push_back(' ');
+    }
+    set_variable(environment, batch::task_variables_variable, names);
+    fit_openmp_to(slot.cpu_count, environment);
+    batch::intercept_slurm(environment);
+}
+
+void RankEnvironment::add_launchers_variables(Words& environment, Words& variables) const {
+    for (const std::string& entry : own_) {
         if (batch::is_a_launchers(entry) || !find_variable(environment, name_in(entry)))
             assign(environment, entry);
+        if (batch::is_a_launchers(entry))
+            unset_variable(variables, name_in(entry));
+    }
     unset_variable(environment, wire::worker_variable);
     // Open MPI counts its own slots, and would have a rank that has its cores to itself yield them.
     unset_variable(environment, "OMPI_MCA_mpi_oversubscribe");
-}
-
-/// It lives in memory, and so goes with the worker.
-std::string RankEnvironment::host_file(std::int64_t lines) {
-    process::Descriptor& file = host_files_[lines];
-    if (!file.is_open()) {
-        file = process::Descriptor{
-            process::checked(memfd_create("hosts", MFD_CLOEXEC), "memfd_create")};
-        const std::string line = ranks::name_of_this_host() + '\n';
-        for (std::int64_t count = 0; count < lines; ++count)
-            process::checked(write(file.get(), line.data(), line.size()),
-                             "cannot write a host file");
-    }
-    return fmt::format("/proc/{}/fd/{}", getpid(), file.get());
 }
 
 } // namespace allot::worker

@@ -1,6 +1,5 @@
 #pragma once
 
-#include "tools/process/descriptor.hpp"
 #include "tools/wire/messages.hpp"
 
 namespace allot::worker {
@@ -12,15 +11,16 @@ public:
     /// variables down.
     explicit RankEnvironment(bool has_launcher) : has_launcher_(has_launcher) {}
 
-    process::Words of(const wire::StartRanks& start, const wire::RankSlot& slot);
+    process::Words of(const wire::StartRanks& start, const wire::RankSlot& slot) const;
 
 private:
-    void add_launchers_variables(process::Words& environment) const;
-    std::string host_file(std::int64_t lines);
+    void describe_slot(const wire::StartRanks& start, const wire::RankSlot& slot,
+                       process::Words& environment) const;
+    /// They win over the slot's `variables` too.
+    void add_launchers_variables(process::Words& environment, process::Words& variables) const;
 
     const bool has_launcher_;
     const process::Words own_ = process::own_environment();
-    std::map<std::int64_t, process::Descriptor> host_files_;
 };
 
 } // namespace allot::worker
