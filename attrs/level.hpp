@@ -91,6 +91,8 @@ struct TopLevel {
     Given<std::int64_t> step;
     Given<IdSet> ranks;
     Given<std::int64_t> exit_code;
+    Given<std::int64_t> serial;
+    Given<std::int64_t> received;
 
     std::set<std::string> ignored; ///< the keys that were passed over, in any array
     std::set<std::string> unknown; ///< those of them that allot knows nothing about

@@ -41,6 +41,8 @@ Directive directive_of(pmix_alloc_directive_t number) {
         return Directive::end_step;
     case ALLOT_CHANGE_BLOCK:
         return Directive::change_block;
+    case ALLOT_RESUME:
+        return Directive::resume;
     default:
         throw Refusal(PMIX_ERR_NOT_SUPPORTED, fmt::format("directive {} is not supported", number));
     }
@@ -152,6 +154,8 @@ AllocRequest from_top_level(Directive directive, const TopLevel& top) {
         .request_id = top.request_id.value_or(""),
         .allocation_id = allocation_id_of(top),
         .operator_key = top.operator_key.value_or(""),
+        .serial = top.serial.value_or(0),
+        .received = top.received.value_or(0),
         .duration = top.duration.value_or(0),
         .queue = top.queue.value_or(""),
         .immediate = top.immediate.value_or(false),
@@ -182,6 +186,8 @@ AllocRequest read_request(Directive directive, Infos infos, Reading reading) {
     if (const RequestContext& context = reading.context; directive == Directive::change_block)
         return {.directive = directive,
                 .block = context.blocks->read_change(infos, context.caller)};
+    if (directive == Directive::resume)
+        return {.directive = directive};
     Attributes attributes = read_attributes(directive, infos, reading);
     expand_block(attributes, directive, reading.context);
     AllocRequest request = from_top_level(directive, attributes.top);
@@ -205,8 +211,9 @@ AllocRequest read_request(Directive directive, Infos infos, Reading reading) {
 } // namespace
 
 std::string_view name_of(Directive directive) {
-    constexpr std::array names{"new",   "extend",  "release",    "reacquire", "cancel",
-                               "drain", "undrain", "start step", "end step",  "change block"};
+    constexpr std::array names{"new",      "extend",       "release", "reacquire",
+                               "cancel",   "drain",        "undrain", "start step",
+                               "end step", "change block", "resume"};
     return names[static_cast<std::size_t>(directive)];
 }
 

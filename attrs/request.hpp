@@ -24,7 +24,8 @@ enum class Directive : std::uint8_t {
     undrain,
     start_step,
     end_step,
-    change_block
+    change_block,
+    resume
 };
 
 /// "new", "extend" and so on.
@@ -56,6 +57,8 @@ struct AllocRequest {
     std::string request_id;
     std::string allocation_id; ///< as given: "17", or "17." and its suffix
     std::string operator_key;
+    std::int64_t serial = 0;   ///< if not 0, its caller will send it again after a restart
+    std::int64_t received = 0; ///< the serial of an earlier request, whose answer has arrived
 
     /// Always there for `create`. For `extend` it is absent if no resources are asked for.
     std::optional<Jobspec> jobspec;

@@ -248,6 +248,8 @@ constexpr auto table = std::to_array<Attribute>({
     {STANDARD(PMIX_ALLOC_ID), "name", existing, top, term<&TopLevel::allocation_id, read_id>},
     {"PMIX_ALLOC_LEND", key_lend, "time", {release}, top, term<&TopLevel::lend, read_seconds>},
     {OWN(ALLOT_KEY), "name", every, top, term<&TopLevel::operator_key, read_id>},
+    {OWN(ALLOT_SERIAL), "number", every, top, term<&TopLevel::serial, read_positive>},
+    {OWN(ALLOT_RECEIVED), "number", every, top, term<&TopLevel::received, read_positive>},
     {OWN(ALLOT_REASON), "name", {drain}, top, term<&TopLevel::reason, read_name>},
 });
 

@@ -43,6 +43,8 @@ extern "C" {
 #define ALLOT_COMMAND "allot.command"           /* (char*) what a job step runs, for listings */
 #define ALLOT_STEP "allot.step"                 /* (number) a job step */
 #define ALLOT_RANKS "allot.ranks"               /* (char*) some ranks of a job step: "0-3,8" */
+#define ALLOT_SERIAL "allot.serial"             /* (number) of this request: see ALLOT_RESUME */
+#define ALLOT_RECEIVED "allot.received" /* (number) the serial of one that has had its answer */
 
 /* In an answer: (char*) the request's keys that were passed over, with commas. */
 #define ALLOT_IGNORED "allot.ignored"
@@ -79,6 +81,11 @@ extern "C" {
 /* A restarted server keeps each step for this long, and then for its grace period, so that the
  * step's runner can take it over again, or else has had time to end its ranks. */
 #define ALLOT_RECONNECT_SECONDS 60
+/* A caller that gives each request an ALLOT_SERIAL can go on after a restart. Under its old
+ * namespace it sends this in that time, and gets back its job steps. Then it sends again, in order,
+ * each request that has had no answer. None is carried out twice, and a new allocation that was
+ * waiting has kept its place. ALLOT_RECEIVED lets the server forget one earlier answer. */
+#define ALLOT_RESUME (PMIX_ALLOC_EXTERNAL + 6)
 /* PMIx 6's PMIx_Resource_block, for the block in "pmix.alloc.blk". A host passes its
  * `resource_block` upcall on in this form, and a client of any PMIx may send it too. */
 #define ALLOT_CHANGE_BLOCK (PMIX_ALLOC_EXTERNAL + 5)

@@ -97,7 +97,7 @@ struct Plan {
     bool operator==(const Plan&) const = default;
 };
 
-/// A request that waits on without its caller.
+/// A request that waits on without its caller, or whose caller will be back after a restart.
 struct SavedRequest {
     Number number = 0;
     std::string secret; ///< of the allocation that it will become

@@ -32,6 +32,23 @@ struct SavedStep {
     bool operator==(const SavedStep&) const = default;
 };
 
+/// What a request with a serial was answered.
+struct Receipt {
+    Requester who;
+    std::int64_t serial = 0;
+    pmix_status_t status = PMIX_SUCCESS;
+    Number number = 0;
+    StepNumber step = 0;
+    bool shows_allocation = false;
+    bool may_know_secret = false;
+    bool was_sent = true; ///< false for a grant that was made while its caller was absent
+
+    bool operator==(const Receipt&) const = default;
+};
+
+/// A namespace and a serial.
+using ReceiptKey = std::pair<std::string, std::int64_t>;
+
 struct Counters {
     StepNumber last_step = 0;
     double longest_limit = 0; ///< that the order of service has seen
@@ -49,6 +66,7 @@ struct Snapshot {
     std::map<StepNumber, SavedStep> steps;
     History::Entries history;
     Counters counters;
+    std::vector<Receipt> receipts;
 
     bool operator==(const Snapshot&) const = default;
 };
@@ -60,7 +78,7 @@ struct RecordChange {
     NamedMatches written;
 };
 
-/// What has to be saved. A drain, request, block or step without a value is one to delete.
+/// What has to be saved. An entry without a value is one to delete.
 struct Changes {
     Number next_number = 1;
     std::map<Number, RecordChange> records;
@@ -73,6 +91,7 @@ struct Changes {
     History::Entries history;           ///< to be added
     History::Serial oldest_history = 0; ///< earlier entries are to be deleted
     Counters counters;
+    std::map<ReceiptKey, std::optional<Receipt>> receipts;
 };
 
 } // namespace allot::plugin

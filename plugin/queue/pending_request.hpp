@@ -54,6 +54,7 @@ struct PendingRequest {
     bool may_know_secret = true;
     Time since = 0;
     std::set<Number> awaited; ///< the allocations that must still end first
+    Ticket later_call = 0;    ///< if not 0, its caller has come back, and this call gets the answer
 
     // What its queue and its allocation make of the request.
     const Queue* queue = nullptr;
@@ -80,8 +81,15 @@ struct PendingRequest {
     int searches = 0;                   ///< in the background
     std::uint64_t searched_version = 0; ///< of the calendar, when the last of those began
 
+    Ticket call() const { return later_call != 0 ? later_call : ticket; }
     Directive directive() const { return request.directive; }
     bool extends() const { return directive() == Directive::extend; }
+    /// It outlasts a restart, if it has to wait.
+    bool is_to_be_saved() const {
+        return request.no_wait || (request.serial != 0 && directive() == Directive::create);
+    }
+    /// It has begun to wait, and outlasts a restart.
+    bool is_saved() const { return !secret.empty(); }
     /// It asked for a begin time, and so is planned for whatever its place.
     bool is_advance() const { return request.begin > since; }
     const Jobspec* jobspec() const {

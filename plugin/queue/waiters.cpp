@@ -158,7 +158,7 @@ void Waiters::drop_awaited(PendingRequest& pending, Number number) {
 }
 
 void Waiters::note_unsaved(const PendingRequest& pending) {
-    if (pending.request.no_wait)
+    if (pending.is_to_be_saved())
         unsaved_.insert(pending.ticket);
 }
 

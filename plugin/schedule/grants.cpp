@@ -172,8 +172,11 @@ std::vector<Hold> Grants::add_launch_cores(const Requester& job, LocationId host
 
 void Grants::refuse(PendingRequest& pending, const Refusal& refusal) {
     // A server that stops leaves such a request to the next one.
-    if (refusal.status() == PMIX_ERR_UNREACH && pending.is_answered)
+    if (refusal.status() == PMIX_ERR_UNREACH && pending.is_saved()) {
+        if (!pending.is_answered)
+            reporter_.answer({ledger_.cluster(), pending, refusal.status()});
         return;
+    }
     forget_saved(pending);
     reporter_.refuse(pending, refusal);
 }
@@ -181,7 +184,7 @@ void Grants::refuse(PendingRequest& pending, const Refusal& refusal) {
 void Grants::begins_to_wait(PendingRequest& pending) {
     if (pending.number == 0)
         pending.number = ledger_.take_number();
-    if (pending.request.no_wait) {
+    if (pending.is_to_be_saved()) {
         pending.secret = secrets_.next();
         SavedRequest saved{pending.number, pending.secret, pending.who, pending.since,
                            pending.request};
@@ -192,7 +195,7 @@ void Grants::begins_to_wait(PendingRequest& pending) {
 }
 
 void Grants::forget_saved(const PendingRequest& pending) {
-    if (pending.is_answered && pending.request.no_wait)
+    if (pending.is_saved())
         ledger_.save_request(pending.number, std::nullopt);
 }
 

@@ -61,6 +61,7 @@ void Reporter::note_end(const Terms& terms, Fate fate, const std::string& status
 
 void Reporter::answer(const Answer& answer) {
     const PendingRequest& pending = answer.pending;
+    keep_receipt(answer);
     if (!pending.is_answered)
         listener_.answer(answer);
     else if (pending.request.no_wait)
@@ -70,6 +71,18 @@ void Reporter::answer(const Answer& answer) {
                           .name = pending.request.request_id,
                           .reason = std::string(answer.reason),
                           .outcome = answer.status});
+}
+
+void Reporter::keep_receipt(const Answer& answer) {
+    const PendingRequest& pending = answer.pending;
+    const AllocRequest& request = pending.request;
+    if (request.serial == 0 || pending.dry_run || answer.status == PMIX_ERR_UNREACH ||
+        (pending.is_answered && request.no_wait))
+        return;
+    receipts_.remove(pending.who.nspace, request.received);
+    receipts_.add({pending.who, request.serial, answer.status, pending.number, answer.step,
+                   answer.allocation != nullptr || pending.directive() == Directive::create,
+                   pending.may_know_secret, !pending.is_answered});
 }
 
 /// "new 'solver' from 'job.1':0, user 1000: granted: ..."

@@ -14,7 +14,8 @@ Scheduler::Scheduler(Configuration configuration, Settings settings, Listener& l
                      const Snapshot& saved, bool journaled)
     : settings_(std::move(settings)), now_(now),
       ledger_(std::move(configuration), saved, journaled), steps_(ledger_, saved, journaled),
-      reporter_(ledger_, listener, History(settings_.max_history, saved.history)),
+      reporter_(ledger_, listener, History(settings_.max_history, saved.history),
+                Receipts(saved.receipts, journaled)),
       grants_(ledger_, settings_, steps_, reporter_, now_),
       queue_(ledger_, settings_, grants_, now_, saved.counters.longest_limit),
       access_(ledger_, queue_.waiters(), settings_),
@@ -22,6 +23,7 @@ Scheduler::Scheduler(Configuration configuration, Settings settings, Listener& l
       step_requests_(ledger_, steps_, access_, endings_, reporter_, now_),
       elastic_(ledger_, settings_, queue_, endings_, reporter_, now_),
       reclaimer_(ledger_, settings_, queue_, elastic_, endings_, now_),
+      resumptions_(saved, ledger_, settings_, steps_, queue_, access_, endings_, reporter_, now_),
       last_own_ticket_(Ticket{1} << 63), history_saved_(history().next()) {
     log_shortfalls();
     adopt({});
@@ -48,6 +50,8 @@ void Scheduler::submit(PendingRequest&& pending) {
 void Scheduler::dispatch(PendingRequest& pending) {
     if (pending.request.no_wait && pending.directive() != Directive::create)
         throw Refusal(PMIX_ERR_NOT_SUPPORTED, "only a new allocation can wait without its caller");
+    if (pending.request.serial != 0 && !pending.dry_run && resumptions_.answer_again(pending))
+        return;
     switch (pending.directive()) {
     case Directive::create:
         return create(pending);
@@ -71,6 +75,8 @@ void Scheduler::dispatch(PendingRequest& pending) {
         return step_requests_.end(pending);
     case Directive::change_block:
         return change_block(pending);
+    case Directive::resume:
+        return resumptions_.resume(pending);
     }
 }
 
@@ -219,7 +225,7 @@ Time Scheduler::next_deadline() const {
     const auto& alarms = ledger_.alarms();
     return std::min({alarms.empty() ? never : alarms.begin()->first, queue_.next_deadline(),
                      endings_.unclaimed_until(), elastic_.next_deadline(),
-                     reclaimer_.next_deadline()});
+                     reclaimer_.next_deadline(), resumptions_.next_deadline()});
 }
 
 void Scheduler::tick(Time now) {
@@ -229,6 +235,8 @@ void Scheduler::tick(Time now) {
             endings_.sound_alarm(alarms.begin()->second);
         else if (endings_.unclaimed_until() == next)
             endings_.end_unclaimed_ranks();
+        else if (resumptions_.next_deadline() == next)
+            depart(resumptions_.first_absent(), std::nullopt);
         else if (elastic_.next_deadline() == next)
             elastic_.meet_deadline();
         else if (queue_.next_deadline() == next)
@@ -259,14 +267,16 @@ void Scheduler::depart(const std::string& nspace, std::optional<std::uint32_t> r
     const Refusal gone(PMIX_ERR_JOB_CANCELED, "the process that asked has gone");
     for (const Ticket ticket : waiters().of_namespace(nspace)) {
         const PendingRequest* waiter = queue_.find(ticket);
-        if (waiter && (waiter->is_answered ? !rank && waiter->request.ephemeral
-                                           : !rank || waiter->who.rank == *rank))
+        if (waiter && (waiter->request.no_wait ? !rank && waiter->request.ephemeral
+                                               : !rank || waiter->who.rank == *rank))
             queue_.drop(ticket, gone);
     }
     const bool was_present = !rank && access_.note_gone(nspace);
     endings_.lose_ranks(steps_.run_by(nspace, rank));
     if (was_present)
         endings_.end_with(nspace);
+    if (!rank)
+        resumptions_.note_gone(nspace);
     queue_.settle();
 }
 
@@ -313,13 +323,14 @@ void Scheduler::reload(Configuration configuration) {
 
 bool Scheduler::has_changes() const {
     return ledger_.has_changes() || waiters().has_unsaved() || steps_.has_changes() ||
-           history_saving_ != history().next();
+           reporter_.receipts().has_changes() || history_saving_ != history().next();
 }
 
 Changes Scheduler::begin_save() {
     queue_.update_saved();
     Changes changes = ledger_.begin_save();
     steps_.begin_save(changes);
+    reporter_.receipts().begin_save(changes);
     changes.history = history().from(history_saved_);
     changes.oldest_history = history().first();
     history_saving_ = history().next();
@@ -330,12 +341,14 @@ Changes Scheduler::begin_save() {
 void Scheduler::confirm_save() {
     ledger_.confirm_save();
     steps_.confirm_save();
+    reporter_.receipts().confirm_save();
     history_saved_ = history_saving_;
 }
 
 void Scheduler::postpone_save() {
     ledger_.postpone_save();
     steps_.postpone_save();
+    reporter_.receipts().postpone_save();
     history_saving_ = history_saved_;
 }
 
@@ -343,6 +356,7 @@ void Scheduler::undo_unsaved(const std::set<Number>& requested) {
     std::vector<PendingRequest> waiting = queue_.take_all();
     ledger_.undo_unsaved(requested);
     steps_.undo_unsaved();
+    reporter_.receipts().undo_unsaved();
     history_saving_ = history_saved_;
     adopt(std::move(waiting));
     queue_.settle();
@@ -381,9 +395,14 @@ void Scheduler::adopt(std::vector<PendingRequest> waiting) {
 
     std::map<Number, SavedRequest> saved = ledger_.requests();
     std::erase_if(waiting, [&](const PendingRequest& pending) {
-        return pending.is_answered && saved.erase(pending.number) == 0;
+        return pending.is_saved() && saved.erase(pending.number) == 0 && pending.is_answered;
     });
     for (const auto& [number, request] : saved) {
+        // Its caller has been told that the grant could not be saved.
+        if (!request.request.no_wait && !resumptions_.is_absent(request.who.nspace)) {
+            ledger_.save_request(number, std::nullopt);
+            continue;
+        }
         PendingRequest& pending = waiting.emplace_back(
             PendingRequest{++last_own_ticket_, request.who, request.request, false, number,
                            request.secret, true, request.who.uid, true, request.since});

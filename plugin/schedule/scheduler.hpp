@@ -2,6 +2,7 @@
 
 #include "plugin/schedule/grants.hpp"
 #include "plugin/schedule/reclaimer.hpp"
+#include "plugin/schedule/resumptions.hpp"
 #include "plugin/schedule/step_requests.hpp"
 
 namespace allot::plugin {
@@ -34,7 +35,7 @@ public:
     void backfill();
 
     void reload(Configuration configuration);
-    // These five are as the ledger's, and take in guarantees, job steps and the history too.
+    // These five are as the ledger's, and take in guarantees, job steps, receipts and the history.
     bool has_changes() const;
     Changes begin_save();
     void confirm_save();
@@ -85,6 +86,7 @@ private:
     StepRequests step_requests_;
     Elastic elastic_;
     Reclaimer reclaimer_;
+    Resumptions resumptions_;
 
     std::uint64_t reclaimed_at_ = 0; ///< the calendar's version
     Ticket last_own_ticket_;         ///< for saved requests, which have no caller

@@ -103,7 +103,7 @@ void Outbox::close_part(Call& call, pmix_status_t status) {
 
 void Outbox::answer(const Answer& answer) {
     const PendingRequest& pending = answer.pending;
-    const auto found = calls_.find(pending.ticket);
+    const auto found = calls_.find(pending.call());
     if (found == calls_.end())
         return;
     Call& call = *found->second;
@@ -114,15 +114,22 @@ void Outbox::answer(const Answer& answer) {
 
     // Who runs a step is not saved. Ranks that have ended cannot be brought back, so neither is an
     // allocation that ended with them.
-    const bool takes_over = pending.directive() == Directive::start_step && answer.slots.empty();
+    const bool takes_over = pending.directive() == Directive::resume ||
+                            (pending.directive() == Directive::start_step && answer.slots.empty());
     const Number to_undo = pending.directive() == Directive::end_step ? 0 : pending.number;
-    if (is_durable_ && !pending.dry_run && !takes_over && answer.status == PMIX_SUCCESS)
+    // A saved waiter that has been refused must not come back.
+    const bool needs_disk = answer.status == PMIX_SUCCESS
+                                ? !pending.dry_run && !takes_over
+                                : pending.is_saved() && answer.status != PMIX_ERR_UNREACH;
+    if (is_durable_ && needs_disk) {
+        call.reply.status = answer.status;
         unsaved_.push_back({std::move(call.reply),
                             {.who = pending.who,
                              .request = {pending.directive(), pending.request.request_id},
                              .number = to_undo}});
-    else
+    } else {
         close_part(call, answer.status);
+    }
     calls_.erase(found);
 }
 

@@ -100,6 +100,16 @@ std::vector<HeldSlot> JobSteps::idle_slots(const Cluster& cluster, const Allocat
     return slots;
 }
 
+std::vector<HeldSlot> JobSteps::slots_of(const Cluster& cluster, const Allocation& allocation,
+                                         const JobStep& step) {
+    const std::map<SlotKey, Slot> held = slots_by_key(cluster, allocation.holding);
+    std::vector<HeldSlot> slots;
+    for (const auto& [number, rank] : step.ranks)
+        if (const auto slot = held.find(rank.slot); slot != held.end())
+            slots.push_back({rank.slot.key, slot->second});
+    return slots;
+}
+
 const JobStep& JobSteps::start(const Cluster& cluster, JobStep step,
                                std::span<const HeldSlot> slots) {
     step.number = ++last_;

@@ -60,6 +60,9 @@ public:
     /// The slots with a CPU on which nothing runs. An empty label stands for any.
     std::vector<HeldSlot> idle_slots(const Cluster& cluster, const Allocation& allocation,
                                      const std::string& label) const;
+    /// Those of its ranks that still run, in their order.
+    static std::vector<HeldSlot> slots_of(const Cluster& cluster, const Allocation& allocation,
+                                          const JobStep& step);
     /// The slots must be idle. They get their ranks in order.
     const JobStep& start(const Cluster& cluster, JobStep step, std::span<const HeldSlot> slots);
     /// No ranks means all. The step ends with its last rank.

@@ -135,6 +135,16 @@ void write_history(SQLite::Database& database, const Changes& changes) {
         write<HistoryTable>(write_entry, row);
 }
 
+void write_receipts(SQLite::Database& database, const Changes& changes) {
+    SQLite::Statement write_receipt = replacement<ReceiptsTable>(database);
+    SQLite::Statement erase(database, "DELETE FROM receipts WHERE nspace = ? AND serial = ?");
+    for (const auto& [key, receipt] : changes.receipts)
+        if (receipt)
+            write<ReceiptsTable>(write_receipt, *receipt);
+        else
+            run(erase, key.first, key.second);
+}
+
 /// The tables that version 2 has too.
 Snapshot read_allocations_and_requests(SQLite::Database& database, int version) {
     SQLite::Statement counter(database, "SELECT next_number FROM counter");
@@ -212,6 +222,7 @@ void create_tables(SQLite::Database& database) {
     create<StepsTable>(database);
     create<RanksTable>(database);
     create<HistoryTable>(database);
+    create<ReceiptsTable>(database);
 }
 
 Snapshot read_tables_of_version_2(SQLite::Database& database) {
@@ -236,6 +247,8 @@ Snapshot read_tables(SQLite::Database& database) {
     read_steps(database, snapshot.steps);
     read<HistoryTable>(database, schema_version,
                        [&](HistoryTable::Row row) { snapshot.history.insert(std::move(row)); });
+    read<ReceiptsTable>(database, schema_version,
+                        [&](Receipt row) { snapshot.receipts.push_back(std::move(row)); });
     check_snapshot(snapshot);
     return snapshot;
 }
@@ -257,6 +270,8 @@ void write_tables(SQLite::Database& database, const Changes& changes) {
         write_step(database, number, step);
     if (!changes.history.empty())
         write_history(database, changes);
+    if (!changes.receipts.empty())
+        write_receipts(database, changes);
     for (const auto& [name, definition] : changes.blocks) {
         if (definition) {
             SQLite::Statement write_block = replacement<BlocksTable>(database);

@@ -116,6 +116,7 @@ struct RequestsTable {
         column("free_time", saved.plan.until, 3);
         column("new_tie", saved.plan.has_new_tie, 3);
         column("gathered_on", saved.plan.gathered_on, 3);
+        column("serial", saved.request.serial, 3);
     }
 };
 
@@ -172,6 +173,24 @@ struct RanksTable {
         column("host", row.slot.host);
         column("core", row.slot.core);
         column("thread", row.slot.thread);
+    }
+};
+
+struct ReceiptsTable {
+    using Row = Receipt;
+    static constexpr const char* name = "receipts";
+    static constexpr const char* key = "nspace, serial";
+
+    static void columns(auto& receipt, auto column) {
+        column("nspace", receipt.who.nspace);
+        column("serial", receipt.serial);
+        column("uid", receipt.who.uid);
+        column("status", receipt.status);
+        column("allocation", receipt.number);
+        column("step", receipt.step);
+        column("shows_allocation", receipt.shows_allocation);
+        column("may_know_secret", receipt.may_know_secret);
+        column("was_sent", receipt.was_sent);
     }
 };
 

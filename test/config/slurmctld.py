@@ -57,8 +57,8 @@ NodeName=bare4 Procs=3 CoresPerSocket=2 RealMemory=600
 
 
 class Controller(private_slurm.Slurm):
-    def write_files(self):
-        super().write_files()
+    def write_files(self, *settings):
+        super().write_files(*settings)
         main = self.etc / "slurm.conf"
         main.write_text(FIRST_LINES + main.read_text())
         for name, text in FILES.items():

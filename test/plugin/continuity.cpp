@@ -219,5 +219,64 @@ TEST(a_step_that_cannot_be_saved_is_not_started) {
     ck_assert_int_eq(server->scheduler().steps().all().size(), 1);
 }
 
+TEST(a_request_that_is_sent_again_is_carried_out_once) {
+    Server server;
+    const Result first = server->create("nodes=3 serial=1");
+    server->release(first, "nodes=1 serial=2");
+    server.restart();
+    ck_assert_int_eq(server->ask(ALLOT_RESUME, "").status, PMIX_SUCCESS);
+    ASSERT_TEXT(server->create("nodes=3 serial=1").id, first.id);
+    ASSERT_CONTAINS(server->release(first, "nodes=1 serial=2").holds, "n0,n1 ");
+    ASSERT_CONTAINS(server->release(first, "nodes=1 serial=3 received=1").holds, "n0 ");
+    ck_assert(!server->scheduler().reporter().receipts().find({"a", 0, 1000}, 1));
+}
+
+TEST_ROWS(a_waiter_keeps_its_place_whether_its_turn_or_its_caller_comes_first, 2) {
+    Server server;
+    const Result held = server->create("nodes=4", "c");
+    server->create("nodes=4 ephemeral run=app serial=1");
+    server->create("nodes=4 nowait name=later", "b");
+    server.restart();
+    if (row == 0)
+        server->release(held);
+    server->ask(ALLOT_RESUME, "");
+    const Result& again = server->create("nodes=4 ephemeral run=app serial=1");
+    server->reload(four_nodes);
+    if (row == 1)
+        server->release(held);
+    server->pass(hour);
+    ck_assert(again.number == 2 && again.step == 1);
+    ASSERT_TEXT(server.state("later"), "pending");
+    server->ask(ALLOT_END_STEP, "step=1");
+    ASSERT_TEXT(server.state("later"), "granted");
+}
+
+TEST(a_waiter_that_ended_in_its_callers_absence_is_not_revived) {
+    Server server;
+    server->create("nodes=4", "c");
+    server->create("nodes=4 timeout=10 serial=1");
+    server.restart(four_nodes, 20);
+    server.restart();
+    server->ask(ALLOT_RESUME, "");
+    ck_assert_int_eq(server->create("nodes=4 timeout=10 serial=1").status, PMIX_ERR_TIMEOUT);
+}
+
+TEST(what_is_kept_or_granted_for_a_caller_that_never_returns_is_freed) {
+    Server server;
+    const Result held = server->create("nodes=3", "c");
+    server->create("nodes=1 ephemeral serial=1");
+    server->create("nodes=3 serial=2");
+    server->create("nodes=4 serial=3");
+    server->create("nodes=4 nowait name=later", "b");
+    server.restart();
+    server->release(held);
+    server.restart();
+    server->pass(ALLOT_RECONNECT_SECONDS + Settings().grace - 1);
+    ASSERT_TEXT(server.state("later"), "pending");
+    server->pass(1);
+    ASSERT_TEXT(server.state("later"), "granted");
+    ck_assert_int_eq(server->ask(ALLOT_RESUME, "").status, PMIX_ERR_TIMEOUT);
+}
+
 } // namespace
 } // namespace allot::plugin

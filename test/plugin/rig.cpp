@@ -51,6 +51,8 @@ const std::map<std::string_view, std::string_view> short_keys{
     {"share", key_share},
     {"run", ALLOT_COMMAND},
     {"step", ALLOT_STEP},
+    {"serial", ALLOT_SERIAL},
+    {"received", ALLOT_RECEIVED},
     {"ranks", ALLOT_RANKS},
     {"code", PMIX_EXIT_CODE},
     {"block", key_block},
@@ -215,7 +217,7 @@ std::string Rig::free() const {
 }
 
 void Rig::answer(const Answer& answer) {
-    Result& result = results_.at(answer.pending.ticket - 1);
+    Result& result = results_.at(answer.pending.call() - 1);
     ck_assert_int_eq(++result.answers, 1);
     result.status = answer.status;
     result.reason = answer.reason;

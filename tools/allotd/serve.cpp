@@ -9,6 +9,7 @@
 #include "tools/attach/scheduler.hpp"
 #include "tools/host/runtime.hpp"
 #include "tools/host/secret.hpp"
+#include "tools/host/server_name.hpp"
 #include "tools/host/signals.hpp"
 #include "tools/process/limits.hpp"
 
@@ -91,6 +92,7 @@ std::list<Claim> claim_resources_and_state(Settings& settings, const std::string
     if (state.empty())
         state = stem + ".db";
     claims.emplace_back(real_path(state), "the state file " + state);
+    settings.server.name = host::name_for_state(real_path(state));
     log.write(ALLOT_LOG_INFO, "the state is kept in " + state);
     return claims;
 }

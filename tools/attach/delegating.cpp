@@ -107,8 +107,7 @@ pmix_status_t DelegatingPlugin::serve(const pmix_proc_t& client, const pmix_proc
     const std::scoped_lock lock{mutex_};
     // The one peer that is never identified is the DVM.
     Peer& peer = peers_.try_emplace(client.nspace, Peer{geteuid(), true}).first->second;
-    const pmix_proc_t rank =
-        proc_named(fmt::format("{}/{}", peer.uid, requestor.nspace), requestor.rank);
+    const pmix_proc_t rank = proc_named(delegated_name(peer.uid, requestor.nspace), requestor.rank);
     const std::string job = rank.nspace;
 
     if (directive == job_started) {

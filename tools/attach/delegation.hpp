@@ -15,6 +15,11 @@ inline constexpr pmix_alloc_directive_t job_started = PMIX_ALLOC_EXTERNAL + 64;
 /// Directive: the requestor has ended, or with PMIX_RANK_WILDCARD, its job has on this host.
 inline constexpr pmix_alloc_directive_t proc_gone = PMIX_ALLOC_EXTERNAL + 65;
 
+/// What allotd calls a namespace that this user's peer speaks for.
+inline std::string delegated_name(uid_t user, std::string_view nspace) {
+    return std::to_string(user).append("/").append(nspace);
+}
+
 /// For an event, where only PMIx's own attributes follow the requestor: cuts `infos` short before
 /// its last requestor, and returns that. Null if there is none.
 inline const pmix_proc_t* take_requestor(Infos& infos) {

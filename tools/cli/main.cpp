@@ -2,6 +2,9 @@
 #include "tools/cli/exec/commands.hpp"
 #include "tools/cli/job/commands.hpp"
 #include "tools/cli/tasks/tasks.hpp"
+#include "tools/client/credentials.hpp"
+
+#include <algorithm>
 
 int main(int argc, char** argv) {
     using namespace allot::cli;
@@ -41,5 +44,9 @@ int main(int argc, char** argv) {
                 borrow_command(),
             },
     };
-    return run_command_line(allot, argc, argv);
+    const std::vector<std::string> words(argv, argv + argc);
+    hide_secrets({argv, words.size()});
+    std::vector<const char*> whole(words.size());
+    std::ranges::transform(words, whole.begin(), &std::string::c_str);
+    return run_command_line(allot, argc, whole.data());
 }

@@ -13,6 +13,7 @@
 #include <sys/stat.h>
 
 #include <algorithm>
+#include <cstring>
 
 namespace allot::cli {
 namespace {
@@ -31,9 +32,9 @@ std::string secret_if_any(const std::string& path) {
 
 std::string own_key() {
     const host::RuntimeFolder folder;
-    return host::is_server_of(folder, host::Connection::server_uri())
-               ? secret_if_any(folder.key_file())
-               : "";
+    // Asked only once, because a restart gives the same server another URI.
+    static const bool is_own = host::is_server_of(folder, host::Connection::server_uri());
+    return is_own ? secret_if_any(folder.key_file()) : "";
 }
 
 bool needs_key(Infos request) {
@@ -69,6 +70,14 @@ void forget_id(const std::string& id) {
 std::string recall_id(const std::string& id) {
     const std::string whole = secret_if_any(file_for(id));
     return id.find('.') != std::string::npos || whole.empty() ? id : whole;
+}
+
+void hide_secrets(std::span<char*> arguments) {
+    constexpr std::size_t secret_digits = 32;
+    for (char* word : arguments)
+        for (char* dot = std::strchr(word, '.'); dot != nullptr; dot = std::strchr(dot + 1, '.'))
+            if (std::strspn(dot + 1, "0123456789abcdef") == secret_digits)
+                std::fill_n(dot + 1, secret_digits, 'x');
 }
 
 void add_operator_key(InfoArray& request, const std::string& key_file) {

@@ -25,4 +25,7 @@ void add_operator_key(InfoArray& request, const std::string& key_file = "");
 /// The same, whatever the request holds.
 void act_as_operator(InfoArray& request, const std::string& key_file);
 
+/// Overwrites the secret parts of ids, because every user can read a process's arguments.
+void hide_secrets(std::span<char*> arguments);
+
 } // namespace allot::cli

@@ -53,6 +53,20 @@ std::string find_server(const std::string& named) {
     throw Unreachable(client::table().no_server);
 }
 
+std::vector<std::string> possible_servers(const std::string& named) {
+    std::vector<std::string> uris;
+    for (const std::string& place :
+         {named_server(named), RuntimeFolder().uri_file(), client::table().site_uri_file}) {
+        try {
+            if (!place.empty())
+                uris.push_back(uri_from(place));
+        } catch (const Unreachable&) {
+            continue;
+        }
+    }
+    return uris;
+}
+
 bool is_server_of(const RuntimeFolder& folder, const std::string& uri) try {
     if (folder.was_ever_claimed())
         return folder.is_claimed() && uri_in_file(folder.uri_file()) == uri;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 // python/allot/_server.py does the same for programs that have no `allot` command, and
 // test/python/one_client.py holds both to one table of cases.
@@ -18,5 +19,9 @@ std::string find_server(const std::string& named = "");
 
 /// Whether the server at `uri` is the one whose key the folder holds.
 bool is_server_of(const RuntimeFolder& folder, const std::string& uri);
+
+/// Where a server that was found by `named` may be after a restart: what that file says now, and
+/// what the default ones do.
+std::vector<std::string> possible_servers(const std::string& named);
 
 } // namespace allot::host

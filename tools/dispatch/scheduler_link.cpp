@@ -2,6 +2,7 @@
 
 #include "attrs/replies.hpp"
 #include "tools/attach/delegating.hpp"
+#include "tools/attach/resuming_connection.hpp"
 
 #include <fmt/core.h>
 
@@ -135,15 +136,15 @@ private:
 
 class ServerLink final : public LinkOnLoop {
 public:
-    ServerLink(process::Loop& loop, const std::string& uri)
+    ServerLink(process::Loop& loop, const std::string& server)
         : LinkOnLoop(loop),
-          server_(host::Connection::open(uri, on_loop([this](const Reply& news) {
-                                             if (on_event)
-                                                 on_event(server_.self().nspace, news);
-                                         }))) {}
+          server_(attach::ResumingConnection::open(server, on_loop([this](const Reply& news) {
+                                                       if (on_event)
+                                                           on_event(server_.nspace(), news);
+                                                   }))) {}
 
     std::string namespace_for(std::uint64_t /*submitter*/) const override {
-        return server_.self().nspace;
+        return server_.nspace();
     }
 
     void allocate(const std::string& /*nspace*/, pmix_alloc_directive_t directive,
@@ -152,7 +153,7 @@ public:
     }
 
     void query(const std::string& key, InfoArray qualifiers, Then then) override {
-        server_.query({key}, std::move(qualifiers), on_loop(std::move(then)));
+        server_.query(key, std::move(qualifiers), on_loop(std::move(then)));
     }
 
     /// The server learns it when this process ends.
@@ -160,7 +161,7 @@ public:
     std::string key_file() const override { return ""; }
 
 private:
-    host::Connection& server_;
+    attach::ResumingConnection& server_;
 };
 
 } // namespace
@@ -170,8 +171,8 @@ std::unique_ptr<SchedulerLink> link_to_plugin(process::Loop& loop, attach::Deleg
     return std::make_unique<PluginLink>(loop, plugin, std::move(key_file));
 }
 
-std::unique_ptr<SchedulerLink> link_to_server(process::Loop& loop, const std::string& uri) {
-    return std::make_unique<ServerLink>(loop, uri);
+std::unique_ptr<SchedulerLink> link_to_server(process::Loop& loop, const std::string& server) {
+    return std::make_unique<ServerLink>(loop, server);
 }
 
 } // namespace allot::dispatch

@@ -41,7 +41,7 @@ std::unique_ptr<SchedulerLink> link_to_plugin(process::Loop& loop, attach::Deleg
                                               std::string key_file);
 
 /// To another process's server, for one submitter. `loop` must last until this process ends.
-/// Throws host::Unreachable.
-std::unique_ptr<SchedulerLink> link_to_server(process::Loop& loop, const std::string& uri);
+/// `server` is as for --server. Throws host::Unreachable.
+std::unique_ptr<SchedulerLink> link_to_server(process::Loop& loop, const std::string& server);
 
 } // namespace allot::dispatch

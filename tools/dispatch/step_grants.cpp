@@ -43,11 +43,13 @@ void StepGrants::ask(StepRequest request, std::function<void(HeldStep&)> on_gran
     cli::add_operator_key(attributes, link_->key_file());
     if (request.is_new)
         attributes.add(ALLOT_EPHEMERAL, true);
+    ++unanswered_;
     link_->allocate(
         request.owner.empty() ? request.nspace : request.owner,
         request.is_new ? PMIX_ALLOC_NEW : ALLOT_START_STEP, std::move(attributes),
         [this, request, on_grant = std::move(on_grant),
          on_refusal = std::move(on_refusal)](const Reply& reply) {
+            const std::vector<Reply> stops = take_early_stops(reply.text(ALLOT_STEP));
             if (!reply.ok())
                 return explain(request, reply.status, on_refusal);
             if (reply.find(ALLOT_STEP) == nullptr) {
@@ -61,7 +63,17 @@ void StepGrants::ask(StepRequest request, std::function<void(HeldStep&)> on_gran
             if (!request.owner.empty())
                 link_->allocate(step.nspace, ALLOT_START_STEP, {{ALLOT_STEP, step.number}}, {});
             on_grant(step);
+            for (const Reply& stop : stops)
+                take_event(request.nspace, stop);
         });
+}
+
+/// A grant's answer waits for the disk, or for a restart, and so an event can pass it.
+std::vector<Reply> StepGrants::take_early_stops(const std::string& step) {
+    auto stops = early_stops_.extract(step);
+    if (--unanswered_ == 0)
+        early_stops_.clear();
+    return stops ? std::move(stops.mapped()) : std::vector<Reply>{};
 }
 
 HeldStep& StepGrants::hold(const std::string& nspace, const Reply& grant) {
@@ -136,6 +148,8 @@ void StepGrants::take_event(const std::string& nspace, const Reply& event) {
             std::function{step->second.on_stop}(
                 IdSet::parse(event.text(ALLOT_RANKS)),
                 process::Seconds{to_number(event.text(PMIX_TIME_REMAINING)).value_or(0)});
+        else if (unanswered_ > 0)
+            early_stops_[event.text(ALLOT_STEP)].push_back(event);
     } else if (const std::string reason = reason_in(event); !reason.empty()) {
         const std::string allocation = event.text(PMIX_ALLOC_ID);
         for (auto& [number, step] : steps_)

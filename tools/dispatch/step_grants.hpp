@@ -58,6 +58,7 @@ public:
 
 private:
     HeldStep& hold(const std::string& nspace, const host::Reply& grant);
+    std::vector<host::Reply> take_early_stops(const std::string& step);
     void explain(const StepRequest& request, pmix_status_t status,
                  std::function<void(wire::Refused)> then);
     void take_event(const std::string& nspace, const host::Reply& event);
@@ -65,6 +66,8 @@ private:
     std::unique_ptr<SchedulerLink> link_;
     std::unordered_map<std::string, HeldStep> steps_; ///< by number
     std::set<std::string> set_aside_;
+    int unanswered_ = 0; ///< requests for steps
+    std::map<std::string, std::vector<host::Reply>> early_stops_;
 };
 
 } // namespace allot::dispatch

@@ -85,7 +85,8 @@ void block_all_signals() {
     pthread_sigmask(SIG_BLOCK, &all, nullptr);
 }
 
-/// A callback that keeps its answer for the future.
+} // namespace
+
 std::pair<Connection::Callback, std::future<Reply>> promised_reply() {
     auto promise = std::make_shared<std::promise<Reply>>();
     return {[promise](pmix_status_t status, Infos infos) {
@@ -93,8 +94,6 @@ std::pair<Connection::Callback, std::future<Reply>> promised_reply() {
             },
             promise->get_future()};
 }
-
-} // namespace
 
 void require(pmix_status_t status, std::string_view what) {
     if (status != PMIX_SUCCESS && status != PMIX_OPERATION_SUCCEEDED)

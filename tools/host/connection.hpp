@@ -94,4 +94,7 @@ private:
     bool lost_ = false;
 };
 
+/// A callback that keeps its answer for the future.
+std::pair<Connection::Callback, std::future<Reply>> promised_reply();
+
 } // namespace allot::host

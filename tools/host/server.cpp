@@ -218,7 +218,7 @@ struct Upcalls {
 
 Server::Server(Allocator& allocator, ServerOptions options)
     : allocator_(allocator), options_(std::move(options)),
-      self_(proc_named(fresh_name("allotd"), 0)) {
+      self_(proc_named(fresh_name(options_.name), 0)) {
     auto gate = std::make_unique<Gate>(rules_for(self_, options_), options_.warn);
     if (!options_.listen.empty()) {
         network_address_ =

@@ -28,7 +28,8 @@ struct ServerOptions {
     bool munge = false;
     /// If not empty, peers on other hosts must prove that they have it; see secret.hpp.
     std::string secret;
-    InfoArray settings; ///< more for PMIx_server_init
+    std::string name = "allotd"; ///< what its namespace starts with
+    InfoArray settings;          ///< more for PMIx_server_init
     /// Both are called on PMIx's threads, and must not throw.
     std::function<void(const std::string&)> warn = [](const std::string&) {};
     std::function<void(int status, const std::string& message)> on_abort;

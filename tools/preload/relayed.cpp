@@ -1,12 +1,10 @@
 #include "attrs/replies.hpp"
 #include "tools/attach/delegation.hpp"
+#include "tools/attach/relay_link.hpp"
 #include "tools/host/connection.hpp"
 #include "tools/host/process.hpp"
 #include "tools/preload/authority.hpp"
-#include "tools/preload/channel.hpp"
-#include "tools/process/child.hpp"
 
-#include <fmt/core.h>
 #include <pmix.h>
 
 #include <algorithm>
@@ -14,99 +12,15 @@
 #include <future>
 #include <map>
 #include <system_error>
-#include <thread>
 #include <utility>
 
 namespace allot::preload {
 namespace {
 
+using attach::Message;
+using Link = attach::RelayLink;
+using Done = Link::Done;
 using Kind = Message::Kind;
-/// Called once, on any thread.
-using Done = std::function<void(pmix_status_t, InfoArray)>;
-
-/// Launchers leave variables that describe their own server and their own copy of libpmix.
-process::Words relay_environment() {
-    process::Words environment = process::own_environment();
-    std::erase_if(environment, [](const std::string& entry) {
-        return entry.starts_with("PMIX_") && !entry.starts_with("PMIX_MCA_psec=");
-    });
-    return environment;
-}
-
-/// It has a session of its own, so that it still serves a job that is handling Ctrl-C.
-pid_t start_relay(const process::Words& command, process::Descriptor socket) {
-    return process::start({.command = command,
-                           .environment = relay_environment(),
-                           .streams = {.input = socket.get()},
-                           .own_session = true,
-                           .only_streams = true});
-}
-
-/// One run of the relay, which ends when it loses allotd. Every request is answered.
-class Link {
-public:
-    Link(const process::Words& command, EventSink events,
-         std::array<process::Descriptor, 2> ends = process::socket_pair())
-        : events_(std::move(events)), channel_(std::move(ends[0])),
-          pid_(start_relay(command, std::move(ends[1]))), reader_([this] { read(); }) {}
-    Link(const Link&) = delete;
-    Link& operator=(const Link&) = delete;
-    ~Link() { channel_.hang_up(); }
-
-    process::Descriptor lifeline() const { return channel_.copy(); }
-
-    bool is_up() {
-        const std::scoped_lock lock{mutex_};
-        return up_;
-    }
-
-    void ask(Message::Header header, Infos infos, Done done) {
-        {
-            const std::scoped_lock lock{mutex_};
-            header.id = ++last_id_;
-            pending_.emplace(header.id, std::move(done));
-        }
-        if (const pmix_status_t sent = channel_.send(header, infos); sent != PMIX_SUCCESS)
-            answer(header.id, sent, {});
-    }
-
-private:
-    void answer(std::uint64_t id, pmix_status_t status, InfoArray infos) {
-        std::unique_lock lock{mutex_};
-        const auto request = pending_.extract(id);
-        lock.unlock();
-        if (request)
-            request.mapped()(status, std::move(infos));
-    }
-
-    void read() {
-        while (std::optional<Message> message = channel_.receive()) {
-            const Message::Header& header = message->header;
-            if (header.kind == Kind::event)
-                events_(header.code, header.proc, std::move(message->infos));
-            else
-                answer(header.id, header.code, std::move(message->infos));
-        }
-        // From here on every send fails, so nothing is left pending.
-        channel_.hang_up();
-        std::unique_lock lock{mutex_};
-        up_ = false;
-        const auto orphans = std::exchange(pending_, {});
-        lock.unlock();
-        for (const auto& [id, done] : orphans)
-            done(PMIX_ERR_UNREACH, {});
-        process::wait_for(pid_);
-    }
-
-    EventSink events_;
-    Channel channel_;
-    pid_t pid_;
-    std::mutex mutex_;
-    std::map<std::uint64_t, Done> pending_;
-    std::uint64_t last_id_ = 0;
-    bool up_ = true;
-    std::jthread reader_;
-};
 
 Done replying_to(pmix_info_cbfunc_t cbfunc, void* cbdata) {
     return [=](pmix_status_t status, InfoArray infos) {
@@ -176,7 +90,7 @@ public:
     }
 
     std::string listed_name(std::string_view nspace) const override {
-        return fmt::format("{}/{}", geteuid(), nspace);
+        return attach::delegated_name(geteuid(), nspace);
     }
 
     process::Descriptor lifeline() override {

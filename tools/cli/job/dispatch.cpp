@@ -24,7 +24,7 @@ std::set<int> network_sockets() {
     return sockets;
 }
 
-[[noreturn]] void serve(const std::string& uri) {
+[[noreturn]] void serve(const std::string& server) {
     const host::Signals left_to_submitter{SIGTERM, SIGINT, SIGHUP, SIGUSR1, SIGUSR2, SIGPIPE};
     std::signal(SIGCHLD, SIG_DFL);
     process::allow_many_files();
@@ -34,7 +34,7 @@ std::set<int> network_sockets() {
     try {
         const std::set<int> inherited = network_sockets();
         hub.call([&] {
-            dispatcher.emplace(hub, dispatch::link_to_server(hub.loop(), uri));
+            dispatcher.emplace(hub, dispatch::link_to_server(hub.loop(), server));
             // If this process is killed, the server must not learn of it before the ranks are gone.
             for (const int socket : network_sockets())
                 if (!inherited.contains(socket))
@@ -57,11 +57,11 @@ std::set<int> network_sockets() {
 } // namespace
 
 Command dispatch_command() {
-    const auto uri = std::make_shared<std::string>();
+    const auto server = std::make_shared<std::string>();
     return {.name = "dispatch",
             .summary = "Have workers run one submitter's tasks; `allot exec` starts this itself",
-            .options = {{"--server", "URI", "The server that grants their slots", uri.get(), true}},
-            .run = [uri]() -> int { serve(*uri); }};
+            .options = {{"--server", "URI", "The server that grants their slots", server.get()}},
+            .run = [server]() -> int { serve(*server); }};
 }
 
 } // namespace allot::cli

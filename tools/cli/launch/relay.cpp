@@ -1,13 +1,13 @@
-// The far end of tools/preload/channel.hpp: a PMIx tool that asks allotd on behalf of the ranks of
-// one launcher daemon.
+// The far end of tools/attach/channel.hpp: a PMIx tool that asks allotd on behalf of the ranks of
+// one launcher daemon, or of a command whose first allotd has gone.
 
 #include "include/allot.h"
+#include "tools/attach/channel.hpp"
 #include "tools/attach/delegation.hpp"
 #include "tools/cli/commands.hpp"
 #include "tools/client/find_server.hpp"
 #include "tools/host/connection.hpp"
 #include "tools/host/process.hpp"
-#include "tools/preload/channel.hpp"
 
 #include <fmt/core.h>
 
@@ -18,7 +18,7 @@
 namespace allot::cli {
 namespace {
 
-using preload::Message;
+using attach::Message;
 using Kind = Message::Kind;
 
 constexpr std::chrono::milliseconds between_checks{500};
@@ -114,7 +114,7 @@ private:
         }
     }
 
-    preload::Channel launcher_{process::Descriptor{STDIN_FILENO}};
+    attach::Channel launcher_{process::Descriptor{STDIN_FILENO}};
     std::mutex mutex_;
     std::set<std::uint64_t> open_;
     std::atomic<bool> silent_ = false;
@@ -138,7 +138,7 @@ struct Settings {
 Command relay_command() {
     const auto settings = std::make_shared<Settings>();
     return {.name = "relay",
-            .summary = "Carry a wrapped launcher's requests to allotd; `allot wrap` runs this",
+            .summary = "Carry another process's requests to allotd; allot starts this itself",
             .options = {{"SERVER", "", "As for `allot wrap`", &settings->server, true},
                         {"TIMEOUT", "", "As for `allot wrap`", &settings->timeout, true}},
             .run = [settings]() -> int { run(*settings); }};

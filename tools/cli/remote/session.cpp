@@ -4,7 +4,6 @@
 #include "matcher/text/duration.hpp"
 #include "matcher/text/error.hpp"
 #include "matcher/text/words.hpp"
-#include "tools/client/find_server.hpp"
 #include "tools/client/flags.hpp"
 
 #include <fmt/core.h>
@@ -87,9 +86,10 @@ nlohmann::json cause_in(const std::string& list) {
     return json::parse(list).value(json::json_pointer("/outcome/cause"), json());
 }
 
-host::Connection& connect(const std::string& server, host::Connection::Callback on_event) {
+attach::ResumingConnection& connect(const std::string& server,
+                                    host::Connection::Callback on_event) {
     try {
-        return host::Connection::open(host::find_server(server), std::move(on_event));
+        return attach::ResumingConnection::open(server, std::move(on_event));
     } catch (const host::Unreachable& error) {
         throw Failure(exit_no_server, error.what());
     }
@@ -157,7 +157,7 @@ Session::Session(const std::string& server, host::Connection::Callback on_event)
       })) {}
 
 std::string Session::ask(const std::string& key, InfoArray qualifiers, const std::string& subject) {
-    const Reply reply = await(connection_.query(key, std::move(qualifiers)));
+    const Reply reply = await(query(key, std::move(qualifiers)));
     if (reply.ok())
         return reply.text(key);
     const Meaning meaning = meaning_of(reply.status);
@@ -174,29 +174,41 @@ Reply Session::request(pmix_alloc_directive_t directive, InfoArray attributes,
     if (directive == PMIX_ALLOC_NEW || directive == PMIX_ALLOC_EXTEND ||
         directive == PMIX_ALLOC_REAQUIRE)
         attributes.add(ALLOT_WATCH, true);
-    std::future<Reply> reply = connection_.allocate(directive, std::move(attributes));
+    std::future<Reply> reply = allocate(directive, std::move(attributes));
     try {
         return await_grant(reply);
     } catch (const Interrupted&) {
-        await(connection_.allocate(ALLOT_CANCEL, {}));
+        await(allocate(ALLOT_CANCEL, {}));
         // The grant may have come first. A new allocation can be handed back, but no other change.
         Reply outcome = await(std::move(reply));
         if (outcome.ok() && directive != PMIX_ALLOC_NEW)
             return outcome;
         if (outcome.ok())
-            await(connection_.allocate(PMIX_ALLOC_RELEASE, {}));
+            await(allocate(PMIX_ALLOC_RELEASE, {}));
         throw;
     }
 }
 
 void Session::throw_refusal(pmix_status_t status, const std::string& name) {
-    const InfoArray own{{PMIX_ALLOC_REQ_ID, name}, {PMIX_NSPACE, connection_.self().nspace}};
+    const InfoArray own{{PMIX_ALLOC_REQ_ID, name}, {PMIX_NSPACE, connection_.nspace()}};
     const std::string history =
-        await(connection_.query(PMIX_QUERY_ALLOC_STATUS, own)).text(PMIX_QUERY_ALLOC_STATUS);
+        await(query(PMIX_QUERY_ALLOC_STATUS, own)).text(PMIX_QUERY_ALLOC_STATUS);
     // PMIx has one status for a wait that ran out and for a search that did.
     const bool undecided = status == PMIX_ERR_TIMEOUT && !history.empty() &&
                            cause_in(ask(ALLOT_QUERY_LIST, own)) == "undecided";
     throw refusal_of(status, history, undecided);
+}
+
+std::future<Reply> Session::allocate(pmix_alloc_directive_t directive, InfoArray request) {
+    auto [done, reply] = host::promised_reply();
+    connection_.allocate(directive, std::move(request), std::move(done));
+    return std::move(reply);
+}
+
+std::future<Reply> Session::query(std::string key, InfoArray qualifiers) {
+    auto [done, reply] = host::promised_reply();
+    connection_.query(std::move(key), std::move(qualifiers), std::move(done));
+    return std::move(reply);
 }
 
 Reply Session::await_grant(std::future<Reply>& reply) {

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "tools/attach/resuming_connection.hpp"
 #include "tools/command/command.hpp"
-#include "tools/host/connection.hpp"
 #include "tools/host/signals.hpp"
 
 #include <nlohmann/json_fwd.hpp>
@@ -42,8 +42,6 @@ public:
     /// `on_event` is as for host::Connection::open, but does not get ALLOT_EVENT_WAITING.
     explicit Session(const std::string& server, host::Connection::Callback on_event = {});
 
-    host::Connection& connection() { return connection_; }
-
     /// The text that answers a query. A failed query is thrown, with `subject` in the message.
     std::string ask(const std::string& key, InfoArray qualifiers = {},
                     const std::string& subject = "");
@@ -57,6 +55,8 @@ public:
     [[noreturn]] void throw_refusal(pmix_status_t status, const std::string& name);
 
 private:
+    std::future<host::Reply> allocate(pmix_alloc_directive_t directive, InfoArray request);
+    std::future<host::Reply> query(std::string key, InfoArray qualifiers);
     std::optional<host::Reply> await(std::future<host::Reply>& reply,
                                      std::chrono::milliseconds limit);
     host::Reply await(std::future<host::Reply> reply);
@@ -64,7 +64,7 @@ private:
 
     /// PMIx's thread writes it, and may outlive the session.
     std::shared_ptr<WaitNotice> notice_;
-    host::Connection& connection_;
+    attach::ResumingConnection& connection_;
     std::optional<host::Signals> signals_;
 };
 

@@ -37,14 +37,14 @@ wire::Contact DispatcherLink::contact_for(const std::string& server) {
         if (wire::Contact contact = wire::Contact::parse(text);
             contact.server == uri.substr(0, uri.find(';')))
             return contact;
-    return start_dispatcher(uri);
+    return start_dispatcher(server);
 }
 
-wire::Contact DispatcherLink::start_dispatcher(const std::string& uri) {
+wire::Contact DispatcherLink::start_dispatcher(const std::string& server) {
     process::Pipe input = process::make_pipe();
     process::Pipe output = process::make_pipe();
     own_dispatcher_ =
-        process::start({.command = {process::own_path(), "dispatch", "--server=" + uri},
+        process::start({.command = {process::own_path(), "dispatch", "--server", server},
                         .streams = {input.reading.get(), output.writing.get()},
                         .own_session = true,
                         .only_streams = true});

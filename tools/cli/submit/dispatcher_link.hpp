@@ -20,7 +20,7 @@ public:
 
 private:
     wire::Contact contact_for(const std::string& server);
-    wire::Contact start_dispatcher(const std::string& uri);
+    wire::Contact start_dispatcher(const std::string& server);
 
     pid_t own_dispatcher_ = 0;
     process::Descriptor keeps_it_running_;

@@ -11,7 +11,7 @@
 // it. So a launcher's daemon passes its upcalls to a child process, the relay, which is a tool of
 // allotd. This is the socket pair between the two, and never leaves the host.
 
-namespace allot::preload {
+namespace allot::attach {
 
 struct Message {
     enum class Kind : std::uint32_t { allocate, query, reply, event };
@@ -44,4 +44,4 @@ private:
     std::mutex sending_;
 };
 
-} // namespace allot::preload
+} // namespace allot::attach

@@ -1,4 +1,4 @@
-#include "tools/preload/channel.hpp"
+#include "tools/attach/channel.hpp"
 
 #include "tools/host/connection.hpp"
 
@@ -8,7 +8,7 @@
 #include <cstdlib>
 #include <sys/socket.h>
 
-namespace allot::preload {
+namespace allot::attach {
 namespace {
 
 struct Frame {
@@ -92,4 +92,4 @@ void Channel::hang_up() const {
     shutdown(socket_.get(), SHUT_RDWR);
 }
 
-} // namespace allot::preload
+} // namespace allot::attach
