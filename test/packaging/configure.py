@@ -77,10 +77,11 @@ class Packages(unittest.TestCase):
     def test_the_spack_recipe_depends_on_all_that_configure_needs(self):
         recipe = (SOURCE / "packaging/spack_repo/allot/packages/allot/package.py").read_text()
         named = {name.replace("-", "") for name in re.findall(r'depends_on\("([-\w]+)', recipe)}
+        other_names = {"zlib1g": "zlibapi", "zmq": "libzmq", "event": "libevent"}
         for package in NEEDED:
             with self.subTest(package):
                 library = re.sub(r"^lib|3?-dev$|-graph", "", package).replace("-", "")
-                self.assertIn(library, named)
+                self.assertIn(other_names.get(library, library), named)
 
     def test_debian_has_the_same_version(self):
         version = re.search(r"AC_INIT\(\[allot\], \[(.*?)\]", CONFIGURE_AC)[1]
