@@ -26,7 +26,9 @@ TASKS = int(os.environ.get("ALLOT_REFEREE_TASKS", 500))
 SEED = int(os.environ.get("ALLOT_REFEREE_SEED", 1))
 # The first job never gets a node back that Slurm took, so a long run is cut into several jobs.
 TASKS_OF_A_RUN = 5000
-SECONDS_BETWEEN_FAULTS = 1.5
+# The seconds between faults. After the first round come calm spells too, in which nothing excuses
+# a task that is stopped.
+FIRST_PACE, LATER_PACE = 1.5, 4
 
 
 class Run:
@@ -54,7 +56,7 @@ class Run:
     def disturb(self, tasks):
         """Returns the losses."""
         while not (self.code() or self.has_stalled() or self.has_had_enough(tasks)):
-            time.sleep(SECONDS_BETWEEN_FAULTS)
+            time.sleep(LATER_PACE if self.disturbance.has_tried_all() else FIRST_PACE)
             self.disturbance.begin_one()
         losses = self.disturbance.finish()
         (self.home / "enough").touch()
@@ -87,14 +89,15 @@ class Referee(unittest.TestCase):
                 self.check(slurm, seed, min(TASKS - first, TASKS_OF_A_RUN))
 
     def check(self, slurm, seed, count):
+        start = time.monotonic()
         run = Run(slurm, seed, count)
         losses = run.disturb(count)
         tasks = read_tasks(lines_of(slurm.home / "ledger"), lines_of(slurm.home / "traces"))
         faults = judge(tasks, losses, run.survivors())
         states = collections.Counter(report["state"] for task in tasks.values()
                                      for report in task.reports)
-        print(f"seed {seed}: {len(tasks)} tasks, {dict(states)}, amid",
-              dict(run.disturbance.counts), flush=True)
+        print(f"seed {seed}: {len(tasks)} tasks in {time.monotonic() - start:.0f} s:",
+              dict(states), "amid", dict(run.disturbance.counts), flush=True)
         if faults or run.code() != ["0"]:
             examples = [f"{kind}, {len(found)} times, as: {tasks.get(found[0], found)}"
                         for kind, found in faults.items()]
