@@ -1,6 +1,7 @@
 #!/usr/bin/python3 -B
 """Slurm's warning and its KillWait reach every task, as they would under srun."""
 
+import contextlib
 import sys
 import unittest
 
@@ -30,6 +31,7 @@ with allot.Executor() as executor:
     for _ in range(6):
         executor.submit_command([sys.executable, "task.py"])
 """
+FIRST_JOB = 1
 EVERY_TASK = sorted(NODES * 2)
 
 
@@ -42,39 +44,36 @@ class JobEnd(unittest.TestCase):
 
     @classmethod
     def setUpClass(cls):
-        cls.plain = cls.warn_and_cancel(confined=False)
-        if not cgroups.lacking():
-            cls.confined = cls.warn_and_cancel(confined=True)
+        cls.slurms = [cls.start(confined) for confined in (False, True)
+                      if not (confined and cgroups.lacking())]
+        for slurm in cls.slurms:
+            until(lambda: notes(slurm, "started") == EVERY_TASK)
+            slurm.run("scancel", "--ctld", "--signal=USR1", FIRST_JOB)
+            with contextlib.suppress(AssertionError):  # `check` says who did not hear it
+                until(lambda: len(notes(slurm, "warned")) >= len(EVERY_TASK))
+            slurm.run("scancel", FIRST_JOB)
 
     @classmethod
-    def warn_and_cancel(cls, confined):
+    def start(cls, confined):
         slurm = cls.enterClassContext(private_slurm.Slurm({"KillWait": 40}, cgroups=confined))
         install(slurm)
         (slurm.home / "task.py").write_text(TASK)
         (slurm.home / "driver.py").write_text(DRIVER)
-        script = f"exec allot run --grow 1 --grace 1 -- {sys.executable} driver.py"
-        job = slurm.run("sbatch", "--parsable", "--nodelist=n[0-1]", "--exclusive", "--time=10",
-                        "--wrap", script).strip()
-        until(lambda: notes(slurm, "started") == EVERY_TASK)
-        slurm.run("scancel", "--ctld", "--signal=USR1", job)
-        try:
-            until(lambda: len(notes(slurm, "warned")) >= len(EVERY_TASK))
-        except AssertionError:
-            pass  # `check` says who did not hear it
-        slurm.run("scancel", job)
+        slurm.run("sbatch", "--nodelist=n[0-1]", "--exclusive", "--time=10", "--wrap",
+                  f"exec allot run --grow 1 --grace 1 -- {sys.executable} driver.py")
         return slurm
 
     def check(self, slurm):
         until(lambda: not slurm.jobs("PENDING,RUNNING,COMPLETING"))
         self.assertEqual({name: notes(slurm, name) for name in ("warned", "saved")},
-                         dict(warned=EVERY_TASK, saved=EVERY_TASK), slurm.output(1))
+                         dict(warned=EVERY_TASK, saved=EVERY_TASK), slurm.output(FIRST_JOB))
 
     def test_each_task_is_warned_once_and_has_time_to_save(self):
-        self.check(self.plain)
+        self.check(self.slurms[0])
 
     @needs_cgroups
     def test_the_same_in_cgroups(self):
-        self.check(self.confined)
+        self.check(self.slurms[1])
 
 
 @needs_cgroups
