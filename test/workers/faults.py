@@ -16,7 +16,7 @@ TASKS = 20
 CORES = 2 * len(NODES)
 # It holds a lock on its core, which tells a later task there whether it still lives.
 TASK = """exec 9>"core-$(hostname)-$(sed -n 's/^Cpus_allowed_list:.//p' /proc/self/status)"
-          flock --nonblock 9 || hostname >>shared
+          flock --nonblock 9; [ $? != 1 ] || hostname >>shared
           trap 'exit 0' TERM
           setsid sleep 601 &
           hostname >>ran-$0

@@ -117,9 +117,7 @@ class Launchers(WorkerCase):
             for node, (code, out, err) in ends.items():
                 with self.subTest(launcher=launcher, cpus=cpus, node=node):
                     granted, *used = out.split()
-                    # A borrowed node is not in the job that SLURM_JOB_ID names.
-                    fails = launcher == "srun" and node == BORROWED
-                    self.assertEqual((code != 0, used), (fails, [] if fails else [granted]), err)
+                    self.assertEqual((code, used), (0, [granted]), err)
 
     def test_a_tasks_own_mpirun_can_use_all_its_cores(self):
         ends = self.call(by_exec, "mpirun -n 2 ../where", "-c 2")

@@ -26,14 +26,17 @@ SECONDS = {0: 850, 0.05: 100, 0.3: 45, 2: 5}
 FAILURE = 3
 
 # The kernel keeps the lock on a core for as long as any process of the task lives. So even a task
-# that is killed, and writes no end, is seen by one that shares its core.
+# that is killed, and writes no end, is seen by one that shares its core. A signal may reach the
+# shell's children before the shell, which must then write no false trace.
 SCRIPT = f"""
 read -r host </proc/sys/kernel/hostname
-cpus=$(sed -n 's/^Cpus_allowed_list:.//p' /proc/self/status)
+cpus=$(sed -n 's/^Cpus_allowed_list:.//p' /proc/self/status) || exit
+now=$(date +%s.%N) || exit
 exec 9>"core-$host-${{cpus%%[,-]*}}"
-flock --nonblock 9 && core=alone || core=shared
+flock --nonblock 9
+case $? in 0) core=alone ;; 1) core=shared ;; *) exit ;; esac
 trap 'exit 0' TERM
-echo "start $1 $ALLOT_RANK $host $cpus $core $(date +%s.%N)" >>traces
+echo "start $1 $ALLOT_RANK $host $cpus $core $now" >>traces
 [ "$2" = 0 ] || sleep "$2"
 case $3 in
 leave*) setsid sleep 600 & ;;
