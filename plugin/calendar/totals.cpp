@@ -1,5 +1,7 @@
 #include "plugin/calendar/totals.hpp"
 
+#include "matcher/jobspec/jobspec.hpp"
+
 namespace allot::plugin {
 namespace {
 
@@ -56,6 +58,14 @@ Totals most_free_on_a_host(const Occupancy& occupancy) {
             most = std::max(most, classes[entry.id].total(type));
         return most;
     });
+}
+
+Amount largest_gpu_share(const Occupancy& occupancy) {
+    const TypeId remainder = occupancy.cluster_index().gpu_remainder;
+    if (free_totals(occupancy).gpus > 0)
+        return whole_gpu;
+    return occupancy.cluster().is_host(0) ? occupancy.free_in(0, remainder)
+                                          : occupancy.classes().most_in_partly_used(remainder);
 }
 
 } // namespace allot::plugin

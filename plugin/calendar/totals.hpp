@@ -41,4 +41,7 @@ Totals free_totals(const Occupancy& occupancy);
 /// For each type, the most that any one host has free.
 Totals most_free_on_a_host(const Occupancy& occupancy);
 
+/// No larger share is left of any one GPU of a host.
+Amount largest_gpu_share(const Occupancy& occupancy);
+
 } // namespace allot::plugin

@@ -130,9 +130,10 @@ PendingRequest* Backfill::next_of(const QueueKey& queue, const Place& after) {
     const Calendar& calendar = ledger_.calendar();
     Totals free = free_totals(calendar.held_now());
     Totals on_a_host = most_free_on_a_host(calendar.held_now());
+    Amount share = largest_gpu_share(calendar.held_now());
     const auto fits_now = [&](const WaitIndex::Least& least) {
         return least.demand.total.fits_in(free) && least.demand.on_one_host.fits_in(on_a_host) &&
-               (least.demand.locations & freed_).any();
+               least.demand.gpu_share <= share && (least.demand.locations & freed_).any();
     };
     PendingRequest* first = waiters_.index().first_after(queue, after, fits_now);
     // The calendar's totals count every guarantee, so they say nothing to one who outranks some.
@@ -144,7 +145,10 @@ PendingRequest* Backfill::next_of(const QueueKey& queue, const Place& after) {
         const Occupancy& left = calendar.during({present, now_, -never}, {}, Planner::movable_view);
         free = free_totals(left);
         on_a_host = most_free_on_a_host(left);
+        share = largest_gpu_share(left);
     }
+    if (guarantees_.anyone_keeps_every_gpu())
+        free.gpus = share = 0;
     return waiters_.index().first_after(queue, after, [&](const WaitIndex::Least& least) {
         return fits_now(least) &&
                (least.duration == 0 || least.demand.total.fits_in(calendar.room_until(

@@ -40,6 +40,9 @@ private:
         for (const Request& request : requests) {
             if (request.is_alternative())
                 continue;
+            if (request.share > 0 && known_.gpu != no_type &&
+                index_.some_host_holds(set_of(known_.gpu)))
+                demand_.gpu_share = std::max(demand_.gpu_share, request.share);
             const Totals contents = sum(request.with, in_slot || request.is_slot());
             if (is_host_type(request.type) && std::ranges::none_of(request.with, &Request::uneven))
                 note_host(contents);

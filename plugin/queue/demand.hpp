@@ -19,6 +19,7 @@ inline std::size_t bit_of(LocationId location) {
 struct Demand {
     Totals total;
     Totals on_one_host;
+    Amount gpu_share = 0;                          ///< the largest that it needs of any one GPU
     LocationMask locations = LocationMask().set(); ///< it uses no others
 };
 

@@ -42,6 +42,9 @@ Gatherer::Gatherer(Jobspec jobspec, const ClusterIndex& index)
     : jobspec_(std::move(jobspec)), index_(index),
       filter_(index.cluster(), jobspec_.constraints, any_id_, no_type) {
     add_groups(jobspec_.resources, 1, false);
+    keeps_every_gpu_ =
+        jobspec_.constraints.always_holds() &&
+        std::ranges::any_of(groups_, [&](const Group& group) { return wants_every_gpu(group); });
 }
 
 void Gatherer::add_groups(const std::vector<Request>& requests, Amount copies, bool in_slot) {
@@ -134,6 +137,23 @@ Amount Gatherer::copies_on(const Group& group, LocationId location) const {
                               LoadView(tables, unused.data()).free_in(want.type, 1, tables.size()) /
                                   want.least);
     return copies;
+}
+
+/// As a slot with a share of a GPU does, since room for it may come on any of them.
+bool Gatherer::wants_every_gpu(const Group& group) const {
+    const auto want = std::ranges::find(group.wants, index_.gpu, &Want::type);
+    if (group.host_type || want == group.wants.end() || want->any_one || want->is_shared)
+        return false;
+    const std::vector<Location>& locations = index_.cluster().locations();
+    std::vector<bool> is_seen(index_.cluster().kinds().size());
+    for (LocationId location = 0; location < locations.size(); ++location) {
+        if (is_seen[locations[location].kind])
+            continue;
+        is_seen[locations[location].kind] = true;
+        if (index_.tables(location).mask(index_.gpu) != nullptr && copies_on(group, location) == 0)
+            return false;
+    }
+    return true;
 }
 
 std::vector<Hold> Gatherer::holds_on(LocationId location, LoadView load) const {

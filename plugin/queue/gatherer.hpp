@@ -24,6 +24,8 @@ public:
     std::vector<Hold> holds_on(LocationId location, LoadView load) const;
     /// Whether it would keep any of the sorted holds, were they free.
     bool wants_any_of(std::span<const Hold> holds, const Occupancy& occupancy) const;
+    /// If so, that rules out other requests for GPUs with no need to gather anywhere.
+    bool keeps_every_gpu() const { return keeps_every_gpu_; }
 
 private:
     /// One type that a group asks for.
@@ -49,12 +51,14 @@ private:
     bool has_location(const Request& request) const;
     TypeSet types_of(const Group& group) const;
     Amount copies_on(const Group& group, LocationId location) const;
+    bool wants_every_gpu(const Group& group) const;
 
     const Jobspec jobspec_;
     const ClusterIndex& index_;
     const IdSet any_id_;
     const matching::Filter filter_;
     std::vector<Group> groups_;
+    bool keeps_every_gpu_ = false;
 };
 
 } // namespace allot::plugin

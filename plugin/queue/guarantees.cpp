@@ -76,8 +76,6 @@ void Guarantees::resume(PendingRequest& waiter, const Plan& plan) {
     guarantee.serial = plan.serial;
     last_serial_ = std::max(last_serial_, plan.serial);
     guarantee.has_new_tie = plan.has_new_tie;
-    // Anything may have come free meanwhile.
-    guarantee.releases = guarantee.placement.matches.size() + 1;
     for (const std::string& name : plan.gathered_on)
         if (const std::optional<LocationId> host = ledger_.cluster().find_host(name);
             host && guarantee.gatherer)
@@ -241,6 +239,13 @@ bool Guarantees::gather_on(std::span<const LocationId> locations, const Assumpti
             for (const LocationId location : locations)
                 has_changed |= gather_on(guarantee, location);
     return has_changed;
+}
+
+bool Guarantees::anyone_keeps_every_gpu() const {
+    return std::ranges::any_of(gathering_, [&](const Place& place) {
+        const Guarantee& guarantee = all_.at(place);
+        return guarantee.gatherer->keeps_every_gpu() && !guarantee.waiter->is_advance();
+    });
 }
 
 void Guarantees::regather_on(std::span<const LocationId> locations) {

@@ -77,6 +77,7 @@ public:
     bool gather_on(std::span<const LocationId> locations, const Assumptions& assumed);
     /// Lets go of what is no longer needed, now that more is free on these locations.
     void regather_on(std::span<const LocationId> locations);
+    bool anyone_keeps_every_gpu() const;
     bool anyone_gathers() const { return !gathering_.empty(); }
 
 private:

@@ -15,6 +15,8 @@ using Ranges = Placer::Ranges;
 constexpr std::size_t matches_per_release = 128;
 /// No more reservations than this are moved aside for one request.
 constexpr std::size_t most_moved = 8;
+/// Only so many guarantees are brought forward unasked. Each costs a search through all the others.
+constexpr std::size_t most_brought_forward = 128;
 /// Queues beyond this many share the calendar's views.
 constexpr std::size_t most_queue_views = 8;
 
@@ -311,8 +313,10 @@ void Planner::bring_forward_ahead_of(const PendingRequest* pending) {
     if (all.empty())
         return;
     const Time until = pending ? window_now(*pending).until : -never;
-    for (auto next = all.begin();
-         next != all.end() && (!pending || next->first < pending->place);) {
+    auto next = all.begin();
+    for (std::size_t count = 0; count < most_brought_forward && next != all.end() &&
+                                (!pending || next->first < pending->place);
+         ++count) {
         const Place place = next->first;
         const bool may_move = next->second.releases > 0;
         bring_forward(next->second, next->second.start() < until);

@@ -33,7 +33,7 @@ public:
     /// Brings a guaranteed start forward if resources have come free for that. Unless
     /// `at_any_cost`, a large one waits until enough releases have shared the cost.
     void bring_forward(Guarantee& guarantee, bool at_any_cost);
-    /// The same for all that `pending` must respect, or for all if it is null.
+    /// The same for the first of those that `pending` must respect, or of all if it is null.
     void bring_forward_ahead_of(const PendingRequest* pending);
 
     /// The time that it would hold its resources for, if it started now.

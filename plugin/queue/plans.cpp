@@ -31,8 +31,6 @@ Plan Plans::plan_of(const PendingRequest& waiter) const {
 }
 
 void Plans::restore() {
-    if (waiters_.empty())
-        return;
     Occupancy empty(ledger_.shared_cluster());
     std::vector<PendingRequest*> advance;
     std::vector<std::pair<PendingRequest*, Plan>> restored;
@@ -69,7 +67,9 @@ bool Plans::restore_start(PendingRequest& waiter, const Plan& plan, Occupancy& e
     if (found.promise && !found.promise->missing.empty())
         return false;
     const Fit fit{{plan.from, plan.until}, found.holding.placement()};
-    const Occupancy& then = ledger_.calendar().during(fit.window, {}, Planner::trial_view);
+    // A later grant may have been let in because it ends at that very time.
+    const Window window{Moment::after(plan.from.time), plan.until};
+    const Occupancy& then = ledger_.calendar().during(window, {}, Planner::trial_view);
     if (!then.can_take(found.holding.holds()) || !fits_on_hosts_of(fit, waiter, then))
         return false;
     guarantees_.reserve(waiter, fit, planner_.size_for_caps(waiter, fit.placement));

@@ -66,6 +66,7 @@ WaitIndex::Least least_of(const PendingRequest& pending) {
 WaitIndex::Least WaitIndex::Least::operator+(const Least& other) const {
     return {{demand.total.least(other.demand.total),
              demand.on_one_host.least(other.demand.on_one_host),
+             std::min(demand.gpu_share, other.demand.gpu_share),
              demand.locations | other.demand.locations},
             std::min(duration, other.duration),
             is_ordinary || other.is_ordinary};

@@ -48,6 +48,8 @@ void WaitQueue::submit(PendingRequest& pending) {
 }
 
 void WaitQueue::readmit(std::vector<PendingRequest> all) {
+    if (all.empty())
+        return;
     for (PendingRequest& pending : all) {
         const auto set_aside = [&](const char* why) { pending.reason = {Cause::cluster, why}; };
         pending.is_readmitted = true;
@@ -65,7 +67,7 @@ void WaitQueue::readmit(std::vector<PendingRequest> all) {
         add_waiter(pending);
     }
     plans_.restore();
-    backfill_.note_anything();
+    look_again();
 }
 
 void WaitQueue::set_parent(Parent* parent) {
@@ -250,6 +252,15 @@ void WaitQueue::note_end(Number number, bool succeeded) {
 
 void WaitQueue::reconsider() {
     set_ordinary({waiters_.unavailable().begin(), waiters_.unavailable().end()});
+    // A cap must not be kept for a waiter that cannot use it any more.
+    set_ordinary(waiters_.capped());
+}
+
+void WaitQueue::look_again() {
+    reconsider();
+    for (auto& [place, guarantee] : guarantees_.all())
+        guarantee.releases += guarantee.placement.matches.size() + 1;
+    backfill_.note_anything();
 }
 
 void WaitQueue::note_unavailable(std::vector<Hold> holds) {

@@ -58,6 +58,9 @@ public:
     void note_end(Number number, bool succeeded);
     /// What could ever be had has changed.
     void reconsider();
+    /// Forgets which tries have been in vain, so that every waiter gets another, and every
+    /// guaranteed start another chance to come forward.
+    void look_again();
     /// No guarantee may count on these any more.
     void note_unavailable(std::vector<Hold> holds);
     /// Nodes have joined or left, and all that is held keeps its ids.

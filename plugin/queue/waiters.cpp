@@ -189,6 +189,14 @@ std::vector<Ticket> Waiters::awaiting(Number number) const {
     return by_arrival(tickets_of(by_awaited_, number));
 }
 
+std::vector<Ticket> Waiters::capped() const {
+    std::vector<Ticket> tickets;
+    tickets.reserve(capped_.size());
+    for (const auto& [key, ticket] : capped_)
+        tickets.push_back(ticket);
+    return tickets;
+}
+
 std::vector<Ticket> Waiters::capped(uid_t payer) const {
     std::vector<Ticket> tickets;
     for (auto entry = capped_.lower_bound({payer, before_all});

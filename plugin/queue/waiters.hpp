@@ -44,6 +44,7 @@ public:
     std::vector<Ticket> named(const std::string& name) const;
     std::vector<Ticket> of_namespace(const std::string& nspace) const;
     std::vector<Ticket> awaiting(Number number) const;
+    std::vector<Ticket> capped() const;
     std::vector<Ticket> capped(uid_t payer) const;
     /// The first of those in the order of service, or null.
     const PendingRequest* first_capped(uid_t payer) const;

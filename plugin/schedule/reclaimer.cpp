@@ -55,12 +55,8 @@ void Reclaimer::reclaim_for(PendingRequest& waiter) {
             return !place_without(waiter, {taken.data(), &one + 1});
         });
     taken.erase(last + 1, taken.end());
-    for (std::size_t index = taken.size() - 1; index-- > 0;) {
-        std::vector<Candidate> fewer = taken;
-        fewer.erase(fewer.begin() + index);
-        if (place_without(waiter, fewer))
-            taken = std::move(fewer);
-    }
+    if (std::vector<Candidate> fewer = those_needed(waiter, taken); place_without(waiter, fewer))
+        taken = std::move(fewer);
 
     std::map<Number, std::vector<LocationId>> hosts;
     for (const auto& [number, host] : taken)
@@ -104,12 +100,57 @@ std::vector<Reclaimer::Candidate> Reclaimer::candidates_for(const PendingRequest
     return candidates;
 }
 
-/// Where it would start after the grace period, with what is owed already and `taken` gone.
-std::optional<Placement> Reclaimer::place_without(PendingRequest& waiter,
-                                                  std::span<const Candidate> taken) {
+/// Puts the candidates back one by one, from the last, and keeps out those that leave no room.
+/// It works on a copy of what is free, so that a try costs only what that candidate holds.
+std::vector<Reclaimer::Candidate> Reclaimer::those_needed(PendingRequest& waiter,
+                                                          std::span<const Candidate> enough) {
+    const std::optional<Placement> first = place_without(waiter, enough);
     const std::optional<SizeLimit> most = queue_.planner().allowance(waiter);
-    if (!most)
-        return std::nullopt;
+    if (!first || !most)
+        return {enough.begin(), enough.end()};
+    const Window window = window_of(waiter);
+    Occupancy left =
+        ledger_.calendar().during(window, assuming_gone(waiter, enough), Planner::trial_view);
+    std::vector<Hold> used = sorted_holds(ledger_.cluster(), *first);
+    std::vector<Candidate> needed;
+    for (auto candidate = enough.rbegin(); candidate != enough.rend(); ++candidate) {
+        const Allocation& allocation = ledger_.at(candidate->number);
+        if (allocation.terms.free_at <= window.from.time)
+            continue;
+        const std::vector<Hold> holds = left.take_free_part(holds_of(*candidate));
+        if (!compete(holds, used))
+            continue;
+        if (const auto other = queue_.placer().place(waiter, left, *most, Placer::Ranges::least)) {
+            used = sorted_holds(ledger_.cluster(), *other);
+        } else {
+            left.give_back(holds);
+            needed.push_back(*candidate);
+        }
+    }
+    std::ranges::reverse(needed);
+    return needed;
+}
+
+std::vector<Hold> Reclaimer::holds_of(const Candidate& candidate) const {
+    const Allocation& allocation = ledger_.at(candidate.number);
+    if (candidate.host == no_location)
+        return allocation.holding.holds();
+    std::vector<Hold> holds;
+    for (const auto& [record, hold] : ledger_.calendar().index().on(candidate.host))
+        if (record->id == allocation.booking)
+            holds.push_back(hold);
+    return holds;
+}
+
+/// If it starts after the grace period.
+Window Reclaimer::window_of(const PendingRequest& waiter) const {
+    const Time start = now_ + settings_.grace;
+    return {Moment::after(start), queue_.rules().end_of(waiter, start) + settings_.grace};
+}
+
+/// What is owed already is gone too.
+Assumptions Reclaimer::assuming_gone(const PendingRequest& waiter,
+                                     std::span<const Candidate> taken) const {
     Assumptions assumed = queue_.guarantees().assumptions_for(waiter, now_);
     for (const Number number : ledger_.elastic())
         for (const LocationId host : elastic_.owed_by(number))
@@ -117,9 +158,17 @@ std::optional<Placement> Reclaimer::place_without(PendingRequest& waiter,
     for (const auto& [number, host] : taken)
         assumed.omitted.push_back({ledger_.at(number).booking, host});
     std::ranges::sort(assumed.omitted);
-    const Time start = now_ + settings_.grace;
-    const Window window{Moment::after(start),
-                        queue_.rules().end_of(waiter, start) + settings_.grace};
+    return assumed;
+}
+
+/// Where it would start after the grace period, with `taken` gone.
+std::optional<Placement> Reclaimer::place_without(PendingRequest& waiter,
+                                                  std::span<const Candidate> taken) {
+    const std::optional<SizeLimit> most = queue_.planner().allowance(waiter);
+    if (!most)
+        return std::nullopt;
+    const Assumptions assumed = assuming_gone(waiter, taken);
+    const Window window = window_of(waiter);
     for (int round = 0;; ++round) {
         std::optional<Placement> placement = queue_.placer().place(
             waiter, ledger_.calendar().during(window, assumed, Planner::trial_view), *most,

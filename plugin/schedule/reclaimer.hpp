@@ -29,6 +29,10 @@ private:
     Time next_chance() const;
     void reclaim_for(PendingRequest& waiter);
     std::vector<Candidate> candidates_for(const PendingRequest& waiter);
+    std::vector<Candidate> those_needed(PendingRequest& waiter, std::span<const Candidate> enough);
+    std::vector<Hold> holds_of(const Candidate& candidate) const;
+    Window window_of(const PendingRequest& waiter) const;
+    Assumptions assuming_gone(const PendingRequest& waiter, std::span<const Candidate> taken) const;
     std::optional<Placement> place_without(PendingRequest& waiter,
                                            std::span<const Candidate> taken);
 

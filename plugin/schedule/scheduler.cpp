@@ -377,6 +377,7 @@ void Scheduler::check_still_waits(PendingRequest& pending, const std::set<Number
 /// Starts on a new ledger, with these waiters and with those that were saved with it.
 void Scheduler::adopt(std::vector<PendingRequest> waiting) {
     endings_.adopt_ledger();
+    reclaimed_at_ = 0;
 
     std::map<Number, SavedRequest> saved = ledger_.requests();
     std::erase_if(waiting, [&](const PendingRequest& pending) {

@@ -16,10 +16,11 @@ from holding import holding
 from parts import Bench, load, peer, pmix, scale, shapes, waiting
 from queues import live, logs, reserve
 from report import Plot, replace_section
+from tenfold import tenfold
 
 PARTS = {part.__name__: part for part in (peer, reserve, scale, shapes, hardware, load, pmix,
-                                          waiting, live, holding, growth, logs, exec_rate,
-                                          executor)}
+                                          waiting, live, tenfold, holding, growth, logs,
+                                          exec_rate, executor)}
 
 
 def optional_file(text: str) -> Path | None:

@@ -204,7 +204,9 @@ TEST(opening_and_closing_leaks_nothing) {
     const test::ScratchFolder folder;
     const std::string state = folder.path("state");
     const auto use_once = [&] {
-        const Host host(folder, {{ALLOT_OPTION_STATE, state.c_str()}});
+        // A history that grew from round to round would fill more of malloc's caches each time.
+        const Host host(folder,
+                        {{ALLOT_OPTION_STATE, state.c_str()}, {ALLOT_OPTION_MAX_HISTORY, "2"}});
         host.ask(PMIX_ALLOC_RELEASE, "").get();
         host.ask(PMIX_ALLOC_NEW, "nodes=4").get();
         host.ask(PMIX_ALLOC_NEW, "nodes=1");
@@ -213,12 +215,17 @@ TEST(opening_and_closing_leaks_nothing) {
     for (int round = 0; round < rounds; ++round)
         use_once();
     const std::ptrdiff_t files = entries_in("/proc/self/fd");
-    const std::size_t bytes = mallinfo2().uordblks;
-    for (int round = 0; round < rounds; ++round)
-        use_once();
+    // malloc counts what its caches hold as used. Those fill up, whereas a leak shows in each
+    // series of rounds. Under AddressSanitizer the check is exact.
+    bool has_grown = true;
+    for (int series = 0; has_grown && series < 5; ++series) {
+        const std::size_t bytes = mallinfo2().uordblks;
+        for (int round = 0; round < rounds; ++round)
+            use_once();
+        has_grown = mallinfo2().uordblks >= bytes + 512 * rounds;
+    }
     ck_assert_int_eq(entries_in("/proc/self/fd"), files);
-    // malloc counts what its caches hold as used. Under AddressSanitizer the check is exact.
-    ck_assert_int_lt(mallinfo2().uordblks, bytes + 512 * rounds);
+    ck_assert(!has_grown);
 }
 
 } // namespace

@@ -234,6 +234,54 @@ TEST(a_cap_is_kept_only_from_those_who_need_it_and_only_while_it_is_awaited) {
     ck_assert(!later.waits());
 }
 
+TEST(a_cap_is_not_kept_for_a_waiter_whose_nodes_are_drained) {
+    Rig rig(two_racks, {.operator_key = "sesame", .user_max = {.cores = 4}});
+    rig.create("cpus=1");
+    rig.create("list=n3");
+    const Result& later = rig.create("cpus=1");
+    ck_assert(later.waits());
+    rig.ask(ALLOT_DRAIN, "list=n3 key=sesame");
+    ck_assert(!later.waits());
+}
+
+TEST(starts_far_down_a_long_queue_come_forward_in_their_turn) {
+    Rig rig(two_racks, {.grace = 0, .depth = SIZE_MAX});
+    const Result& first = rig.create("nodes=4 time=1000");
+    for (int count = 0; count < 140; ++count)
+        rig.create("nodes=4 time=10");
+    const Result& last = rig.results().back();
+    rig.release(first);
+    rig.pass(1389);
+    ck_assert(last.waits());
+    rig.pass(1);
+    ck_assert(!last.waits());
+}
+
+TEST(a_waiting_share_takes_what_is_left_of_a_gpu) {
+    Rig rig("{version: 1, nodes: {hosts: 'n[0-1]', cores: 8, gpus: 1}}");
+    rig.create("list=n0 slots=1 gpus=0.5 time=100");
+    const Result& part = rig.create("list=n0 slots=1 gpus=0.3 time=100");
+    rig.create("list=n1 slots=1 gpus=1 time=100");
+    const Result& whole = rig.create("slots=1 gpus=1 time=10");
+    const Result& more = rig.create("slots=1 gpus=0.6 time=10");
+    const Result& half = rig.create("slots=1 gpus=0.5 time=10");
+    rig.release(part);
+    ck_assert(whole.waits() && more.waits() && !half.waits());
+}
+
+TEST_ROWS(a_share_that_gathers_keeps_the_gpus_of_the_nodes_that_it_could_use, 2) {
+    Rig rig(
+        "{version: 1, nodes: [{hosts: n0, cores: 8, gpus: 1}, {hosts: n1, cores: 2, gpus: 1}]}");
+    rig.create("list=n0 slots=1 gpus=1");
+    rig.create("list=n1 slots=1 gpus=0.5");
+    const Result& part = rig.create("list=n1 slots=1 gpus=0.5");
+    const bool fits_on_both = row == 0;
+    const Result& first = rig.create(fits_on_both ? "slots=1 gpus=0.9" : "slots=1 cpp=4 gpus=0.9");
+    const Result& later = rig.create("slots=1 gpus=0.25");
+    rig.release(part);
+    ck_assert(first.waits() && later.waits() == fits_on_both);
+}
+
 TEST(waiters_and_history_are_limited) {
     Rig rig(two_racks, {.max_waiting = 2, .max_history = 3});
     rig.create("nodes=4 name=held");

@@ -33,8 +33,9 @@ struct Action {
         drain,
         undrain,
         pass_time,
-        reload,  ///< of the same cluster
-        restart, ///< or a reload, if something is under way that a restart would end
+        look_again, ///< all that a reload or a restart may amount to
+        reload,     ///< of the same cluster
+        restart,    ///< or a reload, if something is under way that a restart would end
     };
 
     Kind kind = pass_time;

@@ -132,6 +132,8 @@ private:
             drain(static_cast<int>(action.pick % node_count), action.kind == Action::drain);
         else if (action.kind == Action::cancel)
             cancel(action.pick);
+        else if (action.kind == Action::look_again)
+            scheduler_->queue().look_again();
         else if (action.kind == Action::reload || action.kind == Action::restart)
             interrupt(action.kind == Action::restart);
         else if (const auto* job = picked(books_.jobs(), action.pick))
@@ -386,9 +388,9 @@ private:
 
 Verdict play(const Scenario& scenario) {
     std::vector<Action> undisturbed = scenario.actions;
-    std::erase_if(undisturbed, [](const Action& action) {
-        return action.kind == Action::reload || action.kind == Action::restart;
-    });
+    for (Action& action : undisturbed)
+        if (action.kind == Action::reload || action.kind == Action::restart)
+            action.kind = Action::look_again;
     Verdict expected = Trial(scenario.config).play(undisturbed);
     if (!expected.fault.empty())
         return expected;

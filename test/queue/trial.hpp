@@ -14,8 +14,9 @@ struct Verdict {
 };
 
 /// Plays a scenario to a real scheduler. Afterwards it goes on submitting small jobs, and ends each
-/// allocation in time, until all who were waiting have been served. It does so with and
-/// without the reloads and restarts, and the two schedules must be the same.
+/// allocation in time, until all who were waiting have been served. It does so once more with only
+/// a fresh look at the queue in place of each reload and restart, and the schedules must be the
+/// same.
 Verdict play(const Scenario& scenario);
 
 /// Leaves out actions, and simplifies the others, for as long as some fault remains.
