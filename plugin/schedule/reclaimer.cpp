@@ -113,18 +113,19 @@ std::vector<Reclaimer::Candidate> Reclaimer::those_needed(PendingRequest& waiter
         ledger_.calendar().during(window, assuming_gone(waiter, enough), Planner::trial_view);
     std::vector<Hold> used = sorted_holds(ledger_.cluster(), *first);
     std::vector<Candidate> needed;
-    for (auto candidate = enough.rbegin(); candidate != enough.rend(); ++candidate) {
-        const Allocation& allocation = ledger_.at(candidate->number);
+    for (std::size_t index = enough.size(); index-- > 0;) {
+        const Candidate& candidate = enough[index];
+        const Allocation& allocation = ledger_.at(candidate.number);
         if (allocation.terms.free_at <= window.from.time)
             continue;
-        const std::vector<Hold> holds = left.take_free_part(holds_of(*candidate));
+        const std::vector<Hold> holds = left.take_free_part(holds_of(candidate));
         if (!compete(holds, used))
             continue;
         if (const auto other = queue_.placer().place(waiter, left, *most, Placer::Ranges::least)) {
             used = sorted_holds(ledger_.cluster(), *other);
         } else {
             left.give_back(holds);
-            needed.push_back(*candidate);
+            needed.push_back(candidate);
         }
     }
     std::ranges::reverse(needed);
