@@ -25,8 +25,8 @@ import allot, collections, os
 with allot.Executor(server="uri") as pool:
     waiting, count = collections.deque(), 0
     while not os.path.exists("enough"):
-        waiting.append(pool.run(["flock", "--nonblock", "core", "sh", "-c",
-                                 f"echo {count} >> trace; sleep 0.0{count % 4}"]))
+        waiting.append(pool.submit_command(["flock", "--nonblock", "core", "sh", "-c",
+                                            f"echo {count} >> trace; sleep 0.0{count % 4}"]))
         count += 1
         if len(waiting) == 8:
             waiting.popleft().result()
