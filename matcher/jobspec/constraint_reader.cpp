@@ -43,6 +43,17 @@ void check_property(std::string_view property) {
             "expected name or name=value, with no space around '=', not {}", quote(property)));
 }
 
+/// `name` has a colon after it, and is no operator.
+void refuse_if_mistyped(const std::string& name) {
+    constexpr std::array<std::string_view, 3> operators{"host", "rank", "properties"};
+    std::string hint = suggestion(name, operators);
+    if (name == "gpus" || name == "cores" || name == "memory")
+        hint = "; a property is name=value.";
+    if (!hint.empty())
+        throw InputError(fmt::format("unknown operator {}{} Put a feature of this name in quotes",
+                                     quote(name + ':'), hint));
+}
+
 } // namespace
 
 /// Recursive descent. "not" binds tighter than "and", and "and" tighter than "or".
@@ -104,6 +115,7 @@ private:
     Constraint term() {
         if (!at_operand())
             refuse("expected a property, host:LIST or rank:LIST");
+        const std::string_view whole = rest_;
         const std::string name = take_operator();
         Constraint test;
         if (name == "host" || name == "hosts" || name == "hostlist") {
@@ -115,10 +127,10 @@ private:
         } else if (name == "properties") {
             test = properties();
         } else {
-            constexpr std::array<std::string_view, 3> names{"host", "rank", "properties"};
-            const std::string nearest = suggestion(name, names);
-            throw InputError(fmt::format("unknown operator {}{}", quote(name + ':'),
-                                         nearest.empty() ? "; a property is name=value" : nearest));
+            // Sites have features such as cpu_gen:skylake.
+            refuse_if_mistyped(name);
+            rest_ = whole;
+            test = properties();
         }
         rest_ = trim(rest_);
         return test;

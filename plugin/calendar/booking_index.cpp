@@ -3,6 +3,14 @@
 #include <algorithm>
 
 namespace allot::plugin {
+namespace {
+
+Time sort_key(const BookingIndex::Entry& entry) {
+    const Booking& booking = entry.record->booking;
+    return booking.kind == BookingKind::reservation ? booking.from : -never;
+}
+
+} // namespace
 
 void BookingIndex::add(BookingId id, const Booking& booking) {
     file(records_.emplace(id, Record{id, booking}).first->second);
@@ -12,7 +20,7 @@ std::vector<Hold> BookingIndex::remove(BookingId id) {
     const Record& record = records_.at(id);
     std::vector<Hold> holds;
     for (const LocationId location : record.locations)
-        std::erase_if(entries_[location], [&](const Entry& entry) {
+        std::erase_if(lists_[location].entries, [&](const Entry& entry) {
             if (entry.record == &record)
                 holds.push_back(entry.hold);
             return entry.record == &record;
@@ -27,7 +35,7 @@ void BookingIndex::change(BookingId id, std::span<const Hold> removed, std::span
     Record& record = records_.at(id);
     std::vector<LocationId>& locations = record.locations;
     for (const Hold& hold : removed) {
-        std::vector<Entry>& entries = entries_[hold.location];
+        std::vector<Entry>& entries = lists_[hold.location].entries;
         entries.erase(std::ranges::find_if(entries, [&](const Entry& entry) {
             return entry.record == &record && entry.hold == hold;
         }));
@@ -35,9 +43,15 @@ void BookingIndex::change(BookingId id, std::span<const Hold> removed, std::span
             locations.erase(std::ranges::lower_bound(locations, hold.location));
     }
     for (const Hold& hold : added) {
-        if (hold.location >= entries_.size())
-            entries_.resize(hold.location + 1);
-        entries_[hold.location].push_back({&record, hold});
+        if (hold.location >= lists_.size())
+            lists_.resize(hold.location + 1);
+        auto& [entries, longest] = lists_[hold.location];
+        if (entries.empty() || sort_key(entries.back()) == -never)
+            longest = 0;
+        const Entry entry{&record, hold};
+        entries.insert(std::ranges::upper_bound(entries, sort_key(entry), {}, sort_key), entry);
+        if (const Booking& booking = record.booking; booking.kind == BookingKind::reservation)
+            longest = std::max(longest, booking.until - booking.from);
         if (locations.empty() || locations.back() < hold.location)
             locations.push_back(hold.location);
         else if (const auto place = std::ranges::lower_bound(locations, hold.location);
@@ -52,7 +66,24 @@ void BookingIndex::set_until(BookingId id, Time until) {
     Record& record = records_.at(id);
     unfile(record);
     record.booking.until = until;
+    if (record.booking.kind == BookingKind::reservation)
+        for (const LocationId location : record.locations)
+            lists_[location].longest = never;
     file(record);
+}
+
+std::array<std::span<const BookingIndex::Entry>, 2>
+BookingIndex::around(LocationId location, const Window& window) const {
+    const std::span<const Entry> all = on(location);
+    const auto reserved = std::ranges::upper_bound(all, -never, {}, sort_key);
+    if (reserved == all.end())
+        return {all};
+    // A second more makes up for rounding.
+    const double longest = lists_[location].longest + 1;
+    const Time earliest = longest == never ? -never : window.from.time - longest;
+    const auto first = std::ranges::lower_bound(reserved, all.end(), earliest, {}, sort_key);
+    const auto last = std::ranges::lower_bound(first, all.end(), window.until, {}, sort_key);
+    return {{{all.begin(), reserved}, {first, last}}};
 }
 
 const BookingIndex::Record* BookingIndex::find(BookingId id) const {

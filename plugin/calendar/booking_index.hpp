@@ -3,6 +3,7 @@
 #include "plugin/calendar/booking.hpp"
 #include "plugin/calendar/profile.hpp"
 
+#include <array>
 #include <map>
 #include <unordered_map>
 #include <utility>
@@ -37,8 +38,10 @@ public:
     /// Null if there is none.
     const Record* find(BookingId id) const;
     std::span<const Entry> on(LocationId location) const {
-        return location < entries_.size() ? entries_[location] : std::span<const Entry>();
+        return location < lists_.size() ? lists_[location].entries : std::span<const Entry>();
     }
+    /// The same in two parts, without most of the reservations that lie outside the window.
+    std::array<std::span<const Entry>, 2> around(LocationId location, const Window& window) const;
     const ByEnd& by_end() const { return by_end_; }
     /// Reservations, and what is gathered.
     const ByStart& by_start() const { return by_start_; }
@@ -47,12 +50,17 @@ public:
     const Profile& profile() const { return profile_; }
 
 private:
+    struct List {
+        std::vector<Entry> entries; ///< reservations come last, in the order of their starts
+        double longest = 0;         ///< no reservation here is longer
+    };
+
     void file(const Record& record);
     void unfile(const Record& record);
     void count(const Booking& booking, const Totals& amount);
 
     std::unordered_map<BookingId, Record> records_;
-    std::vector<std::vector<Entry>> entries_; ///< by location
+    std::vector<List> lists_; ///< by location
     ByEnd by_end_;
     ByStart by_start_;
     ByStart loans_;

@@ -26,10 +26,11 @@ BookingId Calendar::book(const Booking& booking, std::vector<Hold> holds) {
 void Calendar::cancel(BookingId id) {
     ++version_;
     auto unindexed = backlog_.extract(id);
-    const bool is_held = unindexed || index_.find(id)->booking.is_held();
+    const Booking booking = unindexed ? unindexed.mapped().booking : index_.find(id)->booking;
+    misses_.forget(booking);
     const std::vector<Hold> holds =
         unindexed ? std::move(unindexed.mapped().holds) : index_.remove(id);
-    if (is_held)
+    if (booking.is_held())
         held_.give_back(holds);
     note_change(holds, true);
 }
@@ -43,6 +44,8 @@ void Calendar::change(BookingId id, std::span<const Hold> removed, std::span<con
         held_.give_back(removed);
         held_.take(added);
     }
+    if (!removed.empty())
+        misses_.forget(index_.find(id)->booking);
     note_change(removed, true);
     note_change(added, false);
 }
@@ -51,11 +54,13 @@ void Calendar::set_until(BookingId id, Time until) {
     const BookingIndex::Record& record = *index().find(id);
     for (const LocationId location : record.locations)
         note_change(location, until < record.booking.until);
+    misses_.forget(record.booking);
     index_.set_until(id, until);
 }
 
 void Calendar::set_drained(LocationId host, bool drained) {
     held_.set_drained(host, drained);
+    misses_.clear();
     for (auto& [name, view] : views_)
         view.set_drained(host, drained);
     note_change(host, !drained);
@@ -63,6 +68,7 @@ void Calendar::set_drained(LocationId host, bool drained) {
 
 void Calendar::set_cluster(std::shared_ptr<const Cluster> cluster) {
     views_.clear();
+    misses_.clear();
     capacity_ = free_totals(Occupancy(cluster));
     held_ = Occupancy(held_, std::move(cluster));
     for (const LocationId host : held_.cluster().hosts())

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "plugin/calendar/misses.hpp"
 #include "plugin/calendar/window_view.hpp"
 
 #include <map>
@@ -55,6 +56,7 @@ public:
     /// All that is up, drained or not.
     const Totals& capacity() const { return capacity_; }
     const BookingIndex& index() const;
+    Misses& misses() const { return misses_; }
 
 private:
     struct Unindexed {
@@ -76,6 +78,7 @@ private:
     /// Allocations wait here until a question needs them, and many have ended by then.
     mutable std::unordered_map<BookingId, Unindexed> backlog_;
     mutable BookingIndex index_;
+    mutable Misses misses_;
     mutable std::map<ViewName, WindowView> views_;
 };
 

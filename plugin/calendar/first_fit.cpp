@@ -41,9 +41,16 @@ public:
     }
 
     std::optional<Fit> run() {
-        std::optional<Moment> moment = Moment::before(query_.not_before);
+        const Moment first = Moment::before(query_.not_before);
+        const bool learns = !query_.kind.empty() && query_.assumed.omitted.empty() &&
+                            query_.assumed.added.empty() && query_.cut_off == never;
+        if (learns)
+            misses_ = calendar_.misses().of(query_.kind, query_.length);
+        std::optional<Moment> moment = first;
         while (!best_ && moment && (moment = first_with_room(*moment)) && *moment < query_.before)
             moment = next_end(search_from(*moment));
+        if (learns && best_ && first < best_->window.from && !query_.is_late)
+            calendar_.misses().add(query_.kind, {first, best_->window.from, query_.length});
         return std::move(best_);
     }
 
@@ -80,10 +87,17 @@ private:
         return last_before_stop(first, next, [&](Moment moment) { return fits(moment); });
     }
 
-    /// The first moment from `from` on that the totals do not rule out.
-    std::optional<Moment> first_with_room(Moment from) const {
+    /// Each call must ask about a later moment than the last.
+    Moment past_misses(Moment from) {
+        for (; !misses_.empty() && misses_.back().from <= from; misses_.pop_back())
+            from = std::max(from, misses_.back().to);
+        return from;
+    }
+
+    /// The first moment from `from` on that neither totals nor earlier searches rule out.
+    std::optional<Moment> first_with_room(Moment from) {
         const Profile& profile = index_.profile();
-        while (from < profile_ends_) {
+        while ((from = past_misses(from)) < profile_ends_) {
             if (!profile.at(from).fits_in(limit_))
                 from = std::min(profile.first_within(limit_, from).value_or(profile_ends_),
                                 profile_ends_);
@@ -136,6 +150,7 @@ private:
     const Totals limit_;
     /// From here on the profile counts a reservation that is omitted, so it rules nothing out.
     Moment profile_ends_ = Moment::before(never);
+    std::vector<Misses::Span> misses_; ///< still ahead, the nearest last
     std::optional<Fit> best_;
 };
 

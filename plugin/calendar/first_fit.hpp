@@ -18,6 +18,8 @@ struct FitQuery {
     Calendar::ViewName view = 0;
     /// If it fits at all, then probably just before `before`, so the search starts there.
     bool is_late = false;
+    /// If not empty, queries that share it differ only in their times, and learn from each other.
+    std::string kind;
     /// Gives a placement on what is free, if there is one.
     std::function<std::optional<Placement>(const Occupancy&)> place;
 };

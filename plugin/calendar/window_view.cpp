@@ -52,12 +52,14 @@ void add_booked(const BookingIndex& index, LocationId location, const Window& wi
         else
             holds.push_back(hold);
     };
-    for (const auto& [record, hold] : index.on(location)) {
-        if (!overlaps(record->booking, window, assumed) || assumed.omits(record->id, location))
-            continue;
-        add(record->booking, hold);
-        if (takes_all(hold)) // Nothing is left for the others to add.
-            return;
+    for (const std::span<const BookingIndex::Entry> part : index.around(location, window)) {
+        for (const auto& [record, hold] : part) {
+            if (!overlaps(record->booking, window, assumed) || assumed.omits(record->id, location))
+                continue;
+            add(record->booking, hold);
+            if (takes_all(hold)) // Nothing is left for the others to add.
+                return;
+        }
     }
     for (const Assumptions::Added& added : assumed.added)
         if (overlaps(added.booking, window, assumed))

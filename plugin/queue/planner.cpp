@@ -20,6 +20,11 @@ constexpr std::size_t most_brought_forward = 128;
 /// Queues beyond this many share the calendar's views.
 constexpr std::size_t most_queue_views = 8;
 
+std::string kind_of(Jobspec jobspec, const SizeLimit& most) {
+    jobspec.duration = 0;
+    return fmt::format("{} {} {} {}", to_json(jobspec), most.nodes, most.cores, most.gpus);
+}
+
 } // namespace
 
 Window Planner::window_now(const PendingRequest& pending) const {
@@ -231,6 +236,9 @@ FitQuery Planner::fit_query(PendingRequest& pending, const SizeLimit& most) {
         query.before = std::min(query.before, Moment::before(extended->terms.end));
     } else {
         query.length = length_of(pending);
+        // Only advance reservations are guaranteed in any number, and so fill the calendar.
+        if (pending.is_advance() && !pending.is_hard)
+            query.kind = kind_of(*pending.jobspec(), most);
     }
     return query;
 }

@@ -62,10 +62,13 @@ public:
             return free_totals(occupancy).cores >= cores ? std::optional(Placement{})
                                                          : std::nullopt;
         };
-        const std::optional<Fit> fit = first_fit(
-            calendar_,
-            {.length = length, .need = {.cores = cores}, .is_late = below(2) == 0, .place = place});
-        Time start = 0;
+        Time start = below(2) == 0 ? 0 : below(last_second / 2);
+        const std::optional<Fit> fit = first_fit(calendar_, {.not_before = start,
+                                                             .length = length,
+                                                             .need = {.cores = cores},
+                                                             .is_late = below(2) == 0,
+                                                             .kind = std::to_string(cores),
+                                                             .place = place});
         while (std::ranges::count_if(cluster_->hosts(), [&](LocationId host) {
                    return free_on(host, false, start, start + length) > 0;
                }) < cores)
@@ -110,7 +113,8 @@ TEST_ROWS(windows_and_first_fits_agree_with_a_plain_count, 10) {
     for (int step = 0; step < 200; ++step) {
         model.change();
         model.check_a_window();
-        model.check_a_first_fit();
+        for (int search = 0; search < 4; ++search)
+            model.check_a_first_fit();
     }
 }
 
