@@ -32,7 +32,7 @@ struct Terms {
     bool ephemeral = false;
     bool outlasts_steps = false; ///< if ephemeral, it ends only once no job step runs on it
     bool shared = false;         ///< its user's other namespaces may use and change it
-    bool launch = false;         ///< the cores that a job was launched on, which are never saved
+    bool launch = false;         ///< the cores that a job was launched on
 
     std::int64_t priority = 0;
     bool preemptible = false;

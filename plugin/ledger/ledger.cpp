@@ -45,9 +45,8 @@ Ledger::Ledger(Configuration configuration, const Snapshot& snapshot, bool journ
 }
 
 Ledger Ledger::rebuilt(Configuration configuration) const {
-    Snapshot all{next_number_, {}, {}, requests_, blocks_};
-    for (const auto& [number, allocation] : allocations_)
-        all.records.push_back({allocation.terms, allocation.resources(names_)});
+    Snapshot all = snapshot();
+    all.drains.clear();
     Ledger next(std::move(configuration), all, false);
     next.journal_ = journal_;
     next.journal_.name_originals(names_);
@@ -91,8 +90,7 @@ void Ledger::set_cluster(std::shared_ptr<const Cluster> cluster) {
 Snapshot Ledger::snapshot() const {
     Snapshot snapshot{next_number_, {}, drains_, requests_, blocks_};
     for (const auto& [number, allocation] : allocations_)
-        if (!allocation.terms.launch)
-            snapshot.records.push_back({allocation.terms, allocation.resources(names_)});
+        snapshot.records.push_back({allocation.terms, allocation.resources(names_)});
     return snapshot;
 }
 
@@ -105,10 +103,13 @@ void Ledger::undo_unsaved(const std::set<Number>& requested) {
     std::vector<Record> records;
     for (auto& [number, original] : originals.allocations) {
         const Allocation* now = find(number);
-        const bool stays = original && !requested.contains(number) &&
-                           (!now || holds_the_same(original->holding, now->holding));
+        // A job runs on its launch cores whether or not that can be noted.
+        const bool stays =
+            !requested.contains(number) &&
+            ((now && now->terms.launch) ||
+             (original && (!now || holds_the_same(original->holding, now->holding))));
         if (stays) {
-            journal_.note(number, &*original);
+            journal_.note(number, original ? &*original : nullptr);
             continue;
         }
         if (original && now && has_been_told_more(original->terms, now->terms)) {
@@ -167,8 +168,7 @@ Number Ledger::take_number() {
 }
 
 const Allocation& Ledger::add(Allocation allocation) {
-    if (!allocation.terms.launch)
-        journal_.note(allocation.terms.number, nullptr);
+    journal_.note(allocation.terms.number, nullptr);
     return insert(std::move(allocation));
 }
 
@@ -228,8 +228,7 @@ void Ledger::change_block(const BlockChange& change) {
 }
 
 void Ledger::note(const Allocation& allocation) {
-    if (!allocation.terms.launch)
-        journal_.note(allocation.terms.number, &allocation);
+    journal_.note(allocation.terms.number, &allocation);
 }
 
 /// The allocations that have a shortfall where something is about to come free.

@@ -22,7 +22,7 @@ public:
 
     /// This ledger under another configuration. Its calendar has no reservations.
     Ledger rebuilt(Configuration configuration) const;
-    /// Leaves out launch cores, and has no steps or history.
+    /// It has no steps, receipts or history.
     Snapshot snapshot() const;
 
     bool has_changes() const { return journal_.has_changes(); }

@@ -19,19 +19,25 @@ Resumptions::Resumptions(const Snapshot& saved, Ledger& ledger, const Settings& 
             absent_[waiter.who.nspace] = waiter.who.uid;
             waiters_[{waiter.who.nspace, waiter.request.serial}] = number;
         }
+    for (const Record& record : saved.records)
+        if (record.terms.launch)
+            absent_[record.terms.owner.nspace] = record.terms.owner.uid;
     for (const auto& [nspace, uid] : absent_)
         access.note_present(nspace);
+}
+
+void Resumptions::note_back(const Requester& who) {
+    if (const auto found = absent_.find(who.nspace);
+        found != absent_.end() && found->second == who.uid)
+        absent_.erase(found);
 }
 
 void Resumptions::resume(PendingRequest& pending) {
     const Requester& who = pending.who;
     if (now_ >= deadline_)
         throw Refusal(PMIX_ERR_TIMEOUT, "the server has not restarted lately");
-    if (const auto found = absent_.find(who.nspace); found != absent_.end()) {
-        if (found->second != who.uid)
-            throw Refusal(PMIX_ERR_NO_PERMISSIONS, "that namespace was another user's");
-        absent_.erase(found);
-    }
+    if (is_absent(who.nspace))
+        throw Refusal(PMIX_ERR_NO_PERMISSIONS, "that namespace was another user's");
     std::set<Number> in_use;
     for (const JobStep* step : steps_.all())
         if (step->starter.is_same_job(who)) {

@@ -4,8 +4,8 @@
 
 namespace allot::plugin {
 
-/// Lets the callers that number their requests go on across a restart. Until such a caller is back
-/// it is absent: its waiters, job steps and ephemeral allocations are kept as if it had never gone.
+/// Lets launched jobs, and callers that number their requests, go on across a restart. Until one is
+/// back it is absent: its waiters, job steps and ephemeral allocations are kept for it.
 class Resumptions {
 public:
     Resumptions(const Snapshot& saved, Ledger& ledger, const Settings& settings, JobSteps& steps,
@@ -17,6 +17,7 @@ public:
     /// Whether the last server had this request already. If so, its caller gets that answer, or
     /// waits for it. Throws Refusal if what it was granted has ended meanwhile.
     bool answer_again(PendingRequest& pending);
+    void note_back(const Requester& who);
     /// Releases what the namespace was granted in its absence, and never learned of.
     void note_gone(const std::string& nspace);
 

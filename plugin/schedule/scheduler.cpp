@@ -43,6 +43,7 @@ void Scheduler::or_refuse(PendingRequest& pending, Step step) {
 void Scheduler::submit(PendingRequest&& pending) {
     pending.since = now_;
     pending.payer = pending.who.uid;
+    resumptions_.note_back(pending.who);
     or_refuse(pending, [&] { dispatch(pending); });
     queue_.settle();
 }
@@ -282,6 +283,7 @@ void Scheduler::depart(const std::string& nspace, std::optional<std::uint32_t> r
 
 void Scheduler::reserve(const Requester& job, LocationId host, const IdSet& cpuset) {
     access_.note_present(job.nspace);
+    resumptions_.note_back(job);
     queue_.note_unavailable(grants_.add_launch_cores(job, host, cpuset));
     queue_.settle();
 }

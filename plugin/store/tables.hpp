@@ -42,6 +42,7 @@ struct AllocationsTable {
         column("warning", terms.warning);
         column("warned", terms.warned);
         column("expired", terms.expired);
+        column("launch", terms.launch, 3);
         column("failed", terms.failed, 3);
         column("first_cores", terms.first_cores, 3);
     }

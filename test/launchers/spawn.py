@@ -155,7 +155,7 @@ class OneHost(Spawns):
 class TwoJobs(Spawns):
     def setUp(self):
         super().setUp()
-        _, self.uri = self.allotd()
+        self.daemon, self.uri = self.allotd()
         self.wrap = [ALLOT, "wrap", "--server", self.uri, "--"]
 
     def launch(self, *mpirun, **options):
@@ -173,6 +173,23 @@ class TwoJobs(Spawns):
             tool.grant({CPUS: len(cores()) - 2})
         job, _ = self.launch(stderr=subprocess.PIPE)
         self.assertIn("too few free cores", job.stderr.readline())
+
+    def test_a_job_and_its_children_keep_their_cores_across_a_restart(self):
+        self.end(self.daemon)
+        daemon, _ = self.allotd("--state", "state")
+        self.wrap[3] = self.folder / "uri"
+        _, parent = self.launch()
+        grant = parent.grant({CPUS: len(cores()) - 1, "allot.ephemeral": "true"})
+        self.assertEqual(parent.spawn(1), SUCCESS)
+        child, = self.probes(1)
+        daemon.kill()
+        daemon.wait()
+        tool = self.tool(self.allotd("--state", "state")[1])
+        self.assertEqual(tool.allocate(NEW, {CPUS: 1, **AT_ONCE})[0], BUSY)
+        # Only a launcher that has taken its ranks over again is told to end them.
+        self.assertEqual(tool.allocate(RELEASE, {ID: grant[ID]})[0], SUCCESS)
+        self.assertFalse(is_alive(child.pid))
+        self.assertEqual(tool.allocate(NEW, {CPUS: len(cores()), **AT_ONCE})[0], BUSY)
 
     def test_a_job_releases_one_of_the_cores_that_it_was_launched_on(self):
         self.start(*self.wrap, *MPIRUN[:-1], 2, *self.probe)

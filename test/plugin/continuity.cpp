@@ -278,5 +278,25 @@ TEST(what_is_kept_or_granted_for_a_caller_that_never_returns_is_freed) {
     ck_assert_int_eq(server->ask(ALLOT_RESUME, "").status, PMIX_ERR_TIMEOUT);
 }
 
+TEST_ROWS(launch_cores_are_kept_until_their_job_is_back_or_has_stayed_away, 2) {
+    Server server;
+    const auto launch = [&] {
+        server->scheduler().reserve(
+            {"a", 0, 1000}, server->scheduler().ledger().cluster().hosts()[0], IdSet::parse("0-1"));
+    };
+    launch();
+    server->scheduler().begin_save();
+    server->scheduler().undo_unsaved({});
+    server->create("nodes=1 ephemeral");
+    server->create("nodes=3 nowait name=later", "b");
+    server.restart();
+    server->pass(ALLOT_RECONNECT_SECONDS);
+    ASSERT_TEXT(server.state("later"), "pending");
+    if (row == 0)
+        launch();
+    server->pass(hour);
+    ASSERT_TEXT(server.state("later"), row == 0 ? "pending" : "granted");
+}
+
 } // namespace
 } // namespace allot::plugin

@@ -110,7 +110,7 @@ TEST(a_job_releases_one_of_the_cores_that_it_was_launched_on) {
     ASSERT_OUTCOME(rig.ask(PMIX_ALLOC_RELEASE, "these=1"), "n0 0 slots=1");
     ASSERT_OUTCOME(rig.ask(PMIX_ALLOC_RELEASE, ""), "ended");
     ASSERT_OUTCOME(rig.create("cpus=3", "b"), "n0 1-3 slots=3");
-    ck_assert_int_eq(rig.scheduler().ledger().snapshot().records.size(), 1);
+    ck_assert_int_eq(rig.scheduler().ledger().snapshot().records.size(), 2);
 }
 
 } // namespace

@@ -1,16 +1,19 @@
 #include "attrs/replies.hpp"
+#include "include/allot.h"
 #include "tools/attach/delegation.hpp"
 #include "tools/attach/relay_link.hpp"
 #include "tools/host/connection.hpp"
 #include "tools/host/process.hpp"
 #include "tools/preload/authority.hpp"
+#include "tools/preload/declarations.hpp"
 
 #include <pmix.h>
 
 #include <algorithm>
 #include <array>
+#include <condition_variable>
+#include <csignal>
 #include <future>
-#include <map>
 #include <system_error>
 #include <utility>
 
@@ -44,8 +47,10 @@ public:
 
     pmix_status_t allocate(const pmix_proc_t& client, pmix_alloc_directive_t directive,
                            Infos request, pmix_info_cbfunc_t cbfunc, void* cbdata) override {
-        link()->ask({.kind = Kind::allocate, .code = directive, .proc = client}, request,
-                    replying_to(cbfunc, cbdata));
+        const Message::Header header{.kind = Kind::allocate, .code = directive, .proc = client};
+        link()->ask(header, request, replying_to(cbfunc, cbdata));
+        const std::scoped_lock lock{mutex_};
+        declarations_.note(header, request);
         return PMIX_SUCCESS;
     }
 
@@ -65,14 +70,16 @@ public:
     }
 
     void started(const pmix_proc_t& job, const std::string& cpus) override {
-        const Job entry{{.kind = Kind::allocate, .code = attach::job_started, .proc = job},
-                        {{PMIX_HOSTNAME, host::short_host_name()}, {PMIX_CPUSET, cpus}}};
+        const Message entry{{.kind = Kind::allocate, .code = attach::job_started, .proc = job},
+                            {{PMIX_HOSTNAME, host::short_host_name()}, {PMIX_CPUSET, cpus}}};
         const auto outcome = std::make_shared<std::promise<pmix_status_t>>();
         link()->ask(entry.header, entry.infos,
                     [outcome](pmix_status_t status, auto&&) { outcome->set_value(status); });
         const pmix_status_t status = outcome->get_future().get();
         const std::scoped_lock lock{mutex_};
-        jobs_.insert_or_assign(job.nspace, entry);
+        declarations_.add_job(entry);
+        if (!watcher_.joinable())
+            watcher_ = std::jthread{std::bind_front(&Relayed::watch, this)};
         if (status != PMIX_SUCCESS)
             throw std::runtime_error(PMIx_Error_string(status));
     }
@@ -80,7 +87,7 @@ public:
     void gone(const pmix_proc_t& proc) override {
         std::unique_lock lock{mutex_};
         if (proc.rank == PMIX_RANK_WILDCARD)
-            jobs_.erase(proc.nspace);
+            declarations_.remove_job(proc.nspace);
         // An allotd that has lost the relay has forgotten its jobs already.
         const std::shared_ptr<Link> current = link_;
         lock.unlock();
@@ -105,30 +112,54 @@ public:
     }
 
 private:
-    struct Job {
-        Message::Header header;
-        InfoArray infos;
-    };
-
-    /// Starts a relay if none runs, and tells what may be a new allotd of the jobs on this host.
     std::shared_ptr<Link> link() {
         const std::scoped_lock lock{mutex_};
         if (stopped_)
             throw std::system_error(ESHUTDOWN, std::generic_category(), "relay");
-        if (!link_ || !link_->is_up()) {
-            link_ = std::make_shared<Link>(command_, events_);
-            for (const auto& [nspace, job] : jobs_)
-                link_->ask(job.header, job.infos, ignore);
-        }
+        if (!link_ || !link_->is_up())
+            connect(STDERR_FILENO);
         return link_;
+    }
+
+    /// Starts a relay, and tells what may be a new allotd of all that runs on this host.
+    void connect(int errors) {
+        link_ = std::make_shared<Link>(command_, events_, errors);
+        for (const Message& message : declarations_.all())
+            link_->ask(message.header, message.infos, [this](pmix_status_t status, auto&&) {
+                if (status != PMIX_ERR_UNREACH)
+                    failures_ = 0;
+            });
+    }
+
+    /// A restarted allotd would grant the cores of running ranks if it had to wait for a request.
+    void watch(const std::stop_token& stop) {
+        sigset_t all;
+        sigfillset(&all);
+        pthread_sigmask(SIG_BLOCK, &all, nullptr);
+        std::condition_variable_any never_notified;
+        std::unique_lock lock{mutex_};
+        for (int second = 0; !stop.stop_requested() && !stopped_; ++second) {
+            const bool is_due = failures_ < ALLOT_RECONNECT_SECONDS || second % 30 == 0;
+            if (is_due && declarations_.has_jobs() && !link_->is_up()) {
+                ++failures_;
+                try {
+                    connect(process::Streams::null);
+                } catch (const std::runtime_error&) {
+                    return; // the next request reports it
+                }
+            }
+            never_notified.wait_for(lock, stop, std::chrono::seconds{1}, [] { return false; });
+        }
     }
 
     process::Words command_;
     EventSink events_;
     std::mutex mutex_;
+    std::atomic<int> failures_ = 0; ///< to connect, in a row
     std::shared_ptr<Link> link_;
-    std::map<std::string, Job> jobs_;
+    Declarations declarations_;
     bool stopped_ = false;
+    std::jthread watcher_;
 };
 
 } // namespace
