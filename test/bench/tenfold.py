@@ -1,6 +1,8 @@
 """What ten times the work costs, for the terms of a request that make the queue search."""
 
 import concurrent.futures
+import contextlib
+import functools
 import itertools
 import multiprocessing
 import random
@@ -68,6 +70,37 @@ def serve_shares(count: int) -> None:
     release_as_granted(count)
 
 
+# Each gives a request's keywords, from the number of nodes. They lie in racks of four.
+TERMS: dict[str, Callable[[int], dict[str, Any]]] = {
+    "time": lambda _: {"time": dice.randint(600, 7200), "warn": 60},
+    "timeout": lambda _: {"timeout": dice.randint(600, 7200)},
+    "priority": lambda _: {"priority": -dice.randint(0, 9)},
+    "preemptible": lambda _: {"preemptible": True},
+    "after": lambda _: {"after": [1]},
+    "memory": lambda _: {"memory": dice.randint(1, 12_000)},
+    "storage": lambda _: {"storage": dice.randint(1, 40_000), "storage_on": "rack"},
+    "share": lambda _: {"gpus": dice.randint(5, 90) / 100},
+    "requires": lambda _: {"requires": f"cores>={dice.randint(1, 4)}"},
+    "exclude": lambda nodes: {"exclude": f"n{dice.randint(1, nodes)}"},
+    "hosts": lambda nodes: {"hosts": f"n{dice.randint(1, nodes)}"},
+    "within": lambda _: {"within": "rack"},
+    "near": lambda _: {"near": "rack"},
+}
+TERM_REQUESTS, REQUESTS_FOR_A_NODE = 200, 25
+
+
+def serve_with(terms: tuple[str, ...], count: int) -> None:
+    nodes = count // REQUESTS_FOR_A_NODE
+    everything = allot.allocate(nodes=nodes)
+    ask(count, lambda: {"slots": dice.randint(1, 2),
+                        **dict(item for term in terms for item in TERMS[term](nodes).items())})
+    everything.release()
+    # A grant may have been preempted before its turn comes here.
+    for future in concurrent.futures.as_completed(asked):
+        with contextlib.suppress(allot.NotFound):
+            future.result().release()
+
+
 @dataclass
 class Work:
     name: str
@@ -77,6 +110,13 @@ class Work:
     prepare: Callable[[int], None] = nothing
     hardware: str = "cores: 10"
     depth: str = "1"
+    has_racks: bool = False
+
+    def cluster(self, count: int) -> str:
+        nodes = self.nodes(count)
+        hosts = f"nodes: {{hosts: 'n[1-{nodes}]', {self.hardware}}}"
+        racks = f"racks: {{names: 'r[1-{nodes // 4}]', ssd: 400 GB, {hosts}}}"
+        return f"version: 1\n{racks if self.has_racks else hosts}\n"
 
 
 WORKS = [
@@ -91,8 +131,7 @@ WORKS = [
 
 def cost(bench: "Bench", work: Work, count: int) -> float:
     cluster = bench.folder / "tenfold.yaml"
-    cluster.write_text(
-        f"version: 1\nnodes: {{hosts: 'n[1-{work.nodes(count)}]', {work.hardware}}}\n")
+    cluster.write_text(work.cluster(count))
     with Server(bench.build, [bench.build / "allotd", "--quiet", "--no-state", "--grace", "0",
                               "--depth", work.depth, "--cluster", cluster]) as server, \
             multiprocessing.get_context("spawn").Pool(1, allot.connect, (server.uri,)) as client:
@@ -111,3 +150,22 @@ def tenfold(bench: "Bench") -> str:
                      f"{figure(many / few)}×"])
         bench.targets.at_most(f"ten times the work: {work.name}", MOST_RATIO, many / few)
     return table(rows)
+
+
+def terms(bench: "Bench") -> str:
+    """The same for waiters with each other term of a request, alone and in pairs."""
+    ratios = {}
+    for chosen in [*itertools.combinations(TERMS, 1), *itertools.combinations(TERMS, 2)]:
+        if chosen == ("exclude", "hosts"):  # They could contradict each other.
+            continue
+        work = Work("", TERM_REQUESTS, lambda count: count // REQUESTS_FOR_A_NODE,
+                    functools.partial(serve_with, chosen), has_racks=True,
+                    hardware="cores: 4, gpus: 2, memory: 32 GB")
+        few, many = (cost(bench, work, count) for count in (work.count, 10 * work.count))
+        ratios[" and ".join(chosen)] = many / few
+    order = sorted(ratios, key=lambda name: -ratios[name])
+    bench.targets.at_most(f"ten times the work: worst of {len(order)} terms and pairs ({order[0]})",
+                          MOST_RATIO, ratios[order[0]])
+    return table([["terms", "ten times the work costs"],
+                  *([name, f"{figure(ratios[name])}×"] for name in order[:5]),
+                  [f"the median of {len(order)}", f"{figure(ratios[order[len(order) // 2]])}×"]])
