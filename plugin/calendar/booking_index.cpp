@@ -3,14 +3,6 @@
 #include <algorithm>
 
 namespace allot::plugin {
-namespace {
-
-Time sort_key(const BookingIndex::Entry& entry) {
-    const Booking& booking = entry.record->booking;
-    return booking.kind == BookingKind::reservation ? booking.from : -never;
-}
-
-} // namespace
 
 void BookingIndex::add(BookingId id, const Booking& booking) {
     file(records_.emplace(id, Record{id, booking}).first->second);
@@ -46,12 +38,14 @@ void BookingIndex::change(BookingId id, std::span<const Hold> removed, std::span
         if (hold.location >= lists_.size())
             lists_.resize(hold.location + 1);
         auto& [entries, longest] = lists_[hold.location];
-        if (entries.empty() || sort_key(entries.back()) == -never)
+        if (entries.empty() || entries.back().from == -never)
             longest = 0;
-        const Entry entry{&record, hold};
-        entries.insert(std::ranges::upper_bound(entries, sort_key(entry), {}, sort_key), entry);
-        if (const Booking& booking = record.booking; booking.kind == BookingKind::reservation)
+        Entry entry{&record, hold, -never};
+        if (const Booking& booking = record.booking; booking.kind == BookingKind::reservation) {
+            entry.from = booking.from;
             longest = std::max(longest, booking.until - booking.from);
+        }
+        entries.insert(std::ranges::upper_bound(entries, entry.from, {}, &Entry::from), entry);
         if (locations.empty() || locations.back() < hold.location)
             locations.push_back(hold.location);
         else if (const auto place = std::ranges::lower_bound(locations, hold.location);
@@ -75,14 +69,16 @@ void BookingIndex::set_until(BookingId id, Time until) {
 std::array<std::span<const BookingIndex::Entry>, 2>
 BookingIndex::around(LocationId location, const Window& window) const {
     const std::span<const Entry> all = on(location);
-    const auto reserved = std::ranges::upper_bound(all, -never, {}, sort_key);
+    const auto reserved =
+        std::ranges::find_if(all, [](const Entry& one) { return one.from != -never; });
     if (reserved == all.end())
         return {all};
     // A second more makes up for rounding.
     const double longest = lists_[location].longest + 1;
     const Time earliest = longest == never ? -never : window.from.time - longest;
-    const auto first = std::ranges::lower_bound(reserved, all.end(), earliest, {}, sort_key);
-    const auto last = std::ranges::lower_bound(first, all.end(), window.until, {}, sort_key);
+    const auto first = std::ranges::lower_bound(reserved, all.end(), earliest, {}, &Entry::from);
+    const auto last =
+        std::find_if(first, all.end(), [&](const Entry& one) { return one.from >= window.until; });
     return {{{all.begin(), reserved}, {first, last}}};
 }
 

@@ -22,6 +22,7 @@ public:
     struct Entry {
         const Record* record;
         Hold hold;
+        Time from; ///< of a reservation, and otherwise -never
     };
     using ByEnd = std::map<std::pair<Moment, BookingId>, const Record*>;
     using ByStart = std::map<std::pair<Time, BookingId>, const Record*>;

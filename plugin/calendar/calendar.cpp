@@ -150,7 +150,7 @@ std::vector<const BookingIndex::Record*> Calendar::in_the_way(std::span<const Ho
     if (index_.loans().empty() && index_.by_start().empty())
         return found;
     for (const Hold& hold : holds)
-        for (const auto& [record, booked] : index_.on(hold.location))
+        for (const auto& [record, booked, from] : index_.on(hold.location))
             if (!record->booking.is_held() && overlaps(record->booking, window, assumed) &&
                 !assumed.omits(record->id) && compete({&hold, 1}, {&booked, 1}) &&
                 std::ranges::count(found, record) == 0)

@@ -45,12 +45,13 @@ public:
         const bool learns = !query_.kind.empty() && query_.assumed.omitted.empty() &&
                             query_.assumed.added.empty() && query_.cut_off == never;
         if (learns)
-            misses_ = calendar_.misses().of(query_.kind, query_.length);
+            misses_ = calendar_.misses().of(query_.kind, query_.length, query_.count);
         std::optional<Moment> moment = first;
         while (!best_ && moment && (moment = first_with_room(*moment)) && *moment < query_.before)
             moment = next_end(search_from(*moment));
         if (learns && best_ && first < best_->window.from && !query_.is_late)
-            calendar_.misses().add(query_.kind, {first, best_->window.from, query_.length});
+            calendar_.misses().add(query_.kind,
+                                   {first, best_->window.from, query_.length, query_.count});
         return std::move(best_);
     }
 

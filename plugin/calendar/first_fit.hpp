@@ -18,8 +18,10 @@ struct FitQuery {
     Calendar::ViewName view = 0;
     /// If it fits at all, then probably just before `before`, so the search starts there.
     bool is_late = false;
-    /// If not empty, queries that share it differ only in their times, and learn from each other.
+    /// If not empty, queries that share it learn from each other. They must differ only in their
+    /// times and in `count`, and fit wherever one with a larger count does.
     std::string kind;
+    Amount count = 0;
     /// Gives a placement on what is free, if there is one.
     std::function<std::optional<Placement>(const Occupancy&)> place;
 };

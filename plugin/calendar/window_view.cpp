@@ -53,7 +53,7 @@ void add_booked(const BookingIndex& index, LocationId location, const Window& wi
             holds.push_back(hold);
     };
     for (const std::span<const BookingIndex::Entry> part : index.around(location, window)) {
-        for (const auto& [record, hold] : part) {
+        for (const auto& [record, hold, from] : part) {
             if (!overlaps(record->booking, window, assumed) || assumed.omits(record->id, location))
                 continue;
             add(record->booking, hold);

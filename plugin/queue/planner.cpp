@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <deque>
 #include <numeric>
+#include <utility>
 
 namespace allot::plugin {
 namespace {
@@ -20,9 +21,11 @@ constexpr std::size_t most_brought_forward = 128;
 /// Queues beyond this many share the calendar's views.
 constexpr std::size_t most_queue_views = 8;
 
-std::string kind_of(Jobspec jobspec, const SizeLimit& most) {
+void set_kind(FitQuery& query, Jobspec jobspec, const SizeLimit& most) {
     jobspec.duration = 0;
-    return fmt::format("{} {} {} {}", to_json(jobspec), most.nodes, most.cores, most.gpus);
+    if (Count& count = jobspec.resources.front().count; !count.is_range())
+        query.count = std::exchange(count, Count::exactly(1)).min;
+    query.kind = fmt::format("{} {} {} {}", to_json(jobspec), most.nodes, most.cores, most.gpus);
 }
 
 } // namespace
@@ -238,7 +241,7 @@ FitQuery Planner::fit_query(PendingRequest& pending, const SizeLimit& most) {
         query.length = length_of(pending);
         // Only advance reservations are guaranteed in any number, and so fill the calendar.
         if (pending.is_advance() && !pending.is_hard)
-            query.kind = kind_of(*pending.jobspec(), most);
+            set_kind(query, *pending.jobspec(), most);
     }
     return query;
 }

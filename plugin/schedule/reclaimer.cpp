@@ -137,7 +137,7 @@ std::vector<Hold> Reclaimer::holds_of(const Candidate& candidate) const {
     if (candidate.host == no_location)
         return allocation.holding.holds();
     std::vector<Hold> holds;
-    for (const auto& [record, hold] : ledger_.calendar().index().on(candidate.host))
+    for (const auto& [record, hold, from] : ledger_.calendar().index().on(candidate.host))
         if (record->id == allocation.booking)
             holds.push_back(hold);
     return holds;

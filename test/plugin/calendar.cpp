@@ -67,7 +67,8 @@ public:
                                                              .length = length,
                                                              .need = {.cores = cores},
                                                              .is_late = below(2) == 0,
-                                                             .kind = std::to_string(cores),
+                                                             .kind = "cores",
+                                                             .count = cores,
                                                              .place = place});
         while (std::ranges::count_if(cluster_->hosts(), [&](LocationId host) {
                    return free_on(host, false, start, start + length) > 0;
