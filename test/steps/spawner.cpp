@@ -14,6 +14,7 @@
 
 #include <cstdio>
 #include <future>
+#include <utility>
 
 namespace {
 
