@@ -279,7 +279,7 @@ class Endings(Case):
             try:
                 call()
             except allot.Unreachable as error:
-                print(error)""", env=daemon.environment)
+                print(error)""", env=daemon.environment | {"ALLOT_RESTART_TIMEOUT": "1s"})
         daemon.process.kill()
         self.assertEqual(self.finish(driver), ["the server has stopped"] * 4)
         self.assertEqual(list(filter(is_alive, pids)), [])

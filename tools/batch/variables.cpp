@@ -81,7 +81,7 @@ std::string mask_of(const IdSet& cpus) {
         for (std::int64_t cpu = first; cpu <= last; ++cpu)
             digits.rbegin()[cpu / 4] |= static_cast<char>(1 << cpu % 4);
     std::ranges::transform(digits, digits.begin(),
-                           [](char value) { return "0123456789abcdef"[static_cast<int>(value)]; });
+                           [](unsigned char value) { return "0123456789abcdef"[value]; });
     return "0x" + digits;
 }
 

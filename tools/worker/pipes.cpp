@@ -51,10 +51,10 @@ InputPipe::InputPipe(process::Loop& loop, std::function<void()> on_empty)
     writable_->enable(false);
 }
 
-void InputPipe::write(std::string data, Then then) {
+void InputPipe::write(std::string_view data, Then then) {
     if (!writable_)
         return;
-    data_ = data_.substr(std::exchange(written_, 0)) + data;
+    data_.erase(0, std::exchange(written_, 0)).append(data);
     then_ = then;
     flush();
 }

@@ -38,7 +38,7 @@ public:
     process::Descriptor take_far_end() { return std::move(pipe_.reading); }
 
     enum class Then : std::uint8_t { ask, ask_once_read, wait, close };
-    void write(std::string data, Then then);
+    void write(std::string_view data, Then then);
     /// Asks for more now, if that is due because the rank has read.
     void check_for_reading();
 

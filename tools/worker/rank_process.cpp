@@ -80,7 +80,7 @@ void RankProcess::take_input(wire::Input input) {
                       : takes_calls_        ? Then::wait
                                             : Then::close;
     if (input_)
-        input_->write(std::move(input.data), then);
+        input_->write(input.data, then);
 }
 
 void RankProcess::forward(wire::Stream stream, std::string data) {

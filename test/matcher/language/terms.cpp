@@ -177,7 +177,7 @@ const Row constraint_texts[] = {
     {"host: n1", "!no space before it"},
     {"hots:n1", "!unknown operator 'hots:'; did you mean 'host'?"},
     {"gpus:4", "!a property is name=value"},
-    {"CPU_GEN:SKX,os:rhel9&'rack:r1'", "has(CPU_GEN:SKX os:rhel9 rack:r1)"},
+    {"CPU_GEN:SKX,os:rhel9,'rack:r1'", "has(CPU_GEN:SKX os:rhel9 rack:r1)"},
     {"gpus>=4", "compare(gpus >= 4)"},
     {"memory >= 40 GB and vendor=nvidia", "all(compare(memory >= 40GB) has(vendor=nvidia))"},
     {"memory> 1.5G,a,b latency <90", "all(compare(memory > 1.5G) has(a b) compare(latency < 90))"},
