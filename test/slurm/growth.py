@@ -139,6 +139,23 @@ class Growth(SlurmCase):
             self.slurm.start_controller()
         self.assertIn("(n3)", waiter.communicate(timeout=support.PATIENCE)[0])
 
+    def test_a_job_that_goes_back_while_the_controller_is_down_ends_when_that_returns(self):
+        for ending in "release", "exit":
+            with self.subTest(ending):
+                job, _ = self.grown()
+                self.slurm.stop_controller()
+                try:
+                    if ending == "release":
+                        job.run("allot", "release", "1")
+                    else:
+                        self.slurm.kill("TERM", job.pid)
+                    until(lambda: not self.slurm.run("pgrep", "-xrS", "salloc", check=False))
+                finally:
+                    self.slurm.start_controller()
+                until(lambda: not job.further_jobs())
+                self.slurm.run("scancel", job.id)
+                until(lambda: not self.slurm.jobs())
+
 
 if __name__ == "__main__":
     support.main(private_slurm.lacking())

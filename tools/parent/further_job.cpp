@@ -162,11 +162,11 @@ private:
             dismiss_all_but({});
             if (salloc_ && !salloc_->has_ended())
                 salloc_->finish(is_running_ ? 0 : SIGTERM, patience_with_salloc);
-            else if (!id_.empty())
-                batch::Slurm().run({"scancel", "--quiet", id_});
         } catch (const std::exception&) {
-            // What follows ends the job too: Slurm finds salloc gone.
+            // What follows ends the job too.
         }
+        if (salloc_)
+            parent_.canceller().cancel(id_);
         salloc_.reset();
         losses_->take();
         id_.clear();

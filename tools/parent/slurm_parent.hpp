@@ -2,6 +2,7 @@
 
 #include "tools/batch/slurm.hpp"
 #include "tools/dispatch/hub.hpp"
+#include "tools/parent/canceller.hpp"
 #include "tools/parent/parent.hpp"
 
 namespace allot::parent {
@@ -18,6 +19,7 @@ public:
     std::unique_ptr<Lease> lease(const batch::Interrupt& interrupt) const override;
 
     dispatch::Hub& hub() const { return hub_; }
+    Canceller& canceller() const { return canceller_; }
     const std::string& first_job() const { return first_.id; }
     const std::vector<batch::SlurmNode>& partition() const { return partition_; }
     /// Rounded up, or nothing if the first job has no limit. Throws if it is past its end.
@@ -32,6 +34,7 @@ private:
     std::string job_name_; ///< of every further job
     std::vector<batch::SlurmNode> partition_;
     std::string offer_;
+    mutable Canceller canceller_{job_name_};
 };
 
 } // namespace allot::parent
