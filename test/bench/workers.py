@@ -13,6 +13,7 @@ import task_drivers
 from report import duration, figure, megabytes, table
 
 SOURCE = Path(__file__).resolve().parents[2]
+PYTHON = "/usr/bin/python3"  # The job's user may not be able to run ours.
 TURNS = 3
 FEW, MANY = 4, 1000
 # It plays a Flux instance whose nodes, of one core each, are all this machine.
@@ -35,7 +36,7 @@ def install(folder):
 
 def in_slurm(private_slurm, parsl):
     """The median of each rate of each way. They take turns, in one job."""
-    commands = {"allot": f"allot run -- {sys.executable}", "xargs": sys.executable}
+    commands = {"allot": f"allot run -- {PYTHON}", "xargs": PYTHON}
     if parsl:
         commands["parsl"] = f"PATH={parsl}/bin:$PATH python"
     turn = "".join(f"{command} task_drivers.py through_{way} >>{way}.json\n"
