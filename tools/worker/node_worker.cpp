@@ -72,7 +72,7 @@ void NodeWorker::obey(wire::Message& message) {
         },
         [&](wire::Input& input) {
             if (ActiveRank* rank = find_running({input.task, input.rank}))
-                rank->process->take_input(std::move(input));
+                rank->process->take_input(input);
         },
         [&](wire::Resume& order) {
             if (ActiveRank* rank = find_running({order.task, order.rank}))

@@ -74,7 +74,7 @@ void RankProcess::finish_serving() {
     pause(true);
 }
 
-void RankProcess::take_input(wire::Input input) {
+void RankProcess::take_input(const wire::Input& input) {
     const Then then = input.is_tentative    ? Then::ask_once_read
                       : !input.data.empty() ? Then::ask
                       : takes_calls_        ? Then::wait

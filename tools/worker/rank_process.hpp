@@ -29,7 +29,7 @@ public:
     /// Passes on what the rank has written so far. Later output belongs to none.
     void finish_serving();
 
-    void take_input(wire::Input input);
+    void take_input(const wire::Input& input);
     void resume();
     void send(process::Order order) const { supervisor_->send(order); }
     /// Only after `on_exit`.
