@@ -183,7 +183,8 @@ class Case(unittest.TestCase):
         self.folder = Path(tempfile.mkdtemp(prefix="allot-"))
         self.addCleanup(shutil.rmtree, self.folder, ignore_errors=True)
         self.environment = dict(os.environ, TMPDIR=str(self.folder),
-                                ALLOT_RUNTIME_DIR=str(self.folder / "runtime"))
+                                ALLOT_RUNTIME_DIR=str(self.folder / "runtime"),
+                                ALLOT_RESTART_TIMEOUT="1s")
         self.prefix = []  # the words before each command, which choose its host
         self.listener = socket.socket(socket.AF_UNIX)
         self.addCleanup(self.listener.close)

@@ -130,7 +130,6 @@ class Forked(ExecCase):
         self.assertEqual(job.wait(), 124)
 
     def test_ranks_end_when_allotd_does(self):
-        self.environment["ALLOT_RESTART_TIMEOUT"] = "1s"
         job, pids = self.linger()
         self.daemon.kill()
         self.assertEqual((job.wait(), list(filter(is_alive, pids))), (143, []))

@@ -39,7 +39,7 @@ print(count)
 class Restarts(support.Case):
     def setUp(self):
         super().setUp()
-        self.environment.update(ALLOT_SERVER=str(self.folder / "uri"),
+        self.environment.update(ALLOT_SERVER=str(self.folder / "uri"), ALLOT_RESTART_TIMEOUT="",
                                 PYTHONPATH=str(support.SOURCE / "python"),
                                 PATH=f"{Path(ALLOT).parent}:{self.environment['PATH']}")
         self.write("cluster.yaml",

@@ -21,8 +21,8 @@ Daemon::Daemon(const std::string& cluster, Words flags, Words environment)
     if (!cluster.empty())
         flags_.insert(flags_.end(), {"--cluster", folder_.write("cluster", cluster)});
     // The first entry of a name counts. Left to choose, PMIx would call on the machine's munged.
-    environment_.insert(environment_.end(),
-                        {"ALLOT_RUNTIME_DIR=" + folder_.path("run"), "PMIX_MCA_psec=native"});
+    environment_.insert(environment_.end(), {"ALLOT_RUNTIME_DIR=" + folder_.path("run"),
+                                             "PMIX_MCA_psec=native", "ALLOT_RESTART_TIMEOUT=0.2s"});
     start();
 }
 
