@@ -13,18 +13,9 @@ import threading
 import unittest
 from datetime import datetime, timedelta
 
-from fixtures import PATIENCE, Case, Daemon, main, until
+from fixtures import CLUSTER, PATIENCE, Case, Daemon, main, until
 
 import allot
-
-CLUSTER = """
-    version: 1
-    racks:
-      names: rack[0-1]
-      nodes: {hosts: "n[0-3]", cores: 8, threads: 2, gpus: {count: 2, model: A100}, memory: 16 GB,
-              ssd: 1 TB, nics: {fabric: infiniband}}
-    queues: {short: {max_time: 1h}}
-"""
 
 
 def setUpModule():

@@ -18,6 +18,14 @@ from pathlib import Path
 SOURCE = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("ALLOT_BUILDDIR", ".")).resolve()
 PATIENCE = 60
+CLUSTER = """
+    version: 1
+    racks:
+      names: rack[0-1]
+      nodes: {hosts: "n[0-3]", cores: 8, threads: 2, gpus: {count: 2, model: A100}, memory: 16 GB,
+              ssd: 1 TB, nics: {fabric: infiniband}}
+    queues: {short: {max_time: 1h}}
+"""
 
 sys.path.insert(0, str(SOURCE / "python"))
 os.environ.update(PYTHONPATH=str(SOURCE / "python"), PATH=f"{BUILD}:{os.environ['PATH']}")

@@ -10,20 +10,12 @@ import subprocess
 import unittest
 from datetime import datetime
 
-from fixtures import PATIENCE, SOURCE, Case, Daemon, main, scratch_folder
+from fixtures import CLUSTER, PATIENCE, SOURCE, Case, Daemon, main, scratch_folder
 
 import allot
 from allot import _request
 from allot._table import OPTIONS
 
-CLUSTER = """
-    version: 1
-    racks:
-      names: rack[0-1]
-      nodes: {hosts: "n[0-3]", cores: 8, threads: 2, gpus: {count: 2, model: A100}, memory: 16 GB,
-              ssd: 1 TB, nics: {fabric: infiniband}}
-    queues: {short: {max_time: 1h}}
-"""
 JOBSPEC = SOURCE / "examples/jobspecs/siblings.yaml"
 
 

@@ -1,9 +1,9 @@
 #include "tools/dispatch/step_grants.hpp"
 
 #include "include/allot.h"
-#include "matcher/text/duration.hpp"
 #include "matcher/text/words.hpp"
 #include "tools/client/credentials.hpp"
+#include "tools/client/waiting_text.hpp"
 
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
@@ -21,13 +21,6 @@ std::string reason_in(const Reply& event) {
     if (event.status == ALLOT_EVENT_NODES_LOST)
         return fmt::format("it lost {}", event.text(PMIX_ALLOC_NODE_LIST));
     return "";
-}
-
-std::string waiting_text(const Reply& event) {
-    std::string text = "pending: " + event.text(ALLOT_REASON);
-    if (const auto seconds = to_number(event.text(PMIX_TIME_REMAINING)))
-        text += "; estimated start in " + format_duration(*seconds);
-    return text;
 }
 
 } // namespace
@@ -142,7 +135,7 @@ void StepGrants::take_event(const std::string& nspace, const Reply& event) {
     if (event.status == PMIX_ERR_LOST_CONNECTION) {
         on_server_lost();
     } else if (event.status == ALLOT_EVENT_WAITING) {
-        on_waiting(nspace, event.text(PMIX_ALLOC_REQ_ID), waiting_text(event));
+        on_waiting(nspace, event.text(PMIX_ALLOC_REQ_ID), client::waiting_text(event));
     } else if (event.status == ALLOT_EVENT_STOP_STEP) {
         if (const auto step = steps_.find(event.text(ALLOT_STEP)); step != steps_.end())
             std::function{step->second.on_stop}(

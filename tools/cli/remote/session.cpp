@@ -1,10 +1,10 @@
 #include "tools/cli/remote/session.hpp"
 
 #include "include/allot.h"
-#include "matcher/text/duration.hpp"
 #include "matcher/text/error.hpp"
 #include "matcher/text/words.hpp"
 #include "tools/client/flags.hpp"
+#include "tools/client/waiting_text.hpp"
 
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
@@ -128,9 +128,7 @@ Command RemoteArguments::complete(Command command) {
 class WaitNotice {
 public:
     void note(const Reply& event) {
-        std::string text = "pending: " + event.text(ALLOT_REASON);
-        if (const auto seconds = to_number(event.text(PMIX_TIME_REMAINING)))
-            text += "; estimated start in " + format_duration(*seconds);
+        std::string text = client::waiting_text(event);
         const std::scoped_lock lock{mutex_};
         text_ = std::move(text);
     }
