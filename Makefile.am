@@ -80,6 +80,7 @@ include test/config/local.am
 include test/steps/local.am
 include test/growth/local.am
 include test/slurm/local.am
+include test/guest/local.am
 include test/python/local.am
 include test/workers/local.am
 include test/compat/local.am

@@ -32,7 +32,8 @@ BELOW: dict[str, list[str]] = {
     # Hosts reach the plugin through allot.h alone.
     "tools/process/": ["attrs/"],
     "tools/gpus/": ["attrs/"],
-    "tools/ranks/": ["tools/process/", "tools/gpus/", "tools/host/process.hpp"],
+    "tools/ranks/": ["tools/process/", "tools/gpus/", "tools/host/process.hpp",
+                     "tools/batch/slurm/names.hpp"],
     "tools/host/": ["tools/process/"],
     "tools/wire/": ["tools/process/"],
     "tools/batch/": ["tools/host/", "tools/ranks/"],

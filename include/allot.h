@@ -267,10 +267,36 @@ typedef struct allot_host {
                    const pmix_info_t info[], size_t ninfo);
 } allot_host_t;
 
+/* What the plugin asks a parent for. */
+typedef struct allot_need {
+    size_t size; /* sizeof(allot_need_t), as the plugin was built */
+    size_t nodes;
+    const char* candidates; /* a host list; any of them will do */
+    /* The least that each node must give. With 0 cores, that is all its cores and memory. */
+    uint64_t cores;
+    uint64_t memory_mib;
+    uint64_t gpus;
+    double seconds; /* how long the nodes are needed; 0 is as long as can be */
+} allot_need_t;
+
+/* What a parent allows. 0 is no limit. */
+typedef struct allot_limits {
+    size_t size;        /* sizeof(allot_limits_t) */
+    size_t min_nodes;   /* in one request */
+    size_t max_nodes;   /* in one request */
+    size_t max_total;   /* nodes that are held or asked for at one time */
+    size_t max_granted; /* requests that are open, or whose nodes are held, at one time */
+    double max_seconds; /* for which it lends a node */
+    int lends_nothing;
+    int lends_parts; /* it can lend some of a node's cores */
+    /* The limits in the parent's own words, for the refusal of what they rule out. May be NULL. */
+    const char* words;
+} allot_limits_t;
+
 /* A parent is a scheduler from which the host can get more nodes, such as the site's Slurm. The
  * plugin decides how many nodes it needs and when they go back, and the host talks to the parent.
- * The callbacks follow the rules of allot_host_t, and all three are required. Lists of nodes are
- * host lists, such as "n[0-3],n8". */
+ * The callbacks follow the rules of allot_host_t. All are required, but of `request` and `ask` only
+ * one. Lists of nodes are host lists, such as "n[0-3],n8". */
 typedef struct allot_parent {
     size_t size; /* sizeof(allot_parent_t) */
     void* context;
@@ -282,8 +308,13 @@ typedef struct allot_parent {
     void (*request)(void* context, uint64_t request, size_t count, const char* candidates);
     /* The request's nodes are no longer needed. */
     void (*withdraw)(void* context, uint64_t request);
-    /* These nodes have left the cluster, and nothing is held on them. */
+    /* These nodes have left the cluster, and nothing is held on them. If the parent cannot take
+     * them without the rest of their request's nodes, `join` them again for that request. */
     void (*give_back)(void* context, const char* nodes);
+    /* As `request`, for a parent that can lend for a time, or lend a part of a node. */
+    void (*ask)(void* context, uint64_t request, const allot_need_t* need);
+    /* If nonzero, `linger` is only the most: a node that came quickly goes back sooner. */
+    int adapts_linger;
 } allot_parent_t;
 
 /* Where a function has `error` and `error_size`, a failure writes there one sentence for a person,
@@ -358,12 +389,20 @@ typedef struct allot_plugin_table {
     pmix_status_t (*join)(allot_t* allot, uint64_t request, const char* nodes, double deadline,
                           char* error, size_t error_size);
 
-    /* Says that the parent will not grant a request. Those who cannot do without it are refused. */
+    /* Says that the parent will not grant a request. Those who cannot do without it are refused,
+     * unless `set_limits` has since shown another way to ask. */
     pmix_status_t (*decline)(allot_t* allot, uint64_t request, const char* reason);
 
     /* Says that the nodes of a host list have been taken away, whether or not they came by `join`.
      * Their holders get ALLOT_EVENT_NODES_LOST. Names that the cluster lacks are passed over. */
     pmix_status_t (*leave)(allot_t* allot, const char* nodes, const char* reason);
+
+    /* Says what the parent allows, in place of what was known. Later requests keep to it. */
+    pmix_status_t (*set_limits)(allot_t* allot, const allot_limits_t* limits);
+
+    /* Moves the `deadline` of nodes that have joined, or with NULL `nodes` the cluster's own end.
+     */
+    pmix_status_t (*set_deadline)(allot_t* allot, const char* nodes, double deadline);
 } allot_plugin_t;
 
 /* The one symbol that allot.so exports. */

@@ -49,6 +49,8 @@ public:
         location.gpus = host.gpus;
     }
 
+    void set_kind(LocationId host, KindId kind) { locations_[host].kind = kind; }
+
     void remove(LocationId host) {
         Kind kind = kinds_[locations_[host].kind];
         kind.down = kind.absent = true;
@@ -123,6 +125,16 @@ Cluster with_hosts(const Cluster& cluster, const Cluster& source,
             kind->second = editor.import_kind(source, host.kind);
         editor.add(host, kind->second);
     }
+    return std::move(editor).finish();
+}
+
+Cluster with_hosts_like(const Cluster& cluster, KindId kind, const Cluster& source,
+                        LocationId model) {
+    Editor editor(cluster);
+    const KindId imported = editor.import_kind(source, source.location(model).kind);
+    for (const LocationId host : cluster.hosts())
+        if (cluster.location(host).kind == kind)
+            editor.set_kind(host, imported);
     return std::move(editor).finish();
 }
 

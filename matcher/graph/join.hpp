@@ -14,6 +14,10 @@ namespace allot {
 Cluster with_hosts(const Cluster& cluster, const Cluster& source,
                    std::span<const LocationId> hosts);
 
+/// Gives all hosts of one kind the hardware and properties of the host `model` of `source`.
+Cluster with_hosts_like(const Cluster& cluster, KindId kind, const Cluster& source,
+                        LocationId model);
+
 /// Marks `hosts` as absent.
 Cluster without_hosts(const Cluster& cluster, std::span<const LocationId> hosts);
 

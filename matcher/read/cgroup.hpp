@@ -11,4 +11,7 @@ namespace allot {
 /// `process` is its folder in /proc.
 std::optional<Amount> cgroup_memory_limit(const std::string& process = "/proc/self");
 
+/// The same for its quota of CPU time, as a number of CPUs, rounded up.
+std::optional<std::int64_t> cgroup_cpu_limit(const std::string& process = "/proc/self");
+
 } // namespace allot

@@ -112,10 +112,28 @@ std::optional<IdSet> affinity_of_process(hwloc_topology_t topology) {
     return cpus;
 }
 
+/// More tasks than a container has time for would all be throttled.
+IdSet first_cores(hwloc_topology_t topology, const IdSet& cpus, std::int64_t count) {
+    IdSet kept;
+    hwloc_obj_t last_core = nullptr;
+    for (hwloc_obj_t thread : objects_of(topology, HWLOC_OBJ_PU)) {
+        if (!cpus.contains(thread->os_index))
+            continue;
+        hwloc_obj_t core = hwloc_get_ancestor_obj_by_type(topology, HWLOC_OBJ_CORE, thread);
+        if ((core == nullptr || std::exchange(last_core, core) != core) && count-- == 0)
+            break;
+        kept.add(thread->os_index);
+    }
+    return kept;
+}
+
 NodeShare share_of_process(hwloc_topology_t topology) {
     if (!hwloc_topology_is_thissystem(topology))
         return {};
-    return {affinity_of_process(topology), cgroup_memory_limit()};
+    NodeShare share{affinity_of_process(topology), cgroup_memory_limit()};
+    if (const std::optional<std::int64_t> quota = cgroup_cpu_limit(); quota && share.cpus)
+        share.cpus = first_cores(topology, *share.cpus, *quota);
+    return share;
 }
 
 } // namespace

@@ -40,6 +40,7 @@ enum class BookingKind : std::uint8_t {
     loan,        ///< what a lender has the right to take back, from the time when it is due
     reservation, ///< a waiter's guaranteed start
     gathered,    ///< kept for a waiter whose start is unknown; may overlap any other booking
+    departure,   ///< a whole node, from the time when it leaves the cluster
 };
 
 /// Whose some resources are, and when.
@@ -49,11 +50,21 @@ struct Booking {
     Time from = -never;
     Time until = never;
     Amount cores = 0; ///< that its owner began with, so that all that it has ends at one Moment
+    bool admits_open_ended = false; ///< of a departure: what has no time limit may start there
 
     bool is_held() const { return kind == BookingKind::allocation || kind == BookingKind::launch; }
     Moment end() const {
         return kind == BookingKind::launch ? Moment::after(never) : Moment{until, -cores, whose};
     }
+};
+
+/// When a borrowed node leaves, if that is before the cluster's own end.
+struct Departure {
+    Time time = never;
+    bool admits_open_ended = false;
+
+    bool admits(Time until) const { return until == never ? admits_open_ended : until <= time; }
+    bool operator==(const Departure&) const = default;
 };
 
 /// The time for which somebody wants resources.
@@ -96,6 +107,8 @@ inline bool overlaps(const Booking& booking, const Window& window, const Assumpt
     if (booking.kind == BookingKind::loan)
         return booking.from < window.returned_by ||
                std::ranges::count(assumed.recalled, booking.whose) != 0;
+    if (booking.admits_open_ended && window.until == never)
+        return false;
     return booking.is_held() || booking.from < window.until;
 }
 

@@ -60,9 +60,6 @@ void BookingIndex::set_until(BookingId id, Time until) {
     Record& record = records_.at(id);
     unfile(record);
     record.booking.until = until;
-    if (record.booking.kind == BookingKind::reservation)
-        for (const LocationId location : record.locations)
-            lists_[location].longest = never;
     file(record);
 }
 
@@ -90,17 +87,20 @@ const BookingIndex::Record* BookingIndex::find(BookingId id) const {
 void BookingIndex::file(const Record& record) {
     const Booking& booking = record.booking;
     by_end_.emplace(std::pair(booking.end(), record.id), &record);
-    if (!booking.is_held())
-        (booking.kind == BookingKind::loan ? loans_ : by_start_)
-            .emplace(std::pair(booking.from, record.id), &record);
+    if (!booking.is_held() && booking.kind != BookingKind::loan)
+        by_start_.emplace(std::pair(booking.from, record.id), &record);
+    if (booking.kind == BookingKind::loan || booking.admits_open_ended)
+        conditional_.emplace(std::pair(booking.from, record.id), &record);
     count(booking, record.totals);
 }
 
 void BookingIndex::unfile(const Record& record) {
     const Booking& booking = record.booking;
     by_end_.erase({booking.end(), record.id});
-    if (!booking.is_held())
-        (booking.kind == BookingKind::loan ? loans_ : by_start_).erase({booking.from, record.id});
+    if (!booking.is_held()) {
+        by_start_.erase({booking.from, record.id});
+        conditional_.erase({booking.from, record.id});
+    }
     count(booking, Totals{} - record.totals);
 }
 

@@ -34,6 +34,7 @@ public:
     /// Each of `removed` must have been added just so. `growth` is what that does to its totals.
     void change(BookingId id, std::span<const Hold> removed, std::span<const Hold> added,
                 const Totals& growth);
+    /// Not for a reservation.
     void set_until(BookingId id, Time until);
 
     /// Null if there is none.
@@ -44,10 +45,11 @@ public:
     /// The same in two parts, without most of the reservations that lie outside the window.
     std::array<std::span<const Entry>, 2> around(LocationId location, const Window& window) const;
     const ByEnd& by_end() const { return by_end_; }
-    /// Reservations, and what is gathered.
+    /// Reservations, departures, and what is gathered.
     const ByStart& by_start() const { return by_start_; }
-    const ByStart& loans() const { return loans_; }
-    /// Leaves out loans and what is gathered, since those may overlap other bookings.
+    /// Loans and some departures, which overlap a window by more than its times.
+    const ByStart& conditional() const { return conditional_; }
+    /// Has only what is held or reserved, since the other kinds may overlap those.
     const Profile& profile() const { return profile_; }
 
 private:
@@ -64,7 +66,7 @@ private:
     std::vector<List> lists_; ///< by location
     ByEnd by_end_;
     ByStart by_start_;
-    ByStart loans_;
+    ByStart conditional_;
     Profile profile_;
 };
 

@@ -117,7 +117,7 @@ const Occupancy& Calendar::during(const Window& window, const Assumptions& assum
 }
 
 bool Calendar::is_as_held_now(const Window& window, const Assumptions& assumed) const {
-    if (window.from != present || !assumed.added.empty() || !index_.loans().empty())
+    if (window.from != present || !assumed.added.empty() || !index_.conditional().empty())
         return false;
     for (const Assumptions::Omitted& omitted : assumed.omitted)
         if (const BookingIndex::Record* record = index_.find(omitted.booking);
@@ -135,8 +135,16 @@ bool Calendar::is_as_held_now(const Window& window, const Assumptions& assumed) 
 bool Calendar::is_idle(LocationId location) const {
     return held_.is_unused({location, 0}) &&
            std::ranges::all_of(index_.on(location), [](const BookingIndex::Entry& entry) {
-               return entry.record->booking.kind == BookingKind::gathered;
+               return entry.record->booking.kind != BookingKind::loan;
            });
+}
+
+Time Calendar::first_reservation_on(LocationId location) const {
+    Time first = never;
+    for (const BookingIndex::Entry& entry : index_.on(location))
+        if (entry.record->booking.kind == BookingKind::reservation)
+            first = std::min(first, entry.from);
+    return first;
 }
 
 Totals Calendar::room_until(Time until) const {
@@ -147,7 +155,7 @@ std::vector<const BookingIndex::Record*> Calendar::in_the_way(std::span<const Ho
                                                               const Window& window,
                                                               const Assumptions& assumed) const {
     std::vector<const BookingIndex::Record*> found;
-    if (index_.loans().empty() && index_.by_start().empty())
+    if (index_.conditional().empty() && index_.by_start().empty())
         return found;
     for (const Hold& hold : holds)
         for (const auto& [record, booked, from] : index_.on(hold.location))

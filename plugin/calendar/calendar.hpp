@@ -44,12 +44,13 @@ public:
     /// What is free of this is free all through the window. It lasts until the next call.
     const Occupancy& during(const Window& window, const Assumptions& assumed = {},
                             ViewName view = 0) const;
-    bool has_loans() const { return !index_.loans().empty(); }
-    /// Whether nothing is held, lent or reserved on the location.
+    bool may_have_loans() const { return !index_.conditional().empty(); }
+    /// Whether nothing is held or lent on the location.
     bool is_idle(LocationId location) const;
+    Time first_reservation_on(LocationId location) const;
     /// No more than this is free from now until then, wherever reservations were moved.
     Totals room_until(Time until) const;
-    /// The loans, reservations and gathered resources in the window that compete with `holds`.
+    /// The bookings in the window that compete with `holds`, but for what is held.
     std::vector<const BookingIndex::Record*>
     in_the_way(std::span<const Hold> holds, const Window& window, const Assumptions& assumed) const;
 

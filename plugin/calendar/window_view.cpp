@@ -83,9 +83,9 @@ const Occupancy& WindowView::show(const BookingIndex& index, const Window& windo
                                   const Assumptions& assumed) {
     invalidate_for(index, window);
     invalidate_for(index, assumed);
-    for (const auto& [key, loan] : index.loans())
-        if (overlaps(loan->booking, window, assumed) != overlaps(loan->booking, window_, assumed_))
-            invalidate(*loan);
+    for (const auto& [key, one] : index.conditional())
+        if (overlaps(one->booking, window, assumed) != overlaps(one->booking, window_, assumed_))
+            invalidate(*one);
     window_ = window;
     assumed_.omitted = assumed.omitted;
     assumed_.recalled = assumed.recalled;

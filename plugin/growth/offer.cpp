@@ -17,21 +17,35 @@ Cluster with_offer(const Cluster& current, const Cluster& offer) {
 
 } // namespace
 
+Totals size_of_node(const Cluster& cluster, LocationId host) {
+    Totals size;
+    for (const Part& part : cluster.layout_of(host).parts) {
+        size.cores += part.type == cluster.known().core ? 1 : 0;
+        size.gpus += part.type == cluster.known().gpu ? 1 : 0;
+        size.memory += part.type == cluster.known().memory ? part.size : 0;
+    }
+    return size;
+}
+
 OfferedCluster::OfferedCluster(const Cluster& current, const Cluster& offer)
     : cluster_(std::make_shared<const Cluster>(with_offer(current, offer))), matcher_(cluster_) {
     std::ranges::copy_if(cluster_->hosts(), std::back_inserter(spare_), [&](LocationId host) {
         return host >= current.locations().size() || current.kind_of(host).absent;
     });
+    std::ranges::sort(spare_);
 }
 
 Trial OfferedCluster::trial(const Occupancy& now) {
     return {matcher_, Occupancy(now, cluster_), spare_};
 }
 
-Trial OfferedCluster::empty_trial(const Hosts& joined) {
-    Hosts spare = spare_;
-    spare.insert(spare.end(), joined.begin(), joined.end());
-    return {matcher_, Occupancy(cluster_), std::move(spare)};
+Trial OfferedCluster::empty_trial(std::vector<Hold> lasting) {
+    std::erase_if(lasting, [this](const Hold& hold) {
+        return std::ranges::binary_search(spare_, hold.location);
+    });
+    Occupancy occupancy(cluster_);
+    occupancy.take_free_part(lasting);
+    return {matcher_, std::move(occupancy), spare_};
 }
 
 std::vector<std::string> OfferedCluster::names_of(const Hosts& hosts) const {

@@ -9,13 +9,6 @@ namespace {
 /// A trial runs many searches while requests wait for the scheduler's lock, so each is kept short.
 constexpr SearchOptions brief_search{.work_limit = 500'000};
 
-std::size_t total_of(const std::vector<Need>& needs) {
-    std::size_t total = 0;
-    for (const Need& need : needs)
-        total += need.count;
-    return total;
-}
-
 using HostLists = std::vector<const Constraint*>;
 
 void find_host_lists(const Constraint& constraint, HostLists& found) {
@@ -48,6 +41,13 @@ std::map<LocationId, std::vector<std::size_t>> mentions(const Jobspec& jobspec,
 
 } // namespace
 
+std::size_t total_of(std::span<const Need> needs) {
+    std::size_t total = 0;
+    for (const Need& need : needs)
+        total += need.count;
+    return total;
+}
+
 Trial::Trial(Matcher& matcher, Occupancy occupancy, Hosts spare)
     : matcher_(matcher), occupancy_(std::move(occupancy)), spare_(std::move(spare)) {
     for (const LocationId host : spare_)
@@ -60,7 +60,7 @@ Hosts Trial::assume(const Need& need) {
     for (const LocationId host : need.candidates) {
         if (assumed.size() == need.count)
             break;
-        if (occupancy_.is_drained(host) && std::ranges::binary_search(spare_, host)) {
+        if (std::ranges::binary_search(spare_, host) && assumed_.insert(host).second) {
             occupancy_.set_drained(host, false);
             assumed.push_back(host);
         }
@@ -68,17 +68,45 @@ Hosts Trial::assume(const Need& need) {
     return assumed;
 }
 
-std::optional<Hosts> Trial::place(const Jobspec& jobspec) {
+void Trial::keep_share(LocationId host, const Totals& share) {
+    const KnownTypes& known = occupancy_.cluster().known();
+    const std::vector<Part>& parts = occupancy_.cluster().layout_of(host).parts;
+    std::vector<Hold> surplus;
+    Totals left = share;
+    for (PartId id = 1; id < parts.size(); ++id) {
+        const Part& part = parts[id];
+        if ((part.type == known.gpu && left.gpus-- <= 0) ||
+            (part.type == known.core && share.cores > 0 && left.cores-- <= 0)) {
+            surplus.push_back({host, id, part.end});
+        } else if (part.type == known.memory && share.cores > 0) {
+            const Amount kept = std::min(left.memory, part.size);
+            left.memory -= kept;
+            if (kept < part.size)
+                surplus.push_back({host, id, part.end, Use::drawn, part.size - kept});
+        }
+    }
+    occupancy_.take_free_part(surplus);
+}
+
+void Trial::set_departure(LocationId host, Departure departure) {
+    if (!occupancy_.is_drained(host))
+        departures_.emplace_back(host, departure);
+}
+
+void Trial::set_end(Time until) {
+    for (const auto& [host, departure] : departures_)
+        if (const bool is_barred = !departure.admits(until);
+            is_barred != occupancy_.is_drained(host))
+            occupancy_.set_drained(host, is_barred);
+}
+
+std::optional<std::vector<Hold>> Trial::place(const Jobspec& jobspec) {
     const Outcome outcome = match(jobspec);
     if (outcome.verdict != Verdict::granted)
         return std::nullopt;
-    const std::vector<Hold> holds = holds_of(occupancy_.cluster(), outcome.placement);
+    std::vector<Hold> holds = holds_of(occupancy_.cluster(), outcome.placement);
     occupancy_.take(holds);
-    Hosts used;
-    used.reserve(holds.size());
-    for (const Hold& hold : holds)
-        used.push_back(hold.location);
-    return used;
+    return holds;
 }
 
 std::optional<std::vector<Need>> Trial::fewest(const Jobspec& jobspec, std::size_t limit) {
@@ -108,7 +136,7 @@ std::vector<Trial::Group> Trial::groups_for(const Jobspec& jobspec) const {
         Group& group =
             alike[{cluster.layout_of(host).parts.size(), cluster.location(host).kind, named[host]}];
         group.all.push_back(host);
-        if (occupancy_.is_drained(host))
+        if (!assumed_.contains(host))
             group.unassumed.push_back(host);
     }
     std::vector<Group> groups;

@@ -1,8 +1,11 @@
 #pragma once
 
 #include "matcher/search/matcher.hpp"
+#include "plugin/calendar/booking.hpp"
+#include "plugin/calendar/totals.hpp"
 
 #include <optional>
+#include <set>
 #include <span>
 #include <vector>
 
@@ -16,6 +19,8 @@ struct Need {
     Hosts candidates;
 };
 
+std::size_t total_of(std::span<const Need> needs);
+
 /// Tries jobspecs on a cluster that includes nodes which have not joined. Those spare nodes are
 /// drained until the trial assumes that the parent will supply them.
 class Trial {
@@ -23,11 +28,19 @@ public:
     /// `matcher` must be of the occupancy's cluster, and outlive the trial.
     Trial(Matcher& matcher, Occupancy occupancy, Hosts spare);
 
+    const Occupancy& occupancy() const { return occupancy_; }
+
     /// Assumes that a need is met, and returns the spare nodes that stand in for the parent's.
     Hosts assume(const Need& need);
+    /// Leaves only `share` of a node's cores, GPUs and memory. With 0 cores, all of both are left.
+    void keep_share(LocationId host, const Totals& share);
+    void set_departure(LocationId host, Departure departure);
+    /// From now on, jobspecs are tried only on the nodes that stay until then.
+    void set_end(Time until);
 
-    /// Takes resources for the jobspec if it fits, and returns the locations that they lie in.
-    std::optional<Hosts> place(const Jobspec& jobspec);
+    /// Takes resources for the jobspec if it fits, and returns them.
+    std::optional<std::vector<Hold>> place(const Jobspec& jobspec);
+    bool fits(const Jobspec& jobspec) { return match(jobspec).verdict == Verdict::granted; }
 
     /// The fewest spare nodes, and at most `limit`, with which the jobspec would fit. A shape that
     /// takes several kinds of node has a need for each. Changes nothing.
@@ -50,11 +63,12 @@ private:
     void reduce(const Jobspec& jobspec, Group& group);
     void set_tried(Group& group, std::size_t count);
     Outcome match(const Jobspec& jobspec);
-    bool fits(const Jobspec& jobspec) { return match(jobspec).verdict == Verdict::granted; }
 
     Matcher& matcher_;
     Occupancy occupancy_;
     Hosts spare_;
+    std::set<LocationId> assumed_;
+    std::vector<std::pair<LocationId, Departure>> departures_;
 };
 
 } // namespace allot::plugin

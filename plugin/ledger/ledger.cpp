@@ -87,6 +87,27 @@ void Ledger::set_cluster(std::shared_ptr<const Cluster> cluster) {
         calendar_.set_drained(host, drains_.contains(this->cluster().location(host).name));
 }
 
+void Ledger::set_departure(LocationId host, std::optional<Departure> departure) {
+    if (const auto former = departures_.extract(host))
+        calendar_.cancel(former.mapped());
+    if (departure)
+        departures_[host] = calendar_.book({.kind = BookingKind::departure,
+                                            .from = departure->time,
+                                            .admits_open_ended = departure->admits_open_ended},
+                                           {{host, 0, cluster().part({host, 0}).end}});
+}
+
+Time Ledger::end_of(const Allocation& allocation) const {
+    Time end = std::min(allocation.terms.end, configuration_.expiration);
+    for (const Hold& hold : departures_.empty() ? std::vector<Hold>{} : allocation.holding.holds())
+        if (const auto found = departures_.find(hold.location); found != departures_.end())
+            // A node that is only closed to new work stays for what runs there.
+            if (const Time time = calendar_.index().find(found->second)->booking.from;
+                time != -never)
+                end = std::min(end, time);
+    return end;
+}
+
 Snapshot Ledger::snapshot() const {
     Snapshot snapshot{next_number_, {}, drains_, requests_, blocks_};
     for (const auto& [number, allocation] : allocations_)

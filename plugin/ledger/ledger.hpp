@@ -40,6 +40,11 @@ public:
     const std::shared_ptr<const Cluster>& shared_cluster() const { return configuration_.cluster; }
     /// Nodes have joined or left, and all that is held keeps its ids.
     void set_cluster(std::shared_ptr<const Cluster> cluster);
+    void set_expiration(Time expiration) { configuration_.expiration = expiration; }
+    /// Nothing is granted on the host that would outlast this. Nothing stands for no departure.
+    void set_departure(LocationId host, std::optional<Departure> departure);
+    /// Its time limit, or before that the end of the cluster or of one of its nodes.
+    Time end_of(const Allocation& allocation) const;
     const Occupancy& occupancy() const { return calendar_.held_now(); }
     ResourceNames& names() const { return names_; }
     const Calendar& calendar() const { return calendar_; }
@@ -124,6 +129,7 @@ private:
     std::set<std::pair<Time, Number>> alarms_;
     std::set<std::pair<LocationId, Number>> contested_; ///< where each has a shortfall
     std::vector<Hold> regained_;
+    std::map<LocationId, BookingId> departures_;
 };
 
 } // namespace allot::plugin

@@ -101,7 +101,7 @@ Json waiter_json(Scheduler& scheduler, Ticket ticket, bool is_fresh) {
             {"uid", pending.who.uid},
             {"queue", pending.queue ? Json(pending.queue->name) : Json()},
             {"since", time_or_null(pending.since)},
-            {"reason", describe(reason, scheduler.now())},
+            {"reason", queue.describe_wait(ticket, reason)},
             {"estimated_start", time_or_null(start)},
             {"cause", name_of(reason.cause)},
             {"guaranteed", pending.standing == Standing::guaranteed},

@@ -48,7 +48,7 @@ Info slots(const Question& question) {
 Info resource_set(const Question& question) {
     const Allocation& allocation = allocation_in(question);
     const Terms& terms = allocation.terms;
-    const Time end = std::min(terms.end, question.scheduler.ledger().configuration().expiration);
+    const Time end = question.scheduler.ledger().end_of(allocation);
     std::string text;
     append_rv1(text, cluster_of(question), allocation.holding.placement(),
                {terms.start, end == never ? 0 : end});
@@ -57,19 +57,19 @@ Info resource_set(const Question& question) {
 
 /// The Standard's default is the caller's allocation, but PMIx does not say who is calling.
 Time end_asked_about(const Question& question) {
-    if (names_an_allocation(question))
-        return allocation_in(question).terms.end;
     const Ledger& ledger = question.scheduler.ledger();
+    const auto end_of = [&ledger](const Allocation* one) { return ledger.end_of(*one); };
+    if (names_an_allocation(question))
+        return end_of(&allocation_in(question));
     const std::string nspace = qualifier(question, PMIX_NSPACE);
     const auto own = ledger.of_namespace(nspace.empty() ? std::string(question.nspace) : nspace);
     if (!own.empty())
-        return std::ranges::min(own, {}, [](auto* allocation) { return allocation->terms.end; })
-            ->terms.end;
+        return end_of(std::ranges::min(own, {}, end_of));
     // A job's launch cores have no end worth asking about.
     std::vector<Time> ends;
     for (const auto& [number, allocation] : ledger.allocations()) {
         if (!allocation.terms.launch)
-            ends.push_back(allocation.terms.end);
+            ends.push_back(end_of(&allocation));
         if (ends.size() > 1)
             break;
     }

@@ -14,12 +14,9 @@ namespace {
 std::string why_it_waits(Scheduler& scheduler, Ticket ticket) {
     WaitQueue& queue = scheduler.queue();
     const Time start = queue.start_of(ticket);
-    std::string text = describe(queue.reason_of(ticket), scheduler.now());
+    std::string text = queue.describe_wait(ticket, queue.reason_of(ticket));
     if (start != never)
         text += "; estimated start in " + format_duration(start - scheduler.now());
-    if (const std::string progress = queue.parent() ? queue.parent()->progress(ticket) : "";
-        !progress.empty())
-        text += "; " + progress;
     return text;
 }
 

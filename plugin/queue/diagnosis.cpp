@@ -1,13 +1,29 @@
 #include "plugin/queue/diagnosis.hpp"
 
+#include "include/allot.h"
+
 #include <fmt/core.h>
 
 #include <algorithm>
 
 namespace allot::plugin {
 
+namespace {
+
 using Cause = WaitReason::Cause;
 using Ranges = Placer::Ranges;
+
+constexpr const char* threads_hint = "; it would fit with " ALLOT_HWTHREADS;
+
+void count_threads(std::vector<Request>& requests) {
+    for (Request& request : requests) {
+        if (request.type == "core" && request.with.empty())
+            request.type = "hwthread";
+        count_threads(request.with);
+    }
+}
+
+} // namespace
 
 WaitReason Diagnosis::first_reason(PendingRequest& pending, Parent* parent) {
     if (!pending.jobspec())
@@ -19,10 +35,14 @@ WaitReason Diagnosis::first_reason(PendingRequest& pending, Parent* parent) {
         if (is_busy || pending.extends())
             check_beside_its_own(pending);
     } catch (const Refusal& refusal) {
-        if (refusal.status() != PMIX_ERR_OUT_OF_RESOURCE || !parent || pending.is_advance() ||
-            !parent->can_supply(*pending.jobspec()))
+        if (refusal.status() != PMIX_ERR_OUT_OF_RESOURCE || !parent)
             throw;
-        return {Cause::resources, refusal.what()};
+        const std::optional<std::string> obstacle = parent->obstacle_to(pending);
+        if (!obstacle)
+            return {Cause::resources, refusal.what()};
+        if (obstacle->empty())
+            throw;
+        throw Refusal(refusal.status(), fmt::format("{}; {}", refusal.what(), *obstacle));
     }
     if (const auto other = is_busy && pending.extends() ? deadlocked_with(pending) : std::nullopt)
         return {.cause = Cause::deadlock, .other = *other};
@@ -47,13 +67,26 @@ void Diagnosis::refuse_if_hopeless(PendingRequest& pending, const Outcome& outco
     if (outcome.verdict != Verdict::impossible)
         return;
     if (!outcome.exceeds_most)
-        throw Refusal(PMIX_ERR_OUT_OF_RESOURCE, outcome.reason);
+        throw Refusal(PMIX_ERR_OUT_OF_RESOURCE,
+                      outcome.reason + (would_fit_as_threads(pending) ? threads_hint : ""));
     const Outcome unlimited = placer_.judge(pending, nullptr, {});
     const std::string reason =
         unlimited.verdict == Verdict::granted
             ? rules_.past_limit(pending, rules_.growth(pending, unlimited.placement))
             : "";
     throw Refusal(PMIX_ERR_BAD_PARAM, reason.empty() ? outcome.reason : reason);
+}
+
+/// Batch systems count hardware threads as CPUs, and users pass their counts on.
+bool Diagnosis::would_fit_as_threads(const PendingRequest& pending) {
+    const Occupancy& now = ledger_.occupancy();
+    const TypeId thread = ledger_.cluster().known().hwthread;
+    if (pending.request.hwthreads || thread == no_type ||
+        now.free_in(0, thread) <= free_totals(now).cores)
+        return false;
+    PendingRequest other{.narrowed = *pending.jobspec()};
+    count_threads(other.narrowed->resources);
+    return placer_.judge(other, nullptr, {}).verdict == Verdict::granted;
 }
 
 WaitReason Diagnosis::reason_for(PendingRequest& pending, Outcome on_held) {
@@ -90,6 +123,8 @@ WaitReason Diagnosis::reason_for(PendingRequest& pending, Outcome on_held) {
 }
 
 WaitReason Diagnosis::reason_for(const Booking& in_the_way) const {
+    if (in_the_way.kind == BookingKind::departure)
+        return {Cause::resources, "the nodes that it needs are borrowed, and go back too soon"};
     if (in_the_way.kind == BookingKind::loan)
         return {.cause = Cause::lent, .other = in_the_way.whose, .time = in_the_way.from};
     return {.cause = Cause::reserved,
@@ -120,16 +155,11 @@ std::string Diagnosis::over_cap(PendingRequest& pending, const Outcome& on_held)
 
 /// Throws Refusal if all that is in its way is its own allocation, or its own job's launch cores.
 void Diagnosis::check_beside_its_own(PendingRequest& pending) {
-    std::vector<const Allocation*> own = ledger_.launched(pending.who.nspace);
-    if (pending.extends())
-        own.push_back(&ledger_.at(pending.number));
-    if (own.empty())
+    std::vector<Hold> holds = rules_.lasting_holds(pending);
+    if (holds.empty())
         return;
     if (!empty_ || &empty_->cluster() != &ledger_.cluster())
         empty_.emplace(ledger_.shared_cluster());
-    std::vector<Hold> holds;
-    for (const Allocation* allocation : own)
-        std::ranges::copy(allocation->holding.owned_holds(), std::back_inserter(holds));
     holds = empty_->take_free_part(holds);
     const Outcome outcome = placer_.judge(pending, &*empty_, {}, OnRefusal::explain);
     empty_->give_back(holds);

@@ -22,6 +22,7 @@ public:
     void refuse_if_hopeless(PendingRequest& pending, const Outcome& outcome);
 
 private:
+    bool would_fit_as_threads(const PendingRequest& pending);
     WaitReason reason_for(PendingRequest& pending, Outcome on_held);
     std::string over_cap(PendingRequest& pending, const Outcome& on_held);
     WaitReason reason_for(const Booking& in_the_way) const;

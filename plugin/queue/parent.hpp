@@ -7,15 +7,16 @@ namespace allot::plugin {
 /// Where more nodes may come from. None of these may call the scheduler's changing functions.
 class Parent {
 public:
-    /// Whether the jobspec could fit once the cluster has grown. It then waits, and is not refused.
-    virtual bool can_supply(const Jobspec& jobspec) = 0;
+    /// Nothing if the request could fit once the cluster has grown. It then waits, and is not
+    /// refused. Otherwise the parent's limits that may stand in its way, which may be none.
+    virtual std::optional<std::string> obstacle_to(const PendingRequest& pending) = 0;
     /// A request has begun to wait for resources.
-    virtual void lacks(Ticket ticket, const Jobspec& jobspec) = 0;
+    virtual void lacks(Ticket ticket) = 0;
     /// That request has been granted or refused.
     virtual void settled(Ticket ticket) = 0;
     /// What is being done for that request, for its status. May be empty.
     virtual std::string progress(Ticket ticket) const = 0;
-    /// Nothing is booked on the host any more.
+    /// Nothing is held on the host any more.
     virtual void idle(LocationId host) = 0;
 
 protected:

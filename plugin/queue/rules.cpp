@@ -137,6 +137,16 @@ const Allocation* Rules::extended_by(const PendingRequest& pending) const {
     return pending.extends() ? &ledger_.at(pending.number) : nullptr;
 }
 
+std::vector<Hold> Rules::lasting_holds(const PendingRequest& pending) const {
+    std::vector<const Allocation*> own = ledger_.launched(pending.who.nspace);
+    if (const Allocation* extended = extended_by(pending))
+        own.push_back(extended);
+    std::vector<Hold> holds;
+    for (const Allocation* allocation : own)
+        std::ranges::copy(allocation->holding.owned_holds(), std::back_inserter(holds));
+    return holds;
+}
+
 const Queue* Rules::queue_for(const PendingRequest& pending) const {
     const Allocation* extended = extended_by(pending);
     const std::string& name = pending.request.queue;

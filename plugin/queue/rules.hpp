@@ -21,6 +21,8 @@ public:
     Time end_of(const PendingRequest& pending, Time start) const;
     /// Null unless it is an extension.
     const Allocation* extended_by(const PendingRequest& pending) const;
+    /// What will not come free while it waits: its job's launch cores, and what it extends.
+    std::vector<Hold> lasting_holds(const PendingRequest& pending) const;
 
     /// The most that it could ever add to its allocation.
     SizeLimit limit(const PendingRequest& pending) const;

@@ -43,7 +43,7 @@ bool Searches::conclude(PendingRequest& waiter, BackgroundSearch& search, Parent
         return true;
     }
     const bool is_immediate = waiter.request.immediate;
-    if (!parent || is_immediate || !parent->can_supply(search.jobspec))
+    if (!parent || is_immediate || parent->obstacle_to(waiter))
         diagnosis_.refuse_if_hopeless(waiter, *search.empty);
     const bool fits_empty = search.empty->verdict == Verdict::granted;
     if (search.now.verdict == Verdict::undecided && (!fits_empty || is_immediate))

@@ -165,7 +165,7 @@ void WaitQueue::start_waiting(PendingRequest& pending) {
     // One that has a guarantee now is told with all whose guarantees have changed.
     if (const PendingRequest* still = waiters_.find(ticket);
         still && still->request.watch && still->standing != Standing::guaranteed)
-        decisions_.update_watcher(*still, never);
+        decisions_.update_watcher(*still, describe_wait(ticket, still->reason), never);
 }
 
 PendingRequest WaitQueue::leave(Ticket ticket) {
@@ -351,21 +351,29 @@ void WaitQueue::keep_waiting(PendingRequest& waiter, bool is_to_plan) {
 
 void WaitQueue::tell_parent(PendingRequest& waiter) {
     if (!parent_ || waiter.parent_knows || !waiter.jobspec() || waiter.request.immediate ||
-        !waiter.awaited.empty() || waiter.request.begin > now_ || waiter.reason.cause == Cause::cap)
+        !waiter.awaited.empty() || waiter.reason.cause == Cause::cap)
         return;
     waiter.parent_knows = true;
-    parent_->lacks(waiter.ticket, *waiter.jobspec());
+    parent_->lacks(waiter.ticket);
 }
 
 void WaitQueue::tell_watchers() {
-    for (const Ticket ticket : guarantees_.take_changed()) {
-        const PendingRequest* waiter = waiters_.find(ticket);
-        if (!waiter || !waiter->request.watch)
-            continue;
-        reason_of(ticket);
-        const Guarantee* guarantee = guarantees_.find(*waiter);
-        decisions_.update_watcher(*waiter, guarantee ? guarantee->start() : never);
-    }
+    for (const Ticket ticket : guarantees_.take_changed())
+        tell_watcher(ticket);
+}
+
+void WaitQueue::tell_watcher(Ticket ticket) {
+    const PendingRequest* waiter = waiters_.find(ticket);
+    if (!waiter || !waiter->request.watch)
+        return;
+    const std::string reason = describe_wait(ticket, reason_of(ticket));
+    const Guarantee* guarantee = guarantees_.find(*waiter);
+    decisions_.update_watcher(*waiter, reason, guarantee ? guarantee->start() : never);
+}
+
+std::string WaitQueue::describe_wait(Ticket ticket, const WaitReason& reason) const {
+    const std::string progress = parent_ ? parent_->progress(ticket) : "";
+    return describe(reason, now_) + (progress.empty() ? "" : "; " + progress);
 }
 
 Time WaitQueue::next_deadline() const {
@@ -399,7 +407,7 @@ void WaitQueue::meet_deadline() {
     if (deadlines.empty() || deadlines.begin()->first > now_)
         return;
     const PendingRequest& waiter = waiters_.at(deadlines.begin()->second);
-    const std::string reason = describe(reason_of(waiter.ticket), now_);
+    const std::string reason = describe_wait(waiter.ticket, reason_of(waiter.ticket));
     drop(waiter.ticket,
          waiter.timeout_at() <= waiter.latest_start
              ? Refusal(PMIX_ERR_TIMEOUT,

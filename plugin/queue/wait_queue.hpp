@@ -19,7 +19,8 @@ public:
         virtual void refuse(PendingRequest& pending, const Refusal& refusal) = 0;
         virtual void begins_to_wait(PendingRequest& pending) = 0;
         /// Its reason or its guaranteed start is new. Only for a request that asked to be told.
-        virtual void update_watcher(const PendingRequest& pending, Time start) = 0;
+        virtual void update_watcher(const PendingRequest& pending, const std::string& reason,
+                                    Time start) = 0;
 
     protected:
         ~Decisions() = default;
@@ -75,13 +76,16 @@ public:
 
     /// Brings the waiter's reason up to date.
     const WaitReason& reason_of(Ticket ticket);
+    /// For people, with what the parent is doing about it.
+    std::string describe_wait(Ticket ticket, const WaitReason& reason) const;
+    /// Sends the waiter its reason, if it asked to be told.
+    void tell_watcher(Ticket ticket);
     /// Guaranteed, or else estimated; `never` if it is not known.
     Time start_of(Ticket ticket);
 
     const Waiters& waiters() const { return waiters_; }
     PendingRequest* find(Ticket ticket) { return waiters_.find(ticket); }
     const Rules& rules() const { return rules_; }
-    Parent* parent() const { return parent_; }
     Guarantees& guarantees() { return guarantees_; }
     const Guarantees& guarantees() const { return guarantees_; }
     Placer& placer() { return placer_; }

@@ -141,7 +141,7 @@ void Grants::enlarge(const PendingRequest& pending, const Placement& placement) 
 void Grants::set_end(Terms& terms, const Holding& holding, Time end) const {
     terms.end = end;
     terms.free_at = end + settings_.grace;
-    if (end == never || !ledger_.calendar().has_loans())
+    if (end == never || !ledger_.calendar().may_have_loans())
         return;
     for (const BookingIndex::Record* record :
          ledger_.calendar().in_the_way(holding.holds(), {present, -never, terms.free_at}, {}))
@@ -199,10 +199,9 @@ void Grants::forget_saved(const PendingRequest& pending) {
         ledger_.save_request(pending.number, std::nullopt);
 }
 
-void Grants::update_watcher(const PendingRequest& pending, Time start) {
+void Grants::update_watcher(const PendingRequest& pending, const std::string& reason, Time start) {
     reporter_.listener().notify({ALLOT_EVENT_WAITING, pending.who, pending.number,
-                                 pending.request.request_id, std::max(start - now_, 0.0),
-                                 describe(pending.reason, now_)});
+                                 pending.request.request_id, std::max(start - now_, 0.0), reason});
 }
 
 } // namespace allot::plugin

@@ -17,7 +17,8 @@ public:
     void grant(PendingRequest& pending, Placement placement) override;
     void refuse(PendingRequest& pending, const Refusal& refusal) override;
     void begins_to_wait(PendingRequest& pending) override;
-    void update_watcher(const PendingRequest& pending, Time start) override;
+    void update_watcher(const PendingRequest& pending, const std::string& reason,
+                        Time start) override;
 
     /// Adds the cores with a CPU in `cpuset`, as far as they are free, to the job's launch cores.
     /// Returns their holds.

@@ -288,8 +288,36 @@ void Scheduler::reserve(const Requester& job, LocationId host, const IdSet& cpus
     queue_.settle();
 }
 
-void Scheduler::join(std::shared_ptr<const Cluster> grown) {
+void Scheduler::join(std::shared_ptr<const Cluster> grown, const Departures& departures) {
     queue_.set_cluster(std::move(grown));
+    set_departures(departures);
+}
+
+void Scheduler::set_departures(const Departures& departures) {
+    std::vector<Hold> leaving;
+    for (const auto& [host, departure] : departures) {
+        ledger_.set_departure(host, departure);
+        if (departure)
+            leaving.push_back({host, 0, ledger_.cluster().part({host, 0}).end});
+    }
+    queue_.note_unavailable(std::move(leaving));
+    queue_.settle();
+}
+
+void Scheduler::set_expiration(Time expiration) {
+    std::vector<PendingRequest> waiting = queue_.take_all();
+    ledger_.set_expiration(expiration);
+    std::vector<PendingRequest> kept;
+    for (PendingRequest& pending : waiting)
+        or_refuse(pending, [&] {
+            if (pending.directive() != Directive::reacquire)
+                queue_.rules().apply(pending);
+            kept.push_back(std::move(pending));
+        });
+    queue_.readmit(std::move(kept));
+    for (const PendingRequest& pending : waiting)
+        if (pending.directive() == Directive::create && waiters().numbered(pending.number).empty())
+            queue_.note_end(pending.number, false);
     queue_.settle();
 }
 
@@ -300,6 +328,7 @@ void Scheduler::leave(std::shared_ptr<const Cluster> shrunk, std::span<const Loc
     std::map<Number, std::vector<std::string>> lost;
     for (const LocationId host : hosts) {
         gone.push_back({host, 0, cluster.part({host, 0}).end});
+        ledger_.set_departure(host, std::nullopt);
         std::set<Number> holders;
         for (const BookingIndex::Entry& entry : ledger_.calendar().index().on(host))
             if (entry.record->booking.is_held())

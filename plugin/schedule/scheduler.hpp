@@ -42,11 +42,16 @@ public:
     void postpone_save();
     void undo_unsaved(const std::set<Number>& requested);
 
+    using Departures = std::vector<std::pair<LocationId, std::optional<Departure>>>;
     /// In both of these, all that is held must keep its ids on the new cluster.
-    void join(std::shared_ptr<const Cluster> grown);
+    void join(std::shared_ptr<const Cluster> grown, const Departures& departures);
     void leave(std::shared_ptr<const Cluster> shrunk, std::span<const LocationId> hosts,
                const std::string& reason);
+    void set_departures(const Departures& departures);
+    /// Moves the cluster's own end. Waiters that can no longer end by then are refused.
+    void set_expiration(Time expiration);
 
+    const Settings& settings() const { return settings_; }
     const Ledger& ledger() const { return ledger_; }
     const JobSteps& steps() const { return steps_; }
     const Waiters& waiters() const { return queue_.waiters(); }

@@ -160,6 +160,22 @@ pmix_status_t leave(allot_t* allot, const char* nodes, const char* reason) {
     });
 }
 
+pmix_status_t set_limits(allot_t* allot, const allot_limits_t* limits) {
+    return guarded([&] {
+        given(allot)->with_growth(
+            [&](Growth& growth) { growth.set_limits(ParentLimits::of(padded(given(limits)))); });
+    });
+}
+
+pmix_status_t set_deadline(allot_t* allot, const char* nodes, double deadline) {
+    return guarded([&] {
+        given(allot)->with_growth([&](Growth& growth) {
+            const Time end = deadline > 0 ? deadline : never;
+            nodes ? growth.set_deadline(nodes, end) : growth.set_expiration(end);
+        });
+    });
+}
+
 } // namespace
 
 extern "C" [[gnu::visibility("default")]] const allot_plugin_t allot_plugin{
@@ -182,4 +198,6 @@ extern "C" [[gnu::visibility("default")]] const allot_plugin_t allot_plugin{
     .join = join,
     .decline = decline,
     .leave = leave,
+    .set_limits = set_limits,
+    .set_deadline = set_deadline,
 };

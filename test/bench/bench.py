@@ -8,6 +8,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+from charges import charges
 from exec import exec_rate
 from executor import executor
 from growth import growth
@@ -21,7 +22,7 @@ from workers import workers
 
 PARTS = {part.__name__: part for part in (peer, reserve, scale, shapes, hardware, load, pmix,
                                           waiting, live, tenfold, terms, holding, growth, logs,
-                                          exec_rate, executor, workers)}
+                                          exec_rate, executor, workers, charges)}
 
 
 def optional_file(text: str) -> Path | None:

@@ -28,6 +28,14 @@ wait
 """
 
 
+def slurm_module(bench):
+    """The tests' Slurm, which finds the build when it is imported."""
+    os.environ["ALLOT_BUILDDIR"] = str(bench.build)
+    sys.path.append(str(SOURCE / "test/slurm"))
+    import private_slurm
+    return private_slurm
+
+
 def install(folder):
     """The job's user may not be able to read the source."""
     shutil.copytree(SOURCE / "python/allot", folder / "allot")
@@ -116,10 +124,7 @@ def many_workers(bench):
 
 def workers(bench):
     """Tasks on three nodes of a Slurm job, beside Parsl and xargs, and on 1,000 simulated ones."""
-    os.environ["ALLOT_BUILDDIR"] = str(bench.build)
-    sys.path.append(str(SOURCE / "test/slurm"))
-    import private_slurm
-
+    private_slurm = slurm_module(bench)
     if lacking := private_slurm.lacking():
         bench.targets.skip("tasks on workers", lacking)
         return f"Skipped: it needs {lacking}.\n"

@@ -1,71 +1,7 @@
-#include "matcher/graph/join.hpp"
-#include "matcher/read/read.hpp"
-#include "matcher/text/hostlist.hpp"
-#include "plugin/growth/growth.hpp"
-#include "test/plugin/rig.hpp"
-
-#include <fmt/format.h>
+#include "test/growth/child.hpp"
 
 namespace allot::plugin {
 namespace {
-
-const std::string own_nodes = "{version: 1, nodes: {hosts: 'n[0-1]', cores: 4, memory: 16}}";
-const std::string offered_nodes = R"({version: 1, nodes: [
-    {hosts: 'n[0-9]', cores: 4, memory: 16},
-    {hosts: 'big[0-1]', cores: 16, memory: 256},
-    {hosts: 'g[0-3]', cores: 4, memory: 16, gpus: 2}]})";
-
-struct Silence final : Listener {
-    void answer(const Answer& /*answer*/) override {}
-    void notify(const Notice& /*notice*/) override {}
-    void expire(const Cluster& /*cluster*/, const Allocation& /*allocation*/) override {}
-    void log(Severity /*severity*/, std::string /*line*/) override {}
-};
-
-/// A scheduler of two nodes, whose parent only writes down what it is asked.
-class Child {
-public:
-    explicit Child(std::size_t max_nodes, double linger = 60) {
-        const auto request = [](void* self, std::uint64_t id, std::size_t count,
-                                const char* among) {
-            note(self, fmt::format("#{}: {} of {}", id, count, among));
-        };
-        growth.set_parent(
-            {sizeof(allot_parent_t), this, max_nodes, linger, request,
-             [](void* self, std::uint64_t id) { note(self, fmt::format("withdraw #{}", id)); },
-             [](void* self, const char* nodes) { note(self, fmt::format("give back {}", nodes)); }},
-            offer_);
-    }
-
-    /// Lets time pass, and returns what the parent was told since the last call.
-    std::string told(double seconds = 1) {
-        for (const Time end = rig.scheduler().now() + seconds; rig.scheduler().now() < end;) {
-            rig.pass(0.25);
-            growth.tick();
-        }
-        return fmt::to_string(fmt::join(std::exchange(told_, {}), "; "));
-    }
-
-    void supply(std::uint64_t request, const std::string& hostlist, Time deadline = never) {
-        std::vector<LocationId> others = offer_.hosts();
-        for (const std::string& name : expand_hostlist(hostlist))
-            std::erase(others, offer_.find_host(name).value());
-        growth.join(request, without_hosts(offer_, others), deadline);
-        rig.catch_up();
-    }
-
-    Rig rig{own_nodes};
-    Silence silence;
-    Growth growth{rig.scheduler(), silence};
-
-private:
-    static void note(void* self, std::string text) {
-        static_cast<Child*>(self)->told_.push_back(std::move(text));
-    }
-
-    Cluster offer_ = parse_cluster(offered_nodes, "the offer");
-    std::vector<std::string> told_;
-};
 
 const struct {
     const char* request;

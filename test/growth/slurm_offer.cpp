@@ -1,9 +1,9 @@
-#include "tools/parent/slurm_offer.hpp"
+#include "tools/batch/slurm/offer.hpp"
 
 #include "matcher/read/read.hpp"
 #include "test/support/suite.hpp"
 
-namespace allot::parent {
+namespace allot::batch::slurm {
 namespace {
 
 /// Two cores, 4 GiB and a NIC.
@@ -24,10 +24,13 @@ const std::string xml = R"(<?xml version="1.0" encoding="UTF-8"?>
 </topology>
 )";
 
-const std::vector<batch::SlurmNode> partition =
-    batch::parse_nodes("node|n0|n0|1|2|1|3072|ib|gpu:a100:2\n"
-                       "node|n1|n1|1|2|1|3072|ib|gpu:a100:2\n"
-                       "node|n2|n2|1|2|1|3072|eth,old|gpu:a100:2\n");
+std::string node_line(const std::string& name, const std::string& features) {
+    return "NodeName=" + name + " Sockets=1 CoresPerSocket=2 ThreadsPerCore=1 CPUTot=2 " +
+           "RealMemory=3072 Gres=gpu:a100:2 ActiveFeatures=" + features + '\n';
+}
+
+const std::vector<NodeRecord> partition =
+    parse_nodes(node_line("n0", "ib") + node_line("n1", "ib") + node_line("n2", "eth,old"));
 
 /// The hosts that are offered with a NIC.
 std::string with_nics(const Cluster& offer) {
@@ -59,4 +62,4 @@ TEST_ROWS(a_node_that_is_held_whole_stands_for_those_that_are_like_it, std::size
 }
 
 } // namespace
-} // namespace allot::parent
+} // namespace allot::batch::slurm

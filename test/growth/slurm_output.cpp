@@ -1,17 +1,19 @@
-#include "tools/batch/slurm_output.hpp"
+#include "tools/batch/slurm/output.hpp"
 
 #include "matcher/read/read.hpp"
 #include "test/support/suite.hpp"
-#include "tools/parent/slurm_offer.hpp"
+#include "tools/batch/slurm/offer.hpp"
+#include "tools/batch/slurm/site.hpp"
 
-namespace allot::batch {
+namespace allot::batch::slurm {
 
 TEST(jobs_keep_bars_in_their_features_and_may_lack_times) {
-    const std::vector<SlurmJob> jobs =
-        parse_jobs("squeue: warning: a site's notice\n"
-                   "job|12|RUNNING|None|n[08-10],g1|100|700|physics|batch|high|(null)|a|b&c\n"
-                   "job|13|PENDING|ReqNodeNotAvail, UnavailableNodes:n3||N/A|NONE|(null)|batch|"
-                   "(null)|r1|(null)\n");
+    const std::vector<JobRecord> jobs = parse_jobs(
+        "squeue: warning: a site's notice\n"
+        "job|12|12|RUNNING|None|n[08-10],g1|100|700|8|NO|physics|batch|high|(null)|*|n7|a|b&c\n"
+        "job|13|12+1|PENDING|ReqNodeNotAvail, UnavailableNodes:n3||N/A|NONE|1|OK|(null)|batch|"
+        "(null)|r1|(null)||(null)\n");
+    ck_assert(jobs[0].is_exclusive && !jobs[1].is_exclusive && jobs[0].excluded == "n7");
     ck_assert_uint_eq(jobs.size(), 2);
     ck_assert((jobs[0].nodes == std::vector<std::string>{"n08", "n09", "n10", "g1"}));
     ck_assert(jobs[0].end == 700 && jobs[1].start == 0 && jobs[1].end == 0);
@@ -32,8 +34,8 @@ TEST(shares_are_those_of_one_job_of_an_array) {
                      "7");
     ck_assert_uint_eq(shares.size(), 3);
     ASSERT_TEXT(shares.at("n1").cpu_ids.text(), "0-1,8-9");
-    ck_assert(shares.at("n1").memory_mib == 4000 && !shares.at("n1").has_gpus);
-    ck_assert(shares.at("g0").memory_mib == 0 && shares.at("g0").has_gpus);
+    ck_assert(shares.at("n1").memory_mib == 4000 && !shares.at("n1").gres.value().has_gpus());
+    ck_assert(shares.at("g0").memory_mib == 0 && shares.at("g0").gres.value().has_gpus());
 }
 
 namespace {
@@ -50,17 +52,58 @@ const struct {
 } // namespace
 
 TEST_ROWS(nodes_have_the_gpus_of_their_gres, std::size(gres_rows)) {
-    const std::string line =
-        std::string("node|n0|10.0.0.1|2|8|2|64000|(null)|") + gres_rows[row].gres;
-    const std::vector<SlurmNode> nodes = parse_nodes(line + "\n" + line);
+    const std::vector<NodeRecord> nodes =
+        parse_nodes(std::string("NodeName=n0 CoresPerSocket=8 CPUEfctv=28 CPUTot=32\n   Gres=") +
+                    gres_rows[row].gres +
+                    "\n   OS=Linux 6.1 #1 SMP\n   RealMemory=64000 Sockets=2 MemSpecLimit=1000 "
+                    "ThreadsPerCore=2\n"
+                    "   Reason=Sockets=9 are broken\n");
     ck_assert_uint_eq(nodes.size(), 1);
-    ck_assert_int_eq(nodes[0].gpus, gres_rows[row].gpus);
-    ASSERT_TEXT(nodes[0].gpu_model, gres_rows[row].model);
+    ck_assert_int_eq(nodes[0].memory_mib, 63000);
+    ck_assert_int_eq(nodes[0].gres.count("gpu"), gres_rows[row].gpus);
+    ASSERT_TEXT(nodes[0].gres.gpu_type, gres_rows[row].model);
 
-    const Cluster cluster = parse_cluster(parent::offer_of(nodes, {}), "the offer");
+    const Cluster cluster = parse_cluster(offer_of(nodes, {}), "the offer");
     const Properties& properties = cluster.kind_of(cluster.hosts().at(0)).properties;
-    ck_assert(has_property(properties, "cores=16"));
+    ck_assert(has_property(properties, "cores=14"));
     ck_assert(has_property(properties, "gpus=" + std::to_string(gres_rows[row].gpus)));
+}
+
+TEST(a_list_of_cpus_that_is_cut_short_loses_its_last_entry) {
+    std::string list;
+    for (int cpu = 10; list.size() < 127; cpu += 4)
+        list += std::to_string(cpu) + '-' + std::to_string(cpu + 1) + ',';
+    const Share share = parse_shares("JobId=1\n Nodes=n0 CPU_IDs=" + list.substr(0, 127) +
+                                         " Mem=1 GRES=shard:2(2/4,0/4)",
+                                     "1")
+                            .at("n0");
+    ck_assert(share.has_more_cpus && share.cpu_ids.size() == 42 && !share.cpu_ids.contains(9));
+    ck_assert_int_eq(share.gres.value().count("shard"), 2);
+}
+
+namespace {
+const struct {
+    const char* words;
+    Objection objection;
+} objections[] = {
+    {"Priority", Objection::none},
+    {"ReqNodeNotAvail, UnavailableNodes:n3", Objection::none},
+    {"MaxJobsPerAccount", Objection::none},
+    {"AssocGrpCPURunMinutesLimit", Objection::none},
+    {"AssocMaxJobsLimit", Objection::too_many_jobs},
+    {"QOSMaxJobsPerUserLimit", Objection::too_many_jobs},
+    {"QOSMaxSubmitJobPerUserLimit; Job submit/allocate failed", Objection::too_many_submitted},
+    {"QOSMaxGRESPerUser", Objection::too_much_in_all},
+    {"AssocGrpNodeLimit", Objection::too_much_in_group},
+    {"QOSMaxNodePerJobLimit", Objection::too_large},
+    {"AssocMaxCpuMinutesPerJobLimit", Objection::too_long},
+    {"QOSMinNode", Objection::too_small},
+    {"QOSMinGRES", Objection::hopeless},
+    {"AssocMaxMemPerNode", Objection::hopeless}};
+} // namespace
+
+TEST_ROWS(a_reason_says_whether_waiting_helps, std::size(objections)) {
+    ck_assert(objection_in(objections[row].words) == objections[row].objection);
 }
 
 TEST(salloc_announces_its_job_and_its_errors) {
@@ -72,4 +115,4 @@ TEST(salloc_announces_its_job_and_its_errors) {
         !is_transient("salloc: error: Job submit/allocate failed: Invalid qos specification"));
 }
 
-} // namespace allot::batch
+} // namespace allot::batch::slurm

@@ -48,6 +48,11 @@ class Cgroups:
         return ["sh", "-ec", f'{join}exec "$@"', "sh", "unshare", "--cgroup",
                 "sh", "-ec", f'mount -t tmpfs none /sys/fs/cgroup\n{mount}exec "$@"', "sh"]
 
+    def of_job(self, node, job):
+        """The folder of a job's own cgroup on a node, for each controller."""
+        return {name: next((top / node).glob(f"slurm*/uid_*/job_{job}"), None)
+                for name, top in zip(own_cgroups(), self.tops)}
+
     def peak_memory(self, node):
         """In bytes, with files in memory, which no process's own figures would show."""
         return int((self.memory / node / "memory.max_usage_in_bytes").read_text())

@@ -112,7 +112,7 @@ class Discovery(SlurmCase):
         if support.lacks_mpi():
             self.skipTest(f"needs {support.lacks_mpi()}")
         listener = self.listen()
-        before = set(self.slurm.home.glob("allot-*"))
+        before = self.slurm.temporary_files()
         job = self.slurm.submit(f"allot wrap --grace 0 -- {launcher} {support.PROBE} probes",
                                 "--nodelist=n[0-1]", "--exclusive")
         first, second = self.probes(listener, 2)
@@ -129,7 +129,7 @@ class Discovery(SlurmCase):
         first.close()
         second.close()
         self.assertEqual(self.slurm.wait(job), "")
-        self.assertEqual(set(self.slurm.home.glob("allot-*")), before)
+        self.assertEqual(self.slurm.temporary_files(), before)
         until(lambda: "allot" not in self.slurm.run("ps", "-e", "-o", "comm"))
 
     def test_wrap_serves_the_ranks_of_mpirun(self):

@@ -7,11 +7,6 @@ from slurm_case import SlurmCase, until
 
 
 class Growth(SlurmCase):
-    def occupy(self, nodes):
-        job = self.slurm.submit("sleep 600", f"--nodelist={nodes}", "--exclusive")
-        until(lambda: self.slurm.jobs()[job])
-        return job
-
     def grown(self, options="--grow 2 --linger 0"):
         """A job of two nodes, whose allocation 1 has all four."""
         job = self.job(options)
@@ -24,8 +19,6 @@ class Growth(SlurmCase):
         return [held["nodes"] for held in job.json("status")["allocations"]]
 
     def test_nodes_go_back_one_at_a_time_and_can_return(self):
-        # Slurm miscounts the exclusive jobs of a node that was taken out of one; see the manual.
-        self.addCleanup(self.slurm.run, "scontrol", "reconfigure", root=True)
         job, further = self.grown()
         hosts = job.run("allot", "exec", "--id", "1", "--", "hostname")
         self.assertEqual(sorted(hosts.split()), private_slurm.NODES)
@@ -35,6 +28,8 @@ class Growth(SlurmCase):
         job.run("allot", "release", "1", "-w", "n3")
         until(lambda: not job.further_jobs())
         self.assertEqual(self.nodes_held(job), ["n[0-1]"])
+        for _ in range(3):
+            self.slurm.batch("true", "--nodelist=n[2-3]", "--exclusive")
 
     def test_a_further_job_is_like_the_first_and_as_small_as_can_be(self):
         job = self.job("--grow 3 '--parent-option=--comment=$(touch made); x'",
@@ -115,7 +110,6 @@ class Growth(SlurmCase):
         until(lambda: not self.slurm.jobs())
 
     def test_the_rest_goes_on_when_slurm_takes_nodes_away(self):
-        self.addCleanup(self.slurm.run, "scontrol", "reconfigure", root=True)
         job, further = self.grown("--grow 2")
         self.slurm.run("scontrol", "update", "NodeName=n2", "State=DOWN", "Reason=test", root=True)
         self.addCleanup(self.slurm.run, "scontrol", "update", "NodeName=n2", "State=RESUME",

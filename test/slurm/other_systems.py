@@ -3,6 +3,8 @@
 
 import json
 import os
+import socket
+import subprocess
 import time
 
 import private_slurm
@@ -52,11 +54,12 @@ class OtherSystems(support.Case):
         self.assertEqual([each["cores"] for each in nodes.values()], [len(support.cores())])
         self.assertEqual(until, end)
 
-    def pbs(self, qstat, nodefile):
+    def pbs(self, qstat, nodefile, **variables):
         self.write("qstat.txt", qstat)
-        self.command("qstat", 'test "$*" = "-f 7.server" && cat qstat.txt')
+        self.command("qstat", 'test "$*" = "-f 7.server" && grep . qstat.txt')
         self.command("pbsdsh", f"shift; ({ON_EACH_NODE}) > /dev/null")
-        found = self.discover(PBS_JOBID="7.server", PBS_NODEFILE=str(self.write("nodes", nodefile)))
+        found = self.discover(PBS_JOBID="7.server", PBS_NODEFILE=str(self.write("nodes", nodefile)),
+                              **variables)
         self.assertEqual(list(self.folder.glob(".allot-*")), [])
         return found
 
@@ -64,7 +67,8 @@ class OtherSystems(support.Case):
         start = int(time.time())
         nodes, until = self.pbs(f"""Job Id: 7.server
     Job_Name = x
-    exec_vnode = (a[0]:ncpus=1:mem=102400kb+a[1]:ncpus=1:mem=100mb)+(b.hpc.example:ncp
+    exec_host = a/0*2+b.hpc.example/0
+    exec_vnode = (left:ncpus=1:mem=102400kb+right:ncpus=1:mem=100mb)+(b[0]:ncp
 \tus=1:mem=1gb:ngpus=1)
     Resource_List.walltime = 01:00:00
     stime = {time.ctime(start)}
@@ -72,6 +76,28 @@ class OtherSystems(support.Case):
         self.assertEqual({name: (each["cores"], each["gpus"], each["memory_mib"])
                           for name, each in nodes.items()}, {"a": (2, 0, 200), "b": (1, 1, 1024)})
         self.assertEqual(until, start + 3600)
+
+    def test_a_pbs_job_whose_server_is_out_of_reach_is_its_node_file(self):
+        nodes, until = self.pbs("", "a\nb\n", NCPUS="2")
+        self.assertEqual(({name: each["cores"] for name, each in nodes.items()}, until),
+                         ({"a": 2, "b": 2}, None))
+
+    def test_tasks_get_the_gpus_that_pbss_hook_names(self):
+        self.command("qstat", f"echo '    exec_vnode = ({socket.gethostname()}:ncpus=1:ngpus=2)'")
+        task = subprocess.check_output(
+            [support.ALLOT, "run", "--", support.ALLOT, "exec", "-g2", "--", "printenv",
+             "CUDA_VISIBLE_DEVICES"], text=True,
+            env={"PATH": f"{self.folder}:{os.environ['PATH']}", "PBS_JOBID": "7.server",
+                 "CUDA_VISIBLE_DEVICES": "2,3"})
+        self.assertEqual(task, "2,3\n")
+
+    def test_growth_in_flux_is_refused_at_once_even_inside_slurm(self):
+        self.flux(0)
+        refusal = subprocess.run(
+            [support.ALLOT, "run", "--grow", "1", "--", "true"], capture_output=True, text=True,
+            cwd=self.folder, env={"PATH": f"{self.folder}:{os.environ['PATH']}",
+                                  "FLUX_URI": "local:///none", "SLURM_JOB_ID": "1"})
+        self.assertIn("--grow cannot get nodes for a Flux instance", refusal.stderr)
 
     def test_a_torque_job_is_its_node_file(self):
         nodes, until = self.pbs("Job Id: 7.server\n    exec_host = a/0+b/0-1\n",

@@ -44,11 +44,19 @@ class Run:
     def further_jobs(self):
         return {job: nodes for job, nodes in self.slurm.jobs().items() if job != self.id}
 
+    def all_further_jobs(self, columns="%D"):
+        """What squeue says of each that allot has ever submitted, oldest first."""
+        return self.slurm.run("squeue", "--noheader", "--states=all", "--sort=i",
+                              f"--format={columns}",
+                              f"--name=allot-{self.id}-{self.pid}").splitlines()
+
 
 class SlurmCase(unittest.TestCase):
+    site = {}  # arguments for Slurm
+
     @classmethod
     def setUpClass(cls):
-        cls.slurm = private_slurm.Slurm()
+        cls.slurm = private_slurm.Slurm(**cls.site)
         cls.addClassCleanup(cls.slurm.close)
 
     def setUp(self):
@@ -56,6 +64,11 @@ class SlurmCase(unittest.TestCase):
 
     def job(self, options="", job_options="--nodelist=n[0-1] --exclusive", env=None):
         return Run(self.slurm, options, job_options.split(), env)
+
+    def occupy(self, nodes):
+        job = self.slurm.submit("sleep 600", f"--nodelist={nodes}", "--exclusive")
+        until(lambda: self.slurm.jobs()[job])
+        return job
 
     def build(self, source):
         """Builds an MPI example in the user's folder, with the mpicc on the PATH."""

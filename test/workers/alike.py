@@ -11,7 +11,8 @@ import allot
 from inside import (NODES, OTHER, OWN, both_ways, by_exec, by_executor, finish, outcome,
                     start_exec)
 
-PROLOG = """mkdir -p "$HOME/tmp-$SLURMD_NODENAME"
+PROLOG = """#!/bin/sh
+            mkdir -p "$HOME/tmp-$SLURMD_NODENAME"
             echo "export TMPDIR=$HOME/tmp-$SLURMD_NODENAME"
             echo "export LOCAL_SCRATCH=/scratch/$SLURMD_NODENAME"
             echo "print Welcome" """
@@ -33,7 +34,7 @@ def environments(changes):
 
 
 class Alike(WorkerCase):
-    site = dict(task_prolog=PROLOG)
+    site = dict(settings={"TaskProlog": "{etc}/prolog"}, files={"prolog": PROLOG})
     job_options = "--array=7 --ntasks=2 --cpus-per-task=2 --output=slurm-%j.out"
     job_environment = dict(OMP_NUM_THREADS="64", GOMP_CPU_AFFINITY="0-1", OMP_PLACES="{0},{1}",
                            DROPPED="by the submitter")

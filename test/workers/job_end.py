@@ -5,7 +5,7 @@ import contextlib
 import sys
 import unittest
 
-from worker_case import cgroups, install, main, needs_cgroups, private_slurm, support, until
+from worker_case import install, main, private_slurm, support, until
 
 from inside import NODES, lines_of
 
@@ -44,8 +44,7 @@ class JobEnd(unittest.TestCase):
 
     @classmethod
     def setUpClass(cls):
-        cls.slurms = [cls.start(confined) for confined in (False, True)
-                      if not (confined and cgroups.lacking())]
+        cls.slurms = [cls.start(site) for site in (private_slurm.ONLY_BOUND, {})]
         for slurm in cls.slurms:
             until(lambda: notes(slurm, "started") == EVERY_TASK)
             slurm.run("scancel", "--ctld", "--signal=USR1", FIRST_JOB)
@@ -54,8 +53,8 @@ class JobEnd(unittest.TestCase):
             slurm.run("scancel", FIRST_JOB)
 
     @classmethod
-    def start(cls, confined):
-        slurm = cls.enterClassContext(private_slurm.Slurm({"KillWait": 40}, cgroups=confined))
+    def start(cls, site):
+        slurm = cls.enterClassContext(private_slurm.Slurm({**site, "KillWait": 40}))
         install(slurm)
         (slurm.home / "task.py").write_text(TASK)
         (slurm.home / "driver.py").write_text(DRIVER)
@@ -71,16 +70,14 @@ class JobEnd(unittest.TestCase):
     def test_each_task_is_warned_once_and_has_time_to_save(self):
         self.check(self.slurms[0])
 
-    @needs_cgroups
     def test_the_same_in_cgroups(self):
         self.check(self.slurms[1])
 
 
-@needs_cgroups
 @unittest.skipIf(support.lacks("mpirun"), "needs mpirun")
 class GrowingMpirun(unittest.TestCase):
     def test_it_survives_the_warning(self):
-        slurm = self.enterContext(private_slurm.Slurm(cgroups=True))
+        slurm = self.enterContext(private_slurm.Slurm())
         (slurm.home / "rank").write_text("""trap : USR1; hostname >>started
                                             until [ -e go ]; do sleep 0.1; done
                                             hostname >>ended""")

@@ -6,7 +6,7 @@ import sys
 import time
 from pathlib import Path
 
-from worker_case import WorkerCase, main, needs_cgroups
+from worker_case import WorkerCase, main, private_slurm
 
 import allot
 from inside import NODES, finish, outcome, start_exec, wait_for
@@ -64,9 +64,8 @@ class Memory(WorkerCase):
         self.assert_all(self.call(driver), "None")
 
 
-@needs_cgroups
-class MemoryInCgroups(Memory):
-    site = dict(cgroups=True)
+class MemoryWithoutCgroups(Memory):
+    site = dict(settings=private_slurm.ONLY_BOUND)
 
 
 if __name__ == "__main__":

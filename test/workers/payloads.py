@@ -6,11 +6,10 @@ ALLOT_PAYLOAD_MB is their size.
 
 import os
 import random
-import unittest
 import zlib
 from pathlib import Path
 
-from worker_case import WorkerCase, cgroups, main
+from worker_case import WorkerCase, main
 
 import allot
 from inside import NODES, status_of
@@ -58,7 +57,7 @@ def transfer(function, node):
 
 class Payloads(WorkerCase):
     # The nodes' cgroups only count here: Slurm limits nothing.
-    site = dict(cgroups=not cgroups.lacking(), settings={"TaskPlugin": "task/affinity"})
+    site = dict(settings={"TaskPlugin": "task/affinity"})
 
     @classmethod
     def setUpClass(cls):
@@ -67,15 +66,12 @@ class Payloads(WorkerCase):
 
     def check(self, function):
         for node in NODES:
-            before = self.slurm.cgroups and self.slurm.cgroups.reset_peak_memory(node)
+            before = self.slurm.cgroups.reset_peak_memory(node)
             found, growth = self.call(transfer, function, node)
             self.assertEqual(found, self.expected, node)
             self.assert_at_most_twice(f"the driver and the server, for {node}", growth)
-            with self.subTest(node):
-                if not self.slurm.cgroups:
-                    raise unittest.SkipTest(f"a node's memory needs {cgroups.lacking()}")
-                self.assert_at_most_twice(f"all of {node}",
-                                          self.slurm.cgroups.peak_memory(node) - before)
+            self.assert_at_most_twice(f"all of {node}",
+                                      self.slurm.cgroups.peak_memory(node) - before)
 
     def assert_at_most_twice(self, what, growth):
         print(f"{what}: {growth / SIZE:.2f} times {SIZE:,} bytes")

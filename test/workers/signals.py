@@ -4,7 +4,7 @@
 import signal
 import subprocess
 
-from worker_case import WorkerCase, main, needs_cgroups
+from worker_case import WorkerCase, main, private_slurm
 
 import allot
 from inside import NODES, finish, lines_of, outcome, start_exec, wait_for
@@ -49,9 +49,8 @@ class Signals(WorkerCase):
         self.assertEqual(self.call(driver), (0, b"free\n" * 3))
 
 
-@needs_cgroups
-class SignalsInCgroups(Signals):
-    site = dict(cgroups=True)
+class SignalsWithoutCgroups(Signals):
+    site = dict(settings=private_slurm.ONLY_BOUND)
 
 
 if __name__ == "__main__":

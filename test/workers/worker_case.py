@@ -12,7 +12,6 @@ from pathlib import Path
 
 SOURCE = Path(__file__).resolve().parents[2]
 sys.path += [str(SOURCE / folder) for folder in ("test/slurm", "test/launchers", "python")]
-import cgroups  # noqa: E402
 import cloudpickle  # noqa: E402
 import private_slurm  # noqa: E402
 import support  # noqa: E402
@@ -22,7 +21,6 @@ import allot  # noqa: E402
 from inside import NODES  # noqa: E402
 
 until = support.until
-needs_cgroups = unittest.skipIf(cgroups.lacking(), f"needs {cgroups.lacking()}")
 DRIVE = ("import pickle, sys; function, arguments = pickle.load(open(sys.argv[1], 'rb')); "
          "result = function(*arguments); open(sys.argv[1], 'wb').write(pickle.dumps(result))")
 

@@ -3,7 +3,7 @@
 #include "matcher/text/error.hpp"
 #include "matcher/text/hostname.hpp"
 #include "matcher/text/words.hpp"
-#include "tools/host/process.hpp"
+#include "tools/batch/system.hpp"
 #include "tools/ranks/rank.hpp"
 
 #include <fmt/core.h>
@@ -37,25 +37,15 @@ std::vector<IdSet> all_cores() {
     return cores;
 }
 
-/// The GPUs that Slurm gave this step, by the numbers that its processes know them by.
-std::optional<IdSet> gpus_of_step() {
-    if (host::variable("SLURM_STEP_GPUS").empty())
-        return std::nullopt;
-    for (const char* name :
-         {"CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES", "ZE_AFFINITY_MASK", "SLURM_STEP_GPUS"})
-        if (const std::string list = host::variable(name);
-            !list.empty() && list.find_first_not_of("0123456789,") == std::string::npos)
-            return IdSet::parse(list);
-    return std::nullopt;
-}
-
 Json to_json(const NodeReport& report) {
     const NodeShare& share = report.topology.share;
     Json json{{"host", report.topology.host},
               {"xml", report.topology.xml},
               {"cores", Json::array()},
               {"launcher", report.launcher},
-              {"rank", report.rank}};
+              {"rank", report.rank},
+              {"job_cpus", report.job_cpus},
+              {"names_gpus", report.names_gpus}};
     for (const IdSet& core : report.cores)
         json["cores"].push_back(core.text());
     if (share.cpus)
@@ -71,7 +61,9 @@ NodeReport from_json(const Json& json) {
     const auto set_in = [](const Json& text) { return IdSet::parse(text.get<std::string>()); };
     NodeReport report{.topology = {json.at("host"), json.at("xml")},
                       .launcher = json.at("launcher"),
-                      .rank = json.at("rank")};
+                      .rank = json.at("rank"),
+                      .job_cpus = json.at("job_cpus"),
+                      .names_gpus = json.at("names_gpus")};
     for (const Json& core : json.at("cores"))
         report.cores.push_back(set_in(core));
     NodeShare& share = report.topology.share;
@@ -86,9 +78,9 @@ NodeReport from_json(const Json& json) {
 
 } // namespace
 
-std::vector<IdSet> NodeReport::usable_cores() const {
+std::vector<IdSet> NodeReport::usable_among(const std::vector<IdSet>& sets) const {
     std::vector<IdSet> usable;
-    for (const IdSet& core : cores) {
+    for (const IdSet& core : sets) {
         IdSet cpus;
         for (const auto [first, last] : core.ranges())
             for (std::int64_t cpu = first; cpu <= last; ++cpu)
@@ -108,11 +100,11 @@ void NodeReport::keep_cores(const std::vector<IdSet>& among, const IdSet& chosen
 }
 
 NodeReport report_this_node() {
-    NodeReport report{this_host(), all_cores(), host::variable("SLURM_LAUNCH_NODE_IPADDR")};
+    NodeReport report{this_host(), all_cores()};
     report.topology.host = ranks::name_of_this_host();
     report.rank = ranks::rank_from_launcher(process::own_environment()).value_or(0);
-    if (std::optional<IdSet> gpus = gpus_of_step())
-        report.topology.share.gpus = std::move(gpus);
+    for (const System* system : all_systems())
+        system->complete_report(report);
     return report;
 }
 

@@ -2,7 +2,7 @@
 
 #include "matcher/text/words.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <poll.h>
 #include <sys/eventfd.h>
 
@@ -98,24 +98,34 @@ int Subprocess::exit_code() {
     return process::wait_for(std::exchange(pid_, 0));
 }
 
-CommandError::CommandError(const std::string& program, const std::string& last_line)
-    : std::runtime_error(without_controls(
-          last_line.starts_with(program)
-              ? last_line
-              : fmt::format("{} failed{}{}", program, last_line.empty() ? "" : ": ", last_line))) {}
+CommandError::CommandError(const std::string& program, const std::string& last_words)
+    : std::runtime_error(
+          without_controls(last_words.starts_with(program)
+                               ? last_words
+                               : fmt::format("{} failed{}{}", program,
+                                             last_words.empty() ? "" : ": ", last_words))) {}
+
+std::string last_words_of(const std::string& program, const Words& lines) {
+    constexpr std::size_t most = 6;
+    std::vector<std::string_view> words;
+    for (std::string_view line : lines) {
+        for (const std::string& prefix : {program + ": ", std::string("error: ")})
+            line.remove_prefix(line.starts_with(prefix) ? prefix.size() : 0);
+        if (!trim(line).empty())
+            words.push_back(line);
+    }
+    return fmt::to_string(fmt::join(std::span(words).last(std::min(most, words.size())), "; "));
+}
 
 std::string run(const Words& command, const Words& environment, const Interrupt* interrupt) {
     Subprocess child(command, environment, interrupt);
-    std::string output;
-    std::string last_line;
-    while (const std::optional<std::string> line = child.read_line()) {
-        output += *line + '\n';
-        if (!trim(*line).empty())
-            last_line = *line;
-    }
+    Words lines;
+    while (std::optional<std::string> line = child.read_line())
+        lines.push_back(std::move(*line));
     if (child.exit_code() != 0)
-        throw CommandError(command.front(), last_line);
-    return output;
+        throw CommandError(command.front(), last_words_of(command.front(), lines));
+    lines.emplace_back();
+    return fmt::to_string(fmt::join(lines, "\n"));
 }
 
 } // namespace allot::batch

@@ -66,11 +66,14 @@ private:
     pid_t pid_ = 0;
 };
 
-/// A command has failed. The message is the last line that it printed.
+/// A command has failed. The message is what it printed last.
 class CommandError : public std::runtime_error {
 public:
-    CommandError(const std::string& program, const std::string& last_line);
+    CommandError(const std::string& program, const std::string& last_words);
 };
+
+/// The last few lines of a program's output in one, each without the "NAME: error: " before it.
+std::string last_words_of(const std::string& program, const Words& lines);
 
 /// Runs a command to its end, and returns what it printed. Throws CommandError.
 std::string run(const Words& command, const Words& environment,

@@ -9,6 +9,8 @@
 
 namespace allot::batch {
 
+bool starts_with_any(std::string_view entry, std::initializer_list<std::string_view> prefixes);
+
 /// Whether a launcher or a batch system sets variables like this one for what it starts.
 bool is_a_launchers(std::string_view entry);
 
@@ -19,21 +21,17 @@ bool describes_the_node(std::string_view entry);
 /// runs in. The job's own id, name, array index and the like stay.
 void remove_outer_ranks(process::Words& environment);
 
-/// Without what would tie a Slurm command to the present job or step, or change what it prints.
-process::Words outside_job(process::Words environment);
+/// Leave out Open MPI's components for batch systems. PRRTE has renamed only its `ras` for PBS.
+inline constexpr const char* mpirun_4_outside_job = "^slurm,tm";
+inline constexpr const char* mpirun_5_outside_job = "^slurm,pbs";
 
 /// Lists the variables that describe a task's slot, which what the task submits must not inherit.
 inline constexpr const char* task_variables_variable = "ALLOT_TASK_VARIABLES";
 
-/// Keeps a rank's own mpirun on the rank's CPUs.
-void confine_mpirun(std::int64_t cpu_count, process::Words& variables);
-
-/// The same for its srun, on a node of this process's job. `cpus` are by the kernel's numbers.
-/// It takes effect through `intercept_slurm`.
-void confine_srun(const IdSet& cpus, std::int64_t cpu_count, process::Words& variables);
-
-/// Puts slurm_in_task.sh before Slurm's commands, if the PATH has those.
-void intercept_slurm(process::Words& environment);
+/// Keeps what a rank launches by itself on its CPUs, which are by the kernel's numbers. For a batch
+/// system's launcher that takes effect through `intercept_commands`.
+void confine_launchers(const IdSet& cpus, std::int64_t cpu_count, process::Words& variables);
+void intercept_commands(process::Words& environment);
 
 /// Makes MPI_Init fail in a process that no launcher has started, where it would make a job of one
 /// rank. The variables of any launcher override these.

@@ -11,6 +11,7 @@ Command match_command();
 Command replay_command();
 Command show_command();
 Command wrap_command();
+Command doctor_command();
 Command gather_command();
 Command export_command();
 Command devices_command();

@@ -22,6 +22,7 @@ int main(int argc, char** argv) {
                 replay_command(),
                 show_command(),
                 wrap_command(),
+                doctor_command(),
                 gather_command(),
                 export_command(),
                 devices_command(),

@@ -45,22 +45,30 @@ void Hub::call(const std::function<void()>& work) {
     done.get();
 }
 
-batch::NodeReports Hub::start_workers(batch::WorkerLaunch launch, WorkerOwner owner,
-                                      const batch::Interrupt* interrupt) {
+batch::NodeReports Hub::start(std::vector<batch::WorkerLaunch> launches,
+                              const batch::WorkerOwner& owner, const batch::Interrupt* interrupt) {
     const batch::Interrupt done;
     batch::NodeReports reports;
     std::string error;
-    owner.on_done = [&](batch::NodeReports received, std::string why) {
-        reports = std::move(received);
-        error = std::move(why);
-        done.raise();
+    std::size_t unfinished = launches.size();
+    const auto on_done = [&](batch::NodeReports received, const std::string& why) {
+        reports.merge(received);
+        error = error.empty() ? why : error;
+        if (--unfinished == 0)
+            done.raise();
     };
-    std::uint64_t number = 0;
-    call([&] { number = roster_->launch(std::move(launch), std::move(owner)); });
+    std::vector<std::uint64_t> numbers;
     try {
+        call([&] {
+            for (batch::WorkerLaunch& launch : launches)
+                numbers.push_back(roster_->launch(std::move(launch), owner, on_done));
+        });
         batch::wait_for_any(std::array{done.descriptor()}, {}, interrupt);
-    } catch (const batch::Interrupted&) {
-        call([&] { roster_->abandon(number); });
+    } catch (...) {
+        call([&] {
+            for (const std::uint64_t number : numbers)
+                roster_->abandon(number);
+        });
         throw;
     }
     call([] {}); // so that the callback has returned, and the workers count as up
@@ -69,7 +77,7 @@ batch::NodeReports Hub::start_workers(batch::WorkerLaunch launch, WorkerOwner ow
     return reports;
 }
 
-void Hub::dismiss(const std::set<std::string>& nodes) {
+void Hub::dismiss(const batch::Nodes& nodes) {
     call([&] {
         for (const std::string& node : nodes)
             roster_->dismiss(node);
@@ -87,11 +95,10 @@ wire::Contact Hub::contact(bool for_other_hosts) {
 }
 
 std::optional<batch::Job> look_at_job() {
-    if (!batch::enclosing_system())
+    if (batch::enclosing_system() == nullptr)
         return std::nullopt;
     Hub hub{[](const std::string& /*line*/) {}};
-    return batch::discover_job(
-        [&](batch::WorkerLaunch launch) { return hub.start_workers(std::move(launch)); });
+    return batch::discover_job(hub);
 }
 
 } // namespace allot::dispatch

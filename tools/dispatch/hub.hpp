@@ -1,6 +1,6 @@
 #pragma once
 
-#include "tools/batch/job.hpp"
+#include "tools/batch/system.hpp"
 #include "tools/dispatch/roster.hpp"
 
 #include <thread>
@@ -12,7 +12,7 @@ namespace allot::dispatch {
 ///
 /// Make it after blocking signals, and before a host::Server, which takes the next socket that
 /// listens for its own.
-class Hub {
+class Hub final : public batch::Workers {
 public:
     /// Throws InputError for a bad ALLOT_WORKER_TIMEOUT.
     explicit Hub(Warn warn);
@@ -26,11 +26,10 @@ public:
     void stop();
     /// Runs `work` on the hub's thread, and waits for that.
     void call(const std::function<void()>& work);
-    /// As batch::StartWorkers. Throws batch::Interrupted too.
-    batch::NodeReports start_workers(batch::WorkerLaunch launch, WorkerOwner owner = {},
-                                     const batch::Interrupt* interrupt = nullptr);
-    /// Their workers kill what runs there, and exit.
-    void dismiss(const std::set<std::string>& nodes);
+    batch::NodeReports start(std::vector<batch::WorkerLaunch> launches,
+                             const batch::WorkerOwner& owner,
+                             const batch::Interrupt* interrupt) override;
+    void dismiss(const batch::Nodes& nodes) override;
     wire::Contact contact(bool for_other_hosts);
 
     // For its own thread.

@@ -1,6 +1,7 @@
 #include "tools/dispatch/roster.hpp"
 
 #include "matcher/text/duration.hpp"
+#include "tools/batch/system.hpp"
 #include "tools/batch/variables.hpp"
 #include "tools/ranks/rank.hpp"
 
@@ -13,7 +14,6 @@ namespace {
 
 using namespace std::chrono_literals;
 using State = WorkerNode::State;
-using Launcher = batch::WorkerLaunch::Launcher;
 
 /// Each try costs a job step, of which a job has only so many.
 constexpr process::Seconds longest_pause = 5min;
@@ -40,16 +40,17 @@ Roster::Entry& Roster::entry_for(const std::string& node) {
     return entry;
 }
 
-std::uint64_t Roster::launch(batch::WorkerLaunch launch, WorkerOwner owner) {
-    if (launch.launcher != Launcher::none)
+std::uint64_t Roster::launch(batch::WorkerLaunch launch, batch::WorkerOwner owner,
+                             OnReports on_done) {
+    if (!launch.is_local)
         router_.open_to_network();
     const std::uint64_t number = ++last_launch_;
     auto launcher = std::make_unique<RunningLaunch>(
         loop_, std::move(launch),
-        RunningLaunch::Settings{number, router_.contact(), patience_, bool(owner.on_done), held},
+        RunningLaunch::Settings{number, router_.contact(), patience_, bool(on_done), held},
         RunningLaunch::Callbacks{warn_,
                                  [this, number](const std::string& why) { fail(number, why); }});
-    launches_[number] = {std::move(launcher), std::move(owner)};
+    launches_[number] = {std::move(launcher), std::move(owner), std::move(on_done)};
     return number;
 }
 
@@ -79,7 +80,8 @@ void Roster::start_on(const std::vector<std::string>& nodes) {
     for (const std::vector<std::string>& some : here_and_elsewhere) {
         try {
             if (!some.empty())
-                launch(batch::launch_on(some), {});
+                for (batch::WorkerLaunch& one : batch::launch_workers_on(some))
+                    launch(std::move(one), {}, {});
         } catch (const std::runtime_error& error) {
             for (const std::string& node : some)
                 lose(entry_for(node), error.what());
@@ -93,7 +95,7 @@ void Roster::admit(wire::PeerId peer, const wire::NodeHello& hello) {
         router_.send(peer, wire::Dismiss{});
         return;
     }
-    auto& [launcher, owner, reports] = found->second;
+    auto& [launcher, owner, on_done, reports] = found->second;
     const batch::WorkerLaunch& launch = launcher->launch();
     Entry& entry = entry_for(launcher->admit(hello));
     if (!hello.report.empty())
@@ -102,10 +104,9 @@ void Roster::admit(wire::PeerId peer, const wire::NodeHello& hello) {
     if (stays) {
         learn_variables(launch, hello.environment);
         if (owner.losses)
-            entry.owner = {owner.losses, owner.is_borrower};
+            entry.owner = owner;
         entry.node.peer = peer;
         entry.node.was_up = true;
-        entry.node.slurm_job = launch.slurm_job;
         entry.node.last_heard = Clock::now();
         entry.silent_beats = 0;
         entry.next_start = Clock::time_point::max();
@@ -116,9 +117,9 @@ void Roster::admit(wire::PeerId peer, const wire::NodeHello& hello) {
         router_.send(peer, wire::Dismiss{});
     }
     if (launcher->is_complete()) {
-        if (const auto on_done = std::exchange(owner.on_done, {}))
-            on_done(std::move(reports), "");
-        if (launch.is_killed_once_they_run())
+        if (const auto tell = std::exchange(on_done, {}))
+            tell(std::move(reports), "");
+        if (launch.is_killed_once_they_run)
             launches_.erase(found);
     }
     if (stays)
@@ -130,7 +131,7 @@ void Roster::learn_variables(const batch::WorkerLaunch& launch, const process::W
         if (std::ranges::count(node_variables_, name) == 0)
             node_variables_.push_back(name);
     };
-    if (!launch.passes_environment()) {
+    if (!launch.passes_environment) {
         learn("TMPDIR");
         learn("HOSTNAME");
         return;
@@ -142,14 +143,14 @@ void Roster::learn_variables(const batch::WorkerLaunch& launch, const process::W
 }
 
 void Roster::fail(std::uint64_t launch, const std::string& why) {
-    auto& [launcher, owner, reports] = launches_.at(launch);
+    auto& [launcher, owner, on_done, reports] = launches_.at(launch);
     const bool only_reports = launcher->launch().nodes.empty();
     const std::vector<std::string> missing = launcher->take_missing();
     const std::string error =
         only_reports && launcher->has_ended() && launcher->exit_code() == 0 ? "" : why;
-    if (const auto on_done = std::exchange(owner.on_done, {}))
-        on_done(std::move(reports), error);
-    if (launcher->has_ended() || launcher->launch().is_killed_once_they_run() ||
+    if (const auto tell = std::exchange(on_done, {}))
+        tell(std::move(reports), error);
+    if (launcher->has_ended() || launcher->launch().is_killed_once_they_run ||
         missing.size() == launcher->launch().nodes.size())
         launches_.erase(launch);
     for (const std::string& node : missing)

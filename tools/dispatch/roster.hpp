@@ -1,6 +1,5 @@
 #pragma once
 
-#include "tools/dispatch/losses.hpp"
 #include "tools/dispatch/running_launch.hpp"
 #include "tools/wire/router.hpp"
 
@@ -28,17 +27,10 @@ struct WorkerNode {
     wire::PeerId peer = 0;
     bool was_up = false;
     Clock::time_point last_heard;
-    std::string slurm_job;
 };
 
-/// Who asks for workers, and hears what becomes of them.
-struct WorkerOwner {
-    std::shared_ptr<WorkerLosses> losses; ///< may be null
-    /// The owner gives a node back once its worker is lost, so no other is started there.
-    bool is_borrower = false;
-    /// Gets the reports of the nodes' hardware, or else why not all have come.
-    std::function<void(batch::NodeReports, std::string error)> on_done;
-};
+/// Gets the reports of the nodes' hardware, or else why not all have come.
+using OnReports = std::function<void(batch::NodeReports, std::string error)>;
 
 /// Starts one worker on each node, watches over it, and starts another if it is lost.
 class Roster {
@@ -50,7 +42,7 @@ public:
     ~Roster();
 
     /// Returns the launch's number.
-    std::uint64_t launch(batch::WorkerLaunch launch, WorkerOwner owner);
+    std::uint64_t launch(batch::WorkerLaunch launch, batch::WorkerOwner owner, OnReports on_done);
     void abandon(std::uint64_t launch);
     /// Starts workers on those of the nodes that have never had one.
     void need(const std::vector<std::string>& nodes);
@@ -73,7 +65,7 @@ public:
 private:
     struct Entry {
         WorkerNode node;
-        WorkerOwner owner;
+        batch::WorkerOwner owner;
         int silent_beats = 0;
         bool is_asked = false;
         Clock::time_point next_start = Clock::time_point::max();
@@ -81,7 +73,8 @@ private:
     };
     struct Launching {
         std::unique_ptr<RunningLaunch> launcher;
-        WorkerOwner owner;
+        batch::WorkerOwner owner;
+        OnReports on_done;
         batch::NodeReports reports;
     };
 

@@ -53,12 +53,8 @@ void TaskRun::plan_launcher(process::Words launcher) {
         const std::size_t sign = value.find('=');
         process::set_variable(job.environment, value.substr(0, sign), value.substr(sign + 1));
     }
-    for (const Member& member : members_) {
+    for (const Member& member : members_)
         job.nodes.push_back(member.node);
-        if (const std::string& id = table_.hub.roster().at(member.node).slurm_job;
-            !id.empty() && std::ranges::count(job.slurm_jobs, id) == 0)
-            job.slurm_jobs.push_back(id);
-    }
     if (!std::ranges::all_of(job.nodes, ranks::is_this_host))
         router_.open_to_network();
     process::set_variable(job.environment, wire::worker_variable, router_.contact().text());

@@ -14,7 +14,6 @@ namespace allot::dispatch {
 namespace {
 
 using namespace std::chrono_literals;
-using Launcher = batch::WorkerLaunch::Launcher;
 
 constexpr auto patience_with_nodes = 5min;
 
@@ -51,21 +50,19 @@ batch::Subprocess RunningLaunch::start(const Settings& settings) {
     if (settings.wants_reports)
         command.emplace_back("--report");
     process::set_variable(launch_.environment, wire::worker_variable, settings.contact.text());
-    // pbsdsh passes on no environment, and a command line is no place for a key.
-    if (launch_.launcher == Launcher::pbsdsh) {
+    if (launch_.needs_contact_file) {
         const std::string file =
             folder_.emplace(host::variable("HOME") + "/.allot-").path() + "/contact";
         host::replace_file(file, settings.contact.text(), 0600);
         command.push_back("--contact=" + file);
     }
-    return {command, launch_.environment, nullptr,
-            launch_.launcher == Launcher::none ? settings.held : std::nullopt};
+    return {command, launch_.environment, nullptr, launch_.is_local ? settings.held : std::nullopt};
 }
 
 std::string RunningLaunch::admit(const wire::NodeHello& hello) {
     std::string node = hello.node;
-    if (!launch_.knows_node_names())
-        node = launch_.nodes.at(launch_.launcher == Launcher::none ? 0 : hello.place);
+    if (!launch_.knows_node_names)
+        node = launch_.nodes.at(launch_.is_local ? 0 : hello.place);
     if (const auto expected = missing_.extract(key_of_node(node)))
         node = expected.mapped();
     if (is_complete()) {

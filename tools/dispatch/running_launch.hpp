@@ -2,7 +2,7 @@
 
 #include "tools/batch/subprocess.hpp"
 #include "tools/batch/temporary_folder.hpp"
-#include "tools/batch/worker_launch.hpp"
+#include "tools/batch/workers.hpp"
 #include "tools/wire/contact.hpp"
 #include "tools/wire/messages.hpp"
 

@@ -14,22 +14,25 @@
 namespace allot::host {
 namespace {
 
-/// The user who holds the other end of a connection, if that end is open on this machine.
-std::optional<uid_t> local_user(const process::Descriptor& kernel, const sockaddr_in& ours,
-                                const sockaddr_in& theirs) {
+auto question_about(const inet_diag_sockid& socket, std::uint16_t flags) {
     struct {
         nlmsghdr header;
         inet_diag_req_v2 body;
-    } question{{.nlmsg_len = sizeof question,
-                .nlmsg_type = SOCK_DIAG_BY_FAMILY,
-                .nlmsg_flags = NLM_F_REQUEST},
-               {.sdiag_family = AF_INET,
-                .sdiag_protocol = IPPROTO_TCP,
-                .id = {.idiag_sport = theirs.sin_port,
-                       .idiag_dport = ours.sin_port,
-                       .idiag_src = {theirs.sin_addr.s_addr},
-                       .idiag_dst = {ours.sin_addr.s_addr},
-                       .idiag_cookie = {INET_DIAG_NOCOOKIE, INET_DIAG_NOCOOKIE}}}};
+    } question{
+        {.nlmsg_len = sizeof question, .nlmsg_type = SOCK_DIAG_BY_FAMILY, .nlmsg_flags = flags},
+        {.sdiag_family = AF_INET, .sdiag_protocol = IPPROTO_TCP, .id = socket}};
+    return question;
+}
+
+/// The user who holds the other end of a connection, if that end is open on this machine.
+std::optional<uid_t> local_user(const process::Descriptor& kernel, const sockaddr_in& ours,
+                                const sockaddr_in& theirs) {
+    const auto question = question_about({.idiag_sport = theirs.sin_port,
+                                          .idiag_dport = ours.sin_port,
+                                          .idiag_src = {theirs.sin_addr.s_addr},
+                                          .idiag_dst = {ours.sin_addr.s_addr},
+                                          .idiag_cookie = {INET_DIAG_NOCOOKIE, INET_DIAG_NOCOOKIE}},
+                                         NLM_F_REQUEST);
     struct {
         nlmsghdr header;
         inet_diag_msg body;
@@ -55,6 +58,19 @@ Admission::Admission(AdmissionRules rules)
       kernel_(process::checked(socket(AF_NETLINK, SOCK_DGRAM | SOCK_CLOEXEC, NETLINK_SOCK_DIAG),
                                "cannot ask the kernel who owns a socket")) {}
 
+/// A list of the sockets in no state is empty, and fails only for want of the module.
+std::optional<std::string> Admission::lack_of_kernel() const {
+    const auto question = question_about({}, NLM_F_REQUEST | NLM_F_DUMP);
+    struct {
+        nlmsghdr header;
+        int error;
+    } answer{};
+    if (write(kernel_.get(), &question, sizeof question) > 0 &&
+        read(kernel_.get(), &answer, sizeof answer) > 0 && answer.error == 0)
+        return std::nullopt;
+    return "the kernel lacks its module tcp_diag, without which allot cannot tell who connects";
+}
+
 std::optional<std::string> Admission::refusal(int connection, std::string_view greeting) {
     sockaddr_in ours{};
     sockaddr_in theirs{};
@@ -71,6 +87,8 @@ std::optional<std::string> Admission::refusal(int connection, std::string_view g
             return std::nullopt;
         return fmt::format("refused a connection from uid {}", *user);
     }
+    if (const auto lack = rules_.other_hosts ? std::nullopt : lack_of_kernel())
+        return "refused a connection: " + *lack;
     if (!rules_.other_hosts)
         return "refused a connection that no user of this machine holds open";
     if (rules_.proofs && !rules_.proofs->accepts(greeting))

@@ -25,6 +25,8 @@ public:
 
     /// Why the peer that sent this greeting is refused, or nothing if it is admitted.
     std::optional<std::string> refusal(int connection, std::string_view greeting);
+    /// What keeps the kernel from saying whose a connection is, if anything does.
+    std::optional<std::string> lack_of_kernel() const;
 
 private:
     AdmissionRules rules_;

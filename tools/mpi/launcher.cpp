@@ -2,11 +2,8 @@
 
 #include "matcher/text/error.hpp"
 #include "matcher/text/words.hpp"
-#include "tools/batch/flux_run.hpp"
-#include "tools/batch/slurm_steps.hpp"
+#include "tools/batch/system.hpp"
 #include "tools/batch/variables.hpp"
-#include "tools/batch/worker_launch.hpp"
-#include "tools/host/process.hpp"
 #include "tools/wire/contact.hpp"
 
 #include <fmt/format.h>
@@ -30,11 +27,11 @@ LauncherCommand with_hosts(LauncherJob job) {
 
 LauncherCommand for_mpirun(LauncherJob job) {
     LauncherCommand run = with_hosts(std::move(job));
-    run.uses_workers = batch::has_batch_launcher();
+    run.uses_workers = batch::system_of_job() != nullptr;
     if (run.uses_workers) {
         start_daemons_through_workers(run.environment);
-        set_variable(run.environment, "OMPI_MCA_ras", "^slurm,tm");
-        set_variable(run.environment, "PRTE_MCA_ras", "^slurm,pbs");
+        set_variable(run.environment, "OMPI_MCA_ras", batch::mpirun_4_outside_job);
+        set_variable(run.environment, "PRTE_MCA_ras", batch::mpirun_5_outside_job);
     }
     return run;
 }
@@ -45,18 +42,11 @@ LauncherCommand for_prun(LauncherJob job) {
     return with_hosts(std::move(job));
 }
 
-LauncherCommand for_srun(LauncherJob job) {
-    if (!batch::in_slurm_job() || job.slurm_jobs.size() > 1)
-        throw InputError("srun can start the ranks only if one Slurm job holds all their nodes");
-    const std::string id =
-        job.slurm_jobs.empty() ? host::variable("SLURM_JOB_ID") : job.slurm_jobs[0];
-    return {batch::srun_for_ranks(job.launcher, id, job.nodes),
-            batch::outside_job(std::move(job.environment))};
-}
-
-LauncherCommand for_flux(LauncherJob job) {
-    return {batch::flux_run_for_ranks(std::move(job.launcher), job.nodes),
-            std::move(job.environment)};
+LauncherCommand for_batch_system(LauncherJob job) {
+    const batch::System& system = *batch::system_of_launcher(job.launcher[0]);
+    auto [command, environment] =
+        system.launch_ranks({std::move(job.launcher), std::move(job.environment)}, job.nodes);
+    return {std::move(command), std::move(environment)};
 }
 
 struct LauncherKind {
@@ -69,15 +59,15 @@ constexpr auto launcher_kinds = std::to_array<LauncherKind>({
     {"mpiexec", for_mpirun},
     {"prterun", for_mpirun},
     {"prun", for_prun},
-    {"srun", for_srun},
-    {"flux", for_flux},
 });
 
-const LauncherKind& kind_of(const std::string& program) {
+LauncherKind kind_of(const std::string& program) {
     const std::string name = std::filesystem::path{program}.filename();
     for (const LauncherKind& kind : launcher_kinds)
         if (name.starts_with(kind.name))
             return kind;
+    if (const batch::System* system = batch::system_of_launcher(program))
+        return {system->names().launcher, for_batch_system};
     throw InputError(fmt::format(
         "{} is not one of the launchers fork, mpirun, prterun, prun, srun and flux", quote(name)));
 }
@@ -93,17 +83,19 @@ void check_launcher(const Words& launcher) {
 Words launcher_for(const Words& named, bool is_mpi, std::size_t ranks) {
     if (named == Words{"fork"} || (named.empty() && (!is_mpi || ranks == 1)))
         return {};
-    return !named.empty() ? named : Words{host::variable("FLUX_URI").empty() ? "mpirun" : "flux"};
+    const batch::System* system = batch::system_of_job();
+    const bool takes_mpirun = system == nullptr || system->is_known_to_mpirun();
+    return !named.empty() ? named : Words{takes_mpirun ? "mpirun" : system->names().launcher};
 }
 
 LauncherCommand command_for(LauncherJob job) {
     // A launcher that found this would take itself for a tool of that server.
     process::unset_variable(job.environment, "PMIX_SERVER_URI");
-    const LauncherKind& kind = kind_of(job.launcher[0]);
+    const LauncherKind kind = kind_of(job.launcher[0]);
     LauncherCommand run = kind.command(std::move(job));
     run.command.insert(run.command.end(), {batch::allot_program(), "worker"});
-    if (batch::in_slurm_job() && kind.command != for_flux)
-        run.command.emplace_back(batch::wait_for_slurm_to_kill);
+    if (const batch::System* system = batch::system_of_job())
+        std::ranges::copy(system->worker_options(), std::back_inserter(run.command));
     return run;
 }
 

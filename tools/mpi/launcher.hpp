@@ -17,8 +17,7 @@ Words launcher_for(const Words& named, bool is_mpi, std::size_t ranks);
 
 struct LauncherJob {
     Words launcher;
-    Words nodes;      ///< of each rank
-    Words slurm_jobs; ///< those that hold the nodes, where known
+    Words nodes; ///< of each rank
     Words environment;
 };
 

@@ -2,7 +2,7 @@
 
 #include "matcher/text/error.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 #include <atomic>
@@ -11,19 +11,25 @@
 namespace allot::parent {
 namespace {
 
+using batch::Grant;
+using batch::hostlist_of;
+using batch::Lease;
+using batch::Nodes;
 using ErrorText = std::array<char, 2048>;
 
 constexpr std::chrono::seconds pause_before_retry{10};
+constexpr std::chrono::milliseconds pause_for_room{100};
 
 } // namespace
 
 /// The life of one lease.
-class Borrower::Worker {
+class Borrower::LeaseThread {
 public:
-    Worker(const Borrower& owner, std::uint64_t id, std::size_t count, std::string candidates)
-        : table_(owner.plugin_.table()), allot_(owner.plugin_.instance()), log_(owner.log_),
-          id_(id), thread_([this, &owner, count, list = std::move(candidates)] {
-              run(owner.parent_, count, list);
+    LeaseThread(Borrower& owner, std::uint64_t id, batch::Need need)
+        : owner_(owner), table_(owner.plugin_.table()), allot_(owner.plugin_.instance()), id_(id),
+          thread_([this, need = std::move(need)] {
+              run(need);
+              portion_.try_to_have(0);
               is_done_ = true;
           }) {}
 
@@ -42,29 +48,35 @@ public:
     }
 
 private:
-    void run(const Parent& parent, std::size_t count, const std::string& candidates) {
+    void run(const batch::Need& need) {
+        const auto progress = [this](const std::string& text) {
+            table_.progress(allot_, id_, text.c_str());
+        };
         try {
-            const std::unique_ptr<Lease> lease = parent.lease(interrupt_);
-            const Grant grant = lease->acquire(count, nodes_in(candidates), [this](auto& text) {
-                table_.progress(allot_, id_, text.c_str());
-            });
+            while (!portion_.try_to_have(need.nodes)) {
+                progress("other nodes must go back first");
+                batch::wait_for_any({}, pause_for_room, &interrupt_);
+            }
+            const std::unique_ptr<Lease> lease = owner_.parent_.lease(interrupt_);
+            const Grant grant = lease->acquire(need, progress);
             if (join(grant))
                 hold(*lease, grant.nodes);
         } catch (const batch::Interrupted&) {
             return;
         } catch (const std::exception& error) {
+            pass_on_limits(owner_.parent_, owner_.plugin_);
             table_.decline(allot_, id_, error.what());
             table_.leave(allot_, hostlist_of(wanted()).c_str(), error.what());
         }
     }
 
     bool join(const Grant& grant) {
-        set_wanted(grant.nodes);
+        add_wanted(grant.nodes);
         ErrorText error{};
         const pmix_status_t status = table_.join(allot_, id_, grant.description.c_str(),
                                                  grant.deadline, error.data(), error.size());
         if (status != PMIX_SUCCESS) {
-            set_wanted({});
+            give_back(grant.nodes);
             table_.decline(allot_, id_, error.data());
         }
         return status == PMIX_SUCCESS;
@@ -77,30 +89,36 @@ private:
             if (is_stopped_ || kept.empty())
                 return;
             try {
-                if (kept != held && shrink(lease, kept))
-                    held = kept;
-                lose(lease.wait_for_loss(kept == held ? batch::Timeout{} : pause_before_retry));
+                const bool has_failed = kept != held && !shrink(lease, held, kept);
+                lose(lease.wait_for_loss(has_failed ? pause_before_retry : batch::Timeout{}));
             } catch (const batch::Interrupted&) {
                 continue;
             }
         }
     }
 
-    bool shrink(Lease& lease, const Nodes& kept) {
+    /// Nodes that cannot go back yet join the cluster again, since they are paid for.
+    bool shrink(Lease& lease, Nodes& held, const Nodes& kept) {
         try {
-            lease.keep_only(kept);
+            const std::optional<Grant> staying = lease.keep_only(kept);
+            held = kept;
+            if (staying)
+                held.insert(staying->nodes.begin(), staying->nodes.end());
+            portion_.try_to_have(held.size());
+            if (staying && !join(*staying))
+                return false;
             return true;
         } catch (const std::exception& error) {
             if (std::exchange(last_failure_, error.what()) != error.what())
-                log_(ALLOT_LOG_WARNING,
-                     fmt::format("cannot give back nodes yet, and will try again: {}",
-                                 error.what()));
+                owner_.log_(ALLOT_LOG_WARNING,
+                            fmt::format("cannot give back nodes yet, and will try again: {}",
+                                        error.what()));
             return false;
         }
     }
 
     /// A node that has been given back may already be in the cluster again, by another lease.
-    void lose(Loss loss) {
+    void lose(batch::Loss loss) {
         std::erase_if(loss.nodes, [ours = wanted()](auto& node) { return !ours.contains(node); });
         if (loss.nodes.empty())
             return;
@@ -113,15 +131,16 @@ private:
         return wanted_;
     }
 
-    void set_wanted(Nodes nodes) {
+    void add_wanted(Nodes nodes) {
         const std::scoped_lock lock(mutex_);
-        wanted_ = std::move(nodes);
+        wanted_.merge(nodes);
     }
 
+    Borrower& owner_;
     const allot_plugin_t& table_;
     allot_t* allot_;
-    const Log& log_;
     const std::uint64_t id_;
+    NodeBudget::Portion portion_{owner_.budget_};
     batch::Interrupt interrupt_;
     std::string last_failure_;
     std::mutex mutex_;
@@ -131,34 +150,61 @@ private:
     std::jthread thread_;
 };
 
-Borrower::Borrower(host::Plugin& plugin, const Parent& parent, std::size_t max_nodes, double linger,
-                   Log log)
-    : plugin_(plugin), parent_(parent), log_(std::move(log)) {
+void pass_on_limits(const batch::Parent& parent, host::Plugin& plugin) {
+    const batch::Limits known = parent.limits();
+    const auto most = [](std::int64_t limit) {
+        return limit == batch::Limits::any
+                   ? 0
+                   : static_cast<std::size_t>(std::max<std::int64_t>(limit, 0));
+    };
+    const std::string words = fmt::to_string(fmt::join(known.words, ", "));
+    const allot_limits_t limits{sizeof limits,
+                                most(known.min_nodes),
+                                most(known.max_nodes),
+                                most(known.max_total),
+                                most(known.max_granted),
+                                static_cast<double>(most(known.max_seconds)),
+                                known.lends_nothing() ? 1 : 0,
+                                known.lends_parts ? 1 : 0,
+                                words.c_str()};
+    plugin.table().set_limits(plugin.instance(), &limits);
+}
+
+Borrower::Borrower(host::Plugin& plugin, batch::Parent& parent, Allowance allowance, Log log)
+    : plugin_(plugin), parent_(parent), log_(std::move(log)), budget_(allowance.max_nodes) {
     const allot_parent_t callbacks{
         .size = sizeof callbacks,
         .context = this,
-        .max_nodes = max_nodes,
-        .linger = linger,
-        .request = [](void* self, auto... rest) { static_cast<Borrower*>(self)->request(rest...); },
+        .max_nodes = allowance.max_nodes,
+        .linger = allowance.linger,
         .withdraw = [](void* self, auto id) { static_cast<Borrower*>(self)->withdraw(id); },
-        .give_back = [](void* self, auto list) { static_cast<Borrower*>(self)->give_back(list); }};
+        .give_back = [](void* self, auto list) { static_cast<Borrower*>(self)->give_back(list); },
+        .ask = [](void* self, auto... rest) { static_cast<Borrower*>(self)->ask(rest...); },
+        .adapts_linger = allowance.adapts_linger ? 1 : 0};
     ErrorText error{};
     if (plugin.table().set_parent(plugin.instance(), &callbacks, parent.offer().c_str(),
                                   error.data(), error.size()) != PMIX_SUCCESS)
         throw InputError(error.data());
+    pass_on_limits(parent, plugin);
+    if (const batch::Limits limits = parent.limits(); limits.lends_nothing())
+        log_(ALLOT_LOG_WARNING,
+             fmt::format("--grow can get no node: {}", fmt::join(limits.words, ", ")));
 }
 
 Borrower::~Borrower() {
     plugin_.stop();
-    for (Worker& worker : workers_)
-        worker.stop();
+    for (LeaseThread& thread : threads_)
+        thread.stop();
 }
 
-void Borrower::request(std::uint64_t id, std::size_t count, const char* candidates) noexcept {
+void Borrower::ask(std::uint64_t id, const allot_need_t* need) noexcept {
     const std::scoped_lock lock(mutex_);
     try {
-        workers_.remove_if([](const Worker& worker) { return worker.is_done(); });
-        workers_.emplace_back(*this, id, count, candidates);
+        threads_.remove_if([](const LeaseThread& thread) { return thread.is_done(); });
+        threads_.emplace_back(*this, id,
+                              batch::Need{need->nodes, batch::nodes_in(need->candidates),
+                                          std::int64_t(need->cores), std::int64_t(need->memory_mib),
+                                          std::int64_t(need->gpus), need->seconds});
     } catch (const std::exception& error) {
         log_(ALLOT_LOG_ERROR, fmt::format("cannot ask the parent: {}", error.what()));
     }
@@ -166,17 +212,17 @@ void Borrower::request(std::uint64_t id, std::size_t count, const char* candidat
 
 void Borrower::withdraw(std::uint64_t id) noexcept {
     const std::scoped_lock lock(mutex_);
-    for (Worker& worker : workers_)
-        if (worker.id() == id)
-            worker.stop();
+    for (LeaseThread& thread : threads_)
+        if (thread.id() == id)
+            thread.stop();
 }
 
 void Borrower::give_back(const char* nodes) noexcept {
     const std::scoped_lock lock(mutex_);
     try {
-        const Nodes leaving = nodes_in(nodes);
-        for (Worker& worker : workers_)
-            worker.give_back(leaving);
+        const Nodes leaving = batch::nodes_in(nodes);
+        for (LeaseThread& thread : threads_)
+            thread.give_back(leaving);
     } catch (const std::exception& error) {
         log_(ALLOT_LOG_ERROR, fmt::format("cannot give back {}: {}", nodes, error.what()));
     }

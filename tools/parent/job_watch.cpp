@@ -1,42 +1,70 @@
 #include "tools/parent/job_watch.hpp"
 
-#include "tools/batch/slurm.hpp"
+#include "matcher/read/formats.hpp"
+#include "matcher/text/duration.hpp"
+#include "tools/batch/slurm/names.hpp"
+#include "tools/host/process.hpp"
+#include "tools/parent/borrower.hpp"
 
 #include <fmt/core.h>
 
 namespace allot::parent {
 
-JobWatch::JobWatch(host::Plugin& plugin, std::string job, Nodes nodes, dispatch::Hub& hub,
-                   std::shared_ptr<dispatch::WorkerLosses> losses)
-    : plugin_(plugin), hub_(hub), job_(std::move(job)), nodes_(std::move(nodes)) {
-    thread_ = std::jthread([this, losses = std::move(losses)] {
-        try {
-            while (true) {
-                batch::wait_for_any(std::array{losses->descriptor()}, {}, &interrupt_);
-                losses->take();
-                look();
+batch::Timeout JobWatch::interval() {
+    const std::chrono::duration<double> seconds{within(batch::slurm::poll_variable, [] {
+        return parse_duration(host::variable(batch::slurm::poll_variable, "60"));
+    })};
+    constexpr std::chrono::duration<double> longest = std::chrono::days{1};
+    return seconds.count() > 0 ? batch::Timeout(std::chrono::ceil<std::chrono::milliseconds>(
+                                     std::min(seconds, longest)))
+                               : std::nullopt;
+}
+
+JobWatch::JobWatch(host::Plugin& plugin, Subject subject, batch::Timeout interval)
+    : plugin_(plugin), subject_(std::move(subject)) {
+    if (subject_.job != nullptr)
+        for (const HostTopology& node : subject_.job->nodes)
+            nodes_.insert(node.host);
+    thread_ = std::jthread([this, interval] {
+        while (true) {
+            try {
+                batch::wait_for_any(std::array{subject_.losses->descriptor()}, interval,
+                                    &interrupt_);
+                subject_.losses->take();
+                look_at_parent();
+                look_at_job();
+            } catch (const batch::Interrupted&) {
+                return;
+            } catch (const std::exception&) {
+                continue; // a server that is down changes nothing, and is asked again next time
             }
-        } catch (const batch::Interrupted&) {
-            return;
         }
     });
 }
 
-void JobWatch::look() {
-    try {
-        const std::optional<batch::SlurmJob> job = batch::Slurm(&interrupt_).job(job_);
-        if (!job || job->state != "RUNNING")
-            return;
-        Nodes lost = std::exchange(nodes_, {job->nodes.begin(), job->nodes.end()});
-        std::erase_if(lost, [this](auto& node) { return nodes_.contains(node); });
-        if (lost.empty())
-            return;
-        plugin_.table().leave(plugin_.instance(), hostlist_of(lost).c_str(),
-                              fmt::format("taken out of Slurm job {}", job_).c_str());
-        hub_.dismiss(lost);
-    } catch (const std::exception&) {
-        return; // a controller that is down changes nothing, and is asked again next time
-    }
+void JobWatch::look_at_job() {
+    if (subject_.job == nullptr)
+        return;
+    const batch::JobState state = subject_.system.look_at_job(interrupt_);
+    plugin_.table().set_deadline(plugin_.instance(), nullptr, state.end);
+    batch::Nodes lost = nodes_;
+    std::erase_if(lost, [&](auto& node) { return !state.nodes || state.nodes->contains(node); });
+    if (lost.empty())
+        return;
+    std::erase_if(nodes_, [&](auto& node) { return lost.contains(node); });
+    const batch::System::Names& names = subject_.system.names();
+    plugin_.table().leave(
+        plugin_.instance(), batch::hostlist_of(lost).c_str(),
+        fmt::format("taken out of {} {}", names.job, host::variable(names.job_variable)).c_str());
+    subject_.workers.dismiss(lost);
+}
+
+void JobWatch::look_at_parent() {
+    if (subject_.parent == nullptr)
+        return;
+    for (const auto& [nodes, time] : subject_.parent->look_again(interrupt_))
+        plugin_.table().set_deadline(plugin_.instance(), batch::hostlist_of(nodes).c_str(), time);
+    pass_on_limits(*subject_.parent, plugin_);
 }
 
 } // namespace allot::parent

@@ -1,30 +1,39 @@
 #pragma once
 
-#include "tools/dispatch/hub.hpp"
+#include "tools/batch/system.hpp"
 #include "tools/host/plugin.hpp"
-#include "tools/parent/parent.hpp"
 
 #include <thread>
 
 namespace allot::parent {
 
-/// Tells the plugin of nodes that the first Slurm job has lost, as one with --no-kill can. Slurm
-/// ends the worker on such a node, so it is asked only when a worker is lost or cannot be started.
+/// Tells the plugin what has changed about the batch job and its parent: a time limit, or the
+/// nodes of a job that can lose some. It asks now and then, and whenever a worker is lost.
 class JobWatch {
 public:
-    JobWatch(host::Plugin& plugin, std::string job, Nodes nodes, dispatch::Hub& hub,
-             std::shared_ptr<dispatch::WorkerLosses> losses);
+    struct Subject {
+        const batch::System& system;
+        const batch::Job* job; ///< null if the cluster is not the job
+        batch::Parent* parent; ///< may be null
+        batch::Workers& workers;
+        std::shared_ptr<batch::WorkerLosses> losses;
+    };
+
+    /// How long it waits between two looks; nothing for ever. Throws InputError.
+    static batch::Timeout interval();
+
+    JobWatch(host::Plugin& plugin, Subject subject, batch::Timeout interval);
     JobWatch(const JobWatch&) = delete;
     JobWatch& operator=(const JobWatch&) = delete;
     ~JobWatch() { interrupt_.raise(); }
 
 private:
-    void look();
+    void look_at_job();
+    void look_at_parent();
 
     host::Plugin& plugin_;
-    dispatch::Hub& hub_;
-    const std::string job_;
-    Nodes nodes_;
+    const Subject subject_;
+    batch::Nodes nodes_;
     batch::Interrupt interrupt_;
     std::jthread thread_;
 };

@@ -4,12 +4,10 @@
 #include "matcher/text/error.hpp"
 #include "matcher/text/hostname.hpp"
 #include "matcher/text/words.hpp"
-#include "tools/batch/slurm_steps.hpp"
+#include "tools/batch/pmix/parent.hpp"
 #include "tools/host/process.hpp"
 #include "tools/host/runtime.hpp"
 #include "tools/host/sockets.hpp"
-#include "tools/parent/pmix_parent.hpp"
-#include "tools/parent/slurm_parent.hpp"
 
 #include <fmt/core.h>
 
@@ -27,7 +25,7 @@ std::size_t max_nodes_in(const Options& options) {
         throw InputError("--linger and --parent-option need --grow or --parent");
     if (options.grow && (*options.grow < 1 || *options.grow > most_nodes))
         throw InputError(fmt::format("--grow must be from 1 to {}", most_nodes));
-    if (options.grow && options.server.empty() && !batch::in_slurm_job())
+    if (options.grow && options.server.empty() && batch::system_of_job() == nullptr)
         throw InputError("--grow needs a Slurm job to run in, or --parent");
     return options.grow.value_or(most_nodes);
 }
@@ -55,19 +53,13 @@ std::string numeric(const std::string& name) {
     }
 }
 
-Nodes nodes_of(const batch::Job& job) {
-    Nodes nodes;
-    for (const HostTopology& node : job.nodes)
-        nodes.insert(node.host);
-    return nodes;
-}
-
 } // namespace
 
 std::vector<cli::Option> options_for(Options& options) {
     return {{"--grow", "NODES", "Get up to this many more nodes from Slurm, or from --parent",
              &options.grow},
-            {"--linger", "SECONDS", "Give back such a node once it is idle this long (default: 60)",
+            {"--linger", "SECONDS",
+             "Give back such a node once it is idle this long (default: at most 60)",
              &options.linger},
             {"--parent", "URI|FILE", "Get nodes from this PMIx scheduler, such as another allotd",
              &options.server},
@@ -77,23 +69,21 @@ std::vector<cli::Option> options_for(Options& options) {
 }
 
 Resources::Resources(const Options& options, host::PluginOptions& plugin, Log log)
-    : log_(std::move(log)), max_nodes_(max_nodes_in(options)), linger_(linger_in(options)) {
+    : log_(std::move(log)), allowance_{max_nodes_in(options), linger_in(options),
+                                       options.adapts_linger && !options.linger} {
     while (reserved_.size() < descriptors_for_libpmix)
         reserved_.push_back(process::open_file("/dev/null", O_RDONLY));
     std::string& cluster = plugin[ALLOT_OPTION_CLUSTER];
     // A PMIx parent may have this very machine to give, so nothing is taken for granted.
     starts_empty_ = cluster.empty() && !options.server.empty();
-    if (cluster.empty() && !starts_empty_)
-        job_ = batch::discover_job([this](batch::WorkerLaunch launch) {
-            return hub().start_workers(std::move(launch), {losses_});
-        });
+    if (cluster.empty() && !starts_empty_ && batch::enclosing_system() != nullptr)
+        job_ = batch::discover_job(hub(), {losses_});
     if (!options.server.empty()) {
-        parent_ = std::make_unique<PmixParent>(options.server, options.for_parent);
+        parent_ = std::make_unique<batch::pmix::PmixParent>(options.server, options.for_parent);
     } else if (options.grow) {
         parent_ =
-            std::make_unique<SlurmParent>(hub(), host::variable("SLURM_JOB_ID"), options.for_parent,
-                                          job_ ? job_->nodes : std::span<const HostTopology>());
-        grows_through_slurm_ = true;
+            batch::system_of_job()->parent(hub(), options.for_parent, job_ ? &*job_ : nullptr);
+        grows_by_jobs_ = true;
     }
     if (job_) {
         folder_.emplace(std::filesystem::temp_directory_path() / "allot-job-");
@@ -111,13 +101,16 @@ dispatch::Hub& Resources::hub() {
 std::unique_ptr<Link> Resources::attach(host::Plugin& plugin) {
     reserved_.clear();
     auto link = std::make_unique<Link>();
-    if (job_ && job_->system == batch::System::slurm && job_->nodes.size() > 1)
-        link->watch.emplace(plugin, host::variable("SLURM_JOB_ID"), nodes_of(*job_), *hub_,
-                            losses_);
     if (starts_empty_)
         plugin.table().leave(plugin.instance(), host::host_name().c_str(), "");
     if (parent_)
-        link->borrower.emplace(plugin, *parent_, max_nodes_, linger_, log_);
+        link->borrower.emplace(plugin, *parent_, allowance_, log_);
+    if (job_ || grows_by_jobs_)
+        link->watch.emplace(plugin,
+                            JobWatch::Subject{*batch::system_of_job(), job_ ? &*job_ : nullptr,
+                                              grows_by_jobs_ ? parent_.get() : nullptr, hub(),
+                                              losses_},
+                            watch_interval_);
     return link;
 }
 
@@ -126,8 +119,8 @@ std::string Resources::address() const {
 }
 
 bool Resources::spans_hosts() const {
-    if (grows_through_slurm_ || !job_)
-        return batch::enclosing_system().has_value();
+    if (grows_by_jobs_ || !job_)
+        return batch::enclosing_system() != nullptr;
     return job_->nodes.size() > 1 || !same_host(job_->nodes.front().host, host::host_name());
 }
 

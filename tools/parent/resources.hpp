@@ -1,8 +1,8 @@
 #pragma once
 
-#include "tools/batch/job.hpp"
 #include "tools/batch/temporary_folder.hpp"
 #include "tools/command/command.hpp"
+#include "tools/dispatch/hub.hpp"
 #include "tools/parent/borrower.hpp"
 #include "tools/parent/job_watch.hpp"
 
@@ -11,6 +11,8 @@ namespace allot::parent {
 struct Options {
     std::optional<std::int64_t> grow;
     std::optional<std::string> linger;
+    /// Without --linger, whether a node that came quickly goes back before its minute is up.
+    bool adapts_linger = true;
     std::string server;
     std::vector<std::string> for_parent;
 
@@ -22,8 +24,8 @@ std::vector<cli::Option> options_for(Options& options);
 
 /// Keeps a plugin's cluster in step with where its nodes come from. The plugin must outlive it.
 struct Link {
-    std::optional<JobWatch> watch;
     std::optional<Borrower> borrower;
+    std::optional<JobWatch> watch;
 };
 
 /// Where an instance's nodes come from: the batch job that it runs in, and its parent.
@@ -41,22 +43,23 @@ public:
     bool spans_hosts() const;
     /// By which they reach this host.
     std::string address() const;
-    bool grows_through_slurm() const { return grows_through_slurm_; }
+    /// Whether further nodes come as further jobs of the batch system.
+    bool grows_by_jobs() const { return grows_by_jobs_; }
     /// It has the workers of the job, and of the further jobs. The first call makes it.
     dispatch::Hub& hub();
 
 private:
     Log log_;
-    std::size_t max_nodes_;
-    double linger_;
+    Allowance allowance_;
+    batch::Timeout watch_interval_ = JobWatch::interval();
     /// libpmix 4 listens with select(), so its socket needs a low number, and workers take many.
     std::vector<process::Descriptor> reserved_;
     std::unique_ptr<dispatch::Hub> hub_;
-    std::shared_ptr<dispatch::WorkerLosses> losses_ = std::make_shared<dispatch::WorkerLosses>();
+    std::shared_ptr<batch::WorkerLosses> losses_ = std::make_shared<batch::WorkerLosses>();
     std::optional<batch::Job> job_;
     std::optional<batch::TemporaryFolder> folder_;
-    std::unique_ptr<Parent> parent_;
-    bool grows_through_slurm_ = false;
+    std::unique_ptr<batch::Parent> parent_;
+    bool grows_by_jobs_ = false;
     bool starts_empty_ = false;
 };
 

@@ -17,6 +17,8 @@ inline constexpr const char* relay_variable = "ALLOT_WRAP_RELAY";
 
 /// If set, a spawn with no grant gets a core for each process.
 inline constexpr const char* auto_variable = "ALLOT_WRAP_AUTO";
+/// If set, the user has left the binding to mpirun, which binds more than two ranks to sockets.
+inline constexpr const char* default_binding_variable = "ALLOT_WRAP_DEFAULT_BINDING";
 /// The path of the `allot` command, which starts each spawned rank on its slot.
 inline constexpr const char* program_variable = "ALLOT_WRAP_PROGRAM";
 /// In a rank's environment: its job has been placed on purpose, and must not be moved to free

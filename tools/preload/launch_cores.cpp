@@ -3,6 +3,7 @@
 #include "include/allot.h"
 #include "matcher/text/words.hpp"
 #include "tools/host/process.hpp"
+#include "tools/preload/environment.hpp"
 #include "tools/ranks/rank.hpp"
 
 #include <fmt/format.h>
@@ -34,6 +35,25 @@ IdSet core_of(std::int64_t cpu) {
     IdSet core = IdSet::parse(siblings);
     core.add(cpu);
     return core;
+}
+
+/// Ranks that share a socket use only a core for each of their threads, and leave the rest idle.
+Bindings cores_in_use(const Bindings& bound) {
+    const std::string threads = host::variable("OMP_NUM_THREADS");
+    const std::int64_t count = to_integer(threads.substr(0, threads.find(','))).value_or(1);
+    Bindings used;
+    IdSet taken;
+    for (const auto& [rank, cpus] : bound) {
+        std::int64_t left = count;
+        for (const std::int64_t cpu : numbers_in(cpus)) {
+            if (!taken.contains(cpu) && left-- > 0) {
+                taken.add(core_of(cpu));
+                used[rank].add(core_of(cpu));
+            }
+        }
+        used.try_emplace(rank, cpus);
+    }
+    return used;
 }
 
 /// Where each CPU of `cores` goes: to its counterpart in a spare core, as long as there are any.
@@ -84,6 +104,8 @@ bool command_line_pins_ranks() {
 }
 
 void LaunchCores::set_aside(const std::string& nspace, Bindings bindings) {
+    if (!host::variable(default_binding_variable).empty())
+        bindings = cores_in_use(bindings);
     const IdSet cpus = cpus_of(bindings);
     authority_.started(proc_named(nspace, PMIX_RANK_WILDCARD), cpus.text());
     const std::scoped_lock lock{mutex_};

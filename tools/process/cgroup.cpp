@@ -66,21 +66,21 @@ void pass_on_controllers(const fs::path& folder) {
         write_to(folder / "cgroup.subtree_control", controller);
 }
 
-fs::path find_delegated_cgroup(const std::optional<std::string>& named) {
-    if (named)
+} // namespace
+
+fs::path find_delegated_cgroup(const Words& environment) {
+    if (const std::optional<std::string> named = find_variable(environment, cgroup_variable))
         return named == "none" ? "" : *named;
     const fs::path own = own_cgroup();
     const fs::path candidate = own.filename() == leaf_name ? own.parent_path() : own;
     return is_delegated(candidate) ? candidate : "";
 }
 
-} // namespace
-
 fs::path delegated_cgroup(const Words& environment) {
     static std::map<std::optional<std::string>, fs::path> prepared;
     const auto [entry, is_new] = prepared.try_emplace(find_variable(environment, cgroup_variable));
     if (is_new)
-        entry->second = find_delegated_cgroup(entry->first);
+        entry->second = find_delegated_cgroup(environment);
     if (is_new && !entry->second.empty())
         pass_on_controllers(entry->second);
     return entry->second;

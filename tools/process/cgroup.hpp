@@ -10,9 +10,10 @@ namespace allot::process {
 /// Names the folder of a cgroup that is the user's to divide, or is "none".
 inline constexpr const char* cgroup_variable = "ALLOT_CGROUP";
 
-/// The cgroup below which tasks get theirs, with its cpuset and memory controllers passed on as far
-/// as it has them. It is the one in the task's ALLOT_CGROUP, or else this process's own if systemd
-/// has marked that as delegated. Empty if there is none.
+/// The cgroup below which tasks get theirs. It is the one in the task's ALLOT_CGROUP, or else this
+/// process's own if systemd has marked that as delegated. Empty if there is none.
+std::filesystem::path find_delegated_cgroup(const Words& environment);
+/// The same, with its cpuset and memory controllers passed on as far as it has them.
 std::filesystem::path delegated_cgroup(const Words& environment);
 
 /// A cgroup that holds one task to its CPUs and memory, and is removed with this object.

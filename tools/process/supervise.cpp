@@ -1,6 +1,7 @@
 #include "tools/process/supervise.hpp"
 
 #include "tools/process/cgroup.hpp"
+#include "tools/process/cpu_claim.hpp"
 #include "tools/process/descendants.hpp"
 #include "tools/process/memory_watch.hpp"
 #include "tools/process/orders.hpp"
@@ -77,7 +78,8 @@ bool has_received(int number) {
 /// One task, from its start until its last descendant has gone.
 class RunningTask {
 public:
-    RunningTask(Task task, pid_t group) : has_group_(task.own_session) {
+    RunningTask(Task task, pid_t group) : has_group_(task.own_session), claim_(task.cpus) {
+        task.cpus = claim_.cpus();
         if (const auto cgroups = delegated_cgroup(task.environment);
             !cgroups.empty() && !task.cpus.empty()) {
             cgroup_.emplace(cgroups, task);
@@ -166,6 +168,7 @@ private:
     }
 
     bool has_group_;
+    CpuClaim claim_;
     std::optional<TaskCgroup> cgroup_;
     std::optional<MemoryWatch> memory_;
     pid_t first_ = 0;

@@ -2,6 +2,7 @@
 
 #include "matcher/text/hostname.hpp"
 #include "matcher/text/words.hpp"
+#include "tools/batch/slurm/names.hpp"
 #include "tools/host/process.hpp"
 
 #include <nlohmann/json.hpp>
@@ -35,7 +36,7 @@ process::Task task_for(const Rank& rank, const RankId& id, process::Words enviro
 
 std::optional<std::int64_t> rank_from_launcher(const process::Words& environment) {
     // An inner launcher's comes first, since it may run inside an outer one's task.
-    for (const char* name : {"PMIX_RANK", "FLUX_TASK_RANK", "SLURM_PROCID"})
+    for (const char* name : {"PMIX_RANK", "FLUX_TASK_RANK", batch::slurm::rank_variable})
         if (const auto rank = to_integer(process::find_variable(environment, name).value_or("")))
             return rank;
     return std::nullopt;
@@ -43,7 +44,7 @@ std::optional<std::int64_t> rank_from_launcher(const process::Words& environment
 
 const std::string& name_of_this_host() {
     static const std::string name =
-        host::variable("SLURMD_NODENAME", host::short_host_name().c_str());
+        host::variable(batch::slurm::node_variable, host::short_host_name().c_str());
     return name;
 }
 

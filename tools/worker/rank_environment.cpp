@@ -79,8 +79,7 @@ void RankEnvironment::describe_slot(const wire::StartRanks& start, const wire::R
     if (has_launcher_) {
         add_launchers_variables(environment, variables);
     } else {
-        batch::confine_mpirun(slot.cpu_count, variables);
-        batch::confine_srun(IdSet::parse(slot.cpuset), slot.cpu_count, variables);
+        batch::confine_launchers(IdSet::parse(slot.cpuset), slot.cpu_count, variables);
     }
     std::string names;
     for (const std::string& entry : variables) {
@@ -89,7 +88,7 @@ void RankEnvironment::describe_slot(const wire::StartRanks& start, const wire::R
     }
     set_variable(environment, batch::task_variables_variable, names);
     fit_openmp_to(slot.cpu_count, environment);
-    batch::intercept_slurm(environment);
+    batch::intercept_commands(environment);
 }
 
 void RankEnvironment::add_launchers_variables(Words& environment, Words& variables) const {

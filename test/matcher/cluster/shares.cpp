@@ -129,6 +129,7 @@ const Cgroup cgroups[] = {
     {"0::/job/step", "/", version_2, "memory.max", "max", "max", 0},
     {"0::/box/job/step", "/box", version_2, "memory.max", "max", "512", 512},
     {"0::/job/step", "/elsewhere", version_2, "memory.max", "1", "1", 0},
+    {"0::/job/step", "/../..", version_2, "../memory.max", "1", "1", 0},
     {"5:pids:/\n4:cpu,memory:/job/step\n0::/", "/", version_1, "memory.limit_in_bytes", "2048",
      "9223372036854771712", 2048},
     {"4:cpu,memory:/job", "/", version_1, "memory.limit_in_bytes", "9223372036854771712", "1", 0}};
@@ -144,6 +145,30 @@ TEST_ROWS(the_lowest_limit_of_the_cgroups_counts, std::size(cgroups)) {
     folder.write(fmt::format("fs/job/{}", cgroup.file), cgroup.job_limit);
     folder.write(fmt::format("fs/job/step/{}", cgroup.file), cgroup.step_limit);
     ck_assert_int_eq(cgroup_memory_limit(folder.path()).value_or(0), cgroup.expected);
+}
+
+const struct {
+    const char* own;
+    const char* mount;
+    const char* file;
+    const char* quota;
+    int expected;
+} quotas[] = {{"0::/job", version_2, "cpu.max", "200000 100000", 2},
+              {"0::/job", version_2, "cpu.max", "150000 100000", 2},
+              {"0::/job", version_2, "cpu.max", "max 100000", 0},
+              {"4:cpu,memory:/job", version_1, "cpu.cfs_quota_us", "50000", 1},
+              {"4:cpu,memory:/job", version_1, "cpu.cfs_quota_us", "-1", 0}};
+
+TEST_ROWS(a_quota_of_cpu_time_counts_as_whole_cpus, std::size(quotas)) {
+    const ScratchFolder folder;
+    std::filesystem::create_directories(folder.path("fs/job"));
+    folder.write("cgroup", quotas[row].own);
+    folder.write("mountinfo", fmt::format("2 1 0:2 / {} rw shared:4 - {}\n", folder.path("fs"),
+                                          quotas[row].mount));
+    folder.write(fmt::format("fs/job/{}", quotas[row].file), quotas[row].quota);
+    if (quotas[row].mount == version_1)
+        folder.write("fs/job/cpu.cfs_period_us", "100000");
+    ck_assert_int_eq(cgroup_cpu_limit(folder.path()).value_or(0), quotas[row].expected);
 }
 
 } // namespace

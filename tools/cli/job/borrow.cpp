@@ -1,14 +1,14 @@
-// The far end of tools/parent/pmix_parent.hpp: a PMIx tool that holds one allocation of a parent.
+// The far end of tools/batch/pmix/parent.hpp: a PMIx tool that holds one allocation of a parent.
 
 #include "include/allot.h"
 #include "matcher/graph/join.hpp"
 #include "matcher/graph/json.hpp"
 #include "matcher/read/gather.hpp"
 #include "matcher/text/words.hpp"
+#include "tools/batch/workers.hpp"
 #include "tools/cli/job/commands.hpp"
 #include "tools/client/find_server.hpp"
 #include "tools/host/connection.hpp"
-#include "tools/parent/parent.hpp"
 
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
@@ -134,7 +134,7 @@ private:
         const std::optional<Cluster> cluster = parent_cluster();
         if (!cluster)
             return like_this_host(hostlist);
-        const parent::Nodes granted = parent::nodes_in(hostlist);
+        const batch::Nodes granted = batch::nodes_in(hostlist);
         std::vector<LocationId> others = cluster->hosts();
         std::erase_if(others,
                       [&](auto id) { return granted.contains(cluster->location(id).name); });

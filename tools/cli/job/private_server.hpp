@@ -33,7 +33,7 @@ public:
     host::Server& server() { return *server_; }
     /// For the processes of every node.
     const std::string& uri() const { return uri_; }
-    bool grows_through_slurm() const { return resources_->grows_through_slurm(); }
+    bool grows_by_jobs() const { return resources_->grows_by_jobs(); }
 
 private:
     void log(int level, const std::string& line) const;

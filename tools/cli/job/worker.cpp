@@ -1,8 +1,7 @@
 #include "matcher/text/error.hpp"
 #include "matcher/text/file.hpp"
 #include "matcher/text/words.hpp"
-#include "tools/batch/report.hpp"
-#include "tools/batch/slurm_steps.hpp"
+#include "tools/batch/system.hpp"
 #include "tools/cli/job/commands.hpp"
 #include "tools/host/process.hpp"
 #include "tools/ranks/rank.hpp"
@@ -91,8 +90,10 @@ int run(const Settings& settings) {
     const NodeWorker::Ending ending = worker->run(hello);
     const int code = has_launcher ? worker->exit_code() : exit_ok;
     worker.reset();
-    if (ending != NodeWorker::Ending::in_order && !settings.first_job.empty())
-        batch::cancel_own_job(settings.first_job, ending == NodeWorker::Ending::dispatcher_silent);
+    if (const batch::System* system = batch::system_of_job();
+        system != nullptr && ending != NodeWorker::Ending::in_order && !settings.first_job.empty())
+        system->end_borrowed_job(settings.first_job,
+                                 ending == NodeWorker::Ending::dispatcher_silent);
     return code;
 }
 
@@ -103,19 +104,20 @@ Command worker_command() {
     return {
         .name = "worker",
         .summary = "Run a node's share of the tasks; allot has launchers start this",
-        .options =
-            {{"--launch", "N", "The launch that this worker is of", &settings->launch},
-             {"--run", "N", "Serve only one rank of this run, for an MPI launcher", &settings->run},
-             {"--report", "", "Report the node's hardware", &settings->reports},
-             {"--print-report", "", "Only print that report", &settings->only_prints_report},
-             {"--contact", "FILE",
-              "Holds the dispatcher's address and key (default: $ALLOT_WORKER)",
-              &settings->contact_file},
-             {"--timeout", "SECONDS", "After so much silence a node is lost", &settings->timeout},
-             {"--kill-wait", "SECONDS", "What ranks are given after a SIGTERM to the worker",
-              &settings->kill_wait},
-             {"--further-job-of", "JOB", "Cancel this Slurm job if the dispatcher in that one dies",
-              &settings->first_job}},
+        .options = {{"--launch", "N", "The launch that this worker is of", &settings->launch},
+                    {"--run", "N", "Serve only one rank of this run, for an MPI launcher",
+                     &settings->run},
+                    {"--report", "", "Report the node's hardware", &settings->reports},
+                    {"--print-report", "", "Only print that report", &settings->only_prints_report},
+                    {"--contact", "FILE",
+                     "Holds the dispatcher's address and key (default: $ALLOT_WORKER)",
+                     &settings->contact_file},
+                    {"--timeout", "SECONDS", "After so much silence a node is lost",
+                     &settings->timeout},
+                    {"--kill-wait", "SECONDS", "What ranks are given after a SIGTERM to the worker",
+                     &settings->kill_wait},
+                    {"--further-job-of", "JOB",
+                     "Cancel this job if the dispatcher in that one dies", &settings->first_job}},
         .run = [settings] { return run(*settings); }};
 }
 

@@ -11,7 +11,6 @@
 #include <pmix.h>
 
 #include <algorithm>
-#include <filesystem>
 #include <fstream>
 #include <memory>
 
@@ -58,14 +57,9 @@ struct Settings {
     Program launcher;
 };
 
-batch::NodeReports reports_through_srun(process::Words words) {
-    words.insert(words.end(), {"--ntasks-per-node=1", "--cpu-bind=none", "--mpi=none",
-                               process::own_path(), "worker"});
-    process::Words environment = process::own_environment();
-    process::unset_variable(environment, "SLURM_NTASKS");
-    process::unset_variable(environment, "SLURM_NPROCS");
+batch::NodeReports reports_of_workers(batch::WorkerLaunch launch) {
     dispatch::Hub hub{[](const std::string& /*line*/) {}};
-    return hub.start_workers({batch::WorkerLaunch::Launcher::srun, {}, words, environment});
+    return hub.start({std::move(launch)}, {}, nullptr);
 }
 
 batch::NodeReports reports_through_mpirun(process::Words words) {
@@ -84,10 +78,11 @@ batch::NodeReports reports_through_mpirun(process::Words words) {
 
 /// In the launcher's order, and whole, however it has bound its ranks.
 std::vector<HostTopology> hosts_reached_by(const process::Words& words) {
-    const bool is_srun = std::filesystem::path(words.front()).filename() == "srun";
+    const batch::System* system = batch::system_of_launcher(words.front());
+    const auto survey = system != nullptr ? system->launch_survey(words) : std::nullopt;
     std::multimap<std::int64_t, HostTopology> by_rank;
     for (auto& [name, report] :
-         is_srun ? reports_through_srun(words) : reports_through_mpirun(words))
+         survey ? reports_of_workers(*survey) : reports_through_mpirun(words))
         by_rank.emplace(report.rank, HostTopology{name, std::move(report.topology.xml)});
     if (by_rank.empty())
         throw Failure(exit_failure,

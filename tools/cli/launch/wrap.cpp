@@ -7,6 +7,7 @@
 #include "tools/command/scheduler_options.hpp"
 #include "tools/host/install.hpp"
 #include "tools/host/process.hpp"
+#include "tools/host/runtime.hpp"
 #include "tools/host/secret.hpp"
 #include "tools/mpi/launcher.hpp"
 #include "tools/preload/environment.hpp"
@@ -92,14 +93,24 @@ void add_preload(const std::string& name, Words& environment) {
     set_variable(environment, "LD_PRELOAD", others.empty() ? library : others + ":" + library);
 }
 
-bool is_srun(const Settings& settings) {
-    return std::filesystem::path(settings.launcher.words.front()).filename() == "srun";
+/// Under some launchers no user can preload the PMIx server, so the ranks are preloaded instead.
+/// Makes such a launcher pass on what they need.
+bool preloads_ranks(batch::LauncherLine& line) {
+    const batch::System* system = batch::system_of_launcher(line.command.front());
+    return system != nullptr &&
+           system->pass_to_ranks(line, {"LD_PRELOAD", "ALLOT_SERVER", host::secret_variable,
+                                        host::runtime_variable, wire::dispatcher_variable,
+                                        preload::relay_variable, preload::program_variable});
 }
 
-/// Under srun the PMIx server is in slurmstepd, which no user can preload, so the ranks are.
+bool preloads_ranks(const Settings& settings) {
+    batch::LauncherLine line{settings.launcher.words};
+    return preloads_ranks(line);
+}
+
 Words wrapped_environment(const Settings& settings) {
     Words environment = process::own_environment();
-    add_preload(is_srun(settings) ? "allot-client.so" : preload::library_name, environment);
+    add_preload(preloads_ranks(settings) ? "allot-client.so" : preload::library_name, environment);
     set_variable(environment, preload::program_variable, own_path());
     if (settings.is_auto)
         set_variable(environment, preload::auto_variable, "1");
@@ -114,10 +125,12 @@ void relay_to(const std::string& server, const Settings& settings, Words& enviro
 }
 
 [[noreturn]] void become_launcher(const Settings& settings, const Words& environment) {
-    std::vector<char*> entries = process::pointers_to(environment);
+    batch::LauncherLine line{settings.launcher.words, environment};
+    preloads_ranks(line);
+    std::vector<char*> entries = process::pointers_to(line.environment);
     environ = entries.data();
     try {
-        process::become(settings.launcher.words);
+        process::become(line.command);
     } catch (...) {
         clearenv();
         throw;
@@ -164,19 +177,36 @@ bool needs_own_server(const PrivateServerOptions& options) {
     become_launcher(settings, environment);
 }
 
+bool chooses_binding(const batch::LauncherLine& line) {
+    const auto mentions_binding = [](std::string_view word) {
+        const std::string text = lower_case(word);
+        return std::ranges::any_of(
+            std::array{"-bind", "binding_policy", ":pe=", "cpus-per-", "rankfile", "-list",
+                       "cpu-set"},
+            [&](const char* mark) { return text.find(mark) != std::string::npos; });
+    };
+    return std::ranges::any_of(line.command, mentions_binding) ||
+           std::ranges::any_of(line.environment, [&](const std::string& entry) {
+               return entry.find("_MCA_") < entry.find('=') && mentions_binding(entry);
+           });
+}
+
 /// A batch system passes the environment on to the launcher's daemons, and so the relay's command
 /// and the secret.
 int use_own_server(const Settings& settings) {
     Job job;
     const PrivateServer server(settings.own, "allot");
-    Words environment = wrapped_environment(settings);
-    relay_to(server.uri(), settings, environment);
-    if (!is_srun(settings) && batch::enclosing_system()) {
-        add_preload("allot-mpirun.so", environment);
-        if (server.grows_through_slurm() || batch::enclosing_system() == batch::System::flux)
-            mpi::start_daemons_through_workers(environment);
+    batch::LauncherLine line{settings.launcher.words, wrapped_environment(settings)};
+    relay_to(server.uri(), settings, line.environment);
+    if (const batch::System* system = batch::enclosing_system();
+        !preloads_ranks(line) && system != nullptr) {
+        add_preload("allot-mpirun.so", line.environment);
+        if (server.grows_by_jobs() || !system->is_known_to_mpirun())
+            mpi::start_daemons_through_workers(line.environment);
+        if (!chooses_binding(line))
+            set_variable(line.environment, preload::default_binding_variable, "1");
     }
-    job.start(settings.launcher.words, environment);
+    job.start(line.command, line.environment);
     return job.wait();
 }
 
@@ -185,7 +215,8 @@ int wrap(const Settings& settings) {
         throw Failure(exit_invalid, fmt::format("--timeout must be from 1 to {}", max_timeout));
     if (!settings.server.empty())
         use_allotd(settings);
-    if (batch::enclosing_system() || is_srun(settings) || needs_own_server(settings.own))
+    if (batch::enclosing_system() != nullptr || preloads_ranks(settings) ||
+        needs_own_server(settings.own))
         return use_own_server(settings);
     use_plugin(settings);
 }
@@ -194,6 +225,7 @@ int wrap(const Settings& settings) {
 
 Command wrap_command() {
     const auto settings = std::make_shared<Settings>();
+    settings->own.growth.adapts_linger = false; // mpirun cannot always use a node again
     return {
         .name = "wrap",
         .summary = "Run mpirun, prte or srun so that its ranks can ask for resources",

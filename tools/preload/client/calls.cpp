@@ -4,6 +4,7 @@
 
 #include "matcher/text/idset.hpp"
 #include "matcher/text/words.hpp"
+#include "tools/batch/slurm/binding.hpp"
 #include "tools/host/connection.hpp"
 #include "tools/host/plugin.hpp"
 #include "tools/host/process.hpp"
@@ -46,34 +47,18 @@ void raise_here(pmix_status_t event, const pmix_proc_t& /*target*/, InfoArray de
         delete lent;
 }
 
-/// Slurm lists the masks of all the node's tasks, as in "0x3,0xC".
-IdSet cpus_of_local_ranks() {
-    IdSet cpus;
-    if (host::variable("SLURM_CPU_BIND_TYPE") != "mask_cpu:")
-        return cpus;
-    const std::string masks = lower_case(host::variable("SLURM_CPU_BIND_LIST"));
-    for (const std::string_view mask : split(masks, ','))
-        for (std::size_t cpu = 0; cpu < 4 * mask.size(); ++cpu) {
-            const char digit = mask[mask.size() - 1 - cpu / 4];
-            const std::size_t bits = std::string_view("0123456789abcdef").find(digit);
-            if (bits != std::string_view::npos && (bits >> cpu % 4) % 2 == 1)
-                cpus.add(static_cast<std::int64_t>(cpu));
-        }
-    return cpus;
-}
-
 pmix_status_t begin(const pmix_proc_t& self, const std::string& relay) {
     const std::vector<std::string_view> words = split(relay, '\n');
     client = new Client{self, host::load_plugin(),
                         relayed_authority({words.begin(), words.end()}, raise_here)};
-    if (host::variable("SLURM_LOCALID") == "0")
+    if (batch::slurm::is_first_on_its_node())
         client.load()->authority->started(proc_named(self.nspace, PMIX_RANK_WILDCARD),
-                                          cpus_of_local_ranks().text());
+                                          batch::slurm::cpus_of_local_tasks().text());
     return PMIX_SUCCESS;
 }
 
-pmix_status_t ask_slurm(pmix_proc_t* /*client*/, pmix_query_t* queries, std::size_t size,
-                        pmix_info_cbfunc_t cbfunc, void* cbdata) {
+pmix_status_t ask_launcher(pmix_proc_t* /*client*/, pmix_query_t* queries, std::size_t size,
+                           pmix_info_cbfunc_t cbfunc, void* cbdata) {
     return REAL(PMIx_Query_info_nb)(queries, size, cbfunc, cbdata);
 }
 
@@ -152,7 +137,7 @@ pmix_status_t PMIx_Query_info_nb(pmix_query_t queries[], size_t nqueries, pmix_i
     Client* ours = client;
     if (ours == nullptr || queries == nullptr || cbfunc == nullptr)
         return REAL(PMIx_Query_info_nb)(queries, nqueries, cbfunc, cbdata);
-    const QueryRouter router{ours->plugin, *ours->authority, ask_slurm};
+    const QueryRouter router{ours->plugin, *ours->authority, ask_launcher};
     return guarded("cannot pass on a query", [&] {
         return router.route(&ours->self, {queries, nqueries}, cbfunc, cbdata);
     });

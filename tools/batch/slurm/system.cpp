@@ -1,0 +1,199 @@
+#include "tools/batch/slurm/system.hpp"
+
+#include "matcher/text/words.hpp"
+#include "tools/batch/slurm/checkup.hpp"
+#include "tools/batch/slurm/discovery.hpp"
+#include "tools/batch/slurm/parent.hpp"
+#include "tools/batch/slurm/steps.hpp"
+#include "tools/batch/variables.hpp"
+#include "tools/host/install.hpp"
+#include "tools/host/process.hpp"
+
+#include <boost/algorithm/string/erase.hpp>
+#include <fmt/format.h>
+
+#include <filesystem>
+#include <thread>
+
+namespace allot::batch::slurm {
+namespace {
+
+using process::set_variable;
+
+bool describes_a_step(std::string_view entry) {
+    constexpr std::string_view slurm = "SLURM_";
+    return entry.starts_with(slurm) &&
+           starts_with_any(entry.substr(slurm.size()), {"PROCID=",
+                                                        "LOCALID=",
+                                                        "NODEID=",
+                                                        "GTIDS=",
+                                                        "TASK_PID=",
+                                                        "STEP",
+                                                        "NTASKS",
+                                                        "NPROCS=",
+                                                        "NNODES=",
+                                                        "TASKS_PER_NODE",
+                                                        "NODELIST=",
+                                                        "NODE_ALIASES=",
+                                                        "JOB_NODELIST",
+                                                        "JOB_NUM_NODES",
+                                                        "JOB_CPUS_PER_NODE",
+                                                        "JOB_GPUS=",
+                                                        "CPUS_",
+                                                        "CPU_BIND",
+                                                        "MEM_BIND",
+                                                        "MEM_PER_",
+                                                        "GPUS",
+                                                        "TRES_",
+                                                        "THREADS_PER_CORE=",
+                                                        "DISTRIBUTION=",
+                                                        "HOSTFILE=",
+                                                        "TOPOLOGY_",
+                                                        "SRUN_COMM_",
+                                                        "LAUNCH_NODE_",
+                                                        "PMIX",
+                                                        "PMI2_",
+                                                        "HET_SIZE="});
+}
+
+/// The start of a PATH on which in_task.sh comes first.
+const std::string& intercepting_path() {
+    static const std::string folder =
+        std::filesystem::path{host::installed_library("in-task/srun")}.parent_path();
+    static const std::string start = folder + ':';
+    return start;
+}
+
+/// Copies that srun has started side by side must not each hand out the whole job.
+bool is_one_of_several_tasks() {
+    return to_integer(host::variable("SLURM_STEP_NUM_TASKS")) > 1;
+}
+
+/// A list for --export, with `names` in it.
+std::string exporting(const std::string& list, const Words& names) {
+    const std::string first = lower_case(list.substr(0, list.find(',')));
+    if (first == "all")
+        return list;
+    return fmt::format("{}{}", first == "none" || first == "nil" ? "" : list + ',',
+                       fmt::join(names, ","));
+}
+
+class Slurm final : public System {
+public:
+    constexpr Slurm() : System({"Slurm", "Slurm job", "SLURM_JOB_ID", "sbatch", "srun"}) {}
+
+    Job discover(Workers& workers, const WorkerOwner& owner) const override {
+        const Commands slurm;
+        const std::vector<JobRecord> components = slurm.running(own_job());
+        if (is_one_of_several_tasks())
+            return {{report_this_node().topology}, end_of(components)};
+        return start_in(components, slurm, workers, owner, {}, nullptr);
+    }
+
+    JobState look_at_job(const Interrupt& interrupt) const override {
+        const std::vector<JobRecord> components = Commands(&interrupt).running(own_job());
+        JobState state{end_of(components), Nodes{}};
+        for (const JobRecord& component : components)
+            state.nodes->insert(component.nodes.begin(), component.nodes.end());
+        return state;
+    }
+
+    std::unique_ptr<Parent> parent(Workers& workers, const Words& options,
+                                   const Job* job) const override {
+        return std::make_unique<SlurmParent>(
+            workers, options, job != nullptr ? job->nodes : std::span<const HostTopology>());
+    }
+
+    Findings examine(bool may_submit) const override { return check_up(may_submit); }
+
+    std::vector<WorkerLaunch> launch_workers(const Words& nodes) const override {
+        return steps_for_workers(nodes);
+    }
+
+    Words worker_options() const override { return {wait_for_slurm_to_kill}; }
+
+    LauncherLine launch_ranks(LauncherLine line, const Words& nodes) const override {
+        return {step_for_ranks(line.command, nodes), outside_job(std::move(line.environment))};
+    }
+
+    std::optional<WorkerLaunch> launch_survey(Words command) const override {
+        command.insert(command.end(), {"--ntasks-per-node=1", "--cpu-bind=none", "--mpi=none",
+                                       "--export=ALL", process::own_path(), "worker"});
+        Words environment = process::own_environment();
+        process::unset_variable(environment, "SLURM_NTASKS");
+        process::unset_variable(environment, "SLURM_NPROCS");
+        return WorkerLaunch{{}, std::move(command), std::move(environment)};
+    }
+
+    /// The server is part of slurmstepd. A job's --export=NONE reaches srun as a variable.
+    bool pass_to_ranks(LauncherLine& line, const Words& names) const override {
+        for (const char* variable : {"SLURM_EXPORT_ENV", "SRUN_EXPORT_ENV"})
+            if (const auto list = process::find_variable(line.environment, variable))
+                set_variable(line.environment, variable, exporting(*list, names));
+        constexpr std::string_view option = "--export=";
+        for (auto word = line.command.begin() + 1; word != line.command.end(); ++word)
+            if (word->starts_with(option))
+                *word = std::string(option) + exporting(word->substr(option.size()), names);
+            else if (word[-1] == "--export")
+                *word = exporting(*word, names);
+        return true;
+    }
+
+    bool is_own_variable(std::string_view entry) const override {
+        return starts_with_any(entry, {"SLURM_", "SRUN_"});
+    }
+
+    bool describes_ranks(std::string_view entry) const override {
+        return describes_a_step(entry) || entry.starts_with("SRUN_CPUS_PER_TASK=");
+    }
+
+    void complete_report(NodeReport& report) const override { slurm::complete_report(report); }
+
+    void confine_launcher(const IdSet& cpus, std::int64_t cpu_count,
+                          Words& variables) const override {
+        if (own_job().empty())
+            return;
+        set_variable(variables, "SLURM_CPUS_PER_TASK", std::to_string(cpu_count));
+        set_variable(variables, "ALLOT_SRUN_OPTIONS", options_for_own_steps(cpus));
+    }
+
+    void intercept_commands(Words& environment, bool intercepts) const override {
+        const std::optional<std::string> path = process::find_variable(environment, "PATH");
+        if (!path)
+            return;
+        if (!intercepts)
+            return set_variable(environment, "PATH",
+                                boost::erase_all_copy(*path, intercepting_path()));
+        static std::map<std::string, bool> has_slurm;
+        const auto [known, is_new] = has_slurm.try_emplace(*path);
+        if (is_new)
+            known->second = !process::find_program("sbatch", *path).empty();
+        if (known->second)
+            set_variable(environment, "PATH", intercepting_path() + *path);
+    }
+
+    /// As a rule salloc ends the job first, and Slurm kills this process during the pause.
+    void end_borrowed_job(const std::string& first_job, bool was_silent) const override {
+        using namespace std::chrono_literals;
+        const Commands slurm;
+        for (auto pause = 2s;; pause = 20s) {
+            std::this_thread::sleep_for(pause);
+            try {
+                if (const auto first = was_silent ? slurm.job(first_job) : std::nullopt;
+                    !first || first->state != "RUNNING")
+                    slurm.run({"scancel", own_job()});
+            } catch (const CommandError&) {
+                continue;
+            }
+        }
+    }
+};
+
+} // namespace
+
+const System& system() {
+    static constexpr Slurm slurm;
+    return slurm;
+}
+
+} // namespace allot::batch::slurm
