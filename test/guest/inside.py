@@ -49,7 +49,8 @@ def setUpModule():
     os.chmod("/var/tmp", 0o1777)
     WITHOUT_TCP_DIAG = sh("allot run -- allot status; allot doctor", check=False)
     sh("busybox insmod /run/inet_diag.ko; busybox insmod /run/tcp_diag.ko")
-    (CGROUPS / "cgroup.subtree_control").write_text("+cpuset +memory +cpu")
+    # Slurm 22.05 overlooks the last controller in the list.
+    (CGROUPS / "cgroup.subtree_control").write_text("+cpuset +memory +cpu +pids")
 
 
 class Kernel(unittest.TestCase):
@@ -98,8 +99,9 @@ class InSlurm(unittest.TestCase):
         Path("/run/cgroup.conf").write_text(CGROUP_CONF)
         Path("/run/hosts").write_text("127.0.0.1 localhost guest\n")
         sh(f"""set -e; mount --bind /run/hosts /etc/hosts; mount --bind /dev/null /etc/resolv.conf
-               mkdir /run/slurmctld /run/slurmd {CGROUPS}/system.slice
-               echo +cpuset +memory +cpu > {CGROUPS}/system.slice/cgroup.subtree_control
+               slice={CGROUPS}/system.slice
+               mkdir -p /run/slurmctld /run/slurmd $slice
+               echo +cpuset +memory +cpu +pids > $slice/cgroup.subtree_control
                (umask 077; head -c 128 /dev/urandom > /run/munge.key)
                munged --force --key-file=/run/munge.key --socket=/run/munge.socket \
                    --log-file=/run/munge.log --pid-file=/run/munge.pid --seed-file=/run/munge.seed
@@ -119,8 +121,9 @@ class InSlurm(unittest.TestCase):
             echo ended""")
         Path("out").unlink(missing_ok=True)
         output = sh(f"""{AS_USER} sbatch --quiet --output=out {options} job
-                        for _ in $(seq 40); do grep -qs ended out && exec cat out; sleep 2; done
-                        squeue; tail out /run/slurm*.log; exit 1""")
+                        while squeue --noheader --name=job | grep -q .; do sleep 2; done
+                        grep -qs ended out && exec cat out
+                        tail out /run/slurm*.log; exit 1""")
         cpus, memory, task, status = output.removesuffix("ended\n").split("\n", 3)
         [slot] = json.loads(status)["slots"]
         self.assertEqual((task, slot["memory_mib"] << 20), (cpus, int(memory)), output)
