@@ -61,6 +61,7 @@ include tools/client/local.am
 include tools/cli/local.am
 include tools/preload/local.am
 include tools/preload/client/local.am
+include tools/compat/local.am
 include examples/local.am
 include examples/clusters/local.am
 include share/local.am

@@ -44,6 +44,7 @@ BELOW: dict[str, list[str]] = {
     "tools/client/": ["tools/host/", "tools/command/"],
     "tools/attach/": ["tools/client/"],
     "tools/preload/": ["tools/attach/", "tools/ranks/", "tools/parent/"],
+    "tools/compat/": [],
     "tools/command/": ["tools/process/"],
     # `allot match` and `allot replay` run the scheduler on a clock of their own.
     "tools/cli/": ["tools/preload/", "tools/worker/", "tools/command/", "plugin/schedule/"],

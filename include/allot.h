@@ -170,7 +170,8 @@ extern "C" {
 /* A request of higher priority takes the allocation back after PMIX_TIME_REMAINING. */
 #define ALLOT_EVENT_PREEMPTED (PMIX_EXTERNAL_ERR_BASE - 7104)
 /* An elastic allocation is to release PMIX_ALLOC_NUM_NODES nodes of its own choice within
- * PMIX_TIME_REMAINING. After that allot chooses, and sends ALLOT_EVENT_NODES_LOST. */
+ * PMIX_TIME_REMAINING. After that allot chooses, and sends ALLOT_EVENT_NODES_LOST. If the event has
+ * PMIX_ALLOC_NODE_LIST, it must be those nodes: they are borrowed, and their time is nearly up. */
 #define ALLOT_EVENT_SHRINK (PMIX_EXTERNAL_ERR_BASE - 7105)
 /* PMIX_ALLOC_NUM_NODES idle nodes would suit an elastic allocation, which may extend by them. */
 #define ALLOT_EVENT_OFFER (PMIX_EXTERNAL_ERR_BASE - 7106)
@@ -276,7 +277,8 @@ typedef struct allot_need {
     uint64_t cores;
     uint64_t memory_mib;
     uint64_t gpus;
-    double seconds; /* how long the nodes are needed; 0 is as long as can be */
+    double seconds;     /* how long the nodes are needed; 0 is as long as can be */
+    size_t least_nodes; /* so few will do, if they can be had sooner */
 } allot_need_t;
 
 /* What a parent allows. 0 is no limit. */

@@ -88,6 +88,7 @@ struct Kind {
                                   ///< all lower than this kind's own id
     bool absent = false; ///< a host that has left: it keeps its id and is down, but has no name to
                          ///< be found by, and is not among hosts()
+    bool joined = false; ///< a host that was added to the cluster after it was built
 
     auto operator<=>(const Kind&) const = default;
 };

@@ -35,6 +35,7 @@ public:
 
     KindId import_kind(const Cluster& source, KindId id) {
         Kind kind = source.kinds()[id];
+        kind.joined = true;
         Layout layout = source.layouts()[kind.layout];
         for (Part& part : layout.parts)
             part.type = import_type(source.types()[part.type]);

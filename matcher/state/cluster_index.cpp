@@ -106,21 +106,23 @@ void ClusterIndex::survey_kinds() {
 
 void ClusterIndex::rank_kinds() {
     const TypeId memory = cluster_->known().memory;
-    std::vector<std::array<Amount, 3>> wealth;
-    std::map<std::array<Amount, 3>, std::uint32_t> ranks;
-    for (const LayoutTables& tables : tables_) {
-        // Like machines report slightly different memory, which should not set them apart.
-        wealth.push_back(
-            {capacity(tables, gpu), capacity(tables, core), capacity(tables, memory) / gibibyte});
-        ranks[wealth.back()] = 0;
-    }
+    // Hosts that joined come last, so that they fall idle and can leave. Like machines report
+    // slightly different memory, which should not set them apart.
+    const auto wealth = [&](const Kind& kind) {
+        const LayoutTables& tables = tables_[kind.layout];
+        return std::array{Amount{kind.joined}, capacity(tables, gpu), capacity(tables, core),
+                          capacity(tables, memory) / gibibyte};
+    };
+    std::map<std::array<Amount, 4>, std::uint32_t> ranks;
+    for (const Kind& kind : cluster_->kinds())
+        ranks[wealth(kind)] = 0;
     std::uint32_t next = 0;
     for (auto& [key, rank] : ranks)
         rank = next++;
 
     for (KindId id = 0; id < kinds_.size(); ++id) {
         const Kind& kind = cluster_->kinds()[id];
-        kinds_[id].leanness = kind.host ? ranks[wealth[kind.layout]] : next;
+        kinds_[id].leanness = kind.host ? ranks[wealth(kind)] : next;
         for (const KindId child : kind.children)
             kinds_[id].leanness = std::min(kinds_[id].leanness, kinds_[child].leanness);
     }

@@ -17,8 +17,9 @@ using AskId = std::uint64_t;
 struct Ask {
     std::size_t count = 0;
     std::vector<std::string> candidates;
-    Totals share;       ///< of each node; with 0 cores, all its cores and memory
-    double seconds = 0; ///< 0 is as long as can be
+    Totals share;             ///< of each node; with 0 cores, all its cores and memory
+    double seconds = 0;       ///< 0 is as long as can be
+    std::size_t optional = 0; ///< so many of `count` can be done without
 
     bool is_part() const { return share.cores > 0; }
     bool operator==(const Ask&) const = default;

@@ -25,11 +25,11 @@ Hosts BorrowedNodes::hosts() const {
     return all;
 }
 
-void BorrowedNodes::add(AskId id, Group group, Time now) {
+void BorrowedNodes::add(AskId id, Group group, Time idle_since) {
     for (const LocationId host : group.hosts)
-        nodes_[host] = {id, now + group.linger};
+        nodes_[host] = {id, idle_since + group.linger};
+    wake_at(group.since);
     groups_[id] = std::move(group);
-    wake_at(now);
 }
 
 void BorrowedNodes::add_again(AskId id, const Hosts& hosts, Time now) {

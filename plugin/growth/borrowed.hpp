@@ -35,7 +35,8 @@ public:
     bool contains(LocationId host) const { return nodes_.contains(host); }
     Hosts hosts() const;
 
-    void add(AskId id, Group group, Time now);
+    /// Its nodes count as idle from `idle_since`.
+    void add(AskId id, Group group, Time idle_since);
     /// The parent could not take these back without the rest of their group.
     void add_again(AskId id, const Hosts& hosts, Time now);
     /// Passes over a host that is not borrowed, as the next two do.

@@ -36,6 +36,7 @@ Totals used_by(std::span<const Hold> holds, const Occupancy& occupancy) {
 void merge(NewAsk& into, const NewAsk& other) {
     Ask& ask = into.ask;
     ask.count += other.ask.count;
+    ask.optional += other.ask.optional;
     ask.share = ask.share.most(other.ask.share);
     ask.seconds =
         ask.seconds == 0 || other.ask.seconds == 0 ? 0 : std::max(ask.seconds, other.ask.seconds);
@@ -69,6 +70,20 @@ std::vector<NewAsk> merged(std::vector<NewAsk> asks, Wanted wanted) {
 bool only_counts(const Jobspec& jobspec) {
     return jobspec.within.empty() && jobspec.spread.empty() &&
            std::ranges::all_of(jobspec.resources, [](auto& one) { return only_counts(one); });
+}
+
+std::size_t Want::optional_nodes() const {
+    const std::vector<Request>& requests = jobspec().resources;
+    const Request& first = requests.front();
+    const bool counts_nodes = first.type == "node" || (first.is_slot() && first.with.size() == 1 &&
+                                                       first.with.front().type == "node" &&
+                                                       first.with.front().count.max == 1);
+    // "1+" takes what there is, unless it is elastic and so is meant to grow.
+    const bool is_bounded = first.count.max != Count::unbounded || pending->request.elastic;
+    return requests.size() == 1 && counts_nodes && is_bounded && first.count.step == '+' &&
+                   first.count.listed.empty()
+               ? static_cast<std::size_t>(first.count.max - first.count.min)
+               : 0;
 }
 
 Draft::Draft(Need need, const Hosts& stand_ins) : need_(std::move(need)) {
@@ -123,7 +138,7 @@ Ask Draft::ask(const OfferedCluster& offered, bool may_be_part) const {
             if (const KindId kind = cluster.location(host).kind; std::exchange(last, kind) != kind)
                 share.gpus = std::min(share.gpus, size_of_node(cluster, host).gpus);
     }
-    return {need_.count, offered.names_of(need_.candidates), share};
+    return {need_.count + optional_, offered.names_of(need_.candidates), share, 0, optional_};
 }
 
 std::vector<NewAsk> suited_to(const ParentLimits& limits, std::vector<NewAsk> asks,
@@ -136,6 +151,8 @@ std::vector<NewAsk> suited_to(const ParentLimits& limits, std::vector<NewAsk> as
     });
     std::vector<NewAsk> suited;
     for (NewAsk& whole : asks) {
+        const std::size_t needed = whole.ask.count - whole.ask.optional;
+        whole.ask.count = std::max(needed, std::min({whole.ask.count, limits.max_nodes, room}));
         const std::size_t pieces = divided_up(whole.ask.count, limits.max_nodes);
         if (pieces > 1)
             whole.ask.share = {.gpus = whole.ask.share.gpus};
@@ -144,6 +161,7 @@ std::vector<NewAsk> suited_to(const ParentLimits& limits, std::vector<NewAsk> as
             left -= size;
             NewAsk one = whole;
             one.ask.count = std::max(size, limits.min_nodes);
+            one.ask.optional = pieces > 1 ? 0 : one.ask.count - std::max(needed, limits.min_nodes);
             if (suited.size() == most_asks || one.ask.count > room)
                 return suited;
             room -= one.ask.count;

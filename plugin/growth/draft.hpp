@@ -15,6 +15,8 @@ struct Want {
     Time until = never; ///< if it started now, with its grace period
     bool needs_whole_nodes = false;
 
+    /// How many more nodes it could use than the least that it asks for.
+    std::size_t optional_nodes() const;
     const Jobspec& jobspec() const { return *pending->jobspec(); }
 };
 
@@ -31,6 +33,9 @@ public:
     void add(const Want& want, std::span<const Hold> holds, const Occupancy& occupancy,
              Amount memory_per_core);
 
+    /// Asks for these too, as far as they can be had together with the rest.
+    void add_optional(const Hosts& stand_ins) { optional_ = stand_ins.size(); }
+
     const std::vector<Ticket>& tickets() const { return tickets_; }
     /// The latest end of its waiters.
     Time until() const { return until_; }
@@ -45,6 +50,7 @@ private:
     std::vector<Ticket> tickets_;
     /// Of its only waiter, if that has like slots and does not mind which node has how many.
     std::optional<Totals> slot_;
+    std::size_t optional_ = 0;
     Time until_ = -never;
     bool needs_whole_nodes_ = false;
 };
@@ -53,6 +59,7 @@ private:
 struct NewAsk {
     Ask ask;
     std::vector<Ticket> tickets;
+    Number elastic = 0; ///< the allocation that it is for, if it is for no waiter
 };
 
 /// Merges, splits and pads asks to suit the limits. What does not fit into `room` nodes and

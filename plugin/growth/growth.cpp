@@ -24,6 +24,8 @@ constexpr Time end_of_burst = 0.5;
 constexpr Time longest_burst = 3;
 constexpr Time first_pause_after_decline = 60;
 constexpr Time wait_worth_announcing = 10;
+/// For the holder of an elastic range, however short the linger.
+constexpr Time time_to_take_offer = 5;
 /// After the first time whole nodes are asked for, and those correct the offer.
 constexpr int most_tries_in_vain = 3;
 
@@ -99,11 +101,13 @@ void Growth::join(AskId id, const Cluster& nodes, Time deadline) {
         borrowed_.add_again(id, hosts, now());
     } else {
         open_.erase(id);
+        const Time idle_since = now() + (ranges_.has_asked(id) ? time_to_take_offer : 0);
+        ranges_.note_answer(id, true);
         const double linger = parent_.adapts_linger != 0
                                   ? std::min(pace_.linger_after(now() - open.since), parent_.linger)
                                   : parent_.linger;
         borrowed_.add(id, {open.ask, now(), deadline, linger, false, {hosts.begin(), hosts.end()}},
-                      now());
+                      idle_since);
         for (auto& [ticket, waiter] : waiters_)
             if (waiter.asks.erase(id) != 0)
                 waiter.delivered = hosts;
@@ -154,6 +158,7 @@ void Growth::decline(AskId id, const std::string& reason) {
     const std::string why =
         fmt::format("cannot get {} more: {}", size_text(open.ask), without_controls(reason));
     open_.erase(id);
+    ranges_.note_answer(id, false);
     review_soon();
     if (open.limits != limits_)
         return listener_.log(Severity::info, why);
@@ -253,12 +258,19 @@ void Growth::set_expiration(Time expiration) {
     scheduler_.set_departures(borrowed_.take_new_departures(now()));
 }
 
+Time Growth::next_deadline() const {
+    const bool has_ranges = offer_ && !scheduler_.ledger().elastic().empty();
+    return std::min({next_review_, borrowed_.next_deadline(),
+                     has_ranges ? last_review_ + most_between_reviews : never});
+}
+
 void Growth::tick() {
     if (now() < next_deadline())
         return;
     last_review_ = now();
     next_review_ = never;
     const BorrowedNodes::HostSet needed = review();
+    ranges_.ask_to_leave(borrowed_);
     if (now() >= borrowed_.next_deadline()) {
         const BorrowedNodes::Due due = borrowed_.take_due(now(), needed);
         if (!due.idle.empty() && waiters_.empty())
@@ -331,7 +343,8 @@ void Growth::idle(LocationId host) {
 
 /// Returns the locations that the waiters will use.
 BorrowedNodes::HostSet Growth::review() {
-    if (waiters_.empty() && open_.empty()) {
+    const std::vector<PendingRequest> extensions = ranges_.extensions();
+    if (waiters_.empty() && open_.empty() && extensions.empty()) {
         borrowed_.close_only({});
         return {};
     }
@@ -349,8 +362,14 @@ BorrowedNodes::HostSet Growth::review() {
             given_up.push_back(ticket);
     }
     review.replace_outgrown();
+    Number enlarged = 0;
+    for (const PendingRequest& extension : extensions)
+        if (review.enlarge({&extension, until_of(extension), !only_counts(*extension.jobspec())}))
+            enlarged = extension.number;
     borrowed_.close_only(review.closed());
-    const std::vector<NewAsk> asks = review.new_asks();
+    std::vector<NewAsk> asks = review.new_asks();
+    for (NewAsk& one : enlarged != 0 ? std::span(asks) : std::span<NewAsk>{})
+        one = {one.ask, {}, enlarged};
     BorrowedNodes::HostSet used = review.used();
     withdraw_unwanted(review);
 
@@ -402,6 +421,7 @@ void Growth::withdraw_unwanted(const Review& review) {
     for (const AskId id : unwanted) {
         listener_.log(Severity::info, "withdrawing the request for " + size_text(open_[id].ask));
         open_.erase(id);
+        ranges_.note_answer(id, false);
         parent_.withdraw(parent_.context, id);
         review_soon();
     }
@@ -425,6 +445,8 @@ void Growth::send(const NewAsk& asked) {
     for (const Ticket ticket : asked.tickets)
         if (const auto waiter = waiters_.find(ticket); waiter != waiters_.end())
             waiter->second.asks.insert(id);
+    if (asked.elastic != 0)
+        ranges_.note_ask(id, asked.elastic);
     pace_.note_ask(now());
     for (const auto& [other, group] : borrowed_.groups())
         if (group.ask.seconds > 0 && group.deadline < now() + ask.seconds &&
@@ -435,14 +457,15 @@ void Growth::send(const NewAsk& asked) {
     listener_.log(Severity::info, fmt::format("asking the parent for {} among {}", size_text(ask),
                                               printable(candidates)));
     if (!parent_.ask)
-        return parent_.request(parent_.context, id, ask.count, candidates.c_str());
+        return parent_.request(parent_.context, id, ask.count - ask.optional, candidates.c_str());
     const allot_need_t need{sizeof need,
                             ask.count,
                             candidates.c_str(),
                             std::uint64_t(ask.share.cores),
                             std::uint64_t((ask.share.memory + mebibyte - 1) / mebibyte),
                             std::uint64_t(ask.share.gpus),
-                            std::ceil(ask.seconds)};
+                            std::ceil(ask.seconds),
+                            ask.count - ask.optional};
     parent_.ask(parent_.context, id, &need);
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "plugin/growth/pace.hpp"
+#include "plugin/growth/ranges.hpp"
 #include "plugin/growth/review.hpp"
 #include "plugin/queue/parent.hpp"
 #include "plugin/schedule/scheduler.hpp"
@@ -15,7 +16,8 @@ namespace allot::plugin {
 class Growth final : public Parent {
 public:
     Growth(Scheduler& scheduler, Listener& listener)
-        : scheduler_(scheduler), listener_(listener), borrowed_(scheduler.ledger()) {}
+        : scheduler_(scheduler), listener_(listener), borrowed_(scheduler.ledger()),
+          ranges_(scheduler, listener) {}
 
     // allot.h describes these, and calls `report` `progress`. They throw Refusal or InputError.
     void set_parent(const allot_parent_t& parent, Cluster offer);
@@ -27,7 +29,7 @@ public:
     void set_deadline(std::string_view hostlist, Time deadline);
     void set_expiration(Time expiration);
 
-    Time next_deadline() const { return std::min(next_review_, borrowed_.next_deadline()); }
+    Time next_deadline() const;
     void tick();
     /// Whether a reload would undo a change of nodes, or renumber what is known here.
     bool depends_on_cluster() const { return offer_ || has_changed_cluster_; }
@@ -88,6 +90,7 @@ private:
     OpenAsks open_;
     std::vector<Declined> declined_;
     BorrowedNodes borrowed_;
+    ElasticRanges ranges_;
     Pace pace_;
     std::string announced_;
     AskId last_ask_ = 0;

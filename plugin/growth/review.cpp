@@ -127,7 +127,31 @@ bool Review::draft_for(const Want& want) {
         if (!hosts.empty())
             drafts_.emplace_back(need, hosts);
     }
-    return place(want).fits;
+    const bool fits = place(want).fits;
+    if (fits && needs->size() == 1 && want.optional_nodes() > 0) {
+        const Hosts more =
+            trial_.assume({std::min(want.optional_nodes(), room()), needs->front().candidates});
+        for (const LocationId host : more)
+            drafted_.emplace(host, drafts_.size() - 1);
+        drafts_.back().add_optional(more);
+    }
+    return fits;
+}
+
+/// Its ranges take whatever is idle or on its way, so one more ask at a time is enough.
+bool Review::enlarge(const Want& extension) {
+    const BorrowedNodes::HostSet needed = used_;
+    const bool is_served = place(extension).fits;
+    std::ranges::set_difference(used_, needed, std::inserter(only_offered_, only_offered_.end()));
+    return !is_served && misses_.empty() && drafts_.empty() &&
+           (extension.until == never || extension.until - at_.now <= at_.limits.max_seconds) &&
+           draft_for(extension);
+}
+
+BorrowedNodes::HostSet Review::used() const {
+    BorrowedNodes::HostSet needed;
+    std::ranges::set_difference(used_, only_offered_, std::inserter(needed, needed.end()));
+    return needed;
 }
 
 /// Closes as many borrowed nodes that are of no use to the waiter as it needs others. Asks that no
@@ -279,8 +303,9 @@ std::vector<NewAsk> Review::new_asks() const {
 bool Review::is_wanted(AskId id) const {
     const auto wanted = static_cast<std::size_t>(std::ranges::count_if(
         stand_ins_, [&](auto& one) { return one.second == id && used_.contains(one.first); }));
+    const Ask& ask = at_.open.at(id).ask;
     // A smaller ask would be padded again.
-    return wanted > 0 && 2 * std::max(wanted, at_.limits.min_nodes) > at_.open.at(id).ask.count;
+    return wanted > 0 && 2 * std::max(wanted, at_.limits.min_nodes) > ask.count - ask.optional;
 }
 
 } // namespace allot::plugin

@@ -48,6 +48,9 @@ public:
 
     // The rest is for after the last waiter.
 
+    /// Plans more nodes for an elastic allocation, with the room that the waiters leave. Returns
+    /// whether it has.
+    bool enlarge(const Want& extension);
     /// Has a node or an ask make way, if one that is twice as large could take its place.
     void replace_outgrown();
     std::vector<NewAsk> new_asks() const;
@@ -57,7 +60,7 @@ public:
     const std::set<AskId>& in_the_way() const { return in_the_way_; }
     const BorrowedNodes::HostSet& closed() const { return closed_; }
     /// The locations that the waiters will use.
-    const BorrowedNodes::HostSet& used() const { return used_; }
+    BorrowedNodes::HostSet used() const;
 
 private:
     /// Waiters of one shape and length that found no place.
@@ -88,6 +91,7 @@ private:
     std::map<LocationId, std::size_t> drafted_;
     std::vector<Miss> misses_;
     BorrowedNodes::HostSet used_;
+    BorrowedNodes::HostSet only_offered_; ///< those of them that no waiter needs
     BorrowedNodes::HostSet closed_;
     std::set<AskId> in_the_way_;
     bool keeps_room_ = false;

@@ -92,21 +92,25 @@ void Elastic::tidy() {
     });
 }
 
-/// How many nodes an extension would get now.
-std::int64_t Elastic::room_for(Number number) {
+std::optional<PendingRequest> Elastic::extension_of(Number number) {
     const Terms& terms = ledger_.at(number).terms;
     Jobspec more = state_of(number).jobspec;
     Count& count = more.resources.front().count;
     if (nodes_of(number) >= count.max || ledger_.at(number).awaits_steps)
-        return 0;
+        return std::nullopt;
     count = {1, count.max == Count::unbounded ? count.max : count.max - nodes_of(number)};
-    PendingRequest trial{.who = terms.owner,
-                         .request = {.directive = Directive::extend, .jobspec = std::move(more)},
-                         .dry_run = true,
-                         .number = number,
-                         .payer = terms.owner.uid,
-                         .since = now_};
-    const std::optional<Placement> placement = queue_.try_now(trial);
+    return PendingRequest{.who = terms.owner,
+                          .request = {.directive = Directive::extend, .jobspec = std::move(more)},
+                          .dry_run = true,
+                          .number = number,
+                          .payer = terms.owner.uid,
+                          .since = now_};
+}
+
+/// How many nodes an extension would get now.
+std::int64_t Elastic::room_for(Number number) {
+    std::optional<PendingRequest> trial = extension_of(number);
+    const std::optional<Placement> placement = trial ? queue_.try_now(*trial) : std::nullopt;
     return placement ? std::ssize(hosts_of(ledger_.cluster(), *placement)) : 0;
 }
 

@@ -19,6 +19,8 @@ public:
     /// Asks for as many nodes as `hosts` has. Those are taken if its holder does not choose.
     void ask_back(Number number, const std::vector<LocationId>& hosts, Ticket for_waiter);
     void offer_idle_nodes();
+    /// A dry run for as many nodes as its range has room for. Nothing if that is none.
+    std::optional<PendingRequest> extension_of(Number number);
 
     Time next_deadline() const;
     /// Requires that `next_deadline()` has come.

@@ -58,6 +58,7 @@ public:
     const History& history() const { return reporter_.history(); }
     /// For a waiter's reason and start, for searches in the background, and for the parent.
     WaitQueue& queue() { return queue_; }
+    Elastic& elastic() { return elastic_; }
     /// For answering a request that has not been submitted.
     Reporter& reporter() { return reporter_; }
 

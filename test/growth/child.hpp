@@ -16,9 +16,11 @@ inline const std::string offered_nodes = R"({version: 1, nodes: [
     {hosts: 'big[0-1]', cores: 16, memory: 256},
     {hosts: 'g[0-3]', cores: 4, memory: 16, gpus: 2}]})";
 
-struct Silence final : Listener {
+struct Notices final : Listener {
+    std::vector<Notice> all;
+
     void answer(const Answer& /*answer*/) override {}
-    void notify(const Notice& /*notice*/) override {}
+    void notify(const Notice& notice) override { all.push_back(notice); }
     void expire(const Cluster& /*cluster*/, const Allocation& /*allocation*/) override {}
     void log(Severity /*severity*/, std::string /*line*/) override {}
 };
@@ -31,6 +33,8 @@ public:
                    const ParentLimits& limits = {}) {
         const auto ask = [](void* self, std::uint64_t id, const allot_need_t* need) {
             std::string text = fmt::format("#{}: {} of {}", id, need->nodes, need->candidates);
+            if (need->least_nodes < need->nodes)
+                text += fmt::format(", or {}", need->least_nodes);
             if (need->cores > 0)
                 text += fmt::format(", {} cores, {} MiB, {} GPUs", need->cores, need->memory_mib,
                                     need->gpus);
@@ -72,8 +76,8 @@ public:
     Time now() { return rig.scheduler().now(); }
 
     Rig rig{own_nodes};
-    Silence silence;
-    Growth growth{rig.scheduler(), silence};
+    Notices notices;
+    Growth growth{rig.scheduler(), notices};
 
 private:
     static void note(void* self, std::string text) {

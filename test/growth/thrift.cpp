@@ -173,6 +173,17 @@ TEST(a_part_that_is_outgrown_makes_way_for_a_whole_node) {
     ASSERT_TEXT(child.told(2), "give back n2; #2: 1 of " + any_node);
 }
 
+TEST(new_work_keeps_off_a_borrowed_node_while_there_is_other_room) {
+    Child child(1, 60, with_parts);
+    const Result& own = child.rig.create("nodes=2");
+    const Result& borrowed = child.rig.create("slots=1");
+    child.told();
+    child.supply_as(1, "hosts: n2, cores: 1, memory: 4");
+    child.rig.release(own);
+    child.rig.release(borrowed);
+    ASSERT_CONTAINS(child.rig.create("slots=1").outcome(), "n0");
+}
+
 TEST(a_part_that_is_still_awaited_is_replaced_and_not_joined_by_another) {
     BusyChild child(4);
     child.rig.create("slots=2 mem=1");

@@ -62,8 +62,9 @@ class Discovery(SlurmCase):
         until(lambda: self.slurm.output(other))
         job = self.job(job_options="--gpus=1")
         self.assertEqual(self.cluster(job), {"n3": (1, 1, 400)})
+        # It is the node's second, and the first that the job's cgroup lets it see.
         self.assertEqual(job.run("allot", "exec", "-g1", "--", "printenv", "CUDA_VISIBLE_DEVICES"),
-                         "1\n")
+                         "0\n")
 
     def test_nothing_is_granted_past_the_jobs_end(self):
         job = self.job()

@@ -54,8 +54,10 @@ class Growth(SlurmCase):
     def test_slurms_features_and_gpu_types_choose_a_node_and_stay_with_it(self):
         job = self.job("--grow 1")
         self.assertEqual(job.json("alloc", "-g", "a100:1", check=False)["status"], "impossible")
-        self.assertEqual(job.json("alloc", "-n1", "--requires", "fat")["nodes"], ["n3"])
-        self.assertEqual(job.json("alloc", "-g", "tesla:2", "--immediate")["nodes"], ["n3"])
+        self.assertEqual(job.json("alloc", "-g", "tesla:2")["nodes"], ["n3"])
+        job.run("allot", "release", "1")
+        self.assertEqual(job.json("alloc", "-n1", "--requires", "fat", "--immediate")["nodes"],
+                         ["n3"])
 
     def test_what_only_hwloc_knows_is_expected_of_nodes_like_the_jobs_own(self):
         job = self.job("--grow 1")
@@ -106,6 +108,8 @@ class Growth(SlurmCase):
 
     def test_further_jobs_end_when_the_first_is_cancelled(self):
         job, _ = self.grown()
+        # Slurm may kill salloc before that has acted on its SIGTERM.
+        self.slurm.kill("KILL", self.slurm.run("pgrep", "-P", job.pid, "salloc").strip())
         self.slurm.run("scancel", job.id)
         until(lambda: not self.slurm.jobs())
 

@@ -37,7 +37,8 @@ class Limits(SlurmCase):
     def test_a_request_is_split_where_jobs_must_be_small(self):
         def check(job, is_known):
             self.assertEqual(sorted(job.json("alloc", "-N4")["nodes"]), private_slurm.NODES)
-            self.assertEqual(job.all_further_jobs(), ["2", "1"] if is_known else ["3", "2", "1"])
+            self.assertEqual(sorted(job.all_further_jobs()),
+                             ["1", "2"] if is_known else ["1", "2", "3"])
         self.check(("qos", "MaxTRES=node=2", "MaxTRES=node=-1"), check)
 
     def test_tasks_share_a_job_where_few_are_allowed(self):

@@ -8,7 +8,7 @@ from slurm_case import SlurmCase
 
 class Mpi(SlurmCase):
     def test_a_program_grows_computes_on_all_nodes_shrinks_and_grows_again(self):
-        self.build("slurm/grow.c")
+        self.build("examples/slurm/grow.c")
         nodes = "squeue --noheader --states=RUNNING,COMPLETING --sort=i --format=%N"
         shrunk = f'until [ "$({nodes})" = "n[0-1]" ]; do sleep 0.1; done'
         output = self.slurm.batch(

@@ -80,7 +80,7 @@ class OtherSystems(support.Case):
     def test_a_pbs_job_whose_server_is_out_of_reach_is_its_node_file(self):
         nodes, until = self.pbs("", "a\nb\n", NCPUS="2")
         self.assertEqual(({name: each["cores"] for name, each in nodes.items()}, until),
-                         ({"a": 2, "b": 2}, None))
+                         ({"a,b": 2}, None))
 
     def test_tasks_get_the_gpus_that_pbss_hook_names(self):
         self.command("qstat", f"echo '    exec_vnode = ({socket.gethostname()}:ncpus=1:ngpus=2)'")

@@ -264,7 +264,7 @@ class Slurm:
     def submit(self, script, *options, env=None):
         """Submits a shell script as a batch job, and returns the job's id."""
         with tempfile.NamedTemporaryFile("w", dir=self.home, suffix=".sh") as file:
-            file.write(f'#!/bin/sh\n(\n{script}\n)\necho $? > "$HOME/$SLURM_JOB_ID.code"\n')
+            file.write(f"#!/bin/sh\n(\n{script}\n)\necho $? > {self.home}/$SLURM_JOB_ID.code\n")
             file.flush()
             os.chmod(file.name, 0o644)
             return self.run("sbatch", "--parsable", "--time=10", *options, file.name,

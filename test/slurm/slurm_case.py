@@ -70,9 +70,10 @@ class SlurmCase(unittest.TestCase):
         until(lambda: self.slurm.jobs()[job])
         return job
 
-    def build(self, source):
-        """Builds an MPI example in the user's folder, with the mpicc on the PATH."""
-        pmix = subprocess.check_output(["pkg-config", "--cflags", "pmix"], text=True).split()
-        source = support.SOURCE / "examples" / source
-        subprocess.run(["mpicc", f"-I{support.SOURCE}/include", *pmix, source, "-lpmix", "-o",
+    def build(self, source, compiler="mpicc"):
+        """Builds an MPI program in the user's folder."""
+        source = support.SOURCE / source
+        pmix = ["pkg-config", "--cflags", "--libs", "pmix"] if "pmix" in source.read_text() else []
+        flags = subprocess.check_output(pmix, text=True).split() if pmix else []
+        subprocess.run([*compiler.split(), f"-I{support.SOURCE}/include", source, *flags, "-o",
                         self.slurm.home / source.stem], check=True)

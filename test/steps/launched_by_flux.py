@@ -60,7 +60,7 @@ class InFlux(SlurmCase):
             "gone\n" * 3)
 
     def test_spawns_reach_every_node(self):
-        self.build("mpi/elastic.c")
+        self.build("examples/mpi/elastic.c")
         output = self.output_of("allot wrap -- mpirun -n 1 --bind-to core ./elastic 5 1", "env")
         for host in "n0", "n1", "n2":
             self.assertIn(f"ran on {host}:1", output)

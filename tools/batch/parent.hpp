@@ -20,6 +20,7 @@ struct Need {
     std::int64_t memory_mib = 0;
     std::int64_t gpus = 0;
     double seconds = 0;
+    std::size_t least_nodes = 0;
 };
 
 /// allot.h describes these members, in allot_limits_t.

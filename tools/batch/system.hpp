@@ -57,6 +57,8 @@ public:
     virtual Words worker_options() const { return {}; }
     /// Whether Open MPI can start its daemons in the job by itself.
     virtual bool is_known_to_mpirun() const { return true; }
+    /// Whether its own launcher can start ranks on the nodes of several jobs.
+    virtual bool launches_across_jobs() const { return true; }
 
     // These three are given the user's own line for names().launcher.
 
@@ -86,10 +88,8 @@ public:
                                   Words& /*variables*/) const {}
     /// Has what a rank launches or submits go through allot's scripts, or no longer.
     virtual void intercept_commands(Words& /*environment*/, bool /*intercepts*/) const {}
-    /// For a worker of a borrowed job whose dispatcher has gone, so that the job costs no more. If
-    /// the dispatcher only `was_silent`, the fault may be this node's, and `first_job` must end
-    /// first.
-    virtual void end_borrowed_job(const std::string& /*first_job*/, bool /*was_silent*/) const {}
+    /// Tries once to end the job that this process is in, unless the job `unless_running` runs.
+    virtual void end_own_job(const std::string& /*unless_running*/) const {}
 
 protected:
     ~System() = default;

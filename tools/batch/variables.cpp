@@ -16,8 +16,8 @@ bool describes_an_mpi_rank(std::string_view entry) {
                                         "PMIX_PREFIX=", "PMIX_HOME="});
     return starts_with_any(
         entry,
-        {"PMI_", "OMPI_COMM_WORLD_", "OMPI_UNIVERSE_SIZE=", "OMPI_APP_CTX_",
-         "OMPI_NUM_APP_CTX=", "OMPI_FIRST_RANKS=", "OMPI_MCA_ess",
+        {"PMI_", "MPIR_PARAM_PMI_VERSION=", "OMPI_COMM_WORLD_", "OMPI_UNIVERSE_SIZE=",
+         "OMPI_APP_CTX_", "OMPI_NUM_APP_CTX=", "OMPI_FIRST_RANKS=", "OMPI_MCA_ess",
          "OMPI_MCA_pmix=", "OMPI_MCA_orte_launch=", "OMPI_MCA_orte_ess_",
          "OMPI_MCA_orte_hnp_uri=", "OMPI_MCA_orte_local_daemon_uri=", "OMPI_MCA_orte_num_nodes=",
          "OMPI_MCA_orte_bound_at_launch=", "OMPI_MCA_orte_jobfam_session_dir=",

@@ -1,6 +1,5 @@
 #include "tools/dispatch/own_grant.hpp"
 
-#include "attrs/keys.hpp"
 #include "include/allot.h"
 #include "tools/wire/attributes.hpp"
 
@@ -94,18 +93,9 @@ public:
 } // namespace
 
 InfoArray request_of(const wire::Submit& order, const std::set<std::string>& excluded) {
-    if (excluded.empty())
-        return wire::infos_of(order.request);
-    std::vector<wire::RequestAttribute> request = order.request;
-    std::string hosts = fmt::to_string(fmt::join(excluded, ","));
-    std::erase_if(request, [&](const wire::RequestAttribute& attribute) {
-        const auto* own =
-            attribute.key == key_exclude ? std::get_if<std::string>(&attribute.value) : nullptr;
-        if (own != nullptr)
-            hosts += "," + *own;
-        return own != nullptr;
-    });
-    return wire::infos_of(request).add(Info{key_exclude, hosts}.required());
+    return excluded.empty()
+               ? wire::infos_of(order.request)
+               : wire::excluding(order.request, fmt::to_string(fmt::join(excluded, ",")));
 }
 
 std::shared_ptr<SlotSource> own_grant(StepGrants& grants, const Submitter& submitter) {

@@ -36,9 +36,8 @@ TaskRun::TaskRun(RunTable& table, Submitter& submitter, const wire::Submit& task
       slots_(assign_programs(task.programs, slots)), ranks_left_(size()) {
     for (const ranks::Rank& slot : slots.first(slots_.size()))
         members_.push_back({slot.node});
-    if (process::Words launcher = mpi::launcher_for(task.launcher, task.is_mpi, slots_.size());
-        !launcher.empty())
-        plan_launcher(std::move(launcher));
+    if (!task.launcher.empty() && (task.launches_one_rank || slots_.size() > 1))
+        plan_launcher(task.launcher);
     table_.runs_[id_] = this;
 }
 

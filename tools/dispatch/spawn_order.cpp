@@ -4,7 +4,7 @@
 #include "include/allot.h"
 #include "matcher/text/error.hpp"
 #include "matcher/text/words.hpp"
-#include "tools/mpi/mpi_program.hpp"
+#include "tools/mpi/family.hpp"
 #include "tools/wire/attributes.hpp"
 
 #include <fmt/core.h>
@@ -93,13 +93,16 @@ SpawnOrder read_spawn(Infos job, std::span<const pmix_app_t> apps) {
                      is_set(PMIX_FWD_STDERR)};
     wire::Submit& task = order.task;
     double ranks = 0;
+    mpi::Family family = mpi::Family::none;
     for (const pmix_app_t& app : apps) {
         const wire::RankProgram& program = task.programs.emplace_back(program_of(app, job));
         if (program.count == 0 && apps.size() > 1)
             throw InputError("each of several programs needs its maxprocs");
         ranks += static_cast<double>(program.count);
-        task.is_mpi |= mpi::is_mpi_program(program.command[0]);
+        if (family == mpi::Family::none)
+            family = mpi::family_of_program(program.command[0]);
     }
+    mpi::choose_launcher(task, family);
     if (task.is_new)
         task.request = new_allocation(read_infos(*find(key_spawn_alloc)));
     for (const char* key : {PMIX_ALLOC_ID, ALLOT_LABEL})

@@ -4,6 +4,7 @@
 #include "matcher/text/words.hpp"
 #include "tools/batch/system.hpp"
 #include "tools/batch/variables.hpp"
+#include "tools/host/install.hpp"
 #include "tools/wire/contact.hpp"
 
 #include <fmt/format.h>
@@ -36,6 +37,25 @@ LauncherCommand for_mpirun(LauncherJob job) {
     return run;
 }
 
+/// Hydra passes on all variables, and binds nothing.
+LauncherCommand for_hydra(LauncherJob job) {
+    Words hosts;
+    for (auto node = job.nodes.begin(); node != job.nodes.end();) {
+        const auto next =
+            std::find_if(node, job.nodes.end(), [&](auto& one) { return one != *node; });
+        hosts.push_back(fmt::format("{}:{}", *node, next - node));
+        node = next;
+    }
+    job.launcher.insert(job.launcher.end(),
+                        {"-rmk", "user", "-hosts", fmt::to_string(fmt::join(hosts, ",")), "-n",
+                         std::to_string(job.nodes.size())});
+    LauncherCommand run{std::move(job.launcher), std::move(job.environment),
+                        batch::system_of_job() != nullptr};
+    if (run.uses_workers)
+        start_daemons_through_workers(run.environment);
+    return run;
+}
+
 /// With prun, PRRTE 3.0 loses the variables of -x.
 LauncherCommand for_prun(LauncherJob job) {
     set_variable(job.environment, "PRTE_MCA_prte_fwd_environment", "1");
@@ -55,6 +75,7 @@ struct LauncherKind {
 };
 
 constexpr auto launcher_kinds = std::to_array<LauncherKind>({
+    {"mpiexec.hydra", for_hydra},
     {"mpirun", for_mpirun},
     {"mpiexec", for_mpirun},
     {"prterun", for_mpirun},
@@ -69,23 +90,14 @@ LauncherKind kind_of(const std::string& program) {
     if (const batch::System* system = batch::system_of_launcher(program))
         return {system->names().launcher, for_batch_system};
     throw InputError(fmt::format(
-        "{} is not one of the launchers fork, mpirun, prterun, prun, srun and flux", quote(name)));
+        "{} is not one of the launchers fork, mpirun, mpiexec, prterun, prun, srun and flux",
+        quote(name)));
 }
 
 } // namespace
 
-void check_launcher(const Words& launcher) {
-    if (!launcher.empty() && launcher != Words{"fork"})
-        kind_of(launcher[0]);
-}
-
-/// srun starts an MPI program only with the --mpi that its site needs, so it is never the default.
-Words launcher_for(const Words& named, bool is_mpi, std::size_t ranks) {
-    if (named == Words{"fork"} || (named.empty() && (!is_mpi || ranks == 1)))
-        return {};
-    const batch::System* system = batch::system_of_job();
-    const bool takes_mpirun = system == nullptr || system->is_known_to_mpirun();
-    return !named.empty() ? named : Words{takes_mpirun ? "mpirun" : system->names().launcher};
+void check_launcher(const std::string& program) {
+    kind_of(program);
 }
 
 LauncherCommand command_for(LauncherJob job) {
@@ -100,10 +112,15 @@ LauncherCommand command_for(LauncherJob job) {
 }
 
 void start_daemons_through_workers(Words& environment) {
-    const std::string agent = batch::allot_program() + " agent";
+    const std::string program = batch::allot_program();
+    const std::string agent = program + " agent";
+    const std::string script = host::installed_library("allot-agent");
     // A daemon that detached would be killed as a leftover. No daemon may start another or pass on
     // its messages, since any may leave.
     const std::initializer_list<std::pair<const char*, std::string_view>> settings{
+        {"ALLOT_PROGRAM", program},
+        {"HYDRA_LAUNCHER", "rsh"},
+        {"HYDRA_LAUNCHER_EXEC", script},
         {"OMPI_MCA_plm", "rsh"},
         {"OMPI_MCA_plm_rsh_agent", agent},
         {"OMPI_MCA_plm_rsh_no_tree_spawn", "1"},

@@ -9,11 +9,8 @@ namespace allot::mpi {
 
 using process::Words;
 
-/// Throws InputError unless it is empty, "fork", or a known launcher with any options.
-void check_launcher(const Words& launcher);
-
-/// The launcher that ranks need, or nothing if workers start them directly.
-Words launcher_for(const Words& named, bool is_mpi, std::size_t ranks);
+/// Throws InputError unless it is the name or path of a known launcher.
+void check_launcher(const std::string& program);
 
 struct LauncherJob {
     Words launcher;
@@ -31,7 +28,7 @@ struct LauncherCommand {
 /// Throws std::runtime_error.
 LauncherCommand command_for(LauncherJob job);
 
-/// Has Open MPI 4 and 5 start their daemons through `allot agent`, and so through the workers,
+/// Has Open MPI and Hydra start their daemons through `allot agent`, and so through the workers,
 /// which reach every job. Their own way reaches only the first, and costs a job step.
 void start_daemons_through_workers(Words& environment);
 

@@ -59,6 +59,7 @@ private:
             }
             const std::unique_ptr<Lease> lease = owner_.parent_.lease(interrupt_);
             const Grant grant = lease->acquire(need, progress);
+            portion_.try_to_have(grant.nodes.size());
             if (join(grant))
                 hold(*lease, grant.nodes);
         } catch (const batch::Interrupted&) {
@@ -204,7 +205,8 @@ void Borrower::ask(std::uint64_t id, const allot_need_t* need) noexcept {
         threads_.emplace_back(*this, id,
                               batch::Need{need->nodes, batch::nodes_in(need->candidates),
                                           std::int64_t(need->cores), std::int64_t(need->memory_mib),
-                                          std::int64_t(need->gpus), need->seconds});
+                                          std::int64_t(need->gpus), need->seconds,
+                                          need->least_nodes});
     } catch (const std::exception& error) {
         log_(ALLOT_LOG_ERROR, fmt::format("cannot ask the parent: {}", error.what()));
     }

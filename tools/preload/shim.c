@@ -38,7 +38,23 @@ static void* find(const char* name) {
 
 #define GUEST(function) ((__typeof__(function)*)find(#function))
 
+/* Two copies of PMIx in one process would crash it. */
+static void refuse_if_built_in(const void* caller) {
+    Dl_info from;
+    Dl_info found;
+    void* library = dladdr(caller, &from) ? dlopen(from.dli_fname, RTLD_LAZY | RTLD_NOLOAD) : NULL;
+    const void* version = library ? dlsym(library, "PMIx_Get_version") : NULL;
+    if (!version || !dladdr(version, &found) || strstr(found.dli_fname, "libpmix."))
+        return;
+    fprintf(stderr,
+            "allot wrap: this launcher has PMIx built into %s, where allot cannot reach it; use an "
+            "MPI that is built on a shared libpmix, or start the program with `allot exec`\n",
+            found.dli_fname);
+    _exit(2);
+}
+
 pmix_status_t PMIx_server_init(pmix_server_module_t* module, pmix_info_t info[], size_t ninfo) {
+    refuse_if_built_in(__builtin_return_address(0));
     return GUEST(PMIx_server_init)(module, info, ninfo);
 }
 
@@ -91,15 +107,4 @@ int execve(const char* path, char* const argv[], char* const envp[]) {
     if (!next_execve) /* called from another library's constructor */
         find_execve();
     return next_execve(path, argv, envp);
-}
-
-/* Open MPI 4 gives the list of nodes to a daemon that it adds, on its command line, and then takes
- * all daemons to have it. The older ones die at the next spawn that names the new node. So the list
- * is sent again with each job after the first. */
-int orte_odls_base_default_get_add_procs_data(void* message, uint32_t job) {
-    bool* is_known = dlsym(RTLD_DEFAULT, "orte_nidmap_communicated");
-    if (is_known && (job & 0xffff) > 1)
-        *is_known = false;
-    int (*next)(void*, uint32_t) = (int (*)(void*, uint32_t))dlsym(RTLD_NEXT, __func__);
-    return next(message, job);
 }

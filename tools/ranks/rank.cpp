@@ -36,7 +36,8 @@ process::Task task_for(const Rank& rank, const RankId& id, process::Words enviro
 
 std::optional<std::int64_t> rank_from_launcher(const process::Words& environment) {
     // An inner launcher's comes first, since it may run inside an outer one's task.
-    for (const char* name : {"PMIX_RANK", "FLUX_TASK_RANK", batch::slurm::rank_variable})
+    for (const char* name :
+         {"PMIX_RANK", "PMI_RANK", "FLUX_TASK_RANK", batch::slurm::rank_variable})
         if (const auto rank = to_integer(process::find_variable(environment, name).value_or("")))
             return rank;
     return std::nullopt;

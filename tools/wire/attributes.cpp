@@ -1,5 +1,7 @@
 #include "tools/wire/attributes.hpp"
 
+#include "attrs/keys.hpp"
+
 namespace allot::wire {
 namespace {
 
@@ -43,6 +45,17 @@ InfoArray infos_of(const std::vector<RequestAttribute>& attributes) {
         infos.add(attribute.is_required ? info.required() : info);
     }
     return infos;
+}
+
+InfoArray excluding(std::vector<RequestAttribute> request, std::string hosts) {
+    std::erase_if(request, [&](const RequestAttribute& attribute) {
+        const auto* own =
+            attribute.key == key_exclude ? std::get_if<std::string>(&attribute.value) : nullptr;
+        if (own != nullptr)
+            hosts += "," + *own;
+        return own != nullptr;
+    });
+    return infos_of(request).add(Info{key_exclude, hosts}.required());
 }
 
 } // namespace allot::wire

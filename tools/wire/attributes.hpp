@@ -9,4 +9,7 @@ namespace allot::wire {
 std::vector<RequestAttribute> attributes_of(Infos infos);
 InfoArray infos_of(const std::vector<RequestAttribute>& attributes);
 
+/// As `infos_of`, for a request that must also keep off the hosts in a list.
+InfoArray excluding(std::vector<RequestAttribute> request, std::string hosts);
+
 } // namespace allot::wire

@@ -139,10 +139,10 @@ struct Submit {
     bool is_new = true; ///< or else the request names idle slots of an allocation
     std::string node;   ///< if given, the one program runs there, with no request and no slot
     std::vector<RankProgram> programs;
-    Words launcher;
-    bool is_mpi = false; ///< several ranks then need a launcher
+    Words launcher;                 ///< which wires the ranks up for MPI, if anything does
+    bool launches_one_rank = false; ///< or else a single rank is started directly
     RunOptions options;
-    ALLOT_FIELDS(task, name, request, is_new, node, programs, launcher, is_mpi, options)
+    ALLOT_FIELDS(task, name, request, is_new, node, programs, launcher, launches_one_rank, options)
 };
 
 /// Has no effect on a task that has started.

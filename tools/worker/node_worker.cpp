@@ -95,7 +95,7 @@ void NodeWorker::obey(wire::Message& message) {
         [&](wire::JobWarning& warning) { on_signal(warning.signal); },
         [&](wire::Leave&) { begin_to_leave(); },
         [&](wire::Dismiss&) {
-            ending_ = Ending::in_order;
+            ending_ = is_terminated_ ? Ending::terminated : Ending::in_order;
             is_released_ = true;
             for (auto& [key, rank] : ranks_)
                 stop(rank, EndedBy::order, 0s);
@@ -187,7 +187,7 @@ void NodeWorker::begin_to_leave() {
     if (std::exchange(is_terminated_, true))
         return;
     uplink_.send(wire::Leave{});
-    ending_ = ending_.value_or(Ending::in_order);
+    ending_ = ending_.value_or(Ending::terminated);
     for (auto& [key, rank] : ranks_) {
         // mpirun would kill its ranks within a second. The dispatcher ends those, and then mpirun.
         if (rank.mode == wire::Mode::launcher)

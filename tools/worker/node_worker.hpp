@@ -18,7 +18,7 @@ struct WorkerSettings {
 /// Starts ranks as the dispatcher says, ends them when they must end, and reports how they did.
 class NodeWorker {
 public:
-    enum class Ending : std::uint8_t { in_order, dispatcher_gone, dispatcher_silent };
+    enum class Ending : std::uint8_t { in_order, terminated, dispatcher_gone, dispatcher_silent };
 
     /// Takes over the signals, so make it before any thread. Throws wire::NoDispatcher.
     explicit NodeWorker(WorkerSettings settings);

@@ -99,6 +99,9 @@ void RankEnvironment::add_launchers_variables(Words& environment, Words& variabl
             unset_variable(variables, name_in(entry));
     }
     unset_variable(environment, wire::worker_variable);
+    // MPICH would take this for a sign of PMIx.
+    if (find_variable(own_, "PMI_RANK") && !find_variable(own_, "PMIX_RANK"))
+        unset_variable(variables, "PMIX_NAMESPACE");
     // Open MPI counts its own slots, and would have a rank that has its cores to itself yield them.
     unset_variable(environment, "OMPI_MCA_mpi_oversubscribe");
 }

@@ -36,7 +36,7 @@ public:
     }
 
     Grant acquire(const Need& need, const Progress& progress) override {
-        command_.insert(command_.end(), {fmt::format("--nodes={}", need.nodes),
+        command_.insert(command_.end(), {fmt::format("--nodes={}-{}", need.least_nodes, need.nodes),
                                          "--among=" + hostlist_of(need.candidates)});
         borrow_.emplace(command_, environment_, &interrupt_);
         Json message;

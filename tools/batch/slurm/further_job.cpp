@@ -113,7 +113,7 @@ private:
         Nodes rest;
         for (const std::string& node : need.candidates)
             (is_barred(node) ? spent : rest).insert(node);
-        if (rest.size() < need.nodes)
+        if (rest.size() < need.least_nodes)
             throw std::runtime_error(fmt::format(
                 "Open MPI 5 cannot use a node again that it has lost, which rules out {}; a longer "
                 "--linger keeps nodes for their next use",

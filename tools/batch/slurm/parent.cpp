@@ -138,8 +138,8 @@ std::optional<Words> SlurmParent::salloc_command(const Need& need, bool is_exclu
         return std::nullopt;
     Words command = template_.options(*size, minutes_for(need));
     command.insert(command.begin(), {"salloc", "--no-kill", "--no-bell", "--wait-all-nodes=1"});
-    command.insert(command.end(),
-                   {"--job-name=" + job_name_, fmt::format("--nodes={}", need.nodes)});
+    command.insert(command.end(), {"--job-name=" + job_name_,
+                                   fmt::format("--nodes={}-{}", need.least_nodes, need.nodes)});
     if (!excluded.empty())
         command.push_back("--exclude=" + hostlist_of(excluded));
     return command;

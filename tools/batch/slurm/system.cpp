@@ -13,7 +13,6 @@
 #include <fmt/format.h>
 
 #include <filesystem>
-#include <thread>
 
 namespace allot::batch::slurm {
 namespace {
@@ -112,12 +111,14 @@ public:
 
     Words worker_options() const override { return {wait_for_slurm_to_kill}; }
 
+    bool launches_across_jobs() const override { return false; }
+
     LauncherLine launch_ranks(LauncherLine line, const Words& nodes) const override {
         return {step_for_ranks(line.command, nodes), outside_job(std::move(line.environment))};
     }
 
     std::optional<WorkerLaunch> launch_survey(Words command) const override {
-        command.insert(command.end(), {"--ntasks-per-node=1", "--cpu-bind=none", "--mpi=none",
+        command.insert(command.end(), {"--ntasks-per-node=1", "--whole", "--cpu-bind=none", "--mpi=none",
                                        "--export=ALL", process::own_path(), "worker"});
         Words environment = process::own_environment();
         process::unset_variable(environment, "SLURM_NTASKS");
@@ -173,18 +174,14 @@ public:
     }
 
     /// As a rule salloc ends the job first, and Slurm kills this process during the pause.
-    void end_borrowed_job(const std::string& first_job, bool was_silent) const override {
-        using namespace std::chrono_literals;
+    void end_own_job(const std::string& unless_running) const override {
         const Commands slurm;
-        for (auto pause = 2s;; pause = 20s) {
-            std::this_thread::sleep_for(pause);
-            try {
-                if (const auto first = was_silent ? slurm.job(first_job) : std::nullopt;
-                    !first || first->state != "RUNNING")
-                    slurm.run({"scancel", own_job()});
-            } catch (const CommandError&) {
-                continue;
-            }
+        try {
+            if (const auto job = unless_running.empty() ? std::nullopt : slurm.job(unless_running);
+                !job || job->state != "RUNNING")
+                slurm.run({"scancel", own_job()});
+        } catch (const CommandError&) {
+            return; // the job's time limit remains
         }
     }
 };

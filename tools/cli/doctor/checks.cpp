@@ -6,6 +6,7 @@
 #include "tools/dispatch/hub.hpp"
 #include "tools/host/admission.hpp"
 #include "tools/host/process.hpp"
+#include "tools/mpi/family.hpp"
 #include "tools/process/cgroup.hpp"
 
 #include <fmt/format.h>
@@ -91,9 +92,11 @@ Finding check_mpi() {
         const std::string text = output_of({mpirun, "--version"});
         std::string_view rest = text;
         const std::string_view line = take_line(rest);
+        if (mpi::is_hydra(mpirun))
+            return {"MPI", works, "MPICH's Hydra, under which programs call allot as PMIx tools"};
         if (!has(text, "Open MPI") && !has(text, "OpenRTE"))
-            return {"MPI", limited, fmt::format("{} is not Open MPI's", mpirun),
-                    "use Open MPI for `allot wrap` and for MPI tasks"};
+            return {"MPI", limited, fmt::format("{} is neither Open MPI's nor MPICH's", mpirun),
+                    "start MPI tasks with the batch system's launcher, through --launcher"};
         const std::string_view version = line.substr(line.rfind(' ') + 1);
         if (version.starts_with("4.") && !has_shared_pmix(mpirun))
             return {"MPI", limited,

@@ -2,18 +2,18 @@
 #include "matcher/text/error.hpp"
 #include "matcher/text/words.hpp"
 #include "tools/cli/exec/commands.hpp"
-#include "tools/cli/exec/foreground.hpp"
+#include "tools/cli/exec/resizer.hpp"
 #include "tools/cli/remote/session.hpp"
 #include "tools/client/credentials.hpp"
 #include "tools/client/flags.hpp"
 #include "tools/command/scheduler_options.hpp"
-#include "tools/mpi/launcher.hpp"
-#include "tools/mpi/mpi_program.hpp"
+#include "tools/mpi/family.hpp"
 #include "tools/wire/attributes.hpp"
 
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cstring>
 #include <filesystem>
 
 namespace allot::cli {
@@ -29,6 +29,9 @@ struct Arguments {
     std::string launcher;
     Words programs_by_label;
     Program program;
+    bool resizes = false;
+    std::string stop_signal;
+    std::string stop_file;
 };
 
 bool has_any(Infos request, std::initializer_list<const char*> keys) {
@@ -94,12 +97,14 @@ wire::Submit task_of(const Arguments& arguments) {
                       .is_new = arguments.id.empty(),
                       .programs = programs_in(arguments),
                       .launcher = words_in(arguments.launcher)};
-    mpi::check_launcher(task.launcher);
+    mpi::Family family = mpi::Family::none;
     Words names;
     for (const wire::RankProgram& program : task.programs) {
         names.push_back(printable(name_of(program)));
-        task.is_mpi |= mpi::is_mpi_program(name_of(program));
+        if (family == mpi::Family::none)
+            family = mpi::family_of_program(name_of(program));
     }
+    mpi::choose_launcher(task, family);
     const InfoArray flags = arguments.flags.attributes();
     InfoArray request = task.is_new ? new_allocation(flags) : step_on(arguments.id, flags);
     task.request =
@@ -109,8 +114,41 @@ wire::Submit task_of(const Arguments& arguments) {
     return task;
 }
 
+int signal_named(const std::string& name) {
+    const std::string lower = lower_case(name);
+    for (int number = 1; number < SIGRTMIN; ++number)
+        if (const char* known = sigabbrev_np(number);
+            known != nullptr && number != SIGKILL && number != SIGSTOP &&
+            (lower == lower_case(known) || lower == "sig" + lower_case(known) ||
+             to_integer(name) == number))
+            return number;
+    throw InputError(
+        fmt::format("--stop-signal: {} is no signal that a program can catch", quote(name)));
+}
+
+StopRequest stop_request_in(const Arguments& arguments) {
+    const auto& [signal, file] = std::tie(arguments.stop_signal, arguments.stop_file);
+    if (!arguments.resizes && !(signal + file).empty())
+        throw InputError("--stop-signal and --stop-file need --resize");
+    if (!signal.empty() && !file.empty())
+        throw InputError("give either --stop-signal or --stop-file");
+    if (arguments.resizes && !arguments.id.empty())
+        throw InputError("--resize makes an allocation of its own, and takes no --id");
+    // allot removes the file before each start, and must not remove one that has something in it.
+    if (std::error_code absent;
+        std::filesystem::exists(file, absent) && !std::filesystem::is_empty(file, absent))
+        throw InputError(fmt::format("--stop-file: {} exists, and is not empty", quote(file)));
+    return {signal.empty() ? SIGUSR1 : signal_named(signal), file};
+}
+
+int run_resizing(ForegroundTask& foreground, const std::string& server, const wire::Submit& task,
+                 const StopRequest& stop) {
+    return Resizer(foreground, server, task, stop).run();
+}
+
 int run(const Arguments& arguments) {
     const wire::Submit task = task_of(arguments);
+    const StopRequest stop = stop_request_in(arguments);
     std::optional<ForegroundTask> foreground{arguments.server};
     // A shell ends its script on Ctrl-C only if the command has died of it.
     const auto leave = [&](int code) {
@@ -121,7 +159,8 @@ int run(const Arguments& arguments) {
         return code;
     };
     try {
-        return leave(foreground->run(task));
+        return leave(arguments.resizes ? run_resizing(*foreground, arguments.server, task, stop)
+                                       : foreground->run(task));
     } catch (const Failure& failure) {
         leave(failure.code());
         throw;
@@ -143,8 +182,15 @@ Command exec_command() {
             {{"-J,--name", "NAME", "A name for listings and `allot why`", &arguments->name},
              {"--id", "ID", "Run on idle slots of this allocation, which is kept", &arguments->id},
              {"--launcher", "COMMAND",
-              "For MPI: mpirun, prterun, prun, srun or flux, with any options of yours",
+              "For MPI: mpirun, mpiexec, prterun, prun, srun or flux, with any options of yours",
               &arguments->launcher},
+             {"--resize", "",
+              "With a range of nodes: stop the program and start it again as nodes come and go",
+              &arguments->resizes},
+             {"--stop-signal", "SIGNAL",
+              "How --resize asks it to save its state and end (default: USR1)",
+              &arguments->stop_signal},
+             {"--stop-file", "FILE", "Ask by making this file instead", &arguments->stop_file},
              {"-p,--program", "LABEL=COMMAND",
               "A shell command for the slots with this label. Repeatable",
               &arguments->programs_by_label},
@@ -154,6 +200,7 @@ Command exec_command() {
         .examples = {"allot exec -c 4 -g 1 -t 30m -- ./train",
                      "allot exec -N 15 --slot 4,c=1,g=1 --slot c=1+ -- ./mpi-program",
                      "allot exec -s 4,g=1,label=gpu -s c=8,label=io -p io=./writer -- ./solver",
+                     "allot exec -N 2-8 --resize -- ./checkpointing-solver",
                      "allot exec --id 17 -n 2 -- hostname"},
         .run = [arguments] { return run(*arguments); }};
 }

@@ -37,12 +37,28 @@ ForegroundTask::ForegroundTask(const std::string& server)
                    [this](bool /*was_silent*/) { loop_.stop(); }}),
       notice_(loop_, [this] { say(why_waiting_); }) {}
 
-int ForegroundTask::run(wire::Submit task) {
+std::optional<wire::Finished> ForegroundTask::run_to_end(wire::Submit task) {
     task.options.input_for = wire::InputFor::first_rank;
     task.options.merges_streams = dispatch::streams_are_merged();
     dispatcher_.send(std::move(task));
+    last_ = wire::ServerLost{};
+    has_task_ = true;
     loop_.run();
-    return conclude();
+    has_task_ = has_started_ = false;
+    const auto* finished = std::get_if<wire::Finished>(&last_);
+    return finished != nullptr ? std::optional(*finished) : std::nullopt;
+}
+
+void ForegroundTask::wait() {
+    if (last_signal_ == 0)
+        loop_.run();
+    if (last_signal_ != 0)
+        throw Failure(128 + last_signal_, "cancelled");
+}
+
+void ForegroundTask::wake() {
+    if (!has_task_)
+        loop_.stop();
 }
 
 void ForegroundTask::take(wire::Message& message) {
@@ -60,6 +76,8 @@ void ForegroundTask::take(wire::Message& message) {
         [&](wire::Started&) {
             has_started_ = true;
             notice_.cancel();
+            if (on_start)
+                on_start();
             if (last_signal_ != 0)
                 dispatcher_.send(wire::SendSignal{0, last_signal_});
         },
@@ -78,6 +96,8 @@ void ForegroundTask::pass_on(const signalfd_siginfo& signal) {
         last_signal_ = number;
     if (has_started_)
         dispatcher_.send(wire::SendSignal{0, number, signal.ssi_code == SI_KERNEL});
+    else if (!is_warning && !has_task_)
+        wake();
     else if (!is_warning)
         dispatcher_.send(wire::Withdraw{});
 }

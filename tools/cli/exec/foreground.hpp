@@ -14,14 +14,30 @@ public:
     explicit ForegroundTask(const std::string& server);
 
     /// Throws Failure if the task is refused, or cannot be run.
-    int run(wire::Submit task);
+    int run(wire::Submit task) {
+        run_to_end(std::move(task));
+        return conclude();
+    }
     bool was_interrupted() const { return last_signal_ == SIGINT; }
+
+    // For running several in turn.
+
+    /// Nothing if it was refused or withdrawn.
+    std::optional<wire::Finished> run_to_end(wire::Submit task);
+    /// The exit code of the last one. Throws as `run` does.
+    int conclude();
+    bool was_signalled() const { return last_signal_ != 0; }
+    void send_signal(int number) { dispatcher_.send(wire::SendSignal{0, number}); }
+    /// Between two tasks, runs the loop until `wake`. Throws Failure for a signal that ends it.
+    void wait();
+    void wake();
+    process::Loop& loop() { return loop_; }
+    std::function<void()> on_start;
 
 private:
     void take(wire::Message& message);
     void pass_on(const signalfd_siginfo& signal);
     void print(const wire::Output& output);
-    int conclude();
 
     process::Loop loop_;
     process::SignalWatch signals_;
@@ -29,6 +45,7 @@ private:
     DispatcherLink dispatcher_;
     process::Alarm notice_;
     std::string why_waiting_;
+    bool has_task_ = false;
     bool has_started_ = false;
     bool is_server_lost_ = false;
     int last_signal_ = 0;

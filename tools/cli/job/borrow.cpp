@@ -30,7 +30,7 @@ constexpr std::string_view unnamed_nodes = "unnamed[0-1023]";
 
 struct Settings {
     std::string server;
-    std::int64_t nodes = 0;
+    std::string nodes;
     std::string among;
     std::vector<std::string> attributes;
 };
@@ -64,7 +64,7 @@ public:
     }
 
     void acquire(const Settings& settings) {
-        InfoArray request{{PMIX_ALLOC_NUM_NODES, static_cast<std::uint64_t>(settings.nodes)},
+        InfoArray request{{PMIX_ALLOC_NUM_NODES, settings.nodes},
                           {PMIX_ALLOC_REQ_ID, name_},
                           {ALLOT_EXCLUSIVE, true},
                           {ALLOT_EPHEMERAL, true},
@@ -171,7 +171,7 @@ private:
 [[noreturn]] void run(const Settings& settings) {
     Borrowing borrowing(settings.server);
     try {
-        if (settings.nodes == 0) {
+        if (settings.nodes.empty()) {
             say({{"offer", borrowing.offer()}});
             std::_Exit(exit_ok);
         }
@@ -192,7 +192,7 @@ Command borrow_command() {
     return {.name = "borrow",
             .summary = "Hold nodes of a parent scheduler; an instance with --parent runs this",
             .options = {{"--server", "URI|FILE", "The parent", &settings->server, true},
-                        {"--nodes", "N", "How many; without it, print what the parent has",
+                        {"--nodes", "RANGE", "How many; without it, print what the parent has",
                          &settings->nodes},
                         {"--among", "HOSTS", "The nodes to choose from", &settings->among},
                         {"--attribute", "KEY=VALUE", "More for the request; repeatable",

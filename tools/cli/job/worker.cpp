@@ -63,6 +63,22 @@ wire::Message hello_for(const Settings& settings) {
                            place.value_or(0), std::move(report), std::move(environment)};
 }
 
+/// allot may be killed before it can end its further jobs: Slurm gives a cancelled job's processes no
+/// more time once its script has died.
+void end_further_job(const batch::System& system, const std::string& first_job,
+                     NodeWorker::Ending ending) {
+    using enum NodeWorker::Ending;
+    if (ending == terminated)
+        system.end_own_job(first_job);
+    if (ending == terminated || ending == in_order)
+        return;
+    // Silence may be this node's fault, so then the first job must end first.
+    for (auto pause = 2s;; pause = 20s) {
+        std::this_thread::sleep_for(pause);
+        system.end_own_job(ending == dispatcher_silent ? first_job : "");
+    }
+}
+
 int run(const Settings& settings) {
     if (settings.only_prints_report) {
         fmt::print("{}\n", batch::text_of(batch::report_this_node()));
@@ -91,9 +107,8 @@ int run(const Settings& settings) {
     const int code = has_launcher ? worker->exit_code() : exit_ok;
     worker.reset();
     if (const batch::System* system = batch::system_of_job();
-        system != nullptr && ending != NodeWorker::Ending::in_order && !settings.first_job.empty())
-        system->end_borrowed_job(settings.first_job,
-                                 ending == NodeWorker::Ending::dispatcher_silent);
+        system != nullptr && !settings.first_job.empty())
+        end_further_job(*system, settings.first_job, ending);
     return code;
 }
 

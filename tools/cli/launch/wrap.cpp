@@ -9,6 +9,7 @@
 #include "tools/host/process.hpp"
 #include "tools/host/runtime.hpp"
 #include "tools/host/secret.hpp"
+#include "tools/mpi/family.hpp"
 #include "tools/mpi/launcher.hpp"
 #include "tools/preload/environment.hpp"
 #include "tools/process/child.hpp"
@@ -193,7 +194,16 @@ bool chooses_binding(const batch::LauncherLine& line) {
 
 /// A batch system passes the environment on to the launcher's daemons, and so the relay's command
 /// and the secret.
-int use_own_server(const Settings& settings) {
+int use_own_server(Settings settings) {
+    if (const std::string& launcher = settings.launcher.words.front();
+        settings.own.growth.grow && !preloads_ranks(settings) &&
+        !mpi::survives_lost_daemons(launcher)) {
+        fmt::print(
+            stderr,
+            "allot: {} may not survive the loss of a node, so borrowed nodes stay to the end\n",
+            quote(launcher));
+        settings.own.growth.linger = "unlimited";
+    }
     Job job;
     const PrivateServer server(settings.own, "allot");
     batch::LauncherLine line{settings.launcher.words, wrapped_environment(settings)};
@@ -210,9 +220,28 @@ int use_own_server(const Settings& settings) {
     return job.wait();
 }
 
+/// Hydra is no PMIx server, so its ranks connect to allot's as tools.
+int wrap_hydra(Settings settings) {
+    Job job;
+    std::optional<PrivateServer> server;
+    // A proxy that is lost ends the whole program.
+    if (settings.own.growth.grow)
+        settings.own.growth.linger = "unlimited";
+    const std::string uri = settings.server.empty() ? server.emplace(settings.own, "allot").uri()
+                                                    : host::find_server(settings.server);
+    Words environment = process::own_environment();
+    set_variable(environment, "PMIX_SERVER_URI", uri);
+    if (server && batch::enclosing_system() != nullptr)
+        mpi::start_daemons_through_workers(environment);
+    job.start(settings.launcher.words, environment);
+    return job.wait();
+}
+
 int wrap(const Settings& settings) {
     if (settings.timeout < 1 || settings.timeout > max_timeout)
         throw Failure(exit_invalid, fmt::format("--timeout must be from 1 to {}", max_timeout));
+    if (mpi::is_hydra(settings.launcher.words.front()))
+        return wrap_hydra(settings);
     if (!settings.server.empty())
         use_allotd(settings);
     if (batch::enclosing_system() != nullptr || preloads_ranks(settings) ||
@@ -228,7 +257,7 @@ Command wrap_command() {
     settings->own.growth.adapts_linger = false; // mpirun cannot always use a node again
     return {
         .name = "wrap",
-        .summary = "Run mpirun, prte or srun so that its ranks can ask for resources",
+        .summary = "Run mpirun, mpiexec, prte or srun so that its ranks can ask for resources",
         .options = all_options(
             {options_for(settings->own),
              {{"--auto", "", "Grant a core to each spawned process that has no slot, until it ends",

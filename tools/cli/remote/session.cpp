@@ -86,6 +86,8 @@ nlohmann::json cause_in(const std::string& list) {
     return json::parse(list).value(json::json_pointer("/outcome/cause"), json());
 }
 
+} // namespace
+
 attach::ResumingConnection& connect(const std::string& server,
                                     host::Connection::Callback on_event) {
     try {
@@ -94,8 +96,6 @@ attach::ResumingConnection& connect(const std::string& server,
         throw Failure(exit_no_server, error.what());
     }
 }
-
-} // namespace
 
 void print_json(const nlohmann::ordered_json& object) {
     fmt::print("{}\n", object.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace));

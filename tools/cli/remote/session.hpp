@@ -23,6 +23,9 @@ Option server_option(std::string& server);
 /// `undecided` says that it was the search that ran out, and not the wait.
 Failure refusal_of(pmix_status_t status, std::string_view history, bool undecided);
 
+/// As ResumingConnection::open, but throws Failure.
+attach::ResumingConnection& connect(const std::string& server, host::Connection::Callback on_event);
+
 /// The options of every command that talks to allotd.
 struct RemoteArguments {
     std::string server;

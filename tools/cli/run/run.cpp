@@ -29,6 +29,9 @@ int run(RunArguments& arguments) {
     });
     for (process::Words& environment : server.server().add_job(arguments.ranks)) {
         process::set_variable(environment, "PMIX_SERVER_URI", server.uri());
+        // Under its own mpiexec, MPICH 5 would take our variables for a sign that it is to use
+        // PMIx.
+        process::set_variable(environment, "MPIR_PARAM_PMI_VERSION", "1");
         job.start(arguments.program.words, environment);
     }
     return job.wait();

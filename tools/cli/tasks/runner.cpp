@@ -4,7 +4,6 @@
 #include "matcher/text/error.hpp"
 #include "tools/command/command.hpp"
 #include "tools/dispatch/submitting.hpp"
-#include "tools/mpi/mpi_program.hpp"
 
 #include <fmt/core.h>
 #include <pmix_common.h>
@@ -64,18 +63,26 @@ int TaskRunner::serve(const std::string& server) {
 void TaskRunner::submit(RunOrder order) {
     wire::Submit& task = order.task;
     task.name = fmt::format("task-{}", task.task);
-    task.is_mpi =
-        task.options.mode == wire::Mode::command && is_mpi(task.programs[0].command.at(0));
+    try {
+        mpi::choose_launcher(task, task.options.mode == wire::Mode::command
+                                       ? family_of(task.programs[0].command.at(0))
+                                       : mpi::Family::none);
+    } catch (const InputError& error) {
+        wire::Message outcome =
+            wire::Finished{task.task, {.code = exit_invalid, .error = error.what()}};
+        captures_[task.task] = order.captures;
+        return take(outcome);
+    }
     task.options.merges_streams = merges_streams_ && !order.captures;
     note_time_limit(task);
     captures_[task.task] = order.captures;
     dispatcher_->send(std::move(task));
 }
 
-bool TaskRunner::is_mpi(const std::string& program) {
+mpi::Family TaskRunner::family_of(const std::string& program) {
     const auto [known, is_new] = mpi_programs_.try_emplace(program);
     if (is_new)
-        known->second = mpi::is_mpi_program(program);
+        known->second = mpi::family_of_program(program);
     if (!forget_programs_.is_set())
         forget_programs_.set(std::chrono::milliseconds{100});
     return known->second;

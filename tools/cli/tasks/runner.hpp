@@ -2,6 +2,7 @@
 
 #include "tools/cli/submit/dispatcher_link.hpp"
 #include "tools/cli/tasks/channel.hpp"
+#include "tools/mpi/family.hpp"
 
 namespace allot::cli {
 
@@ -15,7 +16,7 @@ public:
 
 private:
     void submit(RunOrder order);
-    bool is_mpi(const std::string& program);
+    mpi::Family family_of(const std::string& program);
     void take(wire::Message& news);
     void print(const wire::Output& output);
     void end_all();
@@ -25,7 +26,7 @@ private:
     TaskChannel channel_;
     std::optional<DispatcherLink> dispatcher_;
     std::map<wire::TaskId, bool> captures_; ///< of each task that has no outcome yet
-    std::map<std::string, bool> mpi_programs_;
+    std::map<std::string, mpi::Family> mpi_programs_;
     process::Alarm forget_programs_; ///< since a workflow may build them as it goes
     const bool merges_streams_;
     bool has_hung_up_ = false;

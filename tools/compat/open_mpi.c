@@ -6,9 +6,10 @@
  * the routes to the daemons before each launch, and here leaves the lost ones out. */
 #define _GNU_SOURCE
 
+#include "tools/compat/version.h"
+
 #include <pmix_common.h>
 
-#include <dlfcn.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -66,10 +67,8 @@ char* orte_get_proc_hostname(struct orte_name* proc);
 int orte_routed_base_route_lost(char* module, const struct orte_name* daemon);
 int prte_rml_route_lost(pmix_rank_t daemon);
 
-#define NEXT(function) ((__typeof__(function)*)dlsym(RTLD_NEXT, #function))
-
 void orte_state_base_activate_proc_state(struct orte_name* proc, uint32_t state) {
-    if (!proc || !hide(*proc, state)) {
+    if (!is_known_orte() || !proc || !hide(*proc, state)) {
         NEXT(orte_state_base_activate_proc_state)(proc, state);
         return;
     }
@@ -92,14 +91,14 @@ void prte_rml_compute_routing_tree(void) {
 }
 
 void prte_state_base_activate_proc_state(pmix_proc_t* proc, uint32_t state) {
-    if (!proc || !hide((struct orte_name){.rank = proc->rank}, state))
+    if (!is_known_prrte() || !proc || !hide((struct orte_name){.rank = proc->rank}, state))
         NEXT(prte_state_base_activate_proc_state)(proc, state);
 }
 
 /* In a batch job PRRTE refuses to add any host unless all nodes have the same number of slots. It
  * needs that number only for a host that is given none, and allot always gives one. */
 int prte_ras_base_add_hosts(void* job) {
-    bool* is_batch_job = dlsym(RTLD_DEFAULT, "prte_managed_allocation");
+    bool* is_batch_job = is_known_prrte() ? dlsym(RTLD_DEFAULT, "prte_managed_allocation") : NULL;
     if (!is_batch_job || !*is_batch_job)
         return NEXT(prte_ras_base_add_hosts)(job);
     *is_batch_job = false;
