@@ -97,8 +97,7 @@ class Discovery(SlurmCase):
         self.assertEqual(list(self.cluster(job)), ["n0"])
 
     def test_gather_works_through_srun(self):
-        self.assertIn("3 hosts", self.slurm.run("allot", "gather", "--", "srun", "-N3",
-                                                "--exclusive"))
+        self.assertIn("3 hosts", self.slurm.run("allot", "gather", "--", "srun", "-N3", "-c2"))
         self.assertIn("3 nodes: cores=2", self.slurm.run("allot", "show", "--cluster",
                                                          "cluster.json"))
         shown = self.slurm.batch("allot gather -- srun && allot show --cluster cluster.json",

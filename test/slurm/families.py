@@ -10,6 +10,7 @@ from private_slurm import support
 from slurm_case import SlurmCase
 
 TWO_NODES = "--nodelist=n[0-1]", "--exclusive"
+BUILT_IN = os.environ.get("ALLOT_OMPI_BUILT_IN")
 EXECUTOR = """python3 -c 'import allot
 with allot.Executor(slots=3) as executor:
     executor.submit_command(["./rod", "3"]).result()'"""
@@ -57,6 +58,17 @@ class DebiansMpich(SlurmCase):
 class Mpich5(DebiansMpich):
     prefix = os.environ.get("ALLOT_MPICH5")
     compiler, mpiexec = f"{prefix}/bin/mpicc -cc=cc -Wl,-rpath,{prefix}/lib", "mpiexec"
+
+
+@unittest.skipUnless(BUILT_IN, "needs ALLOT_OMPI_BUILT_IN, an Open MPI with its own PMIx")
+class BuiltInPmix(SlurmCase):
+    def test_wrap_refuses_it_and_exec_runs_it(self):
+        self.build("test/slurm/rod.c", f"env OMPI_CC=cc {BUILT_IN}/bin/mpicc")
+        path = f"PATH={BUILT_IN}/bin:$PATH"
+        self.assertIn("has PMIx built into", self.slurm.batch(
+            f"{path} allot wrap -- mpirun -n 1 ./rod 3", *TWO_NODES, code=2))
+        self.assertIn("3 ranks", self.slurm.batch(
+            f"{path} allot run --grow 1 -- allot exec -N3 --slot c=1 -- ./rod 3", *TWO_NODES))
 
 
 if __name__ == "__main__":

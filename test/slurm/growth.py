@@ -42,6 +42,12 @@ class Growth(SlurmCase):
         for shape in ("-g1", "-N4", "--mem=3000"):
             self.assertEqual(job.json("alloc", shape, check=False)["status"], "impossible", shape)
 
+    def test_a_range_gets_all_that_is_idle_as_one_job(self):
+        job = self.job("--grow 3", "--nodelist=n0 --exclusive")
+        job.json("alloc", "-N1")
+        self.assertEqual(job.json("alloc", "-N1-2")["nodes"], ["n1", "n2"])
+        self.assertEqual(job.all_further_jobs(), ["2"])
+
     def test_a_request_for_gpus_gets_the_node_that_has_them(self):
         job = self.job("--grow 1")
         output = job.run("allot", "exec", "-g2", "--", "sh", "-c",

@@ -19,6 +19,12 @@ class Mpi(SlurmCase):
                          [*on_four, "pi is 3.141592654, computed on n0 n1", *on_four])
         self.assertEqual(self.slurm.jobs().keys() - {"1"}, set())
 
+    def test_a_script_around_mpirun_runs_only_once(self):
+        script = self.slurm.home / "script"
+        script.write_text('#!/bin/sh\necho "run $*" >> runs\n')
+        script.chmod(0o755)
+        self.assertEqual(self.slurm.batch("allot wrap --grow 1 -- ./script x; cat runs"), "run x\n")
+
 
 if __name__ == "__main__":
     support.main(private_slurm.lacking(), support.lacks_mpi())

@@ -1,5 +1,5 @@
-// Heat flows along a rod that is spread over the ranks. On SIGUSR1 it saves the rod and ends, and it
-// goes on from that at its next start.
+// Heat flows along a rod that is spread over the ranks. On SIGUSR1 it saves the rod and ends, and
+// it goes on from that at its next start.
 //
 //   rod         runs until the file `enough` exists
 //   rod STEPS   runs so many steps from the beginning, at full speed
@@ -56,7 +56,8 @@ static int what_next(const struct State* state, long steps) {
 }
 
 int main(int argc, char** argv) {
-    sigaction(SIGUSR1, &(struct sigaction){.sa_handler = note_signal, .sa_flags = SA_RESTART}, NULL);
+    sigaction(SIGUSR1, &(struct sigaction){.sa_handler = note_signal, .sa_flags = SA_RESTART},
+              NULL);
     MPI_Init(&argc, &argv);
     int rank = 0;
     int size = 0;

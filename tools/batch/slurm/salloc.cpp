@@ -116,9 +116,11 @@ std::optional<Words> size_options(const Need& need, std::span<const NodeRecord* 
     if (is_exclusive) {
         options = {"--exclusive", fmt::format("--mem={}", is_capped ? least_memory : 0)};
     } else if (need.cores > 0 || are_alike) {
-        options = {"--ntasks-per-node=1",
-                   fmt::format("--cpus-per-task={}", need.cores > 0 ? need.cores * cpus_per_core
+        options = {fmt::format("--cpus-per-task={}", need.cores > 0 ? need.cores * cpus_per_core
                                                                     : candidates.front()->cpus)};
+        // With this, Slurm 22.05 gives a range only its minimum.
+        if (need.least_nodes == need.nodes)
+            options.emplace_back("--ntasks-per-node=1");
         if (const std::int64_t memory = need.cores > 0 ? need.memory_mib : least_memory; memory > 0)
             options.push_back(fmt::format("--mem={}", memory));
     } else {

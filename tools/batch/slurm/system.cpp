@@ -118,7 +118,7 @@ public:
     }
 
     std::optional<WorkerLaunch> launch_survey(Words command) const override {
-        command.insert(command.end(), {"--ntasks-per-node=1", "--whole", "--cpu-bind=none", "--mpi=none",
+        command.insert(command.end(), {"--ntasks-per-node=1", "--cpu-bind=none", "--mpi=none",
                                        "--export=ALL", process::own_path(), "worker"});
         Words environment = process::own_environment();
         process::unset_variable(environment, "SLURM_NTASKS");

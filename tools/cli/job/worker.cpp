@@ -63,8 +63,8 @@ wire::Message hello_for(const Settings& settings) {
                            place.value_or(0), std::move(report), std::move(environment)};
 }
 
-/// allot may be killed before it can end its further jobs: Slurm gives a cancelled job's processes no
-/// more time once its script has died.
+/// allot may be killed before it can end its further jobs: Slurm gives a cancelled job's processes
+/// no more time once its script has died.
 void end_further_job(const batch::System& system, const std::string& first_job,
                      NodeWorker::Ending ending) {
     using enum NodeWorker::Ending;
