@@ -23,7 +23,10 @@ class EventKind(enum.IntEnum):
 
 @dataclass(frozen=True)
 class Event:
-    """`seconds` is the time left to act. SHRINK and OFFER count nodes; NODES_LOST names them."""
+    """`seconds` is the time left to act. SHRINK and OFFER count nodes; NODES_LOST names them.
+
+    So does a SHRINK that leaves no choice.
+    """
 
     kind: EventKind
     seconds: int

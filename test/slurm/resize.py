@@ -87,6 +87,19 @@ class Resize(SlurmCase):
         self.assertEqual(self.slurm.jobs()[further], "n[1-2]")
         self.finish(job, second)
 
+    def test_it_makes_room_for_other_work_and_takes_the_node_again(self):
+        self.build("test/slurm/rod.c")
+        job = self.job()
+        program = job.start("allot", "exec", "-N1-2", "--slot", "c=1", "--resize", "--", "./rod")
+        self.addCleanup(program.communicate)
+        self.addCleanup((self.slurm.home / "enough").touch)
+        starts = (line.split()[0] for line in program.stdout if "ranks from" in line)
+        self.assertEqual(next(starts), "2")
+        job.run("allot", "alloc", "-N1")
+        self.assertEqual(next(starts), "1")
+        job.run("allot", "release", "2")
+        self.assertEqual(next(starts), "2")
+
     def test_a_program_that_does_not_catch_the_signal_is_not_started_again(self):
         other = self.occupy("n[1-3]")
         job = self.slurm.submit(f"{RANGE} -- sh -c 'echo started; exec sleep 600'", *ONE_NODE)

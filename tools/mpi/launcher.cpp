@@ -135,6 +135,9 @@ void start_daemons_through_workers(Words& environment) {
         {"PRTE_MCA_prte_leave_session_attached", "1"}};
     for (const auto& [name, value] : settings)
         set_variable(environment, name, value);
+    // Newer Slurms set these for srun, in every job.
+    for (const char* name : {"HYDRA_BOOTSTRAP", "HYDRA_LAUNCHER_EXTRA_ARGS"})
+        process::unset_variable(environment, name);
 }
 
 } // namespace allot::mpi
