@@ -10,10 +10,10 @@ namespace allot::batch::slurm {
 TEST(jobs_keep_bars_in_their_features_and_may_lack_times) {
     const std::vector<JobRecord> jobs = parse_jobs(
         "squeue: warning: a site's notice\n"
-        "job|12|12|RUNNING|None|n[08-10],g1|100|700|8|NO|physics|batch|high|(null)|*|n7|a|b&c\n"
-        "job|13|12+1|PENDING|ReqNodeNotAvail, UnavailableNodes:n3||N/A|NONE|1|OK|(null)|batch|"
+        "job|12|12|RUNNING|None|n[08-10],g1|100|700|8|physics|batch|high|(null)|*|n7|a|b&c\n"
+        "job|13|12+1|PENDING|ReqNodeNotAvail, UnavailableNodes:n3||N/A|NONE|1|(null)|batch|"
         "(null)|r1|(null)||(null)\n");
-    ck_assert(jobs[0].is_exclusive && !jobs[1].is_exclusive && jobs[0].excluded == "n7");
+    ASSERT_TEXT(jobs[0].excluded, "n7");
     ck_assert_uint_eq(jobs.size(), 2);
     ck_assert((jobs[0].nodes == std::vector<std::string>{"n08", "n09", "n10", "g1"}));
     ck_assert(jobs[0].end == 700 && jobs[1].start == 0 && jobs[1].end == 0);
@@ -21,6 +21,13 @@ TEST(jobs_keep_bars_in_their_features_and_may_lack_times) {
     ASSERT_TEXT(jobs[0].features, "a|b&c");
     ASSERT_TEXT(jobs[1].reason, "ReqNodeNotAvail, UnavailableNodes:n3");
     ck_assert(jobs[1].nodes.empty() && jobs[1].features.empty());
+}
+
+TEST(old_and_new_releases_say_in_their_own_ways_that_a_job_is_exclusive) {
+    ck_assert(is_exclusive(Record("OverSubscribe=NO")));
+    ck_assert(!is_exclusive(Record("OverSubscribe=OK")));
+    ck_assert(is_exclusive(Record("OverSubscribe=NO Exclusive=NODE")));
+    ck_assert(!is_exclusive(Record("OverSubscribe=NO Exclusive=NO")));
 }
 
 TEST(shares_are_those_of_one_job_of_an_array) {

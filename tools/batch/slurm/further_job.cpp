@@ -92,7 +92,8 @@ public:
         std::erase_if(leaving, [&](const std::string& node) { return kept.contains(node); });
         dismiss(lost_);
         // Slurm miscounts a node that is taken out of an exclusive job, and leaves it unused.
-        if (job_.is_exclusive || !parent_.may_shrink)
+        if (!parent_.may_shrink ||
+            is_exclusive(Record(slurm_.run({"scontrol", "show", "job", id_}))))
             return still_held(leaving);
         dismiss(leaving);
         try {

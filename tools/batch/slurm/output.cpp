@@ -41,7 +41,7 @@ std::optional<Gres> gres_asked_for(const Record& job, std::int64_t nodes) {
         return Gres::parse(list);
     };
     // An exclusive job has all the GPUs of its nodes, whatever it asked for.
-    if (job.text("OverSubscribe") == "NO") {
+    if (is_exclusive(job)) {
         const auto gpus = job.number(job.text("TRES").empty() ? "AllocTRES" : "TRES", "gres/gpu");
         return gpus && *gpus % nodes == 0 ? std::optional(Gres{{{"gpu", *gpus / nodes}}})
                                           : std::nullopt;
@@ -68,8 +68,8 @@ std::vector<JobRecord> parse_jobs(std::string_view output) {
         if (field() != "job")
             continue;
         jobs.push_back({field(), field(), field(), field(), expand_hostlist(field()), time(),
-                        time(), to_integer(field()).value_or(0), field() == "NO", field(), field(),
-                        field(), field(), field(), field(), unless_null(trim(line))});
+                        time(), to_integer(field()).value_or(0), field(), field(), field(), field(),
+                        field(), field(), unless_null(trim(line))});
     }
     return jobs;
 }
@@ -127,6 +127,12 @@ std::vector<Record> parse_records(std::string_view output, std::string_view firs
             texts.back().append(line).push_back(' ');
     }
     return {texts.begin(), texts.end()};
+}
+
+/// Slurm 26.05 has a field for it, and says OverSubscribe=NO of ordinary jobs too.
+bool is_exclusive(const Record& job) {
+    return job.text("Exclusive").empty() ? job.text("OverSubscribe") == "NO"
+                                         : job.text("Exclusive") == "NODE";
 }
 
 Gres Gres::parse(std::string_view list) {

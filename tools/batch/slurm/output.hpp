@@ -23,7 +23,6 @@ struct JobRecord {
     double start = 0; ///< in seconds since 1970, or 0 if unknown; an estimate while it is pending
     double end = 0;
     std::int64_t cpus = 0;
-    bool is_exclusive = false;
     std::string account;
     std::string partition;
     std::string qos;
@@ -35,7 +34,7 @@ struct JobRecord {
 
 /// For squeue, with SLURM_TIME_FORMAT=%s. The features come last, since they may contain a bar.
 inline constexpr const char* squeue_format =
-    "--format=job|%A|%i|%T|%r|%N|%S|%e|%C|%h|%a|%P|%q|%v|%w|%x|%f";
+    "--format=job|%A|%i|%T|%r|%N|%S|%e|%C|%a|%P|%q|%v|%w|%x|%f";
 std::vector<JobRecord> parse_jobs(std::string_view output);
 
 /// When the first of them ends; 0 if none has a limit.
@@ -63,6 +62,7 @@ private:
 
 /// The records that begin with a line that begins with `first_key`.
 std::vector<Record> parse_records(std::string_view output, std::string_view first_key);
+bool is_exclusive(const Record& job);
 
 /// Generic resources, from a list such as "gpu:a100:2(IDX:0-1),shard:4(S:0),nic:1".
 struct Gres {
