@@ -3,6 +3,7 @@
 #include "plugin/growth/ask.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace allot::plugin {
 

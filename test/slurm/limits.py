@@ -2,6 +2,7 @@
 """Growth keeps to a centre's limits, and asks it for no more than the work needs."""
 
 import json
+import shutil
 
 import private_slurm
 from private_slurm import support
@@ -116,6 +117,14 @@ class Thrift(SlurmCase):
             "done; wait", "--nodelist=n0", "--exclusive")
         threads = min(map(len, support.cores()))
         self.assertEqual(sorted(map(int, output.split())), [threads, 2 * threads])
+
+    def test_a_task_stays_pinned_beside_a_warm_process_of_its_own_server(self):
+        shutil.copytree(support.SOURCE / "python/allot", self.slurm.home / "allot")
+        output = self.slurm.batch("""allot run -- python3 -c 'import allot, os
+with allot.Executor() as executor:
+    executor.submit(os.getpid).result()
+    os.system("allot exec -- env -u OMP_NUM_THREADS nproc")'""", "--nodelist=n0", "--exclusive")
+        self.assertEqual(int(output), min(map(len, support.cores())))
 
     def test_copies_under_srun_have_only_their_own_tasks_cores(self):
         output = self.slurm.batch("srun --cpu-bind=cores allot run -- allot show", "--nodes=2",

@@ -67,7 +67,9 @@ public:
         return line;
     }
     /// Makes it start a worker on each node that it reaches. Nothing if it cannot.
-    virtual std::optional<WorkerLaunch> launch_survey(Words /*command*/) const { return {}; }
+    virtual std::optional<WorkerLaunch> launch_survey(const Words& /*launcher*/) const {
+        return {};
+    }
     /// If its ranks' PMIx server is beyond a user's reach, makes it pass on these variables to the
     /// ranks, and returns true.
     virtual bool pass_to_ranks(LauncherLine& /*line*/, const Words& /*names*/) const {

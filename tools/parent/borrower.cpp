@@ -106,9 +106,7 @@ private:
             if (staying)
                 held.insert(staying->nodes.begin(), staying->nodes.end());
             portion_.try_to_have(held.size());
-            if (staying && !join(*staying))
-                return false;
-            return true;
+            return !staying || join(*staying);
         } catch (const std::exception& error) {
             if (std::exchange(last_failure_, error.what()) != error.what())
                 owner_.log_(ALLOT_LOG_WARNING,

@@ -75,10 +75,16 @@ bool has_received(int number) {
     return sigtimedwait(&only, nullptr, &at_once) == number;
 }
 
+std::string server_of(const Task& task) {
+    return find_variable(task.environment, "ALLOT_SERVER")
+        .value_or(find_variable(task.environment, "PMIX_SERVER_URI").value_or(""));
+}
+
 /// One task, from its start until its last descendant has gone.
 class RunningTask {
 public:
-    RunningTask(Task task, pid_t group) : has_group_(task.own_session), claim_(task.cpus) {
+    RunningTask(Task task, pid_t group)
+        : has_group_(task.own_session), claim_(task.cpus, server_of(task)) {
         task.cpus = claim_.cpus();
         if (const auto cgroups = delegated_cgroup(task.environment);
             !cgroups.empty() && !task.cpus.empty()) {

@@ -117,7 +117,8 @@ public:
         return {step_for_ranks(line.command, nodes), outside_job(std::move(line.environment))};
     }
 
-    std::optional<WorkerLaunch> launch_survey(Words command) const override {
+    std::optional<WorkerLaunch> launch_survey(const Words& launcher) const override {
+        Words command = launcher;
         command.insert(command.end(), {"--ntasks-per-node=1", "--cpu-bind=none", "--mpi=none",
                                        "--export=ALL", process::own_path(), "worker"});
         Words environment = process::own_environment();

@@ -67,7 +67,7 @@ InfoArray NodeRange::request(std::int64_t least) const {
 }
 
 /// What no node of the cluster may serve comes as one further job.
-InfoArray NodeRange::beyond_the_cluster(InfoArray request) {
+InfoArray NodeRange::beyond_the_cluster(const InfoArray& request) {
     std::vector<std::string> hosts;
     for (const Json& kind :
          Json::parse(query(ALLOT_QUERY_INVENTORY, {}).text(ALLOT_QUERY_INVENTORY)))

@@ -34,7 +34,7 @@ private:
     void give_back_owed();
     void adopt(const host::Reply& grant);
     InfoArray request(std::int64_t least) const;
-    InfoArray beyond_the_cluster(InfoArray request);
+    InfoArray beyond_the_cluster(const InfoArray& request);
     void ask_for_larger();
     void take_event(const host::Reply& event);
     void consider_offer(std::int64_t nodes);
