@@ -174,7 +174,7 @@ class Slurm:
         files = {
             "hosts": f"127.0.0.1 localhost\n{hosts}",
             "resolv.conf": "",
-            "passwd": f"root:x:0:0::/root:/bin/sh\n{USER}:x:{UID}:{UID}::{self.home}:/bin/sh\n",
+            "passwd": f"root:x:0:0::/root:/bin/sh\n{USER}:*:{UID}:{UID}::{self.home}:/bin/sh\n",
             "group": f"root:x:0:\n{USER}:x:{UID}:\n",
             "gres.conf": gres,
             "cgroup.conf": "CgroupPlugin=cgroup/v1\n" + CONSTRAINTS,
