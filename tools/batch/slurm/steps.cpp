@@ -114,13 +114,6 @@ Words srun_with(const Words& options) {
     return srun;
 }
 
-/// In Slurm 26.05 even a step that overlaps keeps an srun with no --ntasks waiting, unless it is an
-/// external launcher's. Releases that have those tell every job so, for Open MPI's sake.
-bool knows_external_launchers() {
-    return host::variable("OMPI_MCA_plm_slurm_args").find("--external-launcher") !=
-           std::string::npos;
-}
-
 /// In hexadecimal, of any length.
 std::string mask_of(const IdSet& cpus) {
     std::string digits(static_cast<std::size_t>(cpus.ranges().back().last / 4 + 1), 0);
@@ -150,8 +143,6 @@ std::vector<WorkerLaunch> steps_for_workers(const Words& nodes) {
                                  fmt::format("--ntasks={}", some.size()), "--ntasks-per-node=1",
                                  "--mpi=none", "--no-kill", "--kill-on-bad-exit=0", "--wait=0",
                                  "--input=none", "--job-name=allot-worker"});
-        if (knows_external_launchers())
-            srun.emplace_back("--external-launcher");
         WorkerLaunch& launch = launches.emplace_back(launch_with(std::move(srun), some));
         launch.command.emplace_back(wait_for_slurm_to_kill);
         launch.environment = outside_job(std::move(launch.environment));

@@ -132,6 +132,18 @@ public:
         for (const char* variable : {"SLURM_EXPORT_ENV", "SRUN_EXPORT_ENV"})
             if (const auto list = process::find_variable(line.environment, variable))
                 set_variable(line.environment, variable, exporting(*list, names));
+        // In Slurm 26.05 an srun with no count of tasks would wait for the workers' step to end.
+        // As an external launcher's, that step would not be in its way, but would die with any
+        // node.
+        const auto counts_tasks = [](const std::string& word) {
+            return word.starts_with("-n") || word == "--ntasks" || word.starts_with("--ntasks=");
+        };
+        const auto program =
+            std::find_if(line.command.begin() + 1, line.command.end(),
+                         [](auto& word) { return word.find_first_of("-0123456789") != 0; });
+        if (!process::find_variable(line.environment, "SLURM_NTASKS") &&
+            std::none_of(line.command.begin(), program, counts_tasks))
+            line.command.insert(line.command.begin() + 1, "--overlap");
         constexpr std::string_view option = "--export=";
         for (auto word = line.command.begin() + 1; word != line.command.end(); ++word)
             if (word->starts_with(option))
