@@ -5,6 +5,7 @@
 #include "tools/batch/slurm/salloc.hpp"
 #include "tools/host/process.hpp"
 
+#include <boost/algorithm/string/predicate.hpp>
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -13,10 +14,6 @@ namespace allot::batch::slurm {
 namespace {
 
 using enum Finding::Verdict;
-
-bool has(std::string_view text, std::string_view part) {
-    return text.find(part) != std::string_view::npos;
-}
 
 Finding check_commands(const Commands& slurm) {
     Words missing{"srun", "squeue", "scontrol", "salloc", "scancel"};
@@ -37,9 +34,9 @@ Finding check_commands(const Commands& slurm) {
 
 Finding check_confinement(const Site& site) {
     const std::string_view tasks = site.config().text("TaskPlugin");
-    if (has(tasks, "cgroup"))
+    if (boost::contains(tasks, "cgroup"))
         return {"confinement", works, "cgroups keep each job to what it holds"};
-    if (has(tasks, "affinity"))
+    if (boost::contains(tasks, "affinity"))
         return {"confinement", works, "Slurm binds each job to its cores"};
     return {"confinement", limited, "Slurm keeps no job to its cores, so others may run on yours",
             "ask for whole nodes with --exclusive where timing matters"};
@@ -56,7 +53,7 @@ Finding check_partition(const Site& site, const Limits& limits, bool knows_nodes
             "partition", limited,
             fmt::format("{} gives only whole nodes, and those of one further job go back together",
                         name)};
-    if (has(site.config().text("SchedulerParameters"), "disable_job_shrink"))
+    if (boost::contains(site.config().text("SchedulerParameters"), "disable_job_shrink"))
         return {"partition", limited,
                 "jobs may not shrink, so the nodes of one further job go back together"};
     return {"partition", works,
@@ -91,7 +88,7 @@ Finding check_submission(const Commands& slurm, Words sbatch) {
 }
 
 Finding check_pmix(const Commands& slurm) {
-    if (has(slurm.run({"srun", "--mpi=list"}), "pmix"))
+    if (boost::contains(slurm.run({"srun", "--mpi=list"}), "pmix"))
         return {"srun", works, "it has --mpi=pmix, which `allot wrap -- srun` needs"};
     return {"srun", limited, "it has no --mpi=pmix", "under `allot wrap`, use mpirun"};
 }

@@ -3,6 +3,7 @@
 #include "matcher/text/duration.hpp"
 #include "matcher/text/words.hpp"
 
+#include <boost/algorithm/string/predicate.hpp>
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -10,10 +11,6 @@
 
 namespace allot::batch::slurm {
 namespace {
-
-bool has(std::string_view text, std::string_view part) {
-    return text.find(part) != std::string_view::npos;
-}
 
 /// "alice" of "alice(4242)"
 std::string_view without_id(std::string_view name) {
@@ -86,7 +83,7 @@ Site::Site(const Commands& slurm, const Submitter& submitter)
         if (submitter.partition.empty() ? partition.text("Default") == "YES"
                                         : partition.text("PartitionName") == submitter.partition)
             partition_ = std::move(partition);
-    if (has(config_.text("AccountingStorageEnforce"), "limits"))
+    if (boost::contains(config_.text("AccountingStorageEnforce"), "limits"))
         read_accounts(slurm);
 }
 
@@ -144,8 +141,8 @@ Limits Site::limits(std::int64_t node_cpus) const {
 }
 
 void Site::apply_partition(Limits& limits) const {
-    limits.lends_parts = has(config_.text("SelectType"), "cons_") && !partition_.empty() &&
-                         partition_.text("OverSubscribe") != "EXCLUSIVE" &&
+    limits.lends_parts = boost::contains(config_.text("SelectType"), "cons_") &&
+                         !partition_.empty() && partition_.text("OverSubscribe") != "EXCLUSIVE" &&
                          partition_.text("Exclusive") != "NODE";
     // A QOS may be exempt from the partition's limits, and then nothing shows that.
     if (const auto most = partition_.number("MaxNodes")) {
@@ -209,7 +206,7 @@ Objection objection_in(std::string_view words) {
         {"NotAllowed", Objection::hopeless},
     });
     for (const auto& [sign, objection] : signs)
-        if (has(words, sign))
+        if (boost::contains(words, sign))
             return objection;
     return Objection::none;
 }

@@ -186,7 +186,6 @@ public:
             set_variable(environment, "PATH", intercepting_path() + *path);
     }
 
-    /// As a rule salloc ends the job first, and Slurm kills this process during the pause.
     void end_own_job(const std::string& unless_running) const override {
         const Commands slurm;
         try {

@@ -9,6 +9,7 @@
 #include "tools/mpi/family.hpp"
 #include "tools/process/cgroup.hpp"
 
+#include <boost/algorithm/string/predicate.hpp>
 #include <fmt/format.h>
 #include <pmix.h>
 
@@ -21,10 +22,6 @@ namespace {
 
 using batch::Finding;
 using enum Finding::Verdict;
-
-bool has(std::string_view text, std::string_view part) {
-    return text.find(part) != std::string_view::npos;
-}
 
 std::string output_of(const process::Words& command) {
     return batch::run(command, process::own_environment());
@@ -51,7 +48,7 @@ Finding check_gpus(Resource& node) {
 /// Open MPI 4 reaches PMIx through a component, of which `ext` ones use the system's library.
 bool has_shared_pmix(const std::string& mpirun) {
     const std::filesystem::path folder = std::filesystem::canonical(mpirun).parent_path();
-    return has(output_of({folder / "ompi_info", "--parsable"}), "mca:pmix:ext");
+    return boost::contains(output_of({folder / "ompi_info", "--parsable"}), "mca:pmix:ext");
 }
 
 } // namespace
@@ -94,7 +91,7 @@ Finding check_mpi() {
         const std::string_view line = take_line(rest);
         if (mpi::is_hydra(mpirun))
             return {"MPI", works, "MPICH's Hydra, under which programs call allot as PMIx tools"};
-        if (!has(text, "Open MPI") && !has(text, "OpenRTE"))
+        if (!boost::contains(text, "Open MPI") && !boost::contains(text, "OpenRTE"))
             return {"MPI", limited, fmt::format("{} is neither Open MPI's nor MPICH's", mpirun),
                     "start MPI tasks with the batch system's launcher, through --launcher"};
         const std::string_view version = line.substr(line.rfind(' ') + 1);

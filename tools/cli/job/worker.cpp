@@ -72,6 +72,7 @@ void end_further_job(const batch::System& system, const std::string& first_job,
         system.end_own_job(first_job);
     if (ending == terminated || ending == in_order)
         return;
+    // As a rule salloc ends the job first, and this process is killed during the pause.
     // Silence may be this node's fault, so then the first job must end first.
     for (auto pause = 2s;; pause = 20s) {
         std::this_thread::sleep_for(pause);
