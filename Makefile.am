@@ -15,7 +15,6 @@ EXTRA_PROGRAMS =
 pkglib_LTLIBRARIES =
 noinst_LTLIBRARIES = libmatcher.la
 check_LTLIBRARIES =
-include_HEADERS = include/allot.h
 TESTS =
 CLEANFILES =
 EXTRA_DIST = LICENSE NEWS.md docs precompiled.hpp quickstart
@@ -36,6 +35,7 @@ libmatcher_la_LIBADD = $(HWLOC_LIBS) $(SIMDJSON_LIBS) $(YAML_LIBS) $(FMT_LIBS)
 AM_TESTS_ENVIRONMENT = export ALLOT_SRCDIR='$(abs_top_srcdir)' ALLOT_BUILDDIR='$(abs_top_builddir)' \
 	PYTHONPATH='$(abs_top_srcdir)/python';
 
+include include/local.am
 include matcher/text/local.am
 include matcher/jobspec/local.am
 include matcher/graph/local.am
@@ -81,6 +81,7 @@ include test/config/local.am
 include test/steps/local.am
 include test/growth/local.am
 include test/slurm/local.am
+include test/malleable/local.am
 include test/guest/local.am
 include test/python/local.am
 include test/workers/local.am

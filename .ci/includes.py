@@ -71,7 +71,8 @@ def faults(path: str) -> Iterator[str]:
         if not include:
             continue
         header = include[2].replace("include/allot.h", "allot.h")
-        if "/" not in header and Path(path).with_name(header).exists():
+        if path.startswith("include/") or (
+                "/" not in header and Path(path).with_name(header).exists()):
             continue
         ours = include[1] == '"' or header.startswith((*BELOW, "allot.h"))
         if ours and (".." in header or not header.startswith(reach(folder))):

@@ -102,9 +102,13 @@ void reconcile(AllocRequest& request, Jobspec& jobspec, const TopLevel& top) {
     jobspec.dependencies.clear();
 }
 
-bool is_range_of_nodes(const Jobspec& jobspec) {
-    return jobspec.resources.size() == 1 && jobspec.resources.front().type == "node" &&
-           jobspec.resources.front().count.is_range();
+/// An extension may narrow a range to one number.
+bool is_range_of_nodes(const AllocRequest& request) {
+    if (!request.jobspec || request.jobspec->resources.size() != 1)
+        return false;
+    const Request& nodes = request.jobspec->resources.front();
+    return nodes.type == "node" &&
+           (nodes.count.is_range() || request.directive == Directive::extend);
 }
 
 void read_demand(AllocRequest& request, const Attributes& attributes, Budget& budget) {
@@ -113,9 +117,6 @@ void read_demand(AllocRequest& request, const Attributes& attributes, Budget& bu
     request.named_nodes = std::move(translation.named_nodes);
     if (request.jobspec) {
         reconcile(request, *request.jobspec, attributes.top);
-        if (request.elastic && !is_range_of_nodes(*request.jobspec))
-            throw InputError(
-                "allot.elastic: needs one range of nodes, such as 4-16, in PMIX_ALLOC_NUM_NODES");
     } else if (request.directive == Directive::create) {
         throw InputError("the request asks for nothing; give PMIX_ALLOC_NUM_NODES, "
                          "PMIX_ALLOC_NUM_CPUS, PMIX_NUM_SLOTS or another amount");
@@ -125,6 +126,11 @@ void read_demand(AllocRequest& request, const Attributes& attributes, Budget& bu
         throw InputError(fmt::format("{}: needs nodes, CPUs or slots to apply to",
                                      first_given(top.within, top.spread, top.near)));
     }
+    if (request.elastic && !is_range_of_nodes(request))
+        throw InputError(
+            "allot.elastic: needs one range of nodes, such as 4-16, in PMIX_ALLOC_NUM_NODES");
+    if (request.elastic && request.directive == Directive::extend && request.duration != 0)
+        throw InputError("allot.elastic: an extension that sets the range cannot add time too");
 }
 
 /// A session's id is its allocation's number.

@@ -83,7 +83,7 @@ struct AllocRequest {
     bool no_wait = false; ///< answer at once, and wait on without the caller
     bool watch = false;
     bool preemptible = false;
-    /// `jobspec` is then one request for a range of nodes.
+    /// `jobspec` is then one request for a range of nodes. An extension only sets that range.
     bool elastic = false;
     std::string target;               ///< the namespace that is to own it, if not the caller's
     bool share = false;               ///< its owner's other namespaces may use and change it

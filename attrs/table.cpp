@@ -234,7 +234,7 @@ constexpr auto table = std::to_array<Attribute>({
     {OWN(ALLOT_PRIORITY), "number", asking, top, term<&TopLevel::priority, read_priority>},
     {"PMIX_ALLOC_PREEMPTIBLE", key_preemptible, "flag", {create}, top,
         term<&TopLevel::preemptible, read_flag>},
-    {OWN(ALLOT_ELASTIC), "flag", {create}, top, term<&TopLevel::elastic, read_flag>},
+    {OWN(ALLOT_ELASTIC), "flag", asking, top, term<&TopLevel::elastic, read_flag>},
     {"PMIX_ALLOC_TARGET", key_target, "name", {create}, top, term<&TopLevel::target, read_name>},
     {"PMIX_ALLOC_SHARE", key_share, "flag", {create}, top, term<&TopLevel::share, read_flag>},
 

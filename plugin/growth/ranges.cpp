@@ -8,13 +8,13 @@ namespace allot::plugin {
 
 std::vector<PendingRequest> ElasticRanges::extensions() {
     const Ledger& ledger = scheduler_.ledger();
-    std::erase_if(size_when_offered_, [&](const auto& entry) {
-        const Allocation* allocation = ledger.find(entry.first);
-        return !allocation || allocation->holding.size().nodes != entry.second;
+    std::erase_if(when_offered_, [&](const auto& entry) {
+        return !ledger.elastic().contains(entry.first) ||
+               scheduler_.elastic().revision_of(entry.first) != entry.second;
     });
     std::vector<PendingRequest> all;
     for (const Number number : ledger.elastic()) {
-        if (size_when_offered_.contains(number) || !scheduler_.waiters().numbered(number).empty())
+        if (when_offered_.contains(number) || !scheduler_.waiters().numbered(number).empty())
             continue;
         std::optional<PendingRequest> extension = scheduler_.elastic().extension_of(number);
         if (!extension)
@@ -32,9 +32,8 @@ std::vector<PendingRequest> ElasticRanges::extensions() {
 
 void ElasticRanges::note_answer(AskId id, bool is_granted) {
     const auto asked = asked_.extract(id);
-    if (const Allocation* allocation = asked ? scheduler_.ledger().find(asked.mapped()) : nullptr;
-        allocation && is_granted)
-        size_when_offered_[asked.mapped()] = allocation->holding.size().nodes;
+    if (asked && is_granted && scheduler_.ledger().elastic().contains(asked.mapped()))
+        when_offered_[asked.mapped()] = scheduler_.elastic().revision_of(asked.mapped());
 }
 
 void ElasticRanges::ask_to_leave(const BorrowedNodes& borrowed) {

@@ -13,7 +13,7 @@ public:
         : scheduler_(scheduler), listener_(listener) {}
 
     /// For each that could grow, the extension that it would make.
-    /// One that has left the last nodes that came for it is passed over until its size changes.
+    /// One that has left the last nodes that came for it is passed over until it changes.
     std::vector<PendingRequest> extensions();
     void note_ask(AskId id, Number number) { asked_[id] = number; }
     bool has_asked(AskId id) const { return asked_.contains(id); }
@@ -26,7 +26,7 @@ private:
     Scheduler& scheduler_;
     Listener& listener_;
     std::map<AskId, Number> asked_;
-    std::map<Number, std::int64_t> size_when_offered_;
+    std::map<Number, Elastic::Revision> when_offered_;
     std::set<AskId> leaving_;
 };
 

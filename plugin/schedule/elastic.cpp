@@ -18,6 +18,12 @@ Elastic::State& Elastic::state_of(Number number) {
     return state->second;
 }
 
+void Elastic::note_new_range(Number number) {
+    const int ranges_set = state_of(number).ranges_set + 1;
+    states_.erase(number);
+    state_of(number).ranges_set = ranges_set;
+}
+
 std::int64_t Elastic::still_owed(Number number, const Shrink& shrink) const {
     return shrink.given_back_when_done - endings_.nodes_given_back(number);
 }
@@ -39,7 +45,8 @@ std::vector<LocationId> Elastic::owed_by(Number number) const {
 std::int64_t Elastic::surplus_of(Number number) {
     if (shrinks_.contains(number) || ledger_.at(number).awaits_steps)
         return 0;
-    return nodes_of(number) - state_of(number).jobspec.resources.front().count.min;
+    return std::max<std::int64_t>(
+        nodes_of(number) - state_of(number).jobspec.resources.front().count.min, 0);
 }
 
 void Elastic::ask_back(Number number, const std::vector<LocationId>& hosts, Ticket for_waiter) {

@@ -21,6 +21,10 @@ public:
     void offer_idle_nodes();
     /// A dry run for as many nodes as its range has room for. Nothing if that is none.
     std::optional<PendingRequest> extension_of(Number number);
+    void note_new_range(Number number);
+    /// Differs once its number of nodes or its range has changed.
+    using Revision = std::pair<std::int64_t, int>;
+    Revision revision_of(Number number) { return {nodes_of(number), state_of(number).ranges_set}; }
 
     Time next_deadline() const;
     /// Requires that `next_deadline()` has come.
@@ -38,6 +42,7 @@ private:
     struct State {
         Jobspec jobspec;
         std::int64_t offered = 0;
+        int ranges_set = 0;
     };
 
     State& state_of(Number number);

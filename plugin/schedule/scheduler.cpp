@@ -93,6 +93,8 @@ void Scheduler::create(PendingRequest& pending) {
 
 void Scheduler::extend(PendingRequest& pending) {
     const Terms& terms = access_.live_allocation_for(pending).terms;
+    if (pending.request.elastic)
+        return set_range(pending, terms);
     if (pending.request.ephemeral && !pending.who.is_same_job(terms.owner))
         throw Refusal(PMIX_ERR_BAD_PARAM,
                       "only the namespace that asked for an allocation can make it ephemeral");
@@ -104,6 +106,19 @@ void Scheduler::extend(PendingRequest& pending) {
     if (!pending.request.jobspec)
         pending.request.immediate = true;
     queue_.submit(pending);
+}
+
+void Scheduler::set_range(const PendingRequest& pending, Terms terms) {
+    if (pending.dry_run)
+        throw Refusal(PMIX_ERR_NOT_SUPPORTED, "a new range asks for nothing that could be tried");
+    const Jobspec& range = *pending.request.jobspec;
+    terms.elastic = to_json(range);
+    ledger_.amend(std::move(terms));
+    elastic_.note_new_range(pending.number);
+    reclaimed_at_ = 0;
+    reporter_.accept(pending, &ledger_.at(pending.number),
+                     fmt::format("granted: allocation {} is elastic, with the range {}",
+                                 pending.number, range.resources.front().count.text()));
 }
 
 void Scheduler::find_awaited(PendingRequest& pending) const {

@@ -66,6 +66,7 @@ private:
     void dispatch(PendingRequest& pending);
     void create(PendingRequest& pending);
     void extend(PendingRequest& pending);
+    void set_range(const PendingRequest& pending, Terms terms);
     void release(PendingRequest& pending);
     bool release_launch_cores(PendingRequest& pending);
     void cancel(PendingRequest& pending);

@@ -13,7 +13,7 @@ void StepRequests::start(PendingRequest& pending) {
     if (request.step != 0)
         return take_over(pending);
     const std::vector<const Allocation*> allocations =
-        request.allocation_id.empty() ? access_.allocations_of(pending.who)
+        request.allocation_id.empty() ? with_slots_of(pending.who)
                                       : std::vector{&access_.live_allocation_for(pending)};
     const std::int64_t wanted = request.part.slot_count;
     std::size_t most_idle = 0;
@@ -47,6 +47,16 @@ void StepRequests::start(PendingRequest& pending) {
                                         : "no allocation of the caller's",
                     pending.number != 0 ? std::to_string(most_idle)
                                         : "more than " + std::to_string(most_idle)));
+}
+
+/// A job's launch cores count once they have been extended.
+std::vector<const Allocation*> StepRequests::with_slots_of(const Requester& who) const {
+    std::vector<const Allocation*> own = access_.allocations_of(who);
+    for (const Allocation* launch : ledger_.launched(who.nspace))
+        if (who.is_same_job(launch->terms.owner) &&
+            !steps_.idle_slots(ledger_.cluster(), *launch, "").empty())
+            own.push_back(launch);
+    return own;
 }
 
 void StepRequests::take_over(PendingRequest& pending) {

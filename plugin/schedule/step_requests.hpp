@@ -20,6 +20,7 @@ public:
     const JobStep* step_for(const PendingRequest& pending) const;
 
 private:
+    std::vector<const Allocation*> with_slots_of(const Requester& who) const;
     void take_over(PendingRequest& pending);
 
     const Ledger& ledger_;

@@ -35,6 +35,16 @@ TEST(an_offer_that_is_not_taken_is_not_repeated) {
     ASSERT_TEXT(child.told(100), "give back n2");
 }
 
+TEST(an_extension_sets_a_new_range_and_is_granted_nothing) {
+    Child child(4, 0);
+    const Result& range = child.rig.create("nodes=2");
+    ASSERT_TEXT(child.told(2), "");
+    ASSERT_CONTAINS(child.rig.extend(range, "nodes=1-3 elastic").outcome(), "n0,n1");
+    ASSERT_CONTAINS(child.told(2), "#1: 1 of n[2-9]");
+    child.rig.extend(range, "nodes=2 elastic");
+    ASSERT_CONTAINS(child.told(10), "withdraw #1");
+}
+
 TEST(an_elastic_range_is_told_before_its_borrowed_nodes_go) {
     Child child(1, 60, {.max_seconds = 200});
     const Result& range = child.rig.create("nodes=1-3 elastic");

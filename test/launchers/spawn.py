@@ -112,11 +112,27 @@ class OneHost(Spawns):
         parent.grant({CPUS: 1})
         self.assertFalse(is_alive(child.pid))
 
+    def test_a_spawn_lands_on_an_extension_of_the_launch_cores(self):
+        parent = self.launch()
+        launch, = parent.json("allot.list")["allocations"]
+        self.assertEqual(parent.allocate(EXTEND, {ID: launch["id"], CPUS: 1})[0], SUCCESS)
+        self.assertEqual(parent.spawn(1), SUCCESS)
+        self.assertTrue(os.sched_getaffinity(parent.pid).isdisjoint(
+            os.sched_getaffinity(self.probes(1)[0].pid)))
+
+    def test_auto_refuses_more_workers_than_its_own_ranks_leave_room_for(self):
+        parent = self.launch("--auto")
+        self.assertNotEqual(parent.spawn(len(cores())), SUCCESS)
+        self.assertIn("can never fit beside the cores that its own job runs on",
+                      parent.query(STATUS, {NAME: "allot.spawn"})[1][STATUS])
+
     def test_the_guides_example(self):
         guide = (SOURCE / "docs/mpi.md").read_text()
         self.write("grow.c", re.search(r"```c\n(.*?)```", guide, re.DOTALL)[1])
         output = self.run_to_end(*self.wrap(), *MPIRUN, self.example("grow", self.folder))
         self.assertEqual(output, "a worker runs on a granted core\n")
+        subprocess.run("mpicc -fsyntax-only -x c++ -DOMPI_SKIP_MPICXX $(pkg-config --cflags pmix) "
+                       "grow.c", shell=True, cwd=self.folder, check=True)
 
     def test_the_example_grows_and_shrinks(self):
         count = min(len(cores()) - 1, 3)

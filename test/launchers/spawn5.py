@@ -8,13 +8,18 @@ import spawn
 from spawn import MPIRUN, OneHost, Spawns, TwoJobs  # noqa: F401
 from support import ALLOT, CPUS, PATIENCE, SUCCESS, lacks_mpi, main, use_ompi5
 
+SEVERAL_SPAWNS = "Open MPI 5.0.11 seldom survives several spawns across hosts, without allot too"
+
 
 class ThreeHosts(spawn.ThreeHosts):
-    # Open MPI 5.0.11 seldom survives several MPI spawns across hosts, without allot too.
-    test_the_elastic_example_spreads_over_new_hosts = None
-    test_the_malleable_example_shrinks_regrows_and_counts_right = None
     # It often loses its route to a second new host, without allot too.
     new_hosts = ["n1"]
+
+    def test_the_elastic_example_spreads_over_new_hosts(self):
+        self.skipTest(SEVERAL_SPAWNS)
+
+    def test_the_malleable_example_shrinks_regrows_and_counts_right(self):
+        self.skipTest(SEVERAL_SPAWNS)
 
     def attempt(self, *words):
         """Returns the output, and how it ended. A corrupt heap shows as any signal."""

@@ -19,6 +19,19 @@ class Mpi(SlurmCase):
                          [*on_four, "pi is 3.141592654, computed on n0 n1", *on_four])
         self.assertEqual(self.slurm.jobs().keys() - {"1"}, set())
 
+    def test_the_loss_of_a_node_that_it_has_released_does_not_end_it(self):
+        self.build("examples/slurm/grow.c")
+        lose = "sleep 1; scancel $(squeue --noheader --nodelist=n3 --format=%i); sleep 3"
+        output = self.slurm.batch(
+            f"allot wrap --grow 2 -- mpirun -n 1 --bind-to core ./grow 4 2 '{lose}' 2",
+            "--nodelist=n[0-1]", "--exclusive")
+        self.assertEqual(output.count("computed on n0 n1\n"), 2, output)
+
+    def test_unbound_ranks_count_as_using_their_nodes(self):
+        output = self.slurm.batch("allot wrap -- mpirun -n 1 --bind-to none allot alloc -N1 --json",
+                                  "--nodelist=n[0-1]", "--exclusive")
+        self.assertIn('"n1"', output)
+
     def test_a_script_around_mpirun_runs_only_once(self):
         script = self.slurm.home / "script"
         script.write_text('#!/bin/sh\necho "run $*" >> runs\n')

@@ -65,7 +65,7 @@ class Resize(SlurmCase):
         self.wait_for_ranks(job, 4)
 
         third = self.slurm.submit("sleep 600", "--nodelist=n1", "--exclusive")
-        self.slurm.run("scancel", earlier)
+        self.slurm.run("scancel", "--signal=KILL", earlier)
         self.wait_for_ranks(job, 3)
         self.assertGreater(self.runs(job)[-1][1], 0)
         self.finish(job, third)
@@ -99,6 +99,18 @@ class Resize(SlurmCase):
         self.assertEqual(next(starts), "1")
         job.run("allot", "release", "2")
         self.assertEqual(next(starts), "2")
+
+    def test_it_takes_no_node_whose_gain_its_time_cannot_repay(self):
+        self.build("test/slurm/rod.c")
+        job = self.job()
+        job.run("allot", "alloc", "-N1")
+        program = job.start("allot", "exec", "-N1-2", "--slot", "c=1", "--time=19s", "--resize",
+                            "--", "./rod")
+        self.assertIn("1 ranks", program.stdout.readline())
+        job.run("allot", "release", "1")
+        job.run("sleep", "3")
+        (self.slurm.home / "enough").touch()
+        self.assertNotIn("restarting", program.communicate()[0])
 
     def test_a_program_that_does_not_catch_the_signal_is_not_started_again(self):
         other = self.occupy("n[1-3]")

@@ -2,20 +2,13 @@
 
 #include "tools/host/runtime.hpp"
 
-#include <fmt/core.h>
 #include <sys/file.h>
 
-#include <filesystem>
+#include <algorithm>
 #include <thread>
 
 namespace allot::batch {
 namespace {
-
-namespace fs = std::filesystem;
-
-std::string excuse_of(const std::string& host) {
-    return host::RuntimeFolder().path("excused-" + host);
-}
 
 process::Descriptor hold_lock(const std::string& name) {
     process::Descriptor lock =
@@ -32,11 +25,7 @@ bool is_locked(const std::string& name) {
 
 } // namespace
 
-process::Descriptor record_daemon(const std::string& host, pid_t mpirun, const std::string& rank) {
-    const std::string link = host::RuntimeFolder().path(fmt::format("daemon-{}-{}", mpirun, rank));
-    fs::remove(excuse_of(host));
-    fs::remove(link);
-    fs::create_symlink(excuse_of(host), link);
+process::Descriptor record_daemon(const std::string& host) {
     return hold_lock("daemon-on-" + host);
 }
 
@@ -48,20 +37,9 @@ bool is_barred(const std::string& host) {
     return is_locked("barred-" + host);
 }
 
-void excuse_daemons_on(const std::set<std::string>& hosts) {
-    bool has_daemon = false;
-    for (const std::string& host : hosts) {
-        process::open_file(excuse_of(host), O_RDONLY | O_CREAT);
-        has_daemon = has_daemon || is_locked("daemon-on-" + host);
-    }
-    // A daemon tells mpirun of its ranks' ends a moment after allot has heard of them, and gives no
-    // sign of that. Killed sooner, it would leave mpirun waiting for those ranks for ever.
-    if (has_daemon)
-        std::this_thread::sleep_for(std::chrono::seconds{2});
-}
-
-bool is_excused(const std::string& host) {
-    return fs::exists(excuse_of(host));
+void let_daemons_report(const std::set<std::string>& hosts) {
+    if (std::ranges::any_of(hosts, [](auto& host) { return is_locked("daemon-on-" + host); }))
+        std::this_thread::sleep_for(time_for_daemon_to_report);
 }
 
 } // namespace allot::batch

@@ -59,6 +59,8 @@ public:
     virtual bool is_known_to_mpirun() const { return true; }
     /// Whether its own launcher can start ranks on the nodes of several jobs.
     virtual bool launches_across_jobs() const { return true; }
+    /// Whether the PMIx server of its own launcher's ranks is beyond a user's reach.
+    virtual bool hides_pmix_server() const { return false; }
 
     // These three are given the user's own line for names().launcher.
 
@@ -70,11 +72,8 @@ public:
     virtual std::optional<WorkerLaunch> launch_survey(const Words& /*launcher*/) const {
         return {};
     }
-    /// If its ranks' PMIx server is beyond a user's reach, makes it pass on these variables to the
-    /// ranks, and returns true.
-    virtual bool pass_to_ranks(LauncherLine& /*line*/, const Words& /*names*/) const {
-        return false;
-    }
+    /// Makes it pass on these variables to the ranks, if it `hides_pmix_server`.
+    virtual void pass_to_ranks(LauncherLine& /*line*/, const Words& /*names*/) const {}
 
     // Entries are "NAME=value".
 

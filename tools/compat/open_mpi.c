@@ -1,7 +1,7 @@
-/* allot-mpirun.so lets mpirun outlive a daemon whose node allot has given back to Slurm.
- * tools/batch/launcher_daemons.hpp says how it learns which those are.
+/* Open MPI keeps a daemon on every node that it has used, and ends the whole job if one is lost.
+ * This lets mpirun outlive a daemon whose ranks have all ended, so that its node can go.
  *
- * Open MPI has no option for this, so the library stands in for two functions of its runtime. One
+ * Open MPI has no option for that, so allot stands in for two functions of its runtime. One
  * announces a change in a process's state, and here drops the news of such a loss. The other plans
  * the routes to the daemons before each launch, and here leaves the lost ones out. */
 #define _GNU_SOURCE
@@ -10,13 +10,13 @@
 
 #include <pmix_common.h>
 
-#include <limits.h>
-#include <stdio.h>
 #include <stdlib.h>
-#include <unistd.h>
 
-/* The states of a lost connection, which ORTE 4 and PRRTE 3 number alike. */
+/* ORTE 4 and PRRTE 3 number these states of a process alike. */
 enum {
+    running = 4,
+    terminated = 20,
+    failed_to_start = 53, /* of a daemon, when the agent that started it ends */
     comm_failed = 56,
     unable_to_send = 64,
     no_path_to_target = 66,
@@ -29,19 +29,40 @@ struct orte_name {
     uint32_t rank;
 };
 
-/* Only the runtime's event thread uses these. */
-static struct orte_name* lost;
-static size_t lost_count;
+struct daemon {
+    long ranks_started;
+    long ranks_ended;
+    bool is_lost;
+    uint32_t job; /* once it is lost */
+};
 
-static bool is_excused(uint32_t daemon, uint32_t state) {
-    const char* folder = getenv("ALLOT_RUNTIME_DIR");
-    if (!folder ||
-        !(state == comm_failed || state == unable_to_send || state == no_path_to_target ||
-          state == failed_to_connect || state == peer_unknown))
-        return false;
-    char link[PATH_MAX];
-    snprintf(link, sizeof link, "%s/daemon-%d-%u", folder, (int)getpid(), daemon);
-    return access(link, F_OK) == 0;
+/* By their ranks. Only the runtime's event thread uses these. */
+static struct daemon* daemons;
+static size_t daemon_count;
+
+static void count_rank(uint32_t daemon, uint32_t state) {
+    if (daemon > INT32_MAX) /* the runtime knows of none */
+        return;
+    if (daemon >= daemon_count) {
+        struct daemon* more = realloc(daemons, (daemon + 1) * sizeof *daemons);
+        if (!more)
+            return;
+        daemons = more;
+        while (daemon_count <= daemon)
+            daemons[daemon_count++] = (struct daemon){0};
+    }
+    daemons[daemon].ranks_started += state == running;
+    daemons[daemon].ranks_ended += state == terminated;
+}
+
+static bool is_loss(uint32_t state) {
+    return state == failed_to_start || state == comm_failed || state == unable_to_send ||
+           state == no_path_to_target || state == failed_to_connect || state == peer_unknown;
+}
+
+static bool is_idle(uint32_t daemon) {
+    return daemon > 0 && daemon < daemon_count && daemons[daemon].ranks_started > 0 &&
+           daemons[daemon].ranks_ended == daemons[daemon].ranks_started;
 }
 
 /* Once mpirun has told its daemons to exit, it waits to hear that the last of them has gone. */
@@ -53,22 +74,25 @@ static bool awaits_losses(void) {
 
 /* Remembers the daemon if its loss is to be hidden. */
 static bool hide(struct orte_name daemon, uint32_t state) {
-    if (!is_excused(daemon.rank, state) || awaits_losses())
+    if (!is_loss(state) || !is_idle(daemon.rank) || awaits_losses())
         return false;
-    struct orte_name* longer = realloc(lost, (lost_count + 1) * sizeof *lost);
-    if (!longer)
-        return false;
-    lost = longer;
-    lost[lost_count++] = daemon;
+    daemons[daemon.rank].is_lost = true;
+    daemons[daemon.rank].job = daemon.job;
     return true;
 }
 
+uint32_t orte_get_proc_daemon_vpid(struct orte_name* proc);
 char* orte_get_proc_hostname(struct orte_name* proc);
 int orte_routed_base_route_lost(char* module, const struct orte_name* daemon);
+pmix_rank_t prte_get_proc_daemon_vpid(const pmix_proc_t* proc);
 int prte_rml_route_lost(pmix_rank_t daemon);
 
 void orte_state_base_activate_proc_state(struct orte_name* proc, uint32_t state) {
-    if (!is_known_orte() || !proc || !hide(*proc, state)) {
+    const bool is_known = is_known_orte() && proc;
+    const bool is_daemon = is_known && (proc->job & 0xffff) == 0;
+    if (is_known && !is_daemon)
+        count_rank(NEXT(orte_get_proc_daemon_vpid)(proc), state);
+    if (!is_daemon || !hide(*proc, state)) {
         NEXT(orte_state_base_activate_proc_state)(proc, state);
         return;
     }
@@ -80,18 +104,24 @@ void orte_state_base_activate_proc_state(struct orte_name* proc, uint32_t state)
 
 void orte_routed_base_update_routing_plan(char* module) {
     NEXT(orte_routed_base_update_routing_plan)(module);
-    for (size_t i = 0; i < lost_count; i++)
-        NEXT(orte_routed_base_route_lost)(module, &lost[i]);
+    for (uint32_t rank = 0; rank < daemon_count; rank++)
+        if (daemons[rank].is_lost)
+            NEXT(orte_routed_base_route_lost)(module, &(struct orte_name){daemons[rank].job, rank});
 }
 
 void prte_rml_compute_routing_tree(void) {
     NEXT(prte_rml_compute_routing_tree)();
-    for (size_t i = 0; i < lost_count; i++)
-        NEXT(prte_rml_route_lost)(lost[i].rank);
+    for (uint32_t rank = 0; rank < daemon_count; rank++)
+        if (daemons[rank].is_lost)
+            NEXT(prte_rml_route_lost)(rank);
 }
 
 void prte_state_base_activate_proc_state(pmix_proc_t* proc, uint32_t state) {
-    if (!is_known_prrte() || !proc || !hide((struct orte_name){.rank = proc->rank}, state))
+    const char* job = is_known_prrte() && proc ? strrchr(proc->nspace, '@') : NULL;
+    const bool is_daemon = job && strcmp(job, "@0") == 0;
+    if (job && !is_daemon)
+        count_rank(NEXT(prte_get_proc_daemon_vpid)(proc), state);
+    if (!is_daemon || !hide((struct orte_name){.rank = proc->rank}, state))
         NEXT(prte_state_base_activate_proc_state)(proc, state);
 }
 

@@ -1,4 +1,4 @@
-/* This folder stands in for private functions of Open MPI's runtimes. It does so only in the
+/* This folder stands in for functions of Open MPI's runtimes and of libpmix. It does so only in the
  * releases whose source it was written from, and in any other it passes each call on. */
 #ifndef ALLOT_COMPAT_VERSION_H
 #define ALLOT_COMPAT_VERSION_H

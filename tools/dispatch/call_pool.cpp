@@ -143,8 +143,9 @@ void CallPool::end_process(Hold& hold) {
     const auto done = [this, &hold](const auto&...) { release(hold); };
     hold.ending = std::make_unique<TaskRun>(
         runs_, submitter_, model_, hold.step->allocation, hold.step->slots,
-        TaskRun::Callbacks{[](const std::string& /*node*/) { return false; }, [] {},
-                           [](const IdSet& /*ranks*/) {}, done, done});
+        TaskRun::Callbacks{[](const std::string& /*node*/) { return false; },
+                           [](const wire::Started& /*started*/) {}, [](const IdSet& /*ranks*/) {},
+                           done, done});
     hold.ending->begin();
 }
 

@@ -29,6 +29,7 @@ Dispatcher::Dispatcher(Hub& hub, std::unique_ptr<SchedulerLink> scheduler)
         grants_.follow(node);
         runs_.note_change(node);
     };
+    hub_.roster().is_giving_way = std::bind_front(&RunTable::is_giving_way, &runs_);
     hub_.listener = {std::bind_front(&Dispatcher::take_from_peer, this), [this](wire::PeerId peer) {
                          if (const auto submitter = by_peer_.extract(peer))
                              dismiss(submitter.mapped(), 0s);
@@ -39,6 +40,7 @@ Dispatcher::Dispatcher(Hub& hub, std::unique_ptr<SchedulerLink> scheduler)
 Dispatcher::~Dispatcher() {
     hub_.listener = {};
     hub_.roster().on_change = [](const WorkerNode& /*node*/) {};
+    hub_.roster().is_giving_way = [](const WorkerNode& /*node*/) { return false; };
 }
 
 void Dispatcher::take_from_peer(wire::PeerId peer, wire::Message& message) {

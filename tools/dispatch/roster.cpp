@@ -105,6 +105,7 @@ void Roster::admit(wire::PeerId peer, const wire::NodeHello& hello) {
         learn_variables(launch, hello.environment);
         if (owner.losses)
             entry.owner = owner;
+        entry.node.is_borrowed = entry.owner.is_borrower;
         entry.node.peer = peer;
         entry.node.was_up = true;
         entry.node.last_heard = Clock::now();
@@ -207,8 +208,9 @@ void Roster::set_state(Entry& entry, State state, const std::string& why) {
     entry.node.state = state;
     entry.node.why = std::string{why};
     on_change(entry.node);
-    if (entry.owner.losses &&
-        (state == State::down || (state == State::leaving && entry.owner.is_borrower)))
+    const bool can_go =
+        state == State::leaving && entry.node.is_borrowed && !is_giving_way(entry.node);
+    if (entry.owner.losses && (state == State::down || can_go))
         entry.owner.losses->add(entry.node.name);
 }
 

@@ -26,6 +26,7 @@ struct WorkerNode {
     std::string why; ///< it is silent, leaving or down
     wire::PeerId peer = 0;
     bool was_up = false;
+    bool is_borrowed = false;
     Clock::time_point last_heard;
 };
 
@@ -59,6 +60,8 @@ public:
 
     /// Called when a node's state has changed, and never from `need`.
     std::function<void(const WorkerNode&)> on_change = [](const WorkerNode&) {};
+    /// While this holds, a borrowed node that is leaving stays in the cluster.
+    std::function<bool(const WorkerNode&)> is_giving_way = [](const WorkerNode&) { return false; };
     /// As RunningLaunch::Settings::held.
     std::optional<int> held;
 

@@ -47,7 +47,8 @@ TaskRun::~TaskRun() {
 
 void TaskRun::plan_launcher(process::Words launcher) {
     mpi::LauncherJob job{.launcher = std::move(launcher),
-                         .environment = submitter_.inherited.environment};
+                         .environment = submitter_.inherited.environment,
+                         .may_spawn = task_.options.has_channel};
     for (std::string_view value : task_.programs.front().variables) {
         const std::size_t sign = value.find('=');
         process::set_variable(job.environment, value.substr(0, sign), value.substr(sign + 1));
@@ -61,8 +62,9 @@ void TaskRun::plan_launcher(process::Words launcher) {
     launcher_->command.insert(launcher_->command.end(),
                               {fmt::format("--run={}", id_),
                                fmt::format("--timeout={}", table_.hub.patience.lost.count())});
-    members_.push_back(
-        {launcher_->uses_workers ? members_.front().node : ranks::name_of_this_host()});
+    if (!launcher_->is_to_be_spawned)
+        members_.push_back(
+            {launcher_->uses_workers ? members_.front().node : ranks::name_of_this_host()});
 }
 
 void TaskRun::begin() {
@@ -95,7 +97,9 @@ void TaskRun::begin() {
 void TaskRun::note_change(const WorkerNode& node) {
     const std::string key = key_of_node(node.name);
     if (has_started_) {
-        if (node.state != NodeState::up && node.state != NodeState::silent)
+        if (is_giving_way(node))
+            submitter_.send(wire::NodeLeaving{task_.task, node.name});
+        else if (node.state != NodeState::up && node.state != NodeState::silent)
             note_loss(node);
     } else if (node.state == NodeState::up) {
         if (awaited_.erase(key) > 0 && awaited_.empty())
@@ -108,6 +112,15 @@ void TaskRun::note_change(const WorkerNode& node) {
                })) {
         callbacks_.on_node_unusable(node.name, node.why);
     }
+}
+
+bool TaskRun::is_giving_way(const WorkerNode& node) const {
+    return task_.options.gives_way && has_started_ && node.is_borrowed &&
+           node.state == NodeState::leaving &&
+           std::ranges::any_of(members_, [&](const Member& member) {
+               return member.state == Member::State::running &&
+                      key_of_node(member.node) == key_of_node(node.name);
+           });
 }
 
 void TaskRun::start() {
@@ -136,7 +149,13 @@ void TaskRun::start() {
         if (task_.options.mode == wire::Mode::forked_call)
             submitter_.keepers.insert(peer);
     }
-    callbacks_.on_start();
+    has_started_ = true;
+    wire::Started started{task_.task};
+    for (const Member& member : std::span{members_}.first(size()))
+        started.nodes.push_back(member.node);
+    if (launcher_ && launcher_->is_to_be_spawned)
+        started.to_spawn = launcher_->command;
+    callbacks_.on_start(std::move(started));
 }
 
 wire::StartRanks TaskRun::order_for(std::vector<wire::RankSlot> slots) const {
@@ -240,7 +259,7 @@ void TaskRun::note_loss(const WorkerNode& node) {
             (rank == size() && ranks_left_ == 0 && node.state == NodeState::leaving))
             continue;
         // A node's worker that leaves ends its own ranks, and says how.
-        if (node.state == NodeState::leaving && !launcher_)
+        if (node.state == NodeState::leaving && !launcher_ && !task_.options.gives_way)
             continue;
         is_hit = may_have_run_ = true;
         if (rank < size() || ranks_left_ > 0)

@@ -27,6 +27,8 @@ public:
     void take(wire::PeerId peer, wire::Message& message);
     void note_end(wire::PeerId peer);
     void note_change(const WorkerNode& node);
+    /// Whether any run is making way for the node to leave.
+    bool is_giving_way(const WorkerNode& node) const;
 
     Hub& hub;
 
@@ -48,7 +50,7 @@ public:
     struct Callbacks {
         /// Whether to give up on a node that is silent, rather than wait for it.
         std::function<bool(const std::string& node)> can_avoid;
-        std::function<void()> on_start;
+        std::function<void(wire::Started)> on_start;
         /// Some ranks have gone, while others run on.
         std::function<void(const IdSet& ranks)> on_ranks_ended;
         // One of these two is the last call, and may destroy the run.
@@ -76,7 +78,7 @@ public:
 private:
     friend class RunTable;
 
-    /// A rank or, after those, their launcher.
+    /// A rank or, after those, their launcher, unless they are spawned.
     struct Member {
         enum class State : std::uint8_t { not_started, running, ended };
 
@@ -90,6 +92,7 @@ private:
     void plan_launcher(process::Words launcher);
     void note_change(const WorkerNode& node);
     void note_loss(const WorkerNode& node);
+    bool is_giving_way(const WorkerNode& node) const;
     void start();
     wire::StartRanks order_for(std::vector<wire::RankSlot> slots) const;
     void attach(wire::PeerId peer, wire::RankNumber rank);

@@ -1,5 +1,6 @@
 #include "tools/dispatch/run.hpp"
 
+#include <algorithm>
 #include <csignal>
 
 namespace allot::dispatch {
@@ -38,6 +39,10 @@ void RunTable::note_end(wire::PeerId peer) {
     if (TaskRun* run = find(id);
         run != nullptr && run->running(rank) != nullptr && run->running(rank)->peer == peer)
         run->end_member({id, rank, {128 + SIGKILL, SIGKILL}, wire::EndedBy::termination});
+}
+
+bool RunTable::is_giving_way(const WorkerNode& node) const {
+    return std::ranges::any_of(runs_, [&](auto& run) { return run.second->is_giving_way(node); });
 }
 
 /// A node that answers concerns only those who wait for it. That is common, and the rest is rare.

@@ -37,9 +37,9 @@ void SubmittedTask::run_on(const std::string& allocation, std::span<const ranks:
             runs_, submitter_, order_, allocation, slots,
             TaskRun::Callbacks{
                 [this](const std::string& node) { return source_->can_avoid(node); },
-                [this, ranks = std::ssize(slots)] {
+                [this](wire::Started started) {
                     if (!std::exchange(is_announced_, true))
-                        submitter_.send(wire::Started{order_.task, ranks});
+                        submitter_.send(std::move(started));
                 },
                 [this](const IdSet& ranks) { source_->give_back_ranks(ranks); },
                 [this](wire::Finished outcome) { end_run(std::move(outcome)); },

@@ -21,13 +21,38 @@ namespace {
 namespace fs = std::filesystem;
 using process::Words;
 
-/// Zeros, if the file is too short.
-template <class Record>
-Record record_at(std::istream& file, std::uint64_t offset) {
-    Record record{};
-    file.seekg(static_cast<std::streamoff>(offset));
-    return file.read(reinterpret_cast<char*>(&record), sizeof record) ? record : Record{};
-}
+/// A program on the PATH. One that is no ELF file has no sections.
+struct ElfFile {
+    explicit ElfFile(const std::string& program)
+        : file{process::find_program(program, host::variable("PATH")), std::ios::binary},
+          header(record_at<ElfW(Ehdr)>(0)) {
+        if (std::memcmp(header.e_ident, ELFMAG, SELFMAG) == 0)
+            for (std::uint64_t index = 0; index < header.e_shnum; ++index)
+                sections.push_back(
+                    record_at<ElfW(Shdr)>(header.e_shoff + index * header.e_shentsize));
+    }
+
+    /// Zeros, if the file is too short.
+    template <class Record>
+    Record record_at(std::uint64_t offset) {
+        Record record{};
+        file.seekg(static_cast<std::streamoff>(offset));
+        return file.read(reinterpret_cast<char*>(&record), sizeof record) ? record : Record{};
+    }
+
+    std::string name_at(std::size_t table, std::uint64_t offset) {
+        std::string name;
+        if (table < sections.size())
+            std::getline(
+                file.seekg(static_cast<std::streamoff>(sections[table].sh_offset + offset)), name,
+                '\0');
+        return name;
+    }
+
+    std::ifstream file;
+    ElfW(Ehdr) header;
+    std::vector<ElfW(Shdr)> sections;
+};
 
 /// Both families name their libraries libmpi and so on, and keep to one number for them.
 Family family_of_library(std::string_view name) {
@@ -38,15 +63,13 @@ Family family_of_library(std::string_view name) {
     return name.ends_with(".so.40") ? Family::open_mpi : Family::unknown;
 }
 
-Family family_needed(std::istream& file, const ElfW(Shdr) & dynamic, const ElfW(Shdr) & names) {
+Family family_needed(ElfFile& elf, const ElfW(Shdr) & dynamic) {
     Family family = Family::none;
-    for (std::uint64_t at = 0; file && at < dynamic.sh_size; at += sizeof(ElfW(Dyn))) {
-        const auto entry = record_at<ElfW(Dyn)>(file, dynamic.sh_offset + at);
+    for (std::uint64_t at = 0; elf.file && at < dynamic.sh_size; at += sizeof(ElfW(Dyn))) {
+        const auto entry = elf.record_at<ElfW(Dyn)>(dynamic.sh_offset + at);
         if (entry.d_tag != DT_NEEDED)
             continue;
-        auto name = record_at<std::array<char, 64>>(file, names.sh_offset + entry.d_un.d_val);
-        name.back() = '\0';
-        if (const Family found = family_of_library(name.data());
+        if (const Family found = family_of_library(elf.name_at(dynamic.sh_link, entry.d_un.d_val));
             found != Family::none && (family == Family::none || family == Family::unknown))
             family = found;
     }
@@ -74,17 +97,18 @@ std::string launcher_of(Family family) {
 } // namespace
 
 Family family_of_program(const std::string& program) {
-    std::ifstream file{process::find_program(program, host::variable("PATH")), std::ios::binary};
-    const auto header = record_at<ElfW(Ehdr)>(file, 0);
-    if (std::memcmp(header.e_ident, ELFMAG, SELFMAG) != 0)
-        return Family::none;
-    const auto section = [&](std::uint64_t index) {
-        return record_at<ElfW(Shdr)>(file, header.e_shoff + index * header.e_shentsize);
-    };
-    for (std::uint64_t index = 0; index < header.e_shnum; ++index)
-        if (const auto dynamic = section(index); dynamic.sh_type == SHT_DYNAMIC)
-            return family_needed(file, dynamic, section(dynamic.sh_link));
+    ElfFile file{program};
+    for (const auto& dynamic : file.sections)
+        if (dynamic.sh_type == SHT_DYNAMIC && dynamic.sh_link < file.sections.size())
+            return family_needed(file, dynamic);
     return Family::none;
+}
+
+bool is_malleable(const std::string& program) {
+    ElfFile file{program};
+    return std::ranges::any_of(file.sections, [&](const auto& section) {
+        return file.name_at(file.header.e_shstrndx, section.sh_name) == ".allot_mpi";
+    });
 }
 
 Family family_of_launcher(const std::string& launcher) {

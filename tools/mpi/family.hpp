@@ -15,6 +15,9 @@ enum class Family : std::uint8_t { none, open_mpi, mpich, unknown };
 /// themselves for the only rank.
 Family family_of_program(const std::string& program);
 
+/// Whether allot_mpi.h is compiled into it.
+bool is_malleable(const std::string& program);
+
 /// `none` for a launcher that serves any MPI, such as a batch system's.
 Family family_of_launcher(const std::string& launcher);
 

@@ -27,6 +27,8 @@ LauncherCommand with_hosts(LauncherJob job) {
 }
 
 LauncherCommand for_mpirun(LauncherJob job) {
+    if (job.may_spawn)
+        add_preload(compat_library, job.environment);
     LauncherCommand run = with_hosts(std::move(job));
     run.uses_workers = batch::system_of_job() != nullptr;
     if (run.uses_workers) {
@@ -40,12 +42,8 @@ LauncherCommand for_mpirun(LauncherJob job) {
 /// Hydra passes on all variables, and binds nothing.
 LauncherCommand for_hydra(LauncherJob job) {
     Words hosts;
-    for (auto node = job.nodes.begin(); node != job.nodes.end();) {
-        const auto next =
-            std::find_if(node, job.nodes.end(), [&](auto& one) { return one != *node; });
-        hosts.push_back(fmt::format("{}:{}", *node, next - node));
-        node = next;
-    }
+    for (const auto& [node, ranks] : ranks_by_node(job.nodes))
+        hosts.push_back(fmt::format("{}:{}", node, ranks));
     job.launcher.insert(job.launcher.end(),
                         {"-rmk", "user", "-hosts", fmt::to_string(fmt::join(hosts, ",")), "-n",
                          std::to_string(job.nodes.size())});
@@ -67,6 +65,10 @@ LauncherCommand for_batch_system(LauncherJob job) {
     auto [command, environment] =
         system.launch_ranks({std::move(job.launcher), std::move(job.environment)}, job.nodes);
     return {std::move(command), std::move(environment)};
+}
+
+LauncherCommand for_spawn(LauncherJob job) {
+    return {{}, std::move(job.environment), true, true};
 }
 
 struct LauncherKind {
@@ -103,12 +105,32 @@ void check_launcher(const std::string& program) {
 LauncherCommand command_for(LauncherJob job) {
     // A launcher that found this would take itself for a tool of that server.
     process::unset_variable(job.environment, "PMIX_SERVER_URI");
-    const LauncherKind kind = kind_of(job.launcher[0]);
-    LauncherCommand run = kind.command(std::move(job));
+    const auto command =
+        job.launcher[0] == spawning_program ? for_spawn : kind_of(job.launcher[0]).command;
+    LauncherCommand run = command(std::move(job));
     run.command.insert(run.command.end(), {batch::allot_program(), "worker"});
     if (const batch::System* system = batch::system_of_job())
         std::ranges::copy(system->worker_options(), std::back_inserter(run.command));
     return run;
+}
+
+void add_preload(const std::string& name, Words& environment) {
+    const std::string library = host::installed_library(name);
+    if (library.find_first_of(" :") != std::string::npos)
+        throw std::runtime_error(
+            fmt::format("LD_PRELOAD cannot name {}, for its space or colon", quote(library)));
+    const std::string others = process::find_variable(environment, "LD_PRELOAD").value_or("");
+    set_variable(environment, "LD_PRELOAD", others.empty() ? library : others + ":" + library);
+}
+
+std::vector<std::pair<std::string, std::int64_t>> ranks_by_node(const Words& nodes) {
+    std::vector<std::pair<std::string, std::int64_t>> runs;
+    for (const std::string& node : nodes) {
+        if (runs.empty() || runs.back().first != node)
+            runs.emplace_back(node, 0);
+        ++runs.back().second;
+    }
+    return runs;
 }
 
 void start_daemons_through_workers(Words& environment) {

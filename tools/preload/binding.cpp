@@ -35,8 +35,9 @@ Bindings bindings_in(std::string_view nspace, Infos job) {
             continue;
         const pmix_info_t* rank = find_info(read_infos(info), PMIX_RANK);
         const pmix_info_t* cpuset = find_info(read_infos(info), PMIX_CPUSET);
-        if (rank != nullptr && cpuset != nullptr && local.contains(rank->value.data.rank))
-            bindings[rank->value.data.rank] = IdSet::parse(read_text(*cpuset));
+        if (rank != nullptr && local.contains(rank->value.data.rank))
+            bindings[rank->value.data.rank] =
+                IdSet::parse(cpuset != nullptr ? read_text(*cpuset) : "");
     }
     return bindings;
 }

@@ -3,7 +3,6 @@
 #include "matcher/text/words.hpp"
 #include "tools/host/plugin.hpp"
 #include "tools/host/process.hpp"
-#include "tools/preload/closed_clients.hpp"
 #include "tools/preload/environment.hpp"
 #include "tools/preload/guarded.hpp"
 #include "tools/preload/launch_cores.hpp"
@@ -197,10 +196,6 @@ void PMIx_server_deregister_nspace(const pmix_nspace_t nspace, pmix_op_cbfunc_t 
 
 void PMIx_server_deregister_client(const pmix_proc_t* proc, pmix_op_cbfunc_t cbfunc, void* cbdata) {
     report_gone(*proc);
-    guarded("cannot wait for PMIx", [] {
-        await_closed_clients();
-        return PMIX_SUCCESS;
-    });
     REAL(PMIx_server_deregister_client)(proc, cbfunc, cbdata);
 }
 

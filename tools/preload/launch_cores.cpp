@@ -37,6 +37,20 @@ IdSet core_of(std::int64_t cpu) {
     return core;
 }
 
+IdSet own_cpus() {
+    std::ifstream status{"/proc/self/status"};
+    std::string word;
+    while (status >> word && word != "Cpus_allowed_list:") {
+    }
+    status >> word;
+    return IdSet::parse(word);
+}
+
+/// PRRTE ends a job's name with its number, and Open MPI 4 has that in the name's last 16 bits.
+bool is_first_job(const std::string& nspace) {
+    return nspace.ends_with("@1") || (to_integer(nspace).value_or(0) & 0xffff) == 1;
+}
+
 /// Ranks that share a socket use only a core for each of their threads, and leave the rest idle.
 Bindings cores_in_use(const Bindings& bound) {
     const std::string threads = host::variable("OMP_NUM_THREADS");
@@ -104,6 +118,14 @@ bool command_line_pins_ranks() {
 }
 
 void LaunchCores::set_aside(const std::string& nspace, Bindings bindings) {
+    // A spawned job looks unbound too, but runs on slots that are held already.
+    if (cpus_of(bindings).empty() && is_first_job(nspace) &&
+        !host::variable(in_job_variable).empty()) {
+        for (auto& [rank, cpus] : bindings)
+            cpus = own_cpus();
+        return authority_.started(proc_named(nspace, PMIX_RANK_WILDCARD),
+                                  cpus_of(cores_in_use(bindings)).text());
+    }
     if (!host::variable(default_binding_variable).empty())
         bindings = cores_in_use(bindings);
     const IdSet cpus = cpus_of(bindings);

@@ -117,15 +117,38 @@ void Spawner::take_step(const AttemptPointer& attempt, const host::Reply& reply)
 
 void Spawner::on_refusal(const AttemptPointer& attempt, pmix_status_t status) {
     if (status == PMIX_ERR_TIMEOUT && !std::exchange(attempt->has_waited, true))
-        return start_next_step(attempt);
+        return wait_if_it_can_fit(attempt);
     if (attempt->source != Source::own_job)
         return finish(*attempt, status, "");
     end_steps(*attempt);
     attempt->source = Source::new_allocation;
     if (allocates_)
-        start_next_step(attempt);
-    else
-        launch(attempt);
+        return start_next_step(attempt);
+    if (status == PMIX_ERR_RESOURCE_BUSY)
+        warn("a spawn is left to the launcher, since no allocation of its job has an idle slot for "
+             "each process; a node is one slot, unless the request divides it");
+    launch(attempt);
+}
+
+/// Only a request in the job's own name is known never to fit beside the job's launch cores.
+void Spawner::wait_if_it_can_fit(const AttemptPointer& attempt) {
+    const pmix_proc_t job = Requests::on_behalf_of(attempt->requester);
+    requests_.allocate(
+        job, PMIX_ALLOC_NEW,
+        {{PMIX_NUM_SLOTS,
+          std::max<std::uint64_t>(attempt->spawn.processes(attempt->steps.size()), 1)},
+         {PMIX_ALLOC_REQ_ID, ALLOT_SPAWN_REQUEST},
+         {ALLOT_EPHEMERAL, true},
+         {PMIX_IMMEDIATE, true}},
+        [this, attempt, job](const host::Reply& trial) {
+            if (trial.ok())
+                requests_.allocate(job, PMIX_ALLOC_RELEASE,
+                                   {{PMIX_ALLOC_ID, trial.text(PMIX_ALLOC_ID)}});
+            if (trial.status != PMIX_ERR_OUT_OF_RESOURCE)
+                return start_next_step(attempt);
+            warn("a spawn is refused, since it can never fit beside its job's own ranks");
+            finish(*attempt, trial.status, "");
+        });
 }
 
 void Spawner::end_steps(Attempt& attempt) {

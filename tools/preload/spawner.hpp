@@ -31,6 +31,7 @@ private:
     void start_next_step(const AttemptPointer& attempt);
     void take_step(const AttemptPointer& attempt, const host::Reply& reply);
     void on_refusal(const AttemptPointer& attempt, pmix_status_t status);
+    void wait_if_it_can_fit(const AttemptPointer& attempt);
     void end_steps(Attempt& attempt);
     void launch(const AttemptPointer& attempt);
     void finish(Attempt& attempt, pmix_status_t status, const char* nspace);

@@ -56,9 +56,10 @@ struct InputWanted {
 struct Input {
     TaskId task = 0;
     RankNumber rank = 0;
-    std::string data;          ///< none is the end
-    bool is_tentative = false; ///< more is wanted only once the rank has read from this
-    ALLOT_FIELDS(task, rank, data, is_tentative)
+    std::string data;            ///< none is the end
+    bool is_tentative = false;   ///< more is wanted only once the rank has read from this
+    bool is_for_channel = false; ///< and not for standard input
+    ALLOT_FIELDS(task, rank, data, is_tentative, is_for_channel)
 };
 
 struct SendSignal {
@@ -128,7 +129,11 @@ struct RunOptions {
     bool merges_streams = false;      ///< one pipe keeps output and errors in their order
     double time_limit = 0;            ///< which the workers enforce; 0 is none
     double expiry = 0;                ///< the grant's, which they enforce if the server is silent
-    ALLOT_FIELDS(mode, input_for, input, merges_streams, time_limit, expiry)
+    /// The first rank gets two pipes to its submitter: one for Input, and one for Stream::result.
+    bool has_channel = false;
+    /// If a borrowed node is about to go, its ranks get no SIGTERM, but their submitter is told.
+    bool gives_way = false;
+    ALLOT_FIELDS(mode, input_for, input, merges_streams, time_limit, expiry, has_channel, gives_way)
 };
 
 /// Is answered with Withdrawn, with Refused, or with Finished.
@@ -175,8 +180,16 @@ struct Refused {
 
 struct Started {
     TaskId task = 0;
-    std::int64_t ranks = 0;
-    ALLOT_FIELDS(task, ranks)
+    Words nodes;    ///< of each rank
+    Words to_spawn; ///< what to spawn for each rank, if the submitter is their launcher
+    ALLOT_FIELDS(task, nodes, to_spawn)
+};
+
+/// To a task that gives way: the batch system will soon kill what runs on this node.
+struct NodeLeaving {
+    TaskId task = 0;
+    std::string node;
+    ALLOT_FIELDS(task, node)
 };
 
 /// All its processes have gone, or its node is set aside. Its slots have been given back.
@@ -285,10 +298,10 @@ struct Dismiss {};
 
 #undef ALLOT_FIELDS
 
-using Message =
-    std::variant<Ping, Pong, Output, Resume, InputWanted, Input, SendSignal, StopTask, Enrol,
-                 Submit, Withdraw, Waiting, Withdrawn, Refused, Started, Finished, ServerLost,
-                 NodeHello, RankHello, RankEnded, JobWarning, Leave, StartRanks, Forget, Dismiss>;
+using Message = std::variant<Ping, Pong, Output, Resume, InputWanted, Input, SendSignal, StopTask,
+                             Enrol, Submit, Withdraw, Waiting, Withdrawn, Refused, Started,
+                             NodeLeaving, Finished, ServerLost, NodeHello, RankHello, RankEnded,
+                             JobWarning, Leave, StartRanks, Forget, Dismiss>;
 
 std::string encode(const Message& message);
 /// Throws std::exception.

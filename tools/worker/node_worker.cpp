@@ -110,6 +110,7 @@ void NodeWorker::start(const wire::StartRanks& order, const wire::RankSlot& slot
         return uplink_.send(wire::RankEnded{order.task, slot.rank, {}, EndedBy::refusal});
     ActiveRank& rank = ranks_.try_emplace(key, *this, key).first->second;
     rank.mode = options.mode;
+    rank.gives_way = options.gives_way;
     try {
         rank.process = stock_.take(order, slot);
     } catch (const std::exception& error) {
@@ -194,7 +195,10 @@ void NodeWorker::begin_to_leave() {
             continue;
         if (rank.process == nullptr && rank.cause == EndedBy::itself)
             rank.cause = EndedBy::termination;
-        stop(rank, EndedBy::termination, settings_.kill_wait);
+        if (rank.gives_way)
+            rank.kill.set(settings_.kill_wait);
+        else
+            stop(rank, EndedBy::termination, settings_.kill_wait);
     }
     leave_if_done();
 }

@@ -38,6 +38,7 @@ private:
         RankProcess* process = nullptr; ///< null once it has ended
         wire::Mode mode = wire::Mode::command;
         wire::EndedBy cause = wire::EndedBy::itself;
+        bool gives_way = false;
         bool is_told_to_end = false;
         enum class Limit : std::uint8_t { own, grants, grants_asked_about } limit_kind = Limit::own;
         process::Exit exit;

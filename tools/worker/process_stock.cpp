@@ -25,11 +25,6 @@ std::string kind_of(const wire::StartRanks& start, const wire::RankSlot& slot) {
                                       program.variables, program.directory));
 }
 
-bool has_input(const wire::RunOptions& options, wire::RankNumber rank) {
-    return options.input_for == wire::InputFor::all_ranks ||
-           (options.input_for == wire::InputFor::first_rank && rank == 0);
-}
-
 } // namespace
 
 ProcessStock::ProcessStock(process::Loop& loop, bool has_launcher, std::vector<int> held,
@@ -51,9 +46,8 @@ RankProcess* ProcessStock::take(const wire::StartRanks& start, const wire::RankS
                        .memory_mib = slot.memory_mib,
                        .limits = start.inherited.limits,
                        .own_session = true};
-    auto process =
-        std::make_unique<RankProcess>(loop_, take_supervisor(), std::move(task), start.options,
-                                      has_input(start.options, slot.rank), callbacks_);
+    auto process = std::make_unique<RankProcess>(loop_, take_supervisor(), std::move(task),
+                                                 start.options, slot.rank, callbacks_);
     RankProcess* started = process.get();
     entries_[started] = {std::move(process), std::move(kind), start.submitter,
                          start.options.mode == Mode::reused_call};

@@ -93,6 +93,8 @@ void RankEnvironment::describe_slot(const wire::StartRanks& start, const wire::R
 
 void RankEnvironment::add_launchers_variables(Words& environment, Words& variables) const {
     for (const std::string& entry : own_) {
+        if (name_in(entry) == "LD_PRELOAD") // may have what allot gave the launcher
+            continue;
         if (batch::is_a_launchers(entry) || !find_variable(environment, name_in(entry)))
             assign(environment, entry);
         if (batch::is_a_launchers(entry))

@@ -10,6 +10,11 @@ using Then = InputPipe::Then;
 /// What a rank may write before its submitter must have taken it.
 constexpr std::size_t output_window = std::size_t{1} << 20;
 
+bool has_input(const wire::RunOptions& options, wire::RankNumber rank) {
+    return options.input_for == wire::InputFor::all_ranks ||
+           (options.input_for == wire::InputFor::first_rank && rank == 0);
+}
+
 } // namespace
 
 bool takes_calls(wire::Mode mode) {
@@ -17,7 +22,7 @@ bool takes_calls(wire::Mode mode) {
 }
 
 RankProcess::RankProcess(process::Loop& loop, std::unique_ptr<process::Supervisor> supervisor,
-                         process::Task task, const wire::RunOptions& options, bool has_input,
+                         process::Task task, const wire::RunOptions& options, wire::RankNumber rank,
                          const Callbacks& callbacks)
     : loop_(loop), callbacks_(callbacks), takes_calls_(takes_calls(options.mode)),
       supervisor_(std::move(supervisor)),
@@ -25,7 +30,7 @@ RankProcess::RankProcess(process::Loop& loop, std::unique_ptr<process::Superviso
           exit_.enable(false);
           callbacks_.on_exit(*this, supervisor_->wait());
       }) {
-    if (has_input)
+    if (has_input(options, rank))
         input_.emplace(loop, [this] { callbacks_.send(wire::InputWanted{task_, rank_}); });
     const Descriptor input = input_ ? input_->take_far_end() : Descriptor{};
     const Descriptor output = add_output(wire::Stream::output);
@@ -33,15 +38,20 @@ RankProcess::RankProcess(process::Loop& loop, std::unique_ptr<process::Superviso
         options.merges_streams ? Descriptor{} : add_output(wire::Stream::error);
     task.streams = {takes_calls_ ? process::Streams::null : input.get(), output.get(),
                     error.is_open() ? error.get() : output.get()};
-    if (!takes_calls_) {
-        supervisor_->start(task);
-        return;
+    std::vector<Descriptor> channels;
+    if (takes_calls_) {
+        process::Pipe returns = process::make_pipe();
+        returns_ = std::move(returns.reading);
+        return_.emplace(loop, returns_.get(), Watch::For::reading, [this] { read_return(); });
+        task.channels = {input.get()};
+        channels.push_back(add_output(wire::Stream::result));
+        channels.push_back(std::move(returns.writing));
+    } else if (options.has_channel && rank == 0) {
+        channels.push_back(channel_.emplace(loop, [] {}).take_far_end());
+        channels.push_back(add_output(wire::Stream::result));
     }
-    const Descriptor result = add_output(wire::Stream::result);
-    process::Pipe returns = process::make_pipe();
-    returns_ = std::move(returns.reading);
-    return_.emplace(loop, returns_.get(), Watch::For::reading, [this] { read_return(); });
-    task.channels = {input.get(), result.get(), returns.writing.get()};
+    for (const Descriptor& channel : channels)
+        task.channels.push_back(channel.get());
     supervisor_->start(task);
 }
 
@@ -75,6 +85,8 @@ void RankProcess::finish_serving() {
 }
 
 void RankProcess::take_input(const wire::Input& input) {
+    if (input.is_for_channel && channel_)
+        return channel_->write(input.data, Then::wait);
     const Then then = input.is_tentative    ? Then::ask_once_read
                       : !input.data.empty() ? Then::ask
                       : takes_calls_        ? Then::wait

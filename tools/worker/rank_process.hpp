@@ -21,7 +21,7 @@ public:
 
     /// Sets the task's streams and starts it. Throws std::system_error.
     RankProcess(process::Loop& loop, std::unique_ptr<process::Supervisor> supervisor,
-                process::Task task, const wire::RunOptions& options, bool has_input,
+                process::Task task, const wire::RunOptions& options, wire::RankNumber rank,
                 const Callbacks& callbacks);
 
     /// From now on its streams are this rank's.
@@ -51,6 +51,7 @@ private:
     process::Watch exit_;
     std::list<OutputPipe> outputs_;
     std::optional<InputPipe> input_;
+    std::optional<InputPipe> channel_;
     process::Descriptor returns_; ///< has a byte, the exit code, for each call that has ended
     std::optional<process::Watch> return_;
     wire::TaskId task_ = 0;

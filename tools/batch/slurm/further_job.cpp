@@ -216,7 +216,7 @@ private:
 
     void dismiss(Nodes nodes) {
         std::erase_if(nodes, [this](auto& node) { return with_workers_.erase(node) == 0; });
-        excuse_daemons_on(nodes);
+        let_daemons_report(nodes);
         parent_.workers().dismiss(nodes);
     }
 

@@ -77,6 +77,25 @@ std::string exporting(const std::string& list, const Words& names) {
                        fmt::join(names, ","));
 }
 
+/// Since Slurm 26.05, an srun with no count of tasks waits for the workers' step to end. As an
+/// external launcher's, that step would not be in its way, but would die with any node.
+bool waits_for_workers_step(const LauncherLine& srun) {
+    // Only srun knows which of its options take a value, so its program is the first that exists.
+    const std::string path = process::find_variable(srun.environment, "PATH").value_or("");
+    const auto program =
+        std::find_if(srun.command.begin() + 1, srun.command.end(),
+                     [&](auto& word) { return !process::find_program(word, path).empty(); });
+    const bool counts_tasks = std::any_of(srun.command.begin(), program, [](auto& word) {
+        return word.starts_with("-n") || word == "--ntasks" || word.starts_with("--ntasks=");
+    });
+    if (counts_tasks || process::find_variable(srun.environment, "SLURM_NTASKS"))
+        return false;
+    const std::string version = Commands().run({srun.command.front(), "--version"});
+    std::string_view rest = version;
+    take_word(rest);
+    return to_integer(take_until(rest, '.')) >= 26;
+}
+
 class Slurm final : public System {
 public:
     constexpr Slurm() : System({"Slurm", "Slurm job", "SLURM_JOB_ID", "sbatch", "srun"}) {}
@@ -113,6 +132,9 @@ public:
 
     bool launches_across_jobs() const override { return false; }
 
+    /// It is part of slurmstepd.
+    bool hides_pmix_server() const override { return true; }
+
     LauncherLine launch_ranks(LauncherLine line, const Words& nodes) const override {
         return {step_for_ranks(line.command, nodes), outside_job(std::move(line.environment))};
     }
@@ -127,22 +149,12 @@ public:
         return WorkerLaunch{{}, std::move(command), std::move(environment)};
     }
 
-    /// The server is part of slurmstepd. A job's --export=NONE reaches srun as a variable.
-    bool pass_to_ranks(LauncherLine& line, const Words& names) const override {
+    /// A job's --export=NONE reaches srun as a variable.
+    void pass_to_ranks(LauncherLine& line, const Words& names) const override {
         for (const char* variable : {"SLURM_EXPORT_ENV", "SRUN_EXPORT_ENV"})
             if (const auto list = process::find_variable(line.environment, variable))
                 set_variable(line.environment, variable, exporting(*list, names));
-        // In Slurm 26.05 an srun with no count of tasks would wait for the workers' step to end.
-        // As an external launcher's, that step would not be in its way, but would die with any
-        // node.
-        const auto counts_tasks = [](const std::string& word) {
-            return word.starts_with("-n") || word == "--ntasks" || word.starts_with("--ntasks=");
-        };
-        const auto program =
-            std::find_if(line.command.begin() + 1, line.command.end(),
-                         [](auto& word) { return word.find_first_of("-0123456789") != 0; });
-        if (!process::find_variable(line.environment, "SLURM_NTASKS") &&
-            std::none_of(line.command.begin(), program, counts_tasks))
+        if (waits_for_workers_step(line))
             line.command.insert(line.command.begin() + 1, "--overlap");
         constexpr std::string_view option = "--export=";
         for (auto word = line.command.begin() + 1; word != line.command.end(); ++word)
@@ -150,7 +162,6 @@ public:
                 *word = std::string(option) + exporting(word->substr(option.size()), names);
             else if (word[-1] == "--export")
                 *word = exporting(*word, names);
-        return true;
     }
 
     bool is_own_variable(std::string_view entry) const override {

@@ -2,7 +2,8 @@
 #include "matcher/text/error.hpp"
 #include "matcher/text/words.hpp"
 #include "tools/cli/exec/commands.hpp"
-#include "tools/cli/exec/resizer.hpp"
+#include "tools/cli/exec/malleable.hpp"
+#include "tools/cli/exec/stop_request.hpp"
 #include "tools/cli/remote/session.hpp"
 #include "tools/client/credentials.hpp"
 #include "tools/client/flags.hpp"
@@ -13,7 +14,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cstring>
 #include <filesystem>
 
 namespace allot::cli {
@@ -32,6 +32,8 @@ struct Arguments {
     bool resizes = false;
     std::string stop_signal;
     std::string stop_file;
+    bool is_malleable = false;
+    MalleableOptions malleable;
 };
 
 bool has_any(Infos request, std::initializer_list<const char*> keys) {
@@ -114,41 +116,27 @@ wire::Submit task_of(const Arguments& arguments) {
     return task;
 }
 
-int signal_named(const std::string& name) {
-    const std::string lower = lower_case(name);
-    for (int number = 1; number < SIGRTMIN; ++number)
-        if (const char* known = sigabbrev_np(number);
-            known != nullptr && number != SIGKILL && number != SIGSTOP &&
-            (lower == lower_case(known) || lower == "sig" + lower_case(known) ||
-             to_integer(name) == number))
-            return number;
-    throw InputError(
-        fmt::format("--stop-signal: {} is no signal that a program can catch", quote(name)));
-}
-
-StopRequest stop_request_in(const Arguments& arguments) {
+/// Null for a program that keeps its nodes.
+ResizeMethod::Maker resize_method_for(const Arguments& arguments, const wire::Submit& task) {
     const auto& [signal, file] = std::tie(arguments.stop_signal, arguments.stop_file);
-    if (!arguments.resizes && !(signal + file).empty())
+    const bool has_stop_request = !(signal + file).empty();
+    if (!arguments.resizes && has_stop_request)
         throw InputError("--stop-signal and --stop-file need --resize");
-    if (!signal.empty() && !file.empty())
-        throw InputError("give either --stop-signal or --stop-file");
-    if (arguments.resizes && !arguments.id.empty())
-        throw InputError("--resize makes an allocation of its own, and takes no --id");
-    // allot removes the file before each start, and must not remove one that has something in it.
-    if (std::error_code absent;
-        std::filesystem::exists(file, absent) && !std::filesystem::is_empty(file, absent))
-        throw InputError(fmt::format("--stop-file: {} exists, and is not empty", quote(file)));
-    return {signal.empty() ? SIGUSR1 : signal_named(signal), file};
-}
-
-int run_resizing(ForegroundTask& foreground, const std::string& server, const wire::Submit& task,
-                 const StopRequest& stop) {
-    return Resizer(foreground, server, task, stop).run();
+    if (arguments.is_malleable && has_stop_request)
+        throw InputError("--malleable takes no --stop-signal or --stop-file");
+    if ((arguments.resizes || arguments.is_malleable) && !task.is_new)
+        throw InputError("a program that is resized gets an allocation of its own, and no --id");
+    const bool counts_nodes =
+        std::ranges::count(task.request, PMIX_ALLOC_NUM_NODES, &wire::RequestAttribute::key) > 0;
+    if (arguments.is_malleable || (!has_stop_request && (counts_nodes || arguments.resizes) &&
+                                   mpi::is_malleable(name_of(task.programs.back()))))
+        return malleable_program(arguments.malleable);
+    return arguments.resizes ? stop_request(signal, file) : nullptr;
 }
 
 int run(const Arguments& arguments) {
     const wire::Submit task = task_of(arguments);
-    const StopRequest stop = stop_request_in(arguments);
+    const ResizeMethod::Maker method = resize_method_for(arguments, task);
     std::optional<ForegroundTask> foreground{arguments.server};
     // A shell ends its script on Ctrl-C only if the command has died of it.
     const auto leave = [&](int code) {
@@ -159,8 +147,9 @@ int run(const Arguments& arguments) {
         return code;
     };
     try {
-        return leave(arguments.resizes ? run_resizing(*foreground, arguments.server, task, stop)
-                                       : foreground->run(task));
+        const int code = method ? Resizer(*foreground, arguments.server, task, method).run()
+                                : foreground->run(task);
+        return leave(code);
     } catch (const Failure& failure) {
         leave(failure.code());
         throw;
@@ -191,6 +180,12 @@ Command exec_command() {
               "How --resize asks it to save its state and end (default: USR1)",
               &arguments->stop_signal},
              {"--stop-file", "FILE", "Ask by making this file instead", &arguments->stop_file},
+             {"--malleable", "", "It uses allot_mpi. Needed only for a script, such as Python's",
+              &arguments->is_malleable},
+             {"--state-dir", "DIR", "A shared folder for allot_mpi's state (default: this one)",
+              &arguments->malleable.state_folder},
+             {"--no-spawn", "", "Have allot_mpi relaunch even where it could spawn",
+              &arguments->malleable.never_spawns},
              {"-p,--program", "LABEL=COMMAND",
               "A shell command for the slots with this label. Repeatable",
               &arguments->programs_by_label},

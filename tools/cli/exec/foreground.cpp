@@ -13,6 +13,7 @@ namespace {
 
 /// A shorter wait, or a reason that changes again sooner, is not worth a line.
 constexpr std::chrono::milliseconds report_delay{250};
+constexpr double grace_after_failure = 10;
 
 void say(const std::string& line) {
     std::fprintf(stderr, "%s\n", without_controls(line).c_str());
@@ -21,6 +22,11 @@ void say(const std::string& line) {
 bool is_ignored(int signal) {
     struct sigaction action {};
     return sigaction(signal, nullptr, &action) == 0 && action.sa_handler == SIG_IGN;
+}
+
+/// Of several outcomes, the one that explains the others.
+int gravity_of(const wire::Finished& outcome) {
+    return outcome.is_lost ? 3 : outcome.exit_code() == 0 ? 0 : outcome.stopped.empty() ? 2 : 1;
 }
 
 } // namespace
@@ -42,11 +48,21 @@ std::optional<wire::Finished> ForegroundTask::run_to_end(wire::Submit task) {
     task.options.merges_streams = dispatch::streams_are_merged();
     dispatcher_.send(std::move(task));
     last_ = wire::ServerLost{};
-    has_task_ = true;
+    open_ = {0};
     loop_.run();
-    has_task_ = has_started_ = false;
+    if (!open_.empty())
+        last_ = wire::ServerLost{};
+    open_ = started_ = {};
     const auto* finished = std::get_if<wire::Finished>(&last_);
     return finished != nullptr ? std::optional(*finished) : std::nullopt;
+}
+
+wire::TaskId ForegroundTask::add_ranks(wire::Submit task) {
+    task.task = ++last_added_;
+    task.options.merges_streams = dispatch::streams_are_merged();
+    open_.insert(task.task);
+    dispatcher_.send(std::move(task));
+    return last_added_;
 }
 
 void ForegroundTask::wait() {
@@ -57,15 +73,13 @@ void ForegroundTask::wait() {
 }
 
 void ForegroundTask::wake() {
-    if (!has_task_)
+    if (open_.empty())
         loop_.stop();
 }
 
 void ForegroundTask::take(wire::Message& message) {
-    const auto end = [&] {
-        last_ = std::move(message);
-        loop_.stop();
-    };
+    if (on_message)
+        on_message(message);
     wire::handle(
         message,
         [&](wire::Waiting& waiting) {
@@ -73,18 +87,39 @@ void ForegroundTask::take(wire::Message& message) {
             if (!notice_.is_set())
                 notice_.set(report_delay);
         },
-        [&](wire::Started&) {
-            has_started_ = true;
-            notice_.cancel();
-            if (on_start)
-                on_start();
-            if (last_signal_ != 0)
-                dispatcher_.send(wire::SendSignal{0, last_signal_});
-        },
+        [&](wire::Started& started) { note_start(started.task); },
         [&](wire::Output& output) { print(output); }, [&](wire::InputWanted&) { input_.want(); },
         [&](wire::ServerLost&) { is_server_lost_ = true; }, [&](wire::Dismiss&) { loop_.stop(); },
-        [&](wire::Withdrawn&) { end(); }, [&](wire::Refused&) { end(); },
-        [&](wire::Finished&) { end(); });
+        [&](wire::Withdrawn& end) { note_end(end.task, message); },
+        [&](wire::Refused& end) { note_end(end.task, message); },
+        [&](wire::Finished& end) { note_end(end.task, message); });
+}
+
+void ForegroundTask::note_start(wire::TaskId task) {
+    started_.insert(task);
+    notice_.cancel();
+    if (last_signal_ != 0)
+        dispatcher_.send(wire::SendSignal{task, last_signal_});
+}
+
+void ForegroundTask::note_end(wire::TaskId task, wire::Message& message) {
+    open_.erase(task);
+    const auto* outcome = std::get_if<wire::Finished>(&message);
+    const auto* earlier = std::get_if<wire::Finished>(&last_);
+    if (started_.erase(task) > 0 || task == 0) {
+        if (outcome != nullptr && outcome->exit_code() != 0)
+            for (const wire::TaskId other : open_)
+                dispatcher_.send(wire::StopTask{other, grace_after_failure});
+        if (outcome == nullptr || earlier == nullptr || gravity_of(*outcome) > gravity_of(*earlier))
+            last_ = std::move(message);
+    }
+    if (open_.empty())
+        loop_.stop();
+}
+
+void ForegroundTask::send_to_all(int signal, bool to_group) {
+    for (const wire::TaskId task : started_)
+        dispatcher_.send(wire::SendSignal{task, signal, to_group});
 }
 
 void ForegroundTask::pass_on(const signalfd_siginfo& signal) {
@@ -94,22 +129,22 @@ void ForegroundTask::pass_on(const signalfd_siginfo& signal) {
     const bool is_warning = number == SIGUSR1 || number == SIGUSR2;
     if (!is_warning)
         last_signal_ = number;
-    if (has_started_)
-        dispatcher_.send(wire::SendSignal{0, number, signal.ssi_code == SI_KERNEL});
-    else if (!is_warning && !has_task_)
+    if (!started_.empty())
+        send_to_all(number, signal.ssi_code == SI_KERNEL);
+    else if (!is_warning && open_.empty())
         wake();
     else if (!is_warning)
         dispatcher_.send(wire::Withdraw{});
 }
 
 void ForegroundTask::print(const wire::Output& output) {
-    const int error = dispatch::print_output(output);
+    const int error = output.stream == wire::Stream::result ? 0 : dispatch::print_output(output);
     if (error == EPIPE)
-        dispatcher_.send(wire::SendSignal{0, SIGPIPE, true});
+        send_to_all(SIGPIPE, true);
     if (error != 0 && write_error_ == 0)
         write_error_ = error;
     if (output.awaits_resume)
-        dispatcher_.send(wire::Resume{0, output.rank});
+        dispatcher_.send(wire::Resume{output.task, output.rank});
 }
 
 int ForegroundTask::conclude() {

@@ -4,6 +4,7 @@
 #include "tools/cli/submit/dispatcher_link.hpp"
 
 #include <csignal>
+#include <set>
 
 namespace allot::cli {
 
@@ -27,15 +28,22 @@ public:
     /// The exit code of the last one. Throws as `run` does.
     int conclude();
     bool was_signalled() const { return last_signal_ != 0; }
-    void send_signal(int number) { dispatcher_.send(wire::SendSignal{0, number}); }
+    /// The running task is number 0.
+    void send(const wire::Message& message) { dispatcher_.send(message); }
+    /// Once these further ranks have started, they and the running task end and fail as one.
+    wire::TaskId add_ranks(wire::Submit task);
     /// Between two tasks, runs the loop until `wake`. Throws Failure for a signal that ends it.
     void wait();
     void wake();
     process::Loop& loop() { return loop_; }
-    std::function<void()> on_start;
+    /// Hears every message first.
+    std::function<void(wire::Message&)> on_message;
 
 private:
     void take(wire::Message& message);
+    void note_start(wire::TaskId task);
+    void note_end(wire::TaskId task, wire::Message& message);
+    void send_to_all(int signal, bool to_group);
     void pass_on(const signalfd_siginfo& signal);
     void print(const wire::Output& output);
 
@@ -45,8 +53,9 @@ private:
     DispatcherLink dispatcher_;
     process::Alarm notice_;
     std::string why_waiting_;
-    bool has_task_ = false;
-    bool has_started_ = false;
+    std::set<wire::TaskId> open_;
+    std::set<wire::TaskId> started_; ///< among those
+    wire::TaskId last_added_ = 0;
     bool is_server_lost_ = false;
     int last_signal_ = 0;
     int write_error_ = 0;

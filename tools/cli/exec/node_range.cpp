@@ -20,18 +20,22 @@ namespace {
 using host::Reply;
 using Json = nlohmann::json;
 
-bool needs_one_job(const wire::Submit& task) {
+/// None if the task's launcher can span jobs.
+std::vector<std::string> nodes_of_own_job(const wire::Submit& task) {
     const batch::System* system =
         task.launcher.empty() ? nullptr : batch::system_of_launcher(task.launcher.front());
-    return system != nullptr && !system->launches_across_jobs();
+    if (system == nullptr || system->launches_across_jobs() || system != batch::system_of_job())
+        return {};
+    const batch::Nodes nodes = system->look_at_job({}).nodes.value_or(batch::Nodes{});
+    return {nodes.begin(), nodes.end()};
 }
 
 std::vector<std::string> nodes_in(const Reply& reply) {
     return expand_hostlist(reply.text(PMIX_ALLOC_NODE_LIST));
 }
 
-std::int64_t count_in(const Reply& event) {
-    return to_integer(event.text(PMIX_ALLOC_NUM_NODES)).value_or(0);
+Constraint only_on(std::vector<std::string> nodes) {
+    return {.op = Constraint::Op::hostlist, .values = std::move(nodes)};
 }
 
 } // namespace
@@ -39,106 +43,181 @@ std::int64_t count_in(const Reply& event) {
 NodeRange::NodeRange(ForegroundTask& foreground, const std::string& server,
                      const wire::Submit& task, std::function<void()> on_change)
     : foreground_(foreground), on_change_(std::move(on_change)), task_(task),
-      needs_one_job_(needs_one_job(task)),
-      loop_(std::make_shared<process::Loop*>(&foreground.loop())),
-      server_(connect(server, on_the_loop([this](const Reply& event) { take_event(event); }))) {
+      own_job_(nodes_of_own_job(task)),
+      server_(foreground, server, [this](const Reply& event) { take_event(event); }) {
     const Json explained =
-        Json::parse(query(ALLOT_QUERY_EXPLAIN, request(0)).text(ALLOT_QUERY_EXPLAIN));
+        Json::parse(server_.query(ALLOT_QUERY_EXPLAIN, request(0)).text(ALLOT_QUERY_EXPLAIN));
     if (!explained.contains("jobspec"))
         throw refusal_of(PMIX_ERR_BAD_PARAM, ':' + explained.value("reason", ""), false);
     jobspec_ = parse_jobspec(explained.at("jobspec").dump(), "the request");
     jobspec_.duration = 0;
-    range_ = jobspec_.resources.front().count;
+    if (jobspec_.resources.size() != 1 || jobspec_.resources.front().type != "node")
+        throw InputError("a program that is resized needs a range of nodes, such as -N 2-8");
+    least_ = range().min;
+}
+
+Jobspec NodeRange::jobspec_for(Count count) const {
+    Jobspec jobspec = jobspec_;
+    jobspec.resources.front().count = std::move(count);
+    if (!job_nodes_.empty())
+        jobspec.constraints = both(jobspec.constraints, only_on(job_nodes_));
+    return jobspec;
 }
 
 /// The user's own range, unless `least` is more than 0.
 InfoArray NodeRange::request(std::int64_t least) const {
     std::vector<wire::RequestAttribute> attributes = task_.request;
-    std::erase_if(attributes, [&](const wire::RequestAttribute& one) {
-        return one.key == ALLOT_COMMAND || one.key == ALLOT_ELASTIC ||
-               (least > 0 && one.key == PMIX_ALLOC_NUM_NODES);
-    });
-    InfoArray request = wire::infos_of(attributes);
-    if (least > 0)
-        request.add(PMIX_ALLOC_NUM_NODES, Count{least, range_.max}.text());
-    else
-        request.add(ALLOT_ELASTIC, true);
-    return request.add(ALLOT_EPHEMERAL, true).add(PMIX_ALLOC_REQ_ID, task_.name);
+    std::erase_if(attributes,
+                  [](auto& one) { return one.key == ALLOT_COMMAND || one.key == ALLOT_ELASTIC; });
+    for (wire::RequestAttribute& one : attributes) {
+        if (least == 0)
+            break;
+        const Count count{least, jobspec_.resources.front().count.max};
+        if (one.key == PMIX_ALLOC_NUM_NODES)
+            one.value = count.text();
+        if (one.key == ALLOT_JOBSPEC) {
+            Jobspec own = parse_jobspec(std::get<std::string>(one.value), "the jobspec");
+            own.resources.front().count = count;
+            one.value = to_json(own);
+        }
+    }
+    return wire::infos_of(attributes).add(ALLOT_EPHEMERAL, true).add(PMIX_ALLOC_REQ_ID, task_.name);
+}
+
+InfoArray NodeRange::on_own_job(InfoArray request) const {
+    return own_job_.empty() ? request : request.add(ALLOT_REQUIRES, to_text(only_on(own_job_)));
 }
 
 /// What no node of the cluster may serve comes as one further job.
-InfoArray NodeRange::beyond_the_cluster(const InfoArray& request) {
+InfoArray NodeRange::beyond_the_cluster(const InfoArray& request, const Reply& inventory) const {
     std::vector<std::string> hosts;
-    for (const Json& kind :
-         Json::parse(query(ALLOT_QUERY_INVENTORY, {}).text(ALLOT_QUERY_INVENTORY)))
+    for (const Json& kind : Json::parse(inventory.text(ALLOT_QUERY_INVENTORY)))
         hosts.push_back(kind.at("hosts"));
     return wire::excluding(wire::attributes_of(request), fmt::to_string(fmt::join(hosts, ",")));
 }
 
 void NodeRange::settle() {
-    // A step must not start on half of an extension's nodes.
-    while (is_extending_)
-        foreground_.wait();
-    if (const std::optional<Reply> larger = std::exchange(larger_, std::nullopt)) {
-        call(PMIX_ALLOC_RELEASE, {{PMIX_ALLOC_ID, id_}});
-        adopt(*larger);
-    }
-    give_back_owed();
-    if (id_.empty())
-        acquire();
+    // A step must not start on nodes that are not known here yet, or are on their way out.
+    do {
+        while (is_changing())
+            foreground_.wait();
+        if (const std::optional<Reply> larger = std::exchange(larger_, std::nullopt))
+            adopt(*larger, nodes_in(*larger));
+        else if (!can_run_without_leaving())
+            acquire();
+        else if (!leaving_.empty())
+            release_leaving();
+        else if (job_nodes_ != own_job_ && count() <= std::ssize(own_job_))
+            return_to_own_job();
+    } while (is_changing() || !leaving_.empty() || larger_);
     has_lost_ = false;
-    if (needs_one_job_ && !awaits_larger_ && count() < range_.max)
-        ask_for_larger();
-}
-
-void NodeRange::give_back_owed() {
-    std::set<std::string> leaving = std::exchange(leaving_, {});
-    std::erase_if(leaving, [this](auto& node) { return std::ranges::count(nodes_, node) == 0; });
-    // The last to come are the most likely to be borrowed.
-    for (auto node = nodes_.rbegin(); node != nodes_.rend() && owed_ > 0; ++node)
-        owed_ -= leaving.insert(*node).second ? 1 : 0;
-    owed_ = 0;
-    std::erase_if(nodes_, [&](const std::string& node) { return leaving.contains(node); });
-    if (!id_.empty() && count() < range_.min)
-        call(PMIX_ALLOC_RELEASE, {{PMIX_ALLOC_ID, std::exchange(id_, "")}});
-    else if (!leaving.empty())
-        call(PMIX_ALLOC_RELEASE, {{PMIX_ALLOC_ID, id_},
-                                  {PMIX_ALLOC_NODE_LIST, fmt::to_string(fmt::join(leaving, ","))}});
+    announce_range();
 }
 
 void NodeRange::acquire() {
-    Reply grant = call(PMIX_ALLOC_NEW,
-                       needs_one_job_ ? request(range_.min).add(PMIX_IMMEDIATE, true) : request(0));
-    if (needs_one_job_ && !grant.ok())
-        grant = call(PMIX_ALLOC_NEW, beyond_the_cluster(request(range_.min)));
-    if (needs_one_job_ && grant.status == PMIX_ERR_OUT_OF_RESOURCE)
-        grant = call(PMIX_ALLOC_NEW, request(range_.min));
+    if (!id_.empty())
+        server_.allocate(PMIX_ALLOC_RELEASE, {{PMIX_ALLOC_ID, std::exchange(id_, "")}});
+    Reply grant = server_.allocate(PMIX_ALLOC_NEW, on_own_job(request(least_)));
+    if (grant.ok())
+        return adopt(grant, own_job_);
+    if (!own_job_.empty() && grant.status == PMIX_ERR_OUT_OF_RESOURCE)
+        grant = server_.allocate(
+            PMIX_ALLOC_NEW,
+            beyond_the_cluster(request(least_), server_.query(ALLOT_QUERY_INVENTORY, {})));
     if (!grant.ok())
-        throw refusal_of(grant.status,
-                         query(PMIX_QUERY_ALLOC_STATUS,
-                               {{PMIX_ALLOC_REQ_ID, task_.name}, {PMIX_NSPACE, server_.nspace()}})
-                             .text(PMIX_QUERY_ALLOC_STATUS),
-                         false);
-    adopt(grant);
+        server_.throw_refusal(grant.status, task_.name);
+    adopt(grant, nodes_in(grant));
 }
 
-void NodeRange::adopt(const Reply& grant) {
-    id_ = grant.text(PMIX_ALLOC_ID);
-    nodes_ = nodes_in(grant);
+/// Those nodes are paid for anyway.
+void NodeRange::return_to_own_job() {
+    const Reply grant =
+        server_.allocate(PMIX_ALLOC_NEW, on_own_job(request(count())).add(PMIX_IMMEDIATE, true));
+    if (grant.ok())
+        adopt(grant, own_job_);
+}
+
+void NodeRange::adopt(const Reply& grant, std::vector<std::string> job_nodes) {
+    if (const std::string old = std::exchange(id_, grant.text(PMIX_ALLOC_ID)); !old.empty())
+        server_.allocate(PMIX_ALLOC_RELEASE, {{PMIX_ALLOC_ID, old}}, [](const Reply& /*reply*/) {});
+    job_nodes_ = std::move(job_nodes);
+    nodes_.clear();
+    leaving_.clear();
+    add_nodes(grant);
+}
+
+void NodeRange::add_nodes(const Reply& grant) {
+    const std::set<std::string> known(nodes_.begin(), nodes_.end());
+    std::ranges::copy_if(nodes_in(grant), std::back_inserter(nodes_),
+                         [&](const std::string& node) { return !known.contains(node); });
+    choose_to_leave(staying() - range().max);
+}
+
+/// The last to come are the most likely to be borrowed, and to have been spawned on.
+void NodeRange::choose_to_leave(std::int64_t nodes) {
+    for (auto node = nodes_.rbegin(); node != nodes_.rend() && nodes > 0; ++node)
+        nodes -= leaving_.insert(*node).second ? 1 : 0;
+}
+
+void NodeRange::note_leaving(const std::string& node) {
+    has_lost_ = true;
+    if (std::ranges::count(nodes_, node) > 0 && leaving_.insert(node).second)
+        on_change_();
+}
+
+void NodeRange::release(const std::set<std::string>& nodes) {
+    // One at a time, since a release fails whole if one of its nodes has just been lost.
+    for (const std::string& node : nodes) {
+        std::erase(nodes_, node);
+        leaving_.erase(node);
+        change(PMIX_ALLOC_RELEASE, {{PMIX_ALLOC_ID, id_}, {PMIX_ALLOC_NODE_LIST, node}});
+    }
+}
+
+void NodeRange::want(std::int64_t least, std::int64_t most) {
+    const Count wanted{least, most};
+    if (std::exchange(range(), wanted) == wanted)
+        return;
+    least_ = std::min(least_, least);
+    choose_to_leave(staying() - most);
+    if (awaits_larger_)
+        server_.allocate(ALLOT_CANCEL, {{PMIX_ALLOC_REQ_ID, task_.name}}, [](const Reply&) {});
+    announce_range();
+}
+
+void NodeRange::announce_range() {
+    server_.allocate(PMIX_ALLOC_EXTEND,
+                     {{PMIX_ALLOC_ID, id_},
+                      {ALLOT_JOBSPEC, to_json(jobspec_for(range()))},
+                      {ALLOT_ELASTIC, true}},
+                     [this](const Reply& /*reply*/) { ask_for_larger(); });
 }
 
 void NodeRange::ask_for_larger() {
-    if (!repays(range_.max - count(), query(PMIX_TIME_REMAINING, {{PMIX_ALLOC_ID, id_}})))
+    const std::int64_t more = range().max - std::ssize(job_nodes_);
+    if (job_nodes_.empty() || more <= 0 || larger_ || std::exchange(awaits_larger_, true))
         return;
-    awaits_larger_ = true;
-    server_.allocate(PMIX_ALLOC_NEW, beyond_the_cluster(request(count() + 1)),
-                     on_the_loop([this](const Reply& grant) {
-                         awaits_larger_ = false;
-                         if (!grant.ok())
-                             return;
-                         larger_ = grant;
-                         on_change_();
-                     }));
+    const auto take = [this](const Reply& grant) {
+        awaits_larger_ = false;
+        if (grant.status == PMIX_ERR_JOB_CANCELED)
+            ask_for_larger();
+        if (!grant.ok())
+            return;
+        larger_ = grant;
+        on_change_();
+    };
+    const auto ask = [this, take](const Reply& inventory) {
+        const std::int64_t least = std::ssize(job_nodes_) + 1;
+        if (!inventory.ok() || least > range().max)
+            return take({PMIX_ERROR});
+        server_.allocate(PMIX_ALLOC_NEW, beyond_the_cluster(request(least), inventory), take);
+    };
+    server_.query(PMIX_TIME_REMAINING, {{PMIX_ALLOC_ID, id_}}, [=, this](const Reply& time_left) {
+        if (repays(more, time_left))
+            server_.query(ALLOT_QUERY_INVENTORY, {}, ask);
+        else
+            awaits_larger_ = false;
+    });
 }
 
 void NodeRange::take_event(const Reply& event) {
@@ -147,79 +226,55 @@ void NodeRange::take_event(const Reply& event) {
     if (event.text(PMIX_ALLOC_ID) != id_.substr(0, id_.find('.')))
         return;
     const std::vector<std::string> named = nodes_in(event);
+    const std::int64_t number = to_integer(event.text(PMIX_ALLOC_NUM_NODES)).value_or(0);
     if (event.status == ALLOT_EVENT_OFFER) {
-        consider_offer(count_in(event));
+        consider_offer(number);
     } else if (event.status == ALLOT_EVENT_SHRINK) {
-        leaving_.insert(named.begin(), named.end());
-        owed_ += named.empty() ? count_in(event) : 0;
+        std::ranges::copy_if(named, std::inserter(leaving_, leaving_.end()),
+                             [this](auto& node) { return std::ranges::count(nodes_, node) > 0; });
+        choose_to_leave(named.empty() ? number - std::ssize(leaving_) : 0);
         on_change_();
     } else if (event.status == ALLOT_EVENT_NODES_LOST) {
-        std::erase_if(nodes_, [&](auto& node) { return std::ranges::count(named, node) > 0; });
-        owed_ = std::max<std::int64_t>(owed_ - std::ssize(named), 0);
+        for (const std::string& node : named) {
+            std::erase(nodes_, node);
+            leaving_.erase(node);
+        }
         has_lost_ = true;
     }
 }
 
-/// The nodes are taken before the program is stopped, so that it never stops in vain.
+/// The nodes are taken before the program is told, so that it never stops in vain.
 void NodeRange::consider_offer(std::int64_t nodes) {
-    const auto extend = [this, nodes](const Reply& time_left) {
-        if (is_extending_ || id_.empty() || !repays(nodes, time_left))
-            return;
-        Jobspec more = jobspec_;
-        more.resources.front().count = {1, std::max<std::int64_t>(range_.max - count(), 1)};
-        is_extending_ = true;
-        server_.allocate(
-            PMIX_ALLOC_EXTEND,
-            {{PMIX_ALLOC_ID, id_}, {ALLOT_JOBSPEC, to_json(more)}, {PMIX_IMMEDIATE, true}},
-            on_the_loop([this](const Reply& grant) {
-                is_extending_ = false;
-                foreground_.wake();
-                if (!grant.ok())
-                    return;
-                nodes_ = nodes_in(grant);
-                on_change_();
-            }));
-    };
-    server_.query(PMIX_TIME_REMAINING, {{PMIX_ALLOC_ID, id_}}, on_the_loop(extend));
+    ++changes_;
+    server_.query(PMIX_TIME_REMAINING, {{PMIX_ALLOC_ID, id_}}, [=, this](const Reply& time_left) {
+        --changes_;
+        foreground_.wake();
+        if (const std::int64_t room = range().max - count(); room > 0 && repays(nodes, time_left))
+            change(PMIX_ALLOC_EXTEND, {{PMIX_ALLOC_ID, id_},
+                                       {ALLOT_JOBSPEC, to_json(jobspec_for({1, room}))},
+                                       {PMIX_IMMEDIATE, true}});
+        else
+            on_change_();
+    });
 }
 
 /// It assumes that the program's speed follows its nodes, and that it needs all its time.
-bool NodeRange::repays(std::int64_t more, const Reply& time_left) const {
+bool NodeRange::repays(std::int64_t more, const Reply& time_left) {
     const double left = to_number(time_left.text(PMIX_TIME_REMAINING)).value_or(0);
     const auto now = static_cast<double>(count());
-    return (left - cost_.count()) * (now + static_cast<double>(more)) > left * now;
+    return count() < range().min ||
+           (left - cost_.count()) * (now + static_cast<double>(more)) > left * now;
 }
 
-host::Connection::Callback NodeRange::on_the_loop(Then then) {
-    return
-        [loop = std::weak_ptr(loop_), then = std::move(then)](pmix_status_t status, Infos infos) {
-            if (const auto alive = loop.lock())
-                (*alive)->post([loop, then, reply = Reply{status, host::copy_of(infos)}] {
-                    if (!loop.expired())
-                        then(reply);
-                });
-        };
-}
-
-Reply NodeRange::call(pmix_alloc_directive_t directive, InfoArray request) {
-    return wait_for([&](auto done) { server_.allocate(directive, std::move(request), done); });
-}
-
-Reply NodeRange::query(const std::string& key, InfoArray qualifiers) {
-    return wait_for([&](auto done) { server_.query(key, std::move(qualifiers), done); });
-}
-
-Reply NodeRange::wait_for(const std::function<void(host::Connection::Callback)>& send) {
-    const auto reply = std::make_shared<std::optional<Reply>>();
-    send(on_the_loop([this, reply](const Reply& answer) {
-        *reply = answer;
+void NodeRange::change(pmix_alloc_directive_t directive, InfoArray request) {
+    ++changes_;
+    server_.allocate(directive, std::move(request), [this, directive](const Reply& reply) {
+        --changes_;
         foreground_.wake();
-    }));
-    while (!*reply)
-        foreground_.wait();
-    if ((*reply)->status == PMIX_ERR_UNREACH)
-        throw Failure(exit_no_server, "the server has stopped");
-    return **reply;
+        if (directive == PMIX_ALLOC_EXTEND && reply.ok())
+            add_nodes(reply);
+        on_change_();
+    });
 }
 
 } // namespace allot::cli

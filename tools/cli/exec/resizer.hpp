@@ -1,49 +1,69 @@
 #pragma once
 
-#include "tools/attach/resuming_connection.hpp"
-#include "tools/cli/exec/foreground.hpp"
 #include "tools/cli/exec/node_range.hpp"
 
 namespace allot::cli {
 
-/// How a program is told to save its state and end.
-struct StopRequest {
-    int signal = SIGUSR1;
-    std::string file; ///< if given, it is made instead
+/// How a program is brought to follow its nodes.
+class ResizeMethod {
+public:
+    struct Context {
+        ForegroundTask& foreground;
+        NodeRange& nodes;
+        const wire::Submit& step; ///< of the present run
+    };
+    using Maker = std::function<std::unique_ptr<ResizeMethod>(Context)>;
+
+    explicit ResizeMethod(Context context)
+        : foreground_(context.foreground), nodes_(context.nodes), step_(context.step) {}
+    ResizeMethod(const ResizeMethod&) = delete;
+    ResizeMethod& operator=(const ResizeMethod&) = delete;
+    virtual ~ResizeMethod() = default;
+
+    /// Before each run.
+    virtual void prepare(wire::Submit& step) = 0;
+    virtual void take(wire::Message& message) = 0;
+    /// Nodes may have come, or may have to go.
+    virtual void note_change() = 0;
+
+    enum class Ending : std::uint8_t {
+        final,
+        to_be_continued,
+        mishap, ///< the change has failed, through no fault of the program's
+    };
+    /// After each run.
+    virtual Ending judge(const wire::Finished& outcome) = 0;
+
+protected:
+    using Clock = std::chrono::steady_clock;
+
+    ForegroundTask& foreground_;
+    NodeRange& nodes_;
+    const wire::Submit& step_;
 };
 
-/// `allot exec --resize`: runs a task on a range of nodes, and starts it again whenever those
-/// change.
+/// Runs a task on a range of nodes, and starts it again whenever it has stopped to change them.
 class Resizer {
 public:
     /// `task` asks for a new allocation. Throws Failure.
     Resizer(ForegroundTask& foreground, const std::string& server, wire::Submit task,
-            StopRequest stop);
+            const ResizeMethod::Maker& method);
     Resizer(const Resizer&) = delete;
     Resizer& operator=(const Resizer&) = delete;
-    ~Resizer();
+    ~Resizer() { foreground_.on_message = {}; }
 
     /// As ForegroundTask::run, for the program's last run.
     int run();
 
 private:
-    using Clock = std::chrono::steady_clock;
-
     wire::Submit step(int restarts) const;
     bool is_to_restart(const wire::Finished& outcome);
-    void note_start();
-    void want_stop();
-    void send_stop();
-    void remove_stop_file() const;
 
     ForegroundTask& foreground_;
     const wire::Submit task_;
-    const StopRequest stop_;
+    wire::Submit step_;
+    std::unique_ptr<ResizeMethod> method_;
     NodeRange nodes_;
-    process::Alarm stop_due_;
-    std::optional<Clock::time_point> started_; ///< nothing between two runs
-    std::optional<Clock::time_point> stop_sent_;
-    bool wants_stop_ = false;
     int losses_ = 0; ///< since the program last saved its state
 };
 

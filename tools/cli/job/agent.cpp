@@ -1,7 +1,6 @@
 // Open MPI runs `allot agent HOST WORDS...` where it would run ssh, so the words are a command for
 // a shell on that host. Unlike ssh it passes on the environment, and with that the job's secret.
 
-#include "matcher/text/words.hpp"
 #include "tools/batch/launcher_daemons.hpp"
 #include "tools/cli/job/commands.hpp"
 #include "tools/dispatch/submitting.hpp"
@@ -20,16 +19,6 @@ namespace {
 
 using process::Words;
 
-/// The number in `--mca ess_base_vpid "3"`.
-std::string daemon_rank_in(std::string_view line) {
-    constexpr std::string_view option = "ess_base_vpid";
-    line.remove_prefix(std::min(line.find(option), line.size()));
-    take_word(line);
-    std::string rank{take_word(line)};
-    std::erase_if(rank, [](char c) { return !is_digit(c); });
-    return rank;
-}
-
 /// The launcher's variables describe its own process and server, and would mislead the daemon.
 Words daemon_environment() {
     Words environment = process::own_environment();
@@ -45,7 +34,7 @@ bool serves_a_task() {
     return !host::variable(wire::worker_variable).empty();
 }
 
-wire::Finished run_on(const std::string& host, const std::string& line) {
+wire::Finished run_on(const std::string& host, const std::string& line, bool& has_started) {
     process::Loop loop;
     // A batch system's warning reaches the daemon through its worker.
     const process::SignalWatch ignored{
@@ -56,11 +45,11 @@ wire::Finished run_on(const std::string& host, const std::string& line) {
         wire::handle(
             message,
             [&](wire::Output& output) {
-                if (!batch::is_excused(host))
-                    dispatch::print_output(output);
+                dispatch::print_output(output);
                 if (output.awaits_resume)
                     dispatcher->send(wire::Resume{0, output.rank});
             },
+            [&](wire::Started& /*started*/) { has_started = true; },
             [&](wire::Finished& finished) {
                 outcome = std::move(finished);
                 loop.stop();
@@ -89,17 +78,19 @@ int run(const Words& arguments) {
     const std::string& host = arguments.front();
     const std::string line = fmt::to_string(fmt::join(arguments.begin() + 1, arguments.end(), " "));
 
-    process::Descriptor record = batch::record_daemon(host, getppid(), daemon_rank_in(line));
+    process::Descriptor record = batch::record_daemon(host);
     const bool is_prrte = line.find("prted") != std::string::npos;
     const auto bar = is_prrte ? batch::bar_from_joining(host) : process::Descriptor();
-    const wire::Finished outcome = run_on(host, line);
+    bool has_started = false;
+    const wire::Finished outcome = run_on(host, line, has_started);
     record = process::Descriptor{};
-    // mpirun would take an exit for a failure. Its own end kills this process.
-    while (batch::is_excused(host))
-        pause();
-    if (!outcome.stopped.empty() || !outcome.exit.error.empty())
+    if (!outcome.exit.error.empty() || (!has_started && !outcome.stopped.empty()))
         throw Failure(outcome.exit_code(),
                       fmt::format("mpirun's daemon: {}{}", outcome.stopped, outcome.exit.error));
+    // The bar must last as long as mpirun, whose end kills this process. It sees the loss by
+    // itself.
+    while (is_prrte && !outcome.stopped.empty())
+        pause();
     return outcome.exit_code();
 }
 

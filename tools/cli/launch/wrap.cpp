@@ -5,7 +5,6 @@
 #include "tools/cli/run/job.hpp"
 #include "tools/client/find_server.hpp"
 #include "tools/command/scheduler_options.hpp"
-#include "tools/host/install.hpp"
 #include "tools/host/process.hpp"
 #include "tools/host/runtime.hpp"
 #include "tools/host/secret.hpp"
@@ -85,33 +84,31 @@ std::string server_for_agent(const Settings& settings) {
     return line == uri ? settings.server : uri;
 }
 
-void add_preload(const std::string& name, Words& environment) {
-    const std::string library = host::installed_library(name);
-    if (library.find_first_of(" :") != std::string::npos)
-        throw Failure(exit_failure, fmt::format("LD_PRELOAD cannot name {}, for its space or colon",
-                                                quote(library)));
-    const std::string others = process::find_variable(environment, "LD_PRELOAD").value_or("");
-    set_variable(environment, "LD_PRELOAD", others.empty() ? library : others + ":" + library);
-}
-
-/// Under some launchers no user can preload the PMIx server, so the ranks are preloaded instead.
-/// Makes such a launcher pass on what they need.
-bool preloads_ranks(batch::LauncherLine& line) {
-    const batch::System* system = batch::system_of_launcher(line.command.front());
-    return system != nullptr &&
-           system->pass_to_ranks(line, {"LD_PRELOAD", "ALLOT_SERVER", host::secret_variable,
-                                        host::runtime_variable, wire::dispatcher_variable,
-                                        preload::relay_variable, preload::program_variable});
+/// Under a batch system's launcher no user can preload the PMIx server, so the ranks are preloaded.
+const batch::System* system_that_preloads_ranks(const Settings& settings) {
+    const batch::System* system = batch::system_of_launcher(settings.launcher.words.front());
+    return system != nullptr && system->hides_pmix_server() ? system : nullptr;
 }
 
 bool preloads_ranks(const Settings& settings) {
-    batch::LauncherLine line{settings.launcher.words};
-    return preloads_ranks(line);
+    return system_that_preloads_ranks(settings) != nullptr;
+}
+
+batch::LauncherLine launcher_line(const Settings& settings, Words environment) {
+    batch::LauncherLine line{settings.launcher.words, std::move(environment)};
+    if (const batch::System* system = system_that_preloads_ranks(settings))
+        system->pass_to_ranks(line, {"LD_PRELOAD", "ALLOT_SERVER", host::secret_variable,
+                                     host::runtime_variable, wire::dispatcher_variable,
+                                     preload::relay_variable, preload::program_variable});
+    return line;
 }
 
 Words wrapped_environment(const Settings& settings) {
     Words environment = process::own_environment();
-    add_preload(preloads_ranks(settings) ? "allot-client.so" : preload::library_name, environment);
+    for (const std::string& library : preloads_ranks(settings)
+                                          ? Words{"allot-client.so"}
+                                          : Words{mpi::compat_library, preload::library_name})
+        mpi::add_preload(library, environment);
     set_variable(environment, preload::program_variable, own_path());
     if (settings.is_auto)
         set_variable(environment, preload::auto_variable, "1");
@@ -126,8 +123,7 @@ void relay_to(const std::string& server, const Settings& settings, Words& enviro
 }
 
 [[noreturn]] void become_launcher(const Settings& settings, const Words& environment) {
-    batch::LauncherLine line{settings.launcher.words, environment};
-    preloads_ranks(line);
+    const batch::LauncherLine line = launcher_line(settings, environment);
     std::vector<char*> entries = process::pointers_to(line.environment);
     environ = entries.data();
     try {
@@ -206,13 +202,14 @@ int use_own_server(Settings settings) {
     }
     Job job;
     const PrivateServer server(settings.own, "allot");
-    batch::LauncherLine line{settings.launcher.words, wrapped_environment(settings)};
-    relay_to(server.uri(), settings, line.environment);
+    Words environment = wrapped_environment(settings);
+    relay_to(server.uri(), settings, environment);
+    batch::LauncherLine line = launcher_line(settings, std::move(environment));
     if (const batch::System* system = batch::enclosing_system();
-        !preloads_ranks(line) && system != nullptr) {
-        add_preload("allot-mpirun.so", line.environment);
+        !preloads_ranks(settings) && system != nullptr) {
         if (server.grows_by_jobs() || !system->is_known_to_mpirun())
             mpi::start_daemons_through_workers(line.environment);
+        set_variable(line.environment, preload::in_job_variable, "1");
         if (!chooses_binding(line))
             set_variable(line.environment, preload::default_binding_variable, "1");
     }

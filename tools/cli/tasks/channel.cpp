@@ -119,7 +119,7 @@ void TaskChannel::send(wire::Message& news) {
                               json_text(it.history)));
         },
         [&](wire::Started& it) {
-            queue(fmt::format(R"({},"ranks":{})", about("started", it.task), it.ranks));
+            queue(fmt::format(R"({},"ranks":{})", about("started", it.task), it.nodes.size()));
         },
         [&](wire::InputWanted& it) {
             queue(fmt::format(R"({},"rank":{})", about("wanted", it.task), it.rank));
