@@ -51,6 +51,7 @@ include tools/gpus/local.am
 include tools/ranks/local.am
 include tools/batch/local.am
 include tools/wire/local.am
+include tools/journal/local.am
 include tools/worker/local.am
 include tools/mpi/local.am
 include tools/dispatch/local.am
@@ -82,6 +83,7 @@ include test/steps/local.am
 include test/growth/local.am
 include test/slurm/local.am
 include test/malleable/local.am
+include test/sweep/local.am
 include test/guest/local.am
 include test/python/local.am
 include test/workers/local.am

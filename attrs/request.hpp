@@ -98,7 +98,7 @@ struct AllocRequest {
     /// For `release` and `reacquire`. For `drain` and `undrain` it has `nodes`, and nothing else.
     Selection part;
     double lend = 0;    ///< if not 0, the release is a loan for this long
-    std::string reason; ///< for `drain`
+    std::string reason; ///< for `drain` and `end_step`
     BlockChange block;  ///< for `change_block`
 
     bool operator==(const AllocRequest&) const = default;

@@ -250,7 +250,7 @@ constexpr auto table = std::to_array<Attribute>({
     {OWN(ALLOT_KEY), "name", every, top, term<&TopLevel::operator_key, read_id>},
     {OWN(ALLOT_SERIAL), "number", every, top, term<&TopLevel::serial, read_positive>},
     {OWN(ALLOT_RECEIVED), "number", every, top, term<&TopLevel::received, read_positive>},
-    {OWN(ALLOT_REASON), "name", {drain}, top, term<&TopLevel::reason, read_name>},
+    {OWN(ALLOT_REASON), "name", {drain, end_step}, top, term<&TopLevel::reason, read_name>},
 });
 
 // clang-format on

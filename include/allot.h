@@ -140,7 +140,8 @@ extern "C" {
  *    "outcome": {"id", "state", "cause": CAUSE, "reason"}}
  * "outcome" is there if one is named; its state is the first word of PMIX_QUERY_ALLOC_STATUS. A
  * waiter's CAUSE is "resources", "reserved", "lent", "borrowed", "cap", "begin", "dependency",
- * "deadlock", "search" or "cluster", and an outcome's may also be "undecided" or "preempted".
+ * "deadlock", "search" or "cluster", and an outcome's may also be "undecided", "too-late" or
+ * "preempted".
  * "launch" marks the cores that a job was launched on. Waiters come in the order of service, which
  * by default is oldest first. A member that does not apply, or is not known, is null. */
 #define ALLOT_QUERY_LIST "allot.list"

@@ -12,7 +12,7 @@ namespace allot::plugin {
 /// so the reason waits here for the status query.
 class History {
 public:
-    enum class Fate : std::uint8_t { granted, released, expired, refused, undecided };
+    enum class Fate : std::uint8_t { granted, released, expired, refused, undecided, too_late };
 
     struct Entry {
         Number number = 0; ///< of what has ended, if it had one

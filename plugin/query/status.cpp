@@ -54,9 +54,10 @@ Status status_of(Scheduler& scheduler, const Allocation& allocation) {
 
 Status status_of(const History::Entry& entry) {
     // In the order of History::Fate.
-    constexpr std::array states{"granted", "released", "expired", "refused", "refused"};
-    return {entry.number, states[static_cast<std::size_t>(entry.fate)],
-            entry.fate == History::Fate::undecided ? "undecided" : "", entry.status};
+    constexpr std::array states{"granted", "released", "expired", "refused", "refused", "refused"};
+    constexpr std::array causes{"", "", "", "", "undecided", "too-late"};
+    const auto fate = static_cast<std::size_t>(entry.fate);
+    return {entry.number, states[fate], causes[fate], entry.status};
 }
 
 } // namespace

@@ -116,14 +116,13 @@ void Rules::apply_expiration(PendingRequest& pending) const {
     const Time expiration = ledger_.configuration().expiration;
     const Time start = std::max(pending.since, pending.request.begin);
     if (start >= expiration)
-        throw Refusal(PMIX_ERR_OUT_OF_RESOURCE, pending.since >= expiration
-                                                    ? "the cluster's own time is up"
-                                                    : "the cluster's own time is up by then");
+        throw Refusal::too_late(pending.since >= expiration
+                                    ? "the cluster's own time is up"
+                                    : "the cluster's own time is up by then");
     if (const Time end = end_of(pending, start); end != never && end > expiration)
-        throw Refusal(PMIX_ERR_OUT_OF_RESOURCE,
-                      fmt::format("it would end in {}, and the cluster's own time is up in {}",
-                                  format_duration(end - pending.since),
-                                  format_duration(expiration - pending.since)));
+        throw Refusal::too_late(fmt::format(
+            "it would end in {}, and the cluster's own time is up in {}",
+            format_duration(end - pending.since), format_duration(expiration - pending.since)));
     pending.latest_start = pending.extends() ? expiration : expiration - pending.duration;
 }
 

@@ -47,7 +47,7 @@ bool Searches::conclude(PendingRequest& waiter, BackgroundSearch& search, Parent
         diagnosis_.refuse_if_hopeless(waiter, *search.empty);
     const bool fits_empty = search.empty->verdict == Verdict::granted;
     if (search.now.verdict == Verdict::undecided && (!fits_empty || is_immediate))
-        throw Undecided(search.now.reason);
+        throw Refusal::undecided(search.now.reason);
     if (is_immediate)
         throw Refusal(PMIX_ERR_RESOURCE_BUSY, search.now.reason);
     if (fits_empty && !waiter.known)

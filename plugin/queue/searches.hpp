@@ -6,11 +6,6 @@
 
 namespace allot::plugin {
 
-/// A refusal because the search reached its work limit.
-struct Undecided : Refusal {
-    explicit Undecided(const std::string& reason) : Refusal(PMIX_ERR_TIMEOUT, reason) {}
-};
-
 /// The searches that hard requests are waiting for, and what becomes of their results.
 class Searches {
 public:

@@ -413,8 +413,8 @@ void WaitQueue::meet_deadline() {
              ? Refusal(PMIX_ERR_TIMEOUT,
                        fmt::format("timed out after {}: {}",
                                    format_duration(waiter.request.timeout), reason))
-             : Refusal(PMIX_ERR_OUT_OF_RESOURCE,
-                       "it can no longer end before the cluster's own time is up: " + reason));
+             : Refusal::too_late("it can no longer end before the cluster's own time is up: " +
+                                 reason));
 }
 
 const WaitReason& WaitQueue::reason_of(Ticket ticket) {

@@ -102,6 +102,13 @@ void Endings::note_failure(StepNumber step_number) {
         ledger_.note_failure(step->allocation);
 }
 
+void Endings::note_outcome(const JobStep& step, std::int64_t exit_code, const std::string& text) {
+    if (exit_code != 0)
+        ledger_.note_failure(step.allocation);
+    if (!text.empty() && (exit_code != 0 || !ledger_.at(step.allocation).terms.failed))
+        step_outcomes_[step.allocation] = text;
+}
+
 void Endings::lose_ranks(const std::vector<JobSteps::Ranks>& lost) {
     for (const JobSteps::Ranks& ranks : lost) {
         note_failure(ranks.step);
@@ -178,11 +185,12 @@ void Endings::end(Number number, const Outcome& outcome) {
     // What has expired did not do all that it meant to, even if it is released in its grace period.
     const Fate fate = terms.expired ? Fate::expired : outcome.fate;
     const bool succeeded = fate == Fate::released && !terms.failed;
-    reporter_.note_end(terms, fate,
-                       fate == Fate::released && terms.failed
-                           ? outcome.status + "; a job step on it failed"
-                           : outcome.status,
-                       succeeded);
+    std::string status = outcome.status;
+    if (fate == Fate::released && terms.failed)
+        status += "; a job step on it failed";
+    if (const auto text = step_outcomes_.extract(number))
+        status.append(": ").append(text.mapped());
+    reporter_.note_end(terms, fate, status, succeeded);
     queue_.note_change(terms);
     ledger_.remove(number);
     queue_.note_end(number, succeeded);

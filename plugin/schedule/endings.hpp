@@ -32,6 +32,8 @@ public:
     /// No ranks means all. A step that does not exist has ended already.
     void end_ranks(StepNumber step, const IdSet& ranks, bool may_release = true);
     /// Some of the step's ranks have failed, so its allocation cannot succeed.
+    /// `text` is its runner's account of how it ended, for the status query.
+    void note_outcome(const JobStep& step, std::int64_t exit_code, const std::string& text);
     void note_failure(StepNumber step);
     /// Their runner has gone without saying how they ended.
     void lose_ranks(const std::vector<JobSteps::Ranks>& lost);
@@ -74,6 +76,7 @@ private:
     std::map<Number, Outcome> ending_;
     std::map<Number, std::vector<PendingRequest>> deferred_;
     std::map<Number, std::int64_t> nodes_given_back_;
+    std::map<Number, std::string> step_outcomes_; ///< of the last step, or the last that failed
     Time unclaimed_until_ = never;
 };
 

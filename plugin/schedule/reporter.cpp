@@ -36,11 +36,11 @@ void Reporter::refuse_as(std::string_view verb, const PendingRequest& pending,
                          const Refusal& refusal) {
     if (!pending.dry_run) {
         const std::string status = std::string("refused: ") + refusal.what();
-        const bool is_undecided = dynamic_cast<const Undecided*>(&refusal) != nullptr;
+        constexpr std::array fate_of_kind{Fate::refused, Fate::undecided, Fate::too_late};
         if (pending.directive() != Directive::cancel)
             history_.add({pending.directive() == Directive::create ? pending.number : 0,
                           pending.request.request_id, pending.who.nspace,
-                          is_undecided ? Fate::undecided : Fate::refused, status});
+                          fate_of_kind[static_cast<std::size_t>(refusal.kind())], status});
         log_decision(verb, pending, status);
     }
     answer({ledger_.cluster(), pending, refusal.status(), refusal.what()});

@@ -71,8 +71,8 @@ void Scheduler::dispatch(PendingRequest& pending) {
     case Directive::start_step:
         return step_requests_.start(pending);
     case Directive::end_step:
-        if (pending.request.exit_code != 0 && step_requests_.step_for(pending))
-            endings_.note_failure(pending.request.step);
+        if (const JobStep* step = step_requests_.step_for(pending))
+            endings_.note_outcome(*step, pending.request.exit_code, pending.request.reason);
         return step_requests_.end(pending);
     case Directive::change_block:
         return change_block(pending);

@@ -163,7 +163,8 @@ struct ColumnType<Use> : WordColumn<Use> {
 
 template <>
 struct ColumnType<History::Fate> : WordColumn<History::Fate> {
-    static constexpr std::array words{"granted", "released", "expired", "refused", "undecided"};
+    static constexpr std::array words{"granted", "released",  "expired",
+                                      "refused", "undecided", "too late"};
     static constexpr const char* unknown = "an outcome has an unknown fate";
 };
 

@@ -11,21 +11,23 @@ The manual's pages workflow.md and python.md describe the package.
 
 from ._allocation import (Allocation, Slot, allocate, allocate_nb, explain, explain_nb, inventory,
                           inventory_nb, listing, listing_nb)
-from ._errors import (Busy, Denied, Error, Impossible, Invalid, NotFound, Refused, TaskFailed,
-                      TaskStopped, TimedOut, Unreachable, Unsupported, Withdrawn)
+from ._errors import (Busy, Denied, DependencyFailed, Error, Impossible, Invalid, NotFound, Refused,
+                      TaskFailed, TaskStopped, TimedOut, Unreachable, Unsupported, Withdrawn)
 from ._events import Event, EventKind
 from ._executor import Executor
 from ._future import Future
+from ._record import TaskRecord
 from ._request import Shape
 from ._session import connect
 
 __version__ = "0.2.0"
 
 __all__ = [
-    "Allocation", "Busy", "Denied", "Error", "Event", "EventKind", "Executor", "Future",
-    "Impossible", "Invalid", "NotFound", "Refused", "Shape", "Slot", "TaskFailed", "TaskStopped",
-    "TimedOut", "Unreachable", "Unsupported", "Withdrawn", "allocate", "allocate_nb", "connect",
-    "explain", "explain_nb", "inventory", "inventory_nb", "listing", "listing_nb",
+    "Allocation", "Busy", "Denied", "DependencyFailed", "Error", "Event", "EventKind", "Executor",
+    "Future", "Impossible", "Invalid", "NotFound", "Refused", "Shape", "Slot", "TaskFailed",
+    "TaskRecord", "TaskStopped", "TimedOut", "Unreachable", "Unsupported", "Withdrawn", "allocate",
+    "allocate_nb", "connect", "explain", "explain_nb", "inventory", "inventory_nb", "listing",
+    "listing_nb",
 ]
 
 # Tracebacks and pickles then name the classes as users know them.

@@ -12,31 +12,16 @@ import socket
 import subprocess
 import threading
 import weakref
-from dataclasses import dataclass
 from typing import Any, Callable, Sequence, TypeVar
 
-from . import _pieces
 from ._errors import Error, Unreachable, error_for
 from ._future import Future
+from ._task import NotYet, Order, Outcome, Task
 
 T = TypeVar("T")
 
-_PROTOCOL = "2"
-_RESULT = 2  # the stream after standard output and standard error
-_LONGEST_INLINE_INPUT = 1 << 16
+_PROTOCOL = "3"
 _encode = json.JSONEncoder(ensure_ascii=False).encode
-
-
-@dataclass(frozen=True)
-class Outcome:
-    """How a task's processes ended. `code` is negative for a signal, as in `subprocess`."""
-
-    code: int
-    error: str  # why they could not be run
-    stopped: str  # why allot ended them
-    stdout: bytes
-    stderr: bytes
-    results: list[list[bytes]]  # in pieces, by rank
 
 
 def message(header: dict[str, Any], parts: Sequence[bytes | memoryview] = ()) -> bytes:
@@ -44,62 +29,26 @@ def message(header: dict[str, Any], parts: Sequence[bytes | memoryview] = ()) ->
     return b"".join((line, b"\n", *parts))
 
 
-class Task(Future[T]):
-    """It is pending until it is granted. Only the backend knows whether it still is."""
-
-    def __init__(self, backend: "Backend", read: Callable[[Outcome], T]) -> None:
-        super().__init__()
-        self._backend = backend
-        self._read = read
-        self._number = next(backend.numbers)
-        self._input: list[memoryview] = []  # if the ranks ask for it piece by piece
-        self._pieces_taken: list[int] = []  # by rank
-        self._streams: tuple[list[bytes], list[bytes]] = [], []
-        self._results: list[list[bytes]] = []
-
-    def cancel(self) -> bool:
-        """If this returns True, the task has not run and never will."""
-        self._backend.withdraw([self])
-        return self.cancelled()
-
-    def _withdrawn(self) -> None:
-        super().cancel()
-        self.set_running_or_notify_cancel()
-
-    def _start(self, ranks: int) -> None:
-        self._pieces_taken = [0] * ranks
-        self._results = [[] for _ in range(ranks)]
-        self.set_running_or_notify_cancel()
-
-    def _next_input(self, rank: int) -> bytes | memoryview:
-        taken = self._pieces_taken[rank]
-        self._pieces_taken[rank] += 1
-        return self._input[taken] if taken < len(self._input) else b""
-
-    def _add_output(self, rank: int, stream: int, data: bytes) -> None:
-        (self._results[rank] if stream == _RESULT else self._streams[stream]).append(data)
-
-    def _end(self, code: int, failure: str, stopped: str) -> None:
-        stdout, stderr = map(b"".join, self._streams)
-        outcome = Outcome(code, failure, stopped, stdout, stderr, self._results)
-        self._input, self._streams, self._results = [], ([], []), []
-        try:
-            result = self._read(outcome)
-        except BaseException as error:
-            self.set_exception(error)
-        else:
-            self.set_result(result)
+def _run_message(number: int, order: Order) -> bytes:
+    """Large pieces of the input are left for the nodes to ask for."""
+    pieces = [*order.prologue, *order.input]
+    is_whole = not order.prologue and len(pieces) <= 1 and not any(one.digest for one in pieces)
+    listed = [(piece.digest, at < len(order.prologue)) for at, piece in enumerate(pieces)]
+    return message(
+        {"order": "run", "task": number, "pieces": [] if is_whole else listed, **order.header},
+        [*order.parts, *(b"" if piece.digest else piece.data for piece in pieces), b""])
 
 
 class Backend:
     """Passes tasks on in order, with at most `max_waiting` of them in the server's queue."""
 
-    def __init__(self, server: str | None, max_waiting: int) -> None:
-        self.numbers = itertools.count(1)
+    def __init__(self, server: str | None, max_waiting: int, journal: str | None) -> None:
+        self._numbers = itertools.count(1)
         self._max_waiting = max_waiting
         lock = threading.RLock()
         self._can_send = threading.Condition(lock)
         self._progress = threading.Condition(lock)
+        self._deferred: dict[int, Task[Any]] = {}  # until other futures are done
         self._unsent: collections.OrderedDict[int, tuple[Task[Any], bytes]] = (
             collections.OrderedDict())
         self._waiting: dict[int, Task[Any]] = {}
@@ -107,8 +56,9 @@ class Backend:
         self._orders: list[bytes] = []
         self._closed = self._stopping = False
         self._failure: str | None = None
+        self._failure_type: type[Error] = Unreachable
 
-        self._socket, self._process = _start(server)
+        self._socket, self._process = _start(server, journal)
         self._input = self._socket.makefile("rb")
         self._await_greeting()
         self._threads = [threading.Thread(target=work, name="allot-executor", daemon=True)
@@ -121,28 +71,43 @@ class Backend:
         if self._closed:
             raise RuntimeError("cannot schedule new futures after shutdown")
         if self._failure:
-            raise Unreachable(self._failure)
+            raise self._failure_type(self._failure)
 
-    def submit(self, header: dict[str, Any], parts: Sequence[bytes], stdin: list[bytes],
-               read: Callable[[Outcome], T]) -> Future[T]:
-        task = Task(self, read)
-        if sum(map(len, stdin)) > _LONGEST_INLINE_INPUT:
-            task._input = _pieces.cut(stdin)
-        else:
-            parts = [*parts, b"".join(stdin)]
-        order = message({"order": "run", "task": task._number, **header}, parts)
+    def submit(self, prepare: Callable[[int], Order], read: Callable[[Outcome], T]) -> Future[T]:
+        """`prepare` gets the task's number. If it raises NotYet, it is called again later."""
+        task = Task(next(self._numbers), self.withdraw, read)
         with self._can_send:
             self.check_open()
-            self._unsent[task._number] = task, order
+            self._deferred[task._number] = task
+        self._prepare(task, prepare)
+        return task
+
+    def _prepare(self, task: Task[Any], prepare: Callable[[int], Order]) -> None:
+        try:
+            order = prepare(task._number)
+            task._input = [*order.prologue, *order.input]
+            outcome: bytes | BaseException = _run_message(task._number, order)
+        except NotYet as later:
+            return later.then(lambda: self._prepare(task, prepare))
+        except BaseException as error:
+            outcome = error
+        with self._can_send:
+            if not self._deferred.pop(task._number, None):
+                return
+            if isinstance(outcome, bytes):
+                self._unsent[task._number] = task, outcome
+            else:
+                task.set_exception(outcome)
             if len(self._waiting) < self._max_waiting:
                 self._can_send.notify()
-        return task
+        if not isinstance(outcome, (bytes, Exception)):
+            raise outcome
 
     def withdraw(self, tasks: Sequence[Task[Any]]) -> None:
         """Returns once each of the tasks is cancelled, or is known to have begun."""
         with self._progress:
             for task in tasks:
-                if self._unsent.pop(task._number, None):
+                if self._deferred.pop(task._number, None) or self._unsent.pop(task._number, None):
                     task._withdrawn()
                 elif task._number in self._waiting:
                     self._orders.append(message({"order": "cancel", "task": task._number}))
@@ -158,7 +123,11 @@ class Backend:
             self._closed = True
             self._can_send.notify()
             if cancel:
-                self.withdraw([*self._waiting.values(), *(t for t, _ in self._unsent.values())])
+                self.withdraw(self._unstarted())
+
+    def _unstarted(self) -> list[Task[Any]]:
+        return [*self._deferred.values(), *(task for task, _ in self._unsent.values()),
+                *self._waiting.values()]
 
     def terminate(self) -> None:
         with self._can_send:
@@ -174,16 +143,17 @@ class Backend:
     def _await_greeting(self) -> None:
         try:
             greeting = self._receive()
-            if not greeting or greeting[0]["event"] != "ready":
-                raise Unreachable(greeting[0]["reason"] if greeting else
-                                  "`allot tasks` did not start; is `allot` older than the package?")
+            if not greeting:
+                raise Unreachable("`allot tasks` did not start; is `allot` older than the package?")
+            if greeting[0]["event"] != "ready":
+                raise (Error if greeting[0]["journal"] else Unreachable)(greeting[0]["reason"])
         except BaseException:
             self._process.kill()
             self._clean_up()
             raise
 
     def _is_finished(self) -> bool:
-        is_idle = not (self._unsent or self._waiting or self._running)
+        is_idle = not (self._deferred or self._unsent or self._waiting or self._running)
         return bool(self._failure or self._stopping or (self._closed and is_idle))
 
     def _next_orders(self) -> list[bytes]:
@@ -220,6 +190,7 @@ class Backend:
             while received := self._receive():
                 if received[0]["event"] == "failed":
                     failure = received[0]["reason"]
+                    self._failure_type = Error if received[0]["journal"] else Unreachable
                 else:
                     self._apply(*received)
         finally:
@@ -231,15 +202,16 @@ class Backend:
         if event == "output":
             return self._running[number]._add_output(header["rank"], header["stream"], parts[0])
         if event == "wanted":
-            piece = self._running[number]._next_input(header["rank"])
+            piece = self._running[number]._input[header["piece"]]
+            answer = {"order": "input", "task": number, "rank": header["rank"],
+                      "shared": piece.uses > 1}
             with self._can_send:
-                self._orders.append(
-                    message({"order": "input", "task": number, "rank": header["rank"]}, [piece]))
+                self._orders.append(message(answer, [piece.data]))
                 return self._can_send.notify()
         if event == "ended":
             # One that no node could be found for has not started.
             task = self._running.get(number) or self._waiting[number]
-            task._end(header["code"], header["error"], header["stopped"])
+            task._end(header["code"], header["error"], header["stopped"], parts[0])
         with self._progress:
             task = (self._running if number in self._running else self._waiting).pop(number)
             if event == "started":
@@ -257,16 +229,16 @@ class Backend:
 
     def _fail_all(self, reason: str) -> None:
         with self._progress:
-            for task in (*self._running.values(), *self._waiting.values(),
-                         *(task for task, _ in self._unsent.values())):
-                task.set_exception(Unreachable(reason))
+            for task in *self._running.values(), *self._unstarted():
+                task.set_exception(self._failure_type(reason))
             self._forget_tasks(reason)
             self._can_send.notify()
             self._progress.notify_all()
 
     def _forget_tasks(self, reason: str) -> None:
         self._failure = reason
-        self._unsent, self._waiting, self._running = collections.OrderedDict(), {}, {}
+        self._unsent = collections.OrderedDict()
+        self._deferred, self._waiting, self._running = {}, {}, {}
 
     def _clean_up(self) -> None:
         self._socket.shutdown(socket.SHUT_RDWR)
@@ -282,13 +254,14 @@ class Backend:
             os.close(descriptor)
 
 
-def _start(server: str | None) -> tuple[socket.socket, "subprocess.Popen[bytes]"]:
+def _start(server: str | None,
+           journal: str | None) -> tuple[socket.socket, "subprocess.Popen[bytes]"]:
     if not (program := shutil.which("allot")):
         raise Error("an Executor needs the `allot` command, which is not on the PATH")
     ours, theirs = socket.socketpair()
     with theirs:
-        command = [program, "tasks", "--protocol", _PROTOCOL]
-        return ours, subprocess.Popen(command + (["--server", server] if server else []),
+        return ours, subprocess.Popen([program, "tasks", "--protocol", _PROTOCOL, "--server",
+                                       server or "", "--journal", journal or ""],
                                       stdin=theirs.fileno())
 
 

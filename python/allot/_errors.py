@@ -3,6 +3,8 @@
 import subprocess
 from typing import ClassVar
 
+from ._record import TaskRecord
+
 
 class Error(Exception):
     """The base of every exception that the package defines."""
@@ -78,6 +80,8 @@ class Withdrawn(Refused):
 class TaskFailed(Error, subprocess.CalledProcessError):
     """A task's process could not be started, crashed, or ended with a code other than 0."""
 
+    record: TaskRecord | None = None
+
     def __init__(self, returncode: int, cmd: str | list[str], output: bytes | str | None = None,
                  stderr: bytes | str | None = None, reason: str = "") -> None:
         super().__init__(returncode, cmd, output, stderr)
@@ -90,6 +94,10 @@ class TaskFailed(Error, subprocess.CalledProcessError):
 
 class TaskStopped(TaskFailed):
     """allot ended the task: its time was up, it was preempted, or it lost a node."""
+
+
+class DependencyFailed(Error):
+    """A task was not run, since a future that it needs has failed. That failure is its cause."""
 
 
 UNREACH = -25

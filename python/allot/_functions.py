@@ -1,14 +1,18 @@
 """Turns a call into a task's input, and the task's outcome into the result."""
 
+import functools
 import io
+import operator
 import os
 import pickle
 import sys
+from collections.abc import Mapping, Sequence
+from concurrent.futures import Future
 from typing import Any, Callable
 
 from . import _pieces, _worker
-from ._backend import Outcome
 from ._errors import TaskFailed, TaskStopped
+from ._task import NotYet, Outcome, result_of
 
 
 class RemoteTraceback(Exception):
@@ -26,12 +30,37 @@ def command_for(mode: str) -> list[str]:
     return [sys.executable, _worker.__file__, mode, folder]
 
 
-def pack(function: Callable[..., object], args: object, kwargs: object) -> list[bytes]:
+@functools.cache
+def _pickler() -> Any:
     import cloudpickle
 
+    class Pickler(cloudpickle.CloudPickler):  # type: ignore[misc]
+        """Sends a future's result in its place, and notes the futures that have none yet."""
+
+        unfinished: list[Future[Any]]
+
+        def reducer_override(self, value: object) -> Any:
+            if not isinstance(value, Future):
+                return super().reducer_override(value)
+            if not value.done():
+                self.unfinished.append(value)
+            return operator.getitem, ([result_of(value) if value.done() else None], 0)
+
+    return Pickler
+
+
+def pack(function: Callable[..., object], args: Sequence[object],
+         kwargs: Mapping[str, object]) -> list[_pieces.Piece]:
+    """Raises NotYet if there are futures among the arguments, at any depth."""
     file = _pieces.Writer()
     pickle.dump(sys.path, file)
-    cloudpickle.dump((function, args, kwargs), file, pickle.HIGHEST_PROTOCOL)
+    pickler = _pickler()(file, pickle.HIGHEST_PROTOCOL)
+    pickler.unfinished = []
+    # One by one, so that a large argument has the same pieces whatever comes before it.
+    for part in (function, len(args), list(kwargs)), *args, *kwargs.values():
+        pickler.dump(part)
+    if pickler.unfinished:
+        raise NotYet(pickler.unfinished)
     return file.pieces
 
 

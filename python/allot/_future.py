@@ -7,6 +7,8 @@ import queue
 import threading
 from typing import Any, Callable, Generator, ParamSpec, TypeVar
 
+from ._record import TaskRecord, record_in
+
 T = TypeVar("T")
 P = ParamSpec("P")
 
@@ -53,6 +55,12 @@ class Future(concurrent.futures.Future[T]):
     def __init__(self) -> None:
         super().__init__()
         self._undo: Callable[[T], object] | None = None
+        self._record = b""
+
+    @property
+    def record(self) -> TaskRecord | None:
+        """Where a task ran, and what it used. None until it has ended."""
+        return record_in(self._record) if self._record else None
 
     def add_done_callback(self, fn: Callable[["Future[T]"], object]) -> None:
         """The callback runs on a thread of the package, and may make blocking calls."""

@@ -10,6 +10,7 @@ import inspect
 import json
 import os
 from collections.abc import Mapping, Sequence
+from concurrent.futures import Future
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from pathlib import Path
@@ -73,7 +74,7 @@ class _Resources(_Slot):
     preemptible: bool | None = None
     elastic: bool | None = None
     begin: datetime | str | None = None
-    after: str | Sequence[int] | None = None
+    after: str | Sequence[int] | Sequence[Future[Any]] | None = None
     timeout: Duration | None = None
     immediate: bool | None = None
     attributes: Mapping[str, object] | None = None
@@ -95,12 +96,18 @@ class TaskRequest(_Resources):
     ranks: int | None = None
     launcher: str | None = None
     reuse: bool | None = None
+    name: str | None = None
+    retries: int | None = None
+    output: str | os.PathLike[str] | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
 class ExecutorOptions(TaskRequest):
     server: str | os.PathLike[str] | None = None
     max_waiting: int = 1000
+    journal: str | os.PathLike[str] | None = None
+    initializer: Callable[..., object] | None = None
+    initargs: Sequence[object] = ()
 
 
 @dataclass(frozen=True, kw_only=True)

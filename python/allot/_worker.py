@@ -1,11 +1,12 @@
 """Runs as a script on a slot, and makes an executor's calls. It imports nothing of the package.
 
 Its worker gives it three pipes. A call comes on the first: a line with the allocation's number, and
-then pickles. The pickled outcome goes to the second. A byte on the third, the call's exit code,
-says that the call is over and has left nothing running. In any other case this process exits.
+then pickles. The pickled outcome goes to the second. The call's exit code, CPU time and peak memory
+on the third say that it is over, and has left nothing running. Otherwise this process exits.
 
 With the argument "fork", each call is made by a child of its own, and this process never runs any
-of the user's code. With "reuse" it makes the calls itself.
+of the user's code. With "reuse" it makes the calls itself, and with "initialize" its first call
+comes after that of an initializer.
 """
 
 import atexit
@@ -15,11 +16,13 @@ import importlib
 import io
 import os
 import pickle
+import resource
 import signal
+import struct
 import sys
 import threading
 import traceback
-from typing import Any, NoReturn
+from typing import Any, BinaryIO, Callable, NoReturn
 
 FAILURE_MARK = b"\xffallot: the call has failed\xff"
 _PR_SET_DUMPABLE, _PR_SET_CHILD_SUBREAPER = 4, 36
@@ -27,8 +30,19 @@ _PASSED_ON = {signal.SIGUSR1, signal.SIGUSR2, signal.SIGINT, signal.SIGHUP, sign
               signal.SIGTERM}
 
 
+def _read_call(calls: BinaryIO) -> Callable[[], object]:
+    # The driver's module path comes first, since the call may refer to modules on it.
+    sys.path[:] = pickle.load(calls)
+    parts = pickle.Unpickler(calls)
+    function, count, names = parts.load()
+    args = [parts.load() for _ in range(count)]
+    kwargs = {name: parts.load() for name in names}
+    return lambda: function(*args, **kwargs)
+
+
 class Calls:
-    def __init__(self, cloudpickle_folder: str) -> None:
+    def __init__(self, cloudpickle_folder: str, is_to_initialize: bool) -> None:
+        self._is_to_initialize = is_to_initialize
         pipes = os.environ.pop("ALLOT_CHANNELS").split()
         self._calls, self._results, self._returns = map(int, pipes)
         for pipe in self._calls, self._results, self._returns:
@@ -60,16 +74,17 @@ class Calls:
                 results.write(self._failure(error))
                 return 1
 
-    def report(self, code: int) -> None:
-        os.write(self._returns, bytes([code]))
+    def report(self, code: int, cpu_seconds: float, peak_memory_kib: int) -> None:
+        os.write(self._returns, struct.pack("qdq", code, cpu_seconds, peak_memory_kib))
 
     def _call(self) -> object:
         with open(self._calls, "rb", closefd=False) as calls:
-            # The driver's module path comes first, since the call may refer to modules on it.
-            sys.path[:] = pickle.load(calls)
-            function, args, kwargs = pickle.load(calls)
+            if self._is_to_initialize:
+                _read_call(calls)()
+                self._is_to_initialize = False
+            call = _read_call(calls)
         self.is_in_step = True
-        return function(*args, **kwargs)
+        return call()
 
     def _failure(self, error: BaseException) -> bytes:
         """It may follow the start of a result that could not be pickled, so its size comes last."""
@@ -102,14 +117,14 @@ def _exit(code: int, libc: ctypes.CDLL) -> NoReturn:
     os._exit(code)
 
 
-def _supervise(child: int) -> int:
+def _supervise(child: int) -> tuple[int, resource.struct_rusage]:
     """Passes on what the supervisor sends. Whoever signals a whole job reaches the child too."""
     while True:
         received = signal.sigwaitinfo({signal.SIGCHLD, *_PASSED_ON})
         if received.si_signo == signal.SIGCHLD:
-            ended, status = os.waitpid(child, os.WNOHANG)
+            ended, status, usage = os.wait4(child, os.WNOHANG)
             if ended:
-                return os.waitstatus_to_exitcode(status)
+                return os.waitstatus_to_exitcode(status), usage
         elif received.si_pid == os.getppid() and received.si_signo != signal.SIGTERM:
             os.kill(child, received.si_signo)
 
@@ -137,11 +152,12 @@ def fork_for_each(calls: Calls, libc: ctypes.CDLL) -> None:
             if code == 0 and len(sys.modules) > modules:
                 return
             _exit(code, libc)
-        if (code := _supervise(child)) < 0:
+        code, usage = _supervise(child)
+        if code < 0:
             _die_by(-code, libc)
         if code or _has_children():
             os._exit(code)
-        calls.report(0)
+        calls.report(0, usage.ru_utime + usage.ru_stime, usage.ru_maxrss)
 
 
 def _die_by(number: int, libc: ctypes.CDLL) -> None:
@@ -152,14 +168,19 @@ def _die_by(number: int, libc: ctypes.CDLL) -> None:
 
 
 def make_each(calls: Calls, libc: ctypes.CDLL) -> None:
+    reported = 0.0
     while allocation := calls.await_next():
         code = calls.make(allocation)
         if not calls.is_in_step:
             _exit(code, libc)
         _flush([sys.stdout, sys.stderr])
         libc.fflush(None)
-        calls.report(code)
+        usages = [*map(resource.getrusage, (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))]
+        cpu_seconds = sum(usage.ru_utime + usage.ru_stime for usage in usages)
+        calls.report(code, cpu_seconds - reported, max(usage.ru_maxrss for usage in usages))
+        reported = cpu_seconds
 
 
 if __name__ == "__main__":
-    {"fork": fork_for_each, "reuse": make_each}[sys.argv[1]](Calls(sys.argv[2]), ctypes.CDLL(None))
+    serve = fork_for_each if sys.argv[1] == "fork" else make_each
+    serve(Calls(sys.argv[2], sys.argv[1] == "initialize"), ctypes.CDLL(None))

@@ -51,8 +51,10 @@ class BusyQueue(mpis.SlurmCase):
         (home / "enough").touch()
         output = self.slurm.wait(job)
         self.assertIn(self.slurm.run(fixed, *PROBLEM.split()), output)
-        self.assertNotIn("stopped, because", output)
-        self.assertEqual(output.count("restarting"), 0 if mpi.spawns else RESIZES, output)
+        self.assertNotIn("stopped, because", output, output)
+        # Slurm may hand the two nodes over one by one.
+        self.assertGreaterEqual(output.count("going on" if mpi.spawns else "restarting"), RESIZES)
+        self.assertEqual("restarting" in output, not mpi.spawns, output)
 
     def test_in_fortran(self):
         self.check(OPEN_MPI, "jacobi.f90")

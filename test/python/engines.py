@@ -1,6 +1,7 @@
 #!/usr/bin/python3
-"""The examples, with Snakemake and Dask as they are installed."""
+"""The examples, with Snakemake, Dask and Parsl as they are installed."""
 
+import os
 import shutil
 import socket
 import subprocess
@@ -35,6 +36,12 @@ class Examples(unittest.TestCase):
         runs = [Run(line) for line in logs]
         self.assertEqual([len(run.cpus) for run in runs], [1] * 4)
         assert_no_core_shared(runs)
+
+    @unittest.skipUnless(os.environ.get("ALLOT_PARSL"), "needs ALLOT_PARSL, a Python's prefix")
+    def test_parsl(self):
+        python = os.environ["ALLOT_PARSL"] + "/bin/python"
+        self.assertEqual(self.run_example(python, "-B", EXAMPLES / "parsl_squares.py"),
+                         ["the sum is 285, says a task on 2 CPUs"])
 
     def test_snakemake(self):
         shutil.copytree(EXAMPLES / "snakemake", self.folder, dirs_exist_ok=True,

@@ -100,7 +100,7 @@ class Options(Case):
             return {field.name for each in classes for field in dataclasses.fields(each)}
 
         self.assertEqual(names(_request.Request, _request.TaskRequest, _request.Part),
-                         OPTIONS.keys() | {"name", "launcher", "reuse"})
+                         OPTIONS.keys() | {"name", "launcher", "reuse", "retries", "output"})
         self.assertEqual(names(allot.Shape), {name for name in OPTIONS if "shape" in OPTIONS[name]})
 
     def test_particular_cpus_can_be_given_back(self):

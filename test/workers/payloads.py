@@ -55,6 +55,17 @@ def transfer(function, node):
         return found, (sum(int(status_of(pid, "VmHWM")) for pid in pids) - before) * 1024
 
 
+def share_argument(node):
+    """How much the node has received for eight tasks with the same argument."""
+    def received():
+        return int(Path("/proc/net/dev").read_text().split("eth0:")[1].split()[0])
+
+    with allot.Executor(cores=1, hosts=node) as executor:
+        before, data = executor.submit(received).result(), payload()
+        futures = [executor.submit(lambda _, data: checksum(data), "x" * n, data) for n in range(8)]
+        return {future.result() for future in futures}, executor.submit(received).result() - before
+
+
 class Payloads(WorkerCase):
     # The nodes' cgroups only count here: Slurm limits nothing.
     site = dict(settings={"TaskPlugin": "task/affinity"})
@@ -81,6 +92,11 @@ class Payloads(WorkerCase):
 
     def test_an_argument(self):
         self.check(send_argument)
+
+    def test_an_argument_that_tasks_share_crosses_to_a_node_once(self):
+        found, received = self.call(share_argument, NODES[-1])
+        self.assertEqual(found, {self.expected})
+        self.assertTrue(0.9 * SIZE < received < 1.5 * SIZE, received)
 
     def test_a_result(self):
         self.check(fetch_result)

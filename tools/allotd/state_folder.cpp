@@ -12,35 +12,18 @@
 #include <cstdint>
 
 namespace allot::allotd {
-namespace {
 
 namespace fs = std::filesystem;
 
-bool is_own(const fs::path& path, mode_t forbidden = 0) {
-    struct stat status {};
-    return stat(path.c_str(), &status) == 0 && S_ISDIR(status.st_mode) &&
-           status.st_uid == geteuid() && (status.st_mode & forbidden) == 0;
-}
-
-/// Empty if there is none. sudo may keep the former user's HOME.
-fs::path state_home() {
-    if (fs::path chosen = host::variable("XDG_STATE_HOME"); chosen.is_absolute())
-        return chosen;
-    const fs::path home = host::variable("HOME");
-    return is_own(home) ? home / ".local/state" : fs::path();
-}
-
-} // namespace
-
 StateFolder::StateFolder(const host::RuntimeFolder& runtime) {
-    const fs::path home = host::variable(host::runtime_variable).empty() ? state_home() : "";
+    const fs::path home = host::variable(host::runtime_variable).empty() ? host::state_home() : "";
     path_ = fs::absolute(home.empty() ? fs::path(runtime.path("")) : home / "allot");
     if (home.empty())
         return;
     std::error_code shows_below;
     fs::create_directories(home, shows_below);
     mkdir(path_.c_str(), S_IRWXU);
-    if (!is_own(path_, S_IWGRP | S_IWOTH))
+    if (!host::is_own_folder(path_, S_IWGRP | S_IWOTH))
         throw std::runtime_error(fmt::format("{} must be a folder of yours that no one else can "
                                              "write to; or set XDG_STATE_HOME",
                                              path_.string()));

@@ -42,6 +42,8 @@ public:
     explicit constexpr System(Names names) : names_(names) {}
     const Names& names() const { return names_; }
 
+    /// What its user calls the job.
+    virtual Words job_ids() const;
     /// Asks the system what the job holds, and a worker on each node for its hardware.
     virtual Job discover(Workers& workers, const WorkerOwner& owner) const = 0;
     virtual JobState look_at_job(const Interrupt& interrupt) const = 0;

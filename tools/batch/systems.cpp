@@ -17,6 +17,10 @@ std::unique_ptr<Parent> System::parent(Workers& /*workers*/, const Words& /*opti
     throw InputError(fmt::format("--grow cannot get nodes for a {}; give --parent", names_.job));
 }
 
+Words System::job_ids() const {
+    return {host::variable(names_.job_variable)};
+}
+
 std::span<const System* const> all_systems() {
     // Slurm's PBS emulation sets PBS_JOBID too.
     static const std::array systems{&flux::system(), &slurm::system(), &pbs::system()};

@@ -7,6 +7,8 @@
 namespace allot::cli {
 
 Command run_command();
+Command sweep_command();
+Command history_command();
 Command match_command();
 Command replay_command();
 Command show_command();

@@ -18,6 +18,8 @@ int main(int argc, char** argv) {
                 // One to a line, in the order of --help.
                 run_command(),
                 exec_command(),
+                sweep_command(),
+                history_command(),
                 match_command(),
                 replay_command(),
                 show_command(),

@@ -134,6 +134,16 @@ Option::Target RequestFlags::target_of(const RequestOption& option) {
     }
 }
 
+void RequestFlags::clear() {
+    for (auto& [option, value] : values_)
+        value.reset();
+    for (auto& [option, is_on] : switches_)
+        is_on = false;
+    for (auto& [option, values] : lists_)
+        values.clear();
+    key_file_.clear();
+}
+
 InfoArray RequestFlags::attributes() const {
     InfoArray attributes;
     for (const auto& [option, value] : values_)

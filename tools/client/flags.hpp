@@ -33,6 +33,8 @@ public:
     /// With the key of --key-file, if that is given and they need it. The user's own key is left
     /// to add_operator_key. Warns on standard error of what is likely a slip. Throws InputError.
     InfoArray attributes() const;
+    /// As if no option had been given.
+    void clear();
     const std::string& key_file() const { return key_file_; }
 
 private:

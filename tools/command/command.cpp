@@ -144,6 +144,24 @@ int run_command_line(const Command& program, int argc, const char* const* argv) 
     return run(chosen);
 }
 
+struct OptionParser::Parser {
+    CLI::App app;
+};
+
+OptionParser::OptionParser(const std::vector<Option>& options)
+    : parser_(std::make_unique<Parser>()) {
+    parser_->app.set_help_flag();
+    declare(parser_->app, Command{.options = options});
+}
+
+OptionParser::~OptionParser() = default;
+
+void OptionParser::parse(const std::string& line) try {
+    parser_->app.parse(line);
+} catch (const CLI::ParseError& error) {
+    throw InputError(error.what());
+}
+
 Option cluster_option(std::string& path) {
     return {"--cluster", "FILE",
             "A cluster file, slurm.conf, hwloc XML or a folder of it, JGF or R (default: this "

@@ -5,6 +5,7 @@
 #include <array>
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <stdexcept>
 #include <string>
@@ -75,6 +76,20 @@ struct Command {
 /// All of a main(): parses the line, answers --help and --version, runs the command, and reports
 /// an exception on standard error as "allot match: MESSAGE".
 int run_command_line(const Command& program, int argc, const char* const* argv);
+
+/// Reads options from lines of text, in which words may be quoted.
+class OptionParser {
+public:
+    explicit OptionParser(const std::vector<Option>& options);
+    ~OptionParser();
+
+    /// Throws InputError.
+    void parse(const std::string& line);
+
+private:
+    struct Parser;
+    std::unique_ptr<Parser> parser_;
+};
 
 /// --cluster FILE, as every command spells it.
 Option cluster_option(std::string& path);

@@ -96,6 +96,9 @@ void orte_state_base_activate_proc_state(struct orte_name* proc, uint32_t state)
         NEXT(orte_state_base_activate_proc_state)(proc, state);
         return;
     }
+    /* mpirun has just taken the agent's exit code for its own. */
+    if (state == failed_to_start)
+        *(int*)dlsym(RTLD_DEFAULT, "orte_exit_status") = 0;
     /* Under another name the node is forgotten, and so gets a new daemon if it joins again. */
     char* node = NEXT(orte_get_proc_hostname)(proc);
     if (node && *node)

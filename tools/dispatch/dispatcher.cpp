@@ -2,6 +2,7 @@
 
 #include "include/allot.h"
 #include "tools/dispatch/own_grant.hpp"
+#include "tools/wire/attributes.hpp"
 
 namespace allot::dispatch {
 namespace {
@@ -21,10 +22,15 @@ std::string kind_of(wire::Submit order) {
 } // namespace
 
 Dispatcher::Dispatcher(Hub& hub, std::unique_ptr<SchedulerLink> scheduler)
-    : hub_(hub), grants_(std::move(scheduler)), runs_(hub),
+    : hub_(hub), grants_(std::move(scheduler)), runs_(hub), log_(hub.loop(), grants_.link()),
       tidy_(hub.loop(), [this] { remove_finished(); }) {
     grants_.on_waiting = std::bind_front(&Dispatcher::tell_of_wait, this);
     grants_.on_server_lost = [this] { close(); };
+    log_.on_capacity = [this](const wire::Capacity& capacity) {
+        for (const auto& [id, enrolled] : enrolled_)
+            if (enrolled.watches_capacity)
+                enrolled.submitter.send(capacity);
+    };
     hub_.roster().on_change = [this](const WorkerNode& node) {
         grants_.follow(node);
         runs_.note_change(node);
@@ -58,6 +64,7 @@ std::uint64_t Dispatcher::enrol(Submitter submitter) {
     const std::uint64_t id = submitter.id = ++last_id_;
     submitter.nspace = grants_.link().namespace_for(id);
     enrolled_[id].submitter = std::move(submitter);
+    log_.follow_capacity();
     if (is_closed_)
         dismiss(id, 0s);
     return id;
@@ -71,9 +78,28 @@ void Dispatcher::take(std::uint64_t submitter, wire::Message message) {
     wire::handle(
         message, [&](wire::Submit& order) { submit(enrolled, std::move(order)); },
         [&](wire::Leave& /*leave*/) { dismiss(submitter, 0s); },
+        [&](wire::Explain& question) { explain(submitter, question); },
+        [&](wire::WatchCapacity& /*order*/) {
+            enrolled.watches_capacity = true;
+            if (const std::optional<wire::Capacity> capacity = log_.capacity())
+                enrolled.submitter.send(*capacity);
+        },
+        [&](wire::AskHistory& /*question*/) {
+            log_.send_all(enrolled.submitter.send);
+            dismiss(submitter, 0s);
+        },
         [&](auto& order) requires requires { order.task; } {
             if (const auto task = enrolled.tasks.find(order.task); task != enrolled.tasks.end())
                 task->second->take(message);
+        });
+}
+
+void Dispatcher::explain(std::uint64_t submitter, const wire::Explain& question) {
+    grants_.link().query(
+        ALLOT_QUERY_EXPLAIN, wire::infos_of(question.request),
+        [this, submitter](const host::Reply& reply) {
+            if (const auto asker = enrolled_.find(submitter); asker != enrolled_.end())
+                asker->second.submitter.send(wire::Explanation{reply.text(ALLOT_QUERY_EXPLAIN)});
         });
 }
 
@@ -81,9 +107,14 @@ void Dispatcher::submit(Enrolled& enrolled, wire::Submit order) {
     const wire::TaskId id = order.task;
     if (enrolled.is_dismissed || enrolled.tasks.contains(id))
         return;
+    const bool has_slots = order.node.empty();
     std::shared_ptr<SlotSource> source = source_for(enrolled, order);
     auto& task = enrolled.tasks[id] = std::make_unique<SubmittedTask>(
-        runs_, enrolled.submitter, std::move(order), std::move(source), [this, &enrolled, id] {
+        runs_, enrolled.submitter, std::move(order), std::move(source),
+        [this, &enrolled, id, has_slots](wire::Message last) {
+            enrolled.submitter.send(last);
+            if (has_slots)
+                log_.add(last);
             enrolled.tasks.erase(id);
             if (enrolled.is_dismissed)
                 tidy_.set(0s);
@@ -150,7 +181,7 @@ void Dispatcher::tell_of_wait(const std::string& nspace, const std::string& name
 
 void Dispatcher::remove_finished() {
     std::erase_if(enrolled_, [this](const auto& entry) {
-        const auto& [submitter, tasks, pools, is_dismissed] = entry.second;
+        const auto& [submitter, tasks, pools, is_dismissed, watches_capacity] = entry.second;
         if (!is_dismissed || !tasks.empty() || !pools.empty())
             return false;
         for (const wire::PeerId worker : submitter.keepers)

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "tools/dispatch/call_pool.hpp"
+#include "tools/dispatch/task_log.hpp"
 
 namespace allot::dispatch {
 
@@ -30,9 +31,11 @@ private:
         std::map<wire::TaskId, std::unique_ptr<SubmittedTask>> tasks;
         std::map<std::string, std::shared_ptr<CallPool>> pools; ///< by what their calls ask for
         bool is_dismissed = false;
+        bool watches_capacity = false;
     };
 
     void take_from_peer(wire::PeerId peer, wire::Message& message);
+    void explain(std::uint64_t submitter, const wire::Explain& question);
     void submit(Enrolled& enrolled, wire::Submit order);
     std::shared_ptr<SlotSource> source_for(Enrolled& enrolled, const wire::Submit& order);
     void stop_all(Enrolled& enrolled, process::Seconds grace, const std::string& reason);
@@ -42,6 +45,7 @@ private:
     Hub& hub_;
     StepGrants grants_;
     RunTable runs_;
+    TaskLog log_;
     std::map<std::uint64_t, Enrolled> enrolled_;
     std::unordered_map<wire::PeerId, std::uint64_t> by_peer_;
     std::uint64_t last_id_ = 0;

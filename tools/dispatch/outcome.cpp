@@ -33,15 +33,22 @@ void OutcomeOfRun::add_launcher(const process::Exit& exit) {
     launcher_ = exit;
 }
 
+void OutcomeOfRun::add_use(const process::ResourceUse& use) {
+    use_.cpu_seconds += use.cpu_seconds;
+    use_.peak_memory_kib = std::max(use_.peak_memory_kib, use.peak_memory_kib);
+}
+
 wire::Finished OutcomeOfRun::result() const {
     wire::Finished result = result_;
+    result.record.use = use_;
     if (result.exit.code != 0 || !result.stopped.empty())
         return result;
     // It knows the code of MPI_Abort, and of a rank that has skipped MPI_Finalize.
     result.exit = launcher_;
     if (ended_by_launcher_ && launcher_.code == 0)
         result = {.exit = *ended_by_launcher_,
-                  .stopped = "its launcher ended before its ranks had finished"};
+                  .stopped = "its launcher ended before its ranks had finished",
+                  .record = result.record};
     return result;
 }
 

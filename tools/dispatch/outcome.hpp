@@ -18,6 +18,7 @@ public:
     void add_ended_by_launcher(const process::Exit& exit);
     /// Only if it has ended by itself.
     void add_launcher(const process::Exit& exit);
+    void add_use(const process::ResourceUse& use);
 
     wire::Finished result() const;
 
@@ -28,6 +29,7 @@ private:
     wire::Finished result_;
     std::optional<process::Exit> ended_by_launcher_;
     process::Exit launcher_;
+    process::ResourceUse use_;
 };
 
 } // namespace allot::dispatch

@@ -1,6 +1,7 @@
 #include "tools/dispatch/own_grant.hpp"
 
 #include "include/allot.h"
+#include "tools/journal/record.hpp"
 #include "tools/wire/attributes.hpp"
 
 #include <fmt/format.h>
@@ -36,8 +37,9 @@ public:
     }
 
     void give_back(SubmittedTask& task, wire::Finished outcome) override {
-        grants_.end(*std::exchange(step_, nullptr), outcome.exit_code(),
-                    [&task, outcome] { task.finish(outcome); });
+        grants_.end(
+            *std::exchange(step_, nullptr), outcome.exit_code(),
+            [&task, outcome] { task.finish(outcome); }, journal::account_of(outcome.record));
     }
 
     void give_back_ranks(const IdSet& ranks) override { grants_.end_ranks(*step_, ranks); }

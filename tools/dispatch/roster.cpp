@@ -218,6 +218,9 @@ void Roster::lose(Entry& entry, const std::string& why) {
     const bool was_running = entry.node.peer != 0;
     router_.send(entry.node.peer, wire::Dismiss{});
     by_peer_.erase(std::exchange(entry.node.peer, 0));
+    // Ranks that srun has started outlast the node's worker.
+    if (entry.node.state == State::leaving && is_giving_way(entry.node))
+        return restart_.set(1s);
     if (was_running && entry.node.state != State::leaving && !entry.owner.is_borrower)
         warn_(fmt::format("{} is set aside: {}", entry.node.name, why));
     if (was_running)
@@ -250,6 +253,8 @@ void Roster::count_beat() {
 void Roster::restart_due() {
     std::vector<std::string> due;
     for (auto& [key, entry] : entries_) {
+        if (entry.node.state == State::leaving && entry.node.peer == 0)
+            lose(entry, entry.node.why);
         if (!entry.node.was_up || entry.next_start == Clock::time_point::max())
             continue;
         if (entry.next_start > Clock::now()) {

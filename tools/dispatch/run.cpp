@@ -191,7 +191,7 @@ void TaskRun::forward(wire::Message& message) {
             submitter_.send(message);
         },
         [&](wire::InputWanted& wanted) {
-            submitter_.send(wire::InputWanted{task_.task, wanted.rank});
+            submitter_.send(wire::InputWanted{task_.task, wanted.rank, wanted.piece});
         });
 }
 
@@ -295,6 +295,7 @@ void TaskRun::end_member(const wire::RankEnded& ended) {
 
 void TaskRun::judge(const Member& member, const wire::RankEnded& ended) {
     process::Exit exit = ended.exit;
+    outcome_.add_use(exit.use);
     if (!exit.error.empty() && !ranks::is_this_host(member.node))
         exit.error = fmt::format("on {}: {}", member.node, exit.error);
     if (exit.exceeded_memory)
@@ -303,7 +304,7 @@ void TaskRun::judge(const Member& member, const wire::RankEnded& ended) {
     else if (ended.cause == EndedBy::itself)
         outcome_.add(exit);
     else if (ended.cause == EndedBy::time_limit)
-        outcome_.add_stopped(exit, "it reached its time limit");
+        outcome_.add_stopped(exit, wire::time_is_up);
     else if (ended.cause == EndedBy::order || (launcher_ && member.stop_reason))
         outcome_.add_stopped(exit, member.stop_reason.value_or("its worker was dismissed"),
                              member.others_ran_on);

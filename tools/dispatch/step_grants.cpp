@@ -1,6 +1,7 @@
 #include "tools/dispatch/step_grants.hpp"
 
 #include "include/allot.h"
+#include "matcher/text/limits.hpp"
 #include "matcher/text/words.hpp"
 #include "tools/client/credentials.hpp"
 #include "tools/client/waiting_text.hpp"
@@ -15,7 +16,7 @@ using host::Reply;
 
 std::string reason_in(const Reply& event) {
     if (event.status == ALLOT_EVENT_EXPIRED)
-        return "it reached its time limit";
+        return wire::time_is_up;
     if (event.status == ALLOT_EVENT_PREEMPTED)
         return "it was preempted by a request of higher priority";
     if (event.status == ALLOT_EVENT_NODES_LOST)
@@ -84,15 +85,15 @@ void StepGrants::explain(const StepRequest& request, pmix_status_t status,
     link_->query(
         PMIX_QUERY_ALLOC_STATUS, own, [=, this, then = std::move(then)](const Reply& history) {
             const wire::Refused refused{0, status, history.text(PMIX_QUERY_ALLOC_STATUS)};
-            if (status != PMIX_ERR_TIMEOUT)
+            if (status != PMIX_ERR_TIMEOUT && status != PMIX_ERR_OUT_OF_RESOURCE)
                 return then(refused);
-            // PMIx has one status for a wait that ran out and for a search that did.
+            // Each of those stands for several causes.
             link_->query(ALLOT_QUERY_LIST, own, [=](const Reply& list) {
                 using nlohmann::json;
                 const json listed =
                     list.ok() ? json::parse(list.text(ALLOT_QUERY_LIST)) : json::object();
-                then({0, status, refused.history,
-                      listed.value(json::json_pointer("/outcome/cause"), json()) == "undecided"});
+                const json cause = listed.value(json::json_pointer("/outcome/cause"), json());
+                then({0, status, refused.history, cause.is_string() ? cause : ""});
             });
         });
 }
@@ -106,9 +107,13 @@ void StepGrants::end_ranks(const HeldStep& step, const IdSet& ranks) {
                     {{ALLOT_STEP, step.number}, {ALLOT_RANKS, ranks.text()}}, {});
 }
 
-void StepGrants::end(HeldStep& step, int exit_code, std::function<void()> then) {
-    link_->allocate(step.nspace, ALLOT_END_STEP,
-                    {{ALLOT_STEP, step.number}, {PMIX_EXIT_CODE, exit_code}},
+void StepGrants::end(HeldStep& step, int exit_code, std::function<void()> then,
+                     const std::string& account) {
+    InfoArray request{{ALLOT_STEP, step.number}, {PMIX_EXIT_CODE, exit_code}};
+    if (!account.empty())
+        request.add(ALLOT_REASON,
+                    without_controls(std::string{first_bytes(account, limits::name_bytes)}));
+    link_->allocate(step.nspace, ALLOT_END_STEP, std::move(request),
                     then ? [then = std::move(then)](const Reply& /*reply*/) { then(); }
                          : SchedulerLink::Then{});
     steps_.erase(std::string{step.number});

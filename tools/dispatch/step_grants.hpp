@@ -16,7 +16,7 @@ struct HeldStep {
     /// The scheduler wants these ranks ended.
     std::function<void(const IdSet& ranks, process::Seconds grace)> on_stop;
 
-    std::string why_stopped() const { return why.empty() ? "its resources were taken back" : why; }
+    std::string why_stopped() const { return why.empty() ? wire::was_released : why; }
 };
 
 /// What to ask the scheduler for.
@@ -40,8 +40,9 @@ public:
              std::function<void(wire::Refused)> on_refusal);
     void cancel(const std::string& nspace, const std::string& name);
     void end_ranks(const HeldStep& step, const IdSet& ranks);
-    /// `then` runs once the slots are free.
-    void end(HeldStep& step, int exit_code, std::function<void()> then = {});
+    /// `then` runs once the slots are free. `account` says how it ended, for `allot why`.
+    void end(HeldStep& step, int exit_code, std::function<void()> then = {},
+             const std::string& account = "");
 
     /// Drains or undrains the node, as its state demands.
     void follow(const WorkerNode& node);

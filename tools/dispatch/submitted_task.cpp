@@ -1,6 +1,9 @@
 #include "tools/dispatch/submitted_task.hpp"
 
-#include <fmt/core.h>
+#include "matcher/text/words.hpp"
+#include "tools/journal/record.hpp"
+
+#include <fmt/format.h>
 
 namespace allot::dispatch {
 
@@ -31,6 +34,9 @@ void SubmittedTask::run_on(const std::string& allocation, std::span<const ranks:
     is_waiting_ = false;
     if (given_up_)
         return end_run({.stopped = *given_up_});
+    slots_.clear();
+    for (const ranks::Rank& slot : slots)
+        slots_.push_back({slot.node, slot.cpu_list, slot.gpu_list, slot.memory_mib});
     constexpr int invalid = 2;
     try {
         run_ = std::make_unique<TaskRun>(
@@ -38,6 +44,7 @@ void SubmittedTask::run_on(const std::string& allocation, std::span<const ranks:
             TaskRun::Callbacks{
                 [this](const std::string& node) { return source_->can_avoid(node); },
                 [this](wire::Started started) {
+                    start_ = journal::now();
                     if (!std::exchange(is_announced_, true))
                         submitter_.send(std::move(started));
                 },
@@ -52,6 +59,7 @@ void SubmittedTask::run_on(const std::string& allocation, std::span<const ranks:
 
 void SubmittedTask::end_run(wire::Finished outcome) {
     run_.reset();
+    describe(outcome);
     source()->give_back(*this, std::move(outcome));
 }
 
@@ -61,28 +69,63 @@ void SubmittedTask::move_from(std::string node, std::string why) {
         return end_run({.stopped = *given_up_});
     run_.reset();
     is_waiting_ = true;
+    start_ = 0;
     source()->exchange(*this, node, why);
 }
 
 void SubmittedTask::refuse(wire::Refused refused) {
     refused.task = order_.task;
+    refused.record = new_record();
+    std::string_view reason = refused.history;
+    take_until(reason, ':');
+    refused.record.reason = trim(reason);
     if (given_up_)
         finish({.stopped = *given_up_});
     else
-        conclude(refused);
+        conclude(std::move(refused));
 }
 
 void SubmittedTask::finish(wire::Finished outcome) {
     outcome.task = order_.task;
+    if (outcome.record.end == 0)
+        describe(outcome);
     if (given_up_ && !is_announced_)
         conclude(wire::Withdrawn{order_.task});
     else
-        conclude(outcome);
+        conclude(std::move(outcome));
 }
 
-void SubmittedTask::conclude(const wire::Message& last) {
-    submitter_.send(last);
-    std::function{on_done_}();
+wire::TaskRecord SubmittedTask::new_record() const {
+    const double now = journal::now();
+    return {.name = order_.title.empty() ? order_.name : order_.title,
+            .command = order_.command.empty()
+                           ? fmt::to_string(fmt::join(order_.programs.back().command, " "))
+                           : order_.command,
+            .attempt = order_.attempt,
+            .submitted = now - process::Seconds{Clock::now() - submitted_}.count(),
+            .end = now};
+}
+
+void SubmittedTask::describe(wire::Finished& outcome) {
+    using enum wire::TaskState;
+    wire::TaskRecord record = new_record();
+    record.state = outcome.is_lost            ? lost
+                   : !outcome.stopped.empty() ? stopped
+                   : outcome.exit.code != 0   ? failed
+                                              : succeeded;
+    record.exit_code = outcome.exit_code();
+    record.reason = outcome.stopped.empty() ? outcome.exit.error : outcome.stopped;
+    if (record.reason.empty() && outcome.exit.signal != 0)
+        record.reason = fmt::format("it was killed by signal {}", outcome.exit.signal);
+    record.use = outcome.record.use;
+    record.start = start_;
+    if (start_ != 0)
+        record.slots = std::move(slots_);
+    outcome.record = std::move(record);
+}
+
+void SubmittedTask::conclude(wire::Message last) {
+    std::function{on_done_}(std::move(last));
 }
 
 } // namespace allot::dispatch

@@ -30,9 +30,9 @@ public:
 /// A task from its submission until its submitter has been told how it ended.
 class SubmittedTask {
 public:
-    /// `on_done` destroys it.
+    /// `on_done` gets the last message for the submitter, and destroys it.
     SubmittedTask(RunTable& runs, Submitter& submitter, wire::Submit order,
-                  std::shared_ptr<SlotSource> source, std::function<void()> on_done)
+                  std::shared_ptr<SlotSource> source, std::function<void(wire::Message)> on_done)
         : runs_(runs), submitter_(submitter), order_(std::move(order)), source_(std::move(source)),
           on_done_(std::move(on_done)) {}
 
@@ -56,14 +56,18 @@ private:
     std::shared_ptr<SlotSource> source() const { return source_; }
     void end_run(wire::Finished outcome);
     void move_from(std::string node, std::string why);
-    void conclude(const wire::Message& last);
+    void describe(wire::Finished& outcome);
+    wire::TaskRecord new_record() const;
+    void conclude(wire::Message last);
 
     RunTable& runs_;
     Submitter& submitter_;
     const wire::Submit order_;
     const std::shared_ptr<SlotSource> source_;
-    const std::function<void()> on_done_;
+    const std::function<void(wire::Message)> on_done_;
     const Clock::time_point submitted_ = Clock::now();
+    std::vector<wire::UsedSlot> slots_;
+    double start_ = 0; ///< in seconds since 1970; 0 until it has started
     std::unique_ptr<TaskRun> run_;
     bool is_waiting_ = true;
     bool is_announced_ = false;           ///< its submitter takes it to be running

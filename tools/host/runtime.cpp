@@ -61,6 +61,19 @@ bool RuntimeFolder::was_ever_claimed() const {
     return access(path("lock").c_str(), F_OK) == 0;
 }
 
+bool is_own_folder(const std::string& path, mode_t forbidden) {
+    struct stat status {};
+    return stat(path.c_str(), &status) == 0 && S_ISDIR(status.st_mode) &&
+           status.st_uid == geteuid() && (status.st_mode & forbidden) == 0;
+}
+
+std::string state_home() {
+    if (std::string chosen = variable("XDG_STATE_HOME"); chosen.starts_with('/'))
+        return chosen;
+    const std::string home = variable("HOME"); // sudo may keep the former user's
+    return is_own_folder(home) ? home + "/.local/state" : "";
+}
+
 void replace_file(const std::string& path, std::string_view text, mode_t mode) {
     const std::string failure = "cannot write " + path;
     std::string partial = path + ".XXXXXX";

@@ -2,6 +2,7 @@
 
 #include "matcher/text/words.hpp"
 
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -11,9 +12,12 @@
 #include <fstream>
 #include <map>
 #include <thread>
+#include <utility>
 
 namespace allot::process {
 namespace {
+
+ResourceUse use_of_reaped;
 
 /// The line is "PID (NAME) STATE PARENT ...", where NAME may hold anything.
 std::optional<std::int64_t> parent_in(const std::filesystem::path& stat_file) {
@@ -56,12 +60,27 @@ void kill_children() {
 
 bool has_children_after_reaping() {
     pid_t reaped = 0;
-    while ((reaped = waitpid(-1, nullptr, WNOHANG | __WALL)) > 0) {
+    int status = 0;
+    while ((reaped = reap_any(status)) > 0) {
     }
     return reaped == 0;
 }
 
 } // namespace
+
+pid_t reap_any(int& status) {
+    rusage usage{};
+    const pid_t reaped = wait4(-1, &status, WNOHANG | __WALL, &usage);
+    for (const timeval& time : {usage.ru_utime, usage.ru_stime})
+        use_of_reaped.cpu_seconds +=
+            static_cast<double>(time.tv_sec) + static_cast<double>(time.tv_usec) / 1e6;
+    use_of_reaped.peak_memory_kib = std::max(use_of_reaped.peak_memory_kib, usage.ru_maxrss);
+    return reaped;
+}
+
+ResourceUse take_use_of_reaped() {
+    return std::exchange(use_of_reaped, {});
+}
 
 void signal_descendants(int number) {
     for (const pid_t pid : descendants())

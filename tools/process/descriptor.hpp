@@ -20,6 +20,13 @@ Result checked(Result result, const std::string& what) {
     return result;
 }
 
+/// To a descriptor that blocks. Throws as `checked` does.
+inline void write_all(int descriptor, std::string_view data, const std::string& what) {
+    while (!data.empty())
+        data.remove_prefix(static_cast<std::size_t>(
+            checked(TEMP_FAILURE_RETRY(write(descriptor, data.data(), data.size())), what)));
+}
+
 /// Owns a file descriptor, or a negative number.
 class Descriptor {
 public:

@@ -38,6 +38,13 @@ Words own_environment() {
     return words_of(environ);
 }
 
+void replace_own_environment(const Words& environment) {
+    clearenv();
+    for (const std::string& entry : environment)
+        if (const std::size_t sign = entry.find('='); sign != std::string::npos)
+            setenv(entry.substr(0, sign).c_str(), &entry[sign + 1], 1);
+}
+
 std::optional<std::string> find_variable(const Words& environment, std::string_view name) {
     const auto entry = std::ranges::find_if(environment, assigns(name));
     if (entry == environment.end())

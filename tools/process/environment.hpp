@@ -16,6 +16,7 @@ Words words_of(const char* const* list);
 std::vector<char*> pointers_to(const Words& words);
 
 Words own_environment();
+void replace_own_environment(const Words& environment);
 std::optional<std::string> find_variable(const Words& environment, std::string_view name);
 void set_variable(Words& environment, std::string_view name, std::string_view value);
 void unset_variable(Words& environment, std::string_view name);

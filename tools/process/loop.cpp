@@ -98,6 +98,11 @@ void Loop::run_posted() {
         work();
 }
 
+bool is_ignored(int signal) {
+    struct sigaction action {};
+    return sigaction(signal, nullptr, &action) == 0 && action.sa_handler == SIG_IGN;
+}
+
 SignalWatch::SignalWatch(Loop& loop, std::initializer_list<int> numbers,
                          std::function<void(const signalfd_siginfo&)> callback)
     : callback_(std::move(callback)), signals_(blocked(numbers)),

@@ -81,6 +81,9 @@ private:
     Watch woken_;
 };
 
+/// Whether this process was told to ignore it, as by nohup.
+bool is_ignored(int signal);
+
 /// Blocks signals for good, and calls back for each. Make it before any thread that could get them.
 class SignalWatch {
 public:

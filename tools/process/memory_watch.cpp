@@ -60,6 +60,7 @@ bool MemoryWatch::is_exceeded() {
     // That sum counts a page once for each process that shares it. The exact one is slow to read.
     if (used > limit_kib_)
         used = proportional_kib();
+    peak_kib_ = std::max(peak_kib_, used);
     const std::chrono::milliseconds pause{(limit_kib_ - used) / kib_in_a_millisecond};
     next_look_ = now + std::max<Clock::duration>(std::clamp(pause, shortest_pause, longest_pause),
                                                  20 * (Clock::now() - now));

@@ -23,6 +23,7 @@ struct ExitPacket {
     int code = 0;
     int signal = 0;
     bool exceeded_memory = false;
+    ResourceUse use;
     std::array<char, 1024> error{};
 };
 
@@ -109,7 +110,7 @@ std::optional<ReceivedOrder> receive_order(int socket) {
 }
 
 void send_exit(int socket, const Exit& exit) {
-    ExitPacket packet{exit.code, exit.signal, exit.exceeded_memory};
+    ExitPacket packet{exit.code, exit.signal, exit.exceeded_memory, exit.use};
     exit.error.copy(packet.error.data(), packet.error.size() - 1);
     send_packet(socket, packet);
 }
@@ -118,7 +119,8 @@ std::optional<Exit> receive_exit(int socket) {
     ExitPacket packet;
     if (!receive_packet(socket, packet))
         return std::nullopt;
-    return Exit{packet.code, packet.signal, packet.error.data(), packet.exceeded_memory};
+    return Exit{packet.code, packet.signal, packet.error.data(), packet.exceeded_memory,
+                packet.use};
 }
 
 } // namespace allot::process

@@ -92,7 +92,7 @@ public:
             // A cgroup that the task made beside its own would escape its limits.
             set_variable(task.environment, cgroup_variable, "none");
         }
-        if (task.memory_mib > 0 && !(cgroup_ && cgroup_->limits_memory()))
+        if (task.memory_mib > 0)
             memory_.emplace(task.memory_mib);
         if (!task.channels.empty())
             set_variable(task.environment, channels_variable,
@@ -121,7 +121,7 @@ public:
 
     /// As poll takes it.
     int milliseconds_to_next_check() const {
-        return memory_ ? static_cast<int>(memory_->time_to_next_look().count()) : -1;
+        return memory_ && !exit_ ? static_cast<int>(memory_->time_to_next_look().count()) : -1;
     }
 
     /// Reaps, and says how the task ended if it has. While it is being stopped, the processes that
@@ -129,19 +129,19 @@ public:
     std::optional<Exit> check() {
         int status = 0;
         pid_t reaped = 0;
-        while ((reaped = waitpid(-1, &status, WNOHANG)) > 0)
+        while ((reaped = reap_any(status)) > 0)
             if (reaped == first_)
                 exit_ = Exit{exit_code_in(status), WIFSIGNALED(status) ? WTERMSIG(status) : 0};
-        if ((memory_ && !exit_ && memory_->is_exceeded()) ||
-            (cgroup_ && cgroup_->ran_out_of_memory()))
+        const bool looks_exceeded = memory_ && !exit_ && memory_->is_exceeded();
+        if (cgroup_ && cgroup_->limits_memory() ? cgroup_->ran_out_of_memory() : looks_exceeded)
             return Exit{.code = 128 + SIGKILL, .signal = SIGKILL, .exceeded_memory = true};
         if (is_killed_)
             return exit_.value_or(Exit{128 + SIGKILL, SIGKILL});
-        if (exit_)
-            memory_.reset();
         const bool others_have_time = reaped == 0 && is_stopping_;
         return others_have_time ? std::nullopt : exit_;
     }
+
+    std::int64_t watched_peak_kib() const { return memory_ ? memory_->peak_kib() : 0; }
 
 private:
     void launch(Task task, pid_t group) {
@@ -195,10 +195,8 @@ public:
                 return;
             if (signalfd_siginfo signal{}; watched[1].revents != 0)
                 checked(read(child_signals_.get(), &signal, sizeof signal), "signalfd");
-            if (const std::optional<Exit> exit = task_ ? task_->check() : std::nullopt) {
-                task_.reset();
-                send_exit(socket_, *exit);
-            }
+            if (std::optional<Exit> exit = task_ ? task_->check() : std::nullopt)
+                end_task(std::move(*exit));
         }
     }
 
@@ -210,6 +208,14 @@ private:
         else if (received && task_)
             task_->obey(received->order);
         return received.has_value();
+    }
+
+    void end_task(Exit exit) {
+        const std::int64_t watched = task_->watched_peak_kib();
+        task_.reset();
+        exit.use = take_use_of_reaped();
+        exit.use.peak_memory_kib = std::max(exit.use.peak_memory_kib, watched);
+        send_exit(socket_, exit);
     }
 
     void start_task(Task task) {

@@ -24,12 +24,19 @@ struct Task {
     bool own_session = false; ///< or else it joins the process group of the supervisor's owner
 };
 
+/// What a task and its descendants have used.
+struct ResourceUse {
+    double cpu_seconds = 0;
+    std::int64_t peak_memory_kib = 0; ///< of its largest process, or of all if they were watched
+};
+
 /// How a task ended.
 struct Exit {
     int code = 0;      ///< as a shell gives it
     int signal = 0;    ///< the one that killed it, if any did
     std::string error; ///< why it could not be run, if it could not
     bool exceeded_memory = false;
+    ResourceUse use;
 };
 
 } // namespace allot::process

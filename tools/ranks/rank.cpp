@@ -17,7 +17,9 @@ std::vector<Rank> ranks_on(std::string_view slots) {
                          .cpus = IdSet::parse(slot.at("cpuset").get<std::string>()),
                          .cpu_count = IdSet::parse(slot.at("cpus").get<std::string>()).size(),
                          .memory_mib = slot.at("memory_mib"),
-                         .gpu_variables = gpus::environment_for(gpus::selection_in(slot))});
+                         .gpu_variables = gpus::environment_for(gpus::selection_in(slot)),
+                         .cpu_list = slot.at("cpus"),
+                         .gpu_list = slot.at("gpus")});
     return ranks;
 }
 

@@ -16,6 +16,8 @@ struct Rank {
     std::int64_t memory_mib = 0;
     gpus::Environment gpu_variables;
     process::Words command;
+    std::string cpu_list; ///< by allot's numbers, as are
+    std::string gpu_list;
 };
 
 /// A rank, as yet with no command, for each entry in the text of `allot.slots`.

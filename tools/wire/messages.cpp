@@ -14,7 +14,12 @@ namespace cereal {
 
 template <class Archive>
 void serialize(Archive& archive, allot::process::Exit& exit) {
-    archive(exit.code, exit.signal, exit.error, exit.exceeded_memory);
+    archive(exit.code, exit.signal, exit.error, exit.exceeded_memory, exit.use);
+}
+
+template <class Archive>
+void serialize(Archive& archive, allot::process::ResourceUse& use) {
+    archive(use.cpu_seconds, use.peak_memory_kib);
 }
 
 } // namespace cereal

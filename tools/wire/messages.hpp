@@ -50,7 +50,8 @@ struct Resume {
 struct InputWanted {
     TaskId task = 0;
     RankNumber rank = 0;
-    ALLOT_FIELDS(task, rank)
+    std::size_t piece = 0; ///< among RunOptions::pieces, if there are any
+    ALLOT_FIELDS(task, rank, piece)
 };
 
 struct Input {
@@ -59,7 +60,8 @@ struct Input {
     std::string data;            ///< none is the end
     bool is_tentative = false;   ///< more is wanted only once the rank has read from this
     bool is_for_channel = false; ///< and not for standard input
-    ALLOT_FIELDS(task, rank, data, is_tentative, is_for_channel)
+    bool is_shared = false;      ///< other ranks will want this piece too
+    ALLOT_FIELDS(task, rank, data, is_tentative, is_for_channel, is_shared)
 };
 
 struct SendSignal {
@@ -121,11 +123,20 @@ enum class Mode : std::uint8_t {
 
 enum class InputFor : std::uint8_t { none, first_rank, all_ranks };
 
+/// Either its data, or a digest of data that must be asked for.
+struct InputPiece {
+    std::string digest;
+    std::string data;
+    bool is_for_new_process = false; ///< one that has made calls already has had it
+    ALLOT_FIELDS(digest, data, is_for_new_process)
+};
+
 /// How the ranks of a task are run, whichever slots they get.
 struct RunOptions {
     Mode mode = Mode::command;
     InputFor input_for = InputFor::none;
     std::optional<std::string> input; ///< all of it; or else the ranks ask with InputWanted
+    std::vector<InputPiece> pieces;   ///< if any, all of it instead
     bool merges_streams = false;      ///< one pipe keeps output and errors in their order
     double time_limit = 0;            ///< which the workers enforce; 0 is none
     double expiry = 0;                ///< the grant's, which they enforce if the server is silent
@@ -133,7 +144,8 @@ struct RunOptions {
     bool has_channel = false;
     /// If a borrowed node is about to go, its ranks get no SIGTERM, but their submitter is told.
     bool gives_way = false;
-    ALLOT_FIELDS(mode, input_for, input, merges_streams, time_limit, expiry, has_channel, gives_way)
+    ALLOT_FIELDS(mode, input_for, input, pieces, merges_streams, time_limit, expiry, has_channel,
+                 gives_way)
 };
 
 /// Is answered with Withdrawn, with Refused, or with Finished.
@@ -147,8 +159,25 @@ struct Submit {
     Words launcher;                 ///< which wires the ranks up for MPI, if anything does
     bool launches_one_rank = false; ///< or else a single rank is started directly
     RunOptions options;
-    ALLOT_FIELDS(task, name, request, is_new, node, programs, launcher, launches_one_rank, options)
+    // For its record.
+    std::string title;   ///< if it is not `name`
+    std::string command; ///< if it is not the words of the last program
+    std::int64_t attempt = 1;
+    ALLOT_FIELDS(task, name, request, is_new, node, programs, launcher, launches_one_rank, options,
+                 title, command, attempt)
 };
+
+/// Is answered with an Explanation: what the server makes of a request, which it does not grant.
+struct Explain {
+    std::vector<RequestAttribute> request;
+    ALLOT_FIELDS(request)
+};
+
+/// Is answered with a Capacity, and with another whenever that changes.
+struct WatchCapacity {};
+
+/// Is answered with each Capacity and TaskRecord that is remembered, and then with a Dismiss.
+struct AskHistory {};
 
 /// Has no effect on a task that has started.
 struct Withdraw {
@@ -157,6 +186,52 @@ struct Withdraw {
 };
 
 // To a submitter.
+
+struct Explanation {
+    std::string json;
+    ALLOT_FIELDS(json)
+};
+
+struct NodeGroup {
+    std::string hosts;
+    std::int64_t cores = 0; ///< of each
+    bool operator==(const NodeGroup&) const = default;
+    ALLOT_FIELDS(hosts, cores)
+};
+
+/// The nodes that there are from this time on. Times are seconds since 1970.
+struct Capacity {
+    double time = 0;
+    std::vector<NodeGroup> groups;
+    ALLOT_FIELDS(time, groups)
+};
+
+struct UsedSlot {
+    std::string node;
+    std::string cpus;
+    std::string gpus;
+    std::int64_t memory_mib = 0;
+    ALLOT_FIELDS(node, cpus, gpus, memory_mib)
+};
+
+enum class TaskState : std::uint8_t { succeeded, failed, stopped, lost, refused };
+
+/// One attempt at a task. One that did not start has no slots.
+struct TaskRecord {
+    std::string name;
+    std::string command;
+    std::int64_t attempt = 1;
+    TaskState state = TaskState::refused;
+    int exit_code = 0;
+    std::string reason;
+    std::vector<UsedSlot> slots;
+    double submitted = 0;
+    double start = 0;
+    double end = 0;
+    process::ResourceUse use; ///< the CPU time of all ranks, and the memory of the largest
+    ALLOT_FIELDS(name, command, attempt, state, exit_code, reason, slots, submitted, start, end,
+                 use)
+};
 
 /// Says why, to a task that has ALLOT_WATCH.
 struct Waiting {
@@ -174,9 +249,14 @@ struct Refused {
     TaskId task = 0;
     int status = 0;      ///< PMIx's
     std::string history; ///< the answer to the status query
-    bool is_undecided = false;
-    ALLOT_FIELDS(task, status, history, is_undecided)
+    std::string cause;   ///< as the list query names it
+    TaskRecord record;
+    ALLOT_FIELDS(task, status, history, cause, record)
 };
+
+// Two of the reasons why a task is stopped.
+inline constexpr const char* time_is_up = "it reached its time limit";
+inline constexpr const char* was_released = "its resources were taken back";
 
 struct Started {
     TaskId task = 0;
@@ -198,7 +278,8 @@ struct Finished {
     process::Exit exit;
     std::string stopped; ///< why allot cut it short, if it did
     bool is_lost = false;
-    ALLOT_FIELDS(task, exit, stopped, is_lost)
+    TaskRecord record;
+    ALLOT_FIELDS(task, exit, stopped, is_lost, record)
 
     /// As `allot exec` exits.
     int exit_code() const {
@@ -298,10 +379,11 @@ struct Dismiss {};
 
 #undef ALLOT_FIELDS
 
-using Message = std::variant<Ping, Pong, Output, Resume, InputWanted, Input, SendSignal, StopTask,
-                             Enrol, Submit, Withdraw, Waiting, Withdrawn, Refused, Started,
-                             NodeLeaving, Finished, ServerLost, NodeHello, RankHello, RankEnded,
-                             JobWarning, Leave, StartRanks, Forget, Dismiss>;
+using Message =
+    std::variant<Ping, Pong, Output, Resume, InputWanted, Input, SendSignal, StopTask, Enrol,
+                 Submit, Withdraw, Waiting, Withdrawn, Refused, Started, NodeLeaving, Finished,
+                 ServerLost, NodeHello, RankHello, RankEnded, JobWarning, Leave, StartRanks, Forget,
+                 Dismiss, Explain, Explanation, WatchCapacity, Capacity, AskHistory, TaskRecord>;
 
 std::string encode(const Message& message);
 /// Throws std::exception.

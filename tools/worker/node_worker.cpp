@@ -47,13 +47,19 @@ NodeWorker::NodeWorker(WorkerSettings settings)
               {[this](wire::Message& message) { obey(message); },
                [this](bool was_silent) { on_disconnection(was_silent); }}),
       stock_(loop_, settings_.has_launcher, with(settings_.held, uplink_.descriptor()),
-             {[this](const wire::Message& message) { uplink_.send(message); },
+             {[this](const wire::Message& message) {
+                  const auto* wanted = std::get_if<wire::InputWanted>(&message);
+                  if (wanted == nullptr || !pieces_.want({wanted->task, wanted->rank}))
+                      uplink_.send(message);
+              },
               [this](RankProcess& process, process::Exit exit) {
                   on_end(process, std::move(exit), true);
               },
               [this](RankProcess& process, process::Exit exit) {
                   on_end(process, std::move(exit), false);
               }}),
+      pieces_(loop_, {[this](const wire::InputWanted& wanted) { uplink_.send(wanted); },
+                      [this](const wire::Input& input) { give_input(input); }}),
       relay_(loop_, [this] { relay_warnings(); }) {}
 
 NodeWorker::Ending NodeWorker::run(const wire::Message& hello) {
@@ -71,8 +77,8 @@ void NodeWorker::obey(wire::Message& message) {
                 start(order, slot);
         },
         [&](wire::Input& input) {
-            if (ActiveRank* rank = find_running({input.task, input.rank}))
-                rank->process->take_input(input);
+            if (!pieces_.take(input))
+                give_input(input);
         },
         [&](wire::Resume& order) {
             if (ActiveRank* rank = find_running({order.task, order.rank}))
@@ -103,6 +109,11 @@ void NodeWorker::obey(wire::Message& message) {
         });
 }
 
+void NodeWorker::give_input(const wire::Input& input) {
+    if (ActiveRank* rank = find_running({input.task, input.rank}))
+        rank->process->take_input(input);
+}
+
 void NodeWorker::start(const wire::StartRanks& order, const wire::RankSlot& slot) {
     const RankKey key{order.task, slot.rank};
     const wire::RunOptions& options = order.options;
@@ -118,6 +129,7 @@ void NodeWorker::start(const wire::StartRanks& order, const wire::RankSlot& slot
     }
     if (rank.process == nullptr)
         return report(key);
+    pieces_.begin(key, options.pieces, rank.process->is_new());
     rank.process->serve(order, slot.rank);
     if (options.time_limit > 0) {
         rank.limit.set(Seconds{options.time_limit});
@@ -239,6 +251,7 @@ void NodeWorker::on_end(RankProcess& process, process::Exit exit, bool has_exite
 
 void NodeWorker::report(RankKey key) {
     const auto ended = ranks_.extract(key);
+    pieces_.end(key);
     const ActiveRank& rank = ended.mapped();
     uplink_.send(wire::RankEnded{key.first, key.second, rank.exit, rank.cause});
     exit_code_ = rank.exit.code;

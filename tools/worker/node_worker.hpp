@@ -1,6 +1,7 @@
 #pragma once
 
 #include "tools/wire/uplink.hpp"
+#include "tools/worker/input_pieces.hpp"
 #include "tools/worker/process_stock.hpp"
 
 namespace allot::worker {
@@ -30,7 +31,6 @@ public:
 
 private:
     using Clock = std::chrono::steady_clock;
-    using RankKey = std::pair<wire::TaskId, wire::RankNumber>;
 
     struct ActiveRank {
         ActiveRank(NodeWorker& worker, RankKey key);
@@ -49,6 +49,7 @@ private:
     };
 
     void obey(wire::Message& message);
+    void give_input(const wire::Input& input);
     void start(const wire::StartRanks& order, const wire::RankSlot& slot);
     void stop(ActiveRank& rank, wire::EndedBy cause, process::Seconds grace);
     void check_limit(RankKey key);
@@ -68,6 +69,7 @@ private:
     process::SignalWatch signals_;
     wire::Uplink uplink_;
     ProcessStock stock_;
+    InputPieces pieces_;
     std::map<RankKey, ActiveRank> ranks_;
     std::map<int, Clock::time_point> last_relayed_;
     std::vector<int> warnings_;

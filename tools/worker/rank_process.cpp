@@ -28,7 +28,9 @@ RankProcess::RankProcess(process::Loop& loop, std::unique_ptr<process::Superviso
       supervisor_(std::move(supervisor)),
       exit_(loop, supervisor_->descriptor(), Watch::For::reading, [this] {
           exit_.enable(false);
-          callbacks_.on_exit(*this, supervisor_->wait());
+          process::Exit exit = supervisor_->wait();
+          exit.use.cpu_seconds = std::max(exit.use.cpu_seconds - cpu_of_returned_, 0.0);
+          callbacks_.on_exit(*this, std::move(exit));
       }) {
     if (has_input(options, rank))
         input_.emplace(loop, [this] { callbacks_.send(wire::InputWanted{task_, rank_}); });
@@ -115,10 +117,15 @@ void RankProcess::pause(bool is_paused) {
 }
 
 void RankProcess::read_return() {
-    if (std::uint8_t code = 0; read(returns_.get(), &code, 1) == 1)
-        callbacks_.on_return(*this, {code});
-    else
-        return_->enable(false);
+    struct {
+        std::int64_t code;
+        process::ResourceUse use;
+    } call{};
+    if (read(returns_.get(), &call, sizeof call) != sizeof call)
+        return return_->enable(false);
+    cpu_of_returned_ += call.use.cpu_seconds;
+    has_returned_ = true;
+    callbacks_.on_return(*this, {.code = static_cast<int>(call.code), .use = call.use});
 }
 
 } // namespace allot::worker

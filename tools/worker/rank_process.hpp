@@ -35,6 +35,7 @@ public:
     /// Only after `on_exit`.
     std::unique_ptr<process::Supervisor> take_supervisor() { return std::move(supervisor_); }
 
+    bool is_new() const { return !has_returned_; }
     wire::TaskId task() const { return task_; }
     wire::RankNumber rank() const { return rank_; }
 
@@ -52,8 +53,10 @@ private:
     std::list<OutputPipe> outputs_;
     std::optional<InputPipe> input_;
     std::optional<InputPipe> channel_;
-    process::Descriptor returns_; ///< has a byte, the exit code, for each call that has ended
+    process::Descriptor returns_; ///< has the exit code and the use of each call that has ended
     std::optional<process::Watch> return_;
+    double cpu_of_returned_ = 0;
+    bool has_returned_ = false;
     wire::TaskId task_ = 0;
     wire::RankNumber rank_ = 0;
     std::size_t unacknowledged_ = 0;

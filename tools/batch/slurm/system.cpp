@@ -100,6 +100,13 @@ class Slurm final : public System {
 public:
     constexpr Slurm() : System({"Slurm", "Slurm job", "SLURM_JOB_ID", "sbatch", "srun"}) {}
 
+    Words job_ids() const override {
+        const std::string array = host::variable("SLURM_ARRAY_JOB_ID");
+        return array.empty()
+                   ? Words{own_job()}
+                   : Words{own_job(), array + '_' + host::variable("SLURM_ARRAY_TASK_ID")};
+    }
+
     Job discover(Workers& workers, const WorkerOwner& owner) const override {
         const Commands slurm;
         const std::vector<JobRecord> components = slurm.running(own_job());

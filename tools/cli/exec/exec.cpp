@@ -4,7 +4,9 @@
 #include "tools/cli/exec/commands.hpp"
 #include "tools/cli/exec/malleable.hpp"
 #include "tools/cli/exec/stop_request.hpp"
+#include "tools/cli/job/job_notice.hpp"
 #include "tools/cli/remote/session.hpp"
+#include "tools/cli/submit/request.hpp"
 #include "tools/client/credentials.hpp"
 #include "tools/client/flags.hpp"
 #include "tools/command/scheduler_options.hpp"
@@ -24,6 +26,7 @@ using process::Words;
 struct Arguments {
     RequestFlags flags;
     std::string server;
+    std::string job;
     std::string id;
     std::string name = fmt::format("allot-{}", getpid());
     std::string launcher;
@@ -36,17 +39,6 @@ struct Arguments {
     MalleableOptions malleable;
 };
 
-bool has_any(Infos request, std::initializer_list<const char*> keys) {
-    return std::ranges::any_of(keys, [&](const char* key) { return find_info(request, key); });
-}
-
-InfoArray new_allocation(InfoArray request) {
-    if (!has_any(request, {PMIX_ALLOC_NUM_NODES, PMIX_ALLOC_NODE_LIST, PMIX_NUM_SLOTS, ALLOT_SLOT,
-                           PMIX_ALLOC_NUM_CPUS, PMIX_ALLOC_CPU_LIST, ALLOT_JOBSPEC}))
-        request.add(PMIX_NUM_SLOTS, 1);
-    return request.add(ALLOT_WATCH, true);
-}
-
 /// The time limit is left out: it is the step's, and not the allocation's.
 InfoArray step_on(const std::string& id, Infos flags) {
     InfoArray request{{PMIX_ALLOC_ID, recall_id(id)}};
@@ -57,13 +49,6 @@ InfoArray step_on(const std::string& id, Infos flags) {
             throw InputError("with --id, only -n, --label and -t describe what to run on");
     }
     return request;
-}
-
-Words words_in(std::string_view text) {
-    Words words;
-    for (text = trim(text); !text.empty();)
-        words.emplace_back(take_word(text));
-    return words;
 }
 
 /// Those for a label come first, and the one for all other slots last.
@@ -108,7 +93,8 @@ wire::Submit task_of(const Arguments& arguments) {
     }
     mpi::choose_launcher(task, family);
     const InfoArray flags = arguments.flags.attributes();
-    InfoArray request = task.is_new ? new_allocation(flags) : step_on(arguments.id, flags);
+    InfoArray request = task.is_new ? with_default_slot(flags).add(ALLOT_WATCH, true)
+                                    : step_on(arguments.id, flags);
     task.request =
         wire::attributes_of(request.add(ALLOT_COMMAND, fmt::to_string(fmt::join(names, ", "))));
     if (const pmix_info_t* time = find_info(flags, PMIX_ALLOC_TIME))
@@ -135,6 +121,7 @@ ResizeMethod::Maker resize_method_for(const Arguments& arguments, const wire::Su
 }
 
 int run(const Arguments& arguments) {
+    use_server_of_job(arguments.job, arguments.server);
     const wire::Submit task = task_of(arguments);
     const ResizeMethod::Maker method = resize_method_for(arguments, task);
     std::optional<ForegroundTask> foreground{arguments.server};
@@ -170,9 +157,7 @@ Command exec_command() {
             arguments->flags.wait_options(),
             {{"-J,--name", "NAME", "A name for listings and `allot why`", &arguments->name},
              {"--id", "ID", "Run on idle slots of this allocation, which is kept", &arguments->id},
-             {"--launcher", "COMMAND",
-              "For MPI: mpirun, mpiexec, prterun, prun, srun or flux, with any options of yours",
-              &arguments->launcher},
+             launcher_option(arguments->launcher),
              {"--resize", "",
               "With a range of nodes: stop the program and start it again as nodes come and go",
               &arguments->resizes},
@@ -190,6 +175,7 @@ Command exec_command() {
               "A shell command for the slots with this label. Repeatable",
               &arguments->programs_by_label},
              server_option(arguments->server),
+             job_option(arguments->job),
              {"PROGRAM", "", "The program and its arguments", &arguments->program}},
         }),
         .examples = {"allot exec -c 4 -g 1 -t 30m -- ./train",

@@ -19,11 +19,6 @@ void say(const std::string& line) {
     std::fprintf(stderr, "%s\n", without_controls(line).c_str());
 }
 
-bool is_ignored(int signal) {
-    struct sigaction action {};
-    return sigaction(signal, nullptr, &action) == 0 && action.sa_handler == SIG_IGN;
-}
-
 /// Of several outcomes, the one that explains the others.
 int gravity_of(const wire::Finished& outcome) {
     return outcome.is_lost ? 3 : outcome.exit_code() == 0 ? 0 : outcome.stopped.empty() ? 2 : 1;
@@ -124,7 +119,7 @@ void ForegroundTask::send_to_all(int signal, bool to_group) {
 
 void ForegroundTask::pass_on(const signalfd_siginfo& signal) {
     const auto number = static_cast<int>(signal.ssi_signo);
-    if (number == SIGPIPE || number == SIGTTIN || is_ignored(number))
+    if (number == SIGPIPE || number == SIGTTIN || process::is_ignored(number))
         return;
     const bool is_warning = number == SIGUSR1 || number == SIGUSR2;
     if (!is_warning)
@@ -149,7 +144,7 @@ void ForegroundTask::print(const wire::Output& output) {
 
 int ForegroundTask::conclude() {
     if (const auto* refused = std::get_if<wire::Refused>(&last_))
-        throw refusal_of(refused->status, refused->history, refused->is_undecided);
+        throw refusal_of(refused->status, refused->history, refused->cause == "undecided");
     const auto* finished = std::get_if<wire::Finished>(&last_);
     if (finished == nullptr && last_signal_ != 0 && !is_server_lost_)
         throw Failure(128 + last_signal_, "cancelled");

@@ -160,9 +160,11 @@ void NodeRange::choose_to_leave(std::int64_t nodes) {
 }
 
 void NodeRange::note_leaving(const std::string& node) {
+    if (std::ranges::count(nodes_, node) == 0)
+        return;
     has_lost_ = true;
-    if (std::ranges::count(nodes_, node) > 0 && leaving_.insert(node).second)
-        on_change_();
+    leaving_.insert(node);
+    on_change_();
 }
 
 void NodeRange::release(const std::set<std::string>& nodes) {
@@ -172,6 +174,7 @@ void NodeRange::release(const std::set<std::string>& nodes) {
         leaving_.erase(node);
         change(PMIX_ALLOC_RELEASE, {{PMIX_ALLOC_ID, id_}, {PMIX_ALLOC_NODE_LIST, node}});
     }
+    has_lost_ = has_lost_ && !leaving_.empty();
 }
 
 void NodeRange::want(std::int64_t least, std::int64_t most) {
@@ -236,10 +239,9 @@ void NodeRange::take_event(const Reply& event) {
         on_change_();
     } else if (event.status == ALLOT_EVENT_NODES_LOST) {
         for (const std::string& node : named) {
-            std::erase(nodes_, node);
+            has_lost_ |= std::erase(nodes_, node) > 0;
             leaving_.erase(node);
         }
-        has_lost_ = true;
     }
 }
 

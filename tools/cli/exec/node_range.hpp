@@ -22,7 +22,8 @@ public:
     void settle();
     const std::string& id() const { return id_; }
     std::int64_t count() const { return std::ssize(nodes_); }
-    /// Since `settle`. Nodes that the batch system is about to take count too.
+    /// Since `settle`, or since it has made way for them. Nodes that the batch system is about to
+    /// take count too.
     bool has_lost_nodes() const { return has_lost_; }
 
     // While it runs.

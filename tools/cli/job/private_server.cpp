@@ -28,7 +28,9 @@ PrivateServer::PrivateServer(PrivateServerOptions options, std::string name, OnA
 
     host::ServerOptions server{.warn = [this](auto& line) { log(ALLOT_LOG_WARNING, line); },
                                .on_abort = std::move(on_abort)};
-    if (resources_->spans_hosts()) {
+    // The user may come from a login node.
+    const bool listens = resources_->spans_hosts() || batch::enclosing_system() != nullptr;
+    if (listens) {
         server.listen = host::all_interfaces;
         server.secret = host::make_secret();
         setenv(host::secret_variable, server.secret.c_str(), 1);
@@ -39,10 +41,10 @@ PrivateServer::PrivateServer(PrivateServerOptions options, std::string name, OnA
     plugin_.emplace(options.plugin, allot_host_t{.context = this, .log = write_log});
     link_ = resources_->attach(*plugin_);
     dispatch::Hub& hub = resources_->hub();
-    wire::Contact contact = hub.contact(resources_->spans_hosts());
+    wire::Contact contact = hub.contact(listens);
     server.on_spawn = [this](auto&&... upcall) { return spawns_->spawn(upcall...); };
     server_.emplace(*plugin_, std::move(server));
-    uri_ = resources_->spans_hosts() ? server_->network_uri(resources_->address()) : server_->uri();
+    uri_ = listens ? server_->network_uri(resources_->address()) : server_->uri();
     contact.server = uri_.substr(0, uri_.find(';'));
     setenv(wire::dispatcher_variable, contact.text().c_str(), 1);
     wire::Enrol inherited{dispatch::inheritance().environment, limits_};
@@ -53,9 +55,12 @@ PrivateServer::PrivateServer(PrivateServerOptions options, std::string name, OnA
         dispatcher_.emplace(hub, dispatch::link_to_plugin(hub.loop(), *plugin_,
                                                           options.plugin[ALLOT_OPTION_KEY_FILE]));
     });
+    if (batch::enclosing_system() != nullptr)
+        notice_.emplace(uri_, options.plugin[ALLOT_OPTION_KEY_FILE]);
 }
 
 PrivateServer::~PrivateServer() {
+    notice_.reset();
     dispatch::close_and_wait(resources_->hub(), dispatcher_);
 }
 

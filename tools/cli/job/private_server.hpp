@@ -1,9 +1,12 @@
 #pragma once
 
 #include "tools/attach/delegating.hpp"
+#include "tools/cli/job/job_notice.hpp"
 #include "tools/dispatch/spawns.hpp"
 #include "tools/host/server.hpp"
 #include "tools/parent/resources.hpp"
+
+#include <algorithm>
 
 namespace allot::cli {
 
@@ -11,6 +14,11 @@ struct PrivateServerOptions {
     host::PluginOptions plugin;
     parent::Options growth;
     bool verbose = false;
+
+    bool is_given() const {
+        return growth.is_given() || verbose ||
+               std::ranges::any_of(plugin, [](auto& option) { return !option.second.empty(); });
+    }
 };
 
 std::vector<Option> options_for(PrivateServerOptions& options);
@@ -49,6 +57,7 @@ private:
     std::optional<dispatch::Spawns> spawns_;
     std::optional<host::Server> server_;
     std::string uri_;
+    std::optional<JobNotice> notice_;
 };
 
 } // namespace allot::cli

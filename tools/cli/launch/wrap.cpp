@@ -124,14 +124,8 @@ void relay_to(const std::string& server, const Settings& settings, Words& enviro
 
 [[noreturn]] void become_launcher(const Settings& settings, const Words& environment) {
     const batch::LauncherLine line = launcher_line(settings, environment);
-    std::vector<char*> entries = process::pointers_to(line.environment);
-    environ = entries.data();
-    try {
-        process::become(line.command);
-    } catch (...) {
-        clearenv();
-        throw;
-    }
+    process::replace_own_environment(line.environment);
+    process::become(line.command);
 }
 
 /// Whether any option is given that the plugin inside a launcher cannot take.

@@ -3,6 +3,7 @@
 #include "include/allot.h"
 #include "matcher/text/error.hpp"
 #include "matcher/text/words.hpp"
+#include "tools/cli/job/job_notice.hpp"
 #include "tools/client/flags.hpp"
 #include "tools/client/waiting_text.hpp"
 
@@ -118,9 +119,12 @@ Failure refusal_of(pmix_status_t status, std::string_view history, bool undecide
 Command RemoteArguments::complete(Command command) {
     command.options.push_back({"--json", "", "Print one JSON object, for failures too", &json});
     command.options.push_back(server_option(server));
-    command.run = [this, run = command.run] {
-        return json ? run_with_failures_as_json(run) : run();
+    command.options.push_back(job_option(job));
+    const auto run = [this, own = command.run] {
+        use_server_of_job(job, server);
+        return own();
     };
+    command.run = [this, run] { return json ? run_with_failures_as_json(run) : run(); };
     return command;
 }
 

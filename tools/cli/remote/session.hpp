@@ -29,6 +29,7 @@ attach::ResumingConnection& connect(const std::string& server, host::Connection:
 /// The options of every command that talks to allotd.
 struct RemoteArguments {
     std::string server;
+    std::string job;
     bool json = false;
 
     /// Adds those options, and makes the command report its failures as JSON if asked to.

@@ -1,5 +1,7 @@
 #include "tools/cli/replay/plot.hpp"
 
+#include "tools/cli/show/drawing.hpp"
+
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -28,29 +30,15 @@ std::vector<double> means(const std::vector<Replay::Sample>& samples, double spa
     return sums;
 }
 
-/// 1, 2 or 5 times a power of ten, and no less than `least`.
-double round_step(double least) {
-    const double power = std::pow(10, std::floor(std::log10(least)));
-    for (const double factor : {1, 2, 5})
-        if (factor * power >= least)
-            return factor * power;
-    return 10 * power;
-}
-
-std::string text(double x, double y, std::string_view anchor, const std::string& content) {
-    return fmt::format("<text x=\"{:.0f}\" y=\"{:.0f}\" text-anchor=\"{}\">{}</text>\n", x, y,
-                       anchor, content);
-}
-
 std::string panel(int top, const std::string& title, const std::vector<double>& values, double step,
                   double most, std::string_view colour) {
     const int bottom = top + panel_height;
     const auto y_of = [&](double value) { return bottom - value / most * panel_height; };
-    std::string svg = text(left, top - 10, "start", title);
+    std::string svg = svg_text(left, top - 10, "start", title);
     for (int tick = 0; tick * step <= most; ++tick)
         svg += fmt::format("<path d=\"M{} {:.1f}H{}\" stroke=\"#ddd\"/>\n", left, y_of(tick * step),
                            right) +
-               text(left - 6, y_of(tick * step) + 4, "end", fmt::format("{:g}", tick * step));
+               svg_text(left - 6, y_of(tick * step) + 4, "end", fmt::format("{:g}", tick * step));
     svg += fmt::format("<path fill=\"{}\" d=\"M{} {}", colour, left, bottom);
     for (const double value : values)
         svg += fmt::format("V{:.1f}h{}", y_of(value), column_width);
@@ -62,11 +50,11 @@ std::string time_axis(int y, double span) {
                               : span > 3 * 3600 ? std::pair(3600., "hours")
                                                 : std::pair(60., "minutes");
     const double step = round_step(span / unit / 10);
-    std::string svg = text((left + right) / 2.0, y + 20, "middle",
-                           fmt::format("{} since the first job was submitted", name));
+    std::string svg = svg_text((left + right) / 2.0, y + 20, "middle",
+                               fmt::format("{} since the first job was submitted", name));
     for (int tick = 0; tick * step * unit <= span; ++tick)
-        svg += text(left + tick * step * unit / span * (right - left), y, "middle",
-                    fmt::format("{:g}", tick * step));
+        svg += svg_text(left + tick * step * unit / span * (right - left), y, "middle",
+                        fmt::format("{:g}", tick * step));
     return svg;
 }
 

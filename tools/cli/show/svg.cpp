@@ -1,6 +1,6 @@
+#include "tools/cli/show/drawing.hpp"
 #include "tools/cli/show/picture.hpp"
 
-#include <boost/algorithm/string/replace.hpp>
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -45,15 +45,6 @@ Colours colours_of(Status status) {
                                                {"#cf222e", "#fff"}}};
     return status.holder >= 0 ? by_holder[status.holder % by_holder.size()]
                               : by_state[static_cast<int>(status.state)];
-}
-
-std::string escaped(std::string_view text) {
-    constexpr std::pair<const char*, const char*> entities[] = {
-        {"&", "&amp;"}, {"<", "&lt;"}, {">", "&gt;"}, {"\"", "&quot;"}};
-    std::string safe = clipped(text, 200);
-    for (const auto& [plain, entity] : entities)
-        boost::replace_all(safe, plain, entity);
-    return safe;
 }
 
 double length_of(std::string_view text) {

@@ -1,5 +1,7 @@
 #include "tools/cli/tasks/channel.hpp"
 
+#include "tools/journal/record.hpp"
+
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
 #include <sys/ioctl.h>
@@ -9,12 +11,13 @@
 namespace allot::cli {
 namespace {
 
+using journal::json_text;
 using Json = nlohmann::json;
 
 constexpr int driver = STDIN_FILENO;
 
-/// The parts of an order to run. With no input part, the ranks ask for theirs.
-enum Part : std::uint8_t { part_command, part_variables, part_directory, part_input };
+/// The parts of an order to run. The rest are its whole input, or else each of its "pieces".
+enum Part : std::uint8_t { part_command, part_variables, part_directory, part_output, part_input };
 
 /// Each ends with a zero byte.
 process::Words words_in(const std::string& part) {
@@ -52,15 +55,17 @@ RunOrder run_order(const Json& header, std::vector<std::string> parts) {
                       .options = {.mode = mode == "command" ? wire::Mode::command
                                           : mode == "fork"  ? wire::Mode::forked_call
                                                             : wire::Mode::reused_call}};
-    if (parts.size() > part_input)
-        task.options.input = std::move(parts[part_input]);
+    std::size_t next = part_input;
+    for (const Json& piece : header.at("pieces"))
+        task.options.pieces.push_back({piece.at(0), std::move(parts.at(next++)), piece.at(1)});
+    if (task.options.pieces.empty())
+        task.options.input = std::move(parts.at(part_input));
     if (task.options.input != "")
         task.options.input_for = wire::InputFor::all_ranks;
-    return {std::move(task), header.at("captures")};
-}
-
-std::string json_text(std::string_view text) {
-    return Json(text).dump(-1, ' ', false, Json::error_handler_t::replace);
+    task.title = header.at("name");
+    task.command = header.at("command");
+    return {std::move(task), header.at("captures"), std::move(parts.at(part_output)),
+            header.at("retries"), header.at("identity")};
 }
 
 } // namespace
@@ -92,8 +97,10 @@ void TaskChannel::receive() {
         if (const Json& order = header.at("order"); order == "run")
             callbacks_.on_run(run_order(header, std::move(parts)));
         else if (order == "input")
-            callbacks_.on_order(
-                wire::Input{header.at("task"), header.at("rank"), std::move(parts.at(0))});
+            callbacks_.on_order(wire::Input{.task = header.at("task"),
+                                            .rank = header.at("rank"),
+                                            .data = std::move(parts.at(0)),
+                                            .is_shared = header.at("shared")});
         else
             callbacks_.on_order(wire::Withdraw{header.at("task")});
     }
@@ -104,8 +111,9 @@ void TaskChannel::send_ready() {
     queue(R"("event":"ready")");
 }
 
-void TaskChannel::send_failed(std::string_view reason) {
-    queue(R"("event":"failed","reason":)" + json_text(reason));
+void TaskChannel::send_failed(std::string_view reason, bool is_journal) {
+    queue(
+        fmt::format(R"("event":"failed","reason":{},"journal":{})", json_text(reason), is_journal));
 }
 
 void TaskChannel::send(wire::Message& news) {
@@ -122,7 +130,8 @@ void TaskChannel::send(wire::Message& news) {
             queue(fmt::format(R"({},"ranks":{})", about("started", it.task), it.nodes.size()));
         },
         [&](wire::InputWanted& it) {
-            queue(fmt::format(R"({},"rank":{})", about("wanted", it.task), it.rank));
+            queue(fmt::format(R"({},"rank":{},"piece":{})", about("wanted", it.task), it.rank,
+                              it.piece));
         },
         [&](wire::Output& it) {
             queue(fmt::format(R"({},"rank":{},"stream":{})", about("output", it.task), it.rank,
@@ -132,8 +141,14 @@ void TaskChannel::send(wire::Message& news) {
         [&](wire::Finished& it) {
             queue(fmt::format(R"({},"code":{},"error":{},"stopped":{})", about("ended", it.task),
                               it.exit.signal != 0 ? -it.exit.signal : it.exit.code,
-                              json_text(it.exit.error), json_text(it.stopped)));
+                              json_text(it.exit.error), json_text(it.stopped)),
+                  journal::to_json(it.record));
         });
+}
+
+void TaskChannel::send_done_before(wire::TaskId task, std::string_view record) {
+    queue(fmt::format(R"("event":"ended","task":{},"code":0,"error":"","stopped":"")", task),
+          record);
 }
 
 void TaskChannel::queue(std::string header, std::string_view part) {

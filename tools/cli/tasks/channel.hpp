@@ -10,12 +10,15 @@
 namespace allot::cli {
 
 /// Changes whenever the messages do.
-inline constexpr std::int64_t task_protocol = 2;
+inline constexpr std::int64_t task_protocol = 3;
 
-/// A task, and whether its driver wants its output and errors.
+/// A task, and what its driver wants done with it.
 struct RunOrder {
     wire::Submit task;
-    bool captures = false;
+    bool captures = false; ///< its output and errors go to the driver
+    std::string output;    ///< or to this file
+    std::int64_t retries = 0;
+    std::string identity; ///< by which a journal knows it
 };
 
 /// The stream socket to the driver, which is standard input.
@@ -33,10 +36,12 @@ public:
     ~TaskChannel() { flush(); }
 
     void send_ready();
-    /// There is no server, or no longer one. The tasks that have no outcome will get none.
-    void send_failed(std::string_view reason);
+    /// The server or the journal has failed. The tasks that have no outcome will get none.
+    void send_failed(std::string_view reason, bool is_journal = false);
     /// Withdrawn, Refused, Started, Output, InputWanted or Finished.
     void send(wire::Message& news);
+    /// An earlier run has done the task. `record` is its JSON.
+    void send_done_before(wire::TaskId task, std::string_view record);
 
 private:
     void receive();

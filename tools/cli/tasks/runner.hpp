@@ -1,8 +1,11 @@
 #pragma once
 
+#include "tools/cli/submit/attempts.hpp"
 #include "tools/cli/submit/dispatcher_link.hpp"
+#include "tools/cli/submit/output_file.hpp"
+#include "tools/cli/submit/request.hpp"
 #include "tools/cli/tasks/channel.hpp"
-#include "tools/mpi/family.hpp"
+#include "tools/cli/tasks/stored_results.hpp"
 
 namespace allot::cli {
 
@@ -11,23 +14,38 @@ class TaskRunner {
 public:
     TaskRunner();
 
-    /// Returns when the driver has hung up or the server has gone, and no task is left.
-    int serve(const std::string& server);
+    /// Returns when the driver has hung up or the server has gone, and no task is left. `journal`
+    /// may be empty.
+    int serve(const std::string& server, const std::string& journal);
 
 private:
+    /// One that has no outcome yet.
+    struct OpenTask {
+        RunOrder order;
+        Attempts attempts;
+        journal::TaskKey key;
+        std::optional<OutputFile> file;
+        std::vector<wire::Output> for_journal; ///< what the driver has had of this attempt
+        std::string write_error;
+    };
+
     void submit(RunOrder order);
-    mpi::Family family_of(const std::string& program);
     void take(wire::Message& news);
-    void print(const wire::Output& output);
+    void note_start(OpenTask& task);
+    void take_output(OpenTask& task, wire::Output output);
+    void take_outcome(wire::Finished& outcome);
+    void conclude(wire::TaskId task, wire::Message news, bool is_its_own);
+    void with_file(OpenTask& task, const std::function<void()>& step);
+    void fail_to_write(OpenTask& task, const std::string& why);
     void end_all();
     void leave_if_done();
 
     process::Loop loop_;
     TaskChannel channel_;
     std::optional<DispatcherLink> dispatcher_;
-    std::map<wire::TaskId, bool> captures_; ///< of each task that has no outcome yet
-    std::map<std::string, mpi::Family> mpi_programs_;
-    process::Alarm forget_programs_; ///< since a workflow may build them as it goes
+    std::optional<StoredResults> stored_;
+    std::map<wire::TaskId, OpenTask> tasks_;
+    ProgramFamilies families_;
     const bool merges_streams_;
     bool has_hung_up_ = false;
     bool is_lost_ = false;

@@ -1,5 +1,6 @@
 #include "tools/cli/tasks/tasks.hpp"
 
+#include "tools/cli/job/job_notice.hpp"
 #include "tools/cli/tasks/runner.hpp"
 
 #include <csignal>
@@ -11,6 +12,7 @@ namespace {
 struct TasksArguments {
     std::int64_t protocol = 0;
     std::string server;
+    std::string journal;
 };
 
 /// Ctrl-C and Slurm's warnings reach the whole process group, but only the driver knows whether
@@ -28,7 +30,8 @@ int serve_tasks(const TasksArguments& arguments) {
     if (arguments.protocol != task_protocol)
         throw Failure(exit_invalid, "the Python package is of another release than this command");
     leave_signals_to_driver();
-    return TaskRunner{}.serve(arguments.server);
+    use_server_of_job("", arguments.server);
+    return TaskRunner{}.serve(arguments.server, arguments.journal);
 }
 
 } // namespace
@@ -39,7 +42,8 @@ Command tasks_command() {
             .summary = "Run the tasks of Python's allot.Executor, which starts this itself",
             .options = {{"--protocol", "N", "The version of the messages on standard input",
                          &arguments->protocol, true},
-                        {"--server", "URI", "allotd's URI, or its --uri-file", &arguments->server}},
+                        {"--server", "URI", "allotd's URI, or its --uri-file", &arguments->server},
+                        {"--journal", "FILE", "Where its tasks are recorded", &arguments->journal}},
             .run = [arguments] { return serve_tasks(*arguments); }};
 }
 
