@@ -18,12 +18,14 @@ from parts import Bench, load, peer, pmix, scale, shapes, waiting
 from queues import live, logs, reserve
 from report import Plot, replace_section
 from resizing import resizing
+from sweeps import sweeps
 from tenfold import tenfold, terms
 from workers import workers
 
 PARTS = {part.__name__: part for part in (peer, reserve, scale, shapes, hardware, load, pmix,
                                           waiting, live, tenfold, terms, holding, growth, logs,
-                                          exec_rate, executor, workers, resizing, charges)}
+                                          exec_rate, executor, sweeps, workers, resizing,
+                                          charges)}
 
 
 def optional_file(text: str) -> Path | None:
