@@ -121,7 +121,8 @@ class Executor(concurrent.futures.Executor):
         read = functools.partial(_completed, words, capture_output, text, check)
         stdin = _pieces.Writer()
         stdin.write(input.encode() if isinstance(input, str) else bytes(input or b""))
-        program = _Program(shlex.join(words), words, "command", capture_output, cwd, dict(env or {}))
+        program = _Program(shlex.join(words), words, "command", capture_output, cwd,
+                           dict(env or {}))
         return self._submit(program, read, (program, input), lambda: stdin.pieces)
 
     def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:

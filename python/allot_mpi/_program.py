@@ -50,8 +50,9 @@ class Program:
     """
 
     def __init__(self) -> None:
-        self.comm = MPI.COMM_WORLD
-        self._own = self._before = MPI.COMM_NULL
+        self.comm: Any = MPI.COMM_WORLD
+        self._own: Any = MPI.COMM_NULL
+        self._before: Any = MPI.COMM_NULL
         self._channel = Channel()
         self._news, self._has_order = MPI.Request(), array.array("i", [0])
         self._first: Change | None = None
@@ -133,7 +134,8 @@ class Program:
         for count, *settings in map(str.split, nodes):
             ranks.append(int(count))
             infos.append(MPI.Info.Create())
-            infos[-1].update(setting.split("=", 1) for setting in settings)
+            for setting in settings:
+                infos[-1].Set(*setting.split("=", 1))
         link = self._own.Spawn_multiple([program] * len(nodes), [arguments.split()] * len(nodes),
                                         ranks, infos)
         for info in infos:

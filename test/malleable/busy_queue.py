@@ -1,7 +1,8 @@
 #!/usr/bin/python3
 """The Jacobi example borrows nodes and is preempted from them, and ends with a fixed run's bits.
 
-ALLOT_RESIZES says how often its size changes.
+ALLOT_RESIZES says how often its size changes. An even number ends on one node, which is quick even
+where ranks that share a CPU poll busily.
 """
 
 import os
@@ -11,7 +12,7 @@ import subprocess
 import mpis
 from mpis import OPEN_MPI, support, until
 
-RESIZES = int(os.environ.get("ALLOT_RESIZES", 3))
+RESIZES = int(os.environ.get("ALLOT_RESIZES", 2))
 PROBLEM = "60 2000"
 
 
@@ -53,8 +54,9 @@ class BusyQueue(mpis.SlurmCase):
         self.assertIn(self.slurm.run(fixed, *PROBLEM.split()), output)
         self.assertNotIn("stopped, because", output, output)
         # Slurm may hand the two nodes over one by one.
-        self.assertGreaterEqual(output.count("going on" if mpi.spawns else "restarting"), RESIZES)
-        self.assertEqual("restarting" in output, not mpi.spawns, output)
+        self.assertGreaterEqual(len(re.findall("going on|restarting", output)), RESIZES)
+        if mpi == OPEN_MPI:  # MPICH relaunches a program of one rank
+            self.assertIn("going on with 3 nodes", output)
 
     def test_in_fortran(self):
         self.check(OPEN_MPI, "jacobi.f90")

@@ -69,6 +69,18 @@ static void hand_to_last(char** own, size_t* bytes, allot_mpi_change_t change) {
     *own = memset(allot_mpi_zeros(*bytes, 1), 1, *bytes);
 }
 
+/// Ranks 0 and 1 share a node, and so on, and no other rank is there.
+static void check_pairs(MPI_Comm comm) {
+    char names[16][MPI_MAX_PROCESSOR_NAME] = {{0}};
+    const int rank = allot_mpi_rank(comm);
+    int length = 0;
+    MPI_Get_processor_name(names[rank], &length);
+    MPI_Allgather(MPI_IN_PLACE, 0, MPI_CHAR, names, sizeof *names, MPI_CHAR, comm);
+    for (int other = 0; other < allot_mpi_size(comm); ++other)
+        if ((strcmp(names[other], names[rank]) == 0) != (other / 2 == rank / 2))
+            MPI_Abort(comm, 1);
+}
+
 int main(int argc, char** argv) {
     MPI_Comm comm;
     const int is_late = allot_mpi_init(&argc, &argv, &comm);
@@ -96,6 +108,7 @@ int main(int argc, char** argv) {
         }
         check(in_blocks, blocks, comm);
         check(in_cycles, cycles, comm);
+        check_pairs(comm);
         const int nodes = (int)strtol(argv[turn], NULL, 10);
         allot_mpi_want(nodes, nodes);
         if (allot_mpi_size(comm) == 2 * nodes && ++turn && allot_mpi_rank(comm) == 0) {

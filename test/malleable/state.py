@@ -44,7 +44,8 @@ class State(mpis.SlurmCase):
         self.assertNotIn("ended", self.slurm.output(job))
 
     def test_the_examples_keep_their_size_elsewhere_and_agree(self):
-        fixed = self.slurm.run(OPEN_MPI.build(self.slurm.home, "examples/jacobi/fixed.c").split()[1])
+        fixed = self.slurm.run(
+            OPEN_MPI.build(self.slurm.home, "examples/jacobi/fixed.c").split()[1])
         for source in "fixed.f90", "jacobi.f90", "jacobi.c":
             program = OPEN_MPI.build(self.slurm.home, f"examples/jacobi/{source}").split()[1]
             self.assertEqual(self.slurm.run("mpirun", "-n", "2", program), fixed)

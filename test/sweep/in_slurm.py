@@ -60,7 +60,8 @@ class Sweeps(SlurmCase):
         self.assertEqual(runs.keys(), set(map(str, range(1, TASKS + 1))))
         self.assertEqual({number: runs[number] for number in recorded}, recorded)
         self.assertNotIn(0, recorded.values())
-        states = Counter(task["state"] for task in self.history("--journal", "long.journal")["tasks"])
+        tasks = self.history("--journal", "long.journal")["tasks"]
+        states = Counter(task["state"] for task in tasks)
         self.assertEqual(states["succeeded"], TASKS)
         self.assertGreater(states["lost"] + states["stopped"], 0)
 
@@ -90,7 +91,8 @@ class Sweeps(SlurmCase):
         stranger = self.slurm.run("setpriv", "--reuid=4243", "allot", "status", "--job", job,
                                   root=True, check=False)
         self.assertIn("runs no `allot run`", stranger)
-        self.assertEqual(os.stat(self.slurm.home / f".local/state/allot/jobs/{job}").st_mode & 0o77, 0)
+        notice = self.slurm.home / f".local/state/allot/jobs/{job}"
+        self.assertEqual(notice.stat().st_mode & 0o77, 0)
 
     def test_a_batch_script_finds_the_server_of_its_wrap(self):
         output = self.slurm.batch(

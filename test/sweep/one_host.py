@@ -64,7 +64,8 @@ class Sweeps(SweepCase):
         self.write("echo a", "-c 1 -- echo b")
         self.sweep()
         text = "# tasks\r\n\r\n  echo a \t\r\n-c  1\t--   echo b"
-        for saved in text.encode("utf-8-sig"), text.encode("utf-16"), text.replace("\n", "").encode():
+        for saved in (text.encode("utf-8-sig"), text.encode("utf-16"),
+                      text.replace("\n", "").encode()):
             (self.folder / "tasks").write_bytes(saved)
             self.assertEqual(self.sweep(), [])
             self.assertIn("2 of 2 tasks succeeded", self.err)
@@ -87,7 +88,8 @@ class Sweeps(SweepCase):
         self.assertIn("line 2: true: refused", self.err)
         self.sweep("--output", "logs/{n}", "--retries", "2", code=1)
         self.assertEqual({log.name: log.read_text() for log in (self.folder / "logs").iterdir()},
-                         {"1": "try 3\n", "1.~1~": "try 1\n", "1.~2~": "try 1\n", "1.~3~": "try 2\n"})
+                         {"1": "try 3\n", "1.~1~": "try 1\n", "1.~2~": "try 1\n",
+                          "1.~3~": "try 2\n"})
 
     def test_output_comes_in_one_piece_however_long(self):
         self.write(*(f"yes {word} | head -n 500000" for word in "ab"))
@@ -129,13 +131,15 @@ class Journals(SweepCase):
         self.write("echo a", "echo b", "echo c")
         self.sweep("-c", "2")
         journal = self.folder / "tasks.journal"
-        head, a, b, c = (line for line in journal.read_text().splitlines() if "capacity" not in line)
+        head, a, b, c = (line for line in journal.read_text().splitlines()
+                         if "capacity" not in line)
         journal.write_text(f"{head}\n{a[:20]}{chr(0) * 500}{b}\n{c[:30]}")
         self.assertEqual(self.sweep(), ["a", "c"])
         self.assertEqual(len(self.history()), 3)
 
     def test_version_1_opens(self):
-        shutil.copyfile(Path(__file__).with_name("version-1.journal"), self.folder / "tasks.journal")
+        shutil.copyfile(Path(__file__).with_name("version-1.journal"),
+                        self.folder / "tasks.journal")
         self.write("echo a", "echo a", "-c 2 -- echo b", "echo c; exit 3", "echo d")
         self.assertEqual([(task["state"], task["exit_code"]) for task in self.history()],
                          [("succeeded", 0)] * 3 + [("failed", 3)])

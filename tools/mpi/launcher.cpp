@@ -41,12 +41,8 @@ LauncherCommand for_mpirun(LauncherJob job) {
 
 /// Hydra passes on all variables, and binds nothing.
 LauncherCommand for_hydra(LauncherJob job) {
-    Words hosts;
-    for (const auto& [node, ranks] : ranks_by_node(job.nodes))
-        hosts.push_back(fmt::format("{}:{}", node, ranks));
-    job.launcher.insert(job.launcher.end(),
-                        {"-rmk", "user", "-hosts", fmt::to_string(fmt::join(hosts, ",")), "-n",
-                         std::to_string(job.nodes.size())});
+    job.launcher.insert(job.launcher.end(), {"-rmk", "user", "-hosts", hosts_for_hydra(job.nodes),
+                                             "-n", std::to_string(job.nodes.size())});
     LauncherCommand run{std::move(job.launcher), std::move(job.environment),
                         batch::system_of_job() != nullptr};
     if (run.uses_workers)
@@ -131,6 +127,13 @@ std::vector<std::pair<std::string, std::int64_t>> ranks_by_node(const Words& nod
         ++runs.back().second;
     }
     return runs;
+}
+
+std::string hosts_for_hydra(const Words& nodes) {
+    Words hosts;
+    for (const auto& [node, ranks] : ranks_by_node(nodes))
+        hosts.push_back(fmt::format("{}:{}", node, ranks));
+    return fmt::to_string(fmt::join(hosts, ","));
 }
 
 void start_daemons_through_workers(Words& environment) {

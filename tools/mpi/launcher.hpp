@@ -41,6 +41,8 @@ inline constexpr const char* compat_library = "allot-mpirun.so";
 
 /// The runs of equal names among the nodes of some ranks, each with its length.
 std::vector<std::pair<std::string, std::int64_t>> ranks_by_node(const Words& nodes);
+/// "n0:2,n1:2"
+std::string hosts_for_hydra(const process::Words& nodes);
 
 /// Has Open MPI and Hydra start their daemons through `allot agent`, and so through the workers,
 /// which reach every job. Their own way reaches only the first, and costs a job step.

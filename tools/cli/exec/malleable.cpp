@@ -181,11 +181,10 @@ private:
         if (started.task == 0)
             return;
         const Words& command = started.to_spawn;
-        std::string line = fmt::format("spawn\t{}\t{}", command.front(),
-                                       fmt::join(command.begin() + 1, command.end(), " "));
-        for (const auto& [node, ranks] : mpi::ranks_by_node(started.nodes))
-            line += fmt::format("\t{} {}", ranks, mpi::info_for_spawn(spawns_, node, ranks));
-        order(Phase::spawning, line);
+        order(Phase::spawning,
+              fmt::format("spawn\t{}\t{}\t{}", command.front(),
+                          fmt::join(command.begin() + 1, command.end(), " "),
+                          fmt::join(mpi::commands_for_spawn(spawns_, started.nodes), "\t")));
     }
 
     void note_end(wire::TaskId task) {
@@ -223,8 +222,9 @@ private:
         const std::string_view word = take_until(line, '\t');
         if (word == "hello") {
             take_until(line, '\t'); // the protocol has only one version so far
-            spawns_ = options_.never_spawns ? mpi::Family::none
-                                            : mpi::family_that_spawns(line, step_.launcher);
+            spawns_ = options_.never_spawns
+                          ? mpi::Family::none
+                          : mpi::family_that_spawns(line, step_.launcher, ranks());
             phase_ = saved_ ? Phase::starting : Phase::steady;
         } else if (word == "want") {
             const std::int64_t least = to_integer(take_until(line, '\t')).value_or(0);
