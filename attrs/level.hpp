@@ -1,5 +1,6 @@
 #pragma once
 
+#include "attrs/pools.hpp"
 #include "attrs/values.hpp"
 #include "matcher/text/error.hpp"
 
@@ -36,6 +37,7 @@ struct Traits {
     Given<Amount> storage;
     Given<Reach> reach;
     Given<std::vector<std::string>> media;
+    Given<std::vector<PoolDraw>> pools;
 };
 
 /// One info array: the request's own, an allot.nodes or an allot.slot.
@@ -68,6 +70,7 @@ struct TopLevel {
     Given<bool> ephemeral;
     Given<double> lend;
     Given<std::string> reason;
+    Given<std::vector<std::string>> properties;
 
     Given<std::string> within;
     Given<std::string> spread;

@@ -35,6 +35,8 @@ Directive directive_of(pmix_alloc_directive_t number) {
         return Directive::drain;
     case ALLOT_UNDRAIN:
         return Directive::undrain;
+    case ALLOT_SET_PROPERTIES:
+        return Directive::set_properties;
     case ALLOT_START_STEP:
         return Directive::start_step;
     case ALLOT_END_STEP:
@@ -185,6 +187,7 @@ AllocRequest from_top_level(Directive directive, const TopLevel& top) {
         .exit_code = top.exit_code.value_or(0),
         .lend = top.lend.value_or(0),
         .reason = top.reason.value_or(""),
+        .properties = top.properties.value_or(std::vector<std::string>{}),
     };
 }
 
@@ -208,6 +211,9 @@ AllocRequest read_request(Directive directive, Infos infos, Reading reading) {
         throw InputError(
             fmt::format("PMIX_ALLOC_NODE_LIST: must name the nodes to {}", name_of(directive)));
     }
+    if (directive == Directive::set_properties &&
+        (request.part.nodes.empty() || request.properties.empty()))
+        throw InputError("give both PMIX_ALLOC_NODE_LIST and allot.property");
     if (directive == Directive::end_step && request.step == 0)
         throw InputError("allot.step: must name the job step that has ended");
     check_unknown_keys(request, attributes.top);
@@ -217,9 +223,9 @@ AllocRequest read_request(Directive directive, Infos infos, Reading reading) {
 } // namespace
 
 std::string_view name_of(Directive directive) {
-    constexpr std::array names{"new",      "extend",       "release", "reacquire",
-                               "cancel",   "drain",        "undrain", "start step",
-                               "end step", "change block", "resume"};
+    constexpr std::array names{"new",      "extend",         "release",      "reacquire",
+                               "cancel",   "drain",          "undrain",      "start step",
+                               "end step", "set properties", "change block", "resume"};
     return names[static_cast<std::size_t>(directive)];
 }
 

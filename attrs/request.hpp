@@ -24,6 +24,7 @@ enum class Directive : std::uint8_t {
     undrain,
     start_step,
     end_step,
+    set_properties,
     change_block,
     resume
 };
@@ -95,11 +96,12 @@ struct AllocRequest {
     IdSet ranks; ///< if empty, all
     std::int64_t exit_code = 0;
 
-    /// For `release` and `reacquire`. For `drain` and `undrain` it has `nodes`, and nothing else.
+    /// For `release` and `reacquire`. For the directives on nodes it has `nodes`, and nothing else.
     Selection part;
-    double lend = 0;    ///< if not 0, the release is a loan for this long
-    std::string reason; ///< for `drain` and `end_step`
-    BlockChange block;  ///< for `change_block`
+    double lend = 0;                     ///< if not 0, the release is a loan for this long
+    std::string reason;                  ///< for `drain` and `end_step`
+    std::vector<std::string> properties; ///< for `set_properties`
+    BlockChange block;                   ///< for `change_block`
 
     bool operator==(const AllocRequest&) const = default;
 };

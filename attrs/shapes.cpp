@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
 #include <utility>
 
 // The shapes, where * marks `exclusive: false`:
@@ -21,6 +22,12 @@
 //     rack, loose       slot[k] → rack*[1] → slot[1] → as above
 //                                          → ssd
 //     cluster           one ssd request for the total, at the top level
+//
+// Any other pool outside the nodes adds a slot around that, whose copies each lie in the lowest
+// vertex that has both:
+//
+//     slot[k] → slot[1] → as above
+//             → pool
 
 namespace allot::attrs {
 namespace {
@@ -126,6 +133,31 @@ Request nic(const Traits& traits) {
     return request;
 }
 
+/// What slots draw from pools outside their nodes, by how many levels up those are.
+using OuterDraws = std::multimap<int, Request>;
+
+void add_outer_draws(OuterDraws& draws, const Traits& traits, const Count& slots = {}) {
+    for (auto [wanted, levels_up] : traits.pools.value_or(std::vector<PoolDraw>{})) {
+        if (levels_up == 0)
+            continue;
+        if (slots.is_range())
+            throw InputError(
+                fmt::format("{}: {} needs an exact number of slots on each node, not {}",
+                            traits.pools.name, wanted.type, slots.text()));
+        wanted.amount = times(wanted.amount, slots.min, traits.pools.name);
+        draws.emplace(levels_up, request_for(wanted))->second.label = label_of(traits);
+    }
+}
+
+/// The nearest pool is tied first, or a further one would let it be in any group.
+Request tied_to(OuterDraws draws, Request slots) {
+    for (auto& [levels_up, pool] : draws) {
+        const Count count = std::exchange(slots.count, Count{});
+        slots = slot(group_label, count, {std::move(slots), std::move(pool)});
+    }
+    return slots;
+}
+
 /// What one slot needs inside its node, besides CPUs.
 void add_devices(std::vector<Request>& with, const Traits& traits) {
     if (traits.gpus && traits.gpus->count > 0)
@@ -134,6 +166,9 @@ void add_devices(std::vector<Request>& with, const Traits& traits) {
         with.push_back(memory(traits.memory.value_or(0)));
     if (has_storage(traits, Reach::node))
         with.push_back(storage(traits));
+    for (const PoolDraw& draw : traits.pools.value_or(std::vector<PoolDraw>{}))
+        if (draw.levels_up == 0)
+            with.push_back(request_for(draw.wanted));
     if (traits.nics > 0) {
         with.push_back(nic(traits));
         with.back().count = Count::exactly(traits.nics.value_or(0));
@@ -230,6 +265,7 @@ void ask_for_nodes(std::vector<Request>& resources, const Level& level, const Co
     Request node = vertices("node");
     node.constraints = std::move(where);
     std::vector<Request> on_rack;
+    OuterDraws draws;
     for (const Slots& slots : all) {
         if (divided)
             node.with.push_back(slot_request(slots));
@@ -237,20 +273,23 @@ void ask_for_nodes(std::vector<Request>& resources, const Level& level, const Co
             add_devices(node.with, level);
         if (has_storage(slots.traits, Reach::rack))
             on_rack.push_back(storage(slots.traits, slots.count));
+        add_outer_draws(draws, slots.traits, slots.count);
     }
     add_nic(node.with, level);
     if (divided || nodes.is_range())
         node.exclusive = level.exclusive.value_or(!divided);
     if (nodes.is_range())
         check_range(level, all);
+    if (nodes.is_range() && !draws.empty())
+        throw InputError("allot.resource: a pool outside the nodes needs an exact number of them");
 
-    if (node.exclusive.has_value() && on_rack.empty()) {
+    if (node.exclusive.has_value() && on_rack.empty() && draws.empty()) {
         node.count = nodes;
         resources.push_back(std::move(node));
     } else {
         on_rack.insert(on_rack.begin(), std::move(node));
-        resources.push_back(
-            slot(divided ? group_label : label_of(level), nodes, std::move(on_rack)));
+        resources.push_back(tied_to(std::move(draws), slot(divided ? group_label : label_of(level),
+                                                           nodes, std::move(on_rack))));
     }
     add_cluster_storage(resources, all, nodes.min);
 }
@@ -273,9 +312,11 @@ void ask_for_slots(std::vector<Request>& resources, const Level& level, const No
         Request request = slot_request(slots);
         request.constraints = where;
         add_nic(request.with, level);
-        resources.push_back(has_storage(slots.traits, Reach::rack)
-                                ? beside_rack_storage(std::move(request), slots.traits)
-                                : std::move(request));
+        if (has_storage(slots.traits, Reach::rack))
+            request = beside_rack_storage(std::move(request), slots.traits);
+        OuterDraws draws;
+        add_outer_draws(draws, slots.traits);
+        resources.push_back(tied_to(std::move(draws), std::move(request)));
     }
     add_cluster_storage(resources, all, 1);
 }

@@ -63,6 +63,7 @@ namespace {
 constexpr std::size_t max_nested_arrays = 10'000;
 /// The answer and the log name each of them.
 constexpr std::size_t max_ignored_keys = 1'000;
+constexpr std::size_t max_properties = 100;
 
 template <auto field, auto read>
 void term(ArrayReader& reader, const pmix_info_t& info) {
@@ -106,6 +107,36 @@ void image(ArrayReader& reader, const pmix_info_t& info) {
     Constraint constraint{.op = Constraint::Op::properties, .values = {"image=" + read_name(info)}};
     reader.reading.budget.spend(constraint);
     reader.accumulate(reader.level.required).push_back(std::move(constraint));
+}
+
+void resource(ArrayReader& reader, const pmix_info_t& info) {
+    std::vector<PoolDraw>& draws = reader.accumulate(reader.level.pools);
+    const Cluster* cluster = reader.reading.context.cluster;
+    for (const PoolAmount& wanted : parse_pool_amounts(read_text(info))) {
+        const auto same = std::ranges::find(draws, wanted.type,
+                                            [](const PoolDraw& draw) { return draw.wanted.type; });
+        if (same == draws.end())
+            draws.push_back(cluster ? draw_on(*cluster, wanted) : PoolDraw{wanted});
+        else if (same->wanted != wanted)
+            throw InputError(fmt::format("has two amounts of {}", quote(wanted.type)));
+        if (draws.size() > max_types)
+            throw InputError(fmt::format("names more than {} types", max_types));
+    }
+}
+
+/// Only what a constraint can ask for, just as it is written.
+void property(ArrayReader& reader, const pmix_info_t& info) {
+    const std::string edit = read_name(info);
+    const std::string wanted = edit.substr(edit.starts_with('^') ? 1 : 0);
+    if (parse_constraint(wanted) !=
+            Constraint{.op = Constraint::Op::properties, .values = {wanted}} ||
+        (edit != wanted && edit.find('=') != std::string::npos))
+        throw InputError(
+            fmt::format("set name or name=value, and remove by name alone; not {}", quote(wanted)));
+    std::vector<std::string>& edits = reader.accumulate(reader.top.properties);
+    if (edits.size() == max_properties)
+        throw InputError(fmt::format("is repeated more than {} times", max_properties));
+    edits.push_back(edit);
 }
 
 void begin(ArrayReader& reader, const pmix_info_t& info) {
@@ -192,6 +223,7 @@ constexpr auto table = std::to_array<Attribute>({
         value<&Level::reach, read_reach>},
     {STANDARD(PMIX_STORAGE_MEDIUM), "bits", asking, of_slots,
         value<&Level::media, read_media>},
+    {OWN(ALLOT_RESOURCE), "text", asking, of_slots, resource},
     {OWN(ALLOT_LABEL), "name", counting_slots, of_slots,
         value<&Level::label, read_name>},
 
@@ -251,6 +283,7 @@ constexpr auto table = std::to_array<Attribute>({
     {OWN(ALLOT_SERIAL), "number", every, top, term<&TopLevel::serial, read_positive>},
     {OWN(ALLOT_RECEIVED), "number", every, top, term<&TopLevel::received, read_positive>},
     {OWN(ALLOT_REASON), "name", {drain, end_step}, top, term<&TopLevel::reason, read_name>},
+    {OWN(ALLOT_PROPERTY), "name", {set_properties}, top, property},
 });
 
 // clang-format on

@@ -31,13 +31,13 @@ private:
 namespace directives {
 using enum Directive;
 inline constexpr SetOf every{create, extend,  release,    reacquire, cancel,
-                             drain,  undrain, start_step, end_step};
+                             drain,  undrain, start_step, end_step,  set_properties};
 inline constexpr SetOf existing{extend, release, reacquire, cancel, start_step, end_step};
 inline constexpr SetOf waiting{create, extend, reacquire};
 inline constexpr SetOf asking{create, extend};
 inline constexpr SetOf counting{create, extend, release, reacquire};
 inline constexpr SetOf counting_slots{create, extend, release, reacquire, start_step};
-inline constexpr SetOf naming{create, extend, release, reacquire, drain, undrain};
+inline constexpr SetOf naming{create, extend, release, reacquire, drain, undrain, set_properties};
 
 } // namespace directives
 

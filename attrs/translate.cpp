@@ -32,7 +32,8 @@ std::string_view first_total(const Level& level) {
 std::string_view first_demand(const Level& level) {
     const std::string_view total = level.groups.empty() ? first_total(level) : "allot.nodes";
     return total.empty() ? first_given(level.cpus_per_slot, level.gpus, level.memory, level.storage,
-                                       level.nics, level.fabric, level.fabric_type, level.bandwidth)
+                                       level.nics, level.pools, level.fabric, level.fabric_type,
+                                       level.bandwidth)
                          : total;
 }
 

@@ -39,6 +39,9 @@ extern "C" {
 #define ALLOT_SPREAD "allot.spread"       /* (char*) a type: each node lies in a different one */
 #define ALLOT_NEAR "allot.near"           /* (char*) a type: as few of them as can be had now */
 #define ALLOT_NICS "allot.nics"           /* (number) NICs for each slot, nearest to its GPUs */
+#define ALLOT_RESOURCE                                                                             \
+    "allot.resource" /* (char*, repeatable) of a pool, for each slot: "license=2" */
+#define ALLOT_PROPERTY "allot.property"         /* (char*, repeatable) see ALLOT_SET_PROPERTIES */
 #define ALLOT_GPU_REQUIRES "allot.gpu_requires" /* (char*) a constraint on each GPU */
 #define ALLOT_COMMAND "allot.command"           /* (char*) what a job step runs, for listings */
 #define ALLOT_STEP "allot.step"                 /* (number) a job step */
@@ -62,6 +65,9 @@ extern "C" {
 /* Stop, and resume, granting the nodes in PMIX_ALLOC_NODE_LIST. Both need ALLOT_KEY. */
 #define ALLOT_DRAIN (PMIX_ALLOC_EXTERNAL + 1)
 #define ALLOT_UNDRAIN (PMIX_ALLOC_EXTERNAL + 2)
+/* Sets each ALLOT_PROPERTY, "name" or "name=value", on the nodes in PMIX_ALLOC_NODE_LIST, or with
+ * "^name" removes it. It needs ALLOT_KEY. */
+#define ALLOT_SET_PROPERTIES (PMIX_ALLOC_EXTERNAL + 7)
 /* A job step is a set of processes with one rank on each of some slots. The caller starts them
  * itself, and these two tell allot when, so that a slot is not granted again while they run.
  *
@@ -238,6 +244,8 @@ typedef struct allot_option {
 #define ALLOT_OPTION_MAX_HISTORY "max-history"
 /* The steps after which one search gives up. By default 20000000. */
 #define ALLOT_OPTION_WORK_LIMIT "work-limit"
+/* A pool for the whole cluster, beside those that it describes: "license=4". It may be repeated. */
+#define ALLOT_OPTION_POOL "pool"
 /* Query keys that the host answers itself, with commas, to be listed among the supported keys. */
 #define ALLOT_OPTION_HOST_KEYS "host-keys"
 

@@ -69,6 +69,8 @@ struct Jobspec {
 
 /// Trimmed, and in lower case if it is a well-known type. A site's own types keep their case.
 std::string canonical_type(std::string_view type);
+/// Such as "core", "memory" or "slot".
+bool is_well_known_type(std::string_view type);
 
 /// The Request::share for a fraction of a GPU, rounded down so that three thirds fit one card.
 /// Throws InputError unless it is at least a millionth, and less than 1.

@@ -238,9 +238,13 @@ private:
 
 } // namespace
 
+bool is_well_known_type(std::string_view type) {
+    return std::ranges::count(well_known_types, type) > 0;
+}
+
 std::string canonical_type(std::string_view type) {
     const std::string lower = lower_case(trim(type));
-    return std::ranges::count(well_known_types, lower) > 0 ? lower : std::string(trim(type));
+    return is_well_known_type(lower) ? lower : std::string(trim(type));
 }
 
 Amount share_of_gpu(double fraction) {

@@ -1,7 +1,7 @@
 #include "plugin/growth/growth.hpp"
 
 #include "attrs/refusal.hpp"
-#include "matcher/graph/join.hpp"
+#include "matcher/graph/edit.hpp"
 #include "matcher/text/duration.hpp"
 #include "matcher/text/error.hpp"
 #include "matcher/text/hostlist.hpp"
@@ -76,11 +76,17 @@ void Growth::report(AskId id, std::string text) {
     open_ask(id).progress = without_controls(std::move(text));
 }
 
+void Growth::forget_stale_offers() {
+    const std::shared_ptr<const Cluster>& current = scheduler_.ledger().shared_cluster();
+    if (std::exchange(offered_beside_, current) != current) {
+        offered_.reset();
+        offered_anew_.reset();
+    }
+}
+
 template <class Change>
 void Growth::change_cluster(Change change) {
     has_changed_cluster_ = true;
-    offered_.reset();
-    offered_anew_.reset();
     review_soon();
     // The calendar then reports every idle node anew, which must not start its linger again.
     is_changing_cluster_ = true;
@@ -293,6 +299,7 @@ std::optional<std::string> Growth::obstacle_to(const PendingRequest& pending) {
         return std::ranges::count(lasting, host, &Hold::location) > 0;
     });
     const std::size_t staying = borrowed_.size() - leaving.size();
+    forget_stale_offers();
     std::optional<OfferedCluster> own;
     std::optional<OfferedCluster>& offered = staying == 0 ? offered_anew_ : own;
     if (!offered)
@@ -348,6 +355,7 @@ BorrowedNodes::HostSet Growth::review() {
         borrowed_.close_only({});
         return {};
     }
+    forget_stale_offers();
     if (!offered_)
         offered_.emplace(cluster(), offer_.value());
     Review review({scheduler_.ledger(), scheduler_.queue().rules(), *offered_, borrowed_, open_,

@@ -74,6 +74,7 @@ private:
     Time until_of(const PendingRequest& pending) const;
     template <class Change>
     void change_cluster(Change change);
+    void forget_stale_offers();
     void review_soon();
     Time now() const { return scheduler_.now(); }
     const Cluster& cluster() const { return scheduler_.ledger().cluster(); }
@@ -86,6 +87,7 @@ private:
     // These are made when they are needed. The second has the borrowed nodes as they are offered.
     std::optional<OfferedCluster> offered_;
     std::optional<OfferedCluster> offered_anew_;
+    std::shared_ptr<const Cluster> offered_beside_; ///< what those two were made from
     std::unordered_map<Ticket, Waiter> waiters_;
     OpenAsks open_;
     std::vector<Declined> declined_;

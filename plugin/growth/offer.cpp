@@ -1,6 +1,6 @@
 #include "plugin/growth/offer.hpp"
 
-#include "matcher/graph/join.hpp"
+#include "matcher/graph/edit.hpp"
 
 #include <algorithm>
 

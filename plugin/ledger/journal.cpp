@@ -46,6 +46,7 @@ void Journal::Originals::prepend(Originals earlier) {
     earlier.drains.merge(drains);
     earlier.requests.merge(requests);
     earlier.blocks.merge(blocks);
+    earlier.properties.merge(properties);
     earlier.has_new_number = earlier.has_new_number || has_new_number;
     *this = std::move(earlier);
 }
@@ -70,9 +71,15 @@ void Journal::note_block(const std::string& name, const ResourceBlocks& blocks) 
         unsaved_.blocks.try_emplace(name, value_in(blocks.definitions(), name));
 }
 
+void Journal::note_properties(const std::string& host, const PropertyEdits& properties) {
+    if (kept_)
+        unsaved_.properties.try_emplace(host, value_in(properties, host).value_or(Properties{}));
+}
+
 Changes Journal::begin_save(const std::map<Number, Allocation>& allocations, const Drains& drains,
                             const SavedRequests& requests, const ResourceBlocks& blocks,
-                            Number next_number, ResourceNames& names) {
+                            const PropertyEdits& properties, Number next_number,
+                            ResourceNames& names) {
     saving_ = std::exchange(unsaved_, {});
     Changes changes{next_number};
     for (const auto& [number, original] : saving_.allocations) {
@@ -87,6 +94,8 @@ Changes Journal::begin_save(const std::map<Number, Allocation>& allocations, con
         changes.requests[number] = value_in(requests, number);
     for (const auto& [name, original] : saving_.blocks)
         changes.blocks[name] = value_in(blocks.definitions(), name);
+    for (const auto& [host, original] : saving_.properties)
+        changes.properties[host] = properties.at(host);
     return changes;
 }
 

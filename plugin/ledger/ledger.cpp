@@ -39,7 +39,10 @@ bool has_been_told_more(const Terms& original, const Terms& now) {
 Ledger::Ledger(Configuration configuration, const Snapshot& snapshot, bool journaled)
     : configuration_(std::move(configuration)), calendar_(configuration_.cluster),
       names_(configuration_.cluster), journal_(journaled), requests_(snapshot.requests),
-      blocks_(snapshot.blocks), next_number_(snapshot.next_number) {
+      blocks_(snapshot.blocks), properties_(snapshot.properties),
+      next_number_(snapshot.next_number) {
+    if (!properties_.empty())
+        set_cluster(configuration_.cluster);
     restore_all(snapshot.records);
     restore_drains(snapshot.drains);
 }
@@ -79,7 +82,7 @@ void Ledger::restore_drains(const Drains& drains) {
 }
 
 void Ledger::set_cluster(std::shared_ptr<const Cluster> cluster) {
-    configuration_.cluster = cluster;
+    configuration_.cluster = cluster = overlay_.apply(std::move(cluster), properties_);
     names_ = ResourceNames(cluster);
     calendar_.set_cluster(std::move(cluster));
     // A host may have been undrained while it was away.
@@ -109,14 +112,15 @@ Time Ledger::end_of(const Allocation& allocation) const {
 }
 
 Snapshot Ledger::snapshot() const {
-    Snapshot snapshot{next_number_, {}, drains_, requests_, blocks_};
+    Snapshot snapshot{next_number_, {}, drains_, requests_, blocks_, properties_};
     for (const auto& [number, allocation] : allocations_)
         snapshot.records.push_back({allocation.terms, allocation.resources(names_)});
     return snapshot;
 }
 
 Changes Ledger::begin_save() {
-    return journal_.begin_save(allocations_, drains_, requests_, blocks_, next_number_, names_);
+    return journal_.begin_save(allocations_, drains_, requests_, blocks_, properties_, next_number_,
+                               names_);
 }
 
 void Ledger::undo_unsaved(const std::set<Number>& requested) {
@@ -155,6 +159,11 @@ void Ledger::undo_unsaved(const std::set<Number>& requested) {
             requests_[number] = std::move(*request);
     for (const auto& [name, definition] : originals.blocks)
         blocks_.apply({name, definition});
+    for (auto& [host, edits] : originals.properties)
+        if (properties_.erase(host); !edits.empty())
+            properties_[host] = std::move(edits);
+    if (!originals.properties.empty())
+        set_cluster(configuration_.cluster);
     std::set<Number> lacking;
     for (const auto& [location, number] : contested_)
         lacking.insert(number);
@@ -372,6 +381,15 @@ void Ledger::unindex(const Allocation& allocation) {
 void Ledger::set_drained(const std::string& host, const std::optional<std::string>& reason) {
     journal_.note_drain(host, drains_);
     mark_drained(host, reason);
+}
+
+void Ledger::edit_properties(std::span<const std::string> hosts,
+                             std::span<const std::string> edits) {
+    for (const std::string& host : hosts) {
+        journal_.note_properties(host, properties_);
+        properties_[host] = overlaid(properties_[host], edits);
+    }
+    set_cluster(configuration_.cluster);
 }
 
 void Ledger::mark_drained(const std::string& host, const std::optional<std::string>& reason) {

@@ -90,6 +90,9 @@ public:
     /// No reason means undrain.
     void set_drained(const std::string& host, const std::optional<std::string>& reason);
 
+    /// `hosts` are spelled as the cluster does. No waiter may refer to the present cluster.
+    void edit_properties(std::span<const std::string> hosts, std::span<const std::string> edits);
+
 private:
     void restore_all(const std::vector<Record>& records);
     void make_good(const std::set<Number>& numbers);
@@ -118,6 +121,8 @@ private:
     Drains drains_;
     SavedRequests requests_;
     ResourceBlocks blocks_;
+    PropertyEdits properties_;
+    PropertyOverlay overlay_;
     Number next_number_;
 
     std::set<std::pair<std::string, Number>> by_namespace_;

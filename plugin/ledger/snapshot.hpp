@@ -1,6 +1,7 @@
 #pragma once
 
 #include "plugin/ledger/history.hpp"
+#include "plugin/ledger/property_edits.hpp"
 
 // What passes between a scheduler and its state file.
 
@@ -63,6 +64,7 @@ struct Snapshot {
     Drains drains;
     SavedRequests requests;
     ResourceBlocks blocks;
+    PropertyEdits properties;
     std::map<StepNumber, SavedStep> steps;
     History::Entries history;
     Counters counters;
@@ -86,6 +88,7 @@ struct Changes {
     std::map<std::string, std::optional<std::string>> drains;
     std::map<Number, std::optional<SavedRequest>> requests;
     std::map<std::string, std::optional<BlockDefinition>> blocks;
+    PropertyEdits properties; ///< all of each host that has changed
     /// Only a new step comes with its slots.
     std::map<StepNumber, std::optional<SavedStep>> steps;
     History::Entries history;           ///< to be added

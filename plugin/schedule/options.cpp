@@ -1,5 +1,6 @@
 #include "plugin/schedule/options.hpp"
 
+#include "attrs/pools.hpp"
 #include "matcher/text/duration.hpp"
 #include "matcher/text/error.hpp"
 #include "matcher/text/file.hpp"
@@ -86,16 +87,26 @@ std::string operator_key(const std::string& path) {
     return key;
 }
 
+void add_pools(Options& options, const char* text) {
+    for (const auto& [type, size, is_bytes] : attrs::parse_pool_amounts(text)) {
+        if (is_well_known_type(type))
+            throw InputError(quote(type) + " is a type with a meaning of its own");
+        options.pools.push_back(
+            {.type = type, .id = 0, .unit = is_bytes ? "GiB" : "units", .size = size});
+    }
+}
+
 struct Reader {
     std::string_view key;
     void (*read)(Options& options, const char* text);
 };
 
 // clang-format off
-constexpr std::array<Reader, 16> readers{{
+constexpr std::array<Reader, 17> readers{{
     {ALLOT_OPTION_CLUSTER, [](auto& to, auto text) { to.cluster = absolute(text); }},
     {ALLOT_OPTION_STATE, [](auto& to, auto text) { to.state = absolute(text); }},
     {ALLOT_OPTION_HOST_KEYS, [](auto& to, auto text) { to.host_keys = text; }},
+    {ALLOT_OPTION_POOL, add_pools},
     {ALLOT_OPTION_POLICY, [](auto& to, auto text) { to.settings.search.policy = policy(text); }},
     {ALLOT_OPTION_ORDER, [](auto& to, auto text) { to.settings.order = order(text); }},
     {ALLOT_OPTION_DEPTH, [](auto& to, auto text) { to.settings.depth = depth(text); }},

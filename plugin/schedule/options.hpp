@@ -1,6 +1,7 @@
 #pragma once
 
 #include "include/allot.h"
+#include "matcher/graph/resource.hpp"
 #include "plugin/queue/settings.hpp"
 
 #include <span>
@@ -12,6 +13,7 @@ struct Options {
     std::string cluster;
     std::string state;
     std::string host_keys;
+    std::vector<Resource> pools;
     Settings settings;
 };
 

@@ -4,7 +4,7 @@
 #include "matcher/text/hostlist.hpp"
 #include "matcher/text/words.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 
@@ -68,6 +68,8 @@ void Scheduler::dispatch(PendingRequest& pending) {
     case Directive::drain:
     case Directive::undrain:
         return drain(pending);
+    case Directive::set_properties:
+        return set_properties(pending);
     case Directive::start_step:
         return step_requests_.start(pending);
     case Directive::end_step:
@@ -213,6 +215,23 @@ void Scheduler::drain(PendingRequest& pending) {
         pending, nullptr,
         drains ? fmt::format("granted: drained {}, reason {}", list, quote(pending.request.reason))
                : "granted: undrained " + list);
+}
+
+void Scheduler::set_properties(PendingRequest& pending) {
+    access_.check_operator(pending);
+    std::vector<std::string> nodes = pending.request.part.nodes;
+    for (std::string& node : nodes) {
+        const std::optional<LocationId> host = ledger_.cluster().resolve_host(node);
+        if (!host)
+            throw Refusal(PMIX_ERR_NOT_FOUND, "there is no node " + quote(node));
+        node = ledger_.cluster().location(*host).name;
+    }
+    std::vector<PendingRequest> waiting = queue_.take_all();
+    ledger_.edit_properties(nodes, pending.request.properties);
+    queue_.readmit(std::move(waiting));
+    reporter_.accept(pending, nullptr,
+                     fmt::format("granted: set {} on {}",
+                                 fmt::join(pending.request.properties, " "), fold_hostlist(nodes)));
 }
 
 void Scheduler::change_block(const PendingRequest& pending) {

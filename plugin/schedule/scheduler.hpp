@@ -71,6 +71,7 @@ private:
     bool release_launch_cores(PendingRequest& pending);
     void cancel(PendingRequest& pending);
     void drain(PendingRequest& pending);
+    void set_properties(PendingRequest& pending);
     void change_block(const PendingRequest& pending);
     void find_awaited(PendingRequest& pending) const;
 

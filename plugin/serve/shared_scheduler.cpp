@@ -1,10 +1,12 @@
 #include "plugin/serve/shared_scheduler.hpp"
 
+#include "matcher/graph/edit.hpp"
+
 namespace allot::plugin {
 
 SharedScheduler::SharedScheduler(const Options& options, const allot_host_t& host,
                                  const std::optional<Snapshot>& saved)
-    : cluster_file_(options.cluster), host_(host), dispatcher_(host),
+    : cluster_file_(options.cluster), pools_(options.pools), host_(host), dispatcher_(host),
       outbox_(host, saved.has_value()), scheduler_(read_cluster(), options.settings, outbox_, now(),
                                                    saved.value_or(Snapshot{}), saved.has_value()) {}
 
@@ -16,6 +18,9 @@ Time SharedScheduler::now() const {
 
 Configuration SharedScheduler::read_cluster() {
     Configuration configuration = read_configuration(cluster_file_);
+    for (const Resource& pool : pools_)
+        configuration.cluster =
+            std::make_shared<const Cluster>(with_pool(*configuration.cluster, pool));
     for (const std::string& warning : configuration.warnings)
         outbox_.log(Severity::warning, warning);
     return configuration;

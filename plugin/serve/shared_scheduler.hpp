@@ -44,6 +44,7 @@ public:
 
 private:
     const std::string cluster_file_;
+    const std::vector<Resource> pools_;
     const allot_host_t host_;
     const ReplyDispatcher dispatcher_;
 

@@ -213,7 +213,9 @@ void create_tables(SQLite::Database& database) {
         CREATE TABLE counter (next_number INTEGER NOT NULL, last_step INTEGER NOT NULL,
                               longest_limit REAL NOT NULL) STRICT;
         INSERT INTO counter VALUES (1, 0, 0);
-        CREATE TABLE drains (node TEXT PRIMARY KEY, reason TEXT NOT NULL) STRICT, WITHOUT ROWID)");
+        CREATE TABLE drains (node TEXT PRIMARY KEY, reason TEXT NOT NULL) STRICT, WITHOUT ROWID;
+        CREATE TABLE properties (node TEXT, edit TEXT, PRIMARY KEY (node, edit))
+            STRICT, WITHOUT ROWID)");
     create<AllocationsTable>(database);
     create<ResourcesTable>(database);
     create<RequestsTable>(database);
@@ -244,6 +246,9 @@ Snapshot read_tables(SQLite::Database& database) {
             throw DamagedFile(fmt::format("request {} was never made", row.allocation));
         snapshot.requests[row.allocation].plan.resources.push_back(std::move(row.match));
     });
+    for (SQLite::Statement rows(database, "SELECT node, edit FROM properties ORDER BY node, edit");
+         rows.executeStep();)
+        snapshot.properties[rows.getColumn(0).getString()].push_back(rows.getColumn(1).getString());
     read_steps(database, snapshot.steps);
     read<HistoryTable>(database, schema_version,
                        [&](HistoryTable::Row row) { snapshot.history.insert(std::move(row)); });
@@ -285,6 +290,11 @@ void write_tables(SQLite::Database& database, const Changes& changes) {
             run(database, "REPLACE INTO drains VALUES (?, ?)", node, *reason);
         else
             run(database, "DELETE FROM drains WHERE node = ?", node);
+    for (const auto& [node, edits] : changes.properties) {
+        run(database, "DELETE FROM properties WHERE node = ?", node);
+        for (const std::string& edit : edits)
+            run(database, "INSERT INTO properties VALUES (?, ?)", node, edit);
+    }
 }
 
 void check_snapshot(const Snapshot& snapshot) {

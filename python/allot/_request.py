@@ -39,6 +39,7 @@ class _Slot:
     storage: Size | None = None
     storage_on: str | None = None
     nics: int | None = None
+    resources: Mapping[str, int | str] | None = None
     gpu_requires: str | None = None
     label: str | None = None
 
@@ -140,6 +141,8 @@ def _attributes_for(option: dict[str, Any], value: Any) -> Attributes:
             return [(option["key"], attributes_of(shape)) for shape in value]
         case "attributes":
             return [(key, _value(each)) for key, each in value.items()]
+        case "amounts":
+            return [(option["key"], _value(f"{kind}={amount}")) for kind, amount in value.items()]
         case "key_file":
             return []
         case "jobspec" if isinstance(value, os.PathLike):

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "matcher/graph/join.hpp"
+#include "matcher/graph/edit.hpp"
 #include "matcher/read/read.hpp"
 #include "matcher/text/hostlist.hpp"
 #include "plugin/growth/growth.hpp"

@@ -1,4 +1,4 @@
-#include "matcher/graph/join.hpp"
+#include "matcher/graph/edit.hpp"
 
 #include "matcher/read/read.hpp"
 #include "matcher/text/error.hpp"

@@ -28,6 +28,9 @@ const std::map<std::string_view, std::string_view> short_keys{
     {"exclusive", ALLOT_EXCLUSIVE},
     {"slot", ALLOT_SLOT},
     {"label", ALLOT_LABEL},
+    {"pool", ALLOT_RESOURCE},
+    {"set", ALLOT_PROPERTY},
+    {"requires", ALLOT_REQUIRES},
     {"spec", ALLOT_JOBSPEC},
     {"time", PMIX_ALLOC_TIME},
     {"queue", PMIX_ALLOC_QUEUE},
@@ -140,8 +143,14 @@ const Result& Rig::ask(pmix_alloc_directive_t directive, std::string_view text,
     const auto uid = static_cast<uid_t>(1000 + who[0] - 'a');
     const Ledger& ledger = scheduler_.ledger();
     const RequestContext context{uid, scheduler_.now(), &ledger.cluster(), &ledger.blocks()};
-    scheduler_.submit(
-        {result.ticket, {who, 0, uid}, parse_request(directive, attributes(text), context)});
+    PendingRequest pending{result.ticket, {who, 0, uid}};
+    try {
+        pending.request = parse_request(directive, attributes(text), context);
+    } catch (const Refusal& refusal) {
+        scheduler_.reporter().refuse_unread(pending, refusal);
+        return result;
+    }
+    scheduler_.submit(std::move(pending));
     if (const PendingRequest* waiter = scheduler_.queue().find(result.ticket))
         result.number = waiter->number;
     if (!is_lazy)

@@ -20,6 +20,7 @@ BUILD = Path(os.environ.get("ALLOT_BUILDDIR", ".")).resolve()
 PATIENCE = 60
 CLUSTER = """
     version: 1
+    pools: {type: license, size: 4, unit: seats}
     racks:
       names: rack[0-1]
       nodes: {hosts: "n[0-3]", cores: 8, threads: 2, gpus: {count: 2, model: A100}, memory: 16 GB,

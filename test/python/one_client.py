@@ -42,6 +42,7 @@ class Options(Case):
         (ONE, "-g 0.25", {"gpus": 0.25}),
         ({"gpus": 1}, "--gpu-requires model=H100", {"gpu_requires": "model=H100"}),
         (ONE, "--nics 1", {"nics": 1}),
+        (ONE, "--resource license=2", {"resources": {"license": 2}}),
         (ONE, "--mem 2G", {"memory": "2G"}),
         (ONE, "--storage 1G", {"storage": "1G"}),
         ({"storage": "1G"}, "--storage-on rack", {"storage_on": "rack"}),

@@ -27,5 +27,7 @@ Command status_command();
 Command why_command();
 Command drain_command();
 Command undrain_command();
+Command set_command();
+Command unset_command();
 
 } // namespace allot::cli

@@ -37,6 +37,8 @@ int main(int argc, char** argv) {
                 why_command(),
                 drain_command(),
                 undrain_command(),
+                set_command(),
+                unset_command(),
                 // Those that allot starts itself.
                 relay_command(),
                 rank_command(),

@@ -126,6 +126,7 @@ Option::Target RequestFlags::target_of(const RequestOption& option) {
         return &switches_[&option];
     case Reading::shapes:
     case Reading::attributes:
+    case Reading::amounts:
         return &lists_[&option];
     case Reading::key_file:
         return &key_file_;

@@ -14,6 +14,7 @@ RequestOption option_in(const Json& row) {
                                                          {"date", Reading::date},
                                                          {"shapes", Reading::shapes},
                                                          {"attributes", Reading::attributes},
+                                                         {"amounts", Reading::amounts},
                                                          {"jobspec", Reading::jobspec},
                                                          {"key_file", Reading::key_file}};
     return {.key = row.value("key", ""),

@@ -18,6 +18,7 @@ enum class Reading : std::uint8_t {
     date,       ///< the command reads it, in the user's time zone
     shapes,     ///< a nested array for each
     attributes, ///< keys with their values
+    amounts,    ///< an attribute for each TYPE=N
     jobspec,    ///< the text of a file
     key_file,   ///< the key in a file, if the request needs one
 };

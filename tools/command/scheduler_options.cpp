@@ -33,6 +33,8 @@ std::vector<Option> cap_options(std::map<std::string, std::string>& values) {
         return plugin_option(values, key, "N", help);
     };
     return {
+        plugin_option(values, ALLOT_OPTION_POOL, "TYPE=SIZE,...",
+                      "Pools for --resource to draw on: license=4,scratch=2T"),
         cap(ALLOT_OPTION_USER_MAX_NODES, "The most nodes that one user may hold"),
         cap(ALLOT_OPTION_USER_MAX_CORES, "The most cores that one user may hold"),
         cap(ALLOT_OPTION_USER_MAX_GPUS, "The most GPUs that one user may hold"),

@@ -22,7 +22,7 @@ std::vector<Option> scheduler_options(std::map<std::string, std::string>& values
 /// --grace, for a scheduler that runs in real time.
 Option grace_option(std::map<std::string, std::string>& values);
 
-/// The caps on each user, and the limits on waiters and on the history.
+/// --pool, the caps on each user, and the limits on waiters and on the history.
 std::vector<Option> cap_options(std::map<std::string, std::string>& values);
 
 /// Several groups of options as one list.

@@ -43,7 +43,7 @@ std::string lines(const std::multiset<std::string>& sorted) {
 }
 
 std::string as_documented(const Attribute& attribute) {
-    constexpr std::string_view letters = "NERACDUSF";
+    constexpr std::string_view letters = "NERACDUSFP";
     std::string directives;
     for (std::size_t index = 0; index < letters.size(); ++index)
         if (attribute.directives.contains(static_cast<Directive>(index)))

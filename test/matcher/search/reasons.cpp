@@ -1,4 +1,4 @@
-#include "matcher/graph/join.hpp"
+#include "matcher/graph/edit.hpp"
 #include "test/matcher/search/machine.hpp"
 #include "test/support/suite.hpp"
 

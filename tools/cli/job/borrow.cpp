@@ -1,7 +1,7 @@
 // The far end of tools/batch/pmix/parent.hpp: a PMIx tool that holds one allocation of a parent.
 
 #include "include/allot.h"
-#include "matcher/graph/join.hpp"
+#include "matcher/graph/edit.hpp"
 #include "matcher/graph/json.hpp"
 #include "matcher/read/gather.hpp"
 #include "matcher/text/words.hpp"

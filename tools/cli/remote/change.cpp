@@ -18,6 +18,7 @@ struct Arguments : RequestArguments {
     std::string id;
     std::string hosts;
     std::string reason;
+    std::vector<std::string> properties;
 
     Option id_option() { return {"ID", "", "The allocation's number, or its whole id", &id, true}; }
 };
@@ -75,9 +76,10 @@ int cancel(const Arguments& arguments) {
     return exit_ok;
 }
 
-int drain(const Arguments& arguments, pmix_alloc_directive_t directive, std::string_view done) {
+int change_nodes(const Arguments& arguments, pmix_alloc_directive_t directive,
+                 std::string_view done, InfoArray request = {}) {
     Session session(arguments.server);
-    InfoArray request{{PMIX_ALLOC_NODE_LIST, arguments.hosts}};
+    request.add(PMIX_ALLOC_NODE_LIST, arguments.hosts);
     act_as_operator(request, arguments.flags.key_file());
     if (!arguments.reason.empty())
         request.add(ALLOT_REASON, arguments.reason);
@@ -88,6 +90,21 @@ int drain(const Arguments& arguments, pmix_alloc_directive_t directive, std::str
     else
         fmt::print("{} {}\n", done, arguments.hosts);
     return exit_ok;
+}
+
+/// `prefix` is "^" to remove the properties.
+Command properties_command(Command command, const std::string& prefix, const std::string& help) {
+    const auto arguments = std::make_shared<Arguments>();
+    command.options = joined({{{"HOSTS", "", "A host list", &arguments->hosts, true},
+                               {"PROPERTY", "", help, &arguments->properties, true}},
+                              arguments->flags.key_options()});
+    command.run = [arguments, prefix] {
+        InfoArray request;
+        for (const std::string& property : arguments->properties)
+            request.add(ALLOT_PROPERTY, prefix + property);
+        return change_nodes(*arguments, ALLOT_SET_PROPERTIES, "changed", std::move(request));
+    };
+    return arguments->complete(std::move(command));
 }
 
 } // namespace
@@ -156,7 +173,7 @@ Command drain_command() {
                             {"-r,--reason", "TEXT", "Why, for `allot status`", &arguments->reason}},
                            arguments->flags.key_options()}),
         .examples = {"allot drain 'n[3,7]' --reason 'bad fan'"},
-        .run = [arguments] { return drain(*arguments, ALLOT_DRAIN, "drained"); },
+        .run = [arguments] { return change_nodes(*arguments, ALLOT_DRAIN, "drained"); },
     });
 }
 
@@ -168,8 +185,22 @@ Command undrain_command() {
         .options = joined({{{"HOSTS", "", "A host list", &arguments->hosts, true}},
                            arguments->flags.key_options()}),
         .examples = {"allot undrain 'n[3,7]'"},
-        .run = [arguments] { return drain(*arguments, ALLOT_UNDRAIN, "undrained"); },
+        .run = [arguments] { return change_nodes(*arguments, ALLOT_UNDRAIN, "undrained"); },
     });
+}
+
+Command set_command() {
+    return properties_command({.name = "set",
+                               .summary = "Give nodes properties that requests can require",
+                               .examples = {"allot set 'n[0-3]' burned_in image=rocky9"}},
+                              "", "name, or name=value");
+}
+
+Command unset_command() {
+    return properties_command({.name = "unset",
+                               .summary = "Take properties from nodes",
+                               .examples = {"allot unset n3 burned_in"}},
+                              "^", "Its name");
 }
 
 } // namespace allot::cli

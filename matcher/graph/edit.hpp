@@ -1,8 +1,8 @@
 #pragma once
 
-#include "matcher/graph/cluster.hpp"
+#include "matcher/graph/resource.hpp"
 
-// Hosts join and leave a cluster without changing what its ids mean. Every LocationId, TypeId and
+// These edit a cluster without changing what its ids mean. Every LocationId, TypeId and
 // LayoutId stays valid, and so do the PartIds of hosts that stay, so nothing that is held has to be
 // touched. Only kinds are numbered anew.
 
@@ -20,5 +20,11 @@ Cluster with_hosts_like(const Cluster& cluster, KindId kind, const Cluster& sour
 
 /// Marks `hosts` as absent.
 Cluster without_hosts(const Cluster& cluster, std::span<const LocationId> hosts);
+
+/// Replaces all the properties of some locations.
+Cluster with_properties(const Cluster& cluster, const std::map<LocationId, Properties>& properties);
+
+/// Puts a pool directly in the root. Throws InputError if the cluster has its type already.
+Cluster with_pool(const Cluster& cluster, const Resource& pool);
 
 } // namespace allot

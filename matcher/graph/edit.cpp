@@ -1,4 +1,4 @@
-#include "matcher/graph/join.hpp"
+#include "matcher/graph/edit.hpp"
 
 #include "matcher/text/error.hpp"
 #include "matcher/text/words.hpp"
@@ -56,6 +56,24 @@ public:
         Kind kind = kinds_[locations_[host].kind];
         kind.down = kind.absent = true;
         locations_[host].kind = find_or_append(kinds_, std::move(kind));
+    }
+
+    /// Kinds that have become alike are merged at the finish.
+    void set_properties(LocationId location, const Properties& properties) {
+        kinds_.push_back(kinds_[locations_[location].kind]);
+        kinds_.back().properties = properties;
+        locations_[location].kind = static_cast<KindId>(kinds_.size() - 1);
+    }
+
+    void add_to_root(const Resource& pool) {
+        const TypeId type =
+            import_type({pool.type, pool.unit, bytes_in_unit(pool.unit).value_or(1)});
+        Kind& root = kinds_[locations_[0].kind];
+        Layout layout = layouts_[root.layout];
+        const PartId end = ++layout.parts[0].end;
+        layout.parts.push_back(
+            {.type = type, .end = end, .name = pool.full_name(), .id = pool.id, .size = pool.size});
+        root.layout = find_or_append(layouts_, std::move(layout));
     }
 
     Cluster finish() && {
@@ -143,6 +161,22 @@ Cluster without_hosts(const Cluster& cluster, std::span<const LocationId> hosts)
     Editor editor(cluster);
     for (const LocationId host : hosts)
         editor.remove(host);
+    return std::move(editor).finish();
+}
+
+Cluster with_properties(const Cluster& cluster,
+                        const std::map<LocationId, Properties>& properties) {
+    Editor editor(cluster);
+    for (const auto& [location, own] : properties)
+        editor.set_properties(location, own);
+    return std::move(editor).finish();
+}
+
+Cluster with_pool(const Cluster& cluster, const Resource& pool) {
+    if (cluster.find_type(pool.type))
+        throw InputError(fmt::format("the cluster has the type {} already", quote(pool.type)));
+    Editor editor(cluster);
+    editor.add_to_root(pool);
     return std::move(editor).finish();
 }
 
