@@ -38,6 +38,16 @@ class DebiansMpich(SlurmCase):
     def test_exec_under_srun(self):
         self.check("allot run -- allot exec -n3 --launcher 'srun --mpi=pmi2' -- ./rod 3", 3)
 
+    def test_srun_gets_the_nodes_of_one_job_or_is_refused_before_any_are_borrowed(self):
+        srun = "allot exec --launcher 'srun --mpi=pmi2' --slot c=1"
+        output = self.batch(f"allot run -v --grow 2 -- {srun} -N3 -- ./rod 3", 4)
+        self.assertIn("srun cannot span two jobs", output)
+        self.assertNotIn("joined", output)
+        alone = self.slurm.run("./rod", "3")
+        output = self.slurm.batch(f"allot run --grow 2 -- {srun} -N2 -- ./rod 3", "--nodes=1",
+                                  "--exclusive")
+        self.assertIn(alone.replace("1 ranks", "2 ranks"), output)
+
     def test_the_executor(self):
         shutil.copytree(support.SOURCE / "python/allot", self.slurm.home / "allot")
         self.check(f"allot run -- {EXECUTOR}", 3)

@@ -59,8 +59,8 @@ public:
     virtual Words worker_options() const { return {}; }
     /// Whether Open MPI can start its daemons in the job by itself.
     virtual bool is_known_to_mpirun() const { return true; }
-    /// Whether its own launcher can start ranks on the nodes of several jobs.
-    virtual bool launches_across_jobs() const { return true; }
+    /// The job's nodes, if its own launcher cannot span them and those of another job.
+    virtual Words reach_of_launcher() const { return {}; }
     /// Whether the PMIx server of its own launcher's ranks is beyond a user's reach.
     virtual bool hides_pmix_server() const { return false; }
 
@@ -111,6 +111,8 @@ const System* system_of_job();
 const System* enclosing_system();
 /// The one whose launcher this is, or null.
 const System* system_of_launcher(const std::string& program);
+/// As System::reach_of_launcher, for any launcher's command line, or none.
+Words reach_of(const Words& launcher);
 
 /// As System::discover, with advice in what it throws. Returns nothing outside a job.
 std::optional<Job> discover_job(Workers& workers, const WorkerOwner& owner = {});

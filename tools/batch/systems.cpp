@@ -47,6 +47,11 @@ const System* system_of_launcher(const std::string& program) {
     return nullptr;
 }
 
+Words reach_of(const Words& launcher) {
+    const System* system = launcher.empty() ? nullptr : system_of_launcher(launcher.front());
+    return system != nullptr && system == system_of_job() ? system->reach_of_launcher() : Words{};
+}
+
 std::optional<Job> discover_job(Workers& workers, const WorkerOwner& owner) {
     const System* system = enclosing_system();
     if (system == nullptr)

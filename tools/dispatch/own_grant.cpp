@@ -1,6 +1,8 @@
 #include "tools/dispatch/own_grant.hpp"
 
 #include "include/allot.h"
+#include "matcher/jobspec/constraint.hpp"
+#include "tools/batch/system.hpp"
 #include "tools/journal/record.hpp"
 #include "tools/wire/attributes.hpp"
 
@@ -9,6 +11,20 @@
 namespace allot::dispatch {
 namespace {
 
+bool is_one(const wire::RequestAttribute& count) {
+    const auto* text = std::get_if<std::string>(&count.value);
+    const auto* number = std::get_if<double>(&count.value);
+    return (text != nullptr && *text == "1") || (number != nullptr && *number == 1);
+}
+
+/// The job's own nodes, if the task might get nodes of two jobs and its launcher cannot span them.
+process::Words job_to_keep_to(const wire::Submit& order) {
+    const bool has_one_node = std::ranges::any_of(order.request, [](const auto& one) {
+        return (one.key == PMIX_ALLOC_NUM_NODES || one.key == PMIX_NUM_SLOTS) && is_one(one);
+    });
+    return order.is_new && !has_one_node ? batch::reach_of(order.launcher) : process::Words{};
+}
+
 class OwnGrant final : public SlotSource {
 public:
     OwnGrant(StepGrants& grants, const Submitter& submitter)
@@ -16,7 +32,8 @@ public:
 
     void request(SubmittedTask& task) override {
         is_new_ = task.order().is_new;
-        ask(task, request_of(task.order(), excluded_));
+        own_job_ = job_to_keep_to(task.order());
+        ask(task, attributes_for(task));
     }
 
     void withdraw(SubmittedTask& task) override {
@@ -32,7 +49,7 @@ public:
         }
         // Naming the step that it replaces, the request gets back its place in the queue.
         HeldStep& unused = *std::exchange(step_, nullptr);
-        ask(task, request_of(task.order(), excluded_).add(ALLOT_STEP, unused.number));
+        ask(task, attributes_for(task).add(ALLOT_STEP, unused.number));
         grants_.end(unused, unstarted_for_want_of(node, why).exit_code());
     }
 
@@ -49,6 +66,32 @@ public:
     }
 
 private:
+    InfoArray attributes_for(const SubmittedTask& task) const {
+        InfoArray request = request_of(task.order(), excluded_);
+        if (own_job_.empty())
+            return request;
+        const Constraint own{.op = Constraint::Op::hostlist, .values = own_job_};
+        return request.add(ALLOT_REQUIRES, to_text(own));
+    }
+
+    /// What its own job can never hold may yet fit a further one.
+    void take_refusal(SubmittedTask& task, wire::Refused refused) {
+        const bool never_fits = refused.status == PMIX_ERR_OUT_OF_RESOURCE;
+        if (failure_ && refused.status != PMIX_ERR_JOB_CANCELED) {
+            task.finish(*failure_);
+        } else if (never_fits && !own_job_.empty() && !task.is_given_up()) {
+            excluded_.insert(own_job_.begin(), own_job_.end());
+            own_job_.clear();
+            refused.history += fmt::format("; {} cannot span two jobs", task.order().launcher[0]);
+            refusal_by_own_job_ = std::move(refused);
+            ask(task, attributes_for(task));
+        } else {
+            const bool names_nodes = refused.status == PMIX_ERR_BAD_PARAM; // that are now excluded
+            task.refuse(never_fits || names_nodes ? refusal_by_own_job_.value_or(refused)
+                                                  : refused);
+        }
+    }
+
     void ask(SubmittedTask& task, InfoArray request) {
         grants_.ask(
             {submitter_.nspace, task.order().name, std::move(request), is_new_,
@@ -60,12 +103,7 @@ private:
                 };
                 task.run_on(step.allocation, step.slots);
             },
-            [this, &task](wire::Refused refused) {
-                if (failure_ && refused.status != PMIX_ERR_JOB_CANCELED)
-                    task.finish(*failure_);
-                else
-                    task.refuse(std::move(refused));
-            });
+            [this, &task](wire::Refused refused) { take_refusal(task, std::move(refused)); });
     }
 
     StepGrants& grants_;
@@ -73,6 +111,8 @@ private:
     bool is_new_ = true;
     HeldStep* step_ = nullptr;
     std::set<std::string> excluded_;
+    process::Words own_job_; ///< if the request keeps to it
+    std::optional<wire::Refused> refusal_by_own_job_;
     std::optional<wire::Finished> failure_; ///< the true reason, if no other node will do
 };
 

@@ -48,6 +48,7 @@ public:
     void finish(wire::Finished outcome);
 
     const wire::Submit& order() const { return order_; }
+    bool is_given_up() const { return given_up_.has_value(); }
     Clock::time_point submitted() const { return submitted_; }
     bool is_running() const { return run_ && run_->has_started(); }
 

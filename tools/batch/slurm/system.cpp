@@ -1,5 +1,6 @@
 #include "tools/batch/slurm/system.hpp"
 
+#include "matcher/text/hostlist.hpp"
 #include "matcher/text/words.hpp"
 #include "tools/batch/slurm/checkup.hpp"
 #include "tools/batch/slurm/discovery.hpp"
@@ -137,7 +138,9 @@ public:
 
     Words worker_options() const override { return {wait_for_slurm_to_kill}; }
 
-    bool launches_across_jobs() const override { return false; }
+    Words reach_of_launcher() const override {
+        return expand_hostlist(host::variable("SLURM_JOB_NODELIST"));
+    }
 
     /// It is part of slurmstepd.
     bool hides_pmix_server() const override { return true; }

@@ -20,16 +20,6 @@ namespace {
 using host::Reply;
 using Json = nlohmann::json;
 
-/// None if the task's launcher can span jobs.
-std::vector<std::string> nodes_of_own_job(const wire::Submit& task) {
-    const batch::System* system =
-        task.launcher.empty() ? nullptr : batch::system_of_launcher(task.launcher.front());
-    if (system == nullptr || system->launches_across_jobs() || system != batch::system_of_job())
-        return {};
-    const batch::Nodes nodes = system->look_at_job({}).nodes.value_or(batch::Nodes{});
-    return {nodes.begin(), nodes.end()};
-}
-
 std::vector<std::string> nodes_in(const Reply& reply) {
     return expand_hostlist(reply.text(PMIX_ALLOC_NODE_LIST));
 }
@@ -43,7 +33,7 @@ Constraint only_on(std::vector<std::string> nodes) {
 NodeRange::NodeRange(ForegroundTask& foreground, const std::string& server,
                      const wire::Submit& task, std::function<void()> on_change)
     : foreground_(foreground), on_change_(std::move(on_change)), task_(task),
-      own_job_(nodes_of_own_job(task)),
+      own_job_(batch::reach_of(task.launcher)),
       server_(foreground, server, [this](const Reply& event) { take_event(event); }) {
     const Json explained =
         Json::parse(server_.query(ALLOT_QUERY_EXPLAIN, request(0)).text(ALLOT_QUERY_EXPLAIN));
