@@ -17,7 +17,7 @@ noinst_LTLIBRARIES = libmatcher.la
 check_LTLIBRARIES =
 TESTS =
 CLEANFILES =
-EXTRA_DIST = LICENSE NEWS.md docs precompiled.hpp quickstart
+EXTRA_DIST = CONTRIBUTING.md LICENSE NEWS.md docs precompiled.hpp quickstart
 
 # With -fPIC everywhere, one precompiled header serves libraries and programs alike.
 if PCH
