@@ -70,7 +70,7 @@ PoolDraw draw_on(const Cluster& cluster, PoolAmount wanted) {
 
 Request request_for(const PoolAmount& wanted) {
     Request request{.type = wanted.type, .count = Count::exactly(wanted.amount)};
-    request.unit = wanted.is_bytes ? "B" : "";
+    request.unit = std::string{wanted.is_bytes ? "B" : ""};
     return request;
 }
 

@@ -124,15 +124,12 @@ void resource(ArrayReader& reader, const pmix_info_t& info) {
     }
 }
 
-/// Only what a constraint can ask for, just as it is written.
 void property(ArrayReader& reader, const pmix_info_t& info) {
     const std::string edit = read_name(info);
-    const std::string wanted = edit.substr(edit.starts_with('^') ? 1 : 0);
-    if (parse_constraint(wanted) !=
-            Constraint{.op = Constraint::Op::properties, .values = {wanted}} ||
-        (edit != wanted && edit.find('=') != std::string::npos))
-        throw InputError(
-            fmt::format("set name or name=value, and remove by name alone; not {}", quote(wanted)));
+    const bool removes = edit.starts_with('^');
+    check_plain_property(edit.substr(removes ? 1 : 0));
+    if (removes && edit.find('=') != std::string::npos)
+        throw InputError("a property is removed by its name alone");
     std::vector<std::string>& edits = reader.accumulate(reader.top.properties);
     if (edits.size() == max_properties)
         throw InputError(fmt::format("is repeated more than {} times", max_properties));

@@ -34,6 +34,9 @@ struct Constraint {
 /// Reads the text form of Flux RFC 35: "gpus=4 and not host:n3". Throws InputError.
 Constraint parse_constraint(std::string_view text);
 
+/// Throws InputError unless it is "name" or "name=value", which a constraint can test as it stands.
+void check_plain_property(const std::string& property);
+
 /// Reads an RFC 31 object, or RFC 35 text, in a document. Throws InputError, which names the place.
 Constraint read_constraint(const Value& value);
 

@@ -365,4 +365,10 @@ Constraint read_constraint(const Value& value) {
     return ConstraintReader().read(value);
 }
 
+void check_plain_property(const std::string& property) {
+    if (parse_constraint(property) !=
+        Constraint{.op = Constraint::Op::properties, .values = {property}})
+        throw InputError(fmt::format("a property is name or name=value, not {}", quote(property)));
+}
+
 } // namespace allot

@@ -65,6 +65,27 @@ const Run runs[] = {
      {grant_1 + R"({"request":0,"path":"/c/n0/socket0/core1")", R"({"id":2,"status":"busy")",
       R"({"id":3,"status":"granted")", "line 8: the cluster has nothing at '/c/n9'",
       "line 9: set-status needs a path, and then up or down"}},
+    {"f='find sched-now=free and status=up'; script \"$f\" 'multi-match allocate one.json "
+     "two.json' "
+     "\"$f\" 'find jobid-alloc=1' 't /c/n0/socket0/core1 down' \"$f\" 'find rank:0'",
+     2,
+     {R"({"paths":["/c"]})", grant_1, R"({"id":2,"status":"busy")",
+      R"({"paths":["/c/n0/socket0/core1"]})", R"({"paths":["/c/n0/socket0/core0"]})",
+      R"({"paths":[]})", R"({"status":"invalid")", "line 7: find takes only"}},
+    {"echo 'resources: [{type: node, count: 1, constraints: a=2}]' >a.yaml; m='m allocate a.yaml';"
+     "script 'p /c/n0 a=1' \"$m\" 'set-property /c/n0 a=2' 'get-property /c/n0' \"$m\" 'p /c/n0 b' "
+     "\"$m\" 'p /c/n0 a>1' 'p /c/n0/socket0 a=1'",
+     2,
+     {R"({"id":1,"status":"impossible")", R"({"properties":["a=2","cores=2",)",
+      R"({"id":2,"status":"granted")", R"({"id":3,"status":"busy")",
+      "line 8: a property is name or", "line 9: only nodes"}},
+    {R"(echo '{version: 1, name: c, nodes: {hosts: "n[0-2]", cores: 1}}' >cluster.yaml
+        echo 'execution: {R_lite: [{rank: 1, children: {core: 0}}], nodelist: [n1]}' >r
+        echo 'graph: {nodes: [{metadata: {type: node, paths: {containment: /c/n2}}}]}' >g
+        printf '%s\n' 'm allocate three.json' 'pc 1 rv1exec r' 'f jobid-alloc=1' 'pc 1 rv1exec r' \
+            'partial-cancel 1 jgf g stats' 'm allocate two.json' | match --svg held.svg | grep -v '^ ')",
+     0,
+     {"line 4: id 1 holds nothing on 'n1'", "1 granted", "paths: /c/n0 /c/n2", "2 granted"}},
     {"script 'match allocate absent' 'cancel 1' 'match allocate one.json' 'cancel 2' 'cancel 2'",
      0,
      {R"({"id":1,"status":"invalid")", "line 2: warning: id 1 holds nothing",
@@ -72,8 +93,8 @@ const Run runs[] = {
     {"script 'mach allocate one.json' 'match alocate one.json' 'match allocate' 'cancel 1 2' "
      "'m allocate one.json'",
      2,
-     {"line 1: 'mach' is not one of match, cancel, set-status, quit; did you mean 'match'?",
-      R"({"status":"invalid")", "line 2: 'alocate' is not one of", R"({"status":"invalid")",
+     {"get-property, find, quit; did you mean 'match'?", R"({"status":"invalid")",
+      "line 2: 'alocate' is not one of", R"({"status":"invalid")",
       "line 3: match allocate needs a jobspec file", "line 4: cancel needs one id", grant_1}},
     {R"(cp two.json 'My job'; printf '\xef\xbb\xbf# note\r\n\r\n Match\tALLOCATE  My job \r\n)"
      R"(CANCEL 1\r\nmatch allocate two.json' | match --format tree)",

@@ -77,7 +77,7 @@ Command match_command() {
                  &arguments->work_limit},
                 {"JOBSPEC", "",
                  "Files to match in turn, each grant kept; - is standard input. With none, read "
-                 "commands as Fluxion's resource-query does: match, cancel, set-status, quit",
+                 "commands as Fluxion's resource-query does: match, cancel, find and others",
                  &arguments->jobspecs},
             },
         .examples = {"allot match job.yaml",

@@ -1,4 +1,6 @@
+#include "matcher/read/r_version_1.hpp"
 #include "matcher/text/error.hpp"
+#include "matcher/text/file.hpp"
 #include "matcher/text/suggest.hpp"
 #include "matcher/text/words.hpp"
 #include "tools/cli/match/session.hpp"
@@ -18,6 +20,32 @@ namespace allot::cli {
 namespace {
 
 constexpr std::size_t max_line_bytes = std::size_t{64} << 10;
+
+/// The path may have spaces. With only one word, that is the path.
+std::pair<std::string_view, std::string_view> path_and_word(std::string_view text) {
+    const std::size_t space = text.find_last_of(white_space);
+    return {trim(text.substr(0, space)),
+            space == std::string_view::npos ? "" : text.substr(space + 1)};
+}
+
+std::vector<std::string> hosts_in_r(const Value& root) {
+    std::vector<std::string> hosts;
+    for (const RankedHost& ranked : hosts_of_r(root.at("execution")))
+        hosts.push_back(ranked.host.full_name());
+    return hosts;
+}
+
+/// It is a part of a graph, and need not be a tree.
+std::vector<std::string> hosts_in_jgf(const Value& root) {
+    std::vector<std::string> hosts;
+    for (const Value vertex : root.at("graph").at("nodes").items())
+        if (const Value metadata = vertex.at("metadata");
+            is_host_type(metadata.at("type").text())) {
+            const std::string_view path = metadata.at("paths").at("containment").text();
+            hosts.emplace_back(path.substr(path.rfind('/') + 1));
+        }
+    return hosts;
+}
 
 class Script {
 public:
@@ -39,40 +67,108 @@ private:
         const std::string command = lower_case(take_word(rest));
         if (command == "quit" || command == "q")
             return false;
-        if (command == "match" || command == "m")
-            match(rest);
-        else if (command == "cancel" || command == "c")
-            cancel(rest);
-        else if (command == "set-status" || command == "t")
-            set_status(rest);
-        else
-            reject(unknown(command, {"match", "cancel", "set-status", "quit"}));
+        try {
+            run_command(command, rest);
+        } catch (const InputError& error) {
+            reject(error.what());
+        }
         return true;
     }
 
-    void match(std::string_view rest) {
-        const std::string how = lower_case(take_word(rest));
+    void run_command(const std::string& command, std::string_view rest) {
+        struct Entry {
+            std::string_view name, alias;
+            void (Script::*run)(std::string_view);
+            bool answers = false;
+        };
+        static constexpr auto commands = std::to_array<Entry>({
+            {"match", "m", &Script::match, true},
+            {"multi-match", "multi-match", &Script::multi_match, true},
+            {"cancel", "c", &Script::cancel},
+            {"partial-cancel", "pc", &Script::partial_cancel},
+            {"set-status", "t", &Script::set_status},
+            {"set-property", "p", &Script::set_property},
+            {"get-property", "g", &Script::get_property, true},
+            {"find", "f", &Script::find, true},
+        });
+        const auto* entry = std::ranges::find_if(commands, [&](const Entry& one) {
+            return command == one.name || command == one.alias;
+        });
+        if (entry == commands.end()) {
+            std::vector<std::string_view> names;
+            std::ranges::transform(commands, std::back_inserter(names), &Entry::name);
+            names.emplace_back("quit");
+            throw InputError(unknown(command, names));
+        }
+        try {
+            (this->*entry->run)(rest);
+        } catch (const InputError& error) {
+            // A program that drives the script waits for an answer.
+            if (entry->answers)
+                session_.refuse(error.what());
+            throw;
+        }
+    }
+
+    static std::string way_to_match(std::string_view& rest) {
+        std::string how = lower_case(take_word(rest));
         static const std::vector<std::string_view> ways{"allocate", "allocate_orelse_reserve",
                                                         "allocate_with_satisfiability",
                                                         "satisfiability"};
         if (std::ranges::count(ways, how) == 0)
-            reject_match(unknown(how, ways));
-        else if (rest.empty())
-            reject_match(fmt::format("match {} needs a jobspec file", how));
-        else if (how == "satisfiability")
-            session_.check_satisfiable(path_.assign(rest));
+            throw InputError(unknown(how, ways));
+        if (rest.empty())
+            throw InputError(fmt::format("match {} needs a jobspec file", how));
+        return how;
+    }
+
+    void match_file(const std::string& how, std::string_view path) {
+        if (how == "satisfiability")
+            session_.check_satisfiable(path_.assign(path));
         else
-            session_.allocate(path_.assign(rest), how == "allocate_orelse_reserve");
+            session_.allocate(path_.assign(path), how == "allocate_orelse_reserve");
+    }
+
+    void match(std::string_view rest) {
+        const std::string how = way_to_match(rest);
+        match_file(how, rest);
+    }
+
+    void multi_match(std::string_view rest) {
+        for (const std::string how = way_to_match(rest); !rest.empty();)
+            match_file(how, take_word(rest));
     }
 
     void set_status(std::string_view rest) {
-        const std::size_t space = rest.find_last_of(white_space);
-        const std::string_view path = trim(rest.substr(0, space));
-        const std::string status = lower_case(rest.substr(space + 1));
-        if (space == std::string_view::npos || (status != "up" && status != "down"))
-            reject("set-status needs a path, and then up or down");
-        else if (!session_.set_down(path, status == "down"))
-            reject("the cluster has nothing at " + quote(path));
+        const auto [path, word] = path_and_word(rest);
+        const std::string status = lower_case(word);
+        if (status != "up" && status != "down")
+            throw InputError("set-status needs a path, and then up or down");
+        session_.set_down(path, status == "down");
+    }
+
+    void set_property(std::string_view rest) {
+        const auto [path, property] = path_and_word(rest);
+        if (property.empty())
+            throw InputError("set-property needs a path, and then NAME=VALUE");
+        session_.set_property(path, std::string{property});
+    }
+
+    void get_property(std::string_view rest) { session_.list_properties(rest); }
+
+    void find(std::string_view rest) { session_.find(parse_constraint(rest)); }
+
+    void partial_cancel(std::string_view rest) {
+        const std::optional<std::int64_t> id = to_integer(take_word(rest));
+        const std::string format = lower_case(take_word(rest));
+        if (!id || (format != "rv1exec" && format != "jgf") || rest.empty())
+            throw InputError("partial-cancel needs an id, rv1exec or jgf, and a file");
+        // Fluxion's `stats` asks about its own traversal.
+        const auto [file, last] = path_and_word(rest);
+        const std::string path{last == "stats" ? file : rest};
+        const Document document{read_file(path), path};
+        session_.cancel_on(*id, format == "jgf" ? hosts_in_jgf(document.root())
+                                                : hosts_in_r(document.root()));
     }
 
     void cancel(std::string_view rest) {
@@ -88,12 +184,6 @@ private:
         for (const std::string_view name : known)
             list += fmt::format("{}{}", list.empty() ? "" : ", ", name);
         return fmt::format("{} is not one of {}{}", quote(word), list, suggestion(word, known));
-    }
-
-    /// A program that drives the script waits for an answer to every `match`.
-    void reject_match(const std::string& problem) {
-        session_.refuse(problem);
-        reject(problem);
     }
 
     void reject(const std::string& problem) {

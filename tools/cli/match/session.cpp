@@ -1,17 +1,23 @@
 #include "tools/cli/match/session.hpp"
 
+#include "matcher/graph/edit.hpp"
 #include "matcher/text/error.hpp"
 #include "matcher/write/json.hpp"
 #include "matcher/write/rv1.hpp"
 #include "matcher/write/text.hpp"
 #include "matcher/write/tree.hpp"
 #include "plugin/calendar/first_fit.hpp"
+#include "plugin/ledger/property_edits.hpp"
 #include "plugin/queue/demand.hpp"
+#include "tools/cli/match/find.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
+#include <nlohmann/json.hpp>
 
 #include <cerrno>
 #include <cstdio>
+#include <functional>
+#include <set>
 #include <system_error>
 #include <utility>
 
@@ -21,12 +27,25 @@ namespace {
 /// Answers are kept until the next wait for input, or until they are this long.
 constexpr std::size_t flush_bytes = std::size_t{64} << 10;
 
+void remove_matches_on(const std::set<LocationId>& hosts, Placement& placement) {
+    std::vector<Match> kept;
+    std::vector<MatchId> new_ids;
+    for (Match match : placement.matches) {
+        new_ids.push_back(static_cast<MatchId>(kept.size()));
+        if (match.parent != top_level)
+            match.parent = new_ids[match.parent];
+        if (!hosts.contains(match.location))
+            kept.push_back(match);
+    }
+    placement.matches = std::move(kept);
+}
+
 } // namespace
 
 MatchSession::MatchSession(const std::shared_ptr<const Cluster>& cluster, SearchOptions options,
                            MatchFormat format, bool will_draw)
-    : calendar_(cluster), matcher_(cluster), options_(std::move(options)), format_(format),
-      will_draw_(will_draw) {}
+    : calendar_(cluster), matcher_(std::in_place, cluster), options_(std::move(options)),
+      format_(format), will_draw_(will_draw) {}
 
 Verdict MatchSession::allocate(const std::string& path, bool or_reserve) {
     using plugin::BookingKind;
@@ -53,7 +72,7 @@ plugin::Time MatchSession::reserve(Outcome& outcome) {
     SearchOptions options = options_;
     options.on_refusal = OnRefusal::nothing;
     const auto place = [&](const Occupancy& occupancy) -> std::optional<Placement> {
-        Outcome tried = matcher_.match(jobspec_, occupancy, options);
+        Outcome tried = matcher_->match(jobspec_, occupancy, options);
         if (tried.verdict != Verdict::granted)
             return std::nullopt;
         return std::move(tried.placement);
@@ -88,18 +107,88 @@ bool MatchSession::cancel(std::int64_t id) {
     return !booking.empty();
 }
 
-bool MatchSession::set_down(std::string_view path, bool is_down) {
-    const std::optional<Vertex> vertex = cluster().find_path(path);
-    if (!vertex)
-        return false;
-    if (const auto before = down_.extract(*vertex))
+void MatchSession::cancel_on(std::int64_t id, const std::vector<std::string>& hosts) {
+    const auto booking = bookings_.find(id);
+    const auto* record =
+        booking != bookings_.end() ? calendar_.index().find(booking->second) : nullptr;
+    if (record == nullptr || !record->booking.is_held())
+        throw InputError(fmt::format("id {} holds nothing now", id));
+    const auto holds_on = [&](LocationId location) {
+        std::vector<Hold> holds;
+        for (const auto& entry : calendar_.index().on(location))
+            if (entry.record == record)
+                holds.push_back(entry.hold);
+        return holds;
+    };
+    const auto is_whole = [](const Hold& hold) {
+        return hold.use == Use::whole && hold.begin == 0;
+    };
+    std::set<LocationId> leaving;
+    for (const std::string& name : hosts) {
+        const std::optional<LocationId> host = cluster().resolve_host(name);
+        if (!host || holds_on(*host).empty())
+            throw InputError(fmt::format("id {} holds nothing on {}", id, quote(name)));
+        if (const LocationId group = cluster().location(*host).parent;
+            group != no_location && std::ranges::any_of(holds_on(group), is_whole))
+            throw InputError(fmt::format("id {} holds {} whole", id, cluster().path({group})));
+        leaving.insert(*host);
+    }
+    for (const LocationId host : leaving)
+        calendar_.change(booking->second, holds_on(host), {});
+    calendar_.forget_freed();
+    if (const auto grant = grants_.find(id); grant != grants_.end())
+        remove_matches_on(leaving, grant->second.placement);
+    if (std::ranges::none_of(record->locations, std::bind_front(&Cluster::is_host, &cluster())))
+        cancel(id);
+}
+
+Vertex MatchSession::vertex_at(std::string_view path) const {
+    if (const std::optional<Vertex> vertex = cluster().find_path(path))
+        return *vertex;
+    throw InputError("the cluster has nothing at " + quote(path));
+}
+
+void MatchSession::set_down(std::string_view path, bool is_down) {
+    const Vertex vertex = vertex_at(path);
+    if (const auto before = down_.extract(vertex))
         calendar_.cancel(before.mapped());
-    const Placement all{{{top_level, 0, Use::whole, 0, vertex->location, vertex->part,
-                          cluster().part(*vertex).end}}};
+    const Placement all{
+        {{top_level, 0, Use::whole, 0, vertex.location, vertex.part, cluster().part(vertex).end}}};
     // This kind of booking may lie over what jobs hold, and they keep it.
     if (is_down)
-        down_[*vertex] = calendar_.book({plugin::BookingKind::gathered}, holds_of(cluster(), all));
-    return true;
+        down_[vertex] = calendar_.book({plugin::BookingKind::gathered}, holds_of(cluster(), all));
+}
+
+void MatchSession::set_property(std::string_view path, const std::string& property) {
+    const Vertex vertex = vertex_at(path);
+    if (vertex.part != 0)
+        throw InputError("only nodes, and what contains them, can be given properties");
+    check_plain_property(property);
+    const auto edited = std::make_shared<const Cluster>(with_properties(
+        cluster(),
+        {{vertex.location, plugin::overlaid(cluster().properties(vertex), {&property, 1})}}));
+    calendar_.set_cluster(edited);
+    calendar_.forget_freed();
+    matcher_.emplace(edited);
+}
+
+void MatchSession::list_properties(std::string_view path) {
+    answer_list("properties", cluster().properties(vertex_at(path)));
+}
+
+void MatchSession::find(const Constraint& criteria) {
+    std::vector<std::string> paths;
+    for (const Vertex vertex : find_vertices(calendar_, criteria))
+        paths.push_back(cluster().path(vertex));
+    answer_list("paths", paths);
+}
+
+void MatchSession::answer_list(const std::string& key, const std::vector<std::string>& entries) {
+    using Json = nlohmann::json;
+    answers_ += format_ == MatchFormat::text
+                    ? without_controls(fmt::format("{}: {}", key, fmt::join(entries, " ")))
+                    : Json{{key, entries}}.dump(-1, ' ', false, Json::error_handler_t::replace);
+    answers_ += '\n';
 }
 
 void MatchSession::flush() {
@@ -121,9 +210,9 @@ Outcome MatchSession::match_file(const std::string& path, bool on_empty_machine)
     try {
         jobspec_ = read_jobspec(path);
         return on_empty_machine
-                   ? matcher_.match_empty(jobspec_, options_)
-                   : matcher_.match(jobspec_, calendar_.during({plugin::present, length()}),
-                                    options_);
+                   ? matcher_->match_empty(jobspec_, options_)
+                   : matcher_->match(jobspec_, calendar_.during({plugin::present, length()}),
+                                     options_);
     } catch (const InputError& error) {
         return {.verdict = Verdict::invalid, .reason = error.what()};
     }

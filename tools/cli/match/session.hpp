@@ -32,8 +32,16 @@ public:
     /// Returns false if the id holds nothing.
     bool cancel(std::int64_t id);
 
-    /// Nothing more is granted at or below a vertex that is down. Returns false if there is none.
-    bool set_down(std::string_view path, bool is_down);
+    // These throw InputError, and then change nothing.
+
+    /// Frees all that a grant holds on the hosts.
+    void cancel_on(std::int64_t id, const std::vector<std::string>& hosts);
+    /// Nothing more is granted at or below a vertex that is down.
+    void set_down(std::string_view path, bool is_down);
+    void set_property(std::string_view path, const std::string& property);
+    /// These two give one answer.
+    void list_properties(std::string_view path);
+    void find(const Constraint& criteria);
 
     /// Writes the answers so far to standard output.
     void flush();
@@ -55,6 +63,8 @@ private:
     plugin::Time length() const {
         return jobspec_.duration > 0 ? jobspec_.duration : plugin::never;
     }
+    Vertex vertex_at(std::string_view path) const;
+    void answer_list(const std::string& key, const std::vector<std::string>& entries);
     Outcome match_file(const std::string& path, bool on_empty_machine);
     plugin::Time reserve(Outcome& outcome);
     void answer(const Result& result);
@@ -62,7 +72,7 @@ private:
     void append_lines(const Result& result);
 
     plugin::Calendar calendar_;
-    Matcher matcher_;
+    std::optional<Matcher> matcher_; ///< made anew when the cluster changes
     SearchOptions options_;
     MatchFormat format_;
     bool will_draw_;
