@@ -104,7 +104,7 @@ void reconcile(AllocRequest& request, Jobspec& jobspec, const TopLevel& top) {
     jobspec.dependencies.clear();
 }
 
-/// An extension may narrow a range to one number.
+/// An extension's jobspec may narrow a range to one number.
 bool is_range_of_nodes(const AllocRequest& request) {
     if (!request.jobspec || request.jobspec->resources.size() != 1)
         return false;

@@ -150,10 +150,10 @@ void add_outer_draws(OuterDraws& draws, const Traits& traits, const Count& slots
 }
 
 /// The nearest pool is tied first, or a further one would let it be in any group.
-Request tied_to(OuterDraws draws, Request slots) {
-    for (auto& [levels_up, pool] : draws) {
+Request tied_to(const OuterDraws& draws, Request slots) {
+    for (const auto& [levels_up, pool] : draws) {
         const Count count = std::exchange(slots.count, Count{});
-        slots = slot(group_label, count, {std::move(slots), std::move(pool)});
+        slots = slot(group_label, count, {std::move(slots), pool});
     }
     return slots;
 }
@@ -288,8 +288,8 @@ void ask_for_nodes(std::vector<Request>& resources, const Level& level, const Co
         resources.push_back(std::move(node));
     } else {
         on_rack.insert(on_rack.begin(), std::move(node));
-        resources.push_back(tied_to(std::move(draws), slot(divided ? group_label : label_of(level),
-                                                           nodes, std::move(on_rack))));
+        resources.push_back(tied_to(
+            draws, slot(divided ? group_label : label_of(level), nodes, std::move(on_rack))));
     }
     add_cluster_storage(resources, all, nodes.min);
 }
@@ -316,7 +316,7 @@ void ask_for_slots(std::vector<Request>& resources, const Level& level, const No
             request = beside_rack_storage(std::move(request), slots.traits);
         OuterDraws draws;
         add_outer_draws(draws, slots.traits);
-        resources.push_back(tied_to(std::move(draws), std::move(request)));
+        resources.push_back(tied_to(draws, std::move(request)));
     }
     add_cluster_storage(resources, all, 1);
 }

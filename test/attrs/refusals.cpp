@@ -192,7 +192,7 @@ TEST_ROWS(no_attribute_takes_a_malformed_value, attribute_table().size()) {
         attribute.directives.contains(Directive::create)     ? PMIX_ALLOC_NEW
         : attribute.directives.contains(Directive::release)  ? PMIX_ALLOC_RELEASE
         : attribute.directives.contains(Directive::end_step) ? ALLOT_END_STEP
-                                                             : ALLOT_DRAIN;
+                                                             : ALLOT_SET_PROPERTIES;
     for (const pmix_value_t& value : {
              pmix_value_t{PMIX_STRING, {.string = nullptr}},
              pmix_value_t{PMIX_REGEX, {.bo = {nullptr, 9}}},

@@ -209,7 +209,8 @@ TEST(the_table_has_the_keys_of_the_public_header) {
         ALLOT_REQUIRES,  ALLOT_SLOT,    ALLOT_NODES,        ALLOT_JOBSPEC, ALLOT_KEY,
         ALLOT_EPHEMERAL, ALLOT_REASON,  ALLOT_PRIORITY,     ALLOT_ELASTIC, ALLOT_WATCH,
         ALLOT_COMMAND,   ALLOT_STEP,    ALLOT_RANKS,        ALLOT_WITHIN,  ALLOT_SPREAD,
-        ALLOT_NEAR,      ALLOT_NICS,    ALLOT_GPU_REQUIRES, ALLOT_SERIAL,  ALLOT_RECEIVED};
+        ALLOT_NEAR,      ALLOT_NICS,    ALLOT_GPU_REQUIRES, ALLOT_SERIAL,  ALLOT_RECEIVED,
+        ALLOT_RESOURCE,  ALLOT_PROPERTY};
     std::vector<std::string_view> in_table = supported_attributes();
     std::erase_if(in_table, [](std::string_view key) { return key.starts_with("pmix."); });
     ck_assert(std::ranges::is_permutation(in_header, in_table));

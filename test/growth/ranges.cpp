@@ -41,7 +41,7 @@ TEST(an_extension_sets_a_new_range_and_is_granted_nothing) {
     ASSERT_TEXT(child.told(2), "");
     ASSERT_CONTAINS(child.rig.extend(range, "nodes=1-3 elastic").outcome(), "n0,n1");
     ASSERT_CONTAINS(child.told(2), "#1: 1 of n[2-9]");
-    child.rig.extend(range, "nodes=2 elastic");
+    ASSERT_CONTAINS(child.rig.extend(range, "nodes=1-2 elastic").outcome(), "n0,n1");
     ASSERT_CONTAINS(child.told(10), "withdraw #1");
 }
 
