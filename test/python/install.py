@@ -26,7 +26,7 @@ class Installing(unittest.TestCase):
     def setUp(self):
         self.folder = scratch_folder(self.addCleanup)
         self.project = self.folder / "project"
-        shutil.copytree(SOURCE / "python/allot", self.project / "python/allot",
+        shutil.copytree(SOURCE / "python", self.project / "python",
                         ignore=shutil.ignore_patterns("__pycache__"))
         shutil.copy(SOURCE / "pyproject.toml", self.project)
         self.run_program("chmod", "-R", "u+w", self.project)
