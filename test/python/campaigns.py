@@ -88,7 +88,7 @@ class Journal(TaskCase):
             size: int
         FACTOR = {factor}
         def work(job, words):
-            print("ran", job.size)
+            os.write(1, b"ran %d\\n" % job.size)
             assert job.size != {fails}
             return job.size * FACTOR
         with allot.Executor(journal={journal!r}) as executor:
