@@ -1,11 +1,11 @@
-# One Makefile builds everything. Each folder lists its own files in a local.am.
+# One Makefile builds everything. Each part has its rules in a local.am.
 ACLOCAL_AMFLAGS = -I m4
 
 AM_CPPFLAGS = -I$(top_srcdir) -I$(top_srcdir)/include $(PMIX_CFLAGS) $(HWLOC_CFLAGS) \
 	$(JSON_CFLAGS) $(SIMDJSON_CFLAGS) $(YAML_CFLAGS) $(SQLITE_CFLAGS) $(FMT_CFLAGS) $(SPDLOG_CFLAGS) \
 	$(ZMQ_CFLAGS) $(EVENT_CFLAGS)
 AM_CFLAGS = -std=gnu99 $(WARNINGS)
-cxx_flags = -std=c++20 -fvisibility=hidden -fvisibility-inlines-hidden $(WARNINGS)
+cxx_flags = -std=c++20 -fvisibility=hidden -fvisibility-inlines-hidden $(WARNINGS) $(CXX_WARNINGS)
 AM_CXXFLAGS = $(cxx_flags)
 
 bin_PROGRAMS =
@@ -13,11 +13,11 @@ noinst_PROGRAMS =
 check_PROGRAMS =
 EXTRA_PROGRAMS =
 pkglib_LTLIBRARIES =
-noinst_LTLIBRARIES = libmatcher.la
+noinst_LTLIBRARIES =
 check_LTLIBRARIES =
 TESTS =
 CLEANFILES =
-EXTRA_DIST = CONTRIBUTING.md LICENSE NEWS.md docs precompiled.hpp quickstart
+EXTRA_DIST = CONTRIBUTING.md LICENSE NEWS.md docs quickstart
 
 # With -fPIC everywhere, one precompiled header serves libraries and programs alike.
 if PCH
@@ -28,21 +28,23 @@ precompiled.hpp.gch: precompiled.hpp config.status
 	$(AM_V_GEN)$(CXX) $(AM_CPPFLAGS) $(CPPFLAGS) $(cxx_flags) -fPIC $(CXXFLAGS) -c -x c++-header -o $@ $<
 endif
 
-libmatcher_la_SOURCES =
-libmatcher_la_LIBADD = $(HWLOC_LIBS) $(SIMDJSON_LIBS) $(YAML_LIBS) $(FMT_LIBS)
+# Most of a file's compile time goes to templates that its neighbours use too. So the source
+# FOLDER.cc stands for all of that folder's .cpp files which no list names, compiled as one unit.
+units = $(filter %.cc,$(SOURCES))
+files_of = $(filter-out $(SOURCES),$(patsubst $(srcdir)/%,%,$(sort $(wildcard $(srcdir)/$1))))
+$(units): %.cc: $(srcdir)/%/. Makefile
+	@$(MKDIR_P) $(@D) && printf '#include "%s"\n' $(call files_of,$*/*.cpp) >$@.new
+	@if cmp -s $@.new $@; then rm $@.new; else mv $@.new $@; fi
+CLEANFILES += $(units)
+EXTRA_DIST += precompiled.hpp \
+	$(shell cd $(srcdir) && find attrs matcher plugin test tools -name '*.[ch]pp')
 
 # ALLOT_SHARED, if set, names a folder of real machines' files for the tests to read too.
 AM_TESTS_ENVIRONMENT = export ALLOT_SRCDIR='$(abs_top_srcdir)' ALLOT_BUILDDIR='$(abs_top_builddir)' \
 	PYTHONPATH='$(abs_top_srcdir)/python';
 
 include include/local.am
-include matcher/text/local.am
-include matcher/jobspec/local.am
-include matcher/graph/local.am
-include matcher/read/local.am
-include matcher/state/local.am
-include matcher/search/local.am
-include matcher/write/local.am
+include matcher/local.am
 include attrs/local.am
 include plugin/local.am
 include tools/command/local.am

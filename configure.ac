@@ -60,6 +60,8 @@ AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat compiler warni
 WARNINGS="-Wall -Wextra -Wshadow -Wno-missing-field-initializers"
 AS_IF([test "x$enable_werror" = xyes], [WARNINGS="$WARNINGS -Werror"])
 AC_SUBST([WARNINGS])
+dnl GCC takes each file of a folder's unit for a header, in which no class may hold a private type.
+AC_CHECK_DECL([__clang__], [], [AC_SUBST([CXX_WARNINGS], [-Wno-subobject-linkage])])
 
 AC_ARG_ENABLE([pch], [AS_HELP_STRING([--enable-pch], [build faster, with a precompiled header])])
 AM_CONDITIONAL([PCH], [test "x$enable_pch" = xyes])

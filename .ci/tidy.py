@@ -29,7 +29,7 @@ def complaints(files: list[Path], scratch: Path, flags: list[str]) -> str:
     broken = {Path(name) for name in COMPILE_ERROR.findall(run.stdout)}
     if not broken or len(files) == 1:
         return run.stdout or f"{unit}: clang-tidy ended with status {run.returncode}\n"
-    # Files that give two private things one name do not compile together, so they are parted.
+    # A folder's separate programs may give two private things one name, so they are parted.
     apart = [file for file in files[1:] if file in broken] or files[len(files) // 2:]
     print("Checked apart, for a clash of private names:", *map(os.path.relpath, apart), flush=True)
     rest = [file for file in files if file not in apart]

@@ -11,14 +11,14 @@
 namespace allot::attrs {
 namespace {
 
-constexpr std::string_view attribute = "PMIX_ALLOC_RES_BLOCK";
+constexpr std::string_view block_attribute = "PMIX_ALLOC_RES_BLOCK";
 
 template <class T>
 void give(Given<T>& field, T value) {
     if (field)
-        throw InputError(fmt::format("{}: cannot stand beside {}", field.name, attribute));
+        throw InputError(fmt::format("{}: cannot stand beside {}", field.name, block_attribute));
     field.emplace(std::move(value));
-    field.name = attribute;
+    field.name = block_attribute;
 }
 
 void give_hardware(Level& level, const Block& block) {
@@ -44,7 +44,7 @@ void expand_block(Attributes& attributes, Directive directive, const RequestCont
     if (!top.block) {
         if (top.block_count)
             throw InputError(
-                fmt::format("{}: needs {} to say which", top.block_count.name, attribute));
+                fmt::format("{}: needs {} to say which", top.block_count.name, block_attribute));
         return;
     }
     const std::string_view total = first_given(level.node_count, level.slot_count, level.cpu_count,
@@ -52,7 +52,7 @@ void expand_block(Attributes& attributes, Directive directive, const RequestCont
     if (!total.empty() || !level.shapes.empty() || !level.groups.empty()) {
         throw InputError(fmt::format("{}: takes its count from PMIX_ALLOC_NUM_BLOCKS, and no other "
                                      "count or shape",
-                                     attribute));
+                                     block_attribute));
     }
     give(level.label, *top.block);
     const bool asks = directive == Directive::create || directive == Directive::extend;
@@ -60,8 +60,8 @@ void expand_block(Attributes& attributes, Directive directive, const RequestCont
         return;
 
     const Block& block = context.blocks->at(*top.block);
-    const Count count = Count::exactly(
-        times(top.block_count.value_or(1), std::max<std::int64_t>(block.nodes, 1), attribute));
+    const Count count = Count::exactly(times(
+        top.block_count.value_or(1), std::max<std::int64_t>(block.nodes, 1), block_attribute));
     give(asks && block.nodes > 0 ? level.node_count : level.slot_count, count);
     if (!asks)
         return;

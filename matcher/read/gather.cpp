@@ -12,11 +12,11 @@
 namespace allot {
 namespace {
 
-using Json = nlohmann::ordered_json;
+using OrderedJson = nlohmann::ordered_json;
 
 /// An entry of `nodes`, but for its hosts.
-Json entry_of(const std::string& hardware, const HostTopology& host) {
-    Json entry{{"hosts", ""}, {"hardware", hardware}};
+OrderedJson entry_of(const std::string& hardware, const HostTopology& host) {
+    OrderedJson entry{{"hosts", ""}, {"hardware", hardware}};
     const NodeShare& share = host.share;
     if (share.cpus)
         entry["only"]["cpus"] = share.cpus->text();
@@ -33,12 +33,12 @@ Json entry_of(const std::string& hardware, const HostTopology& host) {
 
 /// Consecutive hosts that one entry describes.
 struct Run {
-    Json entry;
+    OrderedJson entry;
     std::vector<std::string_view> hosts;
 };
 
-Json identities_of(const std::vector<GpuIdentity>& gpus, const NodeShare& share) {
-    Json list = Json::array();
+OrderedJson identities_of(const std::vector<GpuIdentity>& gpus, const NodeShare& share) {
+    OrderedJson list = OrderedJson::array();
     for (const GpuIdentity& gpu : gpus)
         if (!share.gpus || share.gpus->contains(gpu.gpu))
             list.push_back({{"gpu", gpu.gpu}, {"uuid", gpu.uuid}, {"bus_id", gpu.bus_id}});
@@ -48,7 +48,7 @@ Json identities_of(const std::vector<GpuIdentity>& gpus, const NodeShare& share)
 } // namespace
 
 std::string cluster_file_of(std::span<const HostTopology> hosts, double expiration) {
-    Json hardware = Json::object();
+    OrderedJson hardware = OrderedJson::object();
     nlohmann::json gpu_ids; // not ordered, which would take time quadratic in the hosts
     std::vector<Resource> distinct;
     std::vector<Run> runs;
@@ -63,12 +63,12 @@ std::string cluster_file_of(std::span<const HostTopology> hosts, double expirati
             distinct.push_back(std::move(node));
             hardware[name]["xml"] = host.xml;
         }
-        if (Json entry = entry_of(name, host); runs.empty() || runs.back().entry != entry)
+        if (OrderedJson entry = entry_of(name, host); runs.empty() || runs.back().entry != entry)
             runs.push_back({std::move(entry)});
         runs.back().hosts.emplace_back(host.host);
     }
 
-    Json file{{"version", 1}, {"nodes", Json::array()}};
+    OrderedJson file{{"version", 1}, {"nodes", OrderedJson::array()}};
     for (const Run& run : runs)
         file["nodes"].emplace_back(run.entry)["hosts"] = fold_hostlist(run.hosts);
     if (expiration > 0)
@@ -76,7 +76,7 @@ std::string cluster_file_of(std::span<const HostTopology> hosts, double expirati
     if (!gpu_ids.is_null())
         file["gpu_ids"] = gpu_ids;
     file["hardware"] = std::move(hardware);
-    std::string text = file.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
+    std::string text = file.dump(2, ' ', false, OrderedJson::error_handler_t::replace) + '\n';
     if (parse_cluster(text, "the gathered cluster").hosts().size() != hosts.size())
         throw InputError("a host's name is empty, or reads as a list of hosts");
     return text;

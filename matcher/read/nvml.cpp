@@ -14,7 +14,7 @@
 namespace allot {
 namespace {
 
-constexpr const char* info_name = "allot.nvml";
+constexpr const char* nvml_info = "allot.nvml";
 
 /// The library comes with the driver, so it is opened at run time and needs no headers.
 class Nvml {
@@ -89,13 +89,13 @@ void note_nvml_devices(hwloc_topology_t topology) {
     const Nvml nvml;
     for (hwloc_obj_t card : cards)
         for (const Nvml::Device device : nvml.devices_at(bus_id_of(card)))
-            hwloc_obj_add_info(card, info_name, nvml.describe(device).c_str());
+            hwloc_obj_add_info(card, nvml_info, nvml.describe(device).c_str());
 }
 
 std::vector<NvmlDevice> noted_nvml_devices(hwloc_obj_t card) {
     std::vector<NvmlDevice> devices;
     for (const hwloc_info_s& entry : std::span(card->infos, card->infos_count)) {
-        if (entry.name != std::string_view(info_name))
+        if (entry.name != std::string_view(nvml_info))
             continue;
         std::string_view rest = entry.value;
         NvmlDevice& device = devices.emplace_back();

@@ -153,7 +153,7 @@ void append_hosts(std::string& out, const Cluster& cluster, const Tally& tally,
 }
 
 /// A line for the vertices of one parent that give the same amount.
-void append_outside(std::string& out, const Cluster& cluster, const Tally& tally) {
+void append_outside_lines(std::string& out, const Cluster& cluster, const Tally& tally) {
     Folded<Names> like_vertices;
     for (const OutsideHolding& holding : tally.outside) {
         const std::string& name = cluster.name(holding.vertex);
@@ -175,7 +175,7 @@ void append_outside(std::string& out, const Cluster& cluster, const Tally& tally
 void append_text(std::string& out, const Cluster& cluster, const Placement& placement) {
     const Tally tally = tally_of(cluster, placement, holds_of(cluster, placement), Cpusets::skip);
     append_hosts(out, cluster, tally, slots_of(cluster, placement));
-    append_outside(out, cluster, tally);
+    append_outside_lines(out, cluster, tally);
 }
 
 } // namespace allot

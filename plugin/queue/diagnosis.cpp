@@ -10,7 +10,6 @@ namespace allot::plugin {
 
 namespace {
 
-using Cause = WaitReason::Cause;
 using Ranges = Placer::Ranges;
 
 constexpr const char* threads_hint = "; it would fit with " ALLOT_HWTHREADS;
@@ -39,13 +38,13 @@ WaitReason Diagnosis::first_reason(PendingRequest& pending, Parent* parent) {
             throw;
         const std::optional<std::string> obstacle = parent->obstacle_to(pending);
         if (!obstacle)
-            return {Cause::resources, refusal.what()};
+            return {WaitCause::resources, refusal.what()};
         if (obstacle->empty())
             throw;
         throw Refusal(refusal.status(), fmt::format("{}; {}", refusal.what(), *obstacle));
     }
     if (const auto other = is_busy && pending.extends() ? deadlocked_with(pending) : std::nullopt)
-        return {.cause = Cause::deadlock, .other = *other};
+        return {.cause = WaitCause::deadlock, .other = *other};
     return reason_for(pending, std::move(outcome));
 }
 
@@ -54,7 +53,7 @@ WaitReason Diagnosis::present_reason(PendingRequest& pending) {
         return reason_for(pending, {Verdict::granted});
     // The matcher's short way to a reason is only for what would fit the empty machine.
     if (pending.is_hard || (pending.parent_knows && pending.standing != Standing::guaranteed) ||
-        (pending.reason.cause == Cause::deadlock && ledger_.find(pending.reason.other) &&
+        (pending.reason.cause == WaitCause::deadlock && ledger_.find(pending.reason.other) &&
          !waiters_.numbered(pending.reason.other).empty()))
         return pending.reason;
     return reason_for(pending, placer_.judge(pending, &ledger_.occupancy(), rules_.limit(pending),
@@ -92,21 +91,21 @@ bool Diagnosis::would_fit_as_threads(const PendingRequest& pending) {
 WaitReason Diagnosis::reason_for(PendingRequest& pending, Outcome on_held) {
     if (pending.directive() == Directive::reacquire) {
         const std::vector<Loan> loans = ledger_.at(pending.number).holding.loans();
-        return {.cause = Cause::borrowed, .time = loans.empty() ? never : loans.back().due};
+        return {.cause = WaitCause::borrowed, .time = loans.empty() ? never : loans.back().due};
     }
     if (!pending.awaited.empty())
-        return {.cause = Cause::dependency, .other = *pending.awaited.begin()};
+        return {.cause = WaitCause::dependency, .other = *pending.awaited.begin()};
     if (pending.request.begin > now_)
-        return {.cause = Cause::begin, .time = pending.request.begin};
+        return {.cause = WaitCause::begin, .time = pending.request.begin};
     if (std::string cap = settings_.caps_users() ? over_cap(pending, on_held) : ""; !cap.empty()) {
         if (const PendingRequest* claimant = guarantees_.claimant_ahead_of(pending))
             cap += fmt::format(", counting request {}, which goes first", claimant->number);
-        return {Cause::cap, std::move(cap)};
+        return {WaitCause::cap, std::move(cap)};
     }
     if (on_held.verdict == Verdict::undecided)
-        return {Cause::search};
+        return {WaitCause::search};
     if (on_held.verdict != Verdict::granted)
-        return {Cause::resources, std::move(on_held.reason)};
+        return {WaitCause::resources, std::move(on_held.reason)};
 
     if (const Booking* booking = planner_.against_more_time(pending))
         return reason_for(*booking);
@@ -117,17 +116,17 @@ WaitReason Diagnosis::reason_for(PendingRequest& pending, Outcome on_held) {
         return reason_for(in_the_way.front()->booking);
     // It has not had its turn since this came free, so nothing has been gathered there yet.
     if (!guarantees_.empty() && guarantees_.all().begin()->first < pending.place)
-        return {.cause = Cause::reserved,
+        return {.cause = WaitCause::reserved,
                 .other = guarantees_.all().begin()->second.waiter->number};
     return pending.reason;
 }
 
 WaitReason Diagnosis::reason_for(const Booking& in_the_way) const {
     if (in_the_way.kind == BookingKind::departure)
-        return {Cause::resources, "the nodes that it needs are borrowed, and go back too soon"};
+        return {WaitCause::resources, "the nodes that it needs are borrowed, and go back too soon"};
     if (in_the_way.kind == BookingKind::loan)
-        return {.cause = Cause::lent, .other = in_the_way.whose, .time = in_the_way.from};
-    return {.cause = Cause::reserved,
+        return {.cause = WaitCause::lent, .other = in_the_way.whose, .time = in_the_way.from};
+    return {.cause = WaitCause::reserved,
             .other = in_the_way.whose,
             .time = in_the_way.from - settings_.grace};
 }
@@ -210,7 +209,7 @@ std::optional<Number> Diagnosis::deadlocked_with(PendingRequest& extension) {
     };
     if (!has_limit(extension) && std::ranges::none_of(stuck, has_limit))
         throw Refusal(PMIX_ERR_RESOURCE_BUSY,
-                      describe({.cause = Cause::deadlock, .other = other->number}, now_) +
+                      describe({.cause = WaitCause::deadlock, .other = other->number}, now_) +
                           "; neither has a time limit, so they would wait for ever");
     return other->number;
 }

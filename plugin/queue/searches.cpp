@@ -33,7 +33,6 @@ BackgroundSearch Searches::take() {
 }
 
 bool Searches::conclude(PendingRequest& waiter, BackgroundSearch& search, Parent* parent) {
-    using Cause = WaitReason::Cause;
     if (search.cluster != ledger_.shared_cluster() || search.jobspec != *waiter.jobspec()) {
         add(waiter);
         return false;
@@ -52,8 +51,8 @@ bool Searches::conclude(PendingRequest& waiter, BackgroundSearch& search, Parent
         throw Refusal(PMIX_ERR_RESOURCE_BUSY, search.now.reason);
     if (fits_empty && !waiter.known)
         waiter.known = std::move(search.empty->placement);
-    if (waiter.reason.cause == Cause::search || waiter.reason.cause == Cause::resources)
-        waiters_.set_reason(waiter, {Cause::resources, std::move(search.now.reason)});
+    if (waiter.reason.cause == WaitCause::search || waiter.reason.cause == WaitCause::resources)
+        waiters_.set_reason(waiter, {WaitCause::resources, std::move(search.now.reason)});
     return false;
 }
 

@@ -28,7 +28,7 @@ void add_to_hash(std::size_t& hash, const std::vector<Request>& requests) {
 bool stands_alone(const PendingRequest& pending) {
     return pending.directive() != Directive::create || pending.request.immediate ||
            pending.is_advance() || !pending.request.after.empty() ||
-           pending.reason.cause == WaitReason::Cause::cluster;
+           pending.reason.cause == WaitCause::cluster;
 }
 
 std::size_t hash_of(const PendingRequest& pending) {
@@ -56,7 +56,7 @@ WaitIndex::Least least_of(const PendingRequest& pending) {
     least.demand = pending.demand;
     least.duration = pending.duration > 0 ? pending.duration : never;
     // A change anywhere may move the reservation that is in its way.
-    if (pending.reason.cause != WaitReason::Cause::resources)
+    if (pending.reason.cause != WaitCause::resources)
         least.demand.locations.set();
     return least;
 }

@@ -10,8 +10,6 @@
 
 namespace allot::plugin {
 
-using Cause = WaitReason::Cause;
-
 WaitQueue::WaitQueue(Ledger& ledger, const Settings& settings, Decisions& decisions,
                      const Time& now, double longest_limit)
     : ledger_(ledger), settings_(settings), decisions_(decisions), now_(now),
@@ -39,7 +37,7 @@ void WaitQueue::drop_if_refused(Ticket ticket, Step step) {
 void WaitQueue::submit(PendingRequest& pending) {
     if (grant_if_possible(pending))
         return;
-    if (pending.request.immediate && pending.reason.cause != Cause::search)
+    if (pending.request.immediate && pending.reason.cause != WaitCause::search)
         throw Refusal(PMIX_ERR_RESOURCE_BUSY, describe(pending.reason, now_));
     waiters_.check_room_for(pending, settings_);
     if (!pending.request.immediate)
@@ -51,7 +49,7 @@ void WaitQueue::readmit(std::vector<PendingRequest> all) {
     if (all.empty())
         return;
     for (PendingRequest& pending : all) {
-        const auto set_aside = [&](const char* why) { pending.reason = {Cause::cluster, why}; };
+        const auto set_aside = [&](const char* why) { pending.reason = {WaitCause::cluster, why}; };
         pending.is_readmitted = true;
         try {
             admit(pending);
@@ -144,7 +142,7 @@ Refusal WaitQueue::failed_dependency(Number awaited, bool succeeded) {
 }
 
 void WaitQueue::add_waiter(PendingRequest& pending) {
-    const bool is_unfit = pending.reason.cause == Cause::cluster;
+    const bool is_unfit = pending.reason.cause == WaitCause::cluster;
     pending.standing = is_unfit                       ? Standing::unfit
                        : !pending.awaited.empty()     ? Standing::dependent
                        : pending.is_hard              ? Standing::searching
@@ -341,7 +339,7 @@ void WaitQueue::keep_waiting(PendingRequest& waiter, bool is_to_plan) {
     } else if (waiter.extends()) {
         // An early release may have made room for a plan. This pass has gone past it by then.
         waiters_.set_standing(waiter, Standing::ordinary);
-    } else if (waiter.reason.cause == Cause::resources && !waiter.demand.locations.all()) {
+    } else if (waiter.reason.cause == WaitCause::resources && !waiter.demand.locations.all()) {
         // It is passed over until its own hosts change, which is right only while they are busy.
         reason_of(waiter.ticket);
     }
@@ -351,7 +349,7 @@ void WaitQueue::keep_waiting(PendingRequest& waiter, bool is_to_plan) {
 
 void WaitQueue::tell_parent(PendingRequest& waiter) {
     if (!parent_ || waiter.parent_knows || !waiter.jobspec() || waiter.request.immediate ||
-        !waiter.awaited.empty() || waiter.reason.cause == Cause::cap)
+        !waiter.awaited.empty() || waiter.reason.cause == WaitCause::cap)
         return;
     waiter.parent_knows = true;
     parent_->lacks(waiter.ticket);
@@ -421,7 +419,7 @@ const WaitReason& WaitQueue::reason_of(Ticket ticket) {
     PendingRequest& waiter = waiters_.at(ticket);
     const std::uint64_t version = ledger_.calendar().version();
     const bool is_timed =
-        waiter.reason.cause == Cause::begin || waiter.reason.cause == Cause::dependency;
+        waiter.reason.cause == WaitCause::begin || waiter.reason.cause == WaitCause::dependency;
     if (!waiter.is_hard && waiter.standing != Standing::unfit &&
         (std::exchange(waiter.reason_version, version) != version || is_timed))
         waiters_.set_reason(waiter, diagnosis_.present_reason(waiter));
@@ -446,7 +444,7 @@ void WaitQueue::finish(BackgroundSearch search) {
             search.cluster == ledger_.shared_cluster() &&
             search.empty->verdict == Verdict::impossible) {
             guarantees_.withdraw(waiter);
-            waiters_.set_reason(waiter, {Cause::cluster, search.empty->reason});
+            waiters_.set_reason(waiter, {WaitCause::cluster, search.empty->reason});
             return waiters_.set_standing(waiter, Standing::unfit);
         }
         const bool was_free = searches_.conclude(waiter, search, parent_);

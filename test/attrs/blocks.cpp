@@ -11,7 +11,7 @@ enum Change : std::uint8_t { define = 1, add, subtract, erase };
 
 constexpr pmix_device_type_t memory = 0x40;
 constexpr pmix_device_type_t core = 0x80;
-constexpr pmix_device_type_t node = 0x400;
+constexpr pmix_device_type_t node_device = 0x400;
 
 pmix_status_t change(ResourceBlocks& blocks, Change how, const std::string& name,
                      const std::vector<ResourceUnit>& units = {}, uid_t user = 1000) {
@@ -66,7 +66,7 @@ TEST(one_user_cannot_use_up_the_blocks) {
 TEST(blocks_are_labelled_slots_or_nodes) {
     ResourceBlocks blocks;
     change(blocks, define, "part", {{core, 4}, {memory, 512}});
-    change(blocks, define, "tray", {{node, 3}, {PMIX_DEVTYPE_GPU, 4}});
+    change(blocks, define, "tray", {{node_device, 3}, {PMIX_DEVTYPE_GPU, 4}});
     ASSERT_TEXT(sketch(two_of(blocks, "part").jobspec.value_or(Jobspec{})),
                 "slot:part[2]{core[4] memory[512MiB]}");
     ASSERT_TEXT(sketch(two_of(blocks, "tray").jobspec.value_or(Jobspec{})),

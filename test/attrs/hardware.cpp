@@ -12,15 +12,12 @@ namespace {
 
 using Names = std::vector<std::string>;
 
-const Info one_node{PMIX_ALLOC_NUM_NODES, 1};
-const Info two_nodes{PMIX_ALLOC_NUM_NODES, 2};
-
-struct Row {
+struct HardwareRow {
     InfoArray attributes;
     const char* outcome;
 };
 
-const Row rows[] = {
+const HardwareRow hardware_rows[] = {
     {{{ALLOT_GPUS, 0.25}}, "slot:task[1]{core[1] gpu[0.25]}"},
     {{{ALLOT_GPUS, 0.7F}}, "gpu[0.7]"},
     {{{ALLOT_GPUS, "A100:2"}}, "gpu[2](model~=a100)"},
@@ -38,8 +35,8 @@ const Row rows[] = {
     {{one_node, {PMIX_ALLOC_FABRIC_TYPE, "TCP"}}, "nic*[1](ip or fabric=ethernet or fabric=tcp)"},
 };
 
-TEST_ROWS(hardware_is_asked_for_as_people_name_it, std::size(rows)) {
-    ASSERT_CONTAINS(outcome(rows[row].attributes), rows[row].outcome);
+TEST_ROWS(hardware_is_asked_for_as_people_name_it, std::size(hardware_rows)) {
+    ASSERT_CONTAINS(outcome(hardware_rows[row].attributes), hardware_rows[row].outcome);
 }
 
 Jobspec jobspec_of(const InfoArray& attributes) {

@@ -8,12 +8,12 @@
 namespace allot::test {
 namespace {
 
-struct Row {
+struct JobspecRow {
     InfoArray attributes;
     const char* jobspec;
 };
 
-const Row rows[] = {
+const JobspecRow jobspec_rows[] = {
     // Nodes
     {{{PMIX_ALLOC_NUM_NODES, 3}}, "slot:task[3]{node[1]}"},
     {{{PMIX_ALLOC_NUM_NODES, 3}, {"allot.exclusive", false}}, "node*[3]{slot:task[1]{core[1]}}"},
@@ -141,13 +141,13 @@ const Row rows[] = {
      "slot:task[2]{core[1]}"},
 };
 
-TEST_ROWS(attributes_give_their_jobspec, std::size(rows)) {
-    ASSERT_TEXT(outcome(rows[row].attributes), rows[row].jobspec);
+TEST_ROWS(attributes_give_their_jobspec, std::size(jobspec_rows)) {
+    ASSERT_TEXT(outcome(jobspec_rows[row].attributes), jobspec_rows[row].jobspec);
 }
 
-TEST_ROWS(every_jobspec_reads_back, std::size(rows)) {
-    const Jobspec jobspec = parse(rows[row].attributes).jobspec.value_or(Jobspec{});
-    ASSERT_TEXT(sketch(parse_jobspec(to_json(jobspec), "written")), rows[row].jobspec);
+TEST_ROWS(every_jobspec_reads_back, std::size(jobspec_rows)) {
+    const Jobspec jobspec = parse(jobspec_rows[row].attributes).jobspec.value_or(Jobspec{});
+    ASSERT_TEXT(sketch(parse_jobspec(to_json(jobspec), "written")), jobspec_rows[row].jobspec);
 }
 
 /// Each node's slots and CPUs, from a jobspec of `node` requests.

@@ -11,18 +11,16 @@ namespace {
 
 using namespace attrs;
 
-struct Row {
+struct RefusalRow {
     InfoArray attributes;
     const char* reason;
     pmix_alloc_directive_t directive = PMIX_ALLOC_NEW;
 };
 
-const Info one_node{PMIX_ALLOC_NUM_NODES, 1};
-const Info two_nodes{PMIX_ALLOC_NUM_NODES, 2};
 const Info a_jobspec{"allot.jobspec", R"({"resources": [{"type": "core", "count": 1}],
     "attributes": {"system": {"duration": 60, "queue": "batch"}}})"};
 
-const Row rows[] = {
+const RefusalRow refusal_rows[] = {
     // Wrong values
     {{{PMIX_ALLOC_NUM_NODES, 0}}, "PMIX_ALLOC_NUM_NODES: must be at least 1, not 0"},
     {{{PMIX_ALLOC_NUM_NODES, 1.5}}, "PMIX_ALLOC_NUM_NODES: 1.5 is not a whole number"},
@@ -138,8 +136,9 @@ const Row rows[] = {
     {{one_node, {"allot.label", std::string(256, 'x')}}, "allot.label: is longer than 255 bytes"},
 };
 
-TEST_ROWS(bad_input_is_refused_by_name, std::size(rows)) {
-    ASSERT_CONTAINS(refusal(rows[row].attributes, rows[row].directive), rows[row].reason);
+TEST_ROWS(bad_input_is_refused_by_name, std::size(refusal_rows)) {
+    ASSERT_CONTAINS(refusal(refusal_rows[row].attributes, refusal_rows[row].directive),
+                    refusal_rows[row].reason);
 }
 
 TEST(a_required_attribute_must_be_supported) {

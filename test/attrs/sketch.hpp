@@ -7,6 +7,9 @@
 
 namespace allot::test {
 
+inline const Info one_node{PMIX_ALLOC_NUM_NODES, 1};
+inline const Info two_nodes{PMIX_ALLOC_NUM_NODES, 2};
+
 /// A jobspec on one line: "node[2]{slot:task[1]{core[4] gpu[1]}}". A `*` marks `exclusive: false`
 /// and a `!` true; ids follow `#`, and constraints are in parentheses.
 std::string sketch(const Jobspec& jobspec);

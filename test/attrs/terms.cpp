@@ -14,7 +14,6 @@ namespace {
 
 using Names = std::vector<std::string>;
 
-const Info one_node{PMIX_ALLOC_NUM_NODES, 1};
 const Info an_id{PMIX_ALLOC_ID, "17.abc"};
 
 constexpr double hour = 3600;

@@ -30,7 +30,7 @@ TEST(reads_queues) {
     ck_assert(big.priority == -5 && big.near == "rack");
 }
 
-const std::pair<const char*, const char*> refusals[] = {
+const std::pair<const char*, const char*> refused_queues[] = {
     {"queues: {a: {max_node: 1}}", "did you mean 'max_nodes'"},
     {"queues: {a: {default: true}, b: {default: true}}",
      "queues.b: an earlier queue is the default"},
@@ -40,13 +40,13 @@ const std::pair<const char*, const char*> refusals[] = {
     {"queues: {'a b': {}}", "a queue's name is"},
     {"expires: tomorrow", "expires: expected a number"}};
 
-TEST_ROWS(refuses_and_names_the_place, std::size(refusals)) {
+TEST_ROWS(refuses_and_names_the_place, std::size(refused_queues)) {
     try {
-        configuration_with(refusals[row].first);
+        configuration_with(refused_queues[row].first);
         ck_abort_msg("it was accepted");
     } catch (const InputError& error) {
         ASSERT_CONTAINS(error.what(), "c.yaml:3: ");
-        ASSERT_CONTAINS(error.what(), refusals[row].second);
+        ASSERT_CONTAINS(error.what(), refused_queues[row].second);
     }
 }
 

@@ -46,13 +46,15 @@ const struct {
     const char* cpus;
     const char* gpus;
     const char* with_nics;
-} shares[] = {{"0-1", "0-1", "n0n1"}, {"1", "0-1", ""}, {"0-1", "1", ""}};
+} core_shares[] = {{"0-1", "0-1", "n0n1"}, {"1", "0-1", ""}, {"0-1", "1", ""}};
 
-TEST_ROWS(a_node_that_is_held_whole_stands_for_those_that_are_like_it, std::size(shares)) {
+TEST_ROWS(a_node_that_is_held_whole_stands_for_those_that_are_like_it, std::size(core_shares)) {
     const HostTopology held{
-        "n0", xml, {IdSet::parse(shares[row].cpus), mebibyte, IdSet::parse(shares[row].gpus)}};
+        "n0",
+        xml,
+        {IdSet::parse(core_shares[row].cpus), mebibyte, IdSet::parse(core_shares[row].gpus)}};
     const Cluster offer = parse_cluster(offer_of(partition, {&held, 1}), "the offer");
-    ASSERT_TEXT(with_nics(offer), shares[row].with_nics);
+    ASSERT_TEXT(with_nics(offer), core_shares[row].with_nics);
     for (const LocationId host : offer.hosts()) {
         const Properties& properties = offer.kind_of(host).properties;
         for (const char* wanted : {"cores=2", "gpus=2", "gpu_model=a100", "memory=3GiB"})

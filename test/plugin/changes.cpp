@@ -16,7 +16,7 @@ struct Change {
     const char* free;
 };
 
-const Change releases[] = {
+const Change release_changes[] = {
     {"nodes=3", "list=n1", "n0,n2 0-3;0-3 slots=2", "cores=8 gpus=4 memory=32 ssd=200"},
     {"list=n2,n0,n1", "nodes=1", "n2,n0 0-3;0-3 slots=2", "cores=8 gpus=4 memory=32 ssd=200"},
     {"nodes=3", "list=n0,n1 nodes=1", "n0,n2 0-3;0-3 slots=2", "cores=8 gpus=4 memory=32 ssd=200"},
@@ -60,23 +60,23 @@ const Change releases[] = {
     {"cpus=2", "label=nonesuch", "bad", "cores=14 gpus=8 memory=64 ssd=200"},
 };
 
-TEST_ROWS(a_part_is_released_with_what_hangs_on_it, std::size(releases)) {
+TEST_ROWS(a_part_is_released_with_what_hangs_on_it, std::size(release_changes)) {
     Rig rig(two_racks, low());
-    const Result& first = rig.create(releases[row].first);
-    ASSERT_OUTCOME(rig.release(first, releases[row].then), releases[row].outcome);
-    ASSERT_TEXT(rig.free(), releases[row].free);
+    const Result& first = rig.create(release_changes[row].first);
+    ASSERT_OUTCOME(rig.release(first, release_changes[row].then), release_changes[row].outcome);
+    ASSERT_TEXT(rig.free(), release_changes[row].free);
     rig.release(first);
     ASSERT_TEXT(rig.free(), all_free);
     ASSERT_OUTCOME(rig.create("spec={type: cluster, count: 1} now"),
                    "n0,n1,n2,n3 0-3;0-3;0-3;0-3 slots=4");
 }
 
-TEST_ROWS(any_part_that_is_lent_comes_back_as_it_was, std::size(releases)) {
+TEST_ROWS(any_part_that_is_lent_comes_back_as_it_was, std::size(release_changes)) {
     Rig rig(two_racks, low());
-    const Result& first = rig.create(releases[row].first);
+    const Result& first = rig.create(release_changes[row].first);
     const std::string free = rig.free();
-    const Result& loan = rig.release(first, releases[row].then + std::string(" lend=60"));
-    ASSERT_TEXT(rig.free(), releases[row].free);
+    const Result& loan = rig.release(first, release_changes[row].then + std::string(" lend=60"));
+    ASSERT_TEXT(rig.free(), release_changes[row].free);
     ASSERT_OUTCOME(rig.reacquire(first), loan.status == PMIX_SUCCESS ? first.holds : "bad");
     ASSERT_TEXT(rig.free(), free);
 }

@@ -130,7 +130,7 @@ std::set<MatchKey> chosen_keys(const Cluster& cluster, const Holding& holding, c
     return keys;
 }
 
-const char* const shapes[] = {
+const char* const held_shapes[] = {
     "nodes=2",
     "slots=3 cpp=2 mem=1024",
     "nodes=2 exclusive slot={label=io} slot={label=work slots=2 gpus=1}",
@@ -144,9 +144,9 @@ const char* const shapes[] = {
     "spec={type: gpu, count: 3}",
 };
 
-const char* const parts[] = {"nodes=1",    "nodes=2",        "cpus=1",   "cpus=6",
-                             "slots=1",    "slots=3",        "label=io", "list=n0",
-                             "list=n1,n4", "list=n2 cpus=1", "each=1",   "label=work slots=2"};
+const char* const released_parts[] = {
+    "nodes=1",  "nodes=2", "cpus=1",     "cpus=6",         "slots=1", "slots=3",
+    "label=io", "list=n0", "list=n1,n4", "list=n2 cpus=1", "each=1",  "label=work slots=2"};
 
 TEST_ROWS(a_cut_of_some_hosts_chooses_what_a_cut_of_all_would, 40) {
     std::mt19937 random(row);
@@ -156,10 +156,10 @@ TEST_ROWS(a_cut_of_some_hosts_chooses_what_a_cut_of_all_would, 40) {
     for (int step = 0; step < 40; ++step) {
         const unsigned choice = random() % 8;
         if (choice < 3) {
-            holding = machine.extended(holding, shapes[random() % std::size(shapes)]);
+            holding = machine.extended(holding, held_shapes[random() % std::size(held_shapes)]);
             continue;
         }
-        const char* text = parts[random() % std::size(parts)];
+        const char* text = released_parts[random() % std::size(released_parts)];
         const Selection part = Machine::selection(text);
         const Cut cut{part, false, choice == 7};
         const Portions& portions = holding.portions();

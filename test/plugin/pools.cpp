@@ -64,7 +64,7 @@ TEST(a_slot_takes_its_part_of_a_pool_with_it) {
     ck_assert_int_eq(rig.create("pool=license=2 now").status, PMIX_SUCCESS);
 }
 
-const std::pair<const char*, const char*> refusals[] = {
+const std::pair<const char*, const char*> refused_draws[] = {
     {"pool=license", "expected a type and"},
     {"pool=license=0", "expected a type and"},
     {"pool=license=1.5", "expected a type and"},
@@ -75,9 +75,9 @@ const std::pair<const char*, const char*> refusals[] = {
     {"nodes=1-2 pool=license=1", "exact number"},
 };
 
-TEST_ROWS(a_bad_amount_is_refused_with_its_cause, std::size(refusals)) {
+TEST_ROWS(a_bad_amount_is_refused_with_its_cause, std::size(refused_draws)) {
     Rig rig(pools);
-    ASSERT_CONTAINS(rig.create(refusals[row].first).reason, refusals[row].second);
+    ASSERT_CONTAINS(rig.create(refused_draws[row].first).reason, refused_draws[row].second);
 }
 
 } // namespace

@@ -5,7 +5,7 @@
 namespace allot::plugin {
 namespace {
 
-const Settings with_operator{.operator_key = "sesame"};
+const Settings keyed{.operator_key = "sesame"};
 
 const Result& set(Rig& rig, const std::string& text) {
     return rig.ask(ALLOT_SET_PROPERTIES, "key=sesame " + text);
@@ -19,7 +19,7 @@ std::string tried(Rig& rig, const std::string& constraint) {
 }
 
 TEST(a_new_property_lets_a_waiter_in) {
-    Rig rig(two_racks, with_operator);
+    Rig rig(two_racks, keyed);
     set(rig, "list=n1 set=fast");
     rig.create("list=n1");
     const Result& waiter = rig.create("nodes=1 requires=fast");
@@ -29,7 +29,7 @@ TEST(a_new_property_lets_a_waiter_in) {
 }
 
 TEST(a_guaranteed_start_does_not_outlast_the_property_that_it_needs) {
-    Rig rig(two_racks, with_operator);
+    Rig rig(two_racks, keyed);
     set(rig, "list=n1,n2 set=fast");
     const Result& sooner = rig.create("list=n1 time=10");
     const Result& later = rig.create("list=n2 time=100");
@@ -42,7 +42,7 @@ TEST(a_guaranteed_start_does_not_outlast_the_property_that_it_needs) {
 }
 
 TEST(a_waiter_outlasts_a_time_with_no_node_that_suits_it) {
-    Rig rig(two_racks, with_operator);
+    Rig rig(two_racks, keyed);
     set(rig, "list=n1 set=fast");
     rig.create("list=n1");
     const Result& waiter = rig.create("nodes=1 requires=fast");
@@ -55,7 +55,7 @@ TEST(a_waiter_outlasts_a_time_with_no_node_that_suits_it) {
 TEST(edits_lie_over_the_description_after_a_reload_and_a_restart) {
     const std::string cluster =
         edited(two_racks, "sockets: 2,", "properties: [a=1, b], sockets: 2,");
-    Rig rig(cluster, with_operator);
+    Rig rig(cluster, keyed);
     set(rig, "list=n2 set=a=2 set=^b");
     set(rig, "list=n2 set=a=3");
     Rig restarted(cluster, {}, StateFile().save_and_load(rig));
@@ -69,7 +69,7 @@ TEST(edits_lie_over_the_description_after_a_reload_and_a_restart) {
 }
 
 TEST(an_edit_that_cannot_be_saved_is_undone) {
-    Rig rig(two_racks, with_operator);
+    Rig rig(two_racks, keyed);
     StateFile file;
     set(rig, "list=n1 set=a=1");
     file.save(rig);
@@ -82,7 +82,7 @@ TEST(an_edit_that_cannot_be_saved_is_undone) {
     ck_assert(holds_the_ledger_of(rig, file.save_and_load(rig)));
 }
 
-const std::pair<const char*, const char*> refusals[] = {
+const std::pair<const char*, const char*> refused_edits[] = {
     {"list=n1 set=a", "not yours"},
     {"key=sesame list=n1,n9 set=a", "not found"},
     {"key=sesame list=n1", "bad"},
@@ -92,9 +92,10 @@ const std::pair<const char*, const char*> refusals[] = {
     {"key=sesame list=n1 set=a set=host:n1", "bad"},
 };
 
-TEST_ROWS(a_refused_edit_changes_nothing, std::size(refusals)) {
-    Rig rig(two_racks, with_operator);
-    ASSERT_OUTCOME(rig.ask(ALLOT_SET_PROPERTIES, refusals[row].first), refusals[row].second);
+TEST_ROWS(a_refused_edit_changes_nothing, std::size(refused_edits)) {
+    Rig rig(two_racks, keyed);
+    ASSERT_OUTCOME(rig.ask(ALLOT_SET_PROPERTIES, refused_edits[row].first),
+                   refused_edits[row].second);
     ASSERT_TEXT(tried(rig, "a"), "never");
 }
 

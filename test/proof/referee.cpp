@@ -199,7 +199,7 @@ struct Edge {
     Picks others;
 };
 
-const Edge edges[] = {
+const Edge edge_cases[] = {
     {"{type: core, count: ", 5, "}"},
     {"{type: node, count: ", 1, "}", {whole(core0), shared(n1)}},
     {"{type: slot, label: s, count: ", 2, ", with: [{type: core, count: 2}]}"},
@@ -211,8 +211,8 @@ const Edge edges[] = {
      "{type: rabbit, count: 1, exclusive: false, with: [{type: ssd, count: 1}]}]}"},
 };
 
-TEST_ROWS(search_finds_the_edge, std::size(edges)) {
-    const Edge& edge = edges[row];
+TEST_ROWS(search_finds_the_edge, std::size(edge_cases)) {
+    const Edge& edge = edge_cases[row];
     const Tree tree = two_racks();
     for (const int count : {edge.most, edge.most + 1}) {
         const Jobspec jobspec = job_of(edge.before + std::to_string(count) + edge.after);

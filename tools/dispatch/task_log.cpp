@@ -13,7 +13,7 @@ namespace {
 
 constexpr std::size_t most_records = 100'000;
 constexpr std::size_t longest_command = 1000;
-constexpr double between_looks = 1;
+constexpr double seconds_between_looks = 1;
 
 } // namespace
 
@@ -54,7 +54,8 @@ void TaskLog::look_at_nodes() {
         if (reply.ok())
             take_inventory(reply.text(ALLOT_QUERY_INVENTORY), asked);
         // A large cluster is slow to describe.
-        look_.set(process::Seconds{std::clamp(20 * (journal::now() - asked), between_looks, 10.0)});
+        look_.set(process::Seconds{
+            std::clamp(20 * (journal::now() - asked), seconds_between_looks, 10.0)});
     });
 }
 

@@ -14,9 +14,6 @@
 namespace allot::process {
 namespace {
 
-constexpr int cannot_execute = 126;
-constexpr int no_such_program = 127;
-
 ProgramError cannot_run(const std::string& program, int error) {
     return {error == ENOENT ? no_such_program : cannot_execute,
             fmt::format("cannot run {}: {}", quote(program), std::strerror(error))};

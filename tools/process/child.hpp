@@ -13,12 +13,15 @@
 
 namespace allot::process {
 
+/// The exit codes that a shell gives for a program that it cannot start.
+constexpr int cannot_execute = 126;
+constexpr int no_such_program = 127;
+
 /// A program could not be run, or has failed.
 class ProgramError : public std::runtime_error {
 public:
     ProgramError(int exit_code, const std::string& message)
         : std::runtime_error(message), exit_code_(exit_code) {}
-    /// As a shell gives it: 127 if there is no such program, and 126 if it cannot be run.
     int exit_code() const { return exit_code_; }
 
 private:

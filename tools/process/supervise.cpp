@@ -20,8 +20,6 @@
 namespace allot::process {
 namespace {
 
-constexpr int cannot_execute = 126;
-
 /// Leaves open what an exec would, for the tasks to inherit, and what is held.
 void close_private_files(int socket, const std::vector<int>& held) {
     std::vector<int> numbers;

@@ -5,7 +5,7 @@
 namespace allot::worker {
 namespace {
 
-constexpr std::chrono::minutes longest_idle{1};
+constexpr std::chrono::minutes longest_unused{1};
 constexpr off_t most_kept = off_t{8} << 30;
 
 } // namespace
@@ -26,7 +26,7 @@ void InputPieces::end(RankKey rank) {
     if (!ended)
         return;
     if (feeds_.empty())
-        idle_.set(longest_idle);
+        idle_.set(longest_unused);
     // No answer will come to this rank, so another must ask.
     const Feed& feed = ended.mapped();
     const auto awaited = feed.next < feed.pieces.size()

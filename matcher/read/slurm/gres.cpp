@@ -10,10 +10,10 @@
 namespace allot::slurm {
 namespace {
 
-constexpr std::string_view used_keys[] = {"autodetect", "cores", "count",         "cpus",
+constexpr std::string_view gres_keys[] = {"autodetect", "cores", "count",         "cpus",
                                           "file",       "flags", "multiplefiles", "name",
                                           "nodename",   "type"};
-constexpr std::string_view unused_keys[] = {"links"};
+constexpr std::string_view unused_gres_keys[] = {"links"};
 
 /// Types that mean something else to allot.
 constexpr std::string_view taken_types[] = {
@@ -173,7 +173,7 @@ Gres::Gres(std::vector<Line> gres_conf, const Nodes& nodes)
     std::size_t mentions = 0;
     for (std::size_t at = 0; at < lines_.size(); ++at) {
         const Line& line = lines_[at];
-        line.allow_keys(used_keys, unused_keys);
+        line.allow_keys(gres_keys, unused_gres_keys);
         if (line.kind != "name" && line.kind != "nodename" && line.kind != "autodetect")
             line.refuse("a line must begin with Name, NodeName or AutoDetect");
         const std::vector<std::string> names = line.names("nodename");

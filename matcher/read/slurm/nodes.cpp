@@ -12,15 +12,16 @@
 namespace allot::slurm {
 namespace {
 
-constexpr std::string_view used_keys[] = {
+constexpr std::string_view node_keys[] = {
     "boards",          "corespeccount", "corespersocket", "cpus",       "cpuspeclist",
     "features",        "gres",          "memspeclimit",   "realmemory", "sockets",
     "socketsperboard", "state",         "threadspercore", "tmpdisk"};
-constexpr std::string_view unused_keys[] = {"bcastaddr",   "cpubind",      "gresconf",
-                                            "nodeaddr",    "nodehostname", "parameters",
-                                            "port",        "reason",       "restrictedcorespergpu",
-                                            "suspendtime", "topology",     "tresweights",
-                                            "weight"};
+constexpr std::string_view unused_node_keys[] = {
+    "bcastaddr",   "cpubind",      "gresconf",
+    "nodeaddr",    "nodehostname", "parameters",
+    "port",        "reason",       "restrictedcorespergpu",
+    "suspendtime", "topology",     "tresweights",
+    "weight"};
 
 constexpr std::int64_t most_parts = max_location_parts;
 
@@ -37,7 +38,7 @@ bool says_down(const Line& line) {
 /// Other kinds of line have a state or features too.
 bool describes_hardware(const Line& line) {
     return line.kind == "features" || line.settings.contains("nodename") ||
-           std::ranges::any_of(used_keys, [&](std::string_view key) {
+           std::ranges::any_of(node_keys, [&](std::string_view key) {
                return key != "state" && key != "features" && line.settings.contains(key);
            });
 }
@@ -91,7 +92,7 @@ IdSet specialized_cores(const Line& line, const NodeCounts& counts) {
 Nodes::Nodes(std::span<const Line> configuration) {
     for (const Line& line : configuration)
         if (line.kind == "nodename")
-            line.allow_keys(used_keys, unused_keys);
+            line.allow_keys(node_keys, unused_node_keys);
         else if (describes_hardware(line))
             line.refuse(
                 "a node's line must begin with NodeName; does the line before lack a '\\'?");

@@ -17,47 +17,47 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
-constexpr std::string_view used_keys[] = {"default", "defaulttime", "maxnodes",     "maxtime",
-                                          "nodes",   "priority",    "prioritytier", "state"};
-constexpr std::string_view unused_keys[] = {"allocnodes",
-                                            "allowaccounts",
-                                            "allowgroups",
-                                            "allowqos",
-                                            "alternate",
-                                            "cpubind",
-                                            "defcpupergpu",
-                                            "defmempercpu",
-                                            "defmempergpu",
-                                            "defmempernode",
-                                            "denyaccounts",
-                                            "denyqos",
-                                            "disablerootjobs",
-                                            "exclusive",
-                                            "exclusivetopo",
-                                            "exclusiveuser",
-                                            "gracetime",
-                                            "hidden",
-                                            "lln",
-                                            "maxcpuspernode",
-                                            "maxcpuspersocket",
-                                            "maxmempercpu",
-                                            "maxmempernode",
-                                            "minnodes",
-                                            "oversubscribe",
-                                            "overtimelimit",
-                                            "powerdownonidle",
-                                            "preemptmode",
-                                            "priorityjobfactor",
-                                            "qos",
-                                            "reqresv",
-                                            "resumetimeout",
-                                            "rootonly",
-                                            "selecttypeparameters",
-                                            "shared",
-                                            "suspendtime",
-                                            "suspendtimeout",
-                                            "topology",
-                                            "tresbillingweights"};
+constexpr std::string_view partition_keys[] = {"default", "defaulttime", "maxnodes",     "maxtime",
+                                               "nodes",   "priority",    "prioritytier", "state"};
+constexpr std::string_view unused_partition_keys[] = {"allocnodes",
+                                                      "allowaccounts",
+                                                      "allowgroups",
+                                                      "allowqos",
+                                                      "alternate",
+                                                      "cpubind",
+                                                      "defcpupergpu",
+                                                      "defmempercpu",
+                                                      "defmempergpu",
+                                                      "defmempernode",
+                                                      "denyaccounts",
+                                                      "denyqos",
+                                                      "disablerootjobs",
+                                                      "exclusive",
+                                                      "exclusivetopo",
+                                                      "exclusiveuser",
+                                                      "gracetime",
+                                                      "hidden",
+                                                      "lln",
+                                                      "maxcpuspernode",
+                                                      "maxcpuspersocket",
+                                                      "maxmempercpu",
+                                                      "maxmempernode",
+                                                      "minnodes",
+                                                      "oversubscribe",
+                                                      "overtimelimit",
+                                                      "powerdownonidle",
+                                                      "preemptmode",
+                                                      "priorityjobfactor",
+                                                      "qos",
+                                                      "reqresv",
+                                                      "resumetimeout",
+                                                      "rootonly",
+                                                      "selecttypeparameters",
+                                                      "shared",
+                                                      "suspendtime",
+                                                      "suspendtimeout",
+                                                      "topology",
+                                                      "tresbillingweights"};
 
 bool is_unlimited(const Line& line, std::string_view key) {
     const std::string text = lower_case(line.text(key));
@@ -119,7 +119,7 @@ std::string queues_of(std::span<const Line> configuration, const Nodes& nodes,
                       std::vector<std::string>& warnings) {
     for (const Line& line : configuration)
         if (line.kind == "partitionname")
-            line.allow_keys(used_keys, unused_keys);
+            line.allow_keys(partition_keys, unused_partition_keys);
         else if (line.kind != "nodeset" &&
                  (line.settings.contains("nodes") || line.settings.contains("maxtime")))
             line.refuse("a partition's line must begin with PartitionName; does the line before "
@@ -134,7 +134,7 @@ std::string queues_of(std::span<const Line> configuration, const Nodes& nodes,
             line.refuse("a queue's name is letters, digits, '.' and '_', with '-' between them");
         if (!names.insert(line.name()).second)
             line.refuse(fmt::format("an earlier line has {} too", quote(line.name())));
-        for (const std::string_view key : unused_keys)
+        for (const std::string_view key : unused_partition_keys)
             if (line.settings.contains(key))
                 passed_over.insert(key);
         const std::vector<std::size_t> members = nodes.listed_in(line, "nodes");

@@ -9,14 +9,14 @@ namespace allot::slurm {
 Switches::Switches(std::span<const Line> topology_conf, const Nodes& nodes,
                    std::vector<std::string>& warnings)
     : switch_of_node_(nodes.all().size()) {
-    constexpr std::string_view used_keys[] = {"nodes", "switches"};
-    constexpr std::string_view unused_keys[] = {"linkspeed"};
+    constexpr std::string_view switch_keys[] = {"nodes", "switches"};
+    constexpr std::string_view unused_switch_keys[] = {"linkspeed"};
     for (const Line& line : topology_conf) {
         if (line.kind == "blocksizes")
             continue;
         if (line.kind != "switchname" && line.kind != "blockname")
             line.refuse("a line must begin with SwitchName, BlockName or BlockSizes");
-        line.allow_keys(used_keys, unused_keys);
+        line.allow_keys(switch_keys, unused_switch_keys);
         switches_.push_back({line});
     }
     connect_switches();

@@ -13,7 +13,6 @@ namespace allot::matching {
 namespace {
 
 using namespace wording;
-using Kind = Obstacle::Kind;
 using Detail = Bound::Detail;
 
 /// Looks for the simplest true account: one request alone, then the totals of a list, then its
@@ -105,7 +104,7 @@ private:
         const Obstacle culprit = main_obstacle(step, wanted, found);
         const std::span<const Need> contents = plan_.contents(step);
         const auto need = std::ranges::find(contents, culprit.type, &Need::type);
-        if (culprit.kind == Kind::shortage)
+        if (culprit.kind == Obstacle::Kind::shortage)
             path += " → " + term(type(need->type), need->amount);
 
         std::string text =
@@ -117,7 +116,7 @@ private:
         if (step.is_slot() && found.instances > 0)
             text += ", in " + quantity(type(found.type), found.fitting.vertices);
         text += obstacles(step, found, step.is_slot());
-        if (culprit.kind == Kind::shortage)
+        if (culprit.kind == Obstacle::Kind::shortage)
             text += in_total(*need, need - contents.begin(), wanted, found);
         return text;
     }
@@ -127,15 +126,15 @@ private:
         Obstacle main;
         for (const Survey::Tally& tally : found.obstructed) {
             const Obstacle& obstacle = tally.obstacle;
-            if (obstacle.kind == Kind::shortage && type(obstacle.type).is_pool())
+            if (obstacle.kind == Obstacle::Kind::shortage && type(obstacle.type).is_pool())
                 return obstacle;
-            if (main.kind == Kind::none && obstacle.kind == Kind::shortage)
+            if (main.kind == Obstacle::Kind::none && obstacle.kind == Obstacle::Kind::shortage)
                 main = obstacle;
         }
-        if (main.kind == Kind::none && step.is_slot())
+        if (main.kind == Obstacle::Kind::none && step.is_slot())
             for (const Need& need : plan_.contents(step))
                 if (capped_product(need.amount, wanted) > total(need.type))
-                    return {Kind::shortage, need.type};
+                    return {Obstacle::Kind::shortage, need.type};
         return main;
     }
 
@@ -156,25 +155,25 @@ private:
         const std::string have = agree(count, "has ", "have ");
         const std::string fail = agree(count, "fails ", "fail ");
         switch (obstacle.kind) {
-        case Kind::down:
+        case Obstacle::Kind::down:
             return are + "down";
-        case Kind::drained:
+        case Obstacle::Kind::drained:
             return are + "drained";
-        case Kind::job_constraint:
+        case Obstacle::Kind::job_constraint:
             return fail + test(plan_.jobspec().constraints);
-        case Kind::own_constraint:
+        case Obstacle::Kind::own_constraint:
             return fail + test(*step.request);
-        case Kind::in_use:
+        case Obstacle::Kind::in_use:
             return are + "in use";
-        case Kind::pool_in_use:
+        case Obstacle::Kind::pool_in_use:
             return have + "some " + plural(type(obstacle.type)) + " in use";
-        case Kind::shortage:
+        case Obstacle::Kind::shortage:
             return have + (type(obstacle.type).is_pool() ? "too little " : "too few ") +
                    plural(type(obstacle.type)) + free_;
-        case Kind::no_room:
+        case Obstacle::Kind::no_room:
             return have + "no room for " + with_test(plan_[obstacle.inner]);
-        case Kind::contended:
-        case Kind::none:
+        case Obstacle::Kind::contended:
+        case Obstacle::Kind::none:
             break;
         }
         return have + "no room for " + joined(step, "") + " together";
@@ -202,8 +201,9 @@ private:
                 places += tally.vertices;
                 there += tally.free[at];
             } else if (other == no_type) {
-                other = tally.obstacle.kind == Kind::no_room ? plan_[tally.obstacle.inner].type
-                                                             : tally.obstacle.type;
+                other = tally.obstacle.kind == Obstacle::Kind::no_room
+                            ? plan_[tally.obstacle.inner].type
+                            : tally.obstacle.type;
             }
         }
         if (other == no_type || !found.pools_came_last)

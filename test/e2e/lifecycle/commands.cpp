@@ -7,7 +7,7 @@
 namespace allot::test {
 namespace {
 
-const std::string cluster = "{version: 1, nodes: {hosts: 'n[0-3]', cores: 4, memory: 16 GB}}";
+const std::string plain_cluster = "{version: 1, nodes: {hosts: 'n[0-3]', cores: 4, memory: 16 GB}}";
 
 /// A shell in which $0 is `allot`.
 Launch shell(const Daemon& daemon, const std::string& script) {
@@ -21,7 +21,7 @@ bool is_idle(const Daemon& daemon) {
 }
 
 TEST(an_ephemeral_allocation_lasts_as_long_as_the_shell) {
-    const Daemon daemon(cluster);
+    const Daemon daemon(plain_cluster);
     // The pipeline puts a subshell between the shell and the command.
     Process script(
         shell(daemon, R"(id=$("$0" alloc -N 1 --ephemeral | cat); echo "$id"; kill -STOP $$)"));
@@ -33,7 +33,7 @@ TEST(an_ephemeral_allocation_lasts_as_long_as_the_shell) {
 }
 
 TEST(an_ephemeral_request_fails_like_any_other) {
-    const Daemon daemon(cluster);
+    const Daemon daemon(plain_cluster);
     const Finished run = daemon.allot({"alloc", "-N", "5", "--ephemeral", "--json"});
     ck_assert_int_eq(run.code, 4);
     ck_assert(run.out.starts_with(R"({"status":"impossible")") &&
@@ -41,7 +41,7 @@ TEST(an_ephemeral_request_fails_like_any_other) {
 }
 
 TEST(killing_the_command_cancels_an_ephemeral_request) {
-    const Daemon daemon(cluster);
+    const Daemon daemon(plain_cluster);
     daemon.allot({"alloc", "-N", "4"});
     Process waiter(daemon.launch("allot", {"alloc", "-N", "1", "--ephemeral"}));
     eventually("it to wait", [&] { return daemon.allot({"why", "2"}).out.starts_with("pending"); });
@@ -50,7 +50,7 @@ TEST(killing_the_command_cancels_an_ephemeral_request) {
 }
 
 TEST(no_memory_gets_a_warning) {
-    const Daemon daemon(cluster);
+    const Daemon daemon(plain_cluster);
     for (const char* option : {"--mem=0", "--mem=0G", "--slot=1,mem=0"}) {
         const Finished run = daemon.allot({"alloc", option});
         ck_assert_int_eq(run.code, 0);
@@ -60,7 +60,7 @@ TEST(no_memory_gets_a_warning) {
 }
 
 TEST(every_option_takes_the_same_times) {
-    const Daemon daemon(cluster);
+    const Daemon daemon(plain_cluster);
     for (const std::string time : {"1-00:00:00", "1d", "24:00:00", "1 day, 0:00:00", "86400s"}) {
         const Finished run = daemon.allot({"alloc", "-c", "2", "-t", time, "--timeout", time});
         const std::string id = run.out.substr(0, run.out.find('.'));
@@ -70,7 +70,7 @@ TEST(every_option_takes_the_same_times) {
 }
 
 TEST(alloc_and_status_count_slots_alike) {
-    const Daemon daemon(cluster);
+    const Daemon daemon(plain_cluster);
     const std::string job =
         daemon.folder().write("job.yaml", "resources: [{type: node, count: 2}]");
     ASSERT_CONTAINS(daemon.allot({"alloc", job}).err, "2 slots");

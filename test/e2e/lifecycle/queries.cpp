@@ -6,7 +6,7 @@
 namespace allot::test {
 namespace {
 
-const std::string cluster = R"(
+const std::string queried_cluster = R"(
 version: 1
 name: c
 racks:
@@ -38,12 +38,12 @@ struct Scene {
         asker.send(PMIX_ALLOC_NEW, {{PMIX_ALLOC_REQ_ID, "next"}, {PMIX_ALLOC_NUM_NODES, 2}});
     }
 
-    const Daemon daemon{cluster};
+    const Daemon daemon{queried_cluster};
     Client holder{daemon};
     Client asker{daemon};
 };
 
-const InfoArray first{{PMIX_ALLOC_ID, "1"}};
+const InfoArray first_id{{PMIX_ALLOC_ID, "1"}};
 
 struct Row {
     const char* key;
@@ -52,13 +52,13 @@ struct Row {
 };
 
 const Row rows[] = {
-    {PMIX_QUERY_ALLOC_STATUS, first,
+    {PMIX_QUERY_ALLOC_STATUS, first_id,
      "granted: allocation 1 has 1 node, 2 cores, 1 GPU for another 1d"},
     {PMIX_QUERY_ALLOC_STATUS, {{PMIX_ALLOC_REQ_ID, "next"}}, "; estimated start in 1d"},
     {PMIX_QUERY_ALLOC_STATUS, {{PMIX_ALLOC_ID, 2}}, "pending: "},
-    {ALLOT_QUERY_SLOTS, first,
+    {ALLOT_QUERY_SLOTS, first_id,
      R"("node":"n0","cpus":"0-1","cpuset":"0-1","gpus":"0","memory_mib":4096)"},
-    {ALLOT_QUERY_R, first, R"("children":{"core":"0-1","gpu":"0"})"},
+    {ALLOT_QUERY_R, first_id, R"("children":{"core":"0-1","gpu":"0"})"},
     {ALLOT_QUERY_LIST, {}, R"("id":1,"state":"granted","name":"held")"},
     {ALLOT_QUERY_LIST, {}, R"("nodes":"n0","node_count":1,"cores":2,"gpus":1,"lent":null)"},
     {ALLOT_QUERY_LIST,
@@ -103,7 +103,7 @@ const pmix_info_t& found(const Reply& reply, std::string_view key) {
 TEST(the_standards_queries_answer_in_its_types) {
     Scene scene;
     Client& asker = scene.asker;
-    for (const InfoArray& which : {first, InfoArray{}}) {
+    for (const InfoArray& which : {first_id, InfoArray{}}) {
         const Reply reply = asker.query(PMIX_TIME_REMAINING, which);
         const pmix_value_t& left = found(reply, PMIX_TIME_REMAINING).value;
         ck_assert(left.type == PMIX_UINT32 && left.data.uint32 > 99'000 &&
@@ -121,7 +121,7 @@ TEST(the_standards_queries_answer_in_its_types) {
     ASSERT_TEXT(read_text(*find_info(read_infos(found(queues, PMIX_QUERY_QUEUE_STATUS)), "debug")),
                 "0 granted, 0 pending; nodes: host:n1; max_nodes 1; max_time 10m");
 
-    for (const InfoArray& which : {first, InfoArray{}}) {
+    for (const InfoArray& which : {first_id, InfoArray{}}) {
         const Reply reply = asker.query("pmix.query.allc", which);
         const Infos nodes = read_infos(found(reply, "pmix.query.allc"));
         ck_assert_int_eq(nodes.size(), which.empty() ? 2 : 1);
@@ -141,7 +141,7 @@ TEST(every_key_that_is_listed_is_answered) {
     for (const std::string_view key : split(keys, ','))
         if (key.starts_with("allot.") || key.starts_with("pmix.strg") ||
             key.starts_with("pmix.query"))
-            found(scene.asker.query(std::string(key), first), key);
+            found(scene.asker.query(std::string(key), first_id), key);
 }
 
 TEST(a_query_that_cannot_be_answered_says_how) {
@@ -153,7 +153,7 @@ TEST(a_query_that_cannot_be_answered_says_how) {
                   PMIX_ERR_NOT_SUPPORTED);
     ASSERT_STATUS(asker.query(PMIX_STORAGE_CAPACITY_USED, {{PMIX_STORAGE_ID, "n0"}}),
                   PMIX_ERR_NOT_FOUND);
-    const Reply both = asker.query_keys({PMIX_QUERY_QUEUE_LIST, ALLOT_QUERY_R}, first);
+    const Reply both = asker.query_keys({PMIX_QUERY_QUEUE_LIST, ALLOT_QUERY_R}, first_id);
     found(both, PMIX_QUERY_QUEUE_LIST);
     found(both, ALLOT_QUERY_R);
 }

@@ -10,7 +10,7 @@ namespace {
 
 using Json = nlohmann::json;
 
-const std::string cluster = "{version: 1, nodes: {hosts: 'n[0-3]', cores: 4, gpus: 1}}";
+const std::string gpu_cluster = "{version: 1, nodes: {hosts: 'n[0-3]', cores: 4, gpus: 1}}";
 const Info one_node{PMIX_ALLOC_NUM_NODES, 1};
 const Info all_nodes{PMIX_ALLOC_NUM_NODES, 4};
 
@@ -20,7 +20,7 @@ std::string id_of(const Reply& grant) {
 }
 
 TEST(keys_that_are_passed_over_are_in_the_answer_and_the_log) {
-    const Daemon daemon(cluster);
+    const Daemon daemon(gpu_cluster);
     Client client(daemon);
     const Reply grant = client.allocate({one_node, {"allot.gpu", 1}, {PMIX_USERID, 4711U}});
     ASSERT_TEXT(grant.text(ALLOT_IGNORED), "allot.gpu," PMIX_USERID);
@@ -29,7 +29,7 @@ TEST(keys_that_are_passed_over_are_in_the_answer_and_the_log) {
 }
 
 TEST(a_request_waits_for_its_begin_time_and_says_so) {
-    const Daemon daemon(cluster);
+    const Daemon daemon(gpu_cluster);
     Client client(daemon);
     client.send(PMIX_ALLOC_NEW, {one_node, {key_begin, "now+1hour"}, {ALLOT_WATCH, true}});
     const Reply event = client.next_event();
@@ -40,7 +40,7 @@ TEST(a_request_waits_for_its_begin_time_and_says_so) {
 }
 
 TEST(a_dependency_is_met_by_a_release) {
-    const Daemon daemon(cluster);
+    const Daemon daemon(gpu_cluster);
     Client client(daemon);
     const std::string first = id_of(client.allocate({one_node}));
     const Client::Ticket second = client.send(PMIX_ALLOC_NEW, {one_node, {key_dependency, first}});
@@ -51,7 +51,7 @@ TEST(a_dependency_is_met_by_a_release) {
 }
 
 TEST(a_request_waits_on_without_its_command_across_a_restart) {
-    Daemon daemon(cluster, {"--state", "@state.db"});
+    Daemon daemon(gpu_cluster, {"--state", "@state.db"});
     daemon.allot({"alloc", "-N", "4"});
     const Finished asked = daemon.allot({"alloc", "-N", "2", "--no-wait", "--json"});
     ck_assert_int_eq(asked.code, 0);
@@ -65,7 +65,7 @@ TEST(a_request_waits_on_without_its_command_across_a_restart) {
 }
 
 TEST(a_higher_priority_takes_the_key_and_preempts) {
-    const Daemon daemon(cluster, {"--grace", "0"});
+    const Daemon daemon(gpu_cluster, {"--grace", "0"});
     Client low(daemon);
     low.allocate({all_nodes, {key_preemptible, true}});
     ASSERT_STATUS(low.allocate({one_node, {ALLOT_PRIORITY, 5}}), PMIX_ERR_NO_PERMISSIONS);
@@ -76,7 +76,7 @@ TEST(a_higher_priority_takes_the_key_and_preempts) {
 }
 
 TEST(an_elastic_allocation_shrinks_and_is_offered_more) {
-    const Daemon daemon(cluster);
+    const Daemon daemon(gpu_cluster);
     Client elastic(daemon);
     Client other(daemon);
     const Reply grant = elastic.allocate({{PMIX_ALLOC_NUM_NODES, "2-16"}, {ALLOT_ELASTIC, true}});
@@ -93,7 +93,7 @@ TEST(an_elastic_allocation_shrinks_and_is_offered_more) {
 }
 
 TEST(a_target_owns_the_allocation_and_passes_nothing_on) {
-    const Daemon daemon(cluster);
+    const Daemon daemon(gpu_cluster);
     Client asker(daemon);
     Client target(daemon);
     asker.allocate(
@@ -104,7 +104,7 @@ TEST(a_target_owns_the_allocation_and_passes_nothing_on) {
 }
 
 TEST(only_a_shared_allocation_is_open_to_other_namespaces) {
-    const Daemon daemon(cluster);
+    const Daemon daemon(gpu_cluster);
     Client owner(daemon);
     Client other(daemon);
     owner.allocate({one_node});
@@ -115,7 +115,7 @@ TEST(only_a_shared_allocation_is_open_to_other_namespaces) {
 }
 
 TEST(a_request_id_names_an_allocation) {
-    const Daemon daemon(cluster);
+    const Daemon daemon(gpu_cluster);
     Client client(daemon);
     client.allocate({one_node, {PMIX_ALLOC_REQ_ID, "a"}});
     client.allocate({one_node, {PMIX_ALLOC_REQ_ID, "b"}});
@@ -124,7 +124,7 @@ TEST(a_request_id_names_an_allocation) {
 }
 
 TEST(a_job_step_takes_idle_slots_and_is_listed) {
-    const Daemon daemon(cluster);
+    const Daemon daemon(gpu_cluster);
     Client client(daemon);
     const Info id{PMIX_ALLOC_ID, id_of(client.allocate({{PMIX_NUM_SLOTS, 3}}))};
     const Reply step =
@@ -138,7 +138,7 @@ TEST(a_job_step_takes_idle_slots_and_is_listed) {
 }
 
 TEST(a_defined_block_is_granted) {
-    const Daemon daemon(cluster);
+    const Daemon daemon(gpu_cluster);
     Client client(daemon);
     const Info name{key_block, "pair"};
     ASSERT_STATUS(client.allocate({name}), PMIX_ERR_NOT_FOUND);

@@ -10,7 +10,7 @@
 namespace allot::test {
 namespace {
 
-const std::string cluster = R"(
+const std::string mixed_cluster = R"(
 version: 1
 name: c
 nodes:
@@ -40,7 +40,7 @@ std::span<const Element> elements_of(const Reply& reply, const char* key, pmix_d
 }
 
 TEST(allocations_are_listed_with_their_properties) {
-    const Daemon daemon(cluster);
+    const Daemon daemon(mixed_cluster);
     Client client(daemon);
     ck_assert(entries_of(client, "pmix.query.alloc.ids").infos.empty());
     ASSERT_TEXT(client.ask("pmix.qry.aslots"), "8");
@@ -60,7 +60,7 @@ TEST(allocations_are_listed_with_their_properties) {
 }
 
 TEST(a_release_does_no_more_than_was_named) {
-    const Daemon daemon(cluster);
+    const Daemon daemon(mixed_cluster);
     Client mine(daemon);
     Client other(daemon);
     mine.allocate({{PMIX_ALLOC_NUM_CPUS, 3}});
@@ -74,7 +74,7 @@ TEST(a_release_does_no_more_than_was_named) {
 }
 
 TEST_ROWS(a_requestor_may_stand_anywhere_in_a_release, 3) {
-    const Daemon daemon(cluster);
+    const Daemon daemon(mixed_cluster);
     Client client(daemon);
     const std::string id = client.allocate({{PMIX_ALLOC_NUM_NODES, 2}}).text(PMIX_ALLOC_ID);
     std::vector<Info> entries{{PMIX_ALLOC_ID, id}, {PMIX_ALLOC_NODE_LIST, "n0"}};
@@ -84,7 +84,7 @@ TEST_ROWS(a_requestor_may_stand_anywhere_in_a_release, 3) {
 }
 
 TEST(built_in_blocks_are_listed_granted_and_released) {
-    const Daemon daemon(cluster);
+    const Daemon daemon(mixed_cluster);
     Client client(daemon);
     const Reply names = client.query("pmix.qry.resblks");
     ASSERT_TEXT(elements_of<char*>(names, "pmix.qry.resblks", PMIX_STRING)[1], "gpu");
@@ -97,7 +97,7 @@ TEST(built_in_blocks_are_listed_granted_and_released) {
 }
 
 TEST(a_node_s_hardware_has_the_standard_s_keys) {
-    const Daemon daemon(cluster);
+    const Daemon daemon(mixed_cluster);
     Client client(daemon);
     ASSERT_TEXT(client.ask(PMIX_AVAIL_PHYS_MEMORY, on_n1), "17179869184");
     ASSERT_TEXT(client.ask(PMIX_FABRIC_DEVICE_TYPE, on_n1), "infiniband");
@@ -112,7 +112,7 @@ TEST(a_node_s_hardware_has_the_standard_s_keys) {
 }
 
 TEST(a_device_is_nearer_to_its_own_socket) {
-    const Daemon daemon(cluster);
+    const Daemon daemon(mixed_cluster);
     Client client(daemon);
     const auto distances = [&](InfoArray qualifiers) {
         qualifiers.append(on_n1).add(PMIX_DEVICE_TYPE,
@@ -129,7 +129,7 @@ TEST(a_device_is_nearer_to_its_own_socket) {
 }
 
 TEST(a_key_lists_its_qualifiers) {
-    const Daemon daemon(cluster);
+    const Daemon daemon(mixed_cluster);
     Client client(daemon);
     const InfoArray asking{{PMIX_QUERY_SUPPORTED_QUALIFIERS, true}};
     ASSERT_TEXT(client.ask(PMIX_QUERY_QUEUE_STATUS, asking),

@@ -5,7 +5,7 @@
 namespace allot::test {
 namespace {
 
-struct Row {
+struct AttributeRow {
     InfoArray attributes;
     const char* slots;
 };
@@ -18,7 +18,7 @@ const Info on_rack =
     storage_bits(PMIX_STORAGE_ACCESSIBILITY, PMIX_STOR_ACCESS, PMIX_STORAGE_ACCESSIBILITY_RACK);
 const Info one_cpu{PMIX_ALLOC_NUM_CPUS, 1};
 
-const Row rows[] = {
+const AttributeRow attribute_rows[] = {
     {{{PMIX_ALLOC_NUM_NODES, std::uint64_t{2}}},
      "n0 task 0-7 mem=16384 ssd=102400; n1 task 0-7 mem=16384 ssd=102400"},
     {{{PMIX_ALLOC_NUM_NODES, 2}, {ALLOT_EXCLUSIVE, false}}, "n0 task 0; n1 task 0"},
@@ -70,7 +70,7 @@ TEST(each_attribute_gets_its_resources) {
     const Daemon daemon(varied_cluster, lowest_first);
     Client client(daemon);
     std::string faults;
-    for (const Row& expected : rows)
+    for (const AttributeRow& expected : attribute_rows)
         if (const std::string got = try_out(client, expected.attributes); got != expected.slots)
             faults += "\ngot '" + got + "', expected '" + expected.slots + "'";
     ASSERT_TEXT(faults, "");

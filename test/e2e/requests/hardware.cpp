@@ -23,12 +23,12 @@ nodes:
 )";
 
 /// Commands with `;` between them, and a part of what the last one prints.
-struct Row {
+struct HardwareRow {
     const char* commands;
     const char* output;
 };
 
-const Row rows[] = {
+const HardwareRow hardware_rows[] = {
     {"alloc -w big,n0 -n 48 --json", R"("cpu_lists":["0-39","0-7"],"slots":48)"},
     {"alloc -w big,n0 -n 47", "47 CPUs, 47 slots"},
     {"alloc -w big,n0 --cpus 48", "48 CPUs, 2 slots"},
@@ -49,14 +49,14 @@ const Row rows[] = {
     {"alloc -w n3.hpc.example,N3,n1 --json", R"("nodes":["n3","n1"])"},
 };
 
-TEST_ROWS(hardware_is_granted_as_it_was_asked_for, std::size(rows)) {
+TEST_ROWS(hardware_is_granted_as_it_was_asked_for, std::size(hardware_rows)) {
     const Daemon daemon(cluster, lowest_first);
     Finished last;
-    for (const std::string_view command : split(rows[row].commands, ';')) {
+    for (const std::string_view command : split(hardware_rows[row].commands, ';')) {
         const std::vector<std::string_view> words = split(command, ' ');
         last = daemon.allot({words.begin(), words.end()});
     }
-    ASSERT_CONTAINS(last.out + last.err, rows[row].output);
+    ASSERT_CONTAINS(last.out + last.err, hardware_rows[row].output);
 }
 
 } // namespace

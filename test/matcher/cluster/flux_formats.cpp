@@ -107,11 +107,11 @@ std::string r_version_1(const std::string& execution) {
     return replaced("{'version': 1, 'execution': {" + execution + "}}", "'", "\"");
 }
 
-TEST(refuses_and_names_the_place) {
+TEST(refuses_flux_files_and_names_the_place) {
     const std::string rack = "'type': 'rack'";
     const std::string node = "'type': 'node'";
     const std::string lite = "'R_lite': [{'rank': '0-1', 'children': {'core': '0'}}]";
-    const std::pair<std::string, const char*> refusals[] = {
+    const std::pair<std::string, const char*> flux_refusals[] = {
         {jgf({}, {}), "bad: there are no vertices"},
         {jgf({rack, rack}, {}), "nothing contains 'rack0' or 'rack1'"},
         {jgf({rack, rack}, {{0, 1}, {1, 0}}), "there is no root"},
@@ -145,7 +145,7 @@ TEST(refuses_and_names_the_place) {
                      "'nodelist': ['a']"),
          "children.core: names 100000000 ids"},
     };
-    for (const auto& [text, message] : refusals) {
+    for (const auto& [text, message] : flux_refusals) {
         ASSERT_CONTAINS(refusal_of(text), message);
         ASSERT_TEXT(refusal_of(text).substr(0, 4), "bad:");
     }

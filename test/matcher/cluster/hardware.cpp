@@ -281,14 +281,14 @@ TEST(gathers_topologies_into_one_file) {
     ck_assert_int_eq(total_of(cluster, "core"), 5);
 }
 
-struct Machine {
+struct RealMachine {
     const char* file;
     int cores, threads, gpus, domains;
     const char* path = "";
     const char* properties = "";
 };
 
-const Machine machines[] = {
+const RealMachine machines[] = {
     {"sierra", 44, 176, 4, 2, "/socket1/numa1/gpu3", "memory=16GiB model=Tesla-V100-SXM2-16GB"},
     {"corona", 48, 96, 8, 2, "/socket1/numa1/gpu4", "vendor=amd"},
     {"ipa20", 112, 224, 4, 8, "/socket0/numa3/gpu0", "H100"},
@@ -311,7 +311,7 @@ const Machine machines[] = {
 };
 
 TEST_ROWS_UNLESS(reads_real_machines, std::size(machines), lacks_shared()) {
-    const Machine& machine = machines[row];
+    const RealMachine& machine = machines[row];
     const Cluster cluster =
         read_cluster(shared_path(fmt::format("topologies/{}.xml", machine.file)));
     ck_assert_int_eq(total_of(cluster, "core"), machine.cores);

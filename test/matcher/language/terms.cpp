@@ -37,7 +37,7 @@ TEST_ROWS(sizes_are_read_and_written, std::size(sizes)) {
     });
 }
 
-const Row durations[] = {
+const Row term_durations[] = {
     {"90", "90 = 1m30s"},
     {"2:05", "125 = 2m5s"},
     {"1:00:00", "3600 = 1h"},
@@ -60,8 +60,8 @@ const Row durations[] = {
     {"40000d", "!past the limit"},
 };
 
-TEST_ROWS(durations_are_read_and_written, std::size(durations)) {
-    check_row(durations[row], [](auto text) {
+TEST_ROWS(jobspec_durations_are_read_and_written, std::size(term_durations)) {
+    check_row(term_durations[row], [](auto text) {
         const double seconds = parse_duration(text);
         return fmt::format("{:.10g} = {}", seconds, format_duration(seconds));
     });

@@ -9,14 +9,14 @@
 namespace allot::test {
 namespace {
 
-struct Exchange {
+struct HardwareExchange {
     const char* job;
     const char* answer;
 };
 
-struct Story {
+struct HardwareStory {
     const char* cluster;
-    std::vector<Exchange> exchanges;
+    std::vector<HardwareExchange> exchanges;
 };
 
 const char* const two_models =
@@ -27,7 +27,7 @@ const char* const with_nics = "nodes: {hosts: n0, sockets: 2, cores: 8, gpus: 4,
                               "nics: {fabric: ib, count: 4, in: socket}}";
 const char* const big_and_small = "nodes: [{hosts: big, cores: 40}, {hosts: small, cores: 8}]";
 
-const std::vector<Story> stories = {
+const std::vector<HardwareStory> hardware_stories = {
     // Comparisons
     {two_models,
      {{"gpu[1 if memory>=40G]", "a0: gpu0"},
@@ -109,9 +109,9 @@ const std::vector<Story> stories = {
 
 } // namespace
 
-TEST_ROWS(hardware_is_granted_as_it_is_asked_for, stories.size()) {
-    Machine machine(stories[row].cluster);
-    for (const Exchange& exchange : stories[row].exchanges)
+TEST_ROWS(hardware_is_granted_as_it_is_asked_for, hardware_stories.size()) {
+    Machine machine(hardware_stories[row].cluster);
+    for (const HardwareExchange& exchange : hardware_stories[row].exchanges)
         ASSERT_TEXT(machine.ask(exchange.job), exchange.answer);
 }
 

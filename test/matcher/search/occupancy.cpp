@@ -4,7 +4,7 @@
 namespace allot::test {
 namespace {
 
-const char* const two_nodes = "nodes: {hosts: 'n[0-1]', sockets: 2, cores: 4, memory: 8}";
+const char* const small_nodes = "nodes: {hosts: 'n[0-1]', sockets: 2, cores: 4, memory: 8}";
 
 std::vector<Hold> holds_for(Machine& machine, const char* text) {
     return holds_of(machine.cluster(), machine.match(job(text)).placement);
@@ -13,7 +13,7 @@ std::vector<Hold> holds_for(Machine& machine, const char* text) {
 } // namespace
 
 TEST(holds_that_clash_cannot_be_taken) {
-    Machine machine(two_nodes);
+    Machine machine(small_nodes);
     const std::vector<Hold> node = holds_for(machine, "node[1]");
     std::vector<Hold> memory = holds_for(machine, "memory[3]");
     machine.occupancy.take(memory);
@@ -26,7 +26,7 @@ TEST(holds_that_clash_cannot_be_taken) {
 }
 
 TEST(a_run_comes_back_in_pieces) {
-    Machine machine(two_nodes);
+    Machine machine(small_nodes);
     const std::vector<Hold> run = holds_for(machine, "core[2]");
     ck_assert_uint_eq(run.size(), 1);
     machine.occupancy.take(run);
@@ -41,7 +41,7 @@ TEST(a_run_comes_back_in_pieces) {
 }
 
 TEST(the_free_part_of_a_busy_node_can_be_set_aside) {
-    Machine machine(two_nodes);
+    Machine machine(small_nodes);
     const std::vector<Hold> node = holds_for(machine, "node[1]");
     const Outcome other = machine.allocate(job("node[1](core[1] memory[1])"));
     const std::vector<Hold> aside = machine.occupancy.take_free_part(node);

@@ -17,15 +17,15 @@ using namespace std::chrono_literals;
 
 /// `cat` echoes this once salloc runs it, which is when the nodes are ready.
 constexpr std::string_view greeting = "allot: the nodes are ready";
-constexpr std::chrono::milliseconds first_pause = 500ms;
-constexpr std::chrono::milliseconds longest_pause = 30s;
+constexpr std::chrono::milliseconds first_poll_pause = 500ms;
+constexpr std::chrono::milliseconds longest_poll_pause = 30s;
 constexpr std::chrono::milliseconds patience_with_salloc = 15s;
 /// The nodes of a cancelled job are lost within moments of each other, and are reported together.
 constexpr std::chrono::milliseconds one_loss = 200ms;
 
 /// Pauses double, so that a long wait costs the controller little.
 std::chrono::milliseconds longer(std::chrono::milliseconds pause) {
-    return std::clamp(2 * pause, first_pause, longest_pause);
+    return std::clamp(2 * pause, first_poll_pause, longest_poll_pause);
 }
 
 std::string progress_of(const JobRecord& job) {
@@ -51,7 +51,7 @@ public:
         need_ = usable(wanted);
         std::optional<Words> command = parent_.salloc_command(need_, false);
         progress("asking Slurm");
-        for (std::chrono::milliseconds pause = first_pause;; pause = longer(pause)) {
+        for (std::chrono::milliseconds pause = first_poll_pause;; pause = longer(pause)) {
             try {
                 wait_for_nodes(command ? *command : parent_.salloc_command(need_, true).value(),
                                progress);

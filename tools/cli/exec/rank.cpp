@@ -52,7 +52,7 @@ Exit run_task(process::Supervisor& supervisor, const process::Task& task, int da
     return supervisor.wait();
 }
 
-Exit run_rank() {
+Exit become_rank() {
     ranks::Assignment own = ranks::assignment_in(process::own_environment());
     process::Task& task = own.task;
     process::unset_variable(task.environment, ranks::check_in_variable);
@@ -76,8 +76,8 @@ Exit run_rank() {
     return exit;
 }
 
-int run() {
-    const Exit exit = run_rank();
+int run_as_rank() {
+    const Exit exit = become_rank();
     if (!exit.error.empty())
         throw Failure(exit.code, fmt::format("on {}: {}", host::short_host_name(), exit.error));
     if (exit.signal != 0)
@@ -90,7 +90,7 @@ int run() {
 Command rank_command() {
     return {.name = "rank",
             .summary = "Run one spawned rank on its slot; `allot wrap` has launchers run this",
-            .run = run};
+            .run = run_as_rank};
 }
 
 } // namespace allot::cli

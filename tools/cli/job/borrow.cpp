@@ -28,7 +28,7 @@ constexpr std::chrono::seconds patience{5};
 /// Stand for the nodes of a scheduler that cannot list them.
 constexpr std::string_view unnamed_nodes = "unnamed[0-1023]";
 
-struct Settings {
+struct BorrowSettings {
     std::string server;
     std::string nodes;
     std::string among;
@@ -63,7 +63,7 @@ public:
         return cluster ? to_json(*cluster) : like_this_host(unnamed_nodes);
     }
 
-    void acquire(const Settings& settings) {
+    void acquire(const BorrowSettings& settings) {
         InfoArray request{{PMIX_ALLOC_NUM_NODES, settings.nodes},
                           {PMIX_ALLOC_REQ_ID, name_},
                           {ALLOT_EXCLUSIVE, true},
@@ -168,7 +168,7 @@ private:
     std::string id_;
 };
 
-[[noreturn]] void run(const Settings& settings) {
+[[noreturn]] void run(const BorrowSettings& settings) {
     Borrowing borrowing(settings.server);
     try {
         if (settings.nodes.empty()) {
@@ -188,7 +188,7 @@ private:
 } // namespace
 
 Command borrow_command() {
-    const auto settings = std::make_shared<Settings>();
+    const auto settings = std::make_shared<BorrowSettings>();
     return {.name = "borrow",
             .summary = "Hold nodes of a parent scheduler; an instance with --parent runs this",
             .options = {{"--server", "URI|FILE", "The parent", &settings->server, true},

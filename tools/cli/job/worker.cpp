@@ -19,7 +19,7 @@ namespace {
 using namespace std::chrono_literals;
 using worker::NodeWorker;
 
-struct Settings {
+struct WorkerSettings {
     std::int64_t launch = 0;
     std::int64_t run = 0;
     bool reports = false;
@@ -48,7 +48,7 @@ process::Descriptor lock_this_node(const wire::Contact& contact) {
     return process::Descriptor{};
 }
 
-wire::Message hello_for(const Settings& settings) {
+wire::Message hello_for(const WorkerSettings& settings) {
     process::Words environment = process::own_environment();
     const std::optional<std::int64_t> place = ranks::rank_from_launcher(environment);
     if (settings.run != 0 && !place)
@@ -80,7 +80,7 @@ void end_further_job(const batch::System& system, const std::string& first_job,
     }
 }
 
-int run(const Settings& settings) {
+int run(const WorkerSettings& settings) {
     if (settings.only_prints_report) {
         fmt::print("{}\n", batch::text_of(batch::report_this_node()));
         return exit_ok;
@@ -116,7 +116,7 @@ int run(const Settings& settings) {
 } // namespace
 
 Command worker_command() {
-    const auto settings = std::make_shared<Settings>();
+    const auto settings = std::make_shared<WorkerSettings>();
     return {
         .name = "worker",
         .summary = "Run a node's share of the tasks; allot has launchers start this",

@@ -14,7 +14,7 @@
 namespace allot::cli {
 namespace {
 
-struct Settings {
+struct DevicesSettings {
     std::string rankfile;
     Program program;
 };
@@ -35,7 +35,7 @@ gpus::Environment own_variables(const std::string& path) {
     }
 }
 
-int run(const Settings& settings) {
+int run(const DevicesSettings& settings) {
     for (const auto& [name, value] : own_variables(settings.rankfile))
         setenv(name.c_str(), value.c_str(), 1);
     process::become(settings.program.words);
@@ -44,7 +44,7 @@ int run(const Settings& settings) {
 } // namespace
 
 Command devices_command() {
-    const auto settings = std::make_shared<Settings>();
+    const auto settings = std::make_shared<DevicesSettings>();
     return {
         .name = "devices",
         .summary = "Run one rank, with only its own GPUs visible",

@@ -11,7 +11,7 @@
 namespace allot::cli {
 namespace {
 
-struct Settings {
+struct ExportSettings {
     std::string format;
     std::string id;
     std::string server;
@@ -26,7 +26,7 @@ std::vector<RankPlace> ranks_of(const std::string& slots) {
     return ranks;
 }
 
-int run(const Settings& settings) {
+int run(const ExportSettings& settings) {
     const bool is_r = settings.format == "R";
     const std::string answer = Session{settings.server}.ask(
         is_r ? ALLOT_QUERY_R : ALLOT_QUERY_SLOTS, {{PMIX_ALLOC_ID, settings.id}},
@@ -45,7 +45,7 @@ int run(const Settings& settings) {
 } // namespace
 
 Command export_command() {
-    const auto settings = std::make_shared<Settings>();
+    const auto settings = std::make_shared<ExportSettings>();
     return {.name = "export",
             .summary = "Print an allocation as mpirun's hostfile or rankfile, or as Flux's R",
             .options = {server_option(settings->server),

@@ -51,7 +51,7 @@ int run_as_rank() {
     return exit_ok;
 }
 
-struct Settings {
+struct GatherSettings {
     std::string output = "cluster.json";
     bool as_rank = false;
     Program launcher;
@@ -111,7 +111,7 @@ void limit_to_job(std::vector<HostTopology>& hosts) {
             host = *held;
 }
 
-int gather(const Settings& settings) {
+int gather(const GatherSettings& settings) {
     if (settings.as_rank)
         return run_as_rank();
     const process::Words& launcher = settings.launcher.words;
@@ -129,7 +129,7 @@ int gather(const Settings& settings) {
 } // namespace
 
 Command gather_command() {
-    const auto settings = std::make_shared<Settings>();
+    const auto settings = std::make_shared<GatherSettings>();
     return {
         .name = "gather",
         .summary = "Write a cluster file of the hosts that a launcher reaches",

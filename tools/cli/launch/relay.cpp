@@ -121,12 +121,12 @@ private:
     host::Connection& allotd_;
 };
 
-struct Settings {
+struct RelaySettings {
     std::string server;
     std::int64_t timeout = 0;
 };
 
-[[noreturn]] void run(const Settings& settings) {
+[[noreturn]] void run(const RelaySettings& settings) {
     Relay relay{settings.server};
     std::thread{&Relay::watch, &relay, std::chrono::seconds{settings.timeout}}.detach();
     relay.serve();
@@ -136,7 +136,7 @@ struct Settings {
 } // namespace
 
 Command relay_command() {
-    const auto settings = std::make_shared<Settings>();
+    const auto settings = std::make_shared<RelaySettings>();
     return {.name = "relay",
             .summary = "Carry another process's requests to allotd; allot starts this itself",
             .options = {{"SERVER", "", "As for `allot wrap`", &settings->server, true},

@@ -28,7 +28,7 @@ using process::Words;
 
 constexpr std::int64_t max_timeout = 86400;
 
-struct Settings {
+struct WrapSettings {
     PrivateServerOptions own;
     std::string server;
     std::int64_t timeout = 10;
@@ -56,7 +56,7 @@ std::string swapped(std::string text, char from, char to) {
 
 /// ssh passes on no environment, so the daemons of other hosts are started through `allot wrap` as
 /// well. The URI's semicolon travels as a percent sign. A secret travels only as a file's path.
-void wrap_remote_daemons(const Settings& settings, const std::string& uri, Words& environment) {
+void wrap_remote_daemons(const WrapSettings& settings, const std::string& uri, Words& environment) {
     const std::string encoded = swapped(uri, ';', '%');
     const std::string secret = host::variable(host::secret_variable);
     const std::string secret_file = secret.starts_with('/') ? secret : "";
@@ -77,7 +77,7 @@ void wrap_remote_daemons(const Settings& settings, const std::string& uri, Words
 
 /// A file is better than the URI in it, since it leads to a restarted allotd too. But on another
 /// host the same path may be another allotd's.
-std::string server_for_agent(const Settings& settings) {
+std::string server_for_agent(const WrapSettings& settings) {
     const std::string uri = swapped(settings.agent_for, '%', ';');
     std::string line;
     std::getline(std::ifstream{settings.server}, line);
@@ -85,16 +85,16 @@ std::string server_for_agent(const Settings& settings) {
 }
 
 /// Under a batch system's launcher no user can preload the PMIx server, so the ranks are preloaded.
-const batch::System* system_that_preloads_ranks(const Settings& settings) {
+const batch::System* system_that_preloads_ranks(const WrapSettings& settings) {
     const batch::System* system = batch::system_of_launcher(settings.launcher.words.front());
     return system != nullptr && system->hides_pmix_server() ? system : nullptr;
 }
 
-bool preloads_ranks(const Settings& settings) {
+bool preloads_ranks(const WrapSettings& settings) {
     return system_that_preloads_ranks(settings) != nullptr;
 }
 
-batch::LauncherLine launcher_line(const Settings& settings, Words environment) {
+batch::LauncherLine launcher_line(const WrapSettings& settings, Words environment) {
     batch::LauncherLine line{settings.launcher.words, std::move(environment)};
     if (const batch::System* system = system_that_preloads_ranks(settings))
         system->pass_to_ranks(line, {"LD_PRELOAD", "ALLOT_SERVER", host::secret_variable,
@@ -103,7 +103,7 @@ batch::LauncherLine launcher_line(const Settings& settings, Words environment) {
     return line;
 }
 
-Words wrapped_environment(const Settings& settings) {
+Words wrapped_environment(const WrapSettings& settings) {
     Words environment = process::own_environment();
     for (const std::string& library : preloads_ranks(settings)
                                           ? Words{"allot-client.so"}
@@ -115,14 +115,14 @@ Words wrapped_environment(const Settings& settings) {
     return environment;
 }
 
-void relay_to(const std::string& server, const Settings& settings, Words& environment) {
+void relay_to(const std::string& server, const WrapSettings& settings, Words& environment) {
     // For the ranks' own tools. A launcher that found PMIX_SERVER_URI would take itself for one.
     set_variable(environment, "ALLOT_SERVER", server);
     set_variable(environment, preload::relay_variable,
                  fmt::format("{}\nrelay\n{}\n{}", own_path(), server, settings.timeout));
 }
 
-[[noreturn]] void become_launcher(const Settings& settings, const Words& environment) {
+[[noreturn]] void become_launcher(const WrapSettings& settings, const Words& environment) {
     const batch::LauncherLine line = launcher_line(settings, environment);
     process::replace_own_environment(line.environment);
     process::become(line.command);
@@ -135,7 +135,7 @@ bool needs_own_server(const PrivateServerOptions& options) {
            });
 }
 
-[[noreturn]] void use_allotd(Settings settings) {
+[[noreturn]] void use_allotd(WrapSettings settings) {
     if (!settings.own.plugin[ALLOT_OPTION_CLUSTER].empty() || settings.own.verbose ||
         needs_own_server(settings.own))
         throw Failure(exit_invalid,
@@ -156,7 +156,7 @@ bool needs_own_server(const PrivateServerOptions& options) {
     become_launcher(settings, environment);
 }
 
-[[noreturn]] void use_plugin(Settings settings) {
+[[noreturn]] void use_plugin(WrapSettings settings) {
     Words environment = wrapped_environment(settings);
     if (const std::string& cluster = settings.own.plugin[ALLOT_OPTION_CLUSTER]; !cluster.empty()) {
         // A launcher would bury the message under its own.
@@ -184,7 +184,7 @@ bool chooses_binding(const batch::LauncherLine& line) {
 
 /// A batch system passes the environment on to the launcher's daemons, and so the relay's command
 /// and the secret.
-int use_own_server(Settings settings) {
+int use_own_server(WrapSettings settings) {
     if (const std::string& launcher = settings.launcher.words.front();
         settings.own.growth.grow && !preloads_ranks(settings) &&
         !mpi::survives_lost_daemons(launcher)) {
@@ -212,7 +212,7 @@ int use_own_server(Settings settings) {
 }
 
 /// Hydra is no PMIx server, so its ranks connect to allot's as tools.
-int wrap_hydra(Settings settings) {
+int wrap_hydra(WrapSettings settings) {
     Job job;
     std::optional<PrivateServer> server;
     // A proxy that is lost ends the whole program.
@@ -228,7 +228,7 @@ int wrap_hydra(Settings settings) {
     return job.wait();
 }
 
-int wrap(const Settings& settings) {
+int wrap(const WrapSettings& settings) {
     if (settings.timeout < 1 || settings.timeout > max_timeout)
         throw Failure(exit_invalid, fmt::format("--timeout must be from 1 to {}", max_timeout));
     if (mpi::is_hydra(settings.launcher.words.front()))
@@ -244,7 +244,7 @@ int wrap(const Settings& settings) {
 } // namespace
 
 Command wrap_command() {
-    const auto settings = std::make_shared<Settings>();
+    const auto settings = std::make_shared<WrapSettings>();
     settings->own.growth.adapts_linger = false; // mpirun cannot always use a node again
     return {
         .name = "wrap",

@@ -17,13 +17,13 @@ namespace {
 using host::Reply;
 using Json = nlohmann::ordered_json;
 
-struct Arguments : RequestArguments {
+struct AllocArguments : RequestArguments {
     bool dry_run = false;
     bool ephemeral = false;
     bool no_wait = false;
 };
 
-int explain(const Arguments& arguments, InfoArray request) {
+int explain(const AllocArguments& arguments, InfoArray request) {
     Session session(arguments.server);
     add_operator_key(request, arguments.flags.key_file());
     Json answer = Json::parse(session.ask(ALLOT_QUERY_EXPLAIN, request));
@@ -46,7 +46,7 @@ int explain(const Arguments& arguments, InfoArray request) {
 }
 
 /// Returns the whole id.
-std::string allocate_in(Session& session, const Arguments& arguments, InfoArray request) {
+std::string allocate_in(Session& session, const AllocArguments& arguments, InfoArray request) {
     add_operator_key(request, arguments.flags.key_file());
     const Reply reply = session.request(PMIX_ALLOC_NEW, request, arguments.name);
     if (!reply.ok())
@@ -69,7 +69,7 @@ bool is_held_or_waiting(Session& session, const std::string& id) {
     return !list.at("allocations").empty() || !list.at("waiting").empty();
 }
 
-int allocate_for_shell(Keeper& keeper, const Arguments& arguments, const InfoArray& request) {
+int allocate_for_shell(Keeper& keeper, const AllocArguments& arguments, const InfoArray& request) {
     // No event says that an allocation was released, and a shell can last for weeks.
     constexpr std::chrono::minutes between_checks{1};
     Session session(arguments.server);
@@ -81,7 +81,7 @@ int allocate_for_shell(Keeper& keeper, const Arguments& arguments, const InfoArr
     return exit_ok;
 }
 
-int allocate(const Arguments& arguments) {
+int allocate(const AllocArguments& arguments) {
     InfoArray request = arguments.flags.attributes();
     if (arguments.ephemeral)
         request.add(ALLOT_EPHEMERAL, true);
@@ -100,7 +100,7 @@ int allocate(const Arguments& arguments) {
 } // namespace
 
 Command alloc_command() {
-    const auto arguments = std::make_shared<Arguments>();
+    const auto arguments = std::make_shared<AllocArguments>();
     return arguments->complete({
         .name = "alloc",
         .summary = "Ask allotd for resources, wait for them, and print the allocation's id",

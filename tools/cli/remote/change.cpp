@@ -14,7 +14,7 @@ namespace {
 
 using host::Reply;
 
-struct Arguments : RequestArguments {
+struct ChangeArguments : RequestArguments {
     std::string id;
     std::string hosts;
     std::string reason;
@@ -25,7 +25,7 @@ struct Arguments : RequestArguments {
 
 /// Proves the right to `arguments.id` by the whole id if that is known, or else by the operator's
 /// key. A remembered id can be stale, since a daemon that keeps no state reuses numbers.
-Reply request_as_holder(Session& session, const Arguments& arguments,
+Reply request_as_holder(Session& session, const ChangeArguments& arguments,
                         pmix_alloc_directive_t directive, const std::string& name) {
     const InfoArray request = arguments.flags.attributes();
     const auto send = [&](const std::string& id) {
@@ -41,7 +41,7 @@ Reply request_as_holder(Session& session, const Arguments& arguments,
     return send(arguments.id);
 }
 
-int change(const Arguments& arguments, pmix_alloc_directive_t directive) {
+int change(const ChangeArguments& arguments, pmix_alloc_directive_t directive) {
     const std::string number = number_of(arguments.id);
     Session session(arguments.server);
     const Reply reply = request_as_holder(session, arguments, directive, arguments.name);
@@ -61,7 +61,7 @@ int change(const Arguments& arguments, pmix_alloc_directive_t directive) {
 }
 
 /// A cancellation goes without a name, which would be taken for that of the request to cancel.
-int cancel(const Arguments& arguments) {
+int cancel(const ChangeArguments& arguments) {
     const std::string number = number_of(arguments.id);
     Session session(arguments.server);
     const Reply reply = request_as_holder(session, arguments, ALLOT_CANCEL, "");
@@ -76,7 +76,7 @@ int cancel(const Arguments& arguments) {
     return exit_ok;
 }
 
-int change_nodes(const Arguments& arguments, pmix_alloc_directive_t directive,
+int change_nodes(const ChangeArguments& arguments, pmix_alloc_directive_t directive,
                  std::string_view done, InfoArray request = {}) {
     Session session(arguments.server);
     request.add(PMIX_ALLOC_NODE_LIST, arguments.hosts);
@@ -94,7 +94,7 @@ int change_nodes(const Arguments& arguments, pmix_alloc_directive_t directive,
 
 /// `prefix` is "^" to remove the properties.
 Command properties_command(Command command, const std::string& prefix, const std::string& help) {
-    const auto arguments = std::make_shared<Arguments>();
+    const auto arguments = std::make_shared<ChangeArguments>();
     command.options = joined({{{"HOSTS", "", "A host list", &arguments->hosts, true},
                                {"PROPERTY", "", help, &arguments->properties, true}},
                               arguments->flags.key_options()});
@@ -110,7 +110,7 @@ Command properties_command(Command command, const std::string& prefix, const std
 } // namespace
 
 Command extend_command() {
-    const auto arguments = std::make_shared<Arguments>();
+    const auto arguments = std::make_shared<ChangeArguments>();
     return arguments->complete({
         .name = "extend",
         .summary = "Add resources or time to an allocation",
@@ -125,7 +125,7 @@ Command extend_command() {
 }
 
 Command release_command() {
-    const auto arguments = std::make_shared<Arguments>();
+    const auto arguments = std::make_shared<ChangeArguments>();
     return arguments->complete({
         .name = "release",
         .summary = "Give back, or lend, all or part of an allocation",
@@ -139,7 +139,7 @@ Command release_command() {
 }
 
 Command reacquire_command() {
-    const auto arguments = std::make_shared<Arguments>();
+    const auto arguments = std::make_shared<ChangeArguments>();
     return arguments->complete({
         .name = "reacquire",
         .summary = "Get back what an allocation has lent",
@@ -152,7 +152,7 @@ Command reacquire_command() {
 }
 
 Command cancel_command() {
-    const auto arguments = std::make_shared<Arguments>();
+    const auto arguments = std::make_shared<ChangeArguments>();
     return arguments->complete({
         .name = "cancel",
         .summary = "End the wait of a request",
@@ -165,7 +165,7 @@ Command cancel_command() {
 }
 
 Command drain_command() {
-    const auto arguments = std::make_shared<Arguments>();
+    const auto arguments = std::make_shared<ChangeArguments>();
     return arguments->complete({
         .name = "drain",
         .summary = "Stop granting nodes; whoever holds them keeps them",
@@ -178,7 +178,7 @@ Command drain_command() {
 }
 
 Command undrain_command() {
-    const auto arguments = std::make_shared<Arguments>();
+    const auto arguments = std::make_shared<ChangeArguments>();
     return arguments->complete({
         .name = "undrain",
         .summary = "Grant drained nodes again",

@@ -21,7 +21,7 @@ namespace {
 using Json = nlohmann::ordered_json;
 using Row = std::vector<std::string>;
 
-struct Arguments : RemoteArguments {
+struct ReportArguments : RemoteArguments {
     std::string subject;
 };
 
@@ -202,7 +202,7 @@ Json list_of(Session& session, const std::string& number) {
     return list;
 }
 
-int status(const Arguments& arguments) {
+int status(const ReportArguments& arguments) {
     Session session(arguments.server);
     const Json list = arguments.subject.empty() ? Json::parse(session.ask(ALLOT_QUERY_LIST))
                                                 : list_of(session, number_of(arguments.subject));
@@ -213,7 +213,7 @@ int status(const Arguments& arguments) {
     return exit_ok;
 }
 
-int why_all_wait(const Arguments& arguments) {
+int why_all_wait(const ReportArguments& arguments) {
     const Json list = Json::parse(Session(arguments.server).ask(ALLOT_QUERY_LIST));
     if (arguments.json) {
         print_json({{"now", list.at("now")}, {"waiting", list.at("waiting")}});
@@ -226,7 +226,7 @@ int why_all_wait(const Arguments& arguments) {
     return exit_ok;
 }
 
-int why(const Arguments& arguments) {
+int why(const ReportArguments& arguments) {
     const std::string& subject = arguments.subject;
     if (subject.empty())
         return why_all_wait(arguments);
@@ -249,7 +249,7 @@ int why(const Arguments& arguments) {
 } // namespace
 
 Command status_command() {
-    const auto arguments = std::make_shared<Arguments>();
+    const auto arguments = std::make_shared<ReportArguments>();
     return arguments->complete({
         .name = "status",
         .summary = "List what is held, waiting and drained",
@@ -260,7 +260,7 @@ Command status_command() {
 }
 
 Command why_command() {
-    const auto arguments = std::make_shared<Arguments>();
+    const auto arguments = std::make_shared<ReportArguments>();
     return arguments->complete({
         .name = "why",
         .summary = "Say why a request waits, or how it ended",

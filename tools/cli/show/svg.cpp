@@ -14,9 +14,9 @@ namespace {
 constexpr double margin = 20;
 constexpr double font_size = 12;
 constexpr double character = 0.61 * font_size;
-constexpr double line = 24;
+constexpr double line_height = 24;
 constexpr double box = 20;
-constexpr double gap = 2;
+constexpr double cell_gap = 2;
 constexpr double column_gap = 18;
 constexpr double text_width = 820;
 constexpr std::size_t longest_label = 28;
@@ -73,7 +73,7 @@ struct Drawing {
               std::string_view style = "") {
         svg += fmt::format("<text x=\"{:.1f}\" y=\"{:.0f}\" fill=\"{}\"{}>{}</text>\n", x, y + 14,
                            fill, style, escaped(words));
-        reach(x + length_of(words), y + line);
+        reach(x + length_of(words), y + line_height);
     }
 
     void rectangle(double x, double y, double across, double down, Status status,
@@ -83,7 +83,7 @@ struct Drawing {
                         x, y, across, down, colours_of(status).fill);
         svg += tip.empty() ? "/>\n"
                            : fmt::format(" rx=\"3\"><title>{}</title></rect>\n", escaped(tip));
-        reach(x + across, y + down + gap);
+        reach(x + across, y + down + cell_gap);
     }
 
     void tile(double x, double y, double across, std::string_view words, Status status,
@@ -114,8 +114,8 @@ Drawing draw_parts(const std::vector<Cell>& cells, bool are_cpus) {
                 is_free ? clipped(cell.name, 12) : clipped(cell.name, 12).append(" ").append(words);
         const std::size_t in_line = (cells.size() + lines - 1) / lines;
         const std::size_t row = at / in_line;
-        drawing.tile((across + gap) * (at % in_line), (box + gap) * row, across, words, cell.status,
-                     cell.name);
+        drawing.tile((across + cell_gap) * (at % in_line), (box + cell_gap) * row, across, words,
+                     cell.status, cell.name);
     }
     return drawing;
 }
@@ -124,7 +124,7 @@ Drawing draw_map_line(const std::vector<Cell>& cells) {
     constexpr double across = 10;
     Drawing drawing;
     for (std::size_t at = 0; at < cells.size(); ++at)
-        drawing.rectangle((across + gap) * at, 2, across, box - 4, cells[at].status,
+        drawing.rectangle((across + cell_gap) * at, 2, across, box - 4, cells[at].status,
                           cells[at].name);
     return drawing;
 }
@@ -191,7 +191,7 @@ Drawing draw_table(const Cluster& cluster, const Panel& panel) {
 
     Drawing drawing;
     for (const std::vector<Drawing>& row : table) {
-        const double y = drawing.height + (panel.subject == Panel::Subject::detail ? gap : 0);
+        const double y = drawing.height + (panel.subject == Panel::Subject::detail ? cell_gap : 0);
         double x = 0;
         for (std::size_t column = 0; column < row.size(); ++column) {
             drawing.add(x, y, row[column]);
@@ -228,7 +228,7 @@ Drawing draw_key(const Panel& panel) {
         const double across = std::max(box, length_of(letters) + character);
         if (x + across + length_of(meaning) > text_width) {
             x = 0;
-            y += line;
+            y += line_height;
         }
         drawing.tile(x, y, across, letters, entry.status, meaning);
         drawing.text(x + across + character, y, meaning, grey);

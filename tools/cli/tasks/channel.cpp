@@ -14,7 +14,7 @@ namespace {
 using journal::json_text;
 using Json = nlohmann::json;
 
-constexpr int driver = STDIN_FILENO;
+constexpr int driver_socket = STDIN_FILENO;
 
 /// The parts of an order to run. The rest are its whole input, or else each of its "pieces".
 enum Part : std::uint8_t { part_command, part_variables, part_directory, part_output, part_input };
@@ -72,15 +72,15 @@ RunOrder run_order(const Json& header, std::vector<std::string> parts) {
 
 TaskChannel::TaskChannel(process::Loop& loop, Callbacks callbacks)
     : callbacks_(std::move(callbacks)),
-      readable_(loop, driver, process::Watch::For::reading, [this] { receive(); }),
+      readable_(loop, driver_socket, process::Watch::For::reading, [this] { receive(); }),
       flush_(loop, [this] { flush(); }) {}
 
 void TaskChannel::receive() {
     int size = 0;
-    ioctl(driver, FIONREAD, &size);
+    ioctl(driver_socket, FIONREAD, &size);
     const std::size_t former = received_.size();
     received_.resize(former + static_cast<std::size_t>(size));
-    if (size == 0 || recv(driver, &received_[former], size, MSG_WAITALL) != size) {
+    if (size == 0 || recv(driver_socket, &received_[former], size, MSG_WAITALL) != size) {
         readable_.enable(false);
         return callbacks_.on_hang_up();
     }
@@ -166,7 +166,7 @@ void TaskChannel::flush() {
     ssize_t sent = 0;
     for (std::string_view rest = unsent_; !rest.empty() && sent >= 0;
          rest.remove_prefix(std::max<ssize_t>(sent, 0)))
-        sent = TEMP_FAILURE_RETRY(::send(driver, rest.data(), rest.size(), MSG_NOSIGNAL));
+        sent = TEMP_FAILURE_RETRY(::send(driver_socket, rest.data(), rest.size(), MSG_NOSIGNAL));
     unsent_.clear();
 }
 
