@@ -162,6 +162,7 @@ Handle ClusterBuilder::add(const Resource& resource) {
     add_vertex(record, tree_->graph);
     if (!resource.gpus.empty())
         std::ranges::sort(tree_->gpus_of_host[vertex] = resource.gpus);
+    link_gpus(vertex, resource.gpu_links);
     for (const Resource& child : resource.contents)
         add(vertex, child);
     return vertex;
@@ -187,6 +188,23 @@ void ClusterBuilder::contain(Handle parent, Handle child) {
 
 void ClusterBuilder::share_parts(Handle host, Handle original) {
     tree_->graph[host].parts_from = tree_->graph[original].parts_from;
+}
+
+void ClusterBuilder::link_gpus(Handle host, std::vector<GpuLink> links) {
+    if (!links.empty())
+        tree_->gpu_links_of_host[host] = std::move(links);
+}
+
+void ClusterBuilder::link(NetworkLink link) {
+    check_word(link.is_from_host ? "host name" : "name", link.from, "/");
+    check_word("name", link.to, "/");
+    if (tree_->links.network.size() == max_network_links)
+        throw InputError(fmt::format("there are more than {} links", max_network_links));
+    tree_->links.network.push_back(std::move(link));
+}
+
+void ClusterBuilder::feed(Feed feed) {
+    tree_->links.feeds.push_back(std::move(feed));
 }
 
 void ClusterBuilder::take_down(const std::set<std::string>& hosts) {

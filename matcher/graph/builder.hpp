@@ -15,6 +15,8 @@ inline constexpr std::size_t max_described_vertices = 5'000'000;
 inline constexpr std::int64_t max_cluster_vertices = 500'000'000;
 /// Parts of one location.
 inline constexpr std::size_t max_location_parts = 60'000;
+/// Links of the network that are listed one by one.
+inline constexpr std::size_t max_network_links = 2'000'000;
 
 struct ContainmentTree;
 
@@ -32,8 +34,12 @@ public:
     Handle add(Handle parent, const Resource& resource);
     void contain(Handle parent, Handle child);
 
-    /// Gives a host that has no parts the very parts of another, at no cost.
+    /// Gives a host that has no parts the very parts of another, and their links, at no cost.
     void share_parts(Handle host, Handle original);
+
+    void link_gpus(Handle host, std::vector<GpuLink> links);
+    void link(NetworkLink link);
+    void feed(Feed feed);
 
     /// Takes the hosts of exactly these names out of service.
     void take_down(const std::set<std::string>& hosts);

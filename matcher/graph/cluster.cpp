@@ -30,9 +30,9 @@ std::string Type::measure(Amount amount) const {
 }
 
 Cluster::Cluster(std::vector<Type> types, std::vector<Layout> layouts, std::vector<Kind> kinds,
-                 std::vector<Location> locations)
+                 std::vector<Location> locations, Links links)
     : types_(std::move(types)), layouts_(std::move(layouts)), kinds_(std::move(kinds)),
-      locations_(std::move(locations)) {
+      locations_(std::move(locations)), links_(std::move(links)) {
     const auto named = [this](std::string_view type) { return find_type(type).value_or(no_type); };
     known_ = {named("node"), named("socket"), named("numa"), named("core"), named("hwthread"),
               named("gpu"),  named("memory"), named("ssd"),  named("nic")};

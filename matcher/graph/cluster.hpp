@@ -1,5 +1,6 @@
 #pragma once
 
+#include "matcher/graph/links.hpp"
 #include "matcher/text/idset.hpp"
 #include "matcher/text/units.hpp"
 
@@ -74,6 +75,8 @@ struct Part {
 struct Layout {
     /// parts[0] stands for the location itself, and has only its type and end.
     std::vector<Part> parts;
+    /// Sorted, each with its lower end first, and only between GPUs that are among the parts.
+    std::vector<GpuLink> gpu_links;
 
     auto operator<=>(const Layout&) const = default;
 };
@@ -124,13 +127,16 @@ class Cluster {
 public:
     /// Throws InputError if two hosts share a name or a rank.
     Cluster(std::vector<Type> types, std::vector<Layout> layouts, std::vector<Kind> kinds,
-            std::vector<Location> locations);
+            std::vector<Location> locations, Links links);
 
     const std::vector<Type>& types() const { return types_; }
     const KnownTypes& known() const { return known_; }
     const std::vector<Layout>& layouts() const { return layouts_; }
     const std::vector<Kind>& kinds() const { return kinds_; }
     const std::vector<Location>& locations() const { return locations_; }
+    const Links& links() const { return links_; }
+    /// Whether it has switches, as groups or as the ends of links.
+    bool has_switches() const { return !links_.network.empty() || find_type("switch"); }
     /// In order of rank.
     const std::vector<LocationId>& hosts() const { return hosts_; }
 
@@ -173,6 +179,7 @@ private:
     std::vector<Layout> layouts_;
     std::vector<Kind> kinds_;
     std::vector<Location> locations_;
+    Links links_;
     std::vector<LocationId> hosts_;
     std::unordered_map<std::string, LocationId, NameHash, std::equal_to<>> locations_by_name_;
     /// By canonical name, the hosts whose names have a domain or are not canonical.

@@ -25,7 +25,7 @@ class Editor {
 public:
     explicit Editor(const Cluster& cluster)
         : types_(cluster.types()), layouts_(cluster.layouts()), kinds_(cluster.kinds()),
-          locations_(cluster.locations()) {
+          locations_(cluster.locations()), links_(cluster.links()) {
         for (LocationId id = 0; id < locations_.size(); ++id) {
             next_rank_ = std::max(next_rank_, locations_[id].rank + 1);
             if (cluster.kind_of(id).absent)
@@ -48,6 +48,13 @@ public:
         Location& location = former != absent_.end() ? locations_[former->second] : append(host);
         location.kind = kind;
         location.gpus = host.gpus;
+    }
+
+    void add_links(const std::vector<NetworkLink>& more) {
+        std::vector<NetworkLink>& links = links_.network;
+        links.insert(links.end(), more.begin(), more.end());
+        std::ranges::sort(links);
+        links.erase(std::unique(links.begin(), links.end()), links.end());
     }
 
     void set_kind(LocationId host, KindId kind) { locations_[host].kind = kind; }
@@ -81,7 +88,8 @@ public:
         std::vector<Kind> kinds(new_ids_.size());
         for (const auto& [kind, id] : new_ids_)
             kinds[id] = kind;
-        return {std::move(types_), std::move(layouts_), std::move(kinds), std::move(locations_)};
+        return {std::move(types_), std::move(layouts_), std::move(kinds), std::move(locations_),
+                std::move(links_)};
     }
 
 private:
@@ -122,6 +130,7 @@ private:
     std::vector<Layout> layouts_;
     std::vector<Kind> kinds_;
     std::vector<Location> locations_;
+    Links links_;
     std::map<std::string, LocationId> absent_;
     std::int64_t next_rank_ = 0;
     std::map<Kind, KindId> new_ids_;
@@ -144,6 +153,7 @@ Cluster with_hosts(const Cluster& cluster, const Cluster& source,
             kind->second = editor.import_kind(source, host.kind);
         editor.add(host, kind->second);
     }
+    editor.add_links(source.links().network);
     return std::move(editor).finish();
 }
 

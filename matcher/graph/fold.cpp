@@ -1,3 +1,4 @@
+#include "matcher/graph/feeds.hpp"
 #include "matcher/graph/tree.hpp"
 #include "matcher/text/error.hpp"
 
@@ -77,7 +78,8 @@ public:
         std::vector<Kind> kinds = kinds_.take_all();
         assign_free_ranks(locations_, kinds);
         locations_.shrink_to_fit();
-        return {tree_.types, layouts_.take_all(), std::move(kinds), std::move(locations_)};
+        return {tree_.types, layouts_.take_all(), std::move(kinds), std::move(locations_),
+                tree_.links};
     }
 
 private:
@@ -149,10 +151,30 @@ private:
             for (Part& part : std::span(layout.parts).subspan(1))
                 if (tree_.types[part.type].name == "ssd")
                     add_defaults(part.properties, {std::string(reach)});
+            add_gpu_links(layout, location.parts_from);
             known->second.of_host = hardware_properties(layout, tree_.types);
             known->second.id = layouts_.id_of(std::move(layout));
         }
         return known->second;
+    }
+
+    void add_gpu_links(Layout& layout, Handle host) const {
+        const auto links = tree_.gpu_links_of_host.find(host);
+        if (links == tree_.gpu_links_of_host.end())
+            return;
+        std::multiset<std::int64_t> gpus;
+        for (const Part& part : layout.parts)
+            if (tree_.types[part.type].name == "gpu")
+                gpus.insert(part.id);
+        if (gpus.size() > max_linked_gpus)
+            throw InputError(fmt::format("{} has links, so it may have only {} GPUs",
+                                         tree_.path(host), max_linked_gpus));
+        const auto is_there = [&](std::int64_t end) { return end < 0 || gpus.contains(end); };
+        for (const GpuLink& link : links->second)
+            if (link.a != link.b && is_there(link.a) && is_there(link.b))
+                layout.gpu_links.push_back({std::min(link.a, link.b), std::max(link.a, link.b),
+                                            link.bandwidth, link.count});
+        std::ranges::sort(layout.gpu_links);
     }
 
     /// Appends what lies in `vertex`, which is parts[id].
@@ -194,6 +216,7 @@ private:
 Cluster fold(const ContainmentTree& tree, Handle root) {
     Cluster cluster = TreeFolder(tree).fold(root);
     check_totals(cluster);
+    feeds_by_type(cluster); // for its checks
     return cluster;
 }
 

@@ -6,6 +6,10 @@
 
 namespace allot {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(GpuIdentity, gpu, uuid, bus_id)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(GpuLink, a, b, bandwidth, count)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(NetworkLink, from, to, is_from_host, bandwidth)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Feed, pool, hosts)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Links, network, feeds)
 } // namespace allot
 
 namespace nlohmann {
@@ -41,7 +45,7 @@ namespace allot {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Type, name, unit, unit_size)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Part, type, parent, end, name, id, properties, size, down,
                                    cpuset)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Layout, parts)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Layout, parts, gpu_links)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Kind, layout, properties, host, down, children,
                                                 absent)
 
@@ -71,6 +75,9 @@ Cluster cluster_in(const nlohmann::json& json) {
         check_preorder(layout.parts);
         for (const Part& part : layout.parts)
             require(part.type < types.size());
+        const auto is_gpu = [&](const Part& part) { return types[part.type].name == "gpu"; };
+        require(layout.gpu_links.empty() ||
+                std::cmp_less_equal(std::ranges::count_if(layout.parts, is_gpu), max_linked_gpus));
     }
     for (KindId id = 0; id < kinds.size(); ++id)
         require(kinds[id].layout < layouts.size() &&
@@ -78,7 +85,8 @@ Cluster cluster_in(const nlohmann::json& json) {
     check_preorder(locations);
     for (const Location& location : locations)
         require(location.kind < kinds.size());
-    return {std::move(types), std::move(layouts), std::move(kinds), std::move(locations)};
+    return {std::move(types), std::move(layouts), std::move(kinds), std::move(locations),
+            json.value("links", Links{})};
 }
 
 } // namespace
@@ -89,6 +97,7 @@ std::string to_json(const Cluster& cluster) {
     json["layouts"] = cluster.layouts();
     json["kinds"] = cluster.kinds();
     json["locations"] = cluster.locations();
+    json["links"] = cluster.links();
     return json.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
 }
 

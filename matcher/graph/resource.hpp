@@ -17,6 +17,8 @@ struct Resource {
     IdSet cpuset;
     std::vector<Resource> contents;
     std::vector<GpuIdentity> gpus; ///< of a host
+    /// Of a host. Those of a GPU that it lacks are dropped.
+    std::vector<GpuLink> gpu_links;
 
     /// The reference lasts until the next is added.
     Resource& add(Resource child) { return contents.emplace_back(std::move(child)); }

@@ -42,6 +42,8 @@ struct ContainmentTree {
     std::vector<Type> types;
     std::set<Traits> traits;
     std::map<Handle, std::vector<GpuIdentity>> gpus_of_host;
+    std::map<Handle, std::vector<GpuLink>> gpu_links_of_host;
+    Links links;
 
     /// For messages, so it may be asked of a graph that is no tree.
     std::string path(Handle vertex) const;

@@ -63,6 +63,10 @@ struct Jobspec {
     std::string spread; ///< each node lies in a different one
     std::string near;   ///< the job uses as few of them as it can now
     std::vector<Dependency> dependencies;
+    /// The GPUs that a slot has on a host must all reach each other over links.
+    bool gpus_linked = false;
+    /// No two of the job's hosts have more switches than this between them.
+    std::optional<std::int64_t> max_hops;
 
     bool operator==(const Jobspec&) const = default;
 };

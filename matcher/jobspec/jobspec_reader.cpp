@@ -208,8 +208,9 @@ private:
 
     /// Most keys here are a launcher's business, so only a near miss of one of ours is refused.
     void read_system(const Value& system, Jobspec& jobspec) {
-        static constexpr std::array keys{"duration"sv, "constraints"sv, "queue"sv,       "within"sv,
-                                         "spread"sv,   "near"sv,        "dependencies"sv};
+        static constexpr std::array keys{"duration"sv,     "constraints"sv, "queue"sv,
+                                         "within"sv,       "spread"sv,      "near"sv,
+                                         "dependencies"sv, "gpus_linked"sv, "max_hops"sv};
         for (const Value member : system.members()) {
             if (member.is_null())
                 continue;
@@ -225,6 +226,10 @@ private:
                 jobspec.spread = read_type(member);
             else if (member.key() == "near")
                 jobspec.near = read_type(member);
+            else if (member.key() == "gpus_linked")
+                jobspec.gpus_linked = member.boolean();
+            else if (member.key() == "max_hops")
+                jobspec.max_hops = member.integer(0, limits::count);
             else if (member.key() == "dependencies")
                 jobspec.dependencies = read_dependencies(member);
             else if (!suggestion(member.key(), keys).empty())

@@ -61,6 +61,10 @@ std::string to_json(const Jobspec& jobspec) {
     put_unless_empty(system, "within", jobspec.within);
     put_unless_empty(system, "spread", jobspec.spread);
     put_unless_empty(system, "near", jobspec.near);
+    if (jobspec.gpus_linked)
+        system["gpus_linked"] = true;
+    if (jobspec.max_hops)
+        system["max_hops"] = *jobspec.max_hops;
     for (const Dependency& dependency : jobspec.dependencies)
         system["dependencies"].push_back(
             {{"scheme", dependency.scheme}, {"value", dependency.value}});

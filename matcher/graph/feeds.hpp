@@ -1,0 +1,17 @@
+#pragma once
+
+#include "matcher/graph/cluster.hpp"
+
+namespace allot {
+
+/// Which pool of one type feeds each host.
+struct FeedsOfType {
+    TypeId type = no_type;
+    std::vector<PartId> pool_of; ///< by location: a part of the root; 0 if none feeds it
+};
+
+/// One entry for each type whose pools feed hosts. Throws InputError unless all pools of such a
+/// type do, each lies directly in the root and has an id of its own, and no two feed one host.
+std::vector<FeedsOfType> feeds_by_type(const Cluster& cluster);
+
+} // namespace allot
