@@ -1,30 +1,11 @@
 #include "attrs/answer.hpp"
 
 #include "matcher/text/words.hpp"
-#include "matcher/write/holdings.hpp"
 
 #include <algorithm>
-#include <unordered_map>
 #include <utility>
 
 namespace allot {
-namespace {
-
-/// Moves the hosts that are in `names` to the front, in that order. The others keep theirs.
-void put_first(std::vector<LocationId>& hosts, const Cluster& cluster,
-               std::span<const std::string> names) {
-    if (hosts.size() < 2 || names.empty())
-        return;
-    std::unordered_map<std::string_view, std::size_t> positions;
-    for (const std::string& name : names)
-        positions.emplace(name, positions.size());
-    std::ranges::stable_sort(hosts, {}, [&](LocationId host) {
-        const auto found = positions.find(cluster.location(host).name);
-        return found == positions.end() ? positions.size() : found->second;
-    });
-}
-
-} // namespace
 
 InfoArray grant_answer(const Granted& granted) {
     // One thread held without its core cannot be told in cores, and all nodes must count alike.
@@ -36,7 +17,7 @@ InfoArray grant_answer(const Granted& granted) {
     std::string counts;
     std::string lists;
     std::uint64_t total = 0;
-    const Resources* previous = nullptr;
+    const HostResources* previous = nullptr;
     std::string list;
     for (const GrantedHost& held : granted.hosts) {
         if (previous) {
@@ -70,17 +51,6 @@ InfoArray grant_answer(const Granted& granted) {
     if (const auto number = to_integer(take_until(id, '.')))
         answer.add(PMIX_SESSION_ID, static_cast<std::uint32_t>(*number));
     return answer;
-}
-
-std::vector<std::string> nodes_in_order(const Cluster& cluster, const Placement& placement,
-                                        std::span<const std::string> named_nodes) {
-    std::vector<LocationId> hosts = hosts_of(cluster, placement);
-    put_first(hosts, cluster, named_nodes);
-    std::vector<std::string> names;
-    names.reserve(hosts.size());
-    for (const LocationId host : hosts)
-        names.push_back(cluster.location(host).name);
-    return names;
 }
 
 } // namespace allot

@@ -1,8 +1,7 @@
 #pragma once
 
 #include "attrs/info.hpp"
-#include "matcher/state/placement.hpp"
-#include "matcher/write/holdings.hpp"
+#include "matcher/write/host_resources.hpp"
 
 #include <span>
 #include <string>
@@ -13,8 +12,8 @@ namespace allot {
 
 struct GrantedHost {
     LocationId host;
-    const Resources* resources; ///< hosts that hold the same may share it
-    std::int64_t slots;         ///< on this host
+    const HostResources* resources; ///< hosts that hold the same may share it
+    std::int64_t slots;             ///< on this host
 };
 
 /// An allocation as it now stands, host by host.
@@ -30,11 +29,5 @@ struct Granted {
 /// The reply to a request that succeeded. It takes time in proportion to the hosts. A host with no
 /// slot counts as one, as in allot.slots.
 InfoArray grant_answer(const Granted& granted);
-
-/// The nodes of a placement fresh from the matcher, in the order that its request implies:
-/// `named_nodes` as written, then the others request by request. Keep it as the allocation's
-/// `node_order`, and append each extension's.
-std::vector<std::string> nodes_in_order(const Cluster& cluster, const Placement& placement,
-                                        std::span<const std::string> named_nodes);
 
 } // namespace allot

@@ -4,7 +4,7 @@
 #include "matcher/text/hostlist.hpp"
 #include "matcher/write/json.hpp"
 #include "matcher/write/path_maker.hpp"
-#include "matcher/write/tally.hpp"
+#include "matcher/write/summary.hpp"
 
 #include <fmt/core.h>
 
@@ -15,10 +15,10 @@ namespace allot {
 namespace {
 
 /// Appends the JSON members that describe a share, each after a comma, or nothing.
-using Describe = void (*)(std::string& out, const Resources& share);
+using Describe = void (*)(std::string& out, const HostResources& share);
 
 /// R cannot split a core or a GPU, so it names each of which the job has a part.
-void describe_children(std::string& out, const Resources& share) {
+void describe_children(std::string& out, const HostResources& share) {
     out += R"(,"children":{"core":)";
     if (share.split_cores.empty()) {
         append_quoted(out, share.cores);
@@ -34,7 +34,7 @@ void describe_children(std::string& out, const Resources& share) {
     out += '}';
 }
 
-void describe_extras(std::string& out, const Resources& share) {
+void describe_extras(std::string& out, const HostResources& share) {
     if (share.by_thread) {
         out += R"(,"hwthread":)";
         append_quoted(out, share.threads);
@@ -57,27 +57,27 @@ void describe_extras(std::string& out, const Resources& share) {
     }
 }
 
-bool has_extras(const Resources& share) {
+bool has_extras(const HostResources& share) {
     return share.by_thread || share.memory > 0 || share.storage > 0 || !share.gpu_shares.empty();
 }
 
 /// An array with one entry for all the ranks that are described alike, by lowest rank.
-void append_rank_groups(std::string& out, const Tally& tally, Describe describe) {
+void append_rank_groups(std::string& out, const Summary& summary, Describe describe) {
     using Groups = std::map<std::string, IdSet>;
     Groups groups;
     std::vector<Groups::value_type*> group_of_share;
-    group_of_share.reserve(tally.shares.size());
-    for (const Resources& share : tally.shares) {
+    group_of_share.reserve(summary.shares.size());
+    for (const HostResources& share : summary.shares) {
         std::string description;
         description.reserve(64);
         describe(description, share);
         group_of_share.push_back(&*groups.try_emplace(std::move(description)).first);
     }
-    for (const Tally::Host& host : tally.hosts)
+    for (const Summary::Host& host : summary.hosts)
         group_of_share[host.share]->second.add(host.rank);
 
     out += '[';
-    for (const Tally::Host& host : tally.hosts) {
+    for (const Summary::Host& host : summary.hosts) {
         const auto& [description, ranks] = *group_of_share[host.share];
         if (ranks.ranges().front().first != host.rank || description.empty())
             continue;
@@ -90,10 +90,10 @@ void append_rank_groups(std::string& out, const Tally& tally, Describe describe)
     out += ']';
 }
 
-void append_nodelist(std::string& out, const Cluster& cluster, const Tally& tally) {
+void append_nodelist(std::string& out, const Cluster& cluster, const Summary& summary) {
     std::vector<std::string_view> names;
-    names.reserve(tally.hosts.size());
-    for (const Tally::Host& host : tally.hosts)
+    names.reserve(summary.hosts.size());
+    for (const Summary::Host& host : summary.hosts)
         names.emplace_back(cluster.location(host.location).name);
     out += R"(,"nodelist":[)";
     if (!names.empty())
@@ -121,9 +121,9 @@ IdSet all_ranks(std::span<const Holder> holders) {
     return ranks;
 }
 
-void append_properties(std::string& out, const Cluster& cluster, const Tally& tally) {
+void append_properties(std::string& out, const Cluster& cluster, const Summary& summary) {
     std::map<KindId, IdSet> ranks_of_kind;
-    for (const Tally::Host& host : tally.hosts)
+    for (const Summary::Host& host : summary.hosts)
         ranks_of_kind[cluster.location(host.location).kind].add(host.rank);
 
     std::vector<Holder> holders;
@@ -160,17 +160,17 @@ void append_validity(std::string& out, Validity validity) {
         fmt::format_to(std::back_inserter(out), R"(,"expiration":{})", validity.expiration);
 }
 
-void append_outside(std::string& out, const Cluster& cluster, const Tally& tally) {
+void append_outside(std::string& out, const Cluster& cluster, const Summary& summary) {
     out += '[';
     PathMaker paths(cluster);
-    for (const OutsideHolding& holding : tally.outside) {
-        const Type& type = cluster.types()[cluster.part(holding.vertex).type];
+    for (const Summary::Outside& entry : summary.outside) {
+        const Type& type = cluster.types()[cluster.part(entry.vertex).type];
         append_comma(out);
         out += R"({"path":)";
-        append_quoted(out, paths.of(holding.vertex));
+        append_quoted(out, paths.of(entry.vertex));
         if (type.is_pool()) {
             out += R"(,"amount":)";
-            append_amount(out, holding.amount, type.unit_size);
+            append_amount(out, entry.amount, type.unit_size);
             out += R"(,"unit":)";
             append_quoted(out, type.unit);
         }
@@ -179,18 +179,18 @@ void append_outside(std::string& out, const Cluster& cluster, const Tally& tally
     out += ']';
 }
 
-void append_scheduling(std::string& out, const Cluster& cluster, const Tally& tally) {
-    const bool extras = std::ranges::any_of(tally.shares, has_extras);
-    if (!extras && tally.outside.empty())
+void append_scheduling(std::string& out, const Cluster& cluster, const Summary& summary) {
+    const bool extras = std::ranges::any_of(summary.shares, has_extras);
+    if (!extras && summary.outside.empty())
         return;
     out += R"(,"scheduling":{"writer":"allot")";
     if (extras) {
         out += R"(,"hosts":)";
-        append_rank_groups(out, tally, describe_extras);
+        append_rank_groups(out, summary, describe_extras);
     }
-    if (!tally.outside.empty()) {
+    if (!summary.outside.empty()) {
         out += R"(,"outside":)";
-        append_outside(out, cluster, tally);
+        append_outside(out, cluster, summary);
     }
     out += '}';
 }
@@ -204,18 +204,18 @@ void append_rv1(std::string& out, const Cluster& cluster, const Placement& place
 
 void append_rv1(std::string& out, const Cluster& cluster, const Placement& placement,
                 std::span<const Hold> holds, Validity validity) {
-    const Tally tally = tally_of(cluster, placement, holds, Cpusets::skip);
+    const Summary summary = summary_of(cluster, placement, holds);
     out += R"({"version":1,"execution":{"R_lite":)";
-    append_rank_groups(out, tally, describe_children);
-    append_nodelist(out, cluster, tally);
-    if (tally.slots > 0) {
+    append_rank_groups(out, summary, describe_children);
+    append_nodelist(out, cluster, summary);
+    if (summary.slots > 0) {
         out += R"(,"nslots":)";
-        append_number(out, tally.slots);
+        append_number(out, summary.slots);
     }
-    append_properties(out, cluster, tally);
+    append_properties(out, cluster, summary);
     append_validity(out, validity);
     out += '}';
-    append_scheduling(out, cluster, tally);
+    append_scheduling(out, cluster, summary);
     out += '}';
 }
 

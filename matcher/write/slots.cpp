@@ -3,7 +3,6 @@
 #include "matcher/graph/gpus.hpp"
 #include "matcher/jobspec/jobspec.hpp"
 #include "matcher/write/match_tree.hpp"
-#include "matcher/write/tally.hpp"
 
 #include <nlohmann/json.hpp>
 
@@ -24,10 +23,10 @@ struct Copy {
     /// Storage outside the hosts that was asked for on behalf of the slots of some label.
     std::map<std::string_view, Amount> storage_of_label;
 
-    Resources& on(LocationId location) {
+    HostResources& on(LocationId location) {
         const auto [entry, is_new] = entry_of_location.try_emplace(location, entries.size());
         if (is_new)
-            entries.push_back({std::string(label), id, location, {}});
+            entries.push_back({std::string(label), id == top_level ? 0 : id + 1, location, {}});
         return entries[entry->second].resources;
     }
 };
@@ -140,7 +139,7 @@ private:
 
     bool is_on_host(const Slot& entry) const { return cluster_.is_host(entry.location); }
 
-    static bool has_hardware(const Resources& resources) {
+    static bool has_hardware(const HostResources& resources) {
         return !resources.cpus().empty() || !resources.gpus.empty() || resources.memory > 0 ||
                resources.storage > 0;
     }
@@ -168,7 +167,7 @@ void add_gpu_details(Json& entry, const Cluster& cluster, const Slot& slot) {
 }
 
 Json entry_of(const Cluster& cluster, const Slot& slot) {
-    const Resources& held = slot.resources;
+    const HostResources& held = slot.resources;
     Json entry{{"label", slot.label},        {"node", cluster.location(slot.location).name},
                {"cpus", held.cpus().text()}, {"cpuset", held.cpuset.text()},
                {"gpus", held.gpus.text()},   {"memory_mib", held.memory / mebibyte}};

@@ -4,7 +4,7 @@
 #include "matcher/text/hostlist.hpp"
 #include "matcher/text/words.hpp"
 #include "matcher/write/slots.hpp"
-#include "matcher/write/tally.hpp"
+#include "matcher/write/summary.hpp"
 
 #include <fmt/core.h>
 
@@ -42,7 +42,7 @@ void add_phrase(std::string& list, const std::string& phrase) {
 
 /// Calls `visit` with each set of numbered things that is not empty, and their name.
 template <typename Visit>
-void for_each_set(const Resources& resources, Visit visit) {
+void for_each_set(const HostResources& resources, Visit visit) {
     if (!resources.cpus().empty())
         visit(resources.by_thread ? "hwthread" : "core", resources.cpus());
     IdSet whole = resources.gpu_shares.empty() ? resources.gpus : IdSet{};
@@ -56,7 +56,7 @@ void for_each_set(const Resources& resources, Visit visit) {
 }
 
 /// "cores 0-3, gpu 0"
-std::string numbers_text(const Resources& resources) {
+std::string numbers_text(const HostResources& resources) {
     std::string text;
     for_each_set(resources, [&](std::string_view noun, const IdSet& ids) {
         add_phrase(text, fmt::format("{} {}", ids.size() == 1 ? std::string(noun) : plural_of(noun),
@@ -68,7 +68,7 @@ std::string numbers_text(const Resources& resources) {
 }
 
 /// "4 cores, 1 gpu"
-std::string counts_text(const Resources& resources) {
+std::string counts_text(const HostResources& resources) {
     std::string text;
     for_each_set(resources, [&](std::string_view noun, const IdSet& ids) {
         add_phrase(text, counted(ids.size(), noun));
@@ -78,7 +78,7 @@ std::string counts_text(const Resources& resources) {
     return text;
 }
 
-void add_amounts(std::string& text, const Resources& resources) {
+void add_amounts(std::string& text, const HostResources& resources) {
     if (resources.memory > 0)
         add_phrase(text, format_bytes(resources.memory) + " memory");
     if (resources.storage > 0)
@@ -90,7 +90,8 @@ std::string amount_text(const Cluster& cluster, Vertex pool, Amount amount) {
     return type.is_pool() ? type.measure(amount) : share_text(amount);
 }
 
-std::string host_text(const Cluster& cluster, const Tally::Host& host, const Resources& share) {
+std::string host_text(const Cluster& cluster, const Summary::Host& host,
+                      const HostResources& share) {
     std::string text = host.whole ? "whole" : "";
     if (const std::string numbers = numbers_text(share); !numbers.empty())
         add_phrase(text, numbers);
@@ -110,7 +111,7 @@ std::string host_text(const Cluster& cluster, const Tally::Host& host, const Res
 std::string slot_lines(const std::vector<const Slot*>& slots) {
     struct Copies {
         std::int64_t count = 0;
-        Resources together;
+        HostResources together;
     };
     Folded<Copies> shapes;
     for (const Slot* slot : slots) {
@@ -134,16 +135,16 @@ std::string slot_lines(const std::vector<const Slot*>& slots) {
     return lines;
 }
 
-void append_hosts(std::string& out, const Cluster& cluster, const Tally& tally,
+void append_hosts(std::string& out, const Cluster& cluster, const Summary& summary,
                   const std::vector<Slot>& slots) {
     std::unordered_map<LocationId, std::vector<const Slot*>> slots_on;
     for (const Slot& slot : slots)
-        if (slot.copy != top_level)
+        if (slot.key != 0)
             slots_on[slot.location].push_back(&slot);
 
     Folded<Names> like_hosts;
-    for (const Tally::Host& host : tally.hosts)
-        like_hosts[host_text(cluster, host, tally.shares[host.share]) + "\n" +
+    for (const Summary::Host& host : summary.hosts)
+        like_hosts[host_text(cluster, host, summary.shares[host.share]) + "\n" +
                    slot_lines(slots_on[host.location])]
             .emplace_back(cluster.location(host.location).name);
     for (const auto& [text, names] : like_hosts) {
@@ -153,13 +154,13 @@ void append_hosts(std::string& out, const Cluster& cluster, const Tally& tally,
 }
 
 /// A line for the vertices of one parent that give the same amount.
-void append_outside_lines(std::string& out, const Cluster& cluster, const Tally& tally) {
+void append_outside_lines(std::string& out, const Cluster& cluster, const Summary& summary) {
     Folded<Names> like_vertices;
-    for (const OutsideHolding& holding : tally.outside) {
-        const std::string& name = cluster.name(holding.vertex);
-        const std::string path = cluster.path(holding.vertex);
+    for (const Summary::Outside& entry : summary.outside) {
+        const std::string& name = cluster.name(entry.vertex);
+        const std::string path = cluster.path(entry.vertex);
         const std::string amount =
-            holding.amount > 0 ? amount_text(cluster, holding.vertex, holding.amount) : "whole";
+            entry.amount > 0 ? amount_text(cluster, entry.vertex, entry.amount) : "whole";
         like_vertices[path.substr(0, path.size() - name.size()) + "\n" + amount].emplace_back(name);
     }
     for (const auto& [text, names] : like_vertices) {
@@ -173,9 +174,9 @@ void append_outside_lines(std::string& out, const Cluster& cluster, const Tally&
 } // namespace
 
 void append_text(std::string& out, const Cluster& cluster, const Placement& placement) {
-    const Tally tally = tally_of(cluster, placement, holds_of(cluster, placement), Cpusets::skip);
-    append_hosts(out, cluster, tally, slots_of(cluster, placement));
-    append_outside_lines(out, cluster, tally);
+    const Summary summary = summary_of(cluster, placement, holds_of(cluster, placement));
+    append_hosts(out, cluster, summary, slots_of(cluster, placement));
+    append_outside_lines(out, cluster, summary);
 }
 
 } // namespace allot

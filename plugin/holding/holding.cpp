@@ -1,6 +1,8 @@
 #include "plugin/holding/holding.hpp"
 
-#include "plugin/holding/cut.hpp"
+#include "matcher/write/hosts.hpp"
+#include "plugin/holding/choose.hpp"
+#include "plugin/holding/portion.hpp"
 #include "plugin/holding/unfolder.hpp"
 
 #include <algorithm>
@@ -42,8 +44,8 @@ bool is_same(const Portion& a, const Portion& b) {
     return a.matches == b.matches && a.holds == b.holds && a.is_independent == b.is_independent;
 }
 
-Placement placement_of(OwnedResources owned) {
-    return {{owned.matches.begin(), owned.matches.end()}, std::move(owned.labels)};
+Placement placement_of(HoldingBuilder builder) {
+    return {{builder.matches.begin(), builder.matches.end()}, std::move(builder.labels)};
 }
 
 } // namespace
@@ -52,15 +54,14 @@ Holding::Holding(const Cluster& cluster, const Placement& grant,
                  std::span<const std::string> named_nodes)
     : Holding(Holding().extended(cluster, grant, named_nodes)) {}
 
-Holding::Holding(const Cluster& cluster, OwnedResources owned,
-                 std::vector<HostPosition> positions) {
-    next_key_ = owned.next_key;
-    for (const HostPosition& host : positions)
+Holding::Holding(const Cluster& cluster, HoldingBuilder builder) {
+    next_key_ = builder.next_key;
+    for (const HostPosition& host : builder.hosts)
         next_position_ = std::max(next_position_, host.position + 1);
-    for (const OwnedMatch& match : owned.matches)
+    for (const OwnedMatch& match : builder.matches)
         if (match.parent == top_level && match.request != leftover)
             next_request_ = std::max(next_request_, match.request + 1);
-    *this = with(cluster, {{}, std::move(owned), std::move(positions)});
+    *this = with(cluster, std::move(builder));
 }
 
 std::vector<Hold> Holding::holds() const {
@@ -135,13 +136,38 @@ std::int64_t Holding::slot_count() const {
     return slots;
 }
 
-OwnedResources Holding::owned() const {
-    return excerpt(std::vector<bool>(portions_.size(), true)).owned;
+HoldingBuilder Holding::open() const {
+    return open(std::vector<bool>(portions_.size(), true));
+}
+
+HoldingBuilder Holding::open(std::vector<bool> includes) const {
+    HoldingBuilder builder{
+        .labels = labels_, .includes = std::move(includes), .next_key = next_key_};
+    std::vector<OwnedMatch>& matches = builder.matches;
+    for (std::size_t index = 0; index < portions_.size(); ++index) {
+        if (!builder.includes[index])
+            continue;
+        const Portion& portion = *portions_[index];
+        matches.insert(matches.end(), portion.matches.begin(), portion.matches.end());
+        if (!portion.is_common())
+            builder.hosts.push_back({portion.host, portion.position});
+    }
+    if (!std::ranges::is_sorted(matches, {}, &OwnedMatch::key))
+        std::ranges::stable_sort(matches, {}, &OwnedMatch::key);
+    for (OwnedMatch& match : matches) {
+        if (match.parent_key == 0)
+            continue;
+        const auto parent =
+            std::ranges::lower_bound(matches, match.parent_key, {}, &OwnedMatch::key);
+        if (parent->key == match.parent_key)
+            match.parent = parent - matches.begin();
+    }
+    return builder;
 }
 
 /// Without what is lent, and without the lists of what whole matches contain.
-OwnedResources Holding::held() const {
-    OwnedResources held = owned();
+HoldingBuilder Holding::held() const {
+    HoldingBuilder held = open();
     std::vector<bool> is_in_whole(held.size());
     std::vector<bool> keep(held.size());
     for (MatchId id = 0; id < held.size(); ++id) {
@@ -159,20 +185,20 @@ Placement Holding::placement() const {
     return placement_of(held());
 }
 
-std::vector<HeldSlot> Holding::slots(const Cluster& cluster) const {
-    const OwnedResources owned = held();
-    std::vector<HeldSlot> slots;
-    for (Slot& slot : slots_of(cluster, placement_of(owned)))
-        slots.push_back(
-            {slot.copy == top_level ? 0 : owned.matches[slot.copy].key, std::move(slot)});
+std::vector<Slot> Holding::slots(const Cluster& cluster) const {
+    const HoldingBuilder builder = held();
+    std::vector<Slot> slots = slots_of(cluster, placement_of(builder));
+    for (Slot& slot : slots)
+        if (slot.key != 0)
+            slot.key = builder.matches[slot.key - 1].key;
     return slots;
 }
 
 Holding Holding::extended(const Cluster& cluster, const Placement& more,
                           std::span<const std::string> named_nodes) const {
     const std::vector<LocationId> hosts = hosts_in_order(cluster, more, named_nodes);
-    Excerpt edited = excerpt(empty() ? std::vector<bool>() : portions_on(portions_, hosts));
-    edited.owned.append(more, next_request_);
+    HoldingBuilder edited = open(empty() ? std::vector<bool>() : portions_on(portions_, hosts));
+    edited.append(more, next_request_);
     std::int64_t position = next_position_;
     for (const LocationId host : hosts)
         edited.hosts.push_back({host, position++});
@@ -185,10 +211,10 @@ Holding Holding::extended(const Cluster& cluster, const Placement& more,
     return next;
 }
 
-Holding Holding::released(const Cluster& cluster, const Cut& cut) const {
-    Excerpt edited = excerpt(portions_to_cut(cluster, portions_, labels_, cut));
-    std::vector<OwnedMatch>& matches = edited.owned.matches;
-    std::vector<bool> keep = choose(cluster, portions_, edited, cut);
+Holding Holding::released(const Cluster& cluster, const Selection& part, bool hwthreads) const {
+    HoldingBuilder edited = open(scope_of(cluster, *this, part, Among::held));
+    std::vector<OwnedMatch>& matches = edited.matches;
+    std::vector<bool> keep = choose(cluster, *this, edited, part, hwthreads, Among::held);
     keep.flip();
     // What is lent needs the matches above it to come back to.
     for (MatchId id = matches.size(); id-- > 0;) {
@@ -198,52 +224,45 @@ Holding Holding::released(const Cluster& cluster, const Cut& cut) const {
             matches[parent].lent_until = matches[id].lent_until;
         }
     }
-    edited.owned.keep_only(keep);
+    edited.keep_only(keep);
     return with(cluster, std::move(edited));
 }
 
-Holding Holding::lent(const Cluster& cluster, const Cut& cut, Time due) const {
-    Excerpt edited = excerpt(portions_to_cut(cluster, portions_, labels_, cut));
-    const std::vector<bool> chosen = choose(cluster, portions_, edited, cut);
+Holding Holding::lent(const Cluster& cluster, const Selection& part, bool hwthreads,
+                      Time due) const {
+    HoldingBuilder edited = open(scope_of(cluster, *this, part, Among::held));
+    const std::vector<bool> chosen = choose(cluster, *this, edited, part, hwthreads, Among::held);
     for (MatchId id = 0; id < chosen.size(); ++id)
         if (chosen[id])
-            edited.owned.matches[id].lent_until = due;
+            edited.matches[id].lent_until = due;
     return with(cluster, std::move(edited));
 }
 
-Holding Holding::reacquired(const Cluster& cluster, Cut cut) const {
-    cut.of_loans = true;
-    Excerpt edited = excerpt(portions_to_cut(cluster, portions_, labels_, cut));
-    std::vector<bool> chosen = choose(cluster, portions_, edited, cut);
+Holding Holding::reacquired(const Cluster& cluster, const Selection& part, bool hwthreads) const {
+    HoldingBuilder edited = open(scope_of(cluster, *this, part, Among::lent));
+    std::vector<bool> chosen = choose(cluster, *this, edited, part, hwthreads, Among::lent);
     for (MatchId id = chosen.size(); id-- > 0;) {
         if (!chosen[id])
             continue;
-        OwnedMatch& match = edited.owned.matches[id];
+        OwnedMatch& match = edited.matches[id];
         match.lent_until = 0;
         if (match.parent != top_level)
             chosen[match.parent] = true;
     }
-    edited.owned.rejoin_cores(cluster);
+    edited.rejoin_cores(cluster);
     return with(cluster, std::move(edited));
 }
 
-Excerpt Holding::excerpt(std::vector<bool> includes) const {
-    Excerpt excerpt = excerpt_of(portions_, std::move(includes));
-    excerpt.owned.labels = labels_;
-    excerpt.owned.next_key = next_key_;
-    return excerpt;
-}
-
-Holding Holding::with(const Cluster& cluster, Excerpt edited) const {
-    list_contents_of_wholes(cluster, edited.owned, next_key_);
+Holding Holding::with(const Cluster& cluster, HoldingBuilder edited) const {
+    list_contents_of_wholes(cluster, edited, next_key_);
     std::ranges::sort(edited.hosts);
     const Portion* common =
         !empty() && portions_.front()->is_common() ? &*portions_.front() : nullptr;
-    Portions fresh = divide(cluster, edited.owned, edited.hosts, common);
+    Portions fresh = divide(cluster, edited, common);
 
     Holding next;
-    next.labels_ = std::move(edited.owned.labels);
-    next.next_key_ = edited.owned.next_key;
+    next.labels_ = std::move(edited.labels);
+    next.next_key_ = edited.next_key;
     next.next_request_ = next_request_;
     next.next_position_ = next_position_;
     next.portions_.reserve(portions_.size() + fresh.size());

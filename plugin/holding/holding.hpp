@@ -1,20 +1,27 @@
 #pragma once
 
 #include "attrs/answer.hpp"
+#include "attrs/request.hpp"
 #include "matcher/write/slots.hpp"
-#include "plugin/holding/excerpt.hpp"
+#include "plugin/holding/builder.hpp"
+#include "plugin/holding/size.hpp"
 
+#include <memory>
 #include <span>
 #include <string>
 #include <vector>
 
 namespace allot::plugin {
 
-/// `key` and `slot.location` identify it for as long as its allocation lasts.
-struct HeldSlot {
-    MatchKey key = 0; ///< 0 for what was asked for outside every slot
-    Slot slot;
+struct Loan {
+    Time due = 0;
+    std::vector<Hold> holds; ///< sorted
 };
+
+/// Only this folder looks inside one.
+struct Portion;
+/// In the order of their positions.
+using Portions = std::vector<std::shared_ptr<const Portion>>;
 
 struct HoldingDifference;
 
@@ -29,8 +36,8 @@ public:
     /// A new allocation's. Its node list starts with `named_nodes`, and then follows the request.
     Holding(const Cluster& cluster, const Placement& grant,
             std::span<const std::string> named_nodes = {});
-    /// A restored allocation's. `positions` must have each of its hosts, and may have others.
-    Holding(const Cluster& cluster, OwnedResources owned, std::vector<HostPosition> positions);
+    /// A restored allocation's.
+    Holding(const Cluster& cluster, HoldingBuilder builder);
 
     bool empty() const { return portions_.empty(); }
     bool lends() const { return lends_; }
@@ -53,27 +60,28 @@ public:
     std::vector<Hold> owned_holds() const;
 
     // These visit every match.
-    OwnedResources owned() const;
+    HoldingBuilder open() const;
+    /// Only those portions. A match whose parent is left out is at the top level.
+    HoldingBuilder open(std::vector<bool> includes) const;
     /// What is held, in the form in which the matcher grants it.
     Placement placement() const;
-    /// The entries of slots_of(placement()).
-    std::vector<HeldSlot> slots(const Cluster& cluster) const;
+    /// The entries of slots_of(placement()). A key lasts for as long as the allocation does.
+    std::vector<Slot> slots(const Cluster& cluster) const;
 
     /// New hosts join the end of the node list, `named_nodes` first.
     Holding extended(const Cluster& cluster, const Placement& more,
                      std::span<const std::string> named_nodes = {}) const;
-    // These three throw InputError if there is no such part.
-    Holding released(const Cluster& cluster, const Cut& cut) const;
-    Holding lent(const Cluster& cluster, const Cut& cut, Time due) const;
-    Holding reacquired(const Cluster& cluster, Cut cut) const;
+    // These three throw InputError if there is no such part. With `hwthreads`, CPUs are threads.
+    Holding released(const Cluster& cluster, const Selection& part, bool hwthreads) const;
+    Holding lent(const Cluster& cluster, const Selection& part, bool hwthreads, Time due) const;
+    Holding reacquired(const Cluster& cluster, const Selection& part, bool hwthreads) const;
 
     friend HoldingDifference difference(const Holding& before, const Holding& after);
 
 private:
-    Excerpt excerpt(std::vector<bool> includes) const;
-    OwnedResources held() const;
-    /// This, with the portions of the excerpt replaced by what it now has.
-    Holding with(const Cluster& cluster, Excerpt edited) const;
+    HoldingBuilder held() const;
+    /// This, with the portions that were opened replaced by what the builder now has.
+    Holding with(const Cluster& cluster, HoldingBuilder edited) const;
     void add(std::shared_ptr<const Portion> portion);
 
     Portions portions_;

@@ -1,7 +1,5 @@
 #include "plugin/holding/portion.hpp"
 
-#include "matcher/write/tally.hpp"
-
 #include <algorithm>
 #include <map>
 #include <numeric>
@@ -36,14 +34,10 @@ void sort_and_join(const Cluster& cluster, std::vector<Hold>& holds) {
     holds.resize(kept);
 }
 
-bool have_same_parts(const Hold& a, const Hold& b) {
-    return a.begin == b.begin && a.end == b.end && a.use == b.use && a.amount == b.amount;
-}
-
 class Divider {
 public:
-    Divider(const Cluster& cluster, const OwnedResources& owned, const Portion* common)
-        : cluster_(cluster), matches_(owned.matches), facts_(owned.size()) {
+    Divider(const Cluster& cluster, const HoldingBuilder& builder, const Portion* common)
+        : cluster_(cluster), matches_(builder.matches), facts_(builder.size()) {
         look_below(common);
         look_above();
     }
@@ -185,20 +179,16 @@ private:
         portion.size = size_of(cluster_, holds_);
     }
 
-    std::shared_ptr<const Resources> resources_of(const Portion& portion) {
+    std::shared_ptr<const HostResources> resources_of(const Portion& portion) {
         const std::span<const Hold> holds = holds_on(portion.holds, portion.host);
         if (holds.empty() || cluster_.kind_of(portion.host).down)
             return nullptr;
         const LayoutId layout = cluster_.kind_of(portion.host).layout;
         if (last_ && cluster_.kind_of(last_->host).layout == layout &&
-            std::ranges::equal(holds, holds_on(last_->holds, last_->host), have_same_parts))
+            have_same_parts(holds, holds_on(last_->holds, last_->host)))
             return last_->resources;
-        auto resources = std::make_shared<Resources>();
-        const PartCounter counter(cluster_, Cpusets::skip);
-        for (const Hold& hold : holds)
-            counter.add(*resources, hold);
         last_ = &portion;
-        return resources;
+        return std::make_shared<HostResources>(PartCounter(cluster_, Cpusets::skip).count(holds));
     }
 
     const Cluster& cluster_;
@@ -222,9 +212,8 @@ bool can_run_work(const Cluster& cluster, const Match& match) {
                                });
 }
 
-Portions divide(const Cluster& cluster, const OwnedResources& owned,
-                std::span<const HostPosition> positions, const Portion* common) {
-    return Divider(cluster, owned, common).run(positions);
+Portions divide(const Cluster& cluster, const HoldingBuilder& builder, const Portion* common) {
+    return Divider(cluster, builder, common).run(builder.hosts);
 }
 
 } // namespace allot::plugin

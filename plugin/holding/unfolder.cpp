@@ -27,7 +27,7 @@ bool is_core(const Cluster& cluster, Vertex vertex) {
     return cluster.part(vertex).type == cluster.known().core;
 }
 
-bool needs_list(const Cluster& cluster, const OwnedResources& owned, const Match& match) {
+bool needs_list(const Cluster& cluster, const HoldingBuilder& builder, const Match& match) {
     if (match.use != Use::whole)
         return false;
     if (match.begin == 0)
@@ -35,8 +35,8 @@ bool needs_list(const Cluster& cluster, const OwnedResources& owned, const Match
     const Vertex first{match.location, match.begin};
     if (cluster.part(first).end == match.begin + 1 || is_core(cluster, first))
         return false;
-    for (MatchId id = match.parent; id != top_level; id = owned.matches[id].parent)
-        if (const Match& above = owned.matches[id];
+    for (MatchId id = match.parent; id != top_level; id = builder.matches[id].parent)
+        if (const Match& above = builder.matches[id];
             above.use == Use::whole && above.begin == 0 && cluster.is_host(above.location))
             return false;
     return true;
@@ -56,16 +56,16 @@ struct Unfolder::Accounted {
     std::map<Vertex, Amount> drawn;
 };
 
-Unfolder::Unfolder(const Cluster& cluster, OwnedResources& owned)
-    : cluster_(cluster), owned_(owned), children_(owned.size()) {
-    for (MatchId id = 0; id < owned.size(); ++id)
-        if (const MatchId parent = owned.matches[id].parent; parent != top_level)
+Unfolder::Unfolder(const Cluster& cluster, HoldingBuilder& builder)
+    : cluster_(cluster), builder_(builder), children_(builder.size()) {
+    for (MatchId id = 0; id < builder.size(); ++id)
+        if (const MatchId parent = builder.matches[id].parent; parent != top_level)
             children_[parent].push_back(id);
 }
 
 void Unfolder::separate(const std::set<Vertex>& vertices) {
-    for (MatchId id = 0; id < owned_.size(); ++id) {
-        const Match match = owned_.matches[id];
+    for (MatchId id = 0; id < builder_.size(); ++id) {
+        const Match match = builder_.matches[id];
         const Vertex first{match.location, match.begin};
         if (match.use != Use::whole || !any_between(vertices, first, {match.location, match.end}))
             continue;
@@ -76,45 +76,45 @@ void Unfolder::separate(const std::set<Vertex>& vertices) {
 }
 
 void Unfolder::uncover(MatchId id) {
-    const MatchId parent = owned_.matches[id].parent;
+    const MatchId parent = builder_.matches[id].parent;
     if (parent == top_level)
         return;
     uncover(parent);
-    if (owned_.matches[parent].use == Use::whole)
+    if (builder_.matches[parent].use == Use::whole)
         open(parent, {});
 }
 
 void Unfolder::split_amount(MatchId id, Amount amount) {
-    OwnedMatch piece = owned_.matches[id];
+    OwnedMatch piece = builder_.matches[id];
     piece.amount = amount;
-    owned_.matches[id].amount -= amount;
+    builder_.matches[id].amount -= amount;
     add(piece, piece.lent_until);
-    owned_.matches.back().grant = piece.grant;
+    builder_.matches.back().grant = piece.grant;
 }
 
 bool Unfolder::list_contents(MatchId id) {
     split_run(id);
-    const MatchId first_added = owned_.size();
+    const MatchId first_added = builder_.size();
     add_leftovers(id, {});
-    return std::ranges::any_of(std::span(owned_.matches).subspan(first_added),
+    return std::ranges::any_of(std::span(builder_.matches).subspan(first_added),
                                [](const Match& match) { return match.use != Use::shared; });
 }
 
 void Unfolder::split_run(MatchId id) {
-    Match piece = owned_.matches[id];
+    Match piece = builder_.matches[id];
     const PartId end = piece.end;
-    piece.end = owned_.matches[id].end = cluster_.part({piece.location, piece.begin}).end;
+    piece.end = builder_.matches[id].end = cluster_.part({piece.location, piece.begin}).end;
     while (piece.end < end) {
         piece.begin = piece.end;
         piece.end = cluster_.part({piece.location, piece.begin}).end;
-        add(piece, owned_.matches[id].lent_until);
+        add(piece, builder_.matches[id].lent_until);
     }
 }
 
 void Unfolder::open(MatchId id, const std::set<Vertex>& apart) {
-    owned_.matches[id].use = Use::shared;
+    builder_.matches[id].use = Use::shared;
     // A group's contents were listed when it was granted, and its other hosts may not be here.
-    if (!is_of_group(cluster_, owned_.matches[id]))
+    if (!is_of_group(cluster_, builder_.matches[id]))
         add_leftovers(id, apart);
 }
 
@@ -124,7 +124,7 @@ void Unfolder::add_leftovers(MatchId id, const std::set<Vertex>& apart) {
         const MatchId next = below.back();
         below.pop_back();
         below.insert(below.end(), children_[next].begin(), children_[next].end());
-        const Match& match = owned_.matches[next];
+        const Match& match = builder_.matches[next];
         Vertex vertex{match.location, match.begin};
         if (match.use != Use::slot)
             accounted.touched.insert(vertex);
@@ -134,7 +134,7 @@ void Unfolder::add_leftovers(MatchId id, const std::set<Vertex>& apart) {
             for (; vertex.part < match.end; vertex.part = cluster_.part(vertex).end)
                 accounted.whole.insert(vertex);
     }
-    fill(accounted, {owned_.matches[id].location, owned_.matches[id].begin}, id);
+    fill(accounted, {builder_.matches[id].location, builder_.matches[id].begin}, id);
 }
 
 void Unfolder::fill(const Accounted& accounted, Vertex vertex, MatchId parent) {
@@ -153,7 +153,7 @@ void Unfolder::fill_child(const Accounted& accounted, Vertex child, MatchId pare
     if (accounted.whole.contains(child))
         return;
     const Part& part = cluster_.part(child);
-    const Time due = owned_.matches[parent].lent_until;
+    const Time due = builder_.matches[parent].lent_until;
     Match match{parent, leftover, Use::whole, 0, child.location, child.part, part.end};
     // A pool is held by amount, which still means something if the pool is later redivided.
     if (const auto drawn = accounted.drawn.find(child);
@@ -177,38 +177,40 @@ void Unfolder::fill_child(const Accounted& accounted, Vertex child, MatchId pare
 
 MatchId Unfolder::add(Match match, Time lent_until) {
     if (match.parent != top_level)
-        children_[match.parent].push_back(owned_.size());
+        children_[match.parent].push_back(builder_.size());
     children_.emplace_back();
-    return owned_.add(match, lent_until);
+    return builder_.add(match, lent_until);
 }
 
-void list_contents_of_wholes(const Cluster& cluster, OwnedResources& owned, MatchKey first_key) {
+void list_contents_of_wholes(const Cluster& cluster, HoldingBuilder& builder, MatchKey first_key) {
     std::optional<Unfolder> unfolder; // few grants need one
-    for (MatchId id = 0; id < owned.size(); ++id) {
-        if (owned.matches[id].key < first_key || !needs_list(cluster, owned, owned.matches[id]))
+    for (MatchId id = 0; id < builder.size(); ++id) {
+        if (builder.matches[id].key < first_key ||
+            !needs_list(cluster, builder, builder.matches[id]))
             continue;
         if (!unfolder)
-            unfolder.emplace(cluster, owned);
+            unfolder.emplace(cluster, builder);
         unfolder->list_contents(id);
     }
 }
 
-void make_whole_again(const Cluster& cluster, OwnedResources& owned,
+void make_whole_again(const Cluster& cluster, HoldingBuilder& builder,
                       const std::set<MatchKey>& keys) {
     if (keys.empty())
         return;
-    OwnedResources trial = owned;
+    HoldingBuilder trial = builder;
     Unfolder unfolder(cluster, trial);
-    std::vector<bool> is_spoilt(owned.size());
-    for (MatchId id = owned.size(); id-- > 0;) {
-        OwnedMatch& match = owned.matches[id];
+    std::vector<bool> is_spoilt(builder.size());
+    for (MatchId id = builder.size(); id-- > 0;) {
+        OwnedMatch& match = builder.matches[id];
         const bool is_candidate = keys.contains(match.key);
         if (is_candidate && !is_spoilt[id] && !unfolder.list_contents(id))
             match.use = Use::whole;
         const bool has_failed = is_candidate && match.use != Use::whole;
-        for (MatchId above = match.parent; above != top_level; above = owned.matches[above].parent)
+        for (MatchId above = match.parent; above != top_level;
+             above = builder.matches[above].parent)
             if (has_failed ||
-                (match.use != Use::slot && !contains(cluster, owned.matches[above], match)))
+                (match.use != Use::slot && !contains(cluster, builder.matches[above], match)))
                 is_spoilt[above] = true;
     }
 }

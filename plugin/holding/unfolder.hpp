@@ -1,6 +1,6 @@
 #pragma once
 
-#include "plugin/holding/owned_resources.hpp"
+#include "plugin/holding/builder.hpp"
 
 #include <set>
 #include <vector>
@@ -15,7 +15,7 @@ bool is_of_group(const Cluster& cluster, const Match& match);
 /// children do not hold. Existing ids stay valid.
 class Unfolder {
 public:
-    Unfolder(const Cluster& cluster, OwnedResources& owned);
+    Unfolder(const Cluster& cluster, HoldingBuilder& builder);
 
     /// Afterwards no whole match holds one of `vertices` together with anything else.
     void separate(const std::set<Vertex>& vertices);
@@ -38,7 +38,7 @@ private:
     MatchId add(Match match, Time lent_until);
 
     const Cluster& cluster_;
-    OwnedResources& owned_;
+    HoldingBuilder& builder_;
     std::vector<std::vector<MatchId>> children_;
 };
 
@@ -46,11 +46,11 @@ private:
 /// `first_key` or later. Each host then has a match of its own, and an allocation can keep the
 /// very cores and memory that it was given if the cluster is later divided differently. A whole
 /// host or core needs no list: it means all that the host or core has.
-void list_contents_of_wholes(const Cluster& cluster, OwnedResources& owned, MatchKey first_key);
+void list_contents_of_wholes(const Cluster& cluster, HoldingBuilder& builder, MatchKey first_key);
 
 /// Makes each shared match of `keys` whole, if the matches under it hold all that it contains and
 /// nothing else.
-void make_whole_again(const Cluster& cluster, OwnedResources& owned,
+void make_whole_again(const Cluster& cluster, HoldingBuilder& builder,
                       const std::set<MatchKey>& keys);
 
 } // namespace allot::plugin

@@ -67,7 +67,7 @@ struct Allocation {
     bool awaits_steps = false; ///< it is over, and ends as soon as its processes have gone
 
     /// As they are saved.
-    NamedMatches resources(ResourceNames& names) const {
+    SavedMatches resources(ResourceNames& names) const {
         return promise ? promise->matches : names.name(holding);
     }
     /// What it was granted but does not have, in words. Empty if it has everything.
@@ -77,11 +77,11 @@ struct Allocation {
 };
 
 /// An allocation as it is saved.
-struct Record {
+struct SavedAllocation {
     Terms terms;
-    NamedMatches resources;
+    SavedMatches resources;
 
-    bool operator==(const Record&) const = default;
+    bool operator==(const SavedAllocation&) const = default;
 };
 
 /// What the queue has promised a waiter, in terms that outlast a reload and a restart.
@@ -91,7 +91,7 @@ struct Plan {
     Moment from;              ///< `eventually` if it gathers
     Time until = never;
     bool has_new_tie = false;
-    NamedMatches resources;               ///< those reserved for it
+    SavedMatches resources;               ///< those reserved for it
     std::vector<std::string> gathered_on; ///< the hosts where others have been kept out so far
 
     bool operator==(const Plan&) const = default;

@@ -13,12 +13,12 @@ std::optional<typename Map::mapped_type> value_in(const Map& map,
     return found == map.end() ? std::nullopt : std::optional(found->second);
 }
 
-void compare_rows(const NamedMatches& before, NamedMatches after, RecordChange& change) {
-    for (const NamedMatch& old : before)
-        if (!std::ranges::binary_search(after, old.key, {}, &NamedMatch::key))
+void compare_rows(const SavedMatches& before, SavedMatches after, RecordChange& change) {
+    for (const SavedMatch& old : before)
+        if (!std::ranges::binary_search(after, old.key, {}, &SavedMatch::key))
             change.erased.push_back(old.key);
-    for (NamedMatch& match : after)
-        if (const auto old = std::ranges::lower_bound(before, match.key, {}, &NamedMatch::key);
+    for (SavedMatch& match : after)
+        if (const auto old = std::ranges::lower_bound(before, match.key, {}, &SavedMatch::key);
             old == before.end() || *old != match)
             change.written.push_back(std::move(match));
 }

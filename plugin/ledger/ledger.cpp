@@ -57,12 +57,12 @@ Ledger Ledger::rebuilt(Configuration configuration) const {
     return next;
 }
 
-void Ledger::restore_all(const std::vector<Record>& records) {
+void Ledger::restore_all(const std::vector<SavedAllocation>& records) {
     if (records.empty())
         return;
-    std::vector<const NamedMatches*> named;
+    std::vector<const SavedMatches*> named;
     named.reserve(records.size());
-    for (const Record& record : records)
+    for (const SavedAllocation& record : records)
         named.push_back(&record.resources);
     Occupancy room = occupancy();
     for (auto record = records.begin(); Restored & found : restore(named, names_, room))
@@ -125,7 +125,7 @@ Changes Ledger::begin_save() {
 
 void Ledger::undo_unsaved(const std::set<Number>& requested) {
     Journal::Originals originals = journal_.abandon_save();
-    std::vector<Record> records;
+    std::vector<SavedAllocation> records;
     for (auto& [number, original] : originals.allocations) {
         const Allocation* now = find(number);
         // A job runs on its launch cores whether or not that can be noted.
@@ -279,7 +279,7 @@ void Ledger::make_good(const std::set<Number>& numbers) {
     Occupancy room = occupancy();
     for (const Number number : numbers) {
         Allocation& allocation = allocations_.at(number);
-        const NamedMatches* promised = &allocation.promise->matches;
+        const SavedMatches* promised = &allocation.promise->matches;
         room.give_back(allocation.holding.holds());
         Restored found = std::move(restore({&promised, 1}, names_, room).front());
         const bool gains = !found.promise || found.promise->missing != allocation.promise->missing;

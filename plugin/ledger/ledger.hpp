@@ -94,7 +94,7 @@ public:
     void edit_properties(std::span<const std::string> hosts, std::span<const std::string> edits);
 
 private:
-    void restore_all(const std::vector<Record>& records);
+    void restore_all(const std::vector<SavedAllocation>& records);
     void make_good(const std::set<Number>& numbers);
     std::set<Number> short_of(const Holding& freed) const;
     void restore_drains(const Drains& drains);

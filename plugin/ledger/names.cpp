@@ -43,33 +43,31 @@ std::optional<Id> ResourceNames::Table<Id>::find(const std::string& path, bool m
     return found == ids.end() ? std::nullopt : found->second;
 }
 
-NamedMatches ResourceNames::name(const Holding& holding) {
-    NamedMatches named;
-    for (const auto& portion : holding.portions()) {
-        for (const OwnedMatch& match : portion->matches) {
-            named.push_back(name(match, *portion));
-            if (match.has_label())
-                named.back().label = holding.labels()[match.label];
-        }
-    }
-    if (!std::ranges::is_sorted(named, {}, &NamedMatch::key))
-        std::ranges::sort(named, {}, &NamedMatch::key);
+SavedMatches ResourceNames::name(const Holding& holding) {
+    HoldingBuilder all = holding.open();
+    std::ranges::sort(all.hosts);
+    SavedMatches named;
+    named.reserve(all.size());
+    for (const OwnedMatch& match : all.matches)
+        named.push_back(name(match, all));
     return named;
 }
 
-NamedMatch ResourceNames::name(const OwnedMatch& match, const Portion& portion) {
+SavedMatch ResourceNames::name(const OwnedMatch& match, const HoldingBuilder& all) {
     const Cluster& cluster = *cluster_;
-    NamedMatch named{.key = match.key,
+    SavedMatch named{.key = match.key,
                      .parent = match.parent_key,
                      .grant = match.grant,
                      .request = match.request,
                      .use = match.use,
+                     .label = match.has_label() ? all.labels[match.label] : "",
                      .may_move = true,
                      .amount = match.amount,
                      .lent_until = match.lent_until};
     if (cluster.is_host(match.location)) {
         named.location = cluster.location(match.location).name;
-        named.position = portion.position;
+        named.position =
+            std::ranges::lower_bound(all.hosts, match.location, {}, &HostPosition::host)->position;
     } else {
         named.location = match.location == 0 ? "/" : cluster.path({match.location, 0});
         named.may_move = groups().has_own_name(match.location);
@@ -86,7 +84,7 @@ NamedMatch ResourceNames::name(const OwnedMatch& match, const Portion& portion) 
     return named;
 }
 
-std::optional<LocationId> ResourceNames::find_location(const NamedMatch& match) {
+std::optional<LocationId> ResourceNames::find_location(const SavedMatch& match) {
     return match.is_on_host() ? find_host(match.location)
                               : groups().find(without_root(match.location), match.may_move);
 }
@@ -99,7 +97,7 @@ std::optional<LocationId> ResourceNames::find_host(const std::string& name) cons
     }
 }
 
-std::optional<PartId> ResourceNames::find_part(LocationId location, const NamedMatch& match,
+std::optional<PartId> ResourceNames::find_part(LocationId location, const SavedMatch& match,
                                                const std::string& path) {
     return parts_of(location).find(path, match.may_move);
 }
@@ -123,14 +121,14 @@ const ResourceNames::Table<LocationId>& ResourceNames::groups() {
     return groups_;
 }
 
-std::string describe(const Cluster& cluster, const NamedMatches& matches) {
+std::string describe(const Cluster& cluster, const SavedMatches& matches) {
     struct Sum {
         std::string type;
         Amount amount = 0;
     };
     std::set<std::string> whole_locations;
     std::map<std::string, Sum> sums;
-    for (const NamedMatch& match : matches) {
+    for (const SavedMatch& match : matches) {
         for (const std::string& part : match.parts) {
             if (match.use == Use::slot || whole_locations.contains(match.location))
                 continue;

@@ -12,7 +12,7 @@
 namespace allot::plugin {
 
 /// A match by the names of its resources, which outlive a restart and a change to the cluster.
-struct NamedMatch {
+struct SavedMatch {
     MatchKey key = 0;
     MatchKey parent = 0; ///< 0 at the top level
     MatchKey grant = 0;
@@ -32,11 +32,11 @@ struct NamedMatch {
     Time lent_until = 0;
 
     bool is_on_host() const { return !location.starts_with('/'); }
-    bool operator==(const NamedMatch&) const = default;
+    bool operator==(const SavedMatch&) const = default;
 };
 
 /// In the order of their keys.
-using NamedMatches = std::vector<NamedMatch>;
+using SavedMatches = std::vector<SavedMatch>;
 
 /// Turns one cluster's vertices into names and back. It builds its tables as they are needed.
 class ResourceNames {
@@ -44,13 +44,13 @@ public:
     explicit ResourceNames(std::shared_ptr<const Cluster> cluster) : cluster_(std::move(cluster)) {}
 
     const Cluster& cluster() const { return *cluster_; }
-    NamedMatches name(const Holding& holding);
+    SavedMatches name(const Holding& holding);
 
     /// A host may have changed between its long and short name, and the root may have any name.
     std::optional<LocationId> find_host(const std::string& name) const;
-    std::optional<LocationId> find_location(const NamedMatch& match);
+    std::optional<LocationId> find_location(const SavedMatch& match);
     /// `path` is one of the match's parts.
-    std::optional<PartId> find_part(LocationId location, const NamedMatch& match,
+    std::optional<PartId> find_part(LocationId location, const SavedMatch& match,
                                     const std::string& path);
 
 private:
@@ -65,7 +65,8 @@ private:
         std::optional<Id> find(const std::string& path, bool may_move) const;
     };
 
-    NamedMatch name(const OwnedMatch& match, const Portion& portion);
+    /// The hosts of `all` must be sorted.
+    SavedMatch name(const OwnedMatch& match, const HoldingBuilder& all);
     const Table<PartId>& parts_of(LocationId location);
     const Table<LocationId>& groups();
 
@@ -75,6 +76,6 @@ private:
 };
 
 /// "n3, n4/socket1/core9, n5/memory0 (175 GiB) and 12 more"
-std::string describe(const Cluster& cluster, const NamedMatches& matches);
+std::string describe(const Cluster& cluster, const SavedMatches& matches);
 
 } // namespace allot::plugin

@@ -9,40 +9,39 @@ namespace allot::plugin {
 namespace {
 
 /// For each match of a holding, when its loan is due.
-std::map<MatchKey, Time> loans_by_key(const Holding& holding) {
+std::map<MatchKey, Time> loans_by_key(const HoldingBuilder& all) {
     std::map<MatchKey, Time> loans;
-    for (const auto& portion : holding.portions())
-        for (const OwnedMatch& match : portion->matches)
-            loans.emplace(match.key, match.lent_until);
+    for (const OwnedMatch& match : all.matches)
+        loans.emplace(match.key, match.lent_until);
     return loans;
 }
 
-std::set<LocationId> hosts_given_up(const Holding& before, const Holding& after) {
+std::set<LocationId> hosts_given_up(const HoldingBuilder& before, const HoldingBuilder& after) {
     std::set<LocationId> hosts;
-    for (const auto& portion : before.portions())
-        hosts.insert(portion->host);
-    for (const auto& portion : after.portions())
-        hosts.erase(portion->host);
+    for (const HostPosition& listed : before.hosts)
+        hosts.insert(listed.host);
+    for (const HostPosition& listed : after.hosts)
+        hosts.erase(listed.host);
     return hosts;
 }
 
 /// Keeps the matches in `kept`, and those that they hang on.
-void keep_with_ancestors(NamedMatches& matches, std::set<MatchKey> kept) {
+void keep_with_ancestors(SavedMatches& matches, std::set<MatchKey> kept) {
     for (std::size_t index = matches.size(); index-- > 0;)
         if (kept.contains(matches[index].key))
             kept.insert(matches[index].parent);
-    std::erase_if(matches, [&](const NamedMatch& match) { return !kept.contains(match.key); });
+    std::erase_if(matches, [&](const SavedMatch& match) { return !kept.contains(match.key); });
 }
 
 /// What is missing is released and lent along with the match that it hangs on. A host that has
 /// left the cluster is the exception, since the holder cannot have named it.
-NamedMatches still_missing(NamedMatches missing, const Holding& before, const Holding& after,
-                           ResourceNames& names) {
+SavedMatches still_missing(SavedMatches missing, const HoldingBuilder& before,
+                           const HoldingBuilder& after, ResourceNames& names) {
     std::map<MatchKey, Time> old_loans = loans_by_key(before);
     std::map<MatchKey, Time> new_loans = loans_by_key(after);
     const std::set<LocationId> given_up = hosts_given_up(before, after);
     std::set<MatchKey> kept;
-    for (NamedMatch& match : missing) {
+    for (SavedMatch& match : missing) {
         const bool has_parent = old_loans.contains(match.parent);
         const bool keeps_parent = new_loans.contains(match.parent);
         old_loans[match.key] = match.lent_until;
@@ -60,9 +59,9 @@ NamedMatches still_missing(NamedMatches missing, const Holding& before, const Ho
             kept.insert(match.key);
     }
     keep_with_ancestors(missing, std::move(kept));
-    for (NamedMatch& match : missing)
+    for (SavedMatch& match : missing)
         if (!new_loans.contains(match.parent) &&
-            !std::ranges::binary_search(missing, match.parent, {}, &NamedMatch::key))
+            !std::ranges::binary_search(missing, match.parent, {}, &SavedMatch::key))
             match.parent = 0;
     return missing;
 }
@@ -71,11 +70,12 @@ NamedMatches still_missing(NamedMatches missing, const Holding& before, const Ho
 
 std::shared_ptr<const Promise> promise_after(const Promise& promise, const Holding& before,
                                              const Holding& after, ResourceNames& names) {
-    Promise next{{}, still_missing(promise.missing, before, after, names), promise.contested};
+    Promise next{
+        {}, still_missing(promise.missing, before.open(), after.open(), names), promise.contested};
     if (next.missing.empty())
         return nullptr;
     std::ranges::merge(names.name(after), next.missing, std::back_inserter(next.matches), {},
-                       &NamedMatch::key, &NamedMatch::key);
+                       &SavedMatch::key, &SavedMatch::key);
     return std::make_shared<const Promise>(std::move(next));
 }
 

@@ -11,9 +11,9 @@ namespace allot::plugin {
 /// or the same under other names. Reloads and restarts start from this, so a mistake in the
 /// cluster file does no lasting harm.
 struct Promise {
-    NamedMatches matches;
+    SavedMatches matches;
     /// What it does not have. For a pool, the amount is the shortfall.
-    NamedMatches missing;
+    SavedMatches missing;
     /// Where the cluster has some of what is missing, but none of it is free.
     std::vector<LocationId> contested;
 };

@@ -13,10 +13,10 @@ namespace {
 /// cannot collide even with itself.
 class Restoration {
 public:
-    Restoration(const NamedMatches& named, ResourceNames& names, Occupancy& occupancy)
+    Restoration(const SavedMatches& named, ResourceNames& names, Occupancy& occupancy)
         : named_(named), names_(names), cluster_(names.cluster()), occupancy_(occupancy) {
-        owned_.next_key = named.empty() ? 1 : named.back().key + 1;
-        for (const NamedMatch& match : named)
+        builder_.next_key = named.empty() ? 1 : named.back().key + 1;
+        for (const SavedMatch& match : named)
             if (match.request == leftover)
                 has_list_.insert(match.parent);
     }
@@ -24,7 +24,7 @@ public:
     /// A host may have been granted whole while another's part of it was missing. If that part is
     /// back, it is owed to the other only once the host is free.
     void take_whole_hosts() {
-        for (const NamedMatch& named : named_) {
+        for (const SavedMatch& named : named_) {
             if (named.use != Use::whole || !named.is_on_host() || !named.parts.front().empty() ||
                 named.lent_until != 0 || has_list_.contains(named.key))
                 continue;
@@ -35,7 +35,7 @@ public:
     }
 
     void take_parts() {
-        for (const NamedMatch& named : named_)
+        for (const SavedMatch& named : named_)
             rows_.push_back(place(named));
     }
 
@@ -61,10 +61,11 @@ public:
             if (draw.lacking > 0)
                 note_shortfall(draw);
         drop_empty_matches();
-        std::ranges::sort(promise_.missing, {}, &NamedMatch::key);
+        std::ranges::sort(promise_.missing, {}, &SavedMatch::key);
         forget_mere_containers();
-        make_whole_again(cluster_, owned_, listed_);
-        Holding holding(cluster_, std::move(owned_), positions());
+        make_whole_again(cluster_, builder_, listed_);
+        builder_.hosts = positions();
+        Holding holding(cluster_, std::move(builder_));
         if (promise_.missing.empty() && names_.name(holding) == named_)
             return {std::move(holding), nullptr};
         promise_.matches = named_;
@@ -81,18 +82,18 @@ private:
 
     /// An amount that is owed from one location's pools of a type.
     struct Draw {
-        const NamedMatch* named;
+        const SavedMatch* named;
         Row row; ///< its match has no amount until the first pool gives one
         std::optional<PartId> named_pool;
         Amount lacking;
     };
 
-    Row row_above(const NamedMatch& named) const {
-        const auto parent = std::ranges::lower_bound(named_, named.parent, {}, &NamedMatch::key);
+    Row row_above(const SavedMatch& named) const {
+        const auto parent = std::ranges::lower_bound(named_, named.parent, {}, &SavedMatch::key);
         return parent->key == named.parent ? rows_[parent - named_.begin()] : Row{};
     }
 
-    Row place(const NamedMatch& named) {
+    Row place(const SavedMatch& named) {
         Row row = row_above(named);
         row.location = names_.find_location(named);
         if (named.use == Use::slot)
@@ -106,14 +107,14 @@ private:
         return row;
     }
 
-    std::optional<PartId> first_part(const NamedMatch& named, const Row& row) {
+    std::optional<PartId> first_part(const SavedMatch& named, const Row& row) {
         return row.location ? names_.find_part(*row.location, named, named.parts.front())
                             : std::nullopt;
     }
 
-    Match match_at(const NamedMatch& named, MatchId parent, Vertex vertex) {
+    Match match_at(const SavedMatch& named, MatchId parent, Vertex vertex) {
         const bool has_label = named.use == Use::slot || !named.label.empty();
-        const std::uint32_t label = has_label ? owned_.label_id(named.label, named.use) : 0;
+        const std::uint32_t label = has_label ? builder_.label_id(named.label, named.use) : 0;
         return {parent,
                 named.request,
                 named.use,
@@ -123,18 +124,18 @@ private:
                 cluster_.part(vertex).end};
     }
 
-    MatchId add_with_key(const NamedMatch& named, const Match& match) {
-        owned_.matches.push_back({match, named.key, 0, named.grant, named.lent_until});
-        return owned_.size() - 1;
+    MatchId add_with_key(const SavedMatch& named, const Match& match) {
+        builder_.matches.push_back({match, named.key, 0, named.grant, named.lent_until});
+        return builder_.size() - 1;
     }
 
     /// A slot outlives the vertex that it lay in, since its cores may have moved to another.
-    void place_slot(const NamedMatch& named, Row& row) {
+    void place_slot(const SavedMatch& named, Row& row) {
         const Vertex vertex{row.location.value_or(0), first_part(named, row).value_or(0)};
         row.match = add_with_key(named, match_at(named, row.match, vertex));
     }
 
-    void place_draw(const NamedMatch& named, Row& row) {
+    void place_draw(const SavedMatch& named, Row& row) {
         std::optional<PartId> pool = first_part(named, row);
         if (pool && capacity_of(cluster_, {*row.location, *pool}) == 0)
             pool.reset();
@@ -143,8 +144,8 @@ private:
         draws_.push_back({&named, own, pool, named.amount});
     }
 
-    void place_parts(const NamedMatch& named, Row& row) {
-        NamedMatch missing = named;
+    void place_parts(const SavedMatch& named, Row& row) {
+        SavedMatch missing = named;
         missing.parts.clear();
         std::vector<Match> runs;
         for (const std::string& path : named.parts) {
@@ -158,7 +159,7 @@ private:
                 runs.push_back(*match);
         }
         if (!missing.parts.empty()) {
-            missing.key = runs.empty() ? named.key : owned_.next_key++;
+            missing.key = runs.empty() ? named.key : builder_.next_key++;
             promise_.missing.push_back(std::move(missing));
         }
         if (runs.empty())
@@ -178,16 +179,16 @@ private:
     }
 
     bool is_covered(const Row& row, const Match& match) const {
-        return row.cover != top_level && contains(cluster_, owned_.matches[row.cover], match);
+        return row.cover != top_level && contains(cluster_, builder_.matches[row.cover], match);
     }
 
     /// What has moved out of a whole match cannot hang under it, or it would count as held by it.
     void leave_cover(const Row& row, Match& match) const {
-        if (row.cover != top_level && owned_.matches[row.cover].location == match.location)
-            match.parent = owned_.matches[row.cover].parent;
+        if (row.cover != top_level && builder_.matches[row.cover].location == match.location)
+            match.parent = builder_.matches[row.cover].parent;
     }
 
-    std::optional<Match> take(const NamedMatch& named, const Row& row, PartId part) {
+    std::optional<Match> take(const SavedMatch& named, const Row& row, PartId part) {
         Match match = match_at(named, row.match, {*row.location, part});
         if (is_covered(row, match))
             return match;
@@ -230,7 +231,7 @@ private:
 
     void draw_from(Draw& draw, PartId part) {
         const Vertex pool{*draw.row.location, part};
-        OwnedMatch& first = owned_.matches[draw.row.match];
+        OwnedMatch& first = builder_.matches[draw.row.match];
         Match match = match_at(*draw.named, row_above(*draw.named).match, pool);
         const bool is_own = is_covered(draw.row, match);
         const bool is_taken = !is_own && draw.named->lent_until == 0;
@@ -252,9 +253,9 @@ private:
     }
 
     void note_shortfall(const Draw& draw) {
-        NamedMatch& missing = promise_.missing.emplace_back(*draw.named);
+        SavedMatch& missing = promise_.missing.emplace_back(*draw.named);
         if (draw.lacking < missing.amount)
-            missing.key = owned_.next_key++;
+            missing.key = builder_.next_key++;
         missing.amount = draw.lacking;
         if (!pools_for(draw).empty())
             note_contested(*draw.row.location);
@@ -268,19 +269,19 @@ private:
     /// A slot is missing along with the last of its resources, so that they come back inside it.
     void drop_empty_matches() {
         for (const OwnedMatch& match : extra_)
-            owned_.matches.emplace_back(match).key = owned_.next_key++;
-        std::vector<bool> keep(owned_.size());
-        for (MatchId id = owned_.size(); id-- > 0;) {
-            const OwnedMatch& match = owned_.matches[id];
+            builder_.matches.emplace_back(match).key = builder_.next_key++;
+        std::vector<bool> keep(builder_.size());
+        for (MatchId id = builder_.size(); id-- > 0;) {
+            const OwnedMatch& match = builder_.matches[id];
             if (match.use != Use::slot)
                 keep[id] = match.use != Use::drawn || match.amount > 0;
             else if (!keep[id])
                 promise_.missing.push_back(
-                    *std::ranges::lower_bound(named_, match.key, {}, &NamedMatch::key));
+                    *std::ranges::lower_bound(named_, match.key, {}, &SavedMatch::key));
             if (keep[id] && match.parent != top_level)
                 keep[match.parent] = true;
         }
-        owned_.keep_only(keep);
+        builder_.keep_only(keep);
     }
 
     /// A socket or rack is not missed if what was held in it has been found elsewhere.
@@ -289,12 +290,12 @@ private:
             return;
         std::set<MatchKey> above_found;
         for (std::size_t index = named_.size(); index-- > 0;)
-            if (const NamedMatch& named = named_[index];
+            if (const SavedMatch& named = named_[index];
                 above_found.contains(named.key) ||
-                std::ranges::binary_search(owned_.matches, named.key, {}, &OwnedMatch::key))
+                std::ranges::binary_search(builder_.matches, named.key, {}, &OwnedMatch::key))
                 above_found.insert(named.parent);
         std::map<MatchKey, MatchKey> parents_of_forgotten;
-        for (NamedMatch& match : promise_.missing) {
+        for (SavedMatch& match : promise_.missing) {
             if (const auto parent = parents_of_forgotten.find(match.parent);
                 parent != parents_of_forgotten.end())
                 match.parent = parent->second;
@@ -303,7 +304,7 @@ private:
                 (match.use == Use::shared || has_list_.contains(match.key)))
                 parents_of_forgotten[match.key] = match.parent;
         }
-        std::erase_if(promise_.missing, [&](const NamedMatch& match) {
+        std::erase_if(promise_.missing, [&](const SavedMatch& match) {
             return parents_of_forgotten.contains(match.key);
         });
     }
@@ -319,7 +320,7 @@ private:
         return positions;
     }
 
-    const NamedMatches& named_;
+    const SavedMatches& named_;
     ResourceNames& names_;
     const Cluster& cluster_;
     Occupancy& occupancy_;
@@ -327,7 +328,7 @@ private:
     std::set<MatchKey> whole_hosts_; ///< named matches that are taken already
     std::vector<Row> rows_;
     std::vector<Draw> draws_;
-    OwnedResources owned_;
+    HoldingBuilder builder_;
     std::vector<OwnedMatch> extra_; ///< further pieces of named matches, which need new keys
     std::set<MatchKey> listed_;     ///< whole matches that were taken as shared
     std::vector<Hold> taken_;
@@ -337,11 +338,11 @@ private:
 
 } // namespace
 
-std::vector<Restored> restore(std::span<const NamedMatches* const> allocations,
+std::vector<Restored> restore(std::span<const SavedMatches* const> allocations,
                               ResourceNames& names, Occupancy& occupancy) {
     std::vector<Restoration> restorations;
     restorations.reserve(allocations.size());
-    for (const NamedMatches* named : allocations)
+    for (const SavedMatches* named : allocations)
         restorations.emplace_back(*named, names, occupancy);
     // Each step is done for all before the next, so that a draw that could go elsewhere never
     // takes what another allocation has by name.

@@ -18,7 +18,7 @@ struct Restored {
 /// Finds the named matches of several allocations in what `occupancy` has free, on a cluster that
 /// may have changed. Where there is too little for all, the earlier in the list come first.
 /// The occupancy is left as it was, and can take all the results together.
-std::vector<Restored> restore(std::span<const NamedMatches* const> allocations,
+std::vector<Restored> restore(std::span<const SavedMatches* const> allocations,
                               ResourceNames& names, Occupancy& occupancy);
 
 } // namespace allot::plugin

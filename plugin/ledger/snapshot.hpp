@@ -60,7 +60,7 @@ struct Counters {
 /// All that outlives the process.
 struct Snapshot {
     Number next_number = 1;
-    std::vector<Record> records;
+    std::vector<SavedAllocation> records;
     Drains drains;
     SavedRequests requests;
     ResourceBlocks blocks;
@@ -77,7 +77,7 @@ struct Snapshot {
 struct RecordChange {
     std::optional<Terms> terms;
     std::vector<MatchKey> erased;
-    NamedMatches written;
+    SavedMatches written;
 };
 
 /// What has to be saved. An entry without a value is one to delete.

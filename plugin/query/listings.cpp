@@ -196,7 +196,8 @@ std::string explanation_json(const Answer& answer) {
               {"reason", answer.placement ? "it fits now" : answer.reason}};
     if (answer.placement)
         json["nodes"] = fold_hostlist(
-            nodes_in_order(answer.cluster, *answer.placement, answer.pending.request.named_nodes));
+            Holding(answer.cluster, *answer.placement, answer.pending.request.named_nodes)
+                .node_names(answer.cluster));
     const Jobspec* jobspec = answer.pending.jobspec();
     return jobspec ? dump_with(json, "jobspec", to_json(*jobspec)) : dump(json);
 }

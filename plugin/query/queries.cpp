@@ -107,7 +107,7 @@ Info nodes(const Question& question) {
     InfoArray list;
     for (const GrantedHost& host : holding.hosts()) {
         const std::string& name = cluster.location(host.host).name;
-        const Resources& held = *host.resources;
+        const HostResources& held = *host.resources;
         const IdSet& cpus = hwthreads ? held.threads : held.cpus();
         list.add(PMIX_NODE_INFO, InfoArray{{PMIX_HOSTNAME, name},
                                            {PMIX_ALLOC_NUM_CPUS, std::uint64_t(cpus.size())},

@@ -96,11 +96,10 @@ struct PendingRequest {
         return narrowed ? &*narrowed : request.jobspec ? &*request.jobspec : nullptr;
     }
     Time timeout_at() const { return request.timeout > 0 ? since + request.timeout : never; }
+    /// Whether CPUs are threads, in a change to an allocation with these terms.
+    bool counts_threads(const Terms& terms) const {
+        return request.hwthreads.value_or(terms.hwthreads);
+    }
 };
-
-/// The part of an allocation that a release or a reacquisition names.
-inline Cut cut_of(const PendingRequest& pending, const Terms& terms) {
-    return {pending.request.part, pending.request.hwthreads.value_or(terms.hwthreads)};
-}
 
 } // namespace allot::plugin

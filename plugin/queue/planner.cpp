@@ -214,8 +214,8 @@ bool Planner::can_reacquire(const PendingRequest& pending) const {
     if (lender.loan_bookings.empty())
         throw Refusal(PMIX_ERR_BAD_PARAM,
                       fmt::format("allocation {} has lent nothing", pending.number));
-    const Holding next =
-        lender.holding.reacquired(ledger_.cluster(), cut_of(pending, lender.terms));
+    const Holding next = lender.holding.reacquired(ledger_.cluster(), pending.request.part,
+                                                   pending.counts_threads(lender.terms));
     Assumptions assumed;
     assumed.omit(lender.booking);
     for (const BookingId loan : lender.loan_bookings)

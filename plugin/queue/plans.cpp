@@ -1,6 +1,6 @@
 #include "plugin/queue/plans.hpp"
 
-#include "matcher/write/holdings.hpp"
+#include "matcher/write/hosts.hpp"
 #include "plugin/ledger/restore.hpp"
 
 #include <utility>
@@ -62,7 +62,7 @@ void Plans::restore() {
 bool Plans::restore_start(PendingRequest& waiter, const Plan& plan, Occupancy& empty) {
     if (plan.from.time < now_ - most_seconds_late || plan.resources.empty())
         return false;
-    const NamedMatches* named = &plan.resources;
+    const SavedMatches* named = &plan.resources;
     const Restored found = std::move(plugin::restore({&named, 1}, ledger_.names(), empty).front());
     if (found.promise && !found.promise->missing.empty())
         return false;

@@ -3,7 +3,7 @@
 #include "include/allot.h"
 #include "matcher/text/duration.hpp"
 #include "matcher/text/words.hpp"
-#include "matcher/write/holdings.hpp"
+#include "matcher/write/hosts.hpp"
 
 #include <fmt/core.h>
 

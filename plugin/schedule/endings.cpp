@@ -15,11 +15,13 @@ using Fate = History::Fate;
 
 Holding Endings::left_by(const PendingRequest& release) const {
     const Allocation& allocation = ledger_.at(release.number);
-    const Cut cut = cut_of(release, allocation.terms);
+    const Selection& part = release.request.part;
+    const bool hwthreads = release.counts_threads(allocation.terms);
     if (release.request.lend > 0)
-        return allocation.holding.lent(ledger_.cluster(), cut, now_ + release.request.lend);
-    return cut.selection.is_everything() ? Holding()
-                                         : allocation.holding.released(ledger_.cluster(), cut);
+        return allocation.holding.lent(ledger_.cluster(), part, hwthreads,
+                                       now_ + release.request.lend);
+    return part.is_everything() ? Holding()
+                                : allocation.holding.released(ledger_.cluster(), part, hwthreads);
 }
 
 void Endings::release(PendingRequest& pending) {

@@ -57,8 +57,9 @@ void Grants::grant(PendingRequest& pending, Placement placement) {
         enlarge(pending, placement);
     } else {
         const Allocation& lender = ledger_.at(pending.number);
-        ledger_.replace(pending.number, lender.holding.reacquired(ledger_.cluster(),
-                                                                  cut_of(pending, lender.terms)));
+        ledger_.replace(pending.number,
+                        lender.holding.reacquired(ledger_.cluster(), pending.request.part,
+                                                  pending.counts_threads(lender.terms)));
     }
     report(pending, where);
 }
@@ -66,7 +67,7 @@ void Grants::grant(PendingRequest& pending, Placement placement) {
 void Grants::report(const PendingRequest& pending, const std::string& where) {
     const Allocation& allocation = ledger_.at(pending.number);
     const Terms& terms = allocation.terms;
-    std::vector<HeldSlot> slots;
+    std::vector<Slot> slots;
     StepNumber step = 0;
     if (pending.directive() == Directive::create && !pending.request.command.empty())
         slots = steps_.idle_slots(ledger_.cluster(), allocation, "");

@@ -15,7 +15,7 @@ struct Answer {
         nullptr;                          ///< as it now stands, unless it has ended or still waits
     const Placement* placement = nullptr; ///< what a dry run would get
     StepNumber step = 0;                  ///< if one has started
-    std::span<const HeldSlot> slots;      ///< of that step, in the order of its ranks
+    std::span<const Slot> slots;          ///< of that step, in the order of its ranks
 };
 
 /// PMIx's PMIX_NOTIFY_ALLOC_COMPLETE: a request that waited on without its caller is decided.

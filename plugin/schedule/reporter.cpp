@@ -12,7 +12,7 @@ namespace allot::plugin {
 using Fate = History::Fate;
 
 void Reporter::accept(const PendingRequest& pending, const Allocation* allocation,
-                      const std::string& what, StepNumber step, std::span<const HeldSlot> slots) {
+                      const std::string& what, StepNumber step, std::span<const Slot> slots) {
     // A cancellation's PMIX_ALLOC_REQ_ID is that of the request that it cancels.
     if (const std::string& name = pending.request.request_id;
         !name.empty() && pending.directive() != Directive::cancel) {

@@ -16,7 +16,7 @@ public:
 
     /// `what` says what was done, for the log and the status query.
     void accept(const PendingRequest& pending, const Allocation* allocation,
-                const std::string& what, StepNumber step = 0, std::span<const HeldSlot> slots = {});
+                const std::string& what, StepNumber step = 0, std::span<const Slot> slots = {});
     void refuse(const PendingRequest& pending, const Refusal& refusal);
     /// The same, for one of which only the name could be read.
     void refuse_unread(const PendingRequest& pending, const Refusal& refusal);

@@ -19,7 +19,7 @@ Resumptions::Resumptions(const Snapshot& saved, Ledger& ledger, const Settings& 
             absent_[waiter.who.nspace] = waiter.who.uid;
             waiters_[{waiter.who.nspace, waiter.request.serial}] = number;
         }
-    for (const Record& record : saved.records)
+    for (const SavedAllocation& record : saved.records)
         if (record.terms.launch)
             absent_[record.terms.owner.nspace] = record.terms.owner.uid;
     for (const auto& [nspace, uid] : absent_)
@@ -71,9 +71,8 @@ bool Resumptions::answer_again(PendingRequest& pending) {
     pending.may_know_secret = receipt->may_know_secret;
     if (waits && pending.directive() == Directive::create)
         pending.secret = waiter->second.secret;
-    const std::vector<HeldSlot> slots = step && allocation
-                                            ? JobSteps::slots_of(cluster, *allocation, *step)
-                                            : std::vector<HeldSlot>{};
+    const std::vector<Slot> slots =
+        step && allocation ? JobSteps::slots_of(cluster, *allocation, *step) : std::vector<Slot>{};
     if (step && slots.size() != step->ranks.size()) {
         endings_.lose_ranks({{step->number}});
         throw Refusal(PMIX_ERR_NOT_FOUND, "its slots left the cluster before its answer arrived");

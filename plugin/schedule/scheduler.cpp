@@ -169,7 +169,8 @@ bool Scheduler::release_launch_cores(PendingRequest& pending) {
         return false;
     const auto has_part = [&](const Allocation* allocation) {
         try {
-            allocation->holding.released(ledger_.cluster(), cut_of(pending, allocation->terms));
+            allocation->holding.released(ledger_.cluster(), pending.request.part,
+                                         pending.counts_threads(allocation->terms));
             return pending.who.is_same_job(allocation->terms.owner);
         } catch (const InputError&) {
             return false;

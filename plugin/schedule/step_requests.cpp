@@ -20,7 +20,7 @@ void StepRequests::start(PendingRequest& pending) {
     for (const Allocation* allocation : allocations) {
         if (allocation->terms.expired || allocation->awaits_steps)
             continue;
-        std::vector<HeldSlot> slots =
+        std::vector<Slot> slots =
             steps_.idle_slots(ledger_.cluster(), *allocation, request.part.label);
         most_idle = std::max(most_idle, slots.size());
         if (std::ssize(slots) < std::max<std::int64_t>(wanted, 1))

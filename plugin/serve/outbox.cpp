@@ -39,8 +39,7 @@ InfoArray grant_of(const Answer& answer) {
         id += '.' + terms.secret;
     const Holding& holding = answer.allocation->holding;
     return grant_answer(Granted{answer.cluster, holding.hosts(), holding.slot_count(), id,
-                                pending.request.request_id,
-                                pending.request.hwthreads.value_or(terms.hwthreads)});
+                                pending.request.request_id, pending.counts_threads(terms)});
 }
 
 InfoArray data_of(const Answer& answer) {
@@ -48,11 +47,8 @@ InfoArray data_of(const Answer& answer) {
     InfoArray data = answer.allocation ? grant_of(answer) : ids_of(answer.pending);
     if (answer.step != 0)
         data.add(ALLOT_STEP, answer.step);
-    if (!answer.slots.empty()) {
-        std::vector<Slot> slots(answer.slots.size());
-        std::ranges::transform(answer.slots, slots.begin(), &HeldSlot::slot);
-        data.add(ALLOT_QUERY_SLOTS, slots_json(answer.cluster, slots));
-    }
+    if (!answer.slots.empty())
+        data.add(ALLOT_QUERY_SLOTS, slots_json(answer.cluster, answer.slots));
     if (!request.ignored.empty())
         data.add(ALLOT_IGNORED, fmt::to_string(fmt::join(request.ignored, ",")));
     return data;

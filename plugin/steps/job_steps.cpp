@@ -8,15 +8,14 @@
 namespace allot::plugin {
 namespace {
 
-SlotKey key_of(const Cluster& cluster, const HeldSlot& held) {
+SlotKey key_of(const Cluster& cluster, const Slot& slot) {
     const auto first = [](const IdSet& ids) { return ids.empty() ? -1 : ids.ranges()[0].first; };
-    const Slot& slot = held.slot;
-    return {held.key, canonical_host_name(short_host_name(cluster.location(slot.location).name)),
+    return {slot.key, canonical_host_name(short_host_name(cluster.location(slot.location).name)),
             first(slot.resources.cores), first(slot.resources.threads)};
 }
 
 /// Whether a slot that had `before` has lost nothing that a process on it may be using.
-bool has_all(const Resources& now, const Resources& before) {
+bool has_all(const HostResources& now, const HostResources& before) {
     return now.cpus() == before.cpus() && now.gpus == before.gpus && now.memory >= before.memory &&
            now.storage >= before.storage;
 }
@@ -48,8 +47,8 @@ std::vector<std::int64_t> still_running(const JobStep& step, const IdSet& ranks)
 
 std::map<SlotKey, Slot> slots_by_key(const Cluster& cluster, const Holding& holding) {
     std::map<SlotKey, Slot> slots;
-    for (const HeldSlot& held : holding.slots(cluster))
-        slots.emplace(key_of(cluster, held), held.slot);
+    for (const Slot& slot : holding.slots(cluster))
+        slots.emplace(key_of(cluster, slot), slot);
     return slots;
 }
 
@@ -87,35 +86,33 @@ JobSteps::JobSteps(const Ledger& ledger, const Snapshot& saved, bool journaled)
     }
 }
 
-std::vector<HeldSlot> JobSteps::idle_slots(const Cluster& cluster, const Allocation& allocation,
-                                           const std::string& label) const {
+std::vector<Slot> JobSteps::idle_slots(const Cluster& cluster, const Allocation& allocation,
+                                       const std::string& label) const {
     const Terms& terms = allocation.terms;
-    std::vector<HeldSlot> slots = allocation.holding.slots(cluster);
-    std::erase_if(slots, [&](const HeldSlot& held) {
-        const Slot& slot = held.slot;
+    std::vector<Slot> slots = allocation.holding.slots(cluster);
+    std::erase_if(slots, [&](const Slot& slot) {
         return slot.resources.cpus().empty() || (!label.empty() && slot.label != label) ||
                (terms.launch && slot.label == launch_label) ||
-               busy_.contains({terms.number, key_of(cluster, held)});
+               busy_.contains({terms.number, key_of(cluster, slot)});
     });
     return slots;
 }
 
-std::vector<HeldSlot> JobSteps::slots_of(const Cluster& cluster, const Allocation& allocation,
-                                         const JobStep& step) {
+std::vector<Slot> JobSteps::slots_of(const Cluster& cluster, const Allocation& allocation,
+                                     const JobStep& step) {
     const std::map<SlotKey, Slot> held = slots_by_key(cluster, allocation.holding);
-    std::vector<HeldSlot> slots;
+    std::vector<Slot> slots;
     for (const auto& [number, rank] : step.ranks)
         if (const auto slot = held.find(rank.slot); slot != held.end())
-            slots.push_back({rank.slot.key, slot->second});
+            slots.push_back(slot->second);
     return slots;
 }
 
-const JobStep& JobSteps::start(const Cluster& cluster, JobStep step,
-                               std::span<const HeldSlot> slots) {
+const JobStep& JobSteps::start(const Cluster& cluster, JobStep step, std::span<const Slot> slots) {
     step.number = ++last_;
-    for (std::int64_t rank = 0; const HeldSlot& held : slots)
-        step.ranks[rank++] = {key_of(cluster, held), cluster.location(held.slot.location).name,
-                              held.slot.resources, step.starter};
+    for (std::int64_t rank = 0; const Slot& slot : slots)
+        step.ranks[rank++] = {key_of(cluster, slot), cluster.location(slot.location).name,
+                              slot.resources, step.starter};
     note_change(step.number);
     return insert(std::move(step));
 }

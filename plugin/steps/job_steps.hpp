@@ -20,7 +20,7 @@ struct JobStep {
     struct Rank {
         SlotKey slot;
         std::string node;
-        Resources resources;
+        HostResources resources;
         /// Who must end it when told to, and with whom it ends. After a restart that is nobody,
         /// with an empty namespace, until somebody takes it over.
         Requester runner;
@@ -58,13 +58,13 @@ public:
     JobSteps(const Ledger& ledger, const Snapshot& saved, bool journaled);
 
     /// The slots with a CPU on which nothing runs. An empty label stands for any.
-    std::vector<HeldSlot> idle_slots(const Cluster& cluster, const Allocation& allocation,
-                                     const std::string& label) const;
+    std::vector<Slot> idle_slots(const Cluster& cluster, const Allocation& allocation,
+                                 const std::string& label) const;
     /// Those of its ranks that still run, in their order.
-    static std::vector<HeldSlot> slots_of(const Cluster& cluster, const Allocation& allocation,
-                                          const JobStep& step);
+    static std::vector<Slot> slots_of(const Cluster& cluster, const Allocation& allocation,
+                                      const JobStep& step);
     /// The slots must be idle. They get their ranks in order.
-    const JobStep& start(const Cluster& cluster, JobStep step, std::span<const HeldSlot> slots);
+    const JobStep& start(const Cluster& cluster, JobStep step, std::span<const Slot> slots);
     /// No ranks means all. The step ends with its last rank.
     void end(StepNumber number, const IdSet& ranks = {});
 

@@ -86,7 +86,7 @@ void run(SQLite::Database& database, const char* sql, const Fields&... fields) {
 /// A ResourceRow that is only written, and so need not copy its match.
 struct RowView {
     Number allocation;
-    const NamedMatch& match;
+    const SavedMatch& match;
 };
 
 void write_records(SQLite::Database& database, const std::map<Number, RecordChange>& records) {
@@ -98,7 +98,7 @@ void write_records(SQLite::Database& database, const std::map<Number, RecordChan
             write<AllocationsTable>(write_terms, *change.terms);
         for (const MatchKey key : change.erased)
             run(erase, number, key);
-        for (const NamedMatch& match : change.written)
+        for (const SavedMatch& match : change.written)
             write<ResourcesTable>(write_resource, RowView{number, match});
     }
 }
@@ -111,7 +111,7 @@ void write_request(SQLite::Database& database, Number number,
     SQLite::Statement write_terms = replacement<RequestsTable>(database);
     write<RequestsTable>(write_terms, *request);
     SQLite::Statement write_resource = replacement<ReservedTable>(database);
-    for (const NamedMatch& match : request->plan.resources)
+    for (const SavedMatch& match : request->plan.resources)
         write<ReservedTable>(write_resource, RowView{number, match});
 }
 
@@ -152,9 +152,9 @@ Snapshot read_allocations_and_requests(SQLite::Database& database, int version) 
         throw DamagedFile("its counter is missing");
     Snapshot snapshot{static_cast<Number>(counter.getColumn(0).getInt64())};
 
-    std::map<Number, Record> records;
+    std::map<Number, SavedAllocation> records;
     read<AllocationsTable>(database, version, [&](Terms terms) {
-        Record& record = records[terms.number];
+        SavedAllocation& record = records[terms.number];
         record.terms = std::move(terms);
     });
     read<ResourcesTable>(database, version, [&](ResourceRow row) {
@@ -189,7 +189,7 @@ void read_steps(SQLite::Database& database, std::map<StepNumber, SavedStep>& ste
     });
 }
 
-bool makes_sense(const NamedMatch& match) {
+bool makes_sense(const SavedMatch& match) {
     constexpr MatchKey most = MatchKey{1} << 62;
     return match.parent < match.key && match.key < most && !match.location.empty() &&
            match.is_on_host() == (match.position > 0) && match.position < std::int64_t{most} &&
@@ -198,11 +198,11 @@ bool makes_sense(const NamedMatch& match) {
            match.lent_until >= 0;
 }
 
-bool make_sense(const NamedMatches& all) {
-    return std::ranges::all_of(all, [&](const NamedMatch& match) {
+bool make_sense(const SavedMatches& all) {
+    return std::ranges::all_of(all, [&](const SavedMatch& match) {
         return makes_sense(match) &&
                (match.parent == 0 ||
-                std::ranges::binary_search(all, match.parent, {}, &NamedMatch::key));
+                std::ranges::binary_search(all, match.parent, {}, &SavedMatch::key));
     });
 }
 

@@ -61,8 +61,8 @@ Terms read_terms(const SQLite::Statement& row) {
 }
 
 /// Rows were numbered from 0, with -1 for no parent.
-NamedMatch read_match(const SQLite::Statement& row) {
-    NamedMatch match{.key = get<MatchKey>(row, "position") + 1,
+SavedMatch read_match(const SQLite::Statement& row) {
+    SavedMatch match{.key = get<MatchKey>(row, "position") + 1,
                      .parent = get<MatchKey>(row, "parent") + 1,
                      .request = get<std::uint32_t>(row, "request"),
                      .use = get<Use>(row, "use"),
@@ -78,11 +78,11 @@ NamedMatch read_match(const SQLite::Statement& row) {
 }
 
 /// The node list was a column of the allocation. A host that it lacks comes after the others.
-void set_positions(NamedMatches& matches, const std::string& node_list) {
+void set_positions(SavedMatches& matches, const std::string& node_list) {
     std::map<std::string, std::int64_t> positions;
     for (const std::string& node : split_before(node_list, ""))
         positions.emplace(node, positions.size() + 1);
-    for (NamedMatch& match : matches)
+    for (SavedMatch& match : matches)
         if (match.is_on_host())
             match.position = positions.emplace(match.location, positions.size() + 1).first->second;
 }
@@ -95,13 +95,13 @@ Snapshot read_tables_of_version_1(SQLite::Database& database) {
         throw DamagedFile("its counter is missing");
     Snapshot snapshot{get<Number>(counter, "next_number")};
 
-    std::map<Number, NamedMatches> resources;
+    std::map<Number, SavedMatches> resources;
     for (SQLite::Statement rows(database, "SELECT * FROM resources ORDER BY allocation, position");
          rows.executeStep();)
         resources[get<Number>(rows, "allocation")].push_back(read_match(rows));
     for (SQLite::Statement rows(database, "SELECT * FROM allocations ORDER BY number");
          rows.executeStep();) {
-        Record& record = snapshot.records.emplace_back(Record{read_terms(rows)});
+        SavedAllocation& record = snapshot.records.emplace_back(SavedAllocation{read_terms(rows)});
         record.resources = std::move(resources[record.terms.number]);
         resources.erase(record.terms.number);
         set_positions(record.resources, get<std::string>(rows, "nodes"));

@@ -89,7 +89,7 @@ void drop_tables(SQLite::Database& database) {
 void upgrade(SQLite::Database& database, int version) {
     Snapshot snapshot = older_readers[version - 1](database);
     Changes everything{snapshot.next_number};
-    for (Record& record : snapshot.records)
+    for (SavedAllocation& record : snapshot.records)
         everything.records[record.terms.number] = {record.terms, {}, std::move(record.resources)};
     everything.drains.insert(snapshot.drains.begin(), snapshot.drains.end());
     everything.requests.insert(snapshot.requests.begin(), snapshot.requests.end());

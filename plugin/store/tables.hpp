@@ -9,7 +9,7 @@ namespace allot::plugin {
 /// A row of `resources` or `reserved`.
 struct ResourceRow {
     Number allocation = 0;
-    NamedMatch match;
+    SavedMatch match;
 };
 
 /// A table has a name, a primary key, and `columns`, which calls `column` with the name and the

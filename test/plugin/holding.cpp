@@ -3,7 +3,7 @@
 #include "matcher/read/read.hpp"
 #include "matcher/search/matcher.hpp"
 #include "matcher/text/error.hpp"
-#include "plugin/holding/cut.hpp"
+#include "plugin/holding/choose.hpp"
 #include "test/plugin/rig.hpp"
 
 #include <random>
@@ -35,7 +35,7 @@ public:
     }
 
     Holding released(const Holding& holding, const std::string& part) const {
-        return holding.released(cluster(), {selection(part)});
+        return holding.released(cluster(), selection(part), false);
     }
 
     static Selection selection(const std::string& part) {
@@ -57,8 +57,8 @@ private:
 
 std::map<MatchKey, std::string> cores_by_slot(const Cluster& cluster, const Holding& holding) {
     std::map<MatchKey, std::string> cores;
-    for (const auto& [key, slot] : holding.slots(cluster))
-        cores[key] = cluster.location(slot.location).name + ':' + slot.resources.cores.text();
+    for (const Slot& slot : holding.slots(cluster))
+        cores[slot.key] = cluster.location(slot.location).name + ':' + slot.resources.cores.text();
     return cores;
 }
 
@@ -85,9 +85,7 @@ TEST_ROWS(a_change_makes_only_its_own_host_anew, std::size(small_parts)) {
     ck_assert_int_le(added.size().cores, 3);
     const Selection part = Machine::selection(small_parts[row]);
     ck_assert_int_eq(
-        std::ranges::count(
-            portions_to_cut(machine.cluster(), before.portions(), before.labels(), {part}), true),
-        1);
+        std::ranges::count(scope_of(machine.cluster(), before, part, Among::held), true), 1);
 }
 
 struct StorageCase {
@@ -114,17 +112,15 @@ TEST_ROWS(storage_goes_with_the_slots_that_asked_for_it, 2 * std::size(storage_c
 }
 
 /// The keys that a cut chooses when it sees `includes`, or none if it is refused.
-std::set<MatchKey> chosen_keys(const Cluster& cluster, const Holding& holding, const Cut& cut,
-                               std::vector<bool> includes) {
-    Excerpt excerpt = excerpt_of(holding.portions(), std::move(includes));
-    excerpt.owned.labels = holding.labels();
-    excerpt.owned.next_key = holding.owned().next_key;
+std::set<MatchKey> chosen_keys(const Cluster& cluster, const Holding& holding,
+                               const Selection& part, Among among, std::vector<bool> includes) {
+    HoldingBuilder builder = holding.open(std::move(includes));
     std::set<MatchKey> keys;
     try {
-        const std::vector<bool> chosen = choose(cluster, holding.portions(), excerpt, cut);
+        const std::vector<bool> chosen = choose(cluster, holding, builder, part, false, among);
         for (MatchId id = 0; id < chosen.size(); ++id)
             if (chosen[id])
-                keys.insert(excerpt.owned.matches[id].key);
+                keys.insert(builder.matches[id].key);
     } catch (const InputError&) {
     }
     return keys;
@@ -161,17 +157,15 @@ TEST_ROWS(a_cut_of_some_hosts_chooses_what_a_cut_of_all_would, 40) {
         }
         const char* text = released_parts[random() % std::size(released_parts)];
         const Selection part = Machine::selection(text);
-        const Cut cut{part, false, choice == 7};
-        const Portions& portions = holding.portions();
-        const std::set<MatchKey> keys = chosen_keys(
-            cluster, holding, cut, portions_to_cut(cluster, portions, holding.labels(), cut));
-        ck_assert_msg(keys ==
-                          chosen_keys(cluster, holding, cut, std::vector(portions.size(), true)),
+        const Among among = choice == 7 ? Among::lent : Among::held;
+        const std::set<MatchKey> keys =
+            chosen_keys(cluster, holding, part, among, scope_of(cluster, holding, part, among));
+        ck_assert_msg(keys == chosen_keys(cluster, holding, part, among, holding.open().includes),
                       "seed %d, step %d: %s", row, step, text);
         if (!keys.empty())
-            holding = choice == 7   ? holding.reacquired(cluster, cut)
-                      : choice == 6 ? holding.lent(cluster, cut, 100 + step)
-                                    : holding.released(cluster, cut);
+            holding = choice == 7   ? holding.reacquired(cluster, part, false)
+                      : choice == 6 ? holding.lent(cluster, part, false, 100 + step)
+                                    : holding.released(cluster, part, false);
         ck_assert(size_of(cluster, holding.owned_holds()) == holding.size());
         ck_assert(size_of(cluster, sorted_holds(cluster, holding.placement())) ==
                   holding.held_size());

@@ -106,7 +106,7 @@ Hardware hardware_missing(const Allocation& allocation) {
     Hardware hardware;
     if (!allocation.promise)
         return hardware;
-    for (const NamedMatch& match : allocation.promise->missing) {
+    for (const SavedMatch& match : allocation.promise->missing) {
         const std::string location = short_name(match.location);
         if (match.use == Use::drawn)
             hardware[location + ' ' + match.type] += match.amount;
@@ -122,7 +122,7 @@ Hardware hardware_missing(const Allocation& allocation) {
 
 Hardware hardware_promised(const Cluster& cluster, const Allocation& allocation) {
     Hardware hardware = hardware_missing(allocation);
-    for (const OwnedMatch& match : allocation.holding.owned().matches) {
+    for (const OwnedMatch& match : allocation.holding.open().matches) {
         const std::string location = short_name(cluster.location(match.location).name);
         const std::vector<Part>& parts = cluster.layout_of(match.location).parts;
         if (match.use == Use::drawn)

@@ -29,7 +29,7 @@ Amount capacity(const Cluster& cluster, Vertex leaf) {
 }
 
 /// Of the matches that are held, or of those whose loan is due at `due`.
-Leaves leaves_of(const Cluster& cluster, const OwnedResources& owned, Time due = 0) {
+Leaves leaves_of(const Cluster& cluster, const HoldingBuilder& owned, Time due = 0) {
     std::set<Vertex> whole;
     Leaves leaves;
     for (MatchId id = 0; id < owned.size(); ++id) {
@@ -51,7 +51,7 @@ void add(Leaves& total, const Leaves& more) {
 }
 
 /// Lent or not.
-Leaves all_leaves_of(const Cluster& cluster, const OwnedResources& owned) {
+Leaves all_leaves_of(const Cluster& cluster, const HoldingBuilder& owned) {
     Leaves leaves;
     std::set<Time> dues;
     for (const OwnedMatch& match : owned.matches)
@@ -165,7 +165,7 @@ private:
         const Number number = allocation.terms.number;
         const bool may_grow = !rig_->scheduler().waiters().numbered(number).empty();
         const bool was_short = allocation.promise != nullptr;
-        const Leaves before = all_leaves_of(cluster(), allocation.holding.owned());
+        const Leaves before = all_leaves_of(cluster(), allocation.holding.open());
         if (choice < 33)
             return void(rig_->ask(PMIX_ALLOC_EXTEND, id + shape() + terms(), who()));
         const bool keeps_all = choice < 60;
@@ -179,7 +179,7 @@ private:
         const Allocation* left = ledger().find(number);
         if (!left || may_grow || was_short)
             return;
-        const Leaves after = all_leaves_of(cluster(), left->holding.owned());
+        const Leaves after = all_leaves_of(cluster(), left->holding.open());
         if (keeps_all || result.status != PMIX_SUCCESS)
             return require(after == before, "an allocation changed what it owns");
         for (const auto& [leaf, amount] : after)
@@ -242,7 +242,7 @@ private:
         Leaves booked;
         std::map<Number, Leaves> held;
         for (const auto& [number, allocation] : ledger().allocations())
-            add(booked, held[number] = leaves_of(cluster(), allocation.holding.owned()));
+            add(booked, held[number] = leaves_of(cluster(), allocation.holding.open()));
         for (LocationId location = 0; location < cluster().locations().size(); ++location)
             for (Vertex leaf{location, 1}; leaf.part < cluster().part({location, 0}).end;
                  ++leaf.part)
@@ -292,7 +292,7 @@ private:
 
     /// There is room for the loan beside all who may stay past its time.
     void check_loan(const Allocation& lender, Time due, const std::map<Number, Leaves>& held) {
-        for (auto [leaf, amount] : leaves_of(cluster(), lender.holding.owned(), due)) {
+        for (auto [leaf, amount] : leaves_of(cluster(), lender.holding.open(), due)) {
             for (const auto& [number, leaves] : held)
                 if (leaves.contains(leaf) && ledger().at(number).terms.end > due)
                     amount += leaves.at(leaf);

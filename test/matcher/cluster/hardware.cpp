@@ -2,7 +2,7 @@
 #include "matcher/read/read.hpp"
 #include "matcher/search/matcher.hpp"
 #include "matcher/text/error.hpp"
-#include "matcher/write/holdings.hpp"
+#include "matcher/write/host_resources.hpp"
 #include "test/matcher/cluster/inspect.hpp"
 #include "test/support/suite.hpp"
 
@@ -33,8 +33,9 @@ std::string answer(Cluster built, const std::string& resources) {
         Matcher(cluster).match_empty(parse_jobspec("resources: [" + resources + "]", "job"));
     if (outcome.verdict != Verdict::granted)
         return outcome.verdict == Verdict::impossible ? "impossible" : outcome.reason;
-    const Resources held =
-        holdings_of(*cluster, outcome.placement, Cpusets::gather).hosts.at(0).resources;
+    std::vector<Hold> holds = holds_of(*cluster, outcome.placement);
+    std::erase_if(holds, [&](const Hold& hold) { return !cluster->is_host(hold.location); });
+    const HostResources held = PartCounter(*cluster, Cpusets::gather).count(holds);
     return fmt::format("cores {} cpuset {}{}{}", held.cores.text(), held.cpuset.text(),
                        held.gpus.empty() ? "" : " gpus " + held.gpus.text(),
                        held.memory == 0 ? "" : " memory " + format_bytes(held.memory));

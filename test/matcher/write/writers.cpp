@@ -1,8 +1,10 @@
 #include "matcher/read/read.hpp"
 #include "matcher/search/matcher.hpp"
+#include "matcher/write/hosts.hpp"
 #include "matcher/write/json.hpp"
 #include "matcher/write/rv1.hpp"
 #include "matcher/write/slots.hpp"
+#include "matcher/write/summary.hpp"
 #include "matcher/write/text.hpp"
 #include "matcher/write/tree.hpp"
 #include "test/support/suite.hpp"
@@ -79,7 +81,7 @@ std::string json(std::string text) {
     return text;
 }
 
-std::string summary(const Resources& held) {
+std::string summary(const HostResources& held) {
     return fmt::format("c={} t={} os={} g={} m={} s={}", held.cores.text(), held.threads.text(),
                        held.cpuset.text(), held.gpus.text(), held.memory / gibibyte,
                        held.storage / gibibyte);
@@ -90,7 +92,7 @@ struct Case {
     std::string expected;
 };
 
-const Case holdings_cases[] = {
+const Case summary_cases[] = {
     {host("g0"), "g0 whole c=0-3 t=0-7 os=0-7 g=0-1 m=8 s=1; 0 slots"},
     {host("g1"), "g1 whole c=0-3 t=0-3 os=0-3 g=0 m=0 s=0; 0 slots"},
     {host("g0", slot(2, core + "," + ask("memory", 3))),
@@ -109,16 +111,26 @@ const Case holdings_cases[] = {
      "a0 whole c=0-3 t=0-3 os=0-3 g= m=0 s=0; /c/r0/ssd0 2; 3 slots"},
 };
 
-TEST_ROWS(holdings_sum_up_each_host, std::size(holdings_cases)) {
-    const Grant grant(holdings_cases[row].resources);
-    const Holdings holdings = holdings_of(*grant.cluster, grant.placement, Cpusets::gather);
+TEST_ROWS(a_summary_sums_up_each_host, std::size(summary_cases)) {
+    const Grant grant(summary_cases[row].resources);
+    const Cluster& cluster = *grant.cluster;
+    const std::vector<Hold> holds = holds_of(cluster, grant.placement);
+    const Summary all = summary_of(cluster, grant.placement, holds);
+    const std::vector<LocationId> hosts = hosts_of(cluster, grant.placement);
+    ck_assert_uint_eq(all.hosts.size(), hosts.size());
     std::string text;
-    for (const HostHoldings& held : holdings.hosts)
-        text += fmt::format("{}{} {}; ", grant.cluster->location(held.host).name,
-                            held.whole ? " whole" : "", summary(held.resources));
-    for (const OutsideHolding& held : holdings.outside)
-        text += fmt::format("{} {}; ", grant.cluster->path(held.vertex), held.amount / gibibyte);
-    ASSERT_TEXT(text + fmt::format("{} slots", holdings.slots), holdings_cases[row].expected);
+    for (const LocationId host : hosts) {
+        std::vector<Hold> own = holds;
+        std::erase_if(own, [&](const Hold& hold) { return hold.location != host; });
+        const auto entry = std::ranges::find(all.hosts, host, &Summary::Host::location);
+        ck_assert(entry != all.hosts.end());
+        ck_assert(all.shares[entry->share] == PartCounter(cluster, Cpusets::skip).count(own));
+        text += fmt::format("{}{} {}; ", cluster.location(host).name, entry->whole ? " whole" : "",
+                            summary(PartCounter(cluster, Cpusets::gather).count(own)));
+    }
+    for (const Summary::Outside& held : all.outside)
+        text += fmt::format("{} {}; ", cluster.path(held.vertex), held.amount / gibibyte);
+    ASSERT_TEXT(text + fmt::format("{} slots", all.slots), summary_cases[row].expected);
 }
 
 TEST(a_whole_rack_gives_what_is_up_in_it) {
@@ -133,7 +145,7 @@ TEST(a_whole_rack_gives_what_is_up_in_it) {
                       "  g1: whole, cores 0-3, gpu 0\n"
                       "  /c/r1: whole\n"
                       "  /c/r1/ssd0: 100 GiB\n");
-    ck_assert_uint_eq(holdings_of(cluster, placement).hosts.size(), 2);
+    ck_assert_uint_eq(hosts_of(cluster, placement).size(), 2);
     ck_assert_uint_eq(slots_of(cluster, placement).size(), 3);
 }
 
@@ -283,10 +295,9 @@ std::string lacks_flux() {
 TEST_ROWS_UNLESS(flux_reads_rv1, std::size(rv1_cases), lacks_flux()) {
     const Grant grant(rv1_cases[row].resources);
     const ScratchFolder folder;
-    const std::string check =
-        fmt::format("test \"$(flux R decode --count node <{})\" = {}",
-                    folder.write("R", grant.rv1({1700000000, 1700003600})),
-                    holdings_of(*grant.cluster, grant.placement).hosts.size());
+    const std::string check = fmt::format("test \"$(flux R decode --count node <{})\" = {}",
+                                          folder.write("R", grant.rv1({1700000000, 1700003600})),
+                                          hosts_of(*grant.cluster, grant.placement).size());
     ck_assert_int_eq(std::system(check.c_str()), 0);
 }
 

@@ -2,11 +2,13 @@
 
 #include "matcher/state/placement.hpp"
 
+#include <algorithm>
+#include <span>
 #include <vector>
 
 namespace allot {
 
-/// A part asked for by a type that Resources has no field for, such as a NIC or a socket.
+/// A part asked for by a type that HostResources has no field for, such as a NIC or a socket.
 struct OtherPart {
     PartId part = 0;
     Amount amount = 0; ///< of a pool
@@ -21,7 +23,7 @@ struct GpuShare {
 };
 
 /// Hardware of one host. A vertex held whole gives everything in it that is up.
-struct Resources {
+struct HostResources {
     IdSet cores;            ///< held whole, by logical index
     IdSet threads;          ///< by logical index; includes those of `cores`
     IdSet cpuset;           ///< of all of the above, by OS number
@@ -38,37 +40,41 @@ struct Resources {
 
     /// The numbers that a user who asked for this would call CPUs.
     const IdSet& cpus() const { return by_thread ? threads : cores; }
-    bool operator==(const Resources&) const = default;
+    bool operator==(const HostResources&) const = default;
 };
-
-struct HostHoldings {
-    LocationId host = 0;
-    bool whole = false;
-    Resources resources;
-};
-
-/// Something held outside every host, such as a rack's storage.
-struct OutsideHolding {
-    Vertex vertex;
-    Amount amount = 0; ///< of a pool; 0 for any other vertex, which is held whole
-};
-
-struct Holdings {
-    /// In the order of hosts_of.
-    std::vector<HostHoldings> hosts;
-    /// In the cluster's order, each vertex once.
-    std::vector<OutsideHolding> outside;
-    /// Copies of slots, not counting those that only group other slots.
-    std::int64_t slots = 0;
-};
-
-/// Each host that is used at all, once, in the order in which the request names them.
-std::vector<LocationId> hosts_of(const Cluster& cluster, const Placement& placement);
 
 /// Gathering them is most of the work on real hardware, and only a slot needs them.
 enum class Cpusets : bool { skip, gather };
 
-Holdings holdings_of(const Cluster& cluster, const Placement& placement,
-                     Cpusets cpusets = Cpusets::skip);
+/// Turns holds, which are runs of parts, into the numbers that users know.
+class PartCounter {
+public:
+    PartCounter(const Cluster& cluster, Cpusets cpusets)
+        : cluster_(cluster), known_(cluster.known()),
+          nic_(cpusets == Cpusets::gather ? cluster.find_type("nic").value_or(no_type) : no_type),
+          cpusets_(cpusets) {}
+
+    /// All holds added to one `resources` must be of one location.
+    void add(HostResources& resources, const Hold& hold) const;
+    HostResources count(std::span<const Hold> holds) const;
+
+private:
+    void add_whole(HostResources& resources, const std::vector<Part>& parts, PartId top) const;
+    void add_amount(HostResources& resources, TypeId type, Amount amount) const;
+    void add_place(HostResources& resources, const std::vector<Part>& parts, PartId cpu) const;
+    bool has_field(TypeId type) const;
+
+    const Cluster& cluster_;
+    KnownTypes known_;
+    TypeId nic_;
+    Cpusets cpusets_;
+};
+
+/// If so, two hosts of one layout have the same resources, which need be counted only once.
+inline bool have_same_parts(std::span<const Hold> some, std::span<const Hold> others) {
+    return std::ranges::equal(some, others, [](const Hold& a, const Hold& b) {
+        return a.begin == b.begin && a.end == b.end && a.use == b.use && a.amount == b.amount;
+    });
+}
 
 } // namespace allot

@@ -41,11 +41,25 @@ struct OwnedMatch : Match {
     bool operator==(const OwnedMatch&) const = default;
 };
 
-/// Matches of one allocation as a tree that can be edited, in the order of their keys. Lent
-/// matches keep their place in the tree, so they come back into the slots that they left.
-struct OwnedResources {
+/// A host's place in an allocation's node list. Positions start at 1, and may have gaps.
+struct HostPosition {
+    LocationId host = 0;
+    std::int64_t position = 0;
+
+    auto operator<=>(const HostPosition&) const = default;
+};
+
+/// Where a Holding is made: its matches as one tree that can be edited, in the order of their keys.
+/// Lent matches keep their place in the tree, so they come back into the slots that they left.
+struct HoldingBuilder {
     std::vector<OwnedMatch> matches;
     std::vector<std::string> labels;
+    /// Must have each host of the matches, and may have others. Of two for one host, the lower
+    /// counts.
+    std::vector<HostPosition> hosts;
+    /// For each portion of the holding that it was opened from, whether its matches are here.
+    /// Leaving out the rest keeps the cost of a change apart from how many slots they have.
+    std::vector<bool> includes;
     MatchKey next_key = 1;
 
     MatchId size() const { return matches.size(); }

@@ -1,4 +1,6 @@
-#include "plugin/holding/excerpt.hpp"
+#include "plugin/holding/scope.hpp"
+
+#include "plugin/holding/portion.hpp"
 
 #include <algorithm>
 #include <functional>
@@ -85,22 +87,22 @@ bool needs_all_hosts(const Portion& first, const Selection& part) {
 
 } // namespace
 
-std::vector<bool> portions_to_cut(const Cluster& cluster, const Portions& portions,
-                                  std::span<const std::string> labels, const Cut& cut) {
-    const Selection& part = cut.selection;
+std::vector<bool> scope_of(const Cluster& cluster, const Holding& holding, const Selection& part,
+                           Among among) {
+    const Portions& portions = holding.portions();
     if (portions.empty() || needs_all_hosts(*portions.front(), part))
         return all_of(portions);
-    if (cut.of_loans && (part.nodes.empty() || portions.front()->is_common()))
+    if (among == Among::lent && (part.nodes.empty() || portions.front()->is_common()))
         return portions_where(portions, [](const Portion& one) { return !one.loans.empty(); });
     if (!part.nodes.empty())
         return portions_on(portions, hosts_named(cluster, part.nodes));
     if (names_slots(part))
-        return portions_with_slots(portions, labels, part.label, part.slot_count);
+        return portions_with_slots(portions, holding.labels(), part.label, part.slot_count);
     if (part.node_count > 0)
-        return last_portions(portions, part.node_count, [](const Resources&) { return 1; });
+        return last_portions(portions, part.node_count, [](const HostResources&) { return 1; });
     if (part.cpu_count > 0 && part.cpus_on_node.empty() && part.cpu_lists.empty())
         return last_portions(portions, part.cpu_count,
-                             [](const Resources& held) { return held.cores.size(); });
+                             [](const HostResources& held) { return held.cores.size(); });
     return all_of(portions);
 }
 
@@ -110,30 +112,6 @@ std::vector<bool> portions_on(const Portions& portions, std::vector<LocationId> 
     return portions_where(portions, [&](const Portion& portion) {
         return std::ranges::binary_search(hosts, portion.host);
     });
-}
-
-Excerpt excerpt_of(const Portions& portions, std::vector<bool> includes) {
-    Excerpt excerpt{std::move(includes)};
-    std::vector<OwnedMatch>& matches = excerpt.owned.matches;
-    for (std::size_t index = 0; index < portions.size(); ++index) {
-        if (!excerpt.includes[index])
-            continue;
-        const Portion& portion = *portions[index];
-        matches.insert(matches.end(), portion.matches.begin(), portion.matches.end());
-        if (!portion.is_common())
-            excerpt.hosts.push_back({portion.host, portion.position});
-    }
-    if (!std::ranges::is_sorted(matches, {}, &OwnedMatch::key))
-        std::ranges::stable_sort(matches, {}, &OwnedMatch::key);
-    for (OwnedMatch& match : matches) {
-        if (match.parent_key == 0)
-            continue;
-        const auto parent =
-            std::ranges::lower_bound(matches, match.parent_key, {}, &OwnedMatch::key);
-        if (parent->key == match.parent_key)
-            match.parent = parent - matches.begin();
-    }
-    return excerpt;
 }
 
 } // namespace allot::plugin

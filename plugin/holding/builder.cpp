@@ -1,4 +1,4 @@
-#include "plugin/holding/owned_resources.hpp"
+#include "plugin/holding/builder.hpp"
 
 #include "matcher/jobspec/jobspec.hpp"
 
@@ -16,7 +16,7 @@ bool contains(const Cluster& cluster, const Match& outer, const Match& inner) {
            inner.location < cluster.location(outer.location).end;
 }
 
-std::uint32_t OwnedResources::label_id(const std::string& label, Use use) {
+std::uint32_t HoldingBuilder::label_id(const std::string& label, Use use) {
     // Only slots may use index 0.
     for (std::uint32_t id = use == Use::slot ? 0 : 1;; ++id) {
         if (id >= labels.size())
@@ -26,13 +26,13 @@ std::uint32_t OwnedResources::label_id(const std::string& label, Use use) {
     }
 }
 
-MatchId OwnedResources::add(const Match& match, Time lent_until) {
+MatchId HoldingBuilder::add(const Match& match, Time lent_until) {
     const MatchKey parent_key = match.parent == top_level ? 0 : matches[match.parent].key;
     matches.push_back({match, next_key++, parent_key, 0, lent_until});
     return size() - 1;
 }
 
-void OwnedResources::append(const Placement& grant, std::uint32_t first_request) {
+void HoldingBuilder::append(const Placement& grant, std::uint32_t first_request) {
     std::vector<std::uint32_t> slot_labels;
     slot_labels.reserve(grant.labels.size());
     for (const std::string& label : grant.labels)
@@ -55,7 +55,7 @@ void OwnedResources::append(const Placement& grant, std::uint32_t first_request)
     }
 }
 
-void OwnedResources::keep_only(const std::vector<bool>& keep) {
+void HoldingBuilder::keep_only(const std::vector<bool>& keep) {
     std::vector<MatchId> nearest_kept(size());
     MatchId kept = 0;
     for (MatchId id = 0; id < size(); ++id) {
@@ -70,7 +70,7 @@ void OwnedResources::keep_only(const std::vector<bool>& keep) {
     matches.resize(kept);
 }
 
-void OwnedResources::rejoin_cores(const Cluster& cluster) {
+void HoldingBuilder::rejoin_cores(const Cluster& cluster) {
     std::vector<PartId> parts_back(size());
     for (const OwnedMatch& match : matches)
         if (match.is_leftover() && match.use == Use::whole && match.lent_until == 0)

@@ -1,10 +1,8 @@
-#include "matcher/write/holdings.hpp"
+#include "matcher/write/hosts.hpp"
 
 #include "matcher/write/match_tree.hpp"
-#include "matcher/write/tally.hpp"
 
 #include <algorithm>
-#include <unordered_map>
 #include <unordered_set>
 
 namespace allot {
@@ -57,23 +55,6 @@ std::vector<LocationId> hosts_of(const Cluster& cluster, const Placement& placem
         std::ranges::all_of(matches, is_on_the_first_location))
         return {matches[0].location};
     return HostLister(cluster, placement).list();
-}
-
-Holdings holdings_of(const Cluster& cluster, const Placement& placement, Cpusets cpusets) {
-    Tally tally = tally_of(cluster, placement, holds_of(cluster, placement), cpusets);
-    if (tally.hosts.size() > 1) {
-        std::unordered_map<LocationId, std::size_t> positions;
-        for (const LocationId host : hosts_of(cluster, placement))
-            positions.emplace(host, positions.size());
-        std::ranges::sort(tally.hosts, {},
-                          [&](const Tally::Host& host) { return positions.at(host.location); });
-    }
-
-    Holdings holdings{.outside = std::move(tally.outside), .slots = tally.slots};
-    holdings.hosts.reserve(tally.hosts.size());
-    for (const Tally::Host& host : tally.hosts)
-        holdings.hosts.push_back({host.location, host.whole, tally.shares[host.share]});
-    return holdings;
 }
 
 } // namespace allot

@@ -1,7 +1,8 @@
-#include "plugin/holding/cut.hpp"
+#include "plugin/holding/choose.hpp"
 
 #include "matcher/text/error.hpp"
 #include "matcher/text/words.hpp"
+#include "plugin/holding/portion.hpp"
 #include "plugin/holding/unfolder.hpp"
 
 #include <fmt/core.h>
@@ -14,20 +15,21 @@
 namespace allot::plugin {
 namespace {
 
-class Cutter {
+class Chooser {
 public:
-    Cutter(const Cluster& cluster, const Portions& portions, Excerpt& excerpt, const Cut& cut)
-        : cluster_(cluster), owned_(excerpt.owned), matches_(owned_.matches),
-          node_list_(excerpt.hosts), cut_(cut), part_(cut.selection), unfolder_(cluster, owned_),
+    Chooser(const Cluster& cluster, const Holding& holding, HoldingBuilder& builder,
+            const Selection& part, bool hwthreads, Among among)
+        : cluster_(cluster), builder_(builder), matches_(builder.matches), part_(part),
+          hwthreads_(hwthreads), of_loans_(among == Among::lent), unfolder_(cluster, builder),
           known_(cluster.known()) {
-        for (std::size_t index = 0; index < portions.size(); ++index)
-            if (!excerpt.includes[index] && !cut.of_loans)
-                note_other_host(*portions[index]);
+        for (std::size_t index = 0; index < holding.portions().size(); ++index)
+            if (!builder.includes[index] && !of_loans_)
+                note_other_host(*holding.portions()[index]);
     }
 
     std::vector<bool> run() {
         if (part_.is_everything()) {
-            chosen_.assign(owned_.size(), true);
+            chosen_.assign(builder_.size(), true);
         } else {
             choose_named_part();
             add_dependents();
@@ -35,7 +37,7 @@ public:
             add_dependents();
             add_labelled_amounts();
         }
-        for (MatchId id = 0; id < owned_.size(); ++id)
+        for (MatchId id = 0; id < builder_.size(); ++id)
             chosen_[id] = chosen_[id] && is_eligible(id);
         open_wholes_that_lose_a_piece();
         return std::move(chosen_);
@@ -44,16 +46,17 @@ public:
 private:
     using CpusByHost = std::map<LocationId, std::vector<PartId>>;
 
-    /// A host outside the excerpt stays, and so do its rack and the matches that it hangs on.
+    /// A host that the builder leaves out stays, and so do its rack and the matches that it hangs
+    /// on.
     void note_other_host(const Portion& portion) {
         above_other_hosts_.insert(portion.attachments.begin(), portion.attachments.end());
         if (portion.held_size.nodes > 0)
             other_hosts_.push_back(portion.host);
     }
 
-    bool is_eligible(MatchId id) const { return owned_.is_lent(id) == cut_.of_loans; }
+    bool is_eligible(MatchId id) const { return builder_.is_lent(id) == of_loans_; }
     const std::string& name(LocationId location) const { return cluster_.location(location).name; }
-    const char* has() const { return cut_.of_loans ? "has lent" : "holds"; }
+    const char* has() const { return of_loans_ ? "has lent" : "holds"; }
 
     void need(std::int64_t wanted, std::size_t there, std::string_view what) const {
         if (std::cmp_greater(wanted, there))
@@ -75,13 +78,13 @@ private:
 
     std::vector<LocationId> hosts_to_look_at() const {
         std::set<LocationId> eligible;
-        for (MatchId id = 0; id < owned_.size(); ++id)
+        for (MatchId id = 0; id < builder_.size(); ++id)
             if (is_eligible(id) && cluster_.is_host(matches_[id].location))
                 eligible.insert(matches_[id].location);
 
         std::vector<LocationId> hosts;
         if (part_.nodes.empty()) {
-            for (const HostPosition& listed : node_list_)
+            for (const HostPosition& listed : builder_.hosts)
                 if (eligible.contains(listed.host))
                     hosts.push_back(listed.host);
             // Answers do not list a host that is down, so a count must not start with it.
@@ -102,8 +105,8 @@ private:
 
     void choose_matches(const std::set<LocationId>& hosts, const std::set<Vertex>& cpus) {
         unfolder_.separate(cpus);
-        chosen_.resize(owned_.size());
-        for (MatchId id = 0; id < owned_.size(); ++id) {
+        chosen_.resize(builder_.size());
+        for (MatchId id = 0; id < builder_.size(); ++id) {
             const Vertex vertex{matches_[id].location, matches_[id].begin};
             // A core's threads may have matches of their own.
             const Vertex parent{vertex.location, cluster_.part(vertex).parent};
@@ -123,22 +126,23 @@ private:
             std::span(slots).last(part_.slot_count > 0 ? part_.slot_count : slots.size());
         for (const MatchId slot : taken)
             unfolder_.uncover(slot);
-        chosen_.resize(owned_.size());
+        chosen_.resize(builder_.size());
         for (const MatchId slot : taken)
             chosen_[slot] = true;
     }
 
     /// Without a label, a slot that only groups other slots does not count.
     std::vector<MatchId> slots_on(const std::set<LocationId>& hosts) const {
-        std::vector<bool> on_hosts(owned_.size(), part_.nodes.empty());
-        std::vector<bool> has_slots(owned_.size());
+        std::vector<bool> on_hosts(builder_.size(), part_.nodes.empty());
+        std::vector<bool> has_slots(builder_.size());
         std::vector<MatchId> slots;
-        for (MatchId id = owned_.size(); id-- > 0;) {
+        for (MatchId id = builder_.size(); id-- > 0;) {
             const Match& match = matches_[id];
             const bool is_slot = match.use == Use::slot;
             on_hosts[id] = on_hosts[id] || hosts.contains(match.location);
             if (is_slot && is_eligible(id) && on_hosts[id] &&
-                (part_.label.empty() ? !has_slots[id] : owned_.labels[match.label] == part_.label))
+                (part_.label.empty() ? !has_slots[id]
+                                     : builder_.labels[match.label] == part_.label))
                 slots.push_back(id);
             if (match.parent != top_level) {
                 on_hosts[match.parent] = on_hosts[match.parent] || on_hosts[id];
@@ -192,11 +196,10 @@ private:
 
     /// Slot by slot, and then those of no slot, so that a count frees whole slots when it can.
     CpusByHost cpus_by_host() const {
-        const TypeId cpu =
-            cut_.hwthreads && known_.hwthread != no_type ? known_.hwthread : known_.core;
-        std::vector<MatchId> slot_of(owned_.size());
+        const TypeId cpu = hwthreads_ && known_.hwthread != no_type ? known_.hwthread : known_.core;
+        std::vector<MatchId> slot_of(builder_.size());
         std::map<Vertex, MatchId> slot_of_cpu;
-        for (MatchId id = 0; id < owned_.size(); ++id) {
+        for (MatchId id = 0; id < builder_.size(); ++id) {
             const Match& match = matches_[id];
             const MatchId above = match.parent == top_level ? top_level : slot_of[match.parent];
             slot_of[id] = match.use == Use::slot ? id : above;
@@ -216,9 +219,9 @@ private:
 
     /// A match goes, with all that is under it, once nothing under it can run work any more.
     void add_dependents() {
-        std::vector<bool> has_lost_child(owned_.size());
-        std::vector<bool> runs_work_below(owned_.size());
-        for (MatchId id = owned_.size(); id-- > 0;) {
+        std::vector<bool> has_lost_child(builder_.size());
+        std::vector<bool> runs_work_below(builder_.size());
+        for (MatchId id = builder_.size(); id-- > 0;) {
             if (above_other_hosts_.contains(matches_[id].key))
                 runs_work_below[id] = true;
             chosen_[id] = chosen_[id] || (has_lost_child[id] && !runs_work_below[id]);
@@ -231,7 +234,7 @@ private:
                      (is_eligible(id) && can_run_work(cluster_, matches_[id])))
                 runs_work_below[parent] = true;
         }
-        for (MatchId id = 0; id < owned_.size(); ++id)
+        for (MatchId id = 0; id < builder_.size(); ++id)
             if (matches_[id].parent != top_level && chosen_[matches_[id].parent])
                 chosen_[id] = true;
     }
@@ -251,9 +254,9 @@ private:
         std::set<LocationId> leaving;
         std::set<LocationId> staying;
         // After a reload, a node may stay under the match of a rack that it has moved out of.
-        std::vector<bool> keeps_node(owned_.size());
+        std::vector<bool> keeps_node(builder_.size());
         bool has_candidates = false;
-        for (MatchId id = owned_.size(); id-- > 0;) {
+        for (MatchId id = builder_.size(); id-- > 0;) {
             const OwnedMatch& match = matches_[id];
             const bool counts = is_eligible(id) && is_on_node(match);
             if (counts)
@@ -268,7 +271,7 @@ private:
             return;
         for (const LocationId host : other_hosts_)
             add_with_ancestors(staying, cluster_.location(host).parent);
-        for (MatchId id = 0; id < owned_.size(); ++id)
+        for (MatchId id = 0; id < builder_.size(); ++id)
             for (LocationId location = matches_[id].location;
                  !keeps_node[id] && location != no_location && !staying.contains(location);
                  location = cluster_.location(location).parent)
@@ -285,11 +288,11 @@ private:
     using SlotCounts = std::map<std::pair<Siblings, std::string_view>, SlotCount>;
 
     Siblings siblings_of(MatchId id) const { return {matches_[id].parent, matches_[id].grant}; }
-    std::string_view label_of(MatchId id) const { return owned_.labels[matches_[id].label]; }
+    std::string_view label_of(MatchId id) const { return builder_.labels[matches_[id].label]; }
 
     SlotCounts count_slots() const {
         SlotCounts counts;
-        for (MatchId slot = 0; slot < owned_.size(); ++slot) {
+        for (MatchId slot = 0; slot < builder_.size(); ++slot) {
             if (matches_[slot].use != Use::slot || !is_eligible(slot))
                 continue;
             for (MatchId id = slot; id != top_level; id = matches_[id].parent) {
@@ -317,7 +320,7 @@ private:
         if (std::ranges::none_of(matches_, is_labelled_amount))
             return;
         const SlotCounts counts = count_slots();
-        for (MatchId id = owned_.size(); id-- > 0;) {
+        for (MatchId id = builder_.size(); id-- > 0;) {
             if (!is_labelled_amount(matches_[id]) || chosen_[id] || !is_eligible(id))
                 continue;
             const SlotCount slots = nearest_slots(counts, id);
@@ -337,15 +340,15 @@ private:
             if (const MatchId parent = matches_[id].parent;
                 chosen_[id] && parent != top_level && !chosen_[parent])
                 unfolder_.uncover(id);
-        chosen_.resize(owned_.size());
+        chosen_.resize(builder_.size());
     }
 
     const Cluster& cluster_;
-    OwnedResources& owned_;
+    HoldingBuilder& builder_;
     const std::vector<OwnedMatch>& matches_;
-    const std::vector<HostPosition>& node_list_;
-    const Cut& cut_;
     const Selection& part_;
+    const bool hwthreads_;
+    const bool of_loans_;
     Unfolder unfolder_;
     const KnownTypes& known_;
     std::set<MatchKey> above_other_hosts_;
@@ -355,9 +358,9 @@ private:
 
 } // namespace
 
-std::vector<bool> choose(const Cluster& cluster, const Portions& portions, Excerpt& excerpt,
-                         const Cut& cut) {
-    return Cutter(cluster, portions, excerpt, cut).run();
+std::vector<bool> choose(const Cluster& cluster, const Holding& holding, HoldingBuilder& builder,
+                         const Selection& part, bool hwthreads, Among among) {
+    return Chooser(cluster, holding, builder, part, hwthreads, among).run();
 }
 
 } // namespace allot::plugin
