@@ -18,8 +18,8 @@
 #include "attrs/info.hpp"
 #include "include/allot.h"
 #include "matcher/text/words.hpp"
-#include "tools/host/process.hpp"
 #include "tools/process/environment.hpp"
+#include "tools/process/host_name.hpp"
 
 #include <fmt/core.h>
 #include <pmix_tool.h>
@@ -216,7 +216,7 @@ int main(int argc, char** argv) {
         ALLOT_EVENT_WARNING, ALLOT_EVENT_EXPIRED, ALLOT_EVENT_WAITING,   ALLOT_EVENT_PREEMPTED,
         ALLOT_EVENT_SHRINK,  ALLOT_EVENT_OFFER,   ALLOT_EVENT_NODES_LOST};
     PMIx_Register_event_handler(codes.data(), codes.size(), nullptr, 0, on_event, nullptr, nullptr);
-    dprintf(fileno(test), "%u %d %s\n", self.rank, getpid(), host::short_host_name().c_str());
+    dprintf(fileno(test), "%u %d %s\n", self.rank, getpid(), process::short_host_name().c_str());
 
     const int code = obey(test, {argv[0], argv[1]});
     if (is_tool)

@@ -7,11 +7,12 @@
 #include "tools/allotd/state_folder.hpp"
 #include "tools/attach/delegating.hpp"
 #include "tools/attach/scheduler.hpp"
-#include "tools/host/runtime.hpp"
-#include "tools/host/secret.hpp"
-#include "tools/host/server_name.hpp"
-#include "tools/host/signals.hpp"
+#include "tools/process/files.hpp"
 #include "tools/process/limits.hpp"
+#include "tools/process/signals.hpp"
+#include "tools/rendezvous/runtime.hpp"
+#include "tools/rendezvous/server_name.hpp"
+#include "tools/secret/secret.hpp"
 
 #include <fmt/core.h>
 #include <sys/stat.h>
@@ -25,7 +26,7 @@ namespace {
 class UriFile {
 public:
     UriFile(std::string path, const std::string& uri) : path_(std::move(path)) {
-        host::replace_file(path_, uri + "\n", S_IRUSR | S_IWUSR | S_IRGRP | S_IROTH);
+        process::replace_file(path_, uri + "\n", S_IRUSR | S_IWUSR | S_IRGRP | S_IROTH);
     }
     UriFile(const UriFile&) = delete;
     UriFile& operator=(const UriFile&) = delete;
@@ -74,8 +75,8 @@ Served what_is_served(const std::string& given, const Settings& settings) {
     if (const std::string& job = settings.plugin.at(ALLOT_OPTION_CLUSTER); !job.empty())
         return {"job", read_file(job), "this batch job"};
     if (const std::string& parent = settings.growth.server; !parent.empty())
-        return {"borrowed", host::host_name() + ' ' + parent, "", false};
-    return {host::short_host_name(), host::host_name(), "this machine"};
+        return {"borrowed", process::host_name() + ' ' + parent, "", false};
+    return {process::short_host_name(), process::host_name(), "this machine"};
 }
 
 /// Chooses the state file too, unless the settings have one or want none.
@@ -92,14 +93,14 @@ std::list<Claim> claim_resources_and_state(Settings& settings, const std::string
     if (state.empty())
         state = stem + ".db";
     claims.emplace_back(real_path(state), "the state file " + state);
-    settings.server.name = host::name_for_state(real_path(state));
+    settings.server.name = rendezvous::name_for_state(real_path(state));
     log.write(ALLOT_LOG_INFO, "the state is kept in " + state);
     return claims;
 }
 
 /// For peers on other hosts. Empty if they need none.
 std::string secret_for(const Settings& settings, const StateFolder& folder, Log& log) {
-    std::string given = host::secret_from_environment();
+    std::string given = secret::secret_from_environment();
     if (!given.empty() || settings.server.listen.empty() || settings.server.munge)
         return given;
     if (settings.insecure) {
@@ -109,19 +110,19 @@ std::string secret_for(const Settings& settings, const StateFolder& folder, Log&
     }
     const std::string file = folder.secret_file();
     log.write(ALLOT_LOG_INFO,
-              fmt::format("peers on other hosts need {}={}", host::secret_variable, file));
-    setenv(host::secret_variable, file.c_str(), 1);
-    return host::secret_from_environment();
+              fmt::format("peers on other hosts need {}={}", secret::secret_variable, file));
+    setenv(secret::secret_variable, file.c_str(), 1);
+    return secret::secret_from_environment();
 }
 
 } // namespace
 
 void serve(Settings settings) {
-    const host::Signals signals{SIGTERM, SIGINT, SIGHUP};
+    const process::Signals signals{SIGTERM, SIGINT, SIGHUP};
     Log log(settings.quiet ? ALLOT_LOG_WARNING : ALLOT_LOG_INFO);
     process::allow_many_files(); // each waiting request holds a connection open
 
-    const host::RuntimeFolder runtime;
+    const rendezvous::RuntimeFolder runtime;
     const process::Descriptor claim = runtime.claim();
     if (!claim.is_open() && settings.uri_file.empty())
         throw std::runtime_error("you have an allotd running already; give a second one its own "
@@ -134,7 +135,7 @@ void serve(Settings settings) {
     settings.server.warn = [&log](const std::string& line) { log.write(ALLOT_LOG_WARNING, line); };
 
     const std::string cluster = settings.plugin[ALLOT_OPTION_CLUSTER];
-    parent::Resources resources(
+    parent::NodeSources sources(
         settings.growth, settings.plugin,
         [&log](int level, const std::string& line) { log.write(level, line); });
     settings.server.secret = secret_for(settings, folder, log);
@@ -143,9 +144,9 @@ void serve(Settings settings) {
     attach::DelegatingPlugin plugin(settings.plugin, callbacks_for(log));
     // Commands look for the key beside the URI.
     if (has_default_key && real_path(key_file) != real_path(runtime.key_file()))
-        host::replace_file(runtime.key_file(), read_file(key_file), S_IRUSR | S_IWUSR);
-    const std::unique_ptr<parent::Link> link = resources.attach(plugin);
-    host::Server server(plugin, attach::as_scheduler_of(settings.dvm, settings.server));
+        process::replace_file(runtime.key_file(), read_file(key_file), S_IRUSR | S_IWUSR);
+    const std::unique_ptr<parent::Link> link = sources.attach(plugin);
+    server::Server server(plugin, attach::as_scheduler_of(settings.dvm, settings.server));
     attach::attach_to(settings.dvm, server);
     if (!claim.is_open())
         log.write(ALLOT_LOG_WARNING, "you have another allotd running, which is the one that "

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "tools/host/plugin.hpp"
-#include "tools/host/server.hpp"
-#include "tools/parent/resources.hpp"
+#include "tools/parent/node_sources.hpp"
+#include "tools/server/server.hpp"
 
 #include <string>
 
@@ -10,7 +10,7 @@ namespace allot::allotd {
 
 struct Settings {
     host::PluginOptions plugin;
-    host::ServerOptions server;
+    server::ServerOptions server;
     parent::Options growth;
     std::string uri_file;
     std::string dvm; ///< the PRRTE to attach to, if any

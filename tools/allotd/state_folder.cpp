@@ -1,7 +1,8 @@
 #include "tools/allotd/state_folder.hpp"
 
-#include "tools/host/process.hpp"
-#include "tools/host/secret.hpp"
+#include "tools/process/environment.hpp"
+#include "tools/process/files.hpp"
+#include "tools/secret/secret.hpp"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -15,15 +16,16 @@ namespace allot::allotd {
 
 namespace fs = std::filesystem;
 
-StateFolder::StateFolder(const host::RuntimeFolder& runtime) {
-    const fs::path home = host::variable(host::runtime_variable).empty() ? host::state_home() : "";
+StateFolder::StateFolder(const rendezvous::RuntimeFolder& runtime) {
+    const fs::path home =
+        process::variable(rendezvous::runtime_variable).empty() ? process::state_home() : "";
     path_ = fs::absolute(home.empty() ? fs::path(runtime.path("")) : home / "allot");
     if (home.empty())
         return;
     std::error_code shows_below;
     fs::create_directories(home, shows_below);
     mkdir(path_.c_str(), S_IRWXU);
-    if (!host::is_own_folder(path_, S_IWGRP | S_IWOTH))
+    if (!process::is_own_folder(path_, S_IWGRP | S_IWOTH))
         throw std::runtime_error(fmt::format("{} must be a folder of yours that no one else can "
                                              "write to; or set XDG_STATE_HOME",
                                              path_.string()));
@@ -32,7 +34,7 @@ StateFolder::StateFolder(const host::RuntimeFolder& runtime) {
 std::string StateFolder::secret_file() const {
     const fs::path file = path_ / "secret";
     if (!fs::exists(file))
-        host::replace_file(file, host::make_secret() + "\n", S_IRUSR | S_IWUSR);
+        process::replace_file(file, secret::make_secret() + "\n", S_IRUSR | S_IWUSR);
     return file;
 }
 

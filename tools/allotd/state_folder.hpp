@@ -1,6 +1,6 @@
 #pragma once
 
-#include "tools/host/runtime.hpp"
+#include "tools/rendezvous/runtime.hpp"
 
 #include <filesystem>
 #include <string>
@@ -12,7 +12,7 @@ namespace allot::allotd {
 class StateFolder {
 public:
     /// Makes it if it is absent. Throws if it is another user's, or open to others.
-    explicit StateFolder(const host::RuntimeFolder& runtime);
+    explicit StateFolder(const rendezvous::RuntimeFolder& runtime);
 
     std::string key_file() const { return path_ / "key"; }
     /// Makes it, with a random secret, if it is absent.

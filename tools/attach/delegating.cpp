@@ -4,8 +4,8 @@
 #include "attrs/replies.hpp"
 #include "matcher/text/error.hpp"
 #include "matcher/text/words.hpp"
-#include "tools/attach/delegation.hpp"
-#include "tools/host/connection.hpp"
+#include "tools/pmix/connection.hpp"
+#include "tools/relay/delegation.hpp"
 
 #include <fmt/core.h>
 
@@ -60,12 +60,12 @@ allot_host_t with_routed_events(allot_host_t callbacks) {
                           const pmix_info_t* info, std::size_t ninfo) noexcept {
         if (routes.divert(event, *target, infos_of(info, ninfo)))
             return;
-        InfoArray details = host::copy_of(infos_of(info, ninfo));
+        InfoArray details = pmix::copy_of(infos_of(info, ninfo));
         const std::optional<Routes::Route> route = routes.find(*target);
         if (route && route->dvm != nullptr)
             return route->dvm->follow_event(event, route->requestor, {.infos = std::move(details)});
         if (route)
-            details.add(key_requestor, route->requestor);
+            details.add(relay::key_requestor, route->requestor);
         notify(event, route ? route->launcher : *target, std::move(details));
     };
     return callbacks;
@@ -89,11 +89,12 @@ pmix_status_t DelegatingPlugin::allocate(const pmix_proc_t& client,
                                          pmix_alloc_directive_t directive, Infos request,
                                          pmix_info_cbfunc_t reply, void* reply_data) try {
     Infos before_requestor = request;
-    const pmix_proc_t* requestor = take_requestor(before_requestor);
+    const pmix_proc_t* requestor = relay::take_requestor(before_requestor);
     if (requestor == nullptr)
         return serve_own(client, directive, request, reply, reply_data);
     std::vector<pmix_info_t> others(request.begin(), request.end());
-    std::erase_if(others, [](const pmix_info_t& info) { return key_of(info) == key_requestor; });
+    std::erase_if(others,
+                  [](const pmix_info_t& info) { return key_of(info) == relay::key_requestor; });
     return serve(client, *requestor, directive, others, reply, reply_data);
 } catch (const std::exception& error) {
     warn(fmt::format("refused a launcher's request: {}", error.what()));
@@ -107,16 +108,17 @@ pmix_status_t DelegatingPlugin::serve(const pmix_proc_t& client, const pmix_proc
     const std::scoped_lock lock{mutex_};
     // The one peer that is never identified is the DVM.
     Peer& peer = peers_.try_emplace(client.nspace, Peer{geteuid(), true}).first->second;
-    const pmix_proc_t rank = proc_named(delegated_name(peer.uid, requestor.nspace), requestor.rank);
+    const pmix_proc_t rank =
+        proc_named(relay::delegated_name(peer.uid, requestor.nspace), requestor.rank);
     const std::string job = rank.nspace;
 
-    if (directive == job_started) {
+    if (directive == relay::job_started) {
         join(peer, job);
         if (const std::string cpus = text_of(request, PMIX_CPUSET); !cpus.empty())
             reserve(job.c_str(), text_of(request, PMIX_HOSTNAME).c_str(), cpus.c_str());
-    } else if (directive == proc_gone && rank.rank == PMIX_RANK_WILDCARD) {
+    } else if (directive == relay::proc_gone && rank.rank == PMIX_RANK_WILDCARD) {
         leave(peer, job);
-    } else if (directive == proc_gone) {
+    } else if (directive == relay::proc_gone) {
         forget(rank);
     } else {
         join(peer, job);
@@ -124,8 +126,8 @@ pmix_status_t DelegatingPlugin::serve(const pmix_proc_t& client, const pmix_proc
         routes.add(rank, {client, requestor, peer.is_dvm ? &dvm_ : nullptr});
         if (!peer.is_dvm)
             return Plugin::allocate(rank, directive, request, reply, reply_data);
-        dvm_.allocate({rank, requestor, directive, {.infos = host::copy_of(request)}},
-                      [=](host::Reply answer) {
+        dvm_.allocate({rank, requestor, directive, {.infos = pmix::copy_of(request)}},
+                      [=](pmix::Reply answer) {
                           reply_here(reply, reply_data, answer.status, std::move(answer.infos));
                       });
         return PMIX_SUCCESS;
@@ -141,8 +143,8 @@ pmix_status_t DelegatingPlugin::serve_own(const pmix_proc_t& client,
                                           pmix_info_cbfunc_t reply, void* reply_data) {
     if (!has_elastic_dvm() || directive > PMIX_ALLOC_RELEASE)
         return Plugin::allocate(client, directive, request, reply, reply_data);
-    const host::Reply asked{.infos = host::copy_of(request)};
-    send(client, directive, request, [=, this](const host::Reply& answer) {
+    const pmix::Reply asked{.infos = pmix::copy_of(request)};
+    send(client, directive, request, [=, this](const pmix::Reply& answer) {
         reply_here(reply, reply_data, answer.status, answer.infos);
         if (!answer.ok() || (directive != PMIX_ALLOC_RELEASE && !answer.find(PMIX_ALLOC_NODE_LIST)))
             return;
@@ -167,7 +169,7 @@ void DelegatingPlugin::send(const pmix_proc_t& client, pmix_alloc_directive_t di
                              void* release_data) noexcept {
         const std::unique_ptr<Pending> pending{static_cast<Pending*>(data)};
         try {
-            pending->then({status, host::copy_of(infos_of(answer, size))});
+            pending->then({status, pmix::copy_of(infos_of(answer, size))});
         } catch (const std::exception& error) {
             pending->plugin.warn(fmt::format("cannot pass on an answer: {}", error.what()));
         }

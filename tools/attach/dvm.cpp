@@ -14,7 +14,7 @@
 namespace allot::attach {
 namespace {
 
-using host::Reply;
+using pmix::Reply;
 
 constexpr double seconds_between_checks = 1;
 /// What PRRTE gets, out of the grace period, to end a session's processes.

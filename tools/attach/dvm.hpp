@@ -3,7 +3,7 @@
 #include "attrs/info.hpp"
 #include "tools/attach/dvm_allocations.hpp"
 #include "tools/attach/worker.hpp"
-#include "tools/host/connection.hpp"
+#include "tools/pmix/connection.hpp"
 
 #include <functional>
 #include <map>
@@ -17,7 +17,7 @@ namespace allot::attach {
 class Dvm {
 public:
     /// Is called once, on PMIx's progress thread.
-    using Then = std::function<void(host::Reply)>;
+    using Then = std::function<void(pmix::Reply)>;
     /// Passes a request to the plugin, in the name of a rank.
     using Send = std::function<void(const pmix_proc_t&, pmix_alloc_directive_t, Infos, Then)>;
 
@@ -25,7 +25,7 @@ public:
         pmix_proc_t rank;      ///< the plugin's name for the process that asks
         pmix_proc_t requestor; ///< PRRTE's name for it
         pmix_alloc_directive_t directive;
-        host::Reply attributes;
+        pmix::Reply attributes;
     };
 
     Dvm(Send send, std::function<void(const std::string&)> warn)
@@ -36,16 +36,16 @@ public:
 
     /// Passes an event on to a process of the DVM, and takes back what it says is lost.
     void follow_event(pmix_status_t event, const pmix_proc_t& requestor,
-                      const host::Reply& details);
+                      const pmix::Reply& details);
     /// Follows a release that did not come through PRRTE.
-    void follow_release(const host::Reply& request, const host::Reply& answer);
+    void follow_release(const pmix::Reply& request, const pmix::Reply& answer);
 
     /// Call it before PMIx is finalized.
     void stop() { worker_.stop(); }
 
 private:
-    host::Reply grow(const Request& request, const host::Reply& grant);
-    void shrink(const Request& request, std::int64_t number, const host::Reply& answer,
+    pmix::Reply grow(const Request& request, const pmix::Reply& grant);
+    void shrink(const Request& request, std::int64_t number, const pmix::Reply& answer,
                 const Then& reply);
     SessionId ensure_session(const DvmAllocation& allocation, const pmix_proc_t& owner);
     void take_back(std::int64_t number, const NodeSlots& kept);

@@ -11,13 +11,13 @@
 
 namespace allot::attach {
 
-std::int64_t number_in(const host::Reply& infos) {
+std::int64_t number_in(const pmix::Reply& infos) {
     const std::string id = infos.text(infos.find(PMIX_ALLOC_ID) ? PMIX_ALLOC_ID : PMIX_SESSION_ID);
     return to_integer(id.substr(0, id.find('.'))).value_or(0);
 }
 
 /// To PRRTE a slot is a CPU.
-NodeSlots nodes_in(const host::Reply& answer) {
+NodeSlots nodes_in(const pmix::Reply& answer) {
     const std::string names = answer.text(PMIX_ALLOC_NODE_LIST);
     const std::string counts = answer.text(PMIX_ALLOC_NUM_CPU_LIST);
     NodeSlots nodes;
@@ -35,7 +35,7 @@ std::optional<DvmAllocation> DvmAllocations::find(std::int64_t number) const {
 
 /// PRRTE's clients are new processes each time, which name nodes or repeat a request id. PRRTE
 /// tells any of them the whole ids, so finding one for them gives nothing away.
-std::optional<DvmAllocation> DvmAllocations::meant_by(const host::Reply& request,
+std::optional<DvmAllocation> DvmAllocations::meant_by(const pmix::Reply& request,
                                                       const pmix_proc_t& rank) const {
     if (request.find(PMIX_ALLOC_ID) || request.find(PMIX_SESSION_ID))
         return find(number_in(request));

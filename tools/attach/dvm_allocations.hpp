@@ -1,7 +1,7 @@
 #pragma once
 
 #include "tools/attach/sessions.hpp"
-#include "tools/host/connection.hpp"
+#include "tools/pmix/connection.hpp"
 
 #include <map>
 #include <mutex>
@@ -12,10 +12,10 @@
 namespace allot::attach {
 
 /// The number of the allocation that a request, an answer or an event names, or 0.
-std::int64_t number_in(const host::Reply& infos);
+std::int64_t number_in(const pmix::Reply& infos);
 
 /// The nodes of an answer.
-NodeSlots nodes_in(const host::Reply& answer);
+NodeSlots nodes_in(const pmix::Reply& answer);
 
 /// An allocation that was granted through PRRTE.
 struct DvmAllocation {
@@ -33,7 +33,7 @@ public:
     std::optional<DvmAllocation> find(std::int64_t number) const;
 
     /// The allocation that an extension or a release from `rank` is about. Throws Refusal.
-    std::optional<DvmAllocation> meant_by(const host::Reply& request,
+    std::optional<DvmAllocation> meant_by(const pmix::Reply& request,
                                           const pmix_proc_t& rank) const;
 
     void store(const DvmAllocation& allocation);

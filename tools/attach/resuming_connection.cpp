@@ -2,10 +2,10 @@
 
 #include "include/allot.h"
 #include "matcher/text/duration.hpp"
-#include "tools/attach/delegation.hpp"
 #include "tools/client/find_server.hpp"
-#include "tools/host/process.hpp"
-#include "tools/host/server_name.hpp"
+#include "tools/process/environment.hpp"
+#include "tools/relay/delegation.hpp"
+#include "tools/rendezvous/server_name.hpp"
 
 #include <fmt/core.h>
 
@@ -15,7 +15,7 @@ namespace allot::attach {
 namespace {
 
 using namespace std::chrono_literals;
-using Kind = Message::Kind;
+using Kind = relay::Message::Kind;
 
 constexpr auto between_looks = 50ms;
 /// For a server that has refused a connection: the file of a killed one still names it.
@@ -26,7 +26,7 @@ constexpr std::chrono::seconds relay_patience = std::chrono::years{1};
 /// Ranks have ten seconds to end after this, and by then the server may grant their slots again.
 std::chrono::duration<double> patience_from_environment() {
     constexpr double most = ALLOT_RECONNECT_SECONDS - 10;
-    const std::string given = host::variable("ALLOT_RESTART_TIMEOUT");
+    const std::string given = process::variable("ALLOT_RESTART_TIMEOUT");
     return std::chrono::duration<double>{given.empty() ? most
                                                        : std::min(most, parse_duration(given))};
 }
@@ -38,17 +38,18 @@ ResumingConnection& ResumingConnection::open(const std::string& named, Callback 
     auto* const self = new ResumingConnection(named, std::move(on_event));
     const std::scoped_lock lock{self->sending_};
     self->first_ =
-        &host::Connection::open(self->uri_, std::bind_front(&ResumingConnection::take_event, self));
+        &pmix::Connection::open(self->uri_, std::bind_front(&ResumingConnection::take_event, self));
     return *self;
 }
 
 ResumingConnection::ResumingConnection(std::string named, Callback on_event)
     : named_(std::move(named)), on_event_(std::move(on_event)),
-      patience_(patience_from_environment()), uri_(host::find_server(named_)),
-      state_(host::state_named_in(uri_)) {}
+      patience_(patience_from_environment()), uri_(client::find_server(named_)),
+      state_(rendezvous::state_named_in(uri_)) {}
 
 std::string ResumingConnection::nspace() const {
-    return can_resume() ? delegated_name(geteuid(), first_->self().nspace) : first_->self().nspace;
+    return can_resume() ? relay::delegated_name(geteuid(), first_->self().nspace)
+                        : first_->self().nspace;
 }
 
 void ResumingConnection::allocate(pmix_alloc_directive_t directive, InfoArray request,
@@ -98,7 +99,7 @@ void ResumingConnection::send(std::int64_t serial, Call call) {
         first_->query({call.header.key}, std::move(call.infos), done);
     else
         first_->allocate(static_cast<pmix_alloc_directive_t>(call.header.code),
-                         call.infos.add(key_requestor, call.header.proc), done);
+                         call.infos.add(relay::key_requestor, call.header.proc), done);
 }
 
 void ResumingConnection::finish(std::int64_t serial, pmix_status_t status, Infos answer) {
@@ -119,7 +120,7 @@ void ResumingConnection::take_event(pmix_status_t event, Infos details) {
         // This is PMIx's thread, so the new one takes no signals either.
         return std::call_once(first_loss_,
                               [this] { std::thread{[this] { follow_restarts(); }}.detach(); });
-    take_requestor(details);
+    relay::take_requestor(details);
     on_event_(event, details);
 }
 
@@ -127,7 +128,7 @@ void ResumingConnection::follow_restarts() {
     if (const std::scoped_lock opened{sending_}; first_ == nullptr)
         return;
     try {
-        while (std::unique_ptr<RelayLink> successor = find_successor()) {
+        while (std::unique_ptr<relay::RelayLink> successor = find_successor()) {
             std::unique_lock order{sending_};
             relay_.swap(successor);
             std::unique_lock lock{mutex_};
@@ -146,14 +147,14 @@ void ResumingConnection::follow_restarts() {
 }
 
 /// Null if none comes in time, or if the server has already given this process up.
-std::unique_ptr<RelayLink> ResumingConnection::find_successor() {
+std::unique_ptr<relay::RelayLink> ResumingConnection::find_successor() {
     const auto deadline = Clock::now() + std::chrono::duration_cast<Clock::duration>(patience_);
     std::map<std::string, Clock::time_point> next_attempt;
     for (; Clock::now() < deadline; std::this_thread::sleep_for(between_looks)) {
-        for (const std::string& uri : host::possible_servers(named_)) {
-            if (host::state_named_in(uri) != state_ || Clock::now() < next_attempt[uri])
+        for (const std::string& uri : client::possible_servers(named_)) {
+            if (rendezvous::state_named_in(uri) != state_ || Clock::now() < next_attempt[uri])
                 continue;
-            auto relay = std::make_unique<RelayLink>(
+            auto relay = std::make_unique<relay::RelayLink>(
                 process::Words{process::own_path(), "relay", uri,
                                std::to_string(relay_patience.count())},
                 [this](pmix_status_t event, const pmix_proc_t& /*target*/,
@@ -171,7 +172,7 @@ std::unique_ptr<RelayLink> ResumingConnection::find_successor() {
     return nullptr;
 }
 
-pmix_status_t ResumingConnection::resume_through(RelayLink& relay,
+pmix_status_t ResumingConnection::resume_through(relay::RelayLink& relay,
                                                  Clock::time_point deadline) const {
     const auto answer = std::make_shared<std::promise<pmix_status_t>>();
     std::future<pmix_status_t> status = answer->get_future();

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "tools/attach/relay_link.hpp"
-#include "tools/host/connection.hpp"
+#include "tools/pmix/connection.hpp"
+#include "tools/relay/relay_link.hpp"
 
 #include <chrono>
 
@@ -14,9 +14,9 @@ namespace allot::attach {
 /// What has had no answer is sent again, in order, and the server carries out nothing twice.
 class ResumingConnection {
 public:
-    using Callback = host::Connection::Callback;
+    using Callback = pmix::Connection::Callback;
 
-    /// As host::Connection::open, for the server that find_server makes of `named`.
+    /// As pmix::Connection::open, for the server that find_server makes of `named`.
     /// PMIX_ERR_LOST_CONNECTION comes only once the server has stayed away.
     static ResumingConnection& open(const std::string& named, Callback on_event);
 
@@ -30,7 +30,7 @@ private:
     using Clock = std::chrono::steady_clock;
 
     struct Call {
-        Message::Header header;
+        relay::Message::Header header;
         InfoArray infos;
         Callback done;
     };
@@ -44,8 +44,8 @@ private:
     void take_event(pmix_status_t event, Infos details);
 
     void follow_restarts();
-    std::unique_ptr<RelayLink> find_successor();
-    pmix_status_t resume_through(RelayLink& relay, Clock::time_point deadline) const;
+    std::unique_ptr<relay::RelayLink> find_successor();
+    pmix_status_t resume_through(relay::RelayLink& relay, Clock::time_point deadline) const;
     void give_up();
 
     const std::string named_;
@@ -56,8 +56,8 @@ private:
 
     /// Keeps requests in order. Answers never need it, so a send may block while it is held.
     std::mutex sending_;
-    host::Connection* first_ = nullptr;
-    std::unique_ptr<RelayLink> relay_; ///< the latest; until there is one, `first_` is used
+    pmix::Connection* first_ = nullptr;
+    std::unique_ptr<relay::RelayLink> relay_; ///< the latest; until there is one, `first_` is used
     bool has_given_up_ = false;
 
     std::mutex mutex_;

@@ -4,8 +4,8 @@
 #include "matcher/text/words.hpp"
 #include "tools/attach/sessions.hpp"
 #include "tools/client/find_server.hpp"
-#include "tools/host/connection.hpp"
-#include "tools/host/libpmix.hpp"
+#include "tools/pmix/connection.hpp"
+#include "tools/pmix/libpmix.hpp"
 
 #include <fmt/core.h>
 #include <pmix_tool.h>
@@ -27,32 +27,32 @@ pmix_proc_t server_named_in(std::string_view uri) {
 
 } // namespace
 
-host::ServerOptions as_scheduler_of(const std::string& dvm, host::ServerOptions options) {
+server::ServerOptions as_scheduler_of(const std::string& dvm, server::ServerOptions options) {
     if (dvm.empty())
         return options;
     // That release attaches, but PRRTE does not take it for a scheduler, and the ranks then hang.
-    if (host::libpmix_is_before(5))
+    if (pmix::libpmix_is_before(5))
         throw std::runtime_error("--attach needs libpmix 5 or later; put the folder of PRRTE's own "
                                  "libpmix in LD_LIBRARY_PATH");
     options.settings.add(key_scheduler, true);
     return options;
 }
 
-void attach_to(const std::string& dvm, host::Server& server) {
+void attach_to(const std::string& dvm, server::Server& server) {
     if (dvm.empty())
         return;
-    const std::string uri = host::find_server(dvm);
+    const std::string uri = client::find_server(dvm);
     pmix_proc_t master = server_named_in(uri);
     server.expect(master);
     const InfoArray settings{{PMIX_SERVER_URI, uri}, {key_scheduler, true}};
     const pmix_status_t status =
         PMIx_tool_attach_to_server(nullptr, &master, settings.data(), settings.size());
     if (status != PMIX_SUCCESS)
-        throw host::Unreachable(fmt::format("cannot attach to the PRRTE at {} ({})", quote(uri),
+        throw pmix::Unreachable(fmt::format("cannot attach to the PRRTE at {} ({})", quote(uri),
                                             PMIx_Error_string(status)));
     // Orders about sessions go to the primary server, which would otherwise be this process.
     if (has_elastic_dvm())
-        host::require(PMIx_tool_set_server(&master, nullptr, 0), "cannot send orders to PRRTE");
+        pmix::require(PMIx_tool_set_server(&master, nullptr, 0), "cannot send orders to PRRTE");
 }
 
 } // namespace allot::attach

@@ -2,9 +2,9 @@
 
 #include "attrs/keys.hpp"
 #include "attrs/replies.hpp"
-#include "tools/attach/delegation.hpp"
-#include "tools/host/connection.hpp"
-#include "tools/host/libpmix.hpp"
+#include "tools/pmix/connection.hpp"
+#include "tools/pmix/libpmix.hpp"
+#include "tools/relay/delegation.hpp"
 
 #include <dlfcn.h>
 #include <fmt/format.h>
@@ -25,11 +25,11 @@ std::atomic<SessionId> next_own_session{SessionId{1} << 30};
 
 struct Order {
     InfoArray attributes;
-    std::promise<host::Reply> reply;
+    std::promise<pmix::Reply> reply;
 };
 
 /// PMIx_Session_control, which libpmix 4 lacks.
-host::Reply send(SessionId session, InfoArray attributes) {
+pmix::Reply send(SessionId session, InfoArray attributes) {
     using Control =
         pmix_status_t(SessionId, const pmix_info_t*, std::size_t, pmix_info_cbfunc_t, void*);
     auto* control = reinterpret_cast<Control*>(dlsym(RTLD_DEFAULT, "PMIx_Session_control"));
@@ -38,12 +38,12 @@ host::Reply send(SessionId session, InfoArray attributes) {
     const auto answered = [](pmix_status_t status, pmix_info_t* infos, std::size_t size, void* data,
                              pmix_release_cbfunc_t release, void* release_data) noexcept {
         const std::unique_ptr<Order> done{static_cast<Order*>(data)};
-        done->reply.set_value({status, host::copy_of(infos_of(infos, size))});
+        done->reply.set_value({status, pmix::copy_of(infos_of(infos, size))});
         if (release != nullptr)
             release(release_data);
     };
     auto* order = new Order{std::move(attributes)};
-    std::future<host::Reply> reply = order->reply.get_future();
+    std::future<pmix::Reply> reply = order->reply.get_future();
     const pmix_status_t status =
         control(session, order->attributes.data(), order->attributes.size(), answered, order);
     if (status != PMIX_SUCCESS) {
@@ -57,15 +57,15 @@ host::Reply send(SessionId session, InfoArray attributes) {
 
 /// Sets a flag to the value that it has anyway, since the answer names the allocation.
 bool belongs_to(SessionId session, const std::string& allocation_id) {
-    const host::Reply reply = send(session, {{"pmix.ssn.sep", false}});
+    const pmix::Reply reply = send(session, {{"pmix.ssn.sep", false}});
     if (reply.status != PMIX_ERR_NOT_FOUND)
-        host::require(reply.status, "PRRTE does not say which sessions it has");
+        pmix::require(reply.status, "PRRTE does not say which sessions it has");
     return reply.text(PMIX_ALLOC_ID) == allocation_id;
 }
 
 SessionId instantiate(InfoArray attributes) {
     const SessionId session = next_own_session++;
-    host::require(send(session, std::move(attributes.add("pmix.ssn.inst", true))).status,
+    pmix::require(send(session, std::move(attributes.add("pmix.ssn.inst", true))).status,
                   "PRRTE does not make a session");
     return session;
 }
@@ -73,7 +73,7 @@ SessionId instantiate(InfoArray attributes) {
 } // namespace
 
 bool has_elastic_dvm() {
-    static const bool has = !host::libpmix_is_before(7);
+    static const bool has = !pmix::libpmix_is_before(7);
     return has;
 }
 
@@ -103,7 +103,7 @@ std::optional<SessionId> find_session(const std::string& allocation_id, SessionI
 
 SessionId create_session(const std::string& allocation_id, const pmix_proc_t& owner,
                          const NodeSlots& nodes) {
-    InfoArray attributes{{PMIX_ALLOC_ID, allocation_id}, {key_requestor, owner}};
+    InfoArray attributes{{PMIX_ALLOC_ID, allocation_id}, {relay::key_requestor, owner}};
     if (!nodes.empty())
         attributes.add(PMIX_ALLOC_NODE_LIST, with_slots(nodes));
     return instantiate(std::move(attributes));
@@ -112,9 +112,9 @@ SessionId create_session(const std::string& allocation_id, const pmix_proc_t& ow
 void terminate_session(SessionId session) {
     // With any other inheritance, PRRTE would keep the nodes for its other jobs.
     const Info no_inheritance{key_inheritance, pmix_value_t{PMIX_UINT8, {.uint8 = 1}}};
-    host::require(send(session, {{"pmix.ssn.xtend", true}, no_inheritance}).status,
+    pmix::require(send(session, {{"pmix.ssn.xtend", true}, no_inheritance}).status,
                   "PRRTE does not change the session");
-    host::require(send(session, {{"pmix.ssn.terminate", true}}).status,
+    pmix::require(send(session, {{"pmix.ssn.terminate", true}}).status,
                   "PRRTE does not end the session");
 }
 
@@ -131,7 +131,7 @@ void notify_through_dvm(pmix_status_t event, const pmix_proc_t& target, InfoArra
                                  const pmix_info_t*, std::size_t, pmix_op_cbfunc_t, void*, bool);
     auto* notify_server =
         reinterpret_cast<Notify*>(dlsym(RTLD_DEFAULT, "pmix_notify_server_of_event"));
-    if (notify_server == nullptr || !has_elastic_dvm() || !host::libpmix_is_before(8))
+    if (notify_server == nullptr || !has_elastic_dvm() || !pmix::libpmix_is_before(8))
         return;
     details.append({{PMIX_EVENT_CUSTOM_RANGE, target},
                     {PMIX_EVENT_DO_NOT_CACHE, true},

@@ -1,6 +1,6 @@
 #include "tools/batch/launcher_daemons.hpp"
 
-#include "tools/host/runtime.hpp"
+#include "tools/rendezvous/runtime.hpp"
 
 #include <sys/file.h>
 
@@ -12,14 +12,14 @@ namespace {
 
 process::Descriptor hold_lock(const std::string& name) {
     process::Descriptor lock =
-        process::open_file(host::RuntimeFolder().path(name), O_RDONLY | O_CREAT);
+        process::open_file(rendezvous::RuntimeFolder().path(name), O_RDONLY | O_CREAT);
     process::checked(flock(lock.get(), LOCK_SH), "flock");
     return lock;
 }
 
 bool is_locked(const std::string& name) {
     const process::Descriptor lock(
-        open(host::RuntimeFolder().path(name).c_str(), O_RDONLY | O_CLOEXEC));
+        open(rendezvous::RuntimeFolder().path(name).c_str(), O_RDONLY | O_CLOEXEC));
     return lock.is_open() && flock(lock.get(), LOCK_EX | LOCK_NB) != 0;
 }
 

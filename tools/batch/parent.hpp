@@ -71,17 +71,17 @@ public:
 };
 
 /// Any thread may call it.
-class Parent {
+class ParentScheduler {
 public:
     struct Deadline {
         Nodes nodes;
         double time = 0;
     };
 
-    Parent() = default;
-    Parent(const Parent&) = delete;
-    Parent& operator=(const Parent&) = delete;
-    virtual ~Parent() = default;
+    ParentScheduler() = default;
+    ParentScheduler(const ParentScheduler&) = delete;
+    ParentScheduler& operator=(const ParentScheduler&) = delete;
+    virtual ~ParentScheduler() = default;
 
     /// Describes the nodes that it could supply.
     virtual std::string offer() const = 0;

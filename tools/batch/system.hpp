@@ -7,7 +7,7 @@
 namespace allot::batch {
 
 /// The batch job that this process runs in.
-struct Job {
+struct BatchJob {
     std::vector<HostTopology> nodes; ///< each with the share that the job holds
     double end = 0;                  ///< in seconds since 1970; 0 if it has no limit
     std::string address;             ///< by which its nodes reach this host; empty for its name
@@ -45,11 +45,11 @@ public:
     /// What its user calls the job.
     virtual Words job_ids() const;
     /// Asks the system what the job holds, and a worker on each node for its hardware.
-    virtual Job discover(Workers& workers, const WorkerOwner& owner) const = 0;
+    virtual BatchJob discover(Workers& workers, const WorkerOwner& owner) const = 0;
     virtual JobState look_at_job(const Interrupt& interrupt) const = 0;
     /// `options` are the user's, and `job` may be null. Throws InputError if it lends no nodes.
-    virtual std::unique_ptr<Parent> parent(Workers& workers, const Words& options,
-                                           const Job* job) const;
+    virtual std::unique_ptr<ParentScheduler> parent(Workers& workers, const Words& options,
+                                                    const BatchJob* job) const;
     /// For `allot doctor`, in a job or outside. With `may_submit` it runs that in a job.
     virtual Findings examine(bool may_submit) const = 0;
 
@@ -115,7 +115,7 @@ const System* system_of_launcher(const std::string& program);
 Words reach_of(const Words& launcher);
 
 /// As System::discover, with advice in what it throws. Returns nothing outside a job.
-std::optional<Job> discover_job(Workers& workers, const WorkerOwner& owner = {});
+std::optional<BatchJob> discover_job(Workers& workers, const WorkerOwner& owner = {});
 
 /// Through the batch system that this process runs in, or else through mpirun. `nodes` must be all
 /// other nodes, or only this one. Throws std::runtime_error.

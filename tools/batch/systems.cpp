@@ -2,7 +2,7 @@
 #include "tools/batch/flux/system.hpp"
 #include "tools/batch/pbs/system.hpp"
 #include "tools/batch/slurm/system.hpp"
-#include "tools/host/process.hpp"
+#include "tools/process/environment.hpp"
 #include "tools/ranks/rank.hpp"
 
 #include <fmt/format.h>
@@ -12,13 +12,13 @@
 
 namespace allot::batch {
 
-std::unique_ptr<Parent> System::parent(Workers& /*workers*/, const Words& /*options*/,
-                                       const Job* /*job*/) const {
+std::unique_ptr<ParentScheduler> System::parent(Workers& /*workers*/, const Words& /*options*/,
+                                                const BatchJob* /*job*/) const {
     throw InputError(fmt::format("--grow cannot get nodes for a {}; give --parent", names_.job));
 }
 
 Words System::job_ids() const {
-    return {host::variable(names_.job_variable)};
+    return {process::variable(names_.job_variable)};
 }
 
 std::span<const System* const> all_systems() {
@@ -29,13 +29,13 @@ std::span<const System* const> all_systems() {
 
 const System* system_of_job() {
     for (const System* system : all_systems())
-        if (!host::variable(system->names().job_variable).empty())
+        if (!process::variable(system->names().job_variable).empty())
             return system;
     return nullptr;
 }
 
 const System* enclosing_system() {
-    return host::variable("ALLOT_ID").empty() ? system_of_job() : nullptr;
+    return process::variable("ALLOT_ID").empty() ? system_of_job() : nullptr;
 }
 
 const System* system_of_launcher(const std::string& program) {
@@ -52,7 +52,7 @@ Words reach_of(const Words& launcher) {
     return system != nullptr && system == system_of_job() ? system->reach_of_launcher() : Words{};
 }
 
-std::optional<Job> discover_job(Workers& workers, const WorkerOwner& owner) {
+std::optional<BatchJob> discover_job(Workers& workers, const WorkerOwner& owner) {
     const System* system = enclosing_system();
     if (system == nullptr)
         return std::nullopt;

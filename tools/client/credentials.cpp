@@ -6,8 +6,9 @@
 #include "matcher/text/words.hpp"
 #include "tools/client/find_server.hpp"
 #include "tools/client/table.hpp"
-#include "tools/host/connection.hpp"
-#include "tools/host/runtime.hpp"
+#include "tools/pmix/connection.hpp"
+#include "tools/process/files.hpp"
+#include "tools/rendezvous/runtime.hpp"
 
 #include <fmt/core.h>
 #include <sys/stat.h>
@@ -19,7 +20,7 @@ namespace allot::cli {
 namespace {
 
 std::string file_for(const std::string& id) {
-    return host::RuntimeFolder().path("id-" + number_of(id));
+    return rendezvous::RuntimeFolder().path("id-" + number_of(id));
 }
 
 std::string secret_in(const std::string& path) {
@@ -31,9 +32,9 @@ std::string secret_if_any(const std::string& path) {
 }
 
 std::string own_key() {
-    const host::RuntimeFolder folder;
+    const rendezvous::RuntimeFolder folder;
     // Asked only once, because a restart gives the same server another URI.
-    static const bool is_own = host::is_server_of(folder, host::Connection::server_uri());
+    static const bool is_own = client::is_server_of(folder, pmix::Connection::server_uri());
     return is_own ? secret_if_any(folder.key_file()) : "";
 }
 
@@ -56,7 +57,7 @@ std::string number_of(const std::string& id) {
 
 void remember_id(const std::string& id) {
     try {
-        host::replace_file(file_for(id), id + "\n", S_IRUSR | S_IWUSR);
+        process::replace_file(file_for(id), id + "\n", S_IRUSR | S_IWUSR);
     } catch (const std::runtime_error& error) {
         // The grant stands, and its id is printed.
         fmt::print(stderr, "warning: {}\n", error.what());

@@ -4,13 +4,13 @@
 #include "matcher/text/file.hpp"
 #include "matcher/text/words.hpp"
 #include "tools/client/table.hpp"
-#include "tools/host/connection.hpp"
-#include "tools/host/process.hpp"
-#include "tools/host/runtime.hpp"
+#include "tools/pmix/connection.hpp"
+#include "tools/process/environment.hpp"
+#include "tools/rendezvous/runtime.hpp"
 
 #include <fmt/core.h>
 
-namespace allot::host {
+namespace allot::client {
 namespace {
 
 std::string first_line(std::string_view text) {
@@ -22,7 +22,7 @@ std::string uri_in_file(const std::string& path) {
     try {
         return first_line(read_file(path));
     } catch (const InputError& error) {
-        throw Unreachable(fmt::format("cannot find allotd: {}", error.what()));
+        throw pmix::Unreachable(fmt::format("cannot find allotd: {}", error.what()));
     }
 }
 
@@ -36,45 +36,45 @@ std::string uri_from(const std::string& named) {
 
 std::string named_server(const std::string& named) {
     std::string choice{trim(named)};
-    for (const std::string& name : client::table().server_variables)
+    for (const std::string& name : table().server_variables)
         if (choice.empty())
-            choice = std::string(trim(variable(name.c_str())));
+            choice = std::string(trim(process::variable(name.c_str())));
     return choice;
 }
 
 std::string find_server(const std::string& named) {
     if (const std::string choice = named_server(named); !choice.empty())
         return uri_from(choice);
-    if (const RuntimeFolder own; own.is_claimed())
+    if (const rendezvous::RuntimeFolder own; own.is_claimed())
         return uri_in_file(own.uri_file());
-    const std::string& site = client::table().site_uri_file;
-    if (variable(runtime_variable).empty() && access(site.c_str(), R_OK) == 0)
+    const std::string& site = table().site_uri_file;
+    if (process::variable(rendezvous::runtime_variable).empty() && access(site.c_str(), R_OK) == 0)
         return uri_in_file(site);
-    throw Unreachable(client::table().no_server);
+    throw pmix::Unreachable(table().no_server);
 }
 
 std::vector<std::string> possible_servers(const std::string& named) {
     std::vector<std::string> uris;
     for (const std::string& place :
-         {named_server(named), RuntimeFolder().uri_file(), client::table().site_uri_file}) {
+         {named_server(named), rendezvous::RuntimeFolder().uri_file(), table().site_uri_file}) {
         try {
             if (!place.empty())
                 uris.push_back(uri_from(place));
-        } catch (const Unreachable&) {
+        } catch (const pmix::Unreachable&) {
             continue;
         }
     }
     return uris;
 }
 
-bool is_server_of(const RuntimeFolder& folder, const std::string& uri) try {
+bool is_server_of(const rendezvous::RuntimeFolder& folder, const std::string& uri) try {
     if (folder.was_ever_claimed())
         return folder.is_claimed() && uri_in_file(folder.uri_file()) == uri;
     // The folder is that of `allot run` or `allot wrap`, which name their server in a variable.
     const std::string named = named_server();
     return !named.empty() && uri_from(named) == uri;
-} catch (const Unreachable&) {
+} catch (const pmix::Unreachable&) {
     return false;
 }
 
-} // namespace allot::host
+} // namespace allot::client

@@ -1,14 +1,14 @@
 #pragma once
 
+#include "tools/rendezvous/runtime.hpp"
+
 #include <string>
 #include <vector>
 
 // python/allot/_server.py does the same for programs that have no `allot` command, and
 // test/python/one_client.py holds both to one table of cases.
 
-namespace allot::host {
-
-class RuntimeFolder;
+namespace allot::client {
 
 /// `named`, or else $ALLOT_SERVER, or else $PMIX_SERVER_URI. Empty if there is none of them.
 std::string named_server(const std::string& named = "");
@@ -18,10 +18,10 @@ std::string named_server(const std::string& named = "");
 std::string find_server(const std::string& named = "");
 
 /// Whether the server at `uri` is the one whose key the folder holds.
-bool is_server_of(const RuntimeFolder& folder, const std::string& uri);
+bool is_server_of(const rendezvous::RuntimeFolder& folder, const std::string& uri);
 
 /// Where a server that was found by `named` may be after a restart: what that file says now, and
 /// what the default ones do.
 std::vector<std::string> possible_servers(const std::string& named);
 
-} // namespace allot::host
+} // namespace allot::client

@@ -12,7 +12,7 @@ namespace allot::dispatch {
 namespace {
 
 using namespace std::chrono_literals;
-using process::Seconds;
+using events::Seconds;
 
 /// Requests double with the grants, so a pool fills a large job in a few rounds, and a growing job
 /// is not asked for a node for each call.
@@ -162,7 +162,7 @@ void CallPool::look_at_queue() {
     if (holds_.empty())
         return;
     grants_.link().query(ALLOT_QUERY_LIST, {},
-                         [pool = weak_from_this(), asked = Clock::now()](const host::Reply& reply) {
+                         [pool = weak_from_this(), asked = Clock::now()](const pmix::Reply& reply) {
                              const auto self = pool.lock();
                              if (!self)
                                  return;

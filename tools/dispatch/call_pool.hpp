@@ -60,8 +60,8 @@ private:
     std::set<std::string> excluded_;
     int endings_ = 0; ///< steps whose end the scheduler has yet to confirm
     bool is_closed_ = false;
-    process::Alarm advance_;
-    process::Alarm look_;
+    events::Alarm advance_;
+    events::Alarm look_;
 };
 
 } // namespace allot::dispatch

@@ -97,7 +97,7 @@ void Dispatcher::take(std::uint64_t submitter, wire::Message message) {
 void Dispatcher::explain(std::uint64_t submitter, const wire::Explain& question) {
     grants_.link().query(
         ALLOT_QUERY_EXPLAIN, wire::infos_of(question.request),
-        [this, submitter](const host::Reply& reply) {
+        [this, submitter](const pmix::Reply& reply) {
             if (const auto asker = enrolled_.find(submitter); asker != enrolled_.end())
                 asker->second.submitter.send(wire::Explanation{reply.text(ALLOT_QUERY_EXPLAIN)});
         });
@@ -138,13 +138,13 @@ std::shared_ptr<SlotSource> Dispatcher::source_for(Enrolled& enrolled, const wir
     return pool;
 }
 
-void Dispatcher::dismiss(std::uint64_t submitter, process::Seconds grace) {
+void Dispatcher::dismiss(std::uint64_t submitter, events::Seconds grace) {
     if (const auto found = enrolled_.find(submitter); found != enrolled_.end())
         stop_all(found->second, grace,
                  is_closed_ ? "the server has stopped" : "its submitter has gone");
 }
 
-void Dispatcher::stop_all(Enrolled& enrolled, process::Seconds grace, const std::string& reason) {
+void Dispatcher::stop_all(Enrolled& enrolled, events::Seconds grace, const std::string& reason) {
     enrolled.is_dismissed = true;
     // No waiter may start on what the others are about to release.
     for (const bool running : {false, true}) {

@@ -18,7 +18,7 @@ public:
     std::uint64_t enrol(Submitter submitter);
     void take(std::uint64_t submitter, wire::Message message);
     /// Its tasks are withdrawn or stopped.
-    void dismiss(std::uint64_t submitter, process::Seconds grace);
+    void dismiss(std::uint64_t submitter, events::Seconds grace);
 
     /// Dismisses all, and tells them that the server has gone.
     void close();
@@ -38,7 +38,7 @@ private:
     void explain(std::uint64_t submitter, const wire::Explain& question);
     void submit(Enrolled& enrolled, wire::Submit order);
     std::shared_ptr<SlotSource> source_for(Enrolled& enrolled, const wire::Submit& order);
-    void stop_all(Enrolled& enrolled, process::Seconds grace, const std::string& reason);
+    void stop_all(Enrolled& enrolled, events::Seconds grace, const std::string& reason);
     void tell_of_wait(const std::string& nspace, const std::string& name, const std::string& text);
     void remove_finished();
 
@@ -50,7 +50,7 @@ private:
     std::unordered_map<wire::PeerId, std::uint64_t> by_peer_;
     std::uint64_t last_id_ = 0;
     bool is_closed_ = false;
-    process::Alarm tidy_;
+    events::Alarm tidy_;
 };
 
 /// For another thread: stops every task, waits until all have gone, and destroys the dispatcher.

@@ -94,7 +94,7 @@ wire::Contact Hub::contact(bool for_other_hosts) {
     return contact;
 }
 
-std::optional<batch::Job> look_at_job() {
+std::optional<batch::BatchJob> look_at_job() {
     if (batch::enclosing_system() == nullptr)
         return std::nullopt;
     Hub hub{[](const std::string& /*line*/) {}};

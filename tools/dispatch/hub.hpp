@@ -10,7 +10,7 @@ namespace allot::dispatch {
 /// The thread that talks to workers, and the way in for other threads. By itself it runs no
 /// command for anybody: its workers report their hardware, and are their nodes' signs of life.
 ///
-/// Make it after blocking signals, and before a host::Server, which takes the next socket that
+/// Make it after blocking signals, and before a server::Server, which takes the next socket that
 /// listens for its own.
 class Hub final : public batch::Workers {
 public:
@@ -34,7 +34,7 @@ public:
 
     // For its own thread.
 
-    process::Loop& loop() { return loop_; }
+    events::Loop& loop() { return loop_; }
     wire::Router& router() { return router_; }
     Roster& roster() { return *roster_; }
     const wire::Patience patience = wire::Patience::from_environment();
@@ -45,13 +45,13 @@ private:
     void serve();
 
     const Warn warn_;
-    process::Loop loop_;
+    events::Loop loop_;
     wire::Router router_;
     std::optional<Roster> roster_;
     std::thread thread_;
 };
 
 /// As batch::discover_job, for a command that needs the workers no further.
-std::optional<batch::Job> look_at_job();
+std::optional<batch::BatchJob> look_at_job();
 
 } // namespace allot::dispatch

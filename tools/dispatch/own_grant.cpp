@@ -98,7 +98,7 @@ private:
              is_new_ ? "" : submitter_.spawner},
             [this, &task](HeldStep& step) {
                 step_ = &step;
-                step.on_stop = [&task, &step](const IdSet& ranks, process::Seconds grace) {
+                step.on_stop = [&task, &step](const IdSet& ranks, events::Seconds grace) {
                     task.stop(grace, step.why_stopped(), ranks);
                 };
                 task.run_on(step.allocation, step.slots);

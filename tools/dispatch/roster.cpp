@@ -16,12 +16,12 @@ using namespace std::chrono_literals;
 using State = WorkerNode::State;
 
 /// Each try costs a job step, of which a job has only so many.
-constexpr process::Seconds longest_pause = 5min;
-constexpr process::Seconds pause_if_never_up = 1min;
+constexpr events::Seconds longest_pause = 5min;
+constexpr events::Seconds pause_if_never_up = 1min;
 
 } // namespace
 
-Roster::Roster(process::Loop& loop, wire::Router& router, wire::Patience patience, Warn warn)
+Roster::Roster(events::Loop& loop, wire::Router& router, wire::Patience patience, Warn warn)
     : loop_(loop), router_(router), patience_(patience), warn_(std::move(warn)),
       beat_(loop, [this] { count_beat(); }), restart_(loop, [this] { restart_due(); }) {}
 
@@ -238,7 +238,7 @@ void Roster::lose(Entry& entry, const std::string& why) {
 void Roster::count_beat() {
     std::vector<Entry*> lost;
     for (const auto& [peer, entry] : by_peer_) {
-        const process::Seconds silence = entry->silent_beats++ * patience_.beat();
+        const events::Seconds silence = entry->silent_beats++ * patience_.beat();
         if (silence >= patience_.lost)
             lost.push_back(entry);
         else if (silence >= patience_.set_aside() && entry->node.state == State::up)

@@ -36,7 +36,7 @@ using OnReports = std::function<void(batch::NodeReports, std::string error)>;
 /// Starts one worker on each node, watches over it, and starts another if it is lost.
 class Roster {
 public:
-    Roster(process::Loop& loop, wire::Router& router, wire::Patience patience, Warn warn);
+    Roster(events::Loop& loop, wire::Router& router, wire::Patience patience, Warn warn);
     Roster(const Roster&) = delete;
     Roster& operator=(const Roster&) = delete;
     /// Dismisses every worker.
@@ -72,7 +72,7 @@ private:
         int silent_beats = 0;
         bool is_asked = false;
         Clock::time_point next_start = Clock::time_point::max();
-        process::Seconds pause{1};
+        events::Seconds pause{1};
     };
     struct Launching {
         std::unique_ptr<RunningLaunch> launcher;
@@ -91,7 +91,7 @@ private:
     void count_beat();
     void restart_due();
 
-    process::Loop& loop_;
+    events::Loop& loop_;
     wire::Router& router_;
     const wire::Patience patience_;
     const Warn warn_;
@@ -100,8 +100,8 @@ private:
     std::map<std::uint64_t, Launching> launches_;
     std::uint64_t last_launch_ = 0;
     process::Words node_variables_;
-    process::Alarm beat_;
-    process::Alarm restart_;
+    events::Alarm beat_;
+    events::Alarm restart_;
 };
 
 } // namespace allot::dispatch

@@ -12,7 +12,7 @@ namespace allot::dispatch {
 namespace {
 
 using namespace std::chrono_literals;
-using process::Seconds;
+using events::Seconds;
 using wire::EndedBy;
 using wire::RankNumber;
 using NodeState = WorkerNode::State;

@@ -70,7 +70,7 @@ public:
 
     void begin();
     /// No `ranks` means all. With no `reason`, their ends follow from a failure, and do not count.
-    void stop(process::Seconds grace, const std::string& reason, const IdSet& ranks = {});
+    void stop(events::Seconds grace, const std::string& reason, const IdSet& ranks = {});
     void take_from_submitter(wire::Message& message);
 
     bool has_started() const { return has_started_; }
@@ -101,7 +101,7 @@ private:
     void judge(const Member& member, const wire::RankEnded& ended);
     void end_launcher(const wire::RankEnded& ended);
     void mark_ended(wire::RankNumber rank);
-    void tell_to_stop(process::Seconds grace, const std::string& reason, const IdSet& ranks);
+    void tell_to_stop(events::Seconds grace, const std::string& reason, const IdSet& ranks);
     void conclude();
     Member* running(wire::RankNumber rank);
     wire::RankNumber size() const { return std::ssize(slots_); }
@@ -123,7 +123,7 @@ private:
     bool may_have_run_ = false;
     std::optional<std::pair<std::string, std::string>> refusal_; ///< a node, and why
     bool is_winding_up_ = false;
-    std::optional<process::Alarm> launcher_overdue_;
+    std::optional<events::Alarm> launcher_overdue_;
     OutcomeOfRun outcome_;
 };
 

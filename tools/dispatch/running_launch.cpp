@@ -2,8 +2,9 @@
 
 #include "matcher/text/hostname.hpp"
 #include "matcher/text/words.hpp"
-#include "tools/host/process.hpp"
-#include "tools/host/runtime.hpp"
+#include "tools/process/environment.hpp"
+#include "tools/process/files.hpp"
+#include "tools/process/host_name.hpp"
 #include "tools/ranks/rank.hpp"
 
 #include <fmt/core.h>
@@ -30,11 +31,11 @@ std::string key_of_node(std::string_view name) {
         short_host_name(ranks::is_this_host(name) ? ranks::name_of_this_host() : name));
 }
 
-RunningLaunch::RunningLaunch(process::Loop& loop, batch::WorkerLaunch launch,
+RunningLaunch::RunningLaunch(events::Loop& loop, batch::WorkerLaunch launch,
                              const Settings& settings, Callbacks callbacks)
     : launch_(std::move(launch)), callbacks_(std::move(callbacks)), launcher_(start(settings)),
       output_(fcntl(launcher_.descriptor(), F_DUPFD_CLOEXEC, 0)),
-      watch_(loop, output_.get(), process::Watch::For::reading, [this] { read(); }),
+      watch_(loop, output_.get(), events::Watch::For::reading, [this] { read(); }),
       timeout_(loop,
                [this] { callbacks_.on_failure("its worker did not come within five minutes"); }) {
     for (const std::string& node : launch_.nodes)
@@ -52,8 +53,8 @@ batch::Subprocess RunningLaunch::start(const Settings& settings) {
     process::set_variable(launch_.environment, wire::worker_variable, settings.contact.text());
     if (launch_.needs_contact_file) {
         const std::string file =
-            folder_.emplace(host::variable("HOME") + "/.allot-").path() + "/contact";
-        host::replace_file(file, settings.contact.text(), 0600);
+            folder_.emplace(process::variable("HOME") + "/.allot-").path() + "/contact";
+        process::replace_file(file, settings.contact.text(), 0600);
         command.push_back("--contact=" + file);
     }
     return {command, launch_.environment, nullptr, launch_.is_local ? settings.held : std::nullopt};

@@ -27,7 +27,7 @@ public:
     };
 
     /// Throws process::ProgramError.
-    RunningLaunch(process::Loop& loop, batch::WorkerLaunch launch, const Settings& settings,
+    RunningLaunch(events::Loop& loop, batch::WorkerLaunch launch, const Settings& settings,
                   Callbacks callbacks);
 
     /// Notes that a worker has come, and returns the name of its node.
@@ -53,8 +53,8 @@ private:
     std::optional<batch::TemporaryFolder> folder_;
     batch::Subprocess launcher_;
     process::Descriptor output_;
-    process::Watch watch_;
-    process::Alarm timeout_;
+    events::Watch watch_;
+    events::Alarm timeout_;
     std::string complaint_;
 };
 

@@ -9,19 +9,19 @@
 namespace allot::dispatch {
 namespace {
 
-using host::Reply;
+using pmix::Reply;
 
 /// Carries PMIx's callbacks over to the loop's thread, for as long as the link lasts.
 class LinkOnLoop : public SchedulerLink {
 protected:
-    explicit LinkOnLoop(process::Loop& loop) : loop_(loop) {}
+    explicit LinkOnLoop(events::Loop& loop) : loop_(loop) {}
 
-    host::Connection::Callback on_loop(Then then) const {
+    pmix::Connection::Callback on_loop(Then then) const {
         if (!then)
             return [](pmix_status_t /*status*/, Infos /*infos*/) {};
         return [&loop = loop_, link = std::weak_ptr{lifetime_},
                 then = std::move(then)](pmix_status_t status, Infos infos) {
-            loop.post([link, then, reply = Reply{status, host::copy_of(infos)}] {
+            loop.post([link, then, reply = Reply{status, pmix::copy_of(infos)}] {
                 if (!link.expired())
                     then(reply);
             });
@@ -29,7 +29,7 @@ protected:
     }
 
 private:
-    process::Loop& loop_;
+    events::Loop& loop_;
     const std::shared_ptr<int> lifetime_ = std::make_shared<int>();
 };
 
@@ -61,23 +61,23 @@ private:
 
 /// Calls an upcall of the plugin, whose last two arguments are a C callback and its data.
 template <class Upcall>
-void call_with(const host::Connection::Callback& done, Upcall upcall) {
+void call_with(const pmix::Connection::Callback& done, Upcall upcall) {
     const auto answered = [](pmix_status_t status, pmix_info_t* infos, std::size_t size, void* data,
                              pmix_release_cbfunc_t release, void* release_data) noexcept {
-        const std::unique_ptr<host::Connection::Callback> callback{
-            static_cast<host::Connection::Callback*>(data)};
+        const std::unique_ptr<pmix::Connection::Callback> callback{
+            static_cast<pmix::Connection::Callback*>(data)};
         (*callback)(status, infos_of(infos, size));
         if (release != nullptr)
             release(release_data);
     };
-    auto* kept = new host::Connection::Callback{done};
+    auto* kept = new pmix::Connection::Callback{done};
     if (const pmix_status_t status = upcall(answered, kept); status != PMIX_SUCCESS)
         answered(status, nullptr, 0, kept, nullptr, nullptr);
 }
 
 class PluginLink final : public LinkOnLoop {
 public:
-    PluginLink(process::Loop& loop, attach::DelegatingPlugin& plugin, std::string key_file)
+    PluginLink(events::Loop& loop, attach::DelegatingPlugin& plugin, std::string key_file)
         : LinkOnLoop(loop), plugin_(plugin), key_file_(std::move(key_file)) {
         plugin.divert_events([this](pmix_status_t event, const pmix_proc_t& target, Infos details) {
             const std::string nspace = target.nspace;
@@ -136,7 +136,7 @@ private:
 
 class ServerLink final : public LinkOnLoop {
 public:
-    ServerLink(process::Loop& loop, const std::string& server)
+    ServerLink(events::Loop& loop, const std::string& server)
         : LinkOnLoop(loop),
           server_(attach::ResumingConnection::open(server, on_loop([this](const Reply& news) {
                                                        if (on_event)
@@ -166,12 +166,12 @@ private:
 
 } // namespace
 
-std::unique_ptr<SchedulerLink> link_to_plugin(process::Loop& loop, attach::DelegatingPlugin& plugin,
+std::unique_ptr<SchedulerLink> link_to_plugin(events::Loop& loop, attach::DelegatingPlugin& plugin,
                                               std::string key_file) {
     return std::make_unique<PluginLink>(loop, plugin, std::move(key_file));
 }
 
-std::unique_ptr<SchedulerLink> link_to_server(process::Loop& loop, const std::string& server) {
+std::unique_ptr<SchedulerLink> link_to_server(events::Loop& loop, const std::string& server) {
     return std::make_unique<ServerLink>(loop, server);
 }
 

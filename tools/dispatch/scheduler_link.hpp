@@ -1,7 +1,7 @@
 #pragma once
 
-#include "tools/host/connection.hpp"
-#include "tools/process/loop.hpp"
+#include "tools/events/loop.hpp"
+#include "tools/pmix/connection.hpp"
 
 namespace allot::attach {
 class DelegatingPlugin;
@@ -13,7 +13,7 @@ namespace allot::dispatch {
 /// on the loop's thread, never during a call, and never after the link has been destroyed.
 class SchedulerLink {
 public:
-    using Then = std::function<void(const host::Reply&)>;
+    using Then = std::function<void(const pmix::Reply&)>;
 
     SchedulerLink() = default;
     SchedulerLink(const SchedulerLink&) = delete;
@@ -33,15 +33,15 @@ public:
     virtual std::string key_file() const = 0;
 
     /// The status is the event's code.
-    std::function<void(const std::string& nspace, const host::Reply& event)> on_event;
+    std::function<void(const std::string& nspace, const pmix::Reply& event)> on_event;
 };
 
 /// To the plugin of this process, whose PMIx server must be running.
-std::unique_ptr<SchedulerLink> link_to_plugin(process::Loop& loop, attach::DelegatingPlugin& plugin,
+std::unique_ptr<SchedulerLink> link_to_plugin(events::Loop& loop, attach::DelegatingPlugin& plugin,
                                               std::string key_file);
 
 /// To another process's server, for one submitter. `loop` must last until this process ends.
-/// `server` is as for --server. Throws host::Unreachable.
-std::unique_ptr<SchedulerLink> link_to_server(process::Loop& loop, const std::string& server);
+/// `server` is as for --server. Throws pmix::Unreachable.
+std::unique_ptr<SchedulerLink> link_to_server(events::Loop& loop, const std::string& server);
 
 } // namespace allot::dispatch

@@ -16,7 +16,7 @@ public:
         : hub_(hub), dispatcher_(dispatcher), inherited_(std::move(inherited)),
           warn_(std::move(warn)) {}
 
-    /// As host::ServerOptions::on_spawn.
+    /// As server::ServerOptions::on_spawn.
     pmix_status_t spawn(const pmix_proc_t& parent, Infos job, std::span<const pmix_app_t> apps,
                         pmix_iof_channel_t pulled, pmix_spawn_cbfunc_t reply,
                         void* reply_data) noexcept;

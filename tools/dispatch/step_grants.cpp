@@ -12,7 +12,7 @@
 namespace allot::dispatch {
 namespace {
 
-using host::Reply;
+using pmix::Reply;
 
 std::string reason_in(const Reply& event) {
     if (event.status == ALLOT_EVENT_EXPIRED)
@@ -145,7 +145,7 @@ void StepGrants::take_event(const std::string& nspace, const Reply& event) {
         if (const auto step = steps_.find(event.text(ALLOT_STEP)); step != steps_.end())
             std::function{step->second.on_stop}(
                 IdSet::parse(event.text(ALLOT_RANKS)),
-                process::Seconds{to_number(event.text(PMIX_TIME_REMAINING)).value_or(0)});
+                events::Seconds{to_number(event.text(PMIX_TIME_REMAINING)).value_or(0)});
         else if (unanswered_ > 0)
             early_stops_[event.text(ALLOT_STEP)].push_back(event);
     } else if (const std::string reason = reason_in(event); !reason.empty()) {

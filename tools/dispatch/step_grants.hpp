@@ -14,7 +14,7 @@ struct HeldStep {
     std::vector<ranks::Rank> slots;
     std::string why; ///< it is being taken back, if an event has said
     /// The scheduler wants these ranks ended.
-    std::function<void(const IdSet& ranks, process::Seconds grace)> on_stop;
+    std::function<void(const IdSet& ranks, events::Seconds grace)> on_stop;
 
     std::string why_stopped() const { return why.empty() ? wire::was_released : why; }
 };
@@ -58,17 +58,17 @@ public:
     std::function<void()> on_server_lost;
 
 private:
-    HeldStep& hold(const std::string& nspace, const host::Reply& grant);
-    std::vector<host::Reply> take_early_stops(const std::string& step);
+    HeldStep& hold(const std::string& nspace, const pmix::Reply& grant);
+    std::vector<pmix::Reply> take_early_stops(const std::string& step);
     void explain(const StepRequest& request, pmix_status_t status,
                  std::function<void(wire::Refused)> then);
-    void take_event(const std::string& nspace, const host::Reply& event);
+    void take_event(const std::string& nspace, const pmix::Reply& event);
 
     std::unique_ptr<SchedulerLink> link_;
     std::unordered_map<std::string, HeldStep> steps_; ///< by number
     std::set<std::string> set_aside_;
     int unanswered_ = 0; ///< requests for steps
-    std::map<std::string, std::vector<host::Reply>> early_stops_;
+    std::map<std::string, std::vector<pmix::Reply>> early_stops_;
 };
 
 } // namespace allot::dispatch

@@ -14,7 +14,7 @@ wire::Finished unstarted_for_want_of(const std::string& node, const std::string&
 void SubmittedTask::take(wire::Message& message) {
     if (const auto* order = std::get_if<wire::StopTask>(&message)) {
         given_up_ = order->reason;
-        stop(process::Seconds{order->grace}, order->reason);
+        stop(events::Seconds{order->grace}, order->reason);
     } else if (std::holds_alternative<wire::Withdraw>(message) && !is_announced_) {
         given_up_ = "it was withdrawn";
         stop({}, *given_up_);
@@ -23,7 +23,7 @@ void SubmittedTask::take(wire::Message& message) {
     }
 }
 
-void SubmittedTask::stop(process::Seconds grace, const std::string& reason, const IdSet& ranks) {
+void SubmittedTask::stop(events::Seconds grace, const std::string& reason, const IdSet& ranks) {
     if (run_)
         run_->stop(grace, reason, ranks);
     else if (is_waiting_ && given_up_)
@@ -102,7 +102,7 @@ wire::TaskRecord SubmittedTask::new_record() const {
                            ? fmt::to_string(fmt::join(order_.programs.back().command, " "))
                            : order_.command,
             .attempt = order_.attempt,
-            .submitted = now - process::Seconds{Clock::now() - submitted_}.count(),
+            .submitted = now - events::Seconds{Clock::now() - submitted_}.count(),
             .end = now};
 }
 

@@ -41,7 +41,7 @@ public:
     void begin() { source()->request(*this); }
     void take(wire::Message& message);
     /// No `ranks` means all.
-    void stop(process::Seconds grace, const std::string& reason, const IdSet& ranks = {});
+    void stop(events::Seconds grace, const std::string& reason, const IdSet& ranks = {});
 
     void run_on(const std::string& allocation, std::span<const ranks::Rank> slots);
     void refuse(wire::Refused refused);

@@ -50,11 +50,11 @@ void TaskLog::send_all(const std::function<void(const wire::Message&)>& send) co
 
 void TaskLog::look_at_nodes() {
     const double asked = journal::now();
-    scheduler_.query(ALLOT_QUERY_INVENTORY, {}, [this, asked](const host::Reply& reply) {
+    scheduler_.query(ALLOT_QUERY_INVENTORY, {}, [this, asked](const pmix::Reply& reply) {
         if (reply.ok())
             take_inventory(reply.text(ALLOT_QUERY_INVENTORY), asked);
         // A large cluster is slow to describe.
-        look_.set(process::Seconds{
+        look_.set(events::Seconds{
             std::clamp(20 * (journal::now() - asked), seconds_between_looks, 10.0)});
     });
 }

@@ -10,7 +10,7 @@ namespace allot::dispatch {
 /// What `allot history` shows of a running server: its latest tasks, and the nodes that it had.
 class TaskLog {
 public:
-    TaskLog(process::Loop& loop, SchedulerLink& scheduler)
+    TaskLog(events::Loop& loop, SchedulerLink& scheduler)
         : scheduler_(scheduler), look_(loop, [this] { look_at_nodes(); }) {}
 
     /// Takes the record out of a task's last message, if that has one.
@@ -28,7 +28,7 @@ private:
     void take_inventory(const std::string& json, double time);
 
     SchedulerLink& scheduler_;
-    process::Alarm look_;
+    events::Alarm look_;
     bool is_following_ = false;
     std::vector<wire::Capacity> capacities_;
     std::deque<wire::TaskRecord> records_;

@@ -2,7 +2,7 @@
 
 #include "include/allot.h"
 #include "tools/host/allocator.hpp"
-#include "tools/host/install.hpp"
+#include "tools/process/install.hpp"
 
 #include <map>
 #include <string>
@@ -13,7 +13,7 @@ namespace allot::host {
 using PluginOptions = std::map<std::string, std::string>;
 
 /// It stays loaded. Throws std::runtime_error if `path` is no plugin of this ABI.
-const allot_plugin_t& load_plugin(const std::string& path = installed_library("allot.so"));
+const allot_plugin_t& load_plugin(const std::string& path = process::installed_library("allot.so"));
 
 /// allot.so, loaded and open. It must outlive the PMIx server that uses it.
 class Plugin : public Allocator {
@@ -21,7 +21,7 @@ public:
     /// `callbacks.size` is filled in. Throws InputError if the plugin refuses the options or the
     /// files that they name, and as load_plugin does.
     explicit Plugin(const PluginOptions& options, allot_host_t callbacks = {},
-                    const std::string& path = installed_library("allot.so"));
+                    const std::string& path = process::installed_library("allot.so"));
     ~Plugin() override;
 
     pmix_status_t allocate(const pmix_proc_t& client, pmix_alloc_directive_t directive,

@@ -2,9 +2,9 @@
 
 #include "matcher/text/error.hpp"
 #include "matcher/text/words.hpp"
-#include "tools/host/process.hpp"
-#include "tools/host/runtime.hpp"
 #include "tools/process/descriptor.hpp"
+#include "tools/process/files.hpp"
+#include "tools/process/host_name.hpp"
 
 #include <fmt/core.h>
 
@@ -34,7 +34,7 @@ std::string text_in(const std::string& path) {
 /// Where this process's id means this process.
 std::string machine() {
     std::error_code unknown;
-    return fmt::format("{} {}-{}", host::host_name(),
+    return fmt::format("{} {}-{}", process::host_name(),
                        trim(text_in("/proc/sys/kernel/random/boot_id")),
                        std::filesystem::read_symlink("/proc/self/ns/pid", unknown).string());
 }
@@ -88,7 +88,7 @@ void JournalLock::take_over(const std::string& journal) const {
         if (const std::string latest = text_in(path_); latest != first && !latest.empty())
             refuse(journal, latest);
     }
-    host::replace_file(path_, holder_, readable);
+    process::replace_file(path_, holder_, readable);
     // Of several that take it over at once, the last wins.
     std::this_thread::sleep_for(2 * between_looks);
     if (!is_ours())

@@ -3,8 +3,8 @@
 #include "matcher/text/error.hpp"
 #include "matcher/text/words.hpp"
 #include "tools/batch/system.hpp"
-#include "tools/host/process.hpp"
 #include "tools/mpi/launcher.hpp"
+#include "tools/process/environment.hpp"
 
 #include <fmt/core.h>
 #include <link.h>
@@ -24,7 +24,7 @@ using process::Words;
 /// A program on the PATH. One that is no ELF file has no sections.
 struct ElfFile {
     explicit ElfFile(const std::string& program)
-        : file{process::find_program(program, host::variable("PATH")), std::ios::binary},
+        : file{process::find_program(program, process::variable("PATH")), std::ios::binary},
           header(record_at<ElfW(Ehdr)>(0)) {
         if (std::memcmp(header.e_ident, ELFMAG, SELFMAG) == 0)
             for (std::uint64_t index = 0; index < header.e_shnum; ++index)
@@ -79,7 +79,7 @@ Family family_needed(ElfFile& elf, const ElfW(Shdr) & dynamic) {
 /// With its links followed. Empty if there is none.
 fs::path real_path_of(const std::string& program) {
     std::error_code absent;
-    return fs::canonical(process::find_program(program, host::variable("PATH")), absent);
+    return fs::canonical(process::find_program(program, process::variable("PATH")), absent);
 }
 
 const char* name_of(Family family) {

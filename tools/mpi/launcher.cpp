@@ -4,7 +4,7 @@
 #include "matcher/text/words.hpp"
 #include "tools/batch/system.hpp"
 #include "tools/batch/variables.hpp"
-#include "tools/host/install.hpp"
+#include "tools/process/install.hpp"
 #include "tools/wire/contact.hpp"
 
 #include <fmt/format.h>
@@ -111,7 +111,7 @@ LauncherCommand command_for(LauncherJob job) {
 }
 
 void add_preload(const std::string& name, Words& environment) {
-    const std::string library = host::installed_library(name);
+    const std::string library = process::installed_library(name);
     if (library.find_first_of(" :") != std::string::npos)
         throw std::runtime_error(
             fmt::format("LD_PRELOAD cannot name {}, for its space or colon", quote(library)));
@@ -139,7 +139,7 @@ std::string hosts_for_hydra(const Words& nodes) {
 void start_daemons_through_workers(Words& environment) {
     const std::string program = batch::allot_program();
     const std::string agent = program + " agent";
-    const std::string script = host::installed_library("allot-agent");
+    const std::string script = process::installed_library("allot-agent");
     // A daemon that detached would be killed as a leftover. No daemon may start another or pass on
     // its messages, since any may leave.
     const std::initializer_list<std::pair<const char*, std::string_view>> settings{

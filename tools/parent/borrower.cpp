@@ -149,7 +149,7 @@ private:
     std::jthread thread_;
 };
 
-void pass_on_limits(const batch::Parent& parent, host::Plugin& plugin) {
+void pass_on_limits(const batch::ParentScheduler& parent, host::Plugin& plugin) {
     const batch::Limits known = parent.limits();
     const auto most = [](std::int64_t limit) {
         return limit == batch::Limits::any
@@ -169,7 +169,8 @@ void pass_on_limits(const batch::Parent& parent, host::Plugin& plugin) {
     plugin.table().set_limits(plugin.instance(), &limits);
 }
 
-Borrower::Borrower(host::Plugin& plugin, batch::Parent& parent, Allowance allowance, Log log)
+Borrower::Borrower(host::Plugin& plugin, batch::ParentScheduler& parent, Allowance allowance,
+                   Log log)
     : plugin_(plugin), parent_(parent), log_(std::move(log)), budget_(allowance.max_nodes) {
     const allot_parent_t callbacks{
         .size = sizeof callbacks,

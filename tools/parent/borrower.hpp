@@ -20,14 +20,14 @@ struct Allowance {
 };
 
 /// Tells the plugin what the parent is known to allow.
-void pass_on_limits(const batch::Parent& parent, host::Plugin& plugin);
+void pass_on_limits(const batch::ParentScheduler& parent, host::Plugin& plugin);
 
 /// Carries out the plugin's requests to a parent, each on its own thread, so that a slow parent
 /// delays nobody else. Destroying it stops the plugin, and gives everything back.
 class Borrower {
 public:
     /// Throws InputError if the plugin refuses the offer.
-    Borrower(host::Plugin& plugin, batch::Parent& parent, Allowance allowance, Log log);
+    Borrower(host::Plugin& plugin, batch::ParentScheduler& parent, Allowance allowance, Log log);
     Borrower(const Borrower&) = delete;
     Borrower& operator=(const Borrower&) = delete;
     ~Borrower();
@@ -40,7 +40,7 @@ private:
     void give_back(const char* nodes) noexcept;
 
     host::Plugin& plugin_;
-    batch::Parent& parent_;
+    batch::ParentScheduler& parent_;
     const Log log_;
     std::mutex mutex_;
     NodeBudget budget_;

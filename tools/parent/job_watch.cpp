@@ -3,8 +3,8 @@
 #include "matcher/read/formats.hpp"
 #include "matcher/text/duration.hpp"
 #include "tools/batch/slurm/names.hpp"
-#include "tools/host/process.hpp"
 #include "tools/parent/borrower.hpp"
+#include "tools/process/environment.hpp"
 
 #include <fmt/core.h>
 
@@ -12,7 +12,7 @@ namespace allot::parent {
 
 batch::Timeout JobWatch::interval() {
     const std::chrono::duration<double> seconds{within(batch::slurm::poll_variable, [] {
-        return parse_duration(host::variable(batch::slurm::poll_variable, "60"));
+        return parse_duration(process::variable(batch::slurm::poll_variable, "60"));
     })};
     constexpr std::chrono::duration<double> longest = std::chrono::days{1};
     return seconds.count() > 0 ? batch::Timeout(std::chrono::ceil<std::chrono::milliseconds>(
@@ -55,7 +55,8 @@ void JobWatch::look_at_job() {
     const batch::System::Names& names = subject_.system.names();
     plugin_.table().leave(
         plugin_.instance(), batch::hostlist_of(lost).c_str(),
-        fmt::format("taken out of {} {}", names.job, host::variable(names.job_variable)).c_str());
+        fmt::format("taken out of {} {}", names.job, process::variable(names.job_variable))
+            .c_str());
     subject_.workers.dismiss(lost);
 }
 

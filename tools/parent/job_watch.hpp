@@ -13,8 +13,8 @@ class JobWatch {
 public:
     struct Subject {
         const batch::System& system;
-        const batch::Job* job; ///< null if the cluster is not the job
-        batch::Parent* parent; ///< may be null
+        const batch::BatchJob* job;     ///< null if the cluster is not the job
+        batch::ParentScheduler* parent; ///< may be null
         batch::Workers& workers;
         std::shared_ptr<batch::WorkerLosses> losses;
     };

@@ -2,11 +2,11 @@
 
 #include "include/allot.h"
 #include "matcher/text/error.hpp"
-#include "tools/host/connection.hpp"
+#include "tools/pmix/connection.hpp"
 
 namespace allot::preload {
 
-using attach::Message;
+using relay::Message;
 
 void Declarations::add_job(Message started) {
     Message& entry = jobs_[started.header.proc.nspace];
@@ -21,7 +21,7 @@ void Declarations::note(const Message::Header& request, Infos attributes) try {
     const std::pair<std::int64_t, std::string> key{read_integer(*step),
                                                    ranks != nullptr ? read_text(*ranks) : ""};
     if (request.code == ALLOT_START_STEP)
-        ranks_[key] = {request, host::copy_of(attributes)};
+        ranks_[key] = {request, pmix::copy_of(attributes)};
     else if (request.code == ALLOT_END_STEP && ranks != nullptr)
         ranks_.erase(key);
     else if (request.code == ALLOT_END_STEP)

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "tools/attach/channel.hpp"
+#include "tools/relay/channel.hpp"
 
 #include <map>
 #include <string>
@@ -12,17 +12,17 @@ namespace allot::preload {
 /// its jobs, and the ranks of job steps that it runs.
 class Declarations {
 public:
-    void add_job(attach::Message started);
+    void add_job(relay::Message started);
     void remove_job(const std::string& nspace) { jobs_.erase(nspace); }
     bool has_jobs() const { return !jobs_.empty(); }
     /// Passes over all requests but those that take over ranks or end them.
-    void note(const attach::Message::Header& request, Infos attributes);
+    void note(const relay::Message::Header& request, Infos attributes);
 
-    std::vector<attach::Message> all() const;
+    std::vector<relay::Message> all() const;
 
 private:
-    std::map<std::string, attach::Message> jobs_;
-    std::map<std::pair<std::int64_t, std::string>, attach::Message> ranks_; ///< by step and ranks
+    std::map<std::string, relay::Message> jobs_;
+    std::map<std::pair<std::int64_t, std::string>, relay::Message> ranks_; ///< by step and ranks
 };
 
 } // namespace allot::preload

@@ -1,5 +1,5 @@
-#include "tools/host/connection.hpp"
 #include "tools/host/plugin.hpp"
+#include "tools/pmix/connection.hpp"
 #include "tools/preload/authority.hpp"
 
 #include <cstdio>
@@ -15,7 +15,7 @@ void log_up_to(void* /*context*/, int level, const char* line) {
 
 void pass_on(void* events, pmix_status_t event, const pmix_proc_t* target, const pmix_info_t* info,
              std::size_t size) noexcept {
-    (*static_cast<EventSink*>(events))(event, *target, host::copy_of(infos_of(info, size)));
+    (*static_cast<EventSink*>(events))(event, *target, pmix::copy_of(infos_of(info, size)));
 }
 
 class Embedded final : public Authority {

@@ -2,12 +2,12 @@
 
 #include "matcher/text/words.hpp"
 #include "tools/host/plugin.hpp"
-#include "tools/host/process.hpp"
 #include "tools/preload/environment.hpp"
 #include "tools/preload/guarded.hpp"
 #include "tools/preload/launch_cores.hpp"
 #include "tools/preload/queries.hpp"
 #include "tools/preload/spawner.hpp"
+#include "tools/process/environment.hpp"
 
 #include <algorithm>
 #include <cstring>
@@ -60,7 +60,7 @@ std::unique_ptr<Authority> chosen_authority() {
         const std::vector<std::string_view> words = split(relay, '\n');
         return relayed_authority({words.begin(), words.end()}, on_event);
     }
-    return embedded_authority(host::variable(cluster_variable),
+    return embedded_authority(process::variable(cluster_variable),
                               std::getenv(verbose_variable) != nullptr, on_event);
 }
 

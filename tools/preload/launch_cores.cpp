@@ -2,8 +2,9 @@
 
 #include "include/allot.h"
 #include "matcher/text/words.hpp"
-#include "tools/host/process.hpp"
 #include "tools/preload/environment.hpp"
+#include "tools/process/environment.hpp"
+#include "tools/process/host_name.hpp"
 #include "tools/ranks/rank.hpp"
 
 #include <fmt/format.h>
@@ -53,7 +54,7 @@ bool is_first_job(const std::string& nspace) {
 
 /// Ranks that share a socket use only a core for each of their threads, and leave the rest idle.
 Bindings cores_in_use(const Bindings& bound) {
-    const std::string threads = host::variable("OMP_NUM_THREADS");
+    const std::string threads = process::variable("OMP_NUM_THREADS");
     const std::int64_t count = to_integer(threads.substr(0, threads.find(','))).value_or(1);
     Bindings used;
     IdSet taken;
@@ -120,13 +121,13 @@ bool command_line_pins_ranks() {
 void LaunchCores::set_aside(const std::string& nspace, Bindings bindings) {
     // A spawned job looks unbound too, but runs on slots that are held already.
     if (cpus_of(bindings).empty() && is_first_job(nspace) &&
-        !host::variable(in_job_variable).empty()) {
+        !process::variable(in_job_variable).empty()) {
         for (auto& [rank, cpus] : bindings)
             cpus = own_cpus();
         return authority_.started(proc_named(nspace, PMIX_RANK_WILDCARD),
                                   cpus_of(cores_in_use(bindings)).text());
     }
-    if (!host::variable(default_binding_variable).empty())
+    if (!process::variable(default_binding_variable).empty())
         bindings = cores_in_use(bindings);
     const IdSet cpus = cpus_of(bindings);
     authority_.started(proc_named(nspace, PMIX_RANK_WILDCARD), cpus.text());
@@ -140,7 +141,7 @@ void LaunchCores::move_if_taken(const pmix_proc_t& rank, process::Words& environ
     const auto found = jobs_.find(rank.nspace);
     if (found == jobs_.end())
         return;
-    Job& job = found->second;
+    JobCores& job = found->second;
     if (!job.moved)
         job.moved = find_moves(rank.nspace, job.bound);
     // shim.c's execve takes it out again.
@@ -170,13 +171,13 @@ Bindings LaunchCores::find_moves(const std::string& nspace, const Bindings& boun
     // Ask for all that are missing, and for ever fewer at once when that fails.
     for (std::size_t count = taken.size(); count > 0;
          count = std::min(count, taken.size() - spares.size())) {
-        const host::Reply grant =
+        const pmix::Reply grant =
             requests_.allocate_now(job, PMIX_ALLOC_NEW,
                                    {{PMIX_ALLOC_REQ_ID, launch_name},
                                     {ALLOT_LABEL, launch_label},
                                     {ALLOT_EPHEMERAL, true},
                                     {PMIX_IMMEDIATE, true},
-                                    {PMIX_ALLOC_NODE_LIST, host::short_host_name()},
+                                    {PMIX_ALLOC_NODE_LIST, process::short_host_name()},
                                     {PMIX_NUM_SLOTS, std::uint64_t{count}}});
         const std::vector<IdSet> cores =
             grant.ok() ? slots_here({{PMIX_ALLOC_ID, grant.text(PMIX_ALLOC_ID)}})
@@ -188,7 +189,7 @@ Bindings LaunchCores::find_moves(const std::string& nspace, const Bindings& boun
     if (spares.size() < taken.size())
         warn(fmt::format("{} has too few free cores for this job, which lacks {}; ranks that have "
                          "none share those of others",
-                         host::short_host_name(), taken.size() - spares.size()));
+                         process::short_host_name(), taken.size() - spares.size()));
 
     Bindings moved = moved_to(bound, held, counterparts(taken, spares));
     if (!moved.empty()) {
@@ -200,7 +201,7 @@ Bindings LaunchCores::find_moves(const std::string& nspace, const Bindings& boun
 }
 
 std::vector<IdSet> LaunchCores::slots_here(InfoArray allocation) {
-    const host::Reply answer = requests_.query_now(ALLOT_QUERY_SLOTS, std::move(allocation));
+    const pmix::Reply answer = requests_.query_now(ALLOT_QUERY_SLOTS, std::move(allocation));
     std::vector<IdSet> cores;
     if (answer.ok())
         for (const ranks::Rank& slot : ranks::ranks_on(answer.text(ALLOT_QUERY_SLOTS)))

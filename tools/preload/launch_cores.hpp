@@ -29,7 +29,7 @@ public:
     void forget(const std::string& nspace);
 
 private:
-    struct Job {
+    struct JobCores {
         Bindings bound;
         std::optional<Bindings> moved; ///< found when its first rank starts
     };
@@ -40,7 +40,7 @@ private:
     Authority& authority_;
     Requests& requests_;
     std::mutex mutex_;
-    std::map<std::string, Job> jobs_;
+    std::map<std::string, JobCores> jobs_;
 };
 
 } // namespace allot::preload

@@ -2,7 +2,7 @@
 
 #include "attrs/keys.hpp"
 #include "attrs/replies.hpp"
-#include "tools/host/connection.hpp"
+#include "tools/pmix/connection.hpp"
 
 #include <algorithm>
 #include <array>
@@ -49,7 +49,7 @@ void take_answer(pmix_status_t status, pmix_info_t* info, std::size_t ninfo, voi
     Part& part = *static_cast<Part*>(cbdata);
     part.status = status;
     if (status == PMIX_SUCCESS)
-        part.answer = host::copy_of(infos_of(info, ninfo));
+        part.answer = pmix::copy_of(infos_of(info, ninfo));
     if (release != nullptr)
         release(release_data);
     part.whole->count_down();

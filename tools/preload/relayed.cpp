@@ -1,11 +1,11 @@
 #include "attrs/replies.hpp"
 #include "include/allot.h"
-#include "tools/attach/delegation.hpp"
-#include "tools/attach/relay_link.hpp"
-#include "tools/host/connection.hpp"
-#include "tools/host/process.hpp"
+#include "tools/pmix/connection.hpp"
 #include "tools/preload/authority.hpp"
 #include "tools/preload/declarations.hpp"
+#include "tools/process/host_name.hpp"
+#include "tools/relay/delegation.hpp"
+#include "tools/relay/relay_link.hpp"
 
 #include <pmix.h>
 
@@ -20,8 +20,8 @@
 namespace allot::preload {
 namespace {
 
-using attach::Message;
-using Link = attach::RelayLink;
+using relay::Message;
+using Link = relay::RelayLink;
 using Done = Link::Done;
 using Kind = Message::Kind;
 
@@ -58,9 +58,9 @@ public:
                         void* cbdata) override {
         Message::Header header{.kind = Kind::query};
         std::string_view{query.keys[0]}.copy(header.key, PMIX_MAX_KEYLEN);
-        InfoArray qualifiers = host::copy_of(infos_of(query.qualifiers, query.nqual));
+        InfoArray qualifiers = pmix::copy_of(infos_of(query.qualifiers, query.nqual));
         if (is_about_a_host(header.key) && find_info(qualifiers, PMIX_HOSTNAME) == nullptr)
-            qualifiers.add(PMIX_HOSTNAME, host::short_host_name());
+            qualifiers.add(PMIX_HOSTNAME, process::short_host_name());
         try {
             link()->ask(header, qualifiers, replying_to(cbfunc, cbdata));
         } catch (const std::runtime_error&) {
@@ -70,8 +70,8 @@ public:
     }
 
     void started(const pmix_proc_t& job, const std::string& cpus) override {
-        const Message entry{{.kind = Kind::allocate, .code = attach::job_started, .proc = job},
-                            {{PMIX_HOSTNAME, host::short_host_name()}, {PMIX_CPUSET, cpus}}};
+        const Message entry{{.kind = Kind::allocate, .code = relay::job_started, .proc = job},
+                            {{PMIX_HOSTNAME, process::short_host_name()}, {PMIX_CPUSET, cpus}}};
         const auto outcome = std::make_shared<std::promise<pmix_status_t>>();
         link()->ask(entry.header, entry.infos,
                     [outcome](pmix_status_t status, auto&&) { outcome->set_value(status); });
@@ -92,12 +92,12 @@ public:
         const std::shared_ptr<Link> current = link_;
         lock.unlock();
         if (current)
-            current->ask({.kind = Kind::allocate, .code = attach::proc_gone, .proc = proc}, {},
+            current->ask({.kind = Kind::allocate, .code = relay::proc_gone, .proc = proc}, {},
                          ignore);
     }
 
     std::string listed_name(std::string_view nspace) const override {
-        return attach::delegated_name(geteuid(), nspace);
+        return relay::delegated_name(geteuid(), nspace);
     }
 
     process::Descriptor lifeline() override {

@@ -1,6 +1,6 @@
 #include "tools/preload/requests.hpp"
 
-#include "tools/host/process.hpp"
+#include "tools/process/host_name.hpp"
 
 #include <fmt/core.h>
 
@@ -10,7 +10,7 @@
 namespace allot::preload {
 namespace {
 
-using host::Reply;
+using pmix::Reply;
 
 /// No job has so many ranks, and PMIx's special ranks lie far above.
 constexpr pmix_rank_t first_own_rank = 1U << 30;
@@ -28,7 +28,7 @@ void take_answer(pmix_status_t status, pmix_info_t* info, std::size_t size, void
     const std::unique_ptr<Call> call{static_cast<Call*>(data)};
     try {
         if (call->done)
-            call->done({status, host::copy_of(infos_of(info, size))});
+            call->done({status, pmix::copy_of(infos_of(info, size))});
     } catch (const std::exception& error) {
         warn(error.what());
     }
@@ -68,7 +68,7 @@ void warn(const std::string& text) {
 
 Requests::Requests(Authority& authority)
     : authority_(authority),
-      daemon_(proc_named(fmt::format("launcher-{}-{}", host::short_host_name(), getpid()),
+      daemon_(proc_named(fmt::format("launcher-{}-{}", process::short_host_name(), getpid()),
                          first_own_rank)) {}
 
 pmix_proc_t Requests::on_behalf_of(const pmix_proc_t& rank) {

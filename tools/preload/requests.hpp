@@ -1,6 +1,6 @@
 #pragma once
 
-#include "tools/host/connection.hpp"
+#include "tools/pmix/connection.hpp"
 #include "tools/preload/authority.hpp"
 
 namespace allot::preload {
@@ -12,7 +12,7 @@ void warn(const std::string& text);
 class Requests {
 public:
     /// Runs once, on PMIx's progress thread. An exception from it is reported and goes no further.
-    using Done = std::function<void(const host::Reply&)>;
+    using Done = std::function<void(const pmix::Reply&)>;
 
     explicit Requests(Authority& authority);
 
@@ -28,9 +28,9 @@ public:
                   Done done = {});
 
     // These two block, so the progress thread must not call them.
-    host::Reply allocate_now(const pmix_proc_t& as, pmix_alloc_directive_t directive,
+    pmix::Reply allocate_now(const pmix_proc_t& as, pmix_alloc_directive_t directive,
                              InfoArray request);
-    host::Reply query_now(const char* key, InfoArray qualifiers);
+    pmix::Reply query_now(const char* key, InfoArray qualifiers);
 
 private:
     Authority& authority_;

@@ -156,7 +156,7 @@ void SpawnedRanks::hear_from(int connection) {
         local.identity = rank;
         checked_in_[rank->nspace.data()].add(rank->rank_in_job);
         requests_.allocate(requests_.daemon(), ALLOT_START_STEP, naming(*rank),
-                           [this, socket = local.connection](const host::Reply& reply) {
+                           [this, socket = local.connection](const pmix::Reply& reply) {
                                ranks::answer_check_in(socket->get(), reply.ok(),
                                                       requests_.lifeline());
                            });

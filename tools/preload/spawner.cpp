@@ -2,8 +2,8 @@
 
 #include "include/allot.h"
 #include "matcher/text/words.hpp"
-#include "tools/host/process.hpp"
 #include "tools/preload/environment.hpp"
+#include "tools/process/environment.hpp"
 
 #include <utility>
 
@@ -46,7 +46,7 @@ struct Spawner::Attempt {
 
 Spawner::Spawner(Requests& requests, SpawnedRanks& spawned_ranks, pmix_server_spawn_fn_t launcher)
     : requests_(requests), spawned_ranks_(spawned_ranks), launcher_(launcher),
-      allot_program_(host::variable(program_variable, "allot")),
+      allot_program_(process::variable(program_variable, "allot")),
       allocates_(std::getenv(auto_variable) != nullptr) {}
 
 pmix_status_t Spawner::spawn(const pmix_proc_t& requester, Infos job,
@@ -81,7 +81,7 @@ void Spawner::start_next_step(const AttemptPointer& attempt) {
     // parent.
     requests_.allocate(is_new ? requests_.daemon() : Requests::on_behalf_of(attempt->requester),
                        is_new ? PMIX_ALLOC_NEW : ALLOT_START_STEP, attempt->request_for_next_step(),
-                       [this, attempt](const host::Reply& reply) {
+                       [this, attempt](const pmix::Reply& reply) {
                            if (reply.ok())
                                take_step(attempt, reply);
                            else
@@ -89,7 +89,7 @@ void Spawner::start_next_step(const AttemptPointer& attempt) {
                        });
 }
 
-void Spawner::take_step(const AttemptPointer& attempt, const host::Reply& reply) {
+void Spawner::take_step(const AttemptPointer& attempt, const pmix::Reply& reply) {
     const std::string id = reply.text(PMIX_ALLOC_ID);
     ranks::RankTable step{.allocation = id.substr(0, id.find('.')),
                           .step = to_integer(reply.text(ALLOT_STEP)).value_or(0)};
@@ -107,7 +107,7 @@ void Spawner::take_step(const AttemptPointer& attempt, const host::Reply& reply)
                     {ALLOT_RANKS, "0-" + std::to_string(step.ranks.size() - 1)}};
     attempt->steps.push_back(std::move(step));
     requests_.allocate(requests_.daemon(), ALLOT_START_STEP, std::move(ranks),
-                       [this, attempt](const host::Reply& adopted) {
+                       [this, attempt](const pmix::Reply& adopted) {
                            if (adopted.ok())
                                start_next_step(attempt);
                            else
@@ -140,7 +140,7 @@ void Spawner::wait_if_it_can_fit(const AttemptPointer& attempt) {
          {PMIX_ALLOC_REQ_ID, ALLOT_SPAWN_REQUEST},
          {ALLOT_EPHEMERAL, true},
          {PMIX_IMMEDIATE, true}},
-        [this, attempt, job](const host::Reply& trial) {
+        [this, attempt, job](const pmix::Reply& trial) {
             if (trial.ok())
                 requests_.allocate(job, PMIX_ALLOC_RELEASE,
                                    {{PMIX_ALLOC_ID, trial.text(PMIX_ALLOC_ID)}});

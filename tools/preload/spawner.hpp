@@ -29,7 +29,7 @@ private:
 
     bool is_rank(const pmix_proc_t& proc);
     void start_next_step(const AttemptPointer& attempt);
-    void take_step(const AttemptPointer& attempt, const host::Reply& reply);
+    void take_step(const AttemptPointer& attempt, const pmix::Reply& reply);
     void on_refusal(const AttemptPointer& attempt, pmix_status_t status);
     void wait_if_it_can_fit(const AttemptPointer& attempt);
     void end_steps(Attempt& attempt);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdlib>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -14,6 +15,12 @@ using Words = std::vector<std::string>;
 Words words_of(const char* const* list);
 /// As exec takes them. They point into `words`.
 std::vector<char*> pointers_to(const Words& words);
+
+/// A variable of this process's environment.
+inline std::string variable(const char* name, const char* if_unset = "") {
+    const char* value = std::getenv(name);
+    return value != nullptr ? value : if_unset;
+}
 
 Words own_environment();
 void replace_own_environment(const Words& environment);

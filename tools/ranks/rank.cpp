@@ -3,7 +3,8 @@
 #include "matcher/text/hostname.hpp"
 #include "matcher/text/words.hpp"
 #include "tools/batch/slurm/names.hpp"
-#include "tools/host/process.hpp"
+#include "tools/process/environment.hpp"
+#include "tools/process/host_name.hpp"
 
 #include <nlohmann/json.hpp>
 
@@ -47,12 +48,12 @@ std::optional<std::int64_t> rank_from_launcher(const process::Words& environment
 
 const std::string& name_of_this_host() {
     static const std::string name =
-        host::variable(batch::slurm::node_variable, host::short_host_name().c_str());
+        process::variable(batch::slurm::node_variable, process::short_host_name().c_str());
     return name;
 }
 
 bool is_this_host(std::string_view node) {
-    static const std::string host = host::host_name();
+    static const std::string host = process::host_name();
     return same_host(node, host) || node == "localhost" || node == name_of_this_host();
 }
 

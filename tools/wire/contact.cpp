@@ -34,7 +34,7 @@ Patience Patience::from_environment() {
         const double seconds = parse_duration(text);
         if (seconds < 1 || seconds > 86400)
             throw InputError("it must be from one second to one day");
-        return {process::Seconds{seconds}};
+        return {events::Seconds{seconds}};
     } catch (const InputError& error) {
         throw InputError(fmt::format("{}: {}", timeout_variable, error.what()));
     }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "tools/process/loop.hpp"
+#include "tools/events/loop.hpp"
 
 #include <string>
 #include <string_view>
@@ -29,15 +29,15 @@ struct Contact {
 /// How long each end bears the other's silence. A worker that is cut off has ended its ranks before
 /// the dispatcher gives it up: `beat + disconnect + last_grace` is less than `lost`.
 struct Patience {
-    process::Seconds lost{120};
+    events::Seconds lost{120};
 
     /// Throws InputError.
     static Patience from_environment();
 
-    process::Seconds beat() const { return lost / 24; }
-    process::Seconds set_aside() const { return lost / 8; }
-    process::Seconds disconnect() const { return lost * 3 / 4; }
-    process::Seconds last_grace() const { return lost / 12; }
+    events::Seconds beat() const { return lost / 24; }
+    events::Seconds set_aside() const { return lost / 8; }
+    events::Seconds disconnect() const { return lost * 3 / 4; }
+    events::Seconds last_grace() const { return lost / 12; }
 };
 
 } // namespace allot::wire

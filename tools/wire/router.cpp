@@ -46,7 +46,7 @@ std::vector<std::string> addresses_of_this_host() {
 /// CURVE proves which key a peer has. This admits the one key, by ZeroMQ's protocol ZAP.
 class Authenticator {
 public:
-    Authenticator(process::Loop& loop, zmq::context_t& context, const std::string& public_key)
+    Authenticator(events::Loop& loop, zmq::context_t& context, const std::string& public_key)
         : requests_(unbounded_socket(context, zmq::socket_type::rep)),
           watch_(loop, requests_, [this] { answer(); }) {
         zmq_z85_decode(key_.data(), public_key.c_str());
@@ -78,7 +78,7 @@ private:
 
 class Router::Impl {
 public:
-    Impl(process::Loop& loop, Patience patience, Callbacks callbacks)
+    Impl(events::Loop& loop, Patience patience, Callbacks callbacks)
         : callbacks_(std::move(callbacks)), contact_{.key = new_key()},
           authenticator_(loop, context_, public_key_of(contact_.key)),
           socket_(unbounded_socket(context_, zmq::socket_type::router)),
@@ -187,8 +187,8 @@ private:
     SocketMonitor monitor_;
     SocketWatch messages_;
     SocketWatch changes_;
-    process::Alarm probe_;
-    process::Seconds pause_{};
+    events::Alarm probe_;
+    events::Seconds pause_{};
     bool is_open_ = false;
     PeerId last_id_ = 0;
     std::unordered_map<std::string, PeerId> ids_;
@@ -197,7 +197,7 @@ private:
     std::unordered_map<int, std::chrono::steady_clock::time_point> suspects_; ///< until when
 };
 
-Router::Router(process::Loop& loop, Patience patience, Callbacks callbacks)
+Router::Router(events::Loop& loop, Patience patience, Callbacks callbacks)
     : impl_(std::make_unique<Impl>(loop, patience, std::move(callbacks))) {}
 
 Router::~Router() = default;

@@ -18,7 +18,7 @@ public:
     };
 
     /// At first only processes of this host can connect, and it listens on no network port.
-    Router(process::Loop& loop, Patience patience, Callbacks callbacks);
+    Router(events::Loop& loop, Patience patience, Callbacks callbacks);
     ~Router();
 
     /// Listens on every interface from now on.

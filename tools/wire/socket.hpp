@@ -1,6 +1,6 @@
 #pragma once
 
-#include "tools/process/loop.hpp"
+#include "tools/events/loop.hpp"
 
 #include <zmq.hpp>
 
@@ -35,9 +35,9 @@ private:
 
 /// ZeroMQ's descriptor signals only a change, which any call on the socket may swallow. So the
 /// callback must receive until nothing is left, and each send must be followed by `trigger`.
-class SocketWatch : public process::Watch {
+class SocketWatch : public events::Watch {
 public:
-    SocketWatch(process::Loop& loop, zmq::socket_t& socket, std::function<void()> callback)
+    SocketWatch(events::Loop& loop, zmq::socket_t& socket, std::function<void()> callback)
         : Watch(loop, socket.get(zmq::sockopt::fd), For::reading, std::move(callback)) {
         trigger();
     }

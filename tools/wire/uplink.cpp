@@ -16,7 +16,7 @@ using Clock = std::chrono::steady_clock;
 constexpr auto time_to_connect = 60s;
 constexpr auto time_to_flush = 2s;
 
-int milliseconds_in(process::Seconds span) {
+int milliseconds_in(events::Seconds span) {
     return static_cast<int>(span / 1ms);
 }
 
@@ -98,7 +98,7 @@ Attempt connected(zmq::context_t& context, const Contact& contact, Patience pati
 
 class Uplink::Impl {
 public:
-    Impl(process::Loop& loop, const Contact& contact, Patience patience, Callbacks callbacks)
+    Impl(events::Loop& loop, const Contact& contact, Patience patience, Callbacks callbacks)
         : patience_(patience), callbacks_(std::move(callbacks)),
           link_(connected(context_, contact, patience)),
           messages_(loop, link_.socket, [this] { receive(); }),
@@ -118,7 +118,7 @@ public:
         messages_.trigger();
     }
 
-    process::Seconds silence() const { return Clock::now() - last_heard_; }
+    events::Seconds silence() const { return Clock::now() - last_heard_; }
     int descriptor() const { return link_.descriptor; }
 
 private:
@@ -154,12 +154,12 @@ private:
     Attempt link_;
     SocketWatch messages_;
     SocketWatch changes_;
-    process::Alarm beat_;
+    events::Alarm beat_;
     Clock::time_point last_heard_ = Clock::now();
     bool has_ended_ = false;
 };
 
-Uplink::Uplink(process::Loop& loop, const Contact& contact, Patience patience, Callbacks callbacks)
+Uplink::Uplink(events::Loop& loop, const Contact& contact, Patience patience, Callbacks callbacks)
     : impl_(std::make_unique<Impl>(loop, contact, patience, std::move(callbacks))) {}
 
 Uplink::~Uplink() = default;
@@ -168,7 +168,7 @@ void Uplink::send(const Message& message) {
     impl_->send(message);
 }
 
-process::Seconds Uplink::silence() const {
+events::Seconds Uplink::silence() const {
     return impl_->silence();
 }
 

@@ -26,13 +26,13 @@ public:
     };
 
     /// Blocks until both ends have proved that they have the key. Throws NoDispatcher.
-    Uplink(process::Loop& loop, const Contact& contact, Patience patience, Callbacks callbacks);
+    Uplink(events::Loop& loop, const Contact& contact, Patience patience, Callbacks callbacks);
     /// Waits a little for what has been sent to leave.
     ~Uplink();
 
     /// Does nothing after the end.
     void send(const Message& message);
-    process::Seconds silence() const;
+    events::Seconds silence() const;
     /// The dispatcher sees the connection end only when every copy of this is closed.
     int descriptor() const;
 

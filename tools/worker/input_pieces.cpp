@@ -10,7 +10,7 @@ constexpr off_t most_kept = off_t{8} << 30;
 
 } // namespace
 
-InputPieces::InputPieces(process::Loop& loop, Callbacks callbacks)
+InputPieces::InputPieces(events::Loop& loop, Callbacks callbacks)
     : loop_(loop), callbacks_(std::move(callbacks)), idle_(loop, [this] { forget_all(); }) {}
 
 void InputPieces::begin(RankKey rank, const std::vector<wire::InputPiece>& pieces,

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "tools/process/loop.hpp"
+#include "tools/events/loop.hpp"
 #include "tools/wire/messages.hpp"
 
 #include <unordered_map>
@@ -18,7 +18,7 @@ public:
         std::function<void(const wire::Input&)> give;
     };
 
-    InputPieces(process::Loop& loop, Callbacks callbacks);
+    InputPieces(events::Loop& loop, Callbacks callbacks);
 
     /// Does nothing for a rank with no pieces.
     void begin(RankKey rank, const std::vector<wire::InputPiece>& pieces, bool is_new_process);
@@ -46,7 +46,7 @@ private:
     void keep(const std::string& digest, const std::string& data);
     void forget_all();
 
-    process::Loop& loop_;
+    events::Loop& loop_;
     const Callbacks callbacks_;
     std::map<RankKey, Feed> feeds_;
     /// By digest. The first of the ranks has asked for it.
@@ -54,7 +54,7 @@ private:
     process::Descriptor file_;
     std::unordered_map<std::string, Extent> kept_;
     off_t size_ = 0;
-    process::Alarm idle_;
+    events::Alarm idle_;
 };
 
 } // namespace allot::worker

@@ -6,7 +6,7 @@ namespace allot::worker {
 namespace {
 
 using namespace std::chrono_literals;
-using process::Seconds;
+using events::Seconds;
 using wire::EndedBy;
 using Kind = process::Order::Kind;
 

@@ -10,7 +10,7 @@ struct WorkerSettings {
     wire::Contact contact;
     wire::Patience patience;
     /// From a SIGTERM to this process until its ranks get SIGKILL.
-    process::Seconds kill_wait{10};
+    events::Seconds kill_wait{10};
     /// Set if an MPI launcher has started this worker for one rank. It then ends as that rank does.
     bool has_launcher = false;
     std::vector<int> held; ///< as for process::Supervisor
@@ -43,15 +43,15 @@ private:
         enum class Limit : std::uint8_t { own, grants, grants_asked_about } limit_kind = Limit::own;
         process::Exit exit;
         Clock::time_point kill_time = Clock::time_point::max();
-        process::Alarm limit;
-        process::Alarm kill;
-        process::Alarm report;
+        events::Alarm limit;
+        events::Alarm kill;
+        events::Alarm report;
     };
 
     void obey(wire::Message& message);
     void give_input(const wire::Input& input);
     void start(const wire::StartRanks& order, const wire::RankSlot& slot);
-    void stop(ActiveRank& rank, wire::EndedBy cause, process::Seconds grace);
+    void stop(ActiveRank& rank, wire::EndedBy cause, events::Seconds grace);
     void check_limit(RankKey key);
     ActiveRank* find_running(RankKey key);
 
@@ -65,15 +65,15 @@ private:
     void leave_if_done();
 
     const WorkerSettings settings_;
-    process::Loop loop_;
-    process::SignalWatch signals_;
+    events::Loop loop_;
+    events::SignalWatch signals_;
     wire::Uplink uplink_;
     ProcessStock stock_;
     InputPieces pieces_;
     std::map<RankKey, ActiveRank> ranks_;
     std::map<int, Clock::time_point> last_relayed_;
     std::vector<int> warnings_;
-    process::Alarm relay_;
+    events::Alarm relay_;
     Clock::time_point last_continued_;
     bool is_terminated_ = false;
     bool is_released_ = false; ///< the dispatcher expects no more of it

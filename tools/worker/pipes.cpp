@@ -8,7 +8,7 @@ namespace allot::worker {
 namespace {
 
 using namespace std::chrono_literals;
-using process::Watch;
+using events::Watch;
 
 std::size_t unread_in(const process::Descriptor& pipe) {
     int bytes = 0;
@@ -18,7 +18,7 @@ std::size_t unread_in(const process::Descriptor& pipe) {
 
 } // namespace
 
-OutputPipe::OutputPipe(process::Loop& loop, std::function<void(std::string)> on_data)
+OutputPipe::OutputPipe(events::Loop& loop, std::function<void(std::string)> on_data)
     : on_data_(std::move(on_data)),
       watch_(loop, pipe_.reading.get(), Watch::For::reading, [this] { read_once(); }) {
     fcntl(pipe_.reading.get(), F_SETFL, O_NONBLOCK);
@@ -44,7 +44,7 @@ void OutputPipe::drain() {
         read_once();
 }
 
-InputPipe::InputPipe(process::Loop& loop, std::function<void()> on_empty)
+InputPipe::InputPipe(events::Loop& loop, std::function<void()> on_empty)
     : on_empty_(std::move(on_empty)), look_(loop, [this] { check_for_reading(); }) {
     fcntl(pipe_.writing.get(), F_SETFL, O_NONBLOCK);
     writable_.emplace(loop, pipe_.writing.get(), Watch::For::writing, [this] { flush(); });
@@ -86,7 +86,7 @@ void InputPipe::check_for_reading() {
         then_ = Then::wait;
         on_empty_();
     } else {
-        look_.set(pause_ = std::min<process::Seconds>(2 * pause_, 250ms));
+        look_.set(pause_ = std::min<events::Seconds>(2 * pause_, 250ms));
     }
 }
 

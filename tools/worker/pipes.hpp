@@ -1,6 +1,6 @@
 #pragma once
 
-#include "tools/process/loop.hpp"
+#include "tools/events/loop.hpp"
 
 #include <optional>
 #include <string>
@@ -12,7 +12,7 @@ namespace allot::worker {
 
 class OutputPipe {
 public:
-    OutputPipe(process::Loop& loop, std::function<void(std::string)> on_data);
+    OutputPipe(events::Loop& loop, std::function<void(std::string)> on_data);
 
     /// The rank's end. Close it once the rank has its copy.
     process::Descriptor take_far_end() { return std::move(pipe_.writing); }
@@ -25,7 +25,7 @@ private:
 
     std::function<void(std::string)> on_data_;
     process::Pipe pipe_ = process::make_pipe();
-    process::Watch watch_;
+    events::Watch watch_;
     bool has_ended_ = false;
 };
 
@@ -33,7 +33,7 @@ class InputPipe {
 public:
     /// `on_empty` asks for more, unless the last piece has been given or the rank has closed its
     /// end.
-    InputPipe(process::Loop& loop, std::function<void()> on_empty);
+    InputPipe(events::Loop& loop, std::function<void()> on_empty);
 
     process::Descriptor take_far_end() { return std::move(pipe_.reading); }
 
@@ -47,9 +47,9 @@ private:
 
     std::function<void()> on_empty_;
     process::Pipe pipe_ = process::make_pipe();
-    std::optional<process::Watch> writable_;
-    process::Alarm look_;
-    process::Seconds pause_{};
+    std::optional<events::Watch> writable_;
+    events::Alarm look_;
+    events::Seconds pause_{};
     std::string data_;
     std::size_t written_ = 0;
     Then then_ = Then::wait;

@@ -27,7 +27,7 @@ std::string kind_of(const wire::StartRanks& start, const wire::RankSlot& slot) {
 
 } // namespace
 
-ProcessStock::ProcessStock(process::Loop& loop, bool has_launcher, std::vector<int> held,
+ProcessStock::ProcessStock(events::Loop& loop, bool has_launcher, std::vector<int> held,
                            RankProcess::Callbacks callbacks)
     : loop_(loop), held_(std::move(held)), callbacks_(std::move(callbacks)),
       environment_(has_launcher), tidy_(loop, [this] { kill_stale(); }) {}

@@ -10,7 +10,7 @@ namespace allot::worker {
 class ProcessStock {
 public:
     /// `held` is as for process::Supervisor.
-    ProcessStock(process::Loop& loop, bool has_launcher, std::vector<int> held,
+    ProcessStock(events::Loop& loop, bool has_launcher, std::vector<int> held,
                  RankProcess::Callbacks callbacks);
 
     /// The process is the stock's, and lasts until it is given back. Null for the end of calls, if
@@ -39,7 +39,7 @@ private:
     void kill_idle_if(const std::function<bool(const Entry&)>& is_unwanted);
     void kill_stale();
 
-    process::Loop& loop_;
+    events::Loop& loop_;
     const std::vector<int> held_;
     const RankProcess::Callbacks callbacks_;
     RankEnvironment environment_;
@@ -47,7 +47,7 @@ private:
     std::map<const RankProcess*, Entry> entries_;
     IdleByKind idle_;
     std::size_t most_busy_ = 0;
-    process::Alarm tidy_;
+    events::Alarm tidy_;
 };
 
 } // namespace allot::worker

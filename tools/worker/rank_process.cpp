@@ -3,8 +3,8 @@
 namespace allot::worker {
 namespace {
 
+using events::Watch;
 using process::Descriptor;
-using process::Watch;
 using Then = InputPipe::Then;
 
 /// What a rank may write before its submitter must have taken it.
@@ -21,7 +21,7 @@ bool takes_calls(wire::Mode mode) {
     return mode == wire::Mode::forked_call || mode == wire::Mode::reused_call;
 }
 
-RankProcess::RankProcess(process::Loop& loop, std::unique_ptr<process::Supervisor> supervisor,
+RankProcess::RankProcess(events::Loop& loop, std::unique_ptr<process::Supervisor> supervisor,
                          process::Task task, const wire::RunOptions& options, wire::RankNumber rank,
                          const Callbacks& callbacks)
     : loop_(loop), callbacks_(callbacks), takes_calls_(takes_calls(options.mode)),

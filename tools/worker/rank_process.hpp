@@ -20,7 +20,7 @@ public:
     };
 
     /// Sets the task's streams and starts it. Throws std::system_error.
-    RankProcess(process::Loop& loop, std::unique_ptr<process::Supervisor> supervisor,
+    RankProcess(events::Loop& loop, std::unique_ptr<process::Supervisor> supervisor,
                 process::Task task, const wire::RunOptions& options, wire::RankNumber rank,
                 const Callbacks& callbacks);
 
@@ -45,16 +45,16 @@ private:
     void pause(bool is_paused);
     void read_return();
 
-    process::Loop& loop_;
+    events::Loop& loop_;
     const Callbacks& callbacks_;
     const bool takes_calls_;
     std::unique_ptr<process::Supervisor> supervisor_;
-    process::Watch exit_;
+    events::Watch exit_;
     std::list<OutputPipe> outputs_;
     std::optional<InputPipe> input_;
     std::optional<InputPipe> channel_;
     process::Descriptor returns_; ///< has the exit code and the use of each call that has ended
-    std::optional<process::Watch> return_;
+    std::optional<events::Watch> return_;
     double cpu_of_returned_ = 0;
     bool has_returned_ = false;
     wire::TaskId task_ = 0;

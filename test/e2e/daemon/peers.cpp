@@ -3,7 +3,7 @@
 #include "test/e2e/support/client.hpp"
 #include "test/e2e/support/libpmix.hpp"
 #include "test/e2e/support/sockets.hpp"
-#include "tools/host/process.hpp"
+#include "tools/process/environment.hpp"
 
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
@@ -146,7 +146,7 @@ TEST_ON_EACH_LIBPMIX(a_client_that_was_stopped_gets_its_replies_whole) {
 TEST_ON_EACH_LIBPMIX(a_client_that_leaves_too_much_unread_is_dropped) {
     Words environment = libpmix;
     // AddressSanitizer would keep the replies that were freed.
-    environment.push_back("ASAN_OPTIONS=quarantine_size_mb=1:" + host::variable("ASAN_OPTIONS"));
+    environment.push_back("ASAN_OPTIONS=quarantine_size_mb=1:" + process::variable("ASAN_OPTIONS"));
     Daemon daemon(many_queues(), {}, environment);
     Client stopped(daemon);
     ASSERT_STATUS(stopped.allocate({{PMIX_ALLOC_NUM_NODES, 1}, {ALLOT_EPHEMERAL, true}}),

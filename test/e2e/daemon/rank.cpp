@@ -1,7 +1,7 @@
 // A rank for `allot run`: takes a node, and learns its neighbour's through a fence.
 // With the argument "abort", rank 1 aborts instead, and with "stop" it stops before the fence.
 
-#include "tools/host/connection.hpp"
+#include "tools/pmix/connection.hpp"
 
 #include <fmt/core.h>
 #include <pmix.h>
@@ -16,7 +16,7 @@ void require(pmix_status_t status, const char* call) {
     std::_Exit(1);
 }
 
-allot::host::Reply get(pmix_proc_t proc, pmix_rank_t rank, const char* key) {
+allot::pmix::Reply get(pmix_proc_t proc, pmix_rank_t rank, const char* key) {
     proc.rank = rank;
     pmix_value_t* value = nullptr;
     require(PMIx_Get(&proc, key, nullptr, 0, &value), key);
@@ -33,7 +33,7 @@ std::string allocate_node() {
     const auto done = [](pmix_status_t status, pmix_info_t* infos, std::size_t size, void* promise,
                          pmix_release_cbfunc_t release, void* release_data) {
         require(status, "PMIx_Allocation_request");
-        const allot::host::Reply reply{status, allot::host::copy_of({infos, size})};
+        const allot::pmix::Reply reply{status, allot::pmix::copy_of({infos, size})};
         release(release_data);
         static_cast<std::promise<std::string>*>(promise)->set_value(
             reply.text(PMIX_ALLOC_NODE_LIST));

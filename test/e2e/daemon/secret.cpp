@@ -1,6 +1,6 @@
 // A server with a secret admits another host only if it proves that it has the secret.
 
-#include "tools/host/secret.hpp"
+#include "tools/secret/secret.hpp"
 
 #include "test/e2e/support/libpmix.hpp"
 #include "test/e2e/support/sockets.hpp"
@@ -72,7 +72,7 @@ public:
 
 private:
     ScratchFolder folder_;
-    std::string secret_ = host::make_secret();
+    std::string secret_ = secret::make_secret();
     std::optional<Daemon> daemon_;
 };
 
@@ -80,7 +80,7 @@ TEST_ON_EACH_LIBPMIX_UNLESS(another_host_needs_the_secret, lacks_namespaces()) {
     TwoHosts hosts(libpmix);
     ASSERT_CONTAINS(hosts.daemon().uri(), ";tcp4://head:");
     ck_assert_int_eq(hosts.status(hosts.secret()).code, 0);
-    for (const std::string& wrong : {std::string(), host::make_secret()})
+    for (const std::string& wrong : {std::string(), secret::make_secret()})
         ASSERT_CONTAINS(hosts.status(wrong).err, "does not admit you");
     ck_assert_int_eq(hosts.status("", true).code, 0);
 
@@ -128,10 +128,10 @@ TEST_UNLESS(the_secret_may_be_in_a_private_file, lacks_namespaces()) {
 }
 
 TEST(a_proof_is_for_one_server_and_must_be_whole) {
-    const std::string secret = host::make_secret();
-    host::ProofChecker checker(secret, "allotd-1.0");
-    ck_assert(!checker.accepts(host::make_proof(secret, "allotd-2.0")));
-    const std::string proof = host::make_proof(secret, "allotd-1.0");
+    const std::string secret = secret::make_secret();
+    secret::ProofChecker checker(secret, "allotd-1.0");
+    ck_assert(!checker.accepts(secret::make_proof(secret, "allotd-2.0")));
+    const std::string proof = secret::make_proof(secret, "allotd-1.0");
     for (std::size_t at = 0; at < proof.size(); ++at) {
         std::string changed = proof;
         changed[at] ^= 1;

@@ -18,7 +18,7 @@
 namespace allot::test {
 namespace {
 
-using host::Reply;
+using pmix::Reply;
 
 constexpr int client_count = 64;
 constexpr std::int64_t kib_of_slack = 4096;
@@ -40,7 +40,7 @@ struct Shared {
 class Worker {
 public:
     Worker(Shared& shared, const std::string& uri, int serial)
-        : shared_(shared), connection_(host::Connection::open(uri)), dice_(serial) {}
+        : shared_(shared), connection_(pmix::Connection::open(uri)), dice_(serial) {}
 
     void run() {
         // A dozen deaths in a short run, and some hundreds in a long one.
@@ -168,7 +168,7 @@ private:
     }
 
     Shared& shared_;
-    host::Connection& connection_;
+    pmix::Connection& connection_;
     Dice dice_;
     std::string id_;
     Cores cores_;

@@ -13,7 +13,7 @@ nodes:
   - {hosts: n16, cores: 8, properties: [pinned]}
 )";
 
-Cores cores_in(const host::Reply& grant) {
+Cores cores_in(const pmix::Reply& grant) {
     const std::string nodes = grant.text(PMIX_ALLOC_NODE_LIST);
     const std::string lists = grant.text(PMIX_ALLOC_CPU_LIST);
     std::string_view rest = lists;

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "test/support/setting.hpp"
-#include "tools/host/connection.hpp"
+#include "tools/pmix/connection.hpp"
 
 #include <cstdint>
 #include <random>
@@ -19,7 +19,7 @@ extern const char* const stress_cluster;
 
 /// Cores, numbered through the whole cluster.
 using Cores = std::set<int>;
-Cores cores_in(const host::Reply& grant);
+Cores cores_in(const pmix::Reply& grant);
 
 class Dice {
 public:

@@ -28,7 +28,7 @@ const InfoArray on_n1{{PMIX_HOSTNAME, "n1.hpc.example"}};
 Reply entries_of(Client& client, const char* key, const InfoArray& qualifiers = {}) {
     const Reply reply = client.query(key, qualifiers);
     ASSERT_STATUS(reply, PMIX_SUCCESS);
-    return {.infos = host::copy_of(read_infos(*reply.find(key)))};
+    return {.infos = pmix::copy_of(read_infos(*reply.find(key)))};
 }
 
 template <class Element>

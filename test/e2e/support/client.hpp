@@ -2,7 +2,7 @@
 
 #include "include/allot.h"
 #include "test/e2e/support/daemon.hpp"
-#include "tools/host/connection.hpp"
+#include "tools/pmix/connection.hpp"
 #include "tools/process/descriptor.hpp"
 
 #include <pmix.h>
@@ -12,7 +12,7 @@
 
 namespace allot::test {
 
-using host::Reply;
+using pmix::Reply;
 
 /// A real PMIx tool in a process of its own, and so with a namespace of its own.
 ///

@@ -1,7 +1,7 @@
 // A PMIx tool that makes the calls that a test's Client sends to its standard input.
 
 #include "test/e2e/support/wire.hpp"
-#include "tools/host/connection.hpp"
+#include "tools/pmix/connection.hpp"
 
 #include <unistd.h>
 
@@ -10,13 +10,13 @@
 namespace allot::test {
 namespace {
 
-using host::Connection;
+using pmix::Connection;
 
 Connection::Callback answer_with(Message::Kind kind, std::int32_t ticket) {
     return [=](pmix_status_t status, Infos infos) {
         static std::mutex one_at_a_time;
         const std::scoped_lock lock(one_at_a_time);
-        send_message(STDIN_FILENO, {kind, ticket, status, host::copy_of(infos)});
+        send_message(STDIN_FILENO, {kind, ticket, status, pmix::copy_of(infos)});
     };
 }
 
@@ -28,7 +28,7 @@ void forward(Connection& connection, const Message& call) {
     std::vector<std::string> keys;
     for (const pmix_info_t& info : infos.first(call.code))
         keys.emplace_back(key_of(info));
-    connection.query(keys, host::copy_of(infos.subspan(call.code)), done);
+    connection.query(keys, pmix::copy_of(infos.subspan(call.code)), done);
 }
 
 void serve(const std::string& uri) {

@@ -1,6 +1,6 @@
 #include "test/e2e/support/sockets.hpp"
 
-#include "tools/host/sockets.hpp"
+#include "tools/net/sockets.hpp"
 
 #include <arpa/inet.h>
 #include <fmt/core.h>
@@ -47,10 +47,10 @@ std::string receive_bytes(const Descriptor& connection) {
 }
 
 std::string greeting_for(const Daemon& daemon) {
-    const Descriptor listener = host::listen_on("127.0.0.1", 0);
+    const Descriptor listener = net::listen_on("127.0.0.1", 0);
     const std::string uri =
         fmt::format("{};tcp4://127.0.0.1:{}", daemon.uri().substr(0, daemon.uri().find(';')),
-                    host::port_of(listener.get()));
+                    net::port_of(listener.get()));
     const Process tool(daemon.launch("allot", {"status", "--server", uri}));
     wait_until_readable(listener);
     return receive_bytes(Descriptor(accept4(listener.get(), nullptr, nullptr, SOCK_CLOEXEC)));

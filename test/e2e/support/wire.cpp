@@ -1,6 +1,6 @@
 #include "test/e2e/support/wire.hpp"
 
-#include "tools/host/connection.hpp"
+#include "tools/pmix/connection.hpp"
 
 #include <pmix.h>
 #include <sys/socket.h>
@@ -40,7 +40,7 @@ InfoArray unpacked(std::vector<char>& bytes, std::int32_t count) {
                               .bytes_used = bytes.size()};
     std::vector<pmix_info_t> infos(count);
     require(PMIx_Data_unpack(nullptr, &buffer, infos.data(), &count, PMIX_INFO));
-    InfoArray copy = host::copy_of(infos);
+    InfoArray copy = pmix::copy_of(infos);
     for (pmix_info_t& info : infos)
         PMIx_Value_destruct(&info.value);
     return copy;

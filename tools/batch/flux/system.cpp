@@ -5,7 +5,7 @@
 #include "tools/batch/flux/run.hpp"
 #include "tools/batch/slurm/names.hpp"
 #include "tools/batch/variables.hpp"
-#include "tools/host/process.hpp"
+#include "tools/process/environment.hpp"
 
 #include <fmt/core.h>
 
@@ -21,7 +21,7 @@ Description instance_r() {
 
 /// Flux keeps both up to date when a time limit is changed.
 Description own_r() {
-    const std::string id = host::variable("FLUX_JOB_ID");
+    const std::string id = process::variable("FLUX_JOB_ID");
     return id.empty() ? instance_r()
                       : parse_description(process::output_of({{"flux", "job", "info", id, "R"}}),
                                           "Flux's R");
@@ -60,15 +60,15 @@ public:
 
     /// The script of `flux batch` or `flux alloc` holds its whole instance. A task of `flux run`
     /// holds what it is bound to.
-    Job discover(Workers& workers, const WorkerOwner& owner) const override {
+    BatchJob discover(Workers& workers, const WorkerOwner& owner) const override {
         const Description r = own_r();
-        if (!host::variable("FLUX_JOB_ID").empty())
+        if (!process::variable("FLUX_JOB_ID").empty())
             return {{this_host()}, end_of(r)};
         Words names;
         for (const LocationId host : r.cluster.hosts())
             names.push_back(r.cluster.location(host).name);
         NodeReports reports = workers.start({launch_on(names)}, owner, nullptr);
-        Job job{{}, end_of(r)};
+        BatchJob job{{}, end_of(r)};
         for (const LocationId host : r.cluster.hosts()) {
             NodeReport& report = report_of(reports, r.cluster.location(host).name);
             // An instance numbers the cores that its brokers are bound to from 0, and keeps the

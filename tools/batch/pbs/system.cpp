@@ -6,7 +6,8 @@
 #include "matcher/text/hostname.hpp"
 #include "matcher/text/words.hpp"
 #include "tools/batch/variables.hpp"
-#include "tools/host/process.hpp"
+#include "tools/process/environment.hpp"
+#include "tools/process/host_name.hpp"
 
 #include <fmt/core.h>
 
@@ -79,8 +80,8 @@ std::vector<PbsShare> shares_in_vnodes(std::string_view vnodes, std::string_view
 
 /// It has a line for each MPI process. PBS Pro gives the CPUs of one in NCPUS, and Torque has one.
 std::vector<PbsShare> shares_in_nodefile() {
-    const std::string text = read_file(host::variable("PBS_NODEFILE", "/dev/null"));
-    const std::int64_t cpus = to_integer(host::variable("NCPUS")).value_or(1);
+    const std::string text = read_file(process::variable("PBS_NODEFILE", "/dev/null"));
+    const std::int64_t cpus = to_integer(process::variable("NCPUS")).value_or(1);
     std::vector<PbsShare> shares;
     for (std::string_view rest = text; !rest.empty();)
         if (const std::string_view host = trim(take_line(rest)); !host.empty())
@@ -98,8 +99,8 @@ double time_in(const std::string& text) {
 }
 
 Attributes ask_server(const Interrupt* interrupt) {
-    return attributes_in(
-        run({"qstat", "-f", host::variable("PBS_JOBID")}, process::own_environment(), interrupt));
+    return attributes_in(run({"qstat", "-f", process::variable("PBS_JOBID")},
+                             process::own_environment(), interrupt));
 }
 
 double end_of(Attributes job) {
@@ -131,13 +132,13 @@ class Pbs final : public System {
 public:
     constexpr Pbs() : System({"PBS", "PBS job", "PBS_JOBID", "qsub", ""}) {}
 
-    Job discover(Workers& workers, const WorkerOwner& owner) const override {
+    BatchJob discover(Workers& workers, const WorkerOwner& owner) const override {
         Attributes attributes;
         try {
             attributes = ask_server(nullptr);
         } catch (const std::runtime_error&) {
             // Many sites keep compute nodes from the server.
-            if (host::variable("PBS_NODEFILE").empty())
+            if (process::variable("PBS_NODEFILE").empty())
                 throw;
         }
         const std::string& vnodes = attributes["exec_vnode"];
@@ -151,7 +152,7 @@ public:
         NodeReports reports = hosts.size() == 1
                                   ? NodeReports{{hosts.front(), report_this_node()}}
                                   : workers.start(launch_workers(hosts), owner, nullptr);
-        Job job{{}, end_of(attributes)};
+        BatchJob job{{}, end_of(attributes)};
         for (const PbsShare& share : shares) {
             NodeReport& report = report_of(reports, share.host);
             apply(share, report);
@@ -195,7 +196,7 @@ public:
 
     /// The cgroup hook numbers the job's GPUs, whether or not hwloc can see them.
     void complete_report(NodeReport& report) const override {
-        const std::string list = host::variable("CUDA_VISIBLE_DEVICES");
+        const std::string list = process::variable("CUDA_VISIBLE_DEVICES");
         if (system_of_job() == this && !list.empty() &&
             list.find_first_not_of("0123456789,") == std::string::npos)
             report.topology.share.gpus = IdSet::parse(list);

@@ -11,7 +11,7 @@ namespace allot::batch::pmix {
 ///     {"lost": HOSTLIST, "reason": TEXT}    {"offer": TEXT}
 ///
 /// It reads host lists to give back, one on each line, and gives back the rest when its input ends.
-class PmixParent final : public Parent {
+class PmixParent final : public ParentScheduler {
 public:
     /// `attributes` are "KEY=VALUE", and go into every request.
     PmixParent(const std::string& server, const Words& attributes);

@@ -3,7 +3,7 @@
 #include "matcher/text/duration.hpp"
 #include "matcher/text/words.hpp"
 #include "tools/batch/slurm/salloc.hpp"
-#include "tools/host/process.hpp"
+#include "tools/process/environment.hpp"
 
 #include <boost/algorithm/string/predicate.hpp>
 #include <fmt/format.h>
@@ -18,7 +18,7 @@ using enum Finding::Verdict;
 Finding check_commands(const Commands& slurm) {
     Words missing{"srun", "squeue", "scontrol", "salloc", "scancel"};
     std::erase_if(missing, [](const std::string& name) {
-        return !process::find_program(name, host::variable("PATH")).empty();
+        return !process::find_program(name, process::variable("PATH")).empty();
     });
     if (!missing.empty())
         return {"Slurm", fails, fmt::format("the PATH lacks {}", fmt::join(missing, ", ")),

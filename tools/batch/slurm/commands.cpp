@@ -2,7 +2,7 @@
 
 #include "matcher/text/words.hpp"
 #include "tools/batch/variables.hpp"
-#include "tools/host/process.hpp"
+#include "tools/process/environment.hpp"
 
 #include <fmt/core.h>
 
@@ -11,7 +11,7 @@
 namespace allot::batch::slurm {
 
 std::string own_job() {
-    return host::variable("SLURM_JOB_ID");
+    return process::variable("SLURM_JOB_ID");
 }
 
 Words outside_job(Words environment) {

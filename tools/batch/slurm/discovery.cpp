@@ -4,7 +4,7 @@
 #include "matcher/text/words.hpp"
 #include "tools/batch/slurm/names.hpp"
 #include "tools/batch/slurm/steps.hpp"
-#include "tools/host/process.hpp"
+#include "tools/process/environment.hpp"
 
 #include <algorithm>
 
@@ -74,8 +74,8 @@ void keep_share(const Share& held, const NodeRecord* node, NodeReport& report) {
         report.topology.properties = node->features;
 }
 
-Job start_in(std::span<const JobRecord> components, const Commands& slurm, Workers& workers,
-             const WorkerOwner& owner, const Words& options, const Interrupt* interrupt) {
+BatchJob start_in(std::span<const JobRecord> components, const Commands& slurm, Workers& workers,
+                  const WorkerOwner& owner, const Words& options, const Interrupt* interrupt) {
     std::map<std::string, Share> shares;
     Words names;
     for (const JobRecord& component : components) {
@@ -93,8 +93,8 @@ Job start_in(std::span<const JobRecord> components, const Commands& slurm, Worke
         launch.command.insert(launch.command.end(), options.begin(), options.end());
     NodeReports reports = workers.start(std::move(launches), owner, interrupt);
 
-    const NodeRecord* own = find_node(nodes, host::variable(node_variable));
-    Job job{
+    const NodeRecord* own = find_node(nodes, process::variable(node_variable));
+    BatchJob job{
         {}, end_of(components), own != nullptr ? own->address : reports.begin()->second.launcher};
     for (const std::string& name : names) {
         NodeReport& report = report_of(reports, name);
@@ -107,14 +107,14 @@ Job start_in(std::span<const JobRecord> components, const Commands& slurm, Worke
 }
 
 void complete_report(NodeReport& report) {
-    report.launcher = host::variable("SLURM_LAUNCH_NODE_IPADDR");
-    report.job_cpus = to_integer(host::variable("SLURM_CPUS_ON_NODE")).value_or(0);
-    if (host::variable("SLURM_STEP_ID").empty())
+    report.launcher = process::variable("SLURM_LAUNCH_NODE_IPADDR");
+    report.job_cpus = to_integer(process::variable("SLURM_CPUS_ON_NODE")).value_or(0);
+    if (process::variable("SLURM_STEP_ID").empty())
         return;
     // Numbers are those that the step's processes know the GPUs by. UUIDs, as of MIG instances, are
     // in the topology already, and Slurm's own numbers for those mean nothing to a runtime.
     for (const char* name : {"CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES", "ZE_AFFINITY_MASK"}) {
-        const std::string list = host::variable(name);
+        const std::string list = process::variable(name);
         if (list.empty())
             continue;
         report.names_gpus = true;

@@ -7,8 +7,8 @@ namespace allot::batch::slurm {
 
 /// Starts a worker on each of a job's nodes, and finds what the job holds there. `options` are for
 /// the workers.
-Job start_in(std::span<const JobRecord> components, const Commands& slurm, Workers& workers,
-             const WorkerOwner& owner, const Words& options, const Interrupt* interrupt);
+BatchJob start_in(std::span<const JobRecord> components, const Commands& slurm, Workers& workers,
+                  const WorkerOwner& owner, const Words& options, const Interrupt* interrupt);
 
 /// Cuts a node's report down to the job's share. `node` is null where the site keeps it private.
 void keep_share(const Share& held, const NodeRecord* node, NodeReport& report);

@@ -89,7 +89,7 @@ std::unique_ptr<Lease> SlurmParent::lease(const Interrupt& interrupt) {
     return further_job(*this, interrupt);
 }
 
-std::vector<Parent::Deadline> SlurmParent::look_again(const Interrupt& interrupt) {
+std::vector<ParentScheduler::Deadline> SlurmParent::look_again(const Interrupt& interrupt) {
     const Commands slurm(&interrupt);
     first_end_ = end_of(slurm.running(own_job()));
     std::unique_lock lock(mutex_);

@@ -10,7 +10,7 @@ namespace allot::batch::slurm {
 
 /// Slurm does not grow a job in place, so each lease is a further job, like the first. This knows
 /// what such jobs may be, from what the site says and from each of its refusals.
-class SlurmParent final : public Parent {
+class SlurmParent final : public ParentScheduler {
 public:
     /// `options` are for salloc, and win over what is copied from the first job. `held` are that
     /// job's nodes, if they are known.

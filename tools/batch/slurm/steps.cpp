@@ -3,7 +3,7 @@
 #include "matcher/text/error.hpp"
 #include "matcher/text/hostlist.hpp"
 #include "tools/batch/slurm/commands.hpp"
-#include "tools/host/process.hpp"
+#include "tools/process/environment.hpp"
 #include "tools/ranks/rank.hpp"
 
 #include <fmt/format.h>
@@ -172,7 +172,7 @@ Words step_for_ranks(const Words& srun, const Words& nodes) {
 std::string options_for_own_steps(const IdSet& cpus) {
     return fmt::format(
         "{} --nodelist={} --nodes=1 --overlap --whole --mem=0 --cpu-bind=mask_cpu:{}",
-        host::variable(place_variable, ("--jobid=" + own_job()).c_str()),
+        process::variable(place_variable, ("--jobid=" + own_job()).c_str()),
         ranks::name_of_this_host(), mask_of(cpus));
 }
 

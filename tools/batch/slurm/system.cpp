@@ -7,8 +7,8 @@
 #include "tools/batch/slurm/parent.hpp"
 #include "tools/batch/slurm/steps.hpp"
 #include "tools/batch/variables.hpp"
-#include "tools/host/install.hpp"
-#include "tools/host/process.hpp"
+#include "tools/process/environment.hpp"
+#include "tools/process/install.hpp"
 
 #include <boost/algorithm/string/erase.hpp>
 #include <fmt/format.h>
@@ -59,14 +59,14 @@ bool describes_a_step(std::string_view entry) {
 /// The start of a PATH on which in_task.sh comes first.
 const std::string& intercepting_path() {
     static const std::string folder =
-        std::filesystem::path{host::installed_library("in-task/srun")}.parent_path();
+        std::filesystem::path{process::installed_library("in-task/srun")}.parent_path();
     static const std::string start = folder + ':';
     return start;
 }
 
 /// Copies that srun has started side by side must not each hand out the whole job.
 bool is_one_of_several_tasks() {
-    return to_integer(host::variable("SLURM_STEP_NUM_TASKS")) > 1;
+    return to_integer(process::variable("SLURM_STEP_NUM_TASKS")) > 1;
 }
 
 /// A list for --export, with `names` in it.
@@ -102,13 +102,13 @@ public:
     constexpr Slurm() : System({"Slurm", "Slurm job", "SLURM_JOB_ID", "sbatch", "srun"}) {}
 
     Words job_ids() const override {
-        const std::string array = host::variable("SLURM_ARRAY_JOB_ID");
+        const std::string array = process::variable("SLURM_ARRAY_JOB_ID");
         return array.empty()
                    ? Words{own_job()}
-                   : Words{own_job(), array + '_' + host::variable("SLURM_ARRAY_TASK_ID")};
+                   : Words{own_job(), array + '_' + process::variable("SLURM_ARRAY_TASK_ID")};
     }
 
-    Job discover(Workers& workers, const WorkerOwner& owner) const override {
+    BatchJob discover(Workers& workers, const WorkerOwner& owner) const override {
         const Commands slurm;
         const std::vector<JobRecord> components = slurm.running(own_job());
         if (is_one_of_several_tasks())
@@ -124,8 +124,8 @@ public:
         return state;
     }
 
-    std::unique_ptr<Parent> parent(Workers& workers, const Words& options,
-                                   const Job* job) const override {
+    std::unique_ptr<ParentScheduler> parent(Workers& workers, const Words& options,
+                                            const BatchJob* job) const override {
         return std::make_unique<SlurmParent>(
             workers, options, job != nullptr ? job->nodes : std::span<const HostTopology>());
     }
@@ -139,7 +139,7 @@ public:
     Words worker_options() const override { return {wait_for_slurm_to_kill}; }
 
     Words reach_of_launcher() const override {
-        return expand_hostlist(host::variable("SLURM_JOB_NODELIST"));
+        return expand_hostlist(process::variable("SLURM_JOB_NODELIST"));
     }
 
     /// It is part of slurmstepd.

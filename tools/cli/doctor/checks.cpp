@@ -4,10 +4,10 @@
 #include "matcher/text/duration.hpp"
 #include "matcher/text/words.hpp"
 #include "tools/dispatch/hub.hpp"
-#include "tools/host/admission.hpp"
-#include "tools/host/process.hpp"
+#include "tools/gate/admission.hpp"
 #include "tools/mpi/family.hpp"
 #include "tools/process/cgroup.hpp"
+#include "tools/process/environment.hpp"
 
 #include <boost/algorithm/string/predicate.hpp>
 #include <fmt/format.h>
@@ -34,7 +34,7 @@ std::int64_t count_of(Resource& node, const char* type) {
 Finding check_gpus(Resource& node) {
     const std::int64_t count = count_of(node, "gpu");
     if (count == 0 && std::filesystem::exists("/proc/driver/nvidia/gpus") &&
-        host::variable("CUDA_VISIBLE_DEVICES", "all") == "all")
+        process::variable("CUDA_VISIBLE_DEVICES", "all") == "all")
         return {"GPUs", limited, "NVIDIA's driver is loaded, but no GPU can be seen here",
                 "in a job, ask for GPUs; elsewhere, install hwloc's plugins"};
     if (count == 0)
@@ -66,7 +66,7 @@ batch::Findings check_hardware() {
 }
 
 batch::Findings check_kernel() {
-    const std::optional<std::string> lack = host::Admission({}).lack_of_kernel();
+    const std::optional<std::string> lack = gate::Admission({}).lack_of_kernel();
     const std::filesystem::path cgroup = process::find_delegated_cgroup(process::own_environment());
     return {
         lack
@@ -82,7 +82,7 @@ batch::Findings check_kernel() {
 }
 
 Finding check_mpi() {
-    const std::string mpirun = process::find_program("mpirun", host::variable("PATH"));
+    const std::string mpirun = process::find_program("mpirun", process::variable("PATH"));
     if (mpirun.empty())
         return {"MPI", untried, "the PATH has no mpirun", "load your MPI, if you use one"};
     try {
@@ -108,7 +108,7 @@ Finding check_mpi() {
 
 std::optional<Finding> check_job() {
     try {
-        const std::optional<batch::Job> job = dispatch::look_at_job();
+        const std::optional<batch::BatchJob> job = dispatch::look_at_job();
         if (!job)
             return std::nullopt;
         std::int64_t cores = 0;

@@ -3,7 +3,7 @@
 #include "tools/cli/commands.hpp"
 #include "tools/cli/doctor/checks.hpp"
 #include "tools/cli/remote/session.hpp"
-#include "tools/host/process.hpp"
+#include "tools/process/environment.hpp"
 
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
@@ -34,7 +34,7 @@ const batch::System* system_here() {
     if (const batch::System* system = batch::system_of_job())
         return system;
     for (const batch::System* system : batch::all_systems())
-        if (!process::find_program(system->names().submitter, host::variable("PATH")).empty())
+        if (!process::find_program(system->names().submitter, process::variable("PATH")).empty())
             return system;
     return nullptr;
 }

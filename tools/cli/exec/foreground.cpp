@@ -119,7 +119,7 @@ void ForegroundTask::send_to_all(int signal, bool to_group) {
 
 void ForegroundTask::pass_on(const signalfd_siginfo& signal) {
     const auto number = static_cast<int>(signal.ssi_signo);
-    if (number == SIGPIPE || number == SIGTTIN || process::is_ignored(number))
+    if (number == SIGPIPE || number == SIGTTIN || events::is_ignored(number))
         return;
     const bool is_warning = number == SIGUSR1 || number == SIGUSR2;
     if (!is_warning)

@@ -35,7 +35,7 @@ public:
     /// Between two tasks, runs the loop until `wake`. Throws Failure for a signal that ends it.
     void wait();
     void wake();
-    process::Loop& loop() { return loop_; }
+    events::Loop& loop() { return loop_; }
     /// Hears every message first.
     std::function<void(wire::Message&)> on_message;
 
@@ -47,11 +47,11 @@ private:
     void pass_on(const signalfd_siginfo& signal);
     void print(const wire::Output& output);
 
-    process::Loop loop_;
-    process::SignalWatch signals_;
+    events::Loop loop_;
+    events::SignalWatch signals_;
     StandardInput input_;
     DispatcherLink dispatcher_;
-    process::Alarm notice_;
+    events::Alarm notice_;
     std::string why_waiting_;
     std::set<wire::TaskId> open_;
     std::set<wire::TaskId> started_; ///< among those

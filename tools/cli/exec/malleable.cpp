@@ -261,7 +261,7 @@ private:
     wire::TaskId joining_ = 0;
     std::set<wire::TaskId> departing_;
     std::set<std::string> departed_nodes_;
-    process::Alarm release_due_;
+    events::Alarm release_due_;
     std::unique_ptr<SavedState> saving_;
     std::unique_ptr<SavedState> saved_;
 };

@@ -17,7 +17,7 @@
 namespace allot::cli {
 namespace {
 
-using host::Reply;
+using pmix::Reply;
 using Json = nlohmann::json;
 
 std::vector<std::string> nodes_in(const Reply& reply) {

@@ -42,7 +42,7 @@ public:
     /// Keeps only its first so many nodes, and takes no more.
     void stop_growing(std::int64_t most) { want(std::min(range().min, most), most); }
     /// More nodes are taken only if the time that is left will repay this.
-    void set_cost_of_change(process::Seconds cost) { cost_ = cost; }
+    void set_cost_of_change(events::Seconds cost) { cost_ = cost; }
 
 private:
     Count& range() { return jobspec_.resources.front().count; }
@@ -50,18 +50,18 @@ private:
     Jobspec jobspec_for(Count count) const;
     InfoArray request(std::int64_t least) const;
     InfoArray on_own_job(InfoArray request) const;
-    InfoArray beyond_the_cluster(const InfoArray& request, const host::Reply& inventory) const;
+    InfoArray beyond_the_cluster(const InfoArray& request, const pmix::Reply& inventory) const;
 
     void acquire();
     void return_to_own_job();
-    void adopt(const host::Reply& grant, std::vector<std::string> job_nodes);
-    void add_nodes(const host::Reply& grant);
+    void adopt(const pmix::Reply& grant, std::vector<std::string> job_nodes);
+    void add_nodes(const pmix::Reply& grant);
     void choose_to_leave(std::int64_t nodes);
     void announce_range();
     void ask_for_larger();
-    void take_event(const host::Reply& event);
+    void take_event(const pmix::Reply& event);
     void consider_offer(std::int64_t nodes);
-    bool repays(std::int64_t more, const host::Reply& time_left);
+    bool repays(std::int64_t more, const pmix::Reply& time_left);
     void change(pmix_alloc_directive_t directive, InfoArray request);
 
     ForegroundTask& foreground_;
@@ -72,13 +72,13 @@ private:
     ServerCalls server_;
     Jobspec jobspec_;
     std::int64_t least_ = 1; ///< that the program can start on
-    process::Seconds cost_{10};
+    events::Seconds cost_{10};
 
     std::string id_;
     std::vector<std::string> nodes_;     ///< in the order in which they came
     std::vector<std::string> job_nodes_; ///< those that it must keep to, if it must
     std::set<std::string> leaving_;      ///< among `nodes_`
-    std::optional<host::Reply> larger_;  ///< has been granted
+    std::optional<pmix::Reply> larger_;  ///< has been granted
     bool awaits_larger_ = false;
     int changes_ = 0; ///< under way
     bool has_lost_ = false;

@@ -3,7 +3,8 @@
 
 #include "include/allot.h"
 #include "tools/cli/exec/commands.hpp"
-#include "tools/host/process.hpp"
+#include "tools/process/environment.hpp"
+#include "tools/process/host_name.hpp"
 #include "tools/process/supervisor.hpp"
 #include "tools/ranks/check_in.hpp"
 #include "tools/ranks/table.hpp"
@@ -24,12 +25,12 @@ constexpr int no_such_program = 127;
 
 /// As ranks::check_in, or none if the rank's daemon has no part in its step.
 std::vector<Descriptor> check_in_with_daemon(const ranks::Assignment& own) {
-    const std::string name = host::variable(ranks::check_in_variable);
+    const std::string name = process::variable(ranks::check_in_variable);
     if (own.step == 0 || name.empty())
         return {};
     ranks::CheckIn rank{own.step, static_cast<std::int64_t>(own.id.rank),
                         static_cast<std::uint32_t>(own.rank_in_job)};
-    host::variable("PMIX_NAMESPACE").copy(rank.nspace.data(), rank.nspace.size() - 1);
+    process::variable("PMIX_NAMESPACE").copy(rank.nspace.data(), rank.nspace.size() - 1);
     std::vector<Descriptor> held = ranks::check_in(name, rank);
     if (held.empty())
         throw Failure(exit_failure, fmt::format("rank {} has lost its slot", own.id.rank));
@@ -79,7 +80,7 @@ Exit become_rank() {
 int run_as_rank() {
     const Exit exit = become_rank();
     if (!exit.error.empty())
-        throw Failure(exit.code, fmt::format("on {}: {}", host::short_host_name(), exit.error));
+        throw Failure(exit.code, fmt::format("on {}: {}", process::short_host_name(), exit.error));
     if (exit.signal != 0)
         process::die_by(exit.signal);
     return exit.code;

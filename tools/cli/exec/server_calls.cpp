@@ -4,10 +4,10 @@
 
 namespace allot::cli {
 
-using host::Reply;
+using pmix::Reply;
 
 ServerCalls::ServerCalls(ForegroundTask& foreground, const std::string& server, Then on_event)
-    : foreground_(foreground), loop_(std::make_shared<process::Loop*>(&foreground.loop())),
+    : foreground_(foreground), loop_(std::make_shared<events::Loop*>(&foreground.loop())),
       connection_(connect(server, on_the_loop(std::move(on_event)))) {}
 
 void ServerCalls::allocate(pmix_alloc_directive_t directive, InfoArray request, Then then) {
@@ -32,11 +32,11 @@ void ServerCalls::throw_refusal(pmix_status_t status, const std::string& name) {
     throw refusal_of(status, history.text(PMIX_QUERY_ALLOC_STATUS), false);
 }
 
-host::Connection::Callback ServerCalls::on_the_loop(Then then) {
+pmix::Connection::Callback ServerCalls::on_the_loop(Then then) {
     return
         [loop = std::weak_ptr(loop_), then = std::move(then)](pmix_status_t status, Infos infos) {
             if (const auto alive = loop.lock())
-                (*alive)->post([loop, then, reply = Reply{status, host::copy_of(infos)}] {
+                (*alive)->post([loop, then, reply = Reply{status, pmix::copy_of(infos)}] {
                     if (!loop.expired())
                         then(reply);
                 });

@@ -8,7 +8,7 @@ namespace allot::cli {
 /// A connection to the server whose answers and events come on the loop of a ForegroundTask.
 class ServerCalls {
 public:
-    using Then = std::function<void(const host::Reply&)>;
+    using Then = std::function<void(const pmix::Reply&)>;
 
     /// Throws Failure.
     ServerCalls(ForegroundTask& foreground, const std::string& server, Then on_event);
@@ -18,17 +18,17 @@ public:
 
     // These wait for the answer, and are for the time between two tasks. They throw Failure.
 
-    host::Reply allocate(pmix_alloc_directive_t directive, InfoArray request);
-    host::Reply query(const std::string& key, InfoArray qualifiers);
+    pmix::Reply allocate(pmix_alloc_directive_t directive, InfoArray request);
+    pmix::Reply query(const std::string& key, InfoArray qualifiers);
     [[noreturn]] void throw_refusal(pmix_status_t status, const std::string& name);
 
 private:
-    host::Connection::Callback on_the_loop(Then then);
-    host::Reply wait_for(const std::function<void(Then)>& send);
+    pmix::Connection::Callback on_the_loop(Then then);
+    pmix::Reply wait_for(const std::function<void(Then)>& send);
 
     ForegroundTask& foreground_;
     /// Answers may come after this object has gone.
-    const std::shared_ptr<process::Loop*> loop_;
+    const std::shared_ptr<events::Loop*> loop_;
     attach::ResumingConnection& connection_;
 };
 

@@ -11,15 +11,14 @@ constexpr std::size_t first_piece_size = std::size_t{64} << 10;
 
 } // namespace
 
-StandardInput::StandardInput(process::Loop& loop, Deliver deliver)
+StandardInput::StandardInput(events::Loop& loop, Deliver deliver)
     : deliver_(std::move(deliver)), retry_(loop, [this] { want(); }) {
     struct stat status {};
     fstat(STDIN_FILENO, &status);
     type_ = status.st_mode & S_IFMT;
     may_look_ = type_ == S_IFREG || type_ == S_IFIFO || type_ == S_IFSOCK;
     if (type_ == S_IFIFO || type_ == S_IFSOCK || isatty(STDIN_FILENO) != 0)
-        readable_
-            .emplace(loop, STDIN_FILENO, process::Watch::For::reading, [this] { read_piece(); })
+        readable_.emplace(loop, STDIN_FILENO, events::Watch::For::reading, [this] { read_piece(); })
             .enable(false);
 }
 

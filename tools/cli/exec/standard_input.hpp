@@ -1,6 +1,6 @@
 #pragma once
 
-#include "tools/process/loop.hpp"
+#include "tools/events/loop.hpp"
 
 #include <optional>
 #include <string>
@@ -15,7 +15,7 @@ public:
     /// No data is the end.
     using Deliver = std::function<void(std::string data, bool is_tentative)>;
 
-    StandardInput(process::Loop& loop, Deliver deliver);
+    StandardInput(events::Loop& loop, Deliver deliver);
 
     /// Delivers the next piece, now or later.
     void want();
@@ -28,8 +28,8 @@ private:
     mode_t type_ = 0;
     bool may_look_ = false;
     std::size_t looked_at_ = 0;
-    std::optional<process::Watch> readable_;
-    process::Alarm retry_;
+    std::optional<events::Watch> readable_;
+    events::Alarm retry_;
 };
 
 } // namespace allot::cli

@@ -47,7 +47,7 @@ public:
         started_ = Clock::now();
         // Reading its state again will take about as long as writing it did.
         if (const auto sent = std::exchange(sent_, std::nullopt))
-            nodes_.set_cost_of_change(2 * process::Seconds(*started_ - *sent));
+            nodes_.set_cost_of_change(2 * events::Seconds(*started_ - *sent));
         note_change();
     }
 
@@ -55,7 +55,7 @@ public:
         const bool has_changed = nodes_.count() > nodes_in_use_ || !nodes_.leaving().empty() ||
                                  nodes_.is_being_replaced();
         if (has_changed && started_ && !sent_)
-            due_.set(std::max<process::Seconds>(*started_ + shortest_run - Clock::now(), 0s));
+            due_.set(std::max<events::Seconds>(*started_ + shortest_run - Clock::now(), 0s));
     }
 
     Ending judge(const wire::Finished& outcome) override {
@@ -85,7 +85,7 @@ private:
 
     const int signal_;
     const std::string file_;
-    process::Alarm due_;
+    events::Alarm due_;
     std::optional<Clock::time_point> started_; ///< nothing between two runs
     std::optional<Clock::time_point> sent_;
     std::int64_t nodes_in_use_ = 0;

@@ -6,10 +6,9 @@
 #include "tools/cli/history/sums.hpp"
 #include "tools/cli/remote/session.hpp"
 #include "tools/cli/submit/dispatcher_link.hpp"
-#include "tools/host/process.hpp"
-#include "tools/host/runtime.hpp"
 #include "tools/journal/lines.hpp"
 #include "tools/journal/record.hpp"
+#include "tools/process/environment.hpp"
 
 #include <fmt/chrono.h>
 #include <nlohmann/json.hpp>
@@ -49,9 +48,9 @@ void read_journal(const std::string& path, const Take& take) {
 }
 
 void ask_server(const std::string& server, const Take& take) {
-    if (host::variable(wire::dispatcher_variable).empty())
+    if (process::variable(wire::dispatcher_variable).empty())
         throw Failure(exit_no_server, "give --journal or --job, or run it under `allot run`");
-    process::Loop loop;
+    events::Loop loop;
     bool is_complete = false;
     DispatcherLink dispatcher{loop,
                               server,

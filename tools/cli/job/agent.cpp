@@ -4,7 +4,7 @@
 #include "tools/batch/launcher_daemons.hpp"
 #include "tools/cli/job/commands.hpp"
 #include "tools/dispatch/submitting.hpp"
-#include "tools/host/process.hpp"
+#include "tools/process/environment.hpp"
 #include "tools/wire/uplink.hpp"
 
 #include <fmt/format.h>
@@ -31,13 +31,13 @@ Words daemon_environment() {
 
 /// The launcher of one of allot's tasks has the contact that its workers need.
 bool serves_a_task() {
-    return !host::variable(wire::worker_variable).empty();
+    return !process::variable(wire::worker_variable).empty();
 }
 
 wire::Finished run_on(const std::string& host, const std::string& line, bool& has_started) {
-    process::Loop loop;
+    events::Loop loop;
     // A batch system's warning reaches the daemon through its worker.
-    const process::SignalWatch ignored{
+    const events::SignalWatch ignored{
         loop, {SIGUSR1, SIGUSR2}, [](const signalfd_siginfo& /*signal*/) {}};
     wire::Finished outcome{.stopped = "the server has stopped", .is_lost = true};
     std::optional<wire::Uplink> dispatcher;
@@ -56,7 +56,7 @@ wire::Finished run_on(const std::string& host, const std::string& line, bool& ha
             });
     };
     dispatcher.emplace(loop,
-                       wire::Contact::parse(host::variable(
+                       wire::Contact::parse(process::variable(
                            serves_a_task() ? wire::worker_variable : wire::dispatcher_variable)),
                        wire::Patience::from_environment(),
                        wire::Uplink::Callbacks{take, [&](bool /*was_silent*/) { loop.stop(); }});

@@ -8,7 +8,7 @@
 #include "tools/batch/workers.hpp"
 #include "tools/cli/job/commands.hpp"
 #include "tools/client/find_server.hpp"
-#include "tools/host/connection.hpp"
+#include "tools/pmix/connection.hpp"
 
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
@@ -56,7 +56,7 @@ std::string like_this_host(std::string_view hostlist) {
 class Borrowing {
 public:
     explicit Borrowing(const std::string& server)
-        : parent_(host::Connection::open(host::find_server(server), on_event)) {}
+        : parent_(pmix::Connection::open(client::find_server(server), on_event)) {}
 
     std::string offer() {
         const std::optional<Cluster> cluster = parent_cluster();
@@ -75,7 +75,7 @@ public:
             const std::string_view key = take_until(value, '=');
             request.add(key, value);
         }
-        const host::Reply grant = parent_.allocate(PMIX_ALLOC_NEW, std::move(request)).get();
+        const pmix::Reply grant = parent_.allocate(PMIX_ALLOC_NEW, std::move(request)).get();
         if (!grant.ok())
             quit(fmt::format("the parent refused: {}", why_refused(grant.status)));
         {
@@ -101,7 +101,7 @@ public:
     /// Obeys standard input, and at its end releases all, or withdraws the request by leaving.
     [[noreturn]] void obey() {
         for (std::string nodes; std::getline(std::cin, nodes);)
-            if (const host::Reply reply = release({{PMIX_ALLOC_NODE_LIST, nodes}}).get();
+            if (const pmix::Reply reply = release({{PMIX_ALLOC_NODE_LIST, nodes}}).get();
                 !reply.ok())
                 fmt::print(stderr, "cannot release {}: {}\n", nodes,
                            PMIx_Error_string(reply.status));
@@ -112,7 +112,7 @@ public:
 
 private:
     static void on_event(pmix_status_t event, Infos infos) {
-        const host::Reply details{event, host::copy_of(infos)};
+        const pmix::Reply details{event, pmix::copy_of(infos)};
         if (event == ALLOT_EVENT_WAITING)
             say({{"waiting", details.text(ALLOT_REASON)}});
         else if (event == ALLOT_EVENT_NODES_LOST)
@@ -124,7 +124,7 @@ private:
     }
 
     std::optional<Cluster> parent_cluster() {
-        const host::Reply state = parent_.query(ALLOT_QUERY_STATE).get();
+        const pmix::Reply state = parent_.query(ALLOT_QUERY_STATE).get();
         if (!state.ok())
             return std::nullopt;
         return cluster_from_json(Json::parse(state.text(ALLOT_QUERY_STATE)).at("cluster").dump());
@@ -149,11 +149,11 @@ private:
         return text.empty() ? PMIx_Error_string(status) : text;
     }
 
-    host::Reply time_left() {
+    pmix::Reply time_left() {
         return parent_.query(PMIX_TIME_REMAINING, {{PMIX_ALLOC_ID, id()}}).get();
     }
 
-    std::future<host::Reply> release(InfoArray request) {
+    std::future<pmix::Reply> release(InfoArray request) {
         return parent_.allocate(PMIX_ALLOC_RELEASE, std::move(request.add(PMIX_ALLOC_ID, id())));
     }
 
@@ -162,7 +162,7 @@ private:
         return id_;
     }
 
-    host::Connection& parent_;
+    pmix::Connection& parent_;
     const std::string name_ = fmt::format("nested-{}", parent_.self().nspace);
     std::mutex mutex_;
     std::string id_;

@@ -4,8 +4,8 @@
 
 #include "tools/cli/job/commands.hpp"
 #include "tools/dispatch/dispatcher.hpp"
-#include "tools/host/signals.hpp"
-#include "tools/host/sockets.hpp"
+#include "tools/net/sockets.hpp"
+#include "tools/process/signals.hpp"
 
 #include <fmt/core.h>
 
@@ -19,13 +19,13 @@ namespace {
 std::set<int> network_sockets() {
     std::set<int> sockets;
     for (const auto& entry : std::filesystem::directory_iterator{"/proc/self/fd"})
-        if (const int number = std::stoi(entry.path().filename()); host::port_of(number) != 0)
+        if (const int number = std::stoi(entry.path().filename()); net::port_of(number) != 0)
             sockets.insert(number);
     return sockets;
 }
 
 [[noreturn]] void serve(const std::string& server) {
-    const host::Signals left_to_submitter{SIGTERM, SIGINT, SIGHUP, SIGUSR1, SIGUSR2, SIGPIPE};
+    const process::Signals left_to_submitter{SIGTERM, SIGINT, SIGHUP, SIGUSR1, SIGUSR2, SIGPIPE};
     std::signal(SIGCHLD, SIG_DFL);
     process::allow_many_files();
     dispatch::Hub hub{
@@ -40,7 +40,7 @@ std::set<int> network_sockets() {
                 if (!inherited.contains(socket))
                     hub.roster().held = socket;
         });
-    } catch (const host::Unreachable& error) {
+    } catch (const pmix::Unreachable& error) {
         fmt::print("{}\n", error.what());
         std::fflush(stdout);
         std::_Exit(exit_no_server);

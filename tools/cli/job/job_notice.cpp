@@ -5,9 +5,11 @@
 #include "matcher/text/words.hpp"
 #include "tools/batch/system.hpp"
 #include "tools/client/find_server.hpp"
-#include "tools/host/process.hpp"
-#include "tools/host/runtime.hpp"
-#include "tools/host/secret.hpp"
+#include "tools/process/environment.hpp"
+#include "tools/process/files.hpp"
+#include "tools/process/host_name.hpp"
+#include "tools/rendezvous/runtime.hpp"
+#include "tools/secret/secret.hpp"
 #include "tools/wire/contact.hpp"
 
 #include <fmt/core.h>
@@ -30,14 +32,14 @@ constexpr std::chrono::days longest_job{100};
 /// Empty for a user with no home. Flux's name for a job is a URI.
 fs::path folder_of(std::string job) {
     std::ranges::replace(job, '/', '_');
-    const fs::path home = host::state_home();
+    const fs::path home = process::state_home();
     return home.empty() ? home : home / "allot/jobs" / job;
 }
 
 std::vector<std::string> ids_of_own_jobs() {
     std::vector<std::string> ids;
     for (const batch::System* system : batch::all_systems())
-        if (!host::variable(system->names().job_variable).empty())
+        if (!process::variable(system->names().job_variable).empty())
             std::ranges::copy(system->job_ids(), std::back_inserter(ids));
     return ids;
 }
@@ -51,22 +53,23 @@ void remove_old(const fs::path& jobs) {
 
 /// Its first line is the server's host and process id. Empty if there is none to trust.
 std::string notice_in(const fs::path& folder) try {
-    return host::is_own_folder(folder, S_IRWXG | S_IRWXO) ? read_file(folder / "variables") : "";
+    return process::is_own_folder(folder, S_IRWXG | S_IRWXO) ? read_file(folder / "variables") : "";
 } catch (const InputError&) {
     return "";
 }
 
 bool has_ended(std::string_view notice) {
-    return take_word(notice) == host::host_name() &&
+    return take_word(notice) == process::host_name() &&
            kill(static_cast<pid_t>(to_integer(take_word(notice)).value_or(0)), 0) != 0;
 }
 
 } // namespace
 
 JobNotice::JobNotice(const std::string& uri, const std::string& key_file)
-    : variables_(fmt::format("{} {}\n{}={}\n", host::host_name(), getpid(), server_variable, uri)) {
-    for (const char* name : {host::secret_variable, wire::dispatcher_variable})
-        variables_ += fmt::format("{}={}\n", name, host::variable(name));
+    : variables_(
+          fmt::format("{} {}\n{}={}\n", process::host_name(), getpid(), server_variable, uri)) {
+    for (const char* name : {secret::secret_variable, wire::dispatcher_variable})
+        variables_ += fmt::format("{}={}\n", name, process::variable(name));
     try {
         for (const std::string& job : ids_of_own_jobs()) {
             const fs::path folder = folder_of(job);
@@ -74,10 +77,10 @@ JobNotice::JobNotice(const std::string& uri, const std::string& key_file)
             for (const fs::path& each :
                  {folder.parent_path().parent_path(), folder.parent_path(), folder})
                 mkdir(each.c_str(), S_IRWXU);
-            if (!host::is_own_folder(folder, S_IRWXG | S_IRWXO))
+            if (!process::is_own_folder(folder, S_IRWXG | S_IRWXO))
                 continue;
-            host::replace_file(folder / "key", read_file(key_file), private_file);
-            host::replace_file(folder / "variables", variables_, private_file);
+            process::replace_file(folder / "key", read_file(key_file), private_file);
+            process::replace_file(folder / "variables", variables_, private_file);
             folders_.push_back(folder);
             remove_old(folder.parent_path());
         }
@@ -101,8 +104,8 @@ void use_server_of_job(const std::string& job, const std::string& server) {
     if (!job.empty() && !server.empty())
         throw Failure(exit_invalid, "give either --job or --server");
     const std::vector<std::string> own = ids_of_own_jobs();
-    if (job.empty() &&
-        (own.empty() || !host::named_server(server).empty() || host::RuntimeFolder().is_claimed()))
+    if (job.empty() && (own.empty() || !client::named_server(server).empty() ||
+                        rendezvous::RuntimeFolder().is_claimed()))
         return;
     const fs::path folder = folder_of(job.empty() ? own.front() : std::string{trim(job)});
     const std::string notice = notice_in(folder);
@@ -121,7 +124,7 @@ void use_server_of_job(const std::string& job, const std::string& server) {
         const std::string name{take_until(value, '=')};
         setenv(name.c_str(), std::string{value}.c_str(), 1);
     }
-    setenv(host::runtime_variable, folder.c_str(), 1);
+    setenv(rendezvous::runtime_variable, folder.c_str(), 1);
 }
 
 } // namespace allot::cli

@@ -2,8 +2,8 @@
 
 #include "tools/command/scheduler_options.hpp"
 #include "tools/dispatch/submitting.hpp"
-#include "tools/host/runtime.hpp"
-#include "tools/host/secret.hpp"
+#include "tools/rendezvous/runtime.hpp"
+#include "tools/secret/secret.hpp"
 
 namespace allot::cli {
 
@@ -21,30 +21,30 @@ PrivateServer::PrivateServer(PrivateServerOptions options, std::string name, OnA
       runtime_(std::filesystem::temp_directory_path() / "allot-run-") {
     // A job has a connection for each worker, and for each rank of an MPI task.
     process::allow_many_files();
-    resources_.emplace(options.growth, options.plugin,
-                       [this](int level, const std::string& line) { log(level, line); });
-    setenv(host::runtime_variable, runtime_.path().c_str(), 1);
-    options.plugin[ALLOT_OPTION_KEY_FILE] = host::RuntimeFolder().key_file();
+    sources_.emplace(options.growth, options.plugin,
+                     [this](int level, const std::string& line) { log(level, line); });
+    setenv(rendezvous::runtime_variable, runtime_.path().c_str(), 1);
+    options.plugin[ALLOT_OPTION_KEY_FILE] = rendezvous::RuntimeFolder().key_file();
 
-    host::ServerOptions server{.warn = [this](auto& line) { log(ALLOT_LOG_WARNING, line); },
-                               .on_abort = std::move(on_abort)};
+    server::ServerOptions server{.warn = [this](auto& line) { log(ALLOT_LOG_WARNING, line); },
+                                 .on_abort = std::move(on_abort)};
     // The user may come from a login node.
-    const bool listens = resources_->spans_hosts() || batch::enclosing_system() != nullptr;
+    const bool listens = sources_->spans_hosts() || batch::enclosing_system() != nullptr;
     if (listens) {
-        server.listen = host::all_interfaces;
-        server.secret = host::make_secret();
-        setenv(host::secret_variable, server.secret.c_str(), 1);
+        server.listen = server::all_interfaces;
+        server.secret = secret::make_secret();
+        setenv(secret::secret_variable, server.secret.c_str(), 1);
     }
     const auto write_log = [](void* self, int level, const char* line) {
         static_cast<PrivateServer*>(self)->log(level, line);
     };
     plugin_.emplace(options.plugin, allot_host_t{.context = this, .log = write_log});
-    link_ = resources_->attach(*plugin_);
-    dispatch::Hub& hub = resources_->hub();
+    link_ = sources_->attach(*plugin_);
+    dispatch::Hub& hub = sources_->hub();
     wire::Contact contact = hub.contact(listens);
     server.on_spawn = [this](auto&&... upcall) { return spawns_->spawn(upcall...); };
     server_.emplace(*plugin_, std::move(server));
-    uri_ = listens ? server_->network_uri(resources_->address()) : server_->uri();
+    uri_ = listens ? server_->network_uri(sources_->address()) : server_->uri();
     contact.server = uri_.substr(0, uri_.find(';'));
     setenv(wire::dispatcher_variable, contact.text().c_str(), 1);
     wire::Enrol inherited{dispatch::inheritance().environment, limits_};
@@ -61,7 +61,7 @@ PrivateServer::PrivateServer(PrivateServerOptions options, std::string name, OnA
 
 PrivateServer::~PrivateServer() {
     notice_.reset();
-    dispatch::close_and_wait(resources_->hub(), dispatcher_);
+    dispatch::close_and_wait(sources_->hub(), dispatcher_);
 }
 
 void PrivateServer::log(int level, const std::string& line) const {

@@ -3,8 +3,8 @@
 #include "tools/attach/delegating.hpp"
 #include "tools/cli/job/job_notice.hpp"
 #include "tools/dispatch/spawns.hpp"
-#include "tools/host/server.hpp"
-#include "tools/parent/resources.hpp"
+#include "tools/parent/node_sources.hpp"
+#include "tools/server/server.hpp"
 
 #include <algorithm>
 
@@ -29,7 +29,7 @@ std::vector<Option> options_for(PrivateServerOptions& options);
 /// are announced in this process's environment.
 class PrivateServer {
 public:
-    using OnAbort = decltype(host::ServerOptions::on_abort);
+    using OnAbort = decltype(server::ServerOptions::on_abort);
 
     /// `name` starts each line of its log.
     PrivateServer(PrivateServerOptions options, std::string name, OnAbort on_abort = {});
@@ -38,10 +38,10 @@ public:
     /// Stops the tasks that still run, and waits until they have gone.
     ~PrivateServer();
 
-    host::Server& server() { return *server_; }
+    server::Server& server() { return *server_; }
     /// For the processes of every node.
     const std::string& uri() const { return uri_; }
-    bool grows_by_jobs() const { return resources_->grows_by_jobs(); }
+    bool grows_by_jobs() const { return sources_->grows_by_jobs(); }
 
 private:
     void log(int level, const std::string& line) const;
@@ -50,12 +50,12 @@ private:
     const bool verbose_;
     const process::InheritedLimits limits_ = process::InheritedLimits::of_this_process();
     const batch::TemporaryFolder runtime_;
-    std::optional<parent::Resources> resources_;
+    std::optional<parent::NodeSources> sources_;
     std::optional<attach::DelegatingPlugin> plugin_;
     std::unique_ptr<parent::Link> link_;
     std::optional<dispatch::Dispatcher> dispatcher_; ///< on the hub's thread
     std::optional<dispatch::Spawns> spawns_;
-    std::optional<host::Server> server_;
+    std::optional<server::Server> server_;
     std::string uri_;
     std::optional<JobNotice> notice_;
 };

@@ -3,7 +3,7 @@
 #include "matcher/text/words.hpp"
 #include "tools/batch/system.hpp"
 #include "tools/cli/job/commands.hpp"
-#include "tools/host/process.hpp"
+#include "tools/process/environment.hpp"
 #include "tools/ranks/rank.hpp"
 #include "tools/worker/node_worker.hpp"
 
@@ -87,9 +87,9 @@ int run(const WorkerSettings& settings) {
     }
     std::signal(SIGCHLD, SIG_DFL); // if it came to us ignored, we could not wait for a child
     process::allow_many_files();
-    const wire::Contact contact =
-        wire::Contact::parse(settings.contact_file.empty() ? host::variable(wire::worker_variable)
-                                                           : read_file(settings.contact_file));
+    const wire::Contact contact = wire::Contact::parse(
+        settings.contact_file.empty() ? process::variable(wire::worker_variable)
+                                      : read_file(settings.contact_file));
     const bool has_launcher = settings.run != 0;
     const process::Descriptor lock = has_launcher ? process::Descriptor{} : lock_this_node(contact);
     // pbsdsh starts a worker for each CPU, and on nodes that have one already.
@@ -100,7 +100,7 @@ int run(const WorkerSettings& settings) {
     std::optional<NodeWorker> worker{
         std::in_place,
         worker::WorkerSettings{contact,
-                               {process::Seconds{to_number(settings.timeout).value_or(0)}},
+                               {events::Seconds{to_number(settings.timeout).value_or(0)}},
                                std::chrono::seconds{settings.kill_wait},
                                has_launcher,
                                {lock.get()}}};

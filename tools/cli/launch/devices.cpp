@@ -4,8 +4,8 @@
 #include "tools/cli/commands.hpp"
 #include "tools/cli/launch/rankfile.hpp"
 #include "tools/gpus/environment.hpp"
-#include "tools/host/process.hpp"
 #include "tools/process/child.hpp"
+#include "tools/process/environment.hpp"
 
 #include <fmt/core.h>
 
@@ -20,7 +20,7 @@ struct DevicesSettings {
 };
 
 std::int64_t own_rank() {
-    const std::optional<std::int64_t> rank = to_integer(host::variable("PMIX_RANK"));
+    const std::optional<std::int64_t> rank = to_integer(process::variable("PMIX_RANK"));
     if (!rank)
         throw Failure(exit_invalid, "PMIX_RANK is not set; have mpirun start this command");
     return *rank;

@@ -4,7 +4,7 @@
 #include "matcher/text/words.hpp"
 #include "tools/cli/commands.hpp"
 #include "tools/dispatch/hub.hpp"
-#include "tools/host/connection.hpp"
+#include "tools/pmix/connection.hpp"
 #include "tools/process/child.hpp"
 
 #include <fmt/core.h>
@@ -17,7 +17,7 @@
 namespace allot::cli {
 namespace {
 
-using host::require;
+using pmix::require;
 
 constexpr const char* report_key = "allot.topology";
 
@@ -94,7 +94,7 @@ std::vector<HostTopology> hosts_reached_by(const process::Words& words) {
 }
 
 std::vector<HostTopology> hosts_of_job() {
-    std::optional<batch::Job> job = dispatch::look_at_job();
+    std::optional<batch::BatchJob> job = dispatch::look_at_job();
     if (!job)
         throw Failure(exit_invalid, "name a launcher, as in: allot gather -- mpirun --host a,b");
     return std::move(job->nodes);
@@ -102,7 +102,7 @@ std::vector<HostTopology> hosts_of_job() {
 
 /// A launcher inside a job may see cores and GPUs of the job's nodes that are not the job's.
 void limit_to_job(std::vector<HostTopology>& hosts) {
-    const std::optional<batch::Job> job = dispatch::look_at_job();
+    const std::optional<batch::BatchJob> job = dispatch::look_at_job();
     if (!job)
         return;
     for (HostTopology& host : hosts)

@@ -2,12 +2,12 @@
 // one launcher daemon, or of a command whose first allotd has gone.
 
 #include "include/allot.h"
-#include "tools/attach/channel.hpp"
-#include "tools/attach/delegation.hpp"
 #include "tools/cli/commands.hpp"
 #include "tools/client/find_server.hpp"
-#include "tools/host/connection.hpp"
-#include "tools/host/process.hpp"
+#include "tools/pmix/connection.hpp"
+#include "tools/process/host_name.hpp"
+#include "tools/relay/channel.hpp"
+#include "tools/relay/delegation.hpp"
 
 #include <fmt/core.h>
 
@@ -18,7 +18,7 @@
 namespace allot::cli {
 namespace {
 
-using attach::Message;
+using relay::Message;
 using Kind = Message::Kind;
 
 constexpr std::chrono::milliseconds between_checks{500};
@@ -26,8 +26,8 @@ constexpr std::chrono::milliseconds between_checks{500};
 class Relay {
 public:
     explicit Relay(const std::string& server)
-        : allotd_(host::Connection::open(
-              host::find_server(server),
+        : allotd_(pmix::Connection::open(
+              client::find_server(server),
               [this](pmix_status_t event, Infos details) { on_event(event, details); })) {}
 
     /// Returns when the launcher has hung up.
@@ -43,7 +43,7 @@ public:
             std::this_thread::sleep_for(between_checks);
             if (const std::scoped_lock lock{mutex_}; open_.empty())
                 continue;
-            const std::future<host::Reply> answer = allotd_.query(PMIX_QUERY_SUPPORTED_KEYS);
+            const std::future<pmix::Reply> answer = allotd_.query(PMIX_QUERY_SUPPORTED_KEYS);
             if (answer.wait_for(patience) == std::future_status::ready)
                 continue;
             warn(fmt::format("allotd has been silent for {} seconds", patience.count()));
@@ -55,14 +55,14 @@ public:
 
 private:
     static void warn(std::string_view text) {
-        fmt::print(stderr, "allot on {}: {}\n", host::short_host_name(), text);
+        fmt::print(stderr, "allot on {}: {}\n", process::short_host_name(), text);
     }
 
     void forward(const Message::Header& header, InfoArray infos) {
         if (!open(header.id)) {
             launcher_.send({.code = PMIX_ERR_UNREACH, .id = header.id}, {});
             // News of jobs must still arrive, should allotd come back.
-            if (header.code != attach::job_started && header.code != attach::proc_gone)
+            if (header.code != relay::job_started && header.code != relay::proc_gone)
                 return;
         }
         auto done = [this, header](pmix_status_t status, Infos answer) {
@@ -70,7 +70,7 @@ private:
         };
         if (header.kind == Kind::query)
             return allotd_.query({header.key}, std::move(infos), done);
-        infos.add(attach::key_requestor, header.proc);
+        infos.add(relay::key_requestor, header.proc);
         allotd_.allocate(static_cast<pmix_alloc_directive_t>(header.code), std::move(infos), done);
     }
 
@@ -109,16 +109,16 @@ private:
         if (event == PMIX_ERR_LOST_CONNECTION) {
             warn("the connection to allotd is lost");
             launcher_.hang_up();
-        } else if (const pmix_proc_t* target = attach::take_requestor(details)) {
+        } else if (const pmix_proc_t* target = relay::take_requestor(details)) {
             launcher_.send({.kind = Kind::event, .code = event, .proc = *target}, details);
         }
     }
 
-    attach::Channel launcher_{process::Descriptor{STDIN_FILENO}};
+    relay::Channel launcher_{process::Descriptor{STDIN_FILENO}};
     std::mutex mutex_;
     std::set<std::uint64_t> open_;
     std::atomic<bool> silent_ = false;
-    host::Connection& allotd_;
+    pmix::Connection& allotd_;
 };
 
 struct RelaySettings {

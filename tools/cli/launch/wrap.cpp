@@ -2,16 +2,16 @@
 #include "matcher/text/words.hpp"
 #include "tools/cli/commands.hpp"
 #include "tools/cli/job/private_server.hpp"
-#include "tools/cli/run/job.hpp"
+#include "tools/cli/run/local_ranks.hpp"
 #include "tools/client/find_server.hpp"
 #include "tools/command/scheduler_options.hpp"
-#include "tools/host/process.hpp"
-#include "tools/host/runtime.hpp"
-#include "tools/host/secret.hpp"
 #include "tools/mpi/family.hpp"
 #include "tools/mpi/launcher.hpp"
 #include "tools/preload/environment.hpp"
 #include "tools/process/child.hpp"
+#include "tools/process/environment.hpp"
+#include "tools/rendezvous/runtime.hpp"
+#include "tools/secret/secret.hpp"
 
 #include <fmt/core.h>
 
@@ -58,7 +58,7 @@ std::string swapped(std::string text, char from, char to) {
 /// well. The URI's semicolon travels as a percent sign. A secret travels only as a file's path.
 void wrap_remote_daemons(const WrapSettings& settings, const std::string& uri, Words& environment) {
     const std::string encoded = swapped(uri, ';', '%');
-    const std::string secret = host::variable(host::secret_variable);
+    const std::string secret = process::variable(secret::secret_variable);
     const std::string secret_file = secret.starts_with('/') ? secret : "";
     for (const std::string& word : {own_path(), encoded, secret_file})
         if (!is_shell_word(word))
@@ -72,7 +72,7 @@ void wrap_remote_daemons(const WrapSettings& settings, const std::string& uri, W
     for (const auto& [variable, daemon] : {std::pair{"OMPI_MCA_orte_launch_agent", "orted"},
                                            std::pair{"PRTE_MCA_prte_launch_agent", "prted"}})
         set_variable(environment, variable,
-                     fmt::format("{} {}", agent, host::variable(variable, daemon)));
+                     fmt::format("{} {}", agent, process::variable(variable, daemon)));
 }
 
 /// A file is better than the URI in it, since it leads to a restarted allotd too. But on another
@@ -97,8 +97,8 @@ bool preloads_ranks(const WrapSettings& settings) {
 batch::LauncherLine launcher_line(const WrapSettings& settings, Words environment) {
     batch::LauncherLine line{settings.launcher.words, std::move(environment)};
     if (const batch::System* system = system_that_preloads_ranks(settings))
-        system->pass_to_ranks(line, {"LD_PRELOAD", "ALLOT_SERVER", host::secret_variable,
-                                     host::runtime_variable, wire::dispatcher_variable,
+        system->pass_to_ranks(line, {"LD_PRELOAD", "ALLOT_SERVER", secret::secret_variable,
+                                     rendezvous::runtime_variable, wire::dispatcher_variable,
                                      preload::relay_variable, preload::program_variable});
     return line;
 }
@@ -143,7 +143,7 @@ bool needs_own_server(const PrivateServerOptions& options) {
                       "of the scheduler");
     Words environment = wrapped_environment(settings);
     if (settings.agent_for.empty()) {
-        const std::string uri = host::find_server(settings.server);
+        const std::string uri = client::find_server(settings.server);
         settings.server =
             access(settings.server.c_str(), R_OK) == 0 ? absolute(settings.server) : uri;
         wrap_remote_daemons(settings, uri, environment);
@@ -151,7 +151,7 @@ bool needs_own_server(const PrivateServerOptions& options) {
         settings.server = server_for_agent(settings);
     }
     if (!settings.secret_file.empty())
-        set_variable(environment, host::secret_variable, settings.secret_file);
+        set_variable(environment, secret::secret_variable, settings.secret_file);
     relay_to(settings.server, settings, environment);
     become_launcher(settings, environment);
 }
@@ -194,7 +194,7 @@ int use_own_server(WrapSettings settings) {
             quote(launcher));
         settings.own.growth.linger = "unlimited";
     }
-    Job job;
+    LocalRanks job;
     const PrivateServer server(settings.own, "allot");
     Words environment = wrapped_environment(settings);
     relay_to(server.uri(), settings, environment);
@@ -213,13 +213,13 @@ int use_own_server(WrapSettings settings) {
 
 /// Hydra is no PMIx server, so its ranks connect to allot's as tools.
 int wrap_hydra(WrapSettings settings) {
-    Job job;
+    LocalRanks job;
     std::optional<PrivateServer> server;
     // A proxy that is lost ends the whole program.
     if (settings.own.growth.grow)
         settings.own.growth.linger = "unlimited";
     const std::string uri = settings.server.empty() ? server.emplace(settings.own, "allot").uri()
-                                                    : host::find_server(settings.server);
+                                                    : client::find_server(settings.server);
     Words environment = process::own_environment();
     set_variable(environment, "PMIX_SERVER_URI", uri);
     if (server && batch::enclosing_system() != nullptr)

@@ -14,7 +14,7 @@
 namespace allot::cli {
 namespace {
 
-using host::Reply;
+using pmix::Reply;
 using Json = nlohmann::ordered_json;
 
 struct AllocArguments : RequestArguments {

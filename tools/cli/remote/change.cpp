@@ -12,7 +12,7 @@
 namespace allot::cli {
 namespace {
 
-using host::Reply;
+using pmix::Reply;
 
 struct ChangeArguments : RequestArguments {
     std::string id;

@@ -11,7 +11,7 @@
 namespace allot::cli {
 namespace {
 
-using host::Reply;
+using pmix::Reply;
 using Json = nlohmann::ordered_json;
 
 std::int64_t count_in(const Reply& reply, const char* key) {

@@ -22,11 +22,11 @@ struct RequestArguments : RemoteArguments {
 std::vector<Option> joined(std::initializer_list<std::vector<Option>> sets);
 
 /// False once an allocation has ended, and for a request that waits on without its caller.
-bool has_nodes(const host::Reply& reply);
+bool has_nodes(const pmix::Reply& reply);
 
 /// "allocation 17 has 2 nodes (n[0-1]), 72 CPUs, 2 slots"
-std::string summary_of(const host::Reply& reply);
-nlohmann::ordered_json json_of(const host::Reply& reply, std::string_view status,
+std::string summary_of(const pmix::Reply& reply);
+nlohmann::ordered_json json_of(const pmix::Reply& reply, std::string_view status,
                                const std::string& id);
 
 } // namespace allot::cli

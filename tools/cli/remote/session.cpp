@@ -20,7 +20,7 @@ namespace allot::cli {
 namespace {
 
 using namespace std::chrono_literals;
-using host::Reply;
+using pmix::Reply;
 
 constexpr auto signal_latency = 50ms;
 /// A shorter wait, or a reason that changes again sooner, is not worth a line.
@@ -90,10 +90,10 @@ nlohmann::json cause_in(const std::string& list) {
 } // namespace
 
 attach::ResumingConnection& connect(const std::string& server,
-                                    host::Connection::Callback on_event) {
+                                    pmix::Connection::Callback on_event) {
     try {
         return attach::ResumingConnection::open(server, std::move(on_event));
-    } catch (const host::Unreachable& error) {
+    } catch (const pmix::Unreachable& error) {
         throw Failure(exit_no_server, error.what());
     }
 }
@@ -148,12 +148,12 @@ private:
     std::string text_;
 };
 
-Session::Session(const std::string& server, host::Connection::Callback on_event)
+Session::Session(const std::string& server, pmix::Connection::Callback on_event)
     : notice_(std::make_shared<WaitNotice>()),
       connection_(connect(server, [notice = notice_, others = std::move(on_event)](
                                       pmix_status_t event, Infos details) {
           if (event == ALLOT_EVENT_WAITING)
-              notice->note({event, host::copy_of(details)});
+              notice->note({event, pmix::copy_of(details)});
           else if (others)
               others(event, details);
       })) {}
@@ -202,13 +202,13 @@ void Session::throw_refusal(pmix_status_t status, const std::string& name) {
 }
 
 std::future<Reply> Session::allocate(pmix_alloc_directive_t directive, InfoArray request) {
-    auto [done, reply] = host::promised_reply();
+    auto [done, reply] = pmix::promised_reply();
     connection_.allocate(directive, std::move(request), std::move(done));
     return std::move(reply);
 }
 
 std::future<Reply> Session::query(std::string key, InfoArray qualifiers) {
-    auto [done, reply] = host::promised_reply();
+    auto [done, reply] = pmix::promised_reply();
     connection_.query(std::move(key), std::move(qualifiers), std::move(done));
     return std::move(reply);
 }

@@ -2,7 +2,7 @@
 
 #include "tools/attach/resuming_connection.hpp"
 #include "tools/command/command.hpp"
-#include "tools/host/signals.hpp"
+#include "tools/process/signals.hpp"
 
 #include <nlohmann/json_fwd.hpp>
 
@@ -24,7 +24,7 @@ Option server_option(std::string& server);
 Failure refusal_of(pmix_status_t status, std::string_view history, bool undecided);
 
 /// As ResumingConnection::open, but throws Failure.
-attach::ResumingConnection& connect(const std::string& server, host::Connection::Callback on_event);
+attach::ResumingConnection& connect(const std::string& server, pmix::Connection::Callback on_event);
 
 /// The options of every command that talks to allotd.
 struct RemoteArguments {
@@ -43,8 +43,8 @@ class WaitNotice;
 class Session {
 public:
     /// `server` is the value of --server, and may be empty.
-    /// `on_event` is as for host::Connection::open, but does not get ALLOT_EVENT_WAITING.
-    explicit Session(const std::string& server, host::Connection::Callback on_event = {});
+    /// `on_event` is as for pmix::Connection::open, but does not get ALLOT_EVENT_WAITING.
+    explicit Session(const std::string& server, pmix::Connection::Callback on_event = {});
 
     /// The text that answers a query. A failed query is thrown, with `subject` in the message.
     std::string ask(const std::string& key, InfoArray qualifiers = {},
@@ -52,24 +52,24 @@ public:
 
     /// Sends a request under the PMIX_ALLOC_REQ_ID `name`. While it waits, says why on standard
     /// error; a signal cancels it.
-    host::Reply request(pmix_alloc_directive_t directive, InfoArray attributes,
+    pmix::Reply request(pmix_alloc_directive_t directive, InfoArray attributes,
                         const std::string& name);
 
     /// Throws the refusal of the request `name`, with the server's reason.
     [[noreturn]] void throw_refusal(pmix_status_t status, const std::string& name);
 
 private:
-    std::future<host::Reply> allocate(pmix_alloc_directive_t directive, InfoArray request);
-    std::future<host::Reply> query(std::string key, InfoArray qualifiers);
-    std::optional<host::Reply> await(std::future<host::Reply>& reply,
+    std::future<pmix::Reply> allocate(pmix_alloc_directive_t directive, InfoArray request);
+    std::future<pmix::Reply> query(std::string key, InfoArray qualifiers);
+    std::optional<pmix::Reply> await(std::future<pmix::Reply>& reply,
                                      std::chrono::milliseconds limit);
-    host::Reply await(std::future<host::Reply> reply);
-    host::Reply await_grant(std::future<host::Reply>& reply);
+    pmix::Reply await(std::future<pmix::Reply> reply);
+    pmix::Reply await_grant(std::future<pmix::Reply>& reply);
 
     /// PMIx's thread writes it, and may outlive the session.
     std::shared_ptr<WaitNotice> notice_;
     attach::ResumingConnection& connection_;
-    std::optional<host::Signals> signals_;
+    std::optional<process::Signals> signals_;
 };
 
 } // namespace allot::cli

@@ -42,7 +42,7 @@ Summary summarize(const Trace& trace, const Replay& replay) {
     Summary summary{.skipped = trace.skipped};
     for (std::size_t index = 0; index < trace.jobs.size(); ++index) {
         const LoggedJob& logged = trace.jobs[index];
-        const Replay::Job& job = replay.jobs[index];
+        const Replay::JobOutcome& job = replay.jobs[index];
         ++(job.start ? summary.jobs : summary.skipped);
         if (!job.start)
             continue;

@@ -125,7 +125,7 @@ private:
     void set_speed(const Allocation& allocation) {
         const Time now = scheduler_.now();
         Running& running = running_.at(allocation.terms.number);
-        Replay::Job& job = replay_.jobs[running.job];
+        Replay::JobOutcome& job = replay_.jobs[running.job];
         const Size size = allocation.holding.size();
         running.work_left -= (now - std::exchange(running.since, now)) * running.speed;
         if (job.is_elastic)

@@ -11,7 +11,7 @@ namespace allot::cli {
 
 /// What became of a trace.
 struct Replay {
-    struct Job {
+    struct JobOutcome {
         std::optional<double> start; ///< none if it was refused
         double end = 0;
         bool is_elastic = false;
@@ -23,7 +23,7 @@ struct Replay {
         std::int64_t waiting = 0;
     };
 
-    std::vector<Job> jobs; ///< one for each of the trace's
+    std::vector<JobOutcome> jobs; ///< one for each of the trace's
     std::vector<Sample> samples;
     std::int64_t cores = 0; ///< of the cluster
 };

@@ -2,7 +2,7 @@
 #include "matcher/text/words.hpp"
 #include "tools/cli/commands.hpp"
 #include "tools/cli/job/private_server.hpp"
-#include "tools/cli/run/job.hpp"
+#include "tools/cli/run/local_ranks.hpp"
 #include "tools/command/scheduler_options.hpp"
 
 #include <fmt/core.h>
@@ -21,7 +21,7 @@ struct RunArguments {
 int run(RunArguments& arguments) {
     if (arguments.ranks < 1 || arguments.ranks > max_ranks)
         throw InputError(fmt::format("-n must be from 1 to {}", max_ranks));
-    Job job;
+    LocalRanks job;
     PrivateServer server(arguments.server, "allot run", [&job](int status, const auto& message) {
         fmt::print(stderr, "allot run: a rank aborted with status {}: {}\n", status,
                    quote(message));

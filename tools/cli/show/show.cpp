@@ -10,7 +10,7 @@
 #include "tools/client/credentials.hpp"
 #include "tools/client/find_server.hpp"
 #include "tools/dispatch/hub.hpp"
-#include "tools/host/process.hpp"
+#include "tools/process/environment.hpp"
 
 #include <fmt/core.h>
 #include <unistd.h>
@@ -73,7 +73,7 @@ Scene scene_of(const ShowArguments& arguments) {
         return scene_from_json(Session(arguments.remote.server).ask(ALLOT_QUERY_STATE));
     } catch (const Failure& failure) {
         const bool wants_server =
-            !host::named_server(arguments.remote.server).empty() || !arguments.id.empty();
+            !client::named_server(arguments.remote.server).empty() || !arguments.id.empty();
         if (failure.code() != exit_no_server || wants_server)
             throw;
     }
@@ -107,8 +107,8 @@ View view_of(const ShowArguments& arguments, const Scene& scene) {
 bool wants_colour(std::string_view choice) {
     if (choice != "auto")
         return choice == "always";
-    return isatty(STDOUT_FILENO) && host::variable("NO_COLOR").empty() &&
-           host::variable("TERM") != "dumb";
+    return isatty(STDOUT_FILENO) && process::variable("NO_COLOR").empty() &&
+           process::variable("TERM") != "dumb";
 }
 
 std::string draw(const ShowArguments& arguments) {

@@ -5,20 +5,20 @@
 #include "tools/client/find_server.hpp"
 #include "tools/command/command.hpp"
 #include "tools/dispatch/submitting.hpp"
-#include "tools/host/connection.hpp"
-#include "tools/host/process.hpp"
+#include "tools/pmix/connection.hpp"
+#include "tools/process/environment.hpp"
 
 #include <fmt/core.h>
 
 namespace allot::cli {
 
-DispatcherLink::DispatcherLink(process::Loop& loop, const std::string& server,
+DispatcherLink::DispatcherLink(events::Loop& loop, const std::string& server,
                                wire::Uplink::Callbacks callbacks) try {
     const wire::Enrol inherited = dispatch::inheritance();
     const wire::Patience patience = wire::Patience::from_environment();
     uplink_.emplace(loop, contact_for(server), patience, std::move(callbacks));
     uplink_->send(inherited);
-} catch (const host::Unreachable& error) {
+} catch (const pmix::Unreachable& error) {
     throw Failure(exit_no_server, error.what());
 } catch (const wire::NoDispatcher& error) {
     throw Failure(exit_no_server, error.what());
@@ -32,8 +32,8 @@ DispatcherLink::~DispatcherLink() {
 }
 
 wire::Contact DispatcherLink::contact_for(const std::string& server) {
-    const std::string uri = host::find_server(server);
-    if (const std::string text = host::variable(wire::dispatcher_variable); !text.empty())
+    const std::string uri = client::find_server(server);
+    if (const std::string text = process::variable(wire::dispatcher_variable); !text.empty())
         if (wire::Contact contact = wire::Contact::parse(text);
             contact.server == uri.substr(0, uri.find(';')))
             return contact;
@@ -53,7 +53,7 @@ wire::Contact DispatcherLink::start_dispatcher(const std::string& server) {
     const std::string answer{
         trim(read_file(fmt::format("/proc/self/fd/{}", output.reading.get())))};
     if (!answer.starts_with(PACKAGE_VERSION " "))
-        throw host::Unreachable(answer.empty() ? "the dispatcher did not start" : answer);
+        throw pmix::Unreachable(answer.empty() ? "the dispatcher did not start" : answer);
     return wire::Contact::parse(answer);
 }
 

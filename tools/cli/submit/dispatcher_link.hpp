@@ -9,7 +9,7 @@ namespace allot::cli {
 class DispatcherLink {
 public:
     /// `server` is the value of --server. Throws Failure.
-    DispatcherLink(process::Loop& loop, const std::string& server,
+    DispatcherLink(events::Loop& loop, const std::string& server,
                    wire::Uplink::Callbacks callbacks);
     DispatcherLink(const DispatcherLink&) = delete;
     DispatcherLink& operator=(const DispatcherLink&) = delete;

@@ -2,8 +2,8 @@
 
 #include "attrs/info.hpp"
 #include "tools/command/command.hpp"
+#include "tools/events/loop.hpp"
 #include "tools/mpi/family.hpp"
-#include "tools/process/loop.hpp"
 
 // What the commands that submit tasks share, in making a task of their options.
 
@@ -18,13 +18,13 @@ InfoArray with_default_slot(InfoArray request);
 /// mpi::family_of_program for many tasks. It soon forgets, since tasks may build their programs.
 class ProgramFamilies {
 public:
-    explicit ProgramFamilies(process::Loop& loop) : forget_(loop, [this] { known_.clear(); }) {}
+    explicit ProgramFamilies(events::Loop& loop) : forget_(loop, [this] { known_.clear(); }) {}
 
     mpi::Family of(const std::string& program);
 
 private:
     std::map<std::string, mpi::Family> known_;
-    process::Alarm forget_;
+    events::Alarm forget_;
 };
 
 } // namespace allot::cli

@@ -26,7 +26,7 @@ std::size_t terminal_width() {
 
 } // namespace
 
-SweepProgress::SweepProgress(process::Loop& loop, const SweepCounts& counts)
+SweepProgress::SweepProgress(events::Loop& loop, const SweepCounts& counts)
     : counts_(counts), is_terminal_(isatty(STDERR_FILENO) != 0),
       pause_(is_terminal_ ? between_bars : first_line_after),
       due_(loop, [this] { show(); }), samples_{{began_, counts.left()}} {
@@ -47,7 +47,7 @@ std::string SweepProgress::text() {
         text += fmt::format(", {} failed", counts_.failed);
     if (const auto [then, left_then] = samples_.front(); left_then > left)
         text +=
-            fmt::format(", about {} to go", format_duration(process::Seconds{now - then}.count() *
+            fmt::format(", about {} to go", format_duration(events::Seconds{now - then}.count() *
                                                             static_cast<double>(left) /
                                                             static_cast<double>(left_then - left)));
     return text;
@@ -63,7 +63,7 @@ void SweepProgress::show() {
         shows_bar_ = true;
     } else {
         fmt::print(stderr, "allot sweep: {}\n", text());
-        pause_ = std::min<process::Seconds>(2 * pause_, most_between_lines);
+        pause_ = std::min<events::Seconds>(2 * pause_, most_between_lines);
     }
     due_.set(pause_);
 }
@@ -86,7 +86,7 @@ void SweepProgress::finish(const std::vector<std::string>& failures, const std::
         sum +=
             fmt::format(", {} left{}", counts_.left(), journal.empty() ? "" : " for the next run");
     fmt::print(stderr, "allot sweep: {}, after {}\n", sum,
-               format_duration(process::Seconds{Clock::now() - began_}.count()));
+               format_duration(events::Seconds{Clock::now() - began_}.count()));
     for (const std::string& failure : failures)
         fmt::print(stderr, "  {}\n", failure);
     if (const std::int64_t more = counts_.failed - std::ssize(failures); more > 0)

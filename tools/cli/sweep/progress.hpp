@@ -1,6 +1,6 @@
 #pragma once
 
-#include "tools/process/loop.hpp"
+#include "tools/events/loop.hpp"
 
 #include <deque>
 
@@ -20,7 +20,7 @@ struct SweepCounts {
 /// come ever more seldom.
 class SweepProgress {
 public:
-    SweepProgress(process::Loop& loop, const SweepCounts& counts);
+    SweepProgress(events::Loop& loop, const SweepCounts& counts);
 
     /// Call it before anything else is printed.
     void erase_bar();
@@ -36,8 +36,8 @@ private:
     const SweepCounts& counts_;
     const bool is_terminal_;
     const Clock::time_point began_ = Clock::now();
-    process::Seconds pause_;
-    process::Alarm due_;
+    events::Seconds pause_;
+    events::Alarm due_;
     std::deque<std::pair<Clock::time_point, std::int64_t>> samples_; ///< of how many were left
     bool shows_bar_ = false;
 };

@@ -34,7 +34,7 @@ SweepSettings settings_in(const SweepArguments& arguments, const TaskFile& file)
 
 /// One that was not named, as in the notice of a job that has been requeued, may be gone.
 bool connects_to_a_server(SweepRun& run, const SweepArguments& arguments) {
-    const bool is_named = !host::named_server(arguments.server).empty();
+    const bool is_named = !client::named_server(arguments.server).empty();
     if (arguments.own_server.is_given() && is_named)
         throw InputError(
             "--grow and the scheduler's options are for a server that the sweep starts, "

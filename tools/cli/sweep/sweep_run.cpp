@@ -221,7 +221,7 @@ void SweepRun::note_failure(const TaskLine& line, const std::string& account, bo
 
 /// A batch system's warnings reach the tasks through their workers.
 void SweepRun::stop(int signal) {
-    if (signal == SIGUSR1 || signal == SIGUSR2 || signal == SIGPIPE || process::is_ignored(signal))
+    if (signal == SIGUSR1 || signal == SIGUSR2 || signal == SIGPIPE || events::is_ignored(signal))
         return;
     const double grace = std::exchange(signal_, signal) == 0 ? grace_at_end : 0;
     if (open_.empty())

@@ -58,8 +58,8 @@ private:
 
     const TaskFile& file_;
     const SweepSettings settings_;
-    process::Loop loop_;
-    process::SignalWatch signals_;
+    events::Loop loop_;
+    events::SignalWatch signals_;
     TaskMaker maker_;
     std::optional<journal::TaskJournal> journal_;
     std::optional<DispatcherLink> dispatcher_;

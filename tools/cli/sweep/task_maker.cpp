@@ -38,7 +38,7 @@ std::vector<Option> TaskOptions::options() {
                          launcher_option(launcher)}});
 }
 
-TaskMaker::TaskMaker(process::Loop& loop, const TaskFile& file, const TaskOptions& defaults)
+TaskMaker::TaskMaker(events::Loop& loop, const TaskFile& file, const TaskOptions& defaults)
     : file_(file), defaults_(defaults),
       default_request_(wire::attributes_of(defaults.flags.attributes())),
       directory_(std::filesystem::current_path()), parser_(own_.options()), families_(loop) {}

@@ -20,7 +20,7 @@ struct TaskOptions {
 class TaskMaker {
 public:
     /// A line's own options replace the same ones among the `defaults`.
-    TaskMaker(process::Loop& loop, const TaskFile& file, const TaskOptions& defaults);
+    TaskMaker(events::Loop& loop, const TaskFile& file, const TaskOptions& defaults);
 
     struct Needs {
         std::vector<wire::RequestAttribute> request;

@@ -70,9 +70,9 @@ RunOrder run_order(const Json& header, std::vector<std::string> parts) {
 
 } // namespace
 
-TaskChannel::TaskChannel(process::Loop& loop, Callbacks callbacks)
+TaskChannel::TaskChannel(events::Loop& loop, Callbacks callbacks)
     : callbacks_(std::move(callbacks)),
-      readable_(loop, driver_socket, process::Watch::For::reading, [this] { receive(); }),
+      readable_(loop, driver_socket, events::Watch::For::reading, [this] { receive(); }),
       flush_(loop, [this] { flush(); }) {}
 
 void TaskChannel::receive() {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "tools/process/loop.hpp"
+#include "tools/events/loop.hpp"
 #include "tools/wire/messages.hpp"
 
 // The messages between Python's Executor and `allot tasks`, which spare the package a binding of
@@ -30,7 +30,7 @@ public:
         std::function<void()> on_hang_up;
     };
 
-    TaskChannel(process::Loop& loop, Callbacks callbacks);
+    TaskChannel(events::Loop& loop, Callbacks callbacks);
     TaskChannel(const TaskChannel&) = delete;
     TaskChannel& operator=(const TaskChannel&) = delete;
     ~TaskChannel() { flush(); }
@@ -49,8 +49,8 @@ private:
     void flush();
 
     const Callbacks callbacks_;
-    process::Watch readable_;
-    process::Alarm flush_; ///< so that the driver is woken once for many messages
+    events::Watch readable_;
+    events::Alarm flush_; ///< so that the driver is woken once for many messages
     std::string received_;
     std::string unsent_;
 };

@@ -40,7 +40,7 @@ private:
     void end_all();
     void leave_if_done();
 
-    process::Loop loop_;
+    events::Loop loop_;
     TaskChannel channel_;
     std::optional<DispatcherLink> dispatcher_;
     std::optional<StoredResults> stored_;

@@ -1,0 +1,113 @@
+// libpmix has no hooks for its sockets, so a program that links this file stands in for a few of
+// the functions that libpmix calls. Each passes the call on unchanged unless this process is a
+// server, the call concerns that server, and the loaded libpmix has the defect named beside it.
+// "Every libpmix" means that 4.2.2, 5.0.8 and 6.1.0 all have it.
+
+#include "tools/compat/server/overrides.hpp"
+
+#include "tools/pmix/libpmix.hpp"
+
+#include <dlfcn.h>
+#include <pmix.h>
+#include <sys/epoll.h>
+
+#include <algorithm>
+
+namespace allot::compat {
+namespace {
+
+std::atomic<gate::Gate*> installed_gate = nullptr;
+
+/// The definition that this file hides.
+template <class Function>
+Function* next_definition(const char* name) {
+    return reinterpret_cast<Function*>(dlsym(RTLD_NEXT, name));
+}
+
+bool asks_for_attributes(const pmix_query_t& query) {
+    return query.keys != nullptr && query.keys[0] != nullptr &&
+           std::string_view(query.keys[0]) == PMIX_QUERY_ATTRIBUTE_SUPPORT;
+}
+
+} // namespace
+
+gate::Gate& install_gate(std::unique_ptr<gate::Gate> gate) {
+    installed_gate = gate.release();
+    return *installed_gate;
+}
+
+// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): libc's names are reserved.
+#pragma GCC visibility push(default)
+extern "C" {
+
+/// For every libpmix: gives the gate the listening socket, which `accept` needs.
+int listen(int socket, int backlog) noexcept {
+    static const auto next = next_definition<int(int, int)>("listen");
+    const int result = next(socket, backlog);
+    if (gate::Gate* gate = installed_gate; gate != nullptr && result == 0)
+        gate->replace_listener(socket);
+    return result;
+}
+
+/// For every libpmix. Each believes the uid that a peer claims, waits for a greeting on the thread
+/// that serves everyone, and stops listening for good when it runs out of descriptors.
+int accept(int listener, sockaddr* address, socklen_t* size) {
+    static const auto next = next_definition<int(int, sockaddr*, socklen_t*)>("accept");
+    gate::Gate* gate = installed_gate;
+    if (gate == nullptr || !gate->is_listener(listener))
+        return next(listener, address, size);
+    process::Descriptor connection = gate->accept();
+    // libpmix 5 prints the address even if there is no connection.
+    *address = {AF_INET};
+    getpeername(connection.get(), address, size);
+    errno = EAGAIN; // the one failure after which every libpmix goes on listening
+    return connection.release();
+}
+
+/// For every libpmix, which sends its replies this way. Each queues them without limit for a peer
+/// that does not read.
+ssize_t writev(int descriptor, const iovec* first, int count) {
+    static const auto next = next_definition<ssize_t(int, const iovec*, int)>("writev");
+    gate::Gate* gate = installed_gate;
+    if (gate == nullptr || !gate->is_peer(descriptor))
+        return next(descriptor, first, count);
+    const std::span pieces(first, count);
+    gate->write(descriptor, pieces);
+    return static_cast<ssize_t>(gate::size_of(pieces));
+}
+
+/// For every libpmix, which answers a greeting this way, and crashes if the tool
+/// has died meanwhile. If the answer seems to go out, it notices the death at its next read.
+ssize_t send(int socket, const void* data, size_t size, int flags) {
+    static const auto next = next_definition<ssize_t(int, const void*, size_t, int)>("send");
+    const gate::Gate* gate = installed_gate;
+    if (gate == nullptr || !gate->is_peer(socket))
+        return next(socket, data, size, flags);
+    const ssize_t sent = next(socket, data, size, flags);
+    return sent < 0 && (errno == EPIPE || errno == ECONNRESET) ? static_cast<ssize_t>(size) : sent;
+}
+
+/// For every libpmix, whose event loop waits this way. If two ranks of a fence are lost in one turn
+/// of that loop, each frees the fence twice. With one event a turn, the first loss is dealt with
+/// before the second is seen.
+int epoll_wait(int poller, epoll_event* events, int most, int timeout) {
+    static const auto next = next_definition<int(int, epoll_event*, int, int)>("epoll_wait");
+    return next(poller, events, installed_gate != nullptr ? 1 : most, timeout);
+}
+
+/// For libpmix before 4.2.5, whose server passes a peer's queries to this function, and crashes
+/// when it answers the one that `pattrs` sends.
+pmix_status_t PMIx_Query_info_nb(pmix_query_t* queries, size_t count, pmix_info_cbfunc_t reply,
+                                 void* reply_data) {
+    static const auto next = next_definition<decltype(PMIx_Query_info_nb)>("PMIx_Query_info_nb");
+    if (installed_gate != nullptr && pmix::libpmix_is_before(4, 2, 5) &&
+        std::ranges::any_of(std::span(queries, count), asks_for_attributes))
+        return PMIX_ERR_NOT_SUPPORTED;
+    return next(queries, count, reply, reply_data);
+}
+
+} // extern "C"
+#pragma GCC visibility pop
+// NOLINTEND(readability-inconsistent-declaration-parameter-name)
+
+} // namespace allot::compat

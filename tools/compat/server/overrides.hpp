@@ -1,0 +1,13 @@
+#pragma once
+
+#include "tools/gate/gate.hpp"
+
+#include <memory>
+
+namespace allot::compat {
+
+/// Sends the socket calls of the PMIx server that starts next through this gate. It lasts until the
+/// process ends, as libpmix's threads do.
+gate::Gate& install_gate(std::unique_ptr<gate::Gate> gate);
+
+} // namespace allot::compat

@@ -1,0 +1,117 @@
+#include "tools/events/loop.hpp"
+
+#include <event2/event.h>
+#include <sys/eventfd.h>
+
+#include <algorithm>
+#include <csignal>
+
+namespace allot::events {
+namespace {
+
+process::Descriptor blocked(std::initializer_list<int> numbers) {
+    sigset_t set;
+    sigemptyset(&set);
+    for (const int number : numbers)
+        sigaddset(&set, number);
+    pthread_sigmask(SIG_BLOCK, &set, nullptr);
+    return process::Descriptor{
+        process::checked(signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK), "signalfd")};
+}
+
+} // namespace
+
+Watch::Watch(Loop& loop, int descriptor, For what, std::function<void()> callback)
+    : loop_(loop), callback_(std::make_shared<std::function<void()>>(std::move(callback))) {
+    const auto call = [](int /*descriptor*/, short /*events*/, void* self) noexcept {
+        Loop& owner = static_cast<Watch*>(self)->loop_;
+        const auto kept = static_cast<Watch*>(self)->callback_;
+        try {
+            (*kept)();
+        } catch (...) {
+            owner.failure_ = std::current_exception();
+            owner.stop();
+        }
+    };
+    constexpr std::array<short, 3> events{EV_READ | EV_PERSIST, EV_WRITE | EV_PERSIST, 0};
+    event_ = event_new(loop.base_.get(), descriptor, events.at(static_cast<int>(what)), call, this);
+    if (what != For::nothing)
+        enable(true);
+}
+
+Watch::~Watch() {
+    event_free(event_);
+}
+
+void Watch::enable(bool is_on) {
+    if (is_on)
+        process::checked(event_add(event_, nullptr), "cannot watch a descriptor");
+    else
+        event_del(event_);
+}
+
+void Watch::trigger() {
+    event_active(event_, EV_READ, 0);
+}
+
+void Alarm::set(Seconds delay) {
+    constexpr double a_century = 3e9;
+    const auto micro = static_cast<std::int64_t>(std::clamp(delay.count(), 0.0, a_century) * 1e6);
+    const timeval span{micro / 1'000'000, micro % 1'000'000};
+    event_add(event_, &span);
+}
+
+bool Alarm::is_set() const {
+    return event_pending(event_, EV_TIMEOUT, nullptr) != 0;
+}
+
+Loop::Loop()
+    : base_(event_base_new(), event_base_free),
+      wake_(process::checked(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), "eventfd")),
+      woken_(*this, wake_.get(), Watch::For::reading, [this] { run_posted(); }) {}
+
+void Loop::run() {
+    event_base_dispatch(base_.get());
+    if (failure_)
+        std::rethrow_exception(std::exchange(failure_, nullptr));
+}
+
+void Loop::stop() {
+    event_base_loopbreak(base_.get());
+}
+
+void Loop::post(std::function<void()> work) {
+    std::unique_lock lock{mutex_};
+    posted_.push_back(std::move(work));
+    const bool is_first = posted_.size() == 1;
+    lock.unlock();
+    if (is_first)
+        eventfd_write(wake_.get(), 1);
+}
+
+void Loop::run_posted() {
+    eventfd_t count = 0;
+    eventfd_read(wake_.get(), &count);
+    std::unique_lock lock{mutex_};
+    const auto due = std::exchange(posted_, {});
+    lock.unlock();
+    for (const auto& work : due)
+        work();
+}
+
+bool is_ignored(int signal) {
+    struct sigaction action {};
+    return sigaction(signal, nullptr, &action) == 0 && action.sa_handler == SIG_IGN;
+}
+
+SignalWatch::SignalWatch(Loop& loop, std::initializer_list<int> numbers,
+                         std::function<void(const signalfd_siginfo&)> callback)
+    : callback_(std::move(callback)), signals_(blocked(numbers)),
+      watch_(loop, signals_.get(), Watch::For::reading, [this] { poll(); }) {}
+
+void SignalWatch::poll() const {
+    for (signalfd_siginfo signal{}; read(signals_.get(), &signal, sizeof signal) > 0;)
+        callback_(signal);
+}
+
+} // namespace allot::events

@@ -1,0 +1,103 @@
+#include "tools/gate/send_queues.hpp"
+
+#include <fcntl.h>
+#include <linux/sock_diag.h>
+
+#include <algorithm>
+#include <array>
+#include <climits>
+#include <optional>
+#include <utility>
+
+namespace allot::gate {
+namespace {
+
+constexpr std::chrono::milliseconds shortest_pause{1};
+constexpr std::chrono::milliseconds longest_pause{128};
+
+/// Linux calls a socket writable until its send buffer is two thirds full.
+std::size_t room_in(int socket) {
+    std::array<std::uint32_t, SK_MEMINFO_VARS> memory{};
+    socklen_t size = sizeof memory;
+    getsockopt(socket, SOL_SOCKET, SO_MEMINFO, memory.data(), &size);
+    const std::uint32_t half = memory[SK_MEMINFO_SNDBUF] / 2;
+    return half - std::min(half, memory[SK_MEMINFO_WMEM_QUEUED]);
+}
+
+/// How many bytes the socket took. Nothing if its connection has ended.
+std::optional<std::size_t> send_some(int socket, std::span<const iovec> pieces) {
+    const msghdr message{.msg_iov = const_cast<iovec*>(pieces.data()), .msg_iovlen = pieces.size()};
+    const ssize_t sent = sendmsg(socket, &message, MSG_DONTWAIT | MSG_NOSIGNAL);
+    if (sent < 0 && errno != EAGAIN)
+        return std::nullopt;
+    return std::max<ssize_t>(sent, 0);
+}
+
+/// libpmix then reads the end of the stream, and none of the requests that were left.
+void hang_up(int connection) {
+    shutdown(connection, SHUT_RDWR);
+    recv(connection, nullptr, INT_MAX, MSG_TRUNC | MSG_DONTWAIT);
+}
+
+} // namespace
+
+std::size_t size_of(std::span<const iovec> pieces) {
+    std::size_t size = 0;
+    for (const iovec& piece : pieces)
+        size += piece.iov_len;
+    return size;
+}
+
+bool SendQueues::write(int connection, std::span<const iovec> pieces) {
+    const std::size_t size = size_of(pieces);
+    const std::scoped_lock lock(mutex_);
+    has_written_ = true;
+    std::size_t sent = 0;
+    if (!queues_.contains(connection)) {
+        sent = size <= room_in(connection) ? send_some(connection, pieces).value_or(size) : 0;
+        if (sent == size)
+            return true;
+        queues_[connection].socket = process::Descriptor(fcntl(connection, F_DUPFD_CLOEXEC, 0));
+        timer_.set(pause_ = shortest_pause);
+    }
+    Queue& queue = queues_.at(connection);
+    if (!queue.socket.is_open() || queue.bytes.size() - queue.sent > most_unread_mib << 20) {
+        queues_.erase(connection);
+        hang_up(connection);
+        return false;
+    }
+    for (const iovec& piece : pieces)
+        queue.bytes.append(static_cast<const char*>(piece.iov_base), piece.iov_len);
+    queue.sent += sent;
+    return true;
+}
+
+void SendQueues::forget(int connection) {
+    const std::scoped_lock lock(mutex_);
+    queues_.erase(connection);
+}
+
+void SendQueues::flush() {
+    const std::scoped_lock lock(mutex_);
+    pause_ = std::min(2 * pause_, longest_pause);
+    for (auto entry = queues_.begin(); entry != queues_.end();) {
+        Queue& queue = entry->second;
+        const std::size_t left = queue.bytes.size() - queue.sent;
+        const iovec piece{&queue.bytes[queue.sent], std::min(left, room_in(queue.socket.get()))};
+        const std::size_t sent = send_some(queue.socket.get(), {&piece, 1}).value_or(left);
+        if (sent > 0)
+            pause_ = shortest_pause;
+        queue.sent += sent;
+        if (queue.sent > queue.bytes.size() / 2)
+            queue.bytes.erase(0, std::exchange(queue.sent, 0));
+        entry = queue.bytes.empty() ? queues_.erase(entry) : std::next(entry);
+    }
+    timer_.set(queues_.empty() ? std::chrono::milliseconds::zero() : pause_);
+}
+
+bool SendQueues::has_been_idle() {
+    const std::scoped_lock lock(mutex_);
+    return !std::exchange(has_written_, false) && queues_.empty();
+}
+
+} // namespace allot::gate

@@ -1,0 +1,53 @@
+#pragma once
+
+#include "tools/gate/timer.hpp"
+
+#include <sys/uio.h>
+
+#include <cstdint>
+#include <mutex>
+#include <span>
+#include <string>
+#include <unordered_map>
+
+namespace allot::gate {
+
+std::size_t size_of(std::span<const iovec> pieces);
+
+/// Holds the replies that peers have not read yet, up to a bound for each.
+///
+/// libpmix has a queue of its own, which has no bound and is not freed when the peer goes. It hands
+/// a reply over whenever the socket is writable. So this class fills no socket more than half, and
+/// libpmix's queue stays empty. The price is that no event says when a peer has read, and a timer
+/// has to try again.
+class SendQueues {
+public:
+    static constexpr std::size_t most_unread_mib = 32;
+
+    /// Sends or queues all the pieces. False if the peer is too far behind, and has been dropped.
+    bool write(int connection, std::span<const iovec> pieces);
+    /// For a descriptor's number that has passed to a new connection.
+    void forget(int connection);
+
+    /// Call flush when this is readable.
+    int timer() const { return timer_.descriptor(); }
+    void flush();
+
+    /// Whether nothing is queued, and nothing was written since the last call.
+    bool has_been_idle();
+
+private:
+    struct Queue {
+        process::Descriptor socket; ///< a duplicate, since libpmix closes its own without notice
+        std::string bytes;
+        std::size_t sent = 0;
+    };
+
+    std::mutex mutex_;
+    std::unordered_map<int, Queue> queues_;
+    Timer timer_;
+    std::chrono::milliseconds pause_{};
+    bool has_written_ = false;
+};
+
+} // namespace allot::gate

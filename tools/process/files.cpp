@@ -1,0 +1,36 @@
+#include "tools/process/files.hpp"
+
+#include "tools/process/descriptor.hpp"
+#include "tools/process/environment.hpp"
+
+#include <sys/stat.h>
+
+namespace allot::process {
+
+bool is_own_folder(const std::string& path, mode_t forbidden) {
+    struct stat status {};
+    return stat(path.c_str(), &status) == 0 && S_ISDIR(status.st_mode) &&
+           status.st_uid == geteuid() && (status.st_mode & forbidden) == 0;
+}
+
+std::string state_home() {
+    if (std::string chosen = variable("XDG_STATE_HOME"); chosen.starts_with('/'))
+        return chosen;
+    const std::string home = variable("HOME"); // sudo may keep the former user's
+    return is_own_folder(home) ? home + "/.local/state" : "";
+}
+
+void replace_file(const std::string& path, std::string_view text, mode_t mode) {
+    const std::string failure = "cannot write " + path;
+    std::string partial = path + ".XXXXXX";
+    const Descriptor file(checked(mkostemp(partial.data(), O_CLOEXEC), failure));
+    errno = ENOSPC; // what a short write means
+    if (write(file.get(), text.data(), text.size()) != std::ssize(text) ||
+        fchmod(file.get(), mode) < 0 || rename(partial.c_str(), path.c_str()) < 0) {
+        const int cause = errno;
+        unlink(partial.c_str());
+        throw std::system_error(cause, std::generic_category(), failure);
+    }
+}
+
+} // namespace allot::process
