@@ -106,7 +106,7 @@ private:
 Handle only_root(const Graph& graph) {
     Handle root = ContainmentTree::none;
     for (Handle vertex = 0; vertex < num_vertices(graph); ++vertex) {
-        if (graph[vertex].parent != ContainmentTree::none)
+        if (graph[vertex].parent != ContainmentTree::none || graph[vertex].removed)
             continue;
         if (root != ContainmentTree::none)
             throw InputError(
@@ -136,9 +136,10 @@ Handle check(ContainmentTree& tree) {
     tree.graph[root].location = true;
     std::vector<boost::default_color_type> colours(num_vertices(tree.graph), boost::white_color);
     boost::depth_first_visit(tree.graph, root, TreeChecker(tree), colours.data());
-    if (const auto missed = std::ranges::find(colours, boost::white_color); missed != colours.end())
-        throw InputError(fmt::format("the edges above '{}' form a cycle",
-                                     tree.graph[missed - colours.begin()].name));
+    for (Handle vertex = 0; vertex < colours.size(); ++vertex)
+        if (colours[vertex] == boost::white_color && !tree.graph[vertex].removed)
+            throw InputError(
+                fmt::format("the edges above '{}' form a cycle", tree.graph[vertex].name));
     return root;
 }
 
@@ -186,6 +187,36 @@ void ClusterBuilder::contain(Handle parent, Handle child) {
     add_edge(parent, child, graph);
 }
 
+Resource ClusterBuilder::described(Handle vertex) const {
+    const ContainmentTree::Record& record = tree_->graph[vertex];
+    const Type& type = tree_->types[record.traits->type];
+    return {.type = type.name,
+            .id = record.id,
+            .name = record.name,
+            .rank = record.rank,
+            .properties = record.traits->properties,
+            .unit = type.unit,
+            .size = record.traits->size,
+            .down = record.down,
+            .cpuset = record.traits->cpuset};
+}
+
+std::optional<Handle> ClusterBuilder::parent_of(Handle vertex) const {
+    const Handle parent = tree_->graph[vertex].parent;
+    return parent == ContainmentTree::none ? std::nullopt : std::optional(parent);
+}
+
+bool ClusterBuilder::is_empty(Handle vertex) const {
+    return out_degree(vertex, tree_->graph) == 0;
+}
+
+void ClusterBuilder::remove(Handle vertex) {
+    ContainmentTree::Record& record = tree_->graph[vertex];
+    if (record.parent != ContainmentTree::none)
+        remove_edge(std::exchange(record.parent, ContainmentTree::none), vertex, tree_->graph);
+    record.removed = true;
+}
+
 void ClusterBuilder::share_parts(Handle host, Handle original) {
     tree_->graph[host].parts_from = tree_->graph[original].parts_from;
 }
@@ -215,6 +246,8 @@ void ClusterBuilder::take_down(const std::set<std::string>& hosts) {
 
 Handle ClusterBuilder::root() const {
     Handle vertex = 0;
+    while (tree_->graph[vertex].removed)
+        ++vertex;
     while (tree_->graph[vertex].parent != ContainmentTree::none)
         vertex = tree_->graph[vertex].parent;
     return vertex;

@@ -34,9 +34,17 @@ public:
     Handle add(Handle parent, const Resource& resource);
     void contain(Handle parent, Handle child);
 
+    /// What add() was given, without its contents.
+    Resource described(Handle vertex) const;
+    std::optional<Handle> parent_of(Handle vertex) const;
+    bool is_empty(Handle vertex) const;
+    /// Only for one that is empty, and no host.
+    void remove(Handle vertex);
+
     /// Gives a host that has no parts the very parts of another, and their links, at no cost.
     void share_parts(Handle host, Handle original);
 
+    /// They are dropped if the host has more than `max_linked_gpus`.
     void link_gpus(Handle host, std::vector<GpuLink> links);
     void link(NetworkLink link);
     void feed(Feed feed);

@@ -1,5 +1,6 @@
 #include "matcher/graph/edit.hpp"
 
+#include "matcher/graph/switch_links.hpp"
 #include "matcher/text/error.hpp"
 #include "matcher/text/words.hpp"
 
@@ -153,7 +154,7 @@ Cluster with_hosts(const Cluster& cluster, const Cluster& source,
             kind->second = editor.import_kind(source, host.kind);
         editor.add(host, kind->second);
     }
-    editor.add_links(source.links().network);
+    editor.add_links(all_network_links(source));
     return std::move(editor).finish();
 }
 

@@ -10,7 +10,7 @@ namespace allot {
 
 /// Adds copies of some `hosts` of `source` directly under the root, with the next free ranks. A
 /// host that had left gets its old id and rank back, even if its hardware has changed. The
-/// network's links that `source` lists come too. Throws InputError if one is there already, or if a
+/// links of `source`'s network come too. Throws InputError if one is there already, or if a
 /// type means different things in the two.
 Cluster with_hosts(const Cluster& cluster, const Cluster& source,
                    std::span<const LocationId> hosts);

@@ -167,8 +167,7 @@ private:
             if (tree_.types[part.type].name == "gpu")
                 gpus.insert(part.id);
         if (gpus.size() > max_linked_gpus)
-            throw InputError(fmt::format("{} has links, so it may have only {} GPUs",
-                                         tree_.path(host), max_linked_gpus));
+            return;
         const auto is_there = [&](std::int64_t end) { return end < 0 || gpus.contains(end); };
         for (const GpuLink& link : links->second)
             if (link.a != link.b && is_there(link.a) && is_there(link.b))

@@ -34,6 +34,7 @@ struct ContainmentTree {
         Handle parts_from = none; ///< itself, unless it shares another's parts
         bool down = false;
         bool host = false;
+        bool removed = false;
         bool location = false; ///< complete only once the tree is checked
     };
     using Graph = boost::adjacency_list<boost::vecS, boost::vecS, boost::directedS, Record>;

@@ -3,6 +3,7 @@
 #include "matcher/read/formats.hpp"
 #include "matcher/read/gpu_identities.hpp"
 #include "matcher/read/hardware.hpp"
+#include "matcher/read/listed_links.hpp"
 #include "matcher/text/suggest.hpp"
 #include "matcher/text/words.hpp"
 
@@ -30,23 +31,6 @@ bool contains_nodes(const Value& group) {
     });
 }
 
-/// How many of an entry's `names` go to each of its `parents`.
-std::size_t names_per_parent(const Value& entry, std::size_t names, std::size_t parents) {
-    if (names == 0)
-        entry.refuse("its list of names is empty");
-    const std::optional<Value> each = entry.find("each");
-    if (!each && names % parents != 0)
-        entry.refuse(fmt::format("{} names do not divide evenly among {} groups; say how many go "
-                                 "to each with 'each'",
-                                 names, parents));
-    if (!each)
-        return names / parents;
-    const auto share = static_cast<std::size_t>(each->integer(1, limits::list_entries));
-    if (share * parents < names)
-        each->refuse(fmt::format("{} groups of {} cannot take {} names", parents, share, names));
-    return share;
-}
-
 class ClusterFile {
 public:
     explicit ClusterFile(const std::string& origin) : origin_(origin), hardware_reader_(origin) {}
@@ -55,7 +39,8 @@ public:
         if (const auto version = root.find("version"); version && version->integer() != 1)
             version->refuse("this release of allot reads only version 1");
         root.allow_keys({"version", "name", "hardware", "down", "queues", "properties", "nodes",
-                         "racks", "rabbits", "groups", "ssd", "pools", "expires", "gpu_ids"});
+                         "racks", "rabbits", "groups", "ssd", "pools", "expires", "gpu_ids",
+                         "links"});
         if (!root.find("version"))
             root.refuse("a cluster file must say 'version: 1'");
         if (const std::optional<Value> hardware = root.find("hardware"))
@@ -71,10 +56,11 @@ public:
         if (!contains_nodes(root))
             root.refuse("the cluster has no 'nodes'");
         Cluster cluster = within(origin_, [&] { return builder_.build(); });
-        if (const std::set<std::string> hosts = down_by_other_names(root, cluster);
-            !hosts.empty()) {
-            builder_.take_down(hosts);
-            cluster = builder_.build();
+        // These may name a host in any of its ways, which takes a cluster to look up.
+        const std::set<std::string> down = down_by_other_names(root, cluster);
+        if (read_links(root, feeding_, cluster, builder_) || !down.empty()) {
+            builder_.take_down(down);
+            cluster = within(origin_, [&] { return builder_.build(); });
         }
         identities_.check_against(cluster);
         return cluster;
@@ -108,14 +94,14 @@ private:
         if (const std::optional<Value> name = root.find("name"))
             cluster.name = trim(name->text());
         read_properties(root, cluster);
-        read_pools(root, cluster);
+        feeding_ = read_pools_that_may_feed(root, cluster);
         return root.placing_errors([&] { return builder_.add(cluster); });
     }
 
     void name_hardware(const Value& entry) {
         entry.allow_keys({"xml", "synthetic", "cores", "sockets", "numa", "threads", "memory",
-                          "gpus", "ssd", "nics", "pools", "devices", "parts", "only",
-                          "properties"});
+                          "gpus", "ssd", "nics", "pools", "devices", "parts", "only", "properties",
+                          "gpu_links"});
         Resource& node = named_hardware_[entry.key()].node = hardware_reader_.read(entry);
         read_properties(entry, node);
     }
@@ -178,10 +164,10 @@ private:
     }
 
     void add_nodes(const Value& entry, const Handles& parents) {
-        entry.allow_keys({"hosts",    "each",    "type",      "properties", "down",
-                          "hardware", "xml",     "synthetic", "cores",      "sockets",
-                          "numa",     "threads", "memory",    "gpus",       "ssd",
-                          "nics",     "pools",   "devices",   "parts",      "only"});
+        entry.allow_keys({"hosts",  "each",      "type",     "properties", "down",  "hardware",
+                          "xml",    "synthetic", "cores",    "sockets",    "numa",  "threads",
+                          "memory", "gpus",      "ssd",      "nics",       "pools", "devices",
+                          "parts",  "only",      "gpu_links"});
         const std::optional<Value> name = entry.find("hardware");
         for (const Value member : entry.members())
             if (name && std::ranges::count(host_keys, member.key()) == 0)
@@ -208,6 +194,7 @@ private:
         if (hardware.first_host)
             return builder_.share_parts(host, *hardware.first_host);
         hardware.first_host = host;
+        builder_.link_gpus(host, hardware.node.gpu_links);
         for (const Resource& part : hardware.node.contents)
             entry.placing_errors([&] { builder_.add(host, part); });
     }
@@ -216,7 +203,7 @@ private:
     Handles add_named(const Value& entry, std::string_view key, Resource model,
                       const Handles& parents) {
         std::vector<std::string> names = read_names(entry.at(key));
-        const std::size_t share = names_per_parent(entry, names.size(), parents.size());
+        const std::size_t share = names_per_parent(entry, names.size(), parents.size(), "groups");
         const Resource described = model;
         Handles added;
         for (std::string& name : names) {
@@ -242,6 +229,7 @@ private:
     HardwareReader hardware_reader_;
     GpuIdentities identities_;
     ClusterBuilder builder_;
+    std::vector<FeedingPools> feeding_;
     std::map<std::string_view, Hardware> named_hardware_;
     std::map<std::string, bool> down_; ///< true once the name has been met
     std::map<std::pair<Handle, std::string>, std::int64_t> next_ids_;

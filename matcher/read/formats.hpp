@@ -14,7 +14,7 @@ namespace allot {
 /// Nothing, if `text` is not JSON with a graph at its top or in R's `scheduling`.
 std::optional<Description> read_jgf(std::string_view text, const std::string& origin);
 
-/// With the gres.conf and topology.conf beside it. Nothing, if `text` is not in Slurm's syntax.
+/// With the gres.conf and the topology beside it. Nothing, if `text` is not in Slurm's syntax.
 std::optional<Description> read_slurm_conf(std::string_view text, const std::string& origin);
 
 Description read_r_version_1(const Value& root, const std::string& origin);

@@ -7,6 +7,7 @@
 #include <nlohmann/json.hpp>
 
 #include <algorithm>
+#include <map>
 #include <utility>
 
 namespace allot {
@@ -47,11 +48,34 @@ OrderedJson identities_of(const std::vector<GpuIdentity>& gpus, const NodeShare&
 
 } // namespace
 
-std::string cluster_file_of(std::span<const HostTopology> hosts, double expiration) {
+std::string links_above(std::span<const std::string_view> hosts,
+                        std::span<const NetworkLink> network) {
+    std::multimap<std::pair<bool, std::string_view>, std::string_view> above;
+    for (const NetworkLink& link : network)
+        above.insert({{link.is_from_host, link.from}, link.to});
+
+    std::vector<std::string_view> reached(hosts.begin(), hosts.end());
+    std::map<std::string_view, std::vector<std::string_view>> below;
+    for (std::size_t next = 0; next < reached.size(); ++next)
+        for (auto [at, end] = above.equal_range({next < hosts.size(), reached[next]}); at != end;
+             ++at) {
+            if (!below.contains(at->second))
+                reached.push_back(at->second);
+            below[at->second].push_back(reached[next]);
+        }
+    OrderedJson links = OrderedJson::array();
+    for (const std::string_view name : std::span(reached).subspan(hosts.size()))
+        links.push_back({{"switch", name}, {"to", fold_hostlist(below[name])}});
+    return links.dump(-1, ' ', false, OrderedJson::error_handler_t::replace);
+}
+
+std::string cluster_file_of(std::span<const HostTopology> hosts, double expiration,
+                            std::span<const NetworkLink> network) {
     OrderedJson hardware = OrderedJson::object();
     nlohmann::json gpu_ids; // not ordered, which would take time quadratic in the hosts
     std::vector<Resource> distinct;
     std::vector<Run> runs;
+    std::vector<std::string_view> names;
     for (const HostTopology& host : hosts) {
         Resource node = within(host.host, [&] { return node_from_xml(host.xml); });
         node.name.clear();
@@ -66,6 +90,7 @@ std::string cluster_file_of(std::span<const HostTopology> hosts, double expirati
         if (OrderedJson entry = entry_of(name, host); runs.empty() || runs.back().entry != entry)
             runs.push_back({std::move(entry)});
         runs.back().hosts.emplace_back(host.host);
+        names.emplace_back(host.host);
     }
 
     OrderedJson file{{"version", 1}, {"nodes", OrderedJson::array()}};
@@ -73,6 +98,8 @@ std::string cluster_file_of(std::span<const HostTopology> hosts, double expirati
         file["nodes"].emplace_back(run.entry)["hosts"] = fold_hostlist(run.hosts);
     if (expiration > 0)
         file["expires"] = expiration;
+    if (!network.empty())
+        file["links"] = OrderedJson::parse(links_above(names, network));
     if (!gpu_ids.is_null())
         file["gpu_ids"] = gpu_ids;
     file["hardware"] = std::move(hardware);

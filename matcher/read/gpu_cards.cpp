@@ -83,6 +83,7 @@ std::string uuid_of(hwloc_obj_t device) {
 
 Gpu gpu_of(hwloc_obj_t device, const Backend& backend) {
     Gpu gpu{.card = device->parent,
+            .device = device,
             .vendor = vendor_of(device, backend),
             .number = trailing_number(name_of(device)),
             .has_true_number = backend.is_management,

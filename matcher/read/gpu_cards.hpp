@@ -7,6 +7,7 @@ namespace allot {
 /// A card, a partition of one or a MIG instance, with all that any library says of it.
 struct Gpu {
     hwloc_obj_t card = nullptr;
+    hwloc_obj_t device = nullptr; ///< as its library sees it; null if NVML was asked directly
     std::string vendor;
     std::int64_t number = 0; ///< as its library counts; a MIG instance has its card's
     /// Management libraries list every GPU by its true number. Compute runtimes list only the

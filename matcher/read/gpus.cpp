@@ -1,6 +1,7 @@
 #include "matcher/read/gpus.hpp"
 
 #include "matcher/read/gpu_cards.hpp"
+#include "matcher/read/gpu_matrices.hpp"
 #include "matcher/read/visibility.hpp"
 #include "matcher/text/error.hpp"
 #include "matcher/text/words.hpp"
@@ -196,6 +197,7 @@ NodeGpus find_gpus(hwloc_topology_t topology) {
 
     NodeGpus found;
     std::set<std::int64_t> taken;
+    std::map<const Gpu*, std::int64_t> ids;
     for (const Gpu* gpu : visible) {
         Resource part = part_of(*gpu);
         if (!taken.insert(part.id).second) {
@@ -203,9 +205,11 @@ NodeGpus find_gpus(hwloc_topology_t topology) {
                 part.properties.push_back(fmt::format("index={}", part.id));
             part.id = next++;
         }
+        ids[gpu] = part.id;
         found.identities.push_back({part.id, gpu->uuid, bus_id_of(gpu->card)});
         found.parts.push_back({std::move(part), cpus_near(topology, gpu->card), gpu->card});
     }
+    found.links = links_in_matrices(topology, ids);
     return found;
 }
 

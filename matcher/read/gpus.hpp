@@ -7,6 +7,7 @@ namespace allot {
 struct NodeGpus {
     std::vector<LocalPart> parts;
     std::vector<GpuIdentity> identities;
+    std::vector<GpuLink> links;
 };
 
 /// The GPUs that the noted visibility variables leave, each by the number that its runtime would

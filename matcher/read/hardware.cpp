@@ -2,7 +2,9 @@
 
 #include "matcher/graph/builder.hpp"
 #include "matcher/jobspec/jobspec.hpp"
+#include "matcher/read/bandwidth.hpp"
 #include "matcher/read/formats.hpp"
+#include "matcher/read/listed_links.hpp"
 #include "matcher/read/regular_node.hpp"
 #include "matcher/read/topology.hpp"
 #include "matcher/text/file.hpp"
@@ -10,7 +12,6 @@
 #include "matcher/text/words.hpp"
 
 #include <algorithm>
-#include <cmath>
 #include <filesystem>
 #include <utility>
 
@@ -28,28 +29,13 @@ Amount read_bytes(const Value& size) {
     return size.parsed_by([](std::string_view text) { return parse_bytes(text, gibibyte); });
 }
 
-Amount parse_megabits(std::string_view text) {
-    static const std::map<std::string, double> factors{
-        {"", 1},       {"mb/s", 1},     {"mbps", 1},   {"mbit/s", 1}, {"gb/s", 1e3},
-        {"gbps", 1e3}, {"gbit/s", 1e3}, {"tb/s", 1e6}, {"tbps", 1e6}, {"tbit/s", 1e6}};
-    const std::size_t digits = std::min(text.find_first_not_of(" .0123456789"), text.size());
-    const std::optional<double> number = to_number(text.substr(0, digits));
-    const auto factor = factors.find(lower_case(trim(text.substr(digits))));
-    // "GB/s" may mean bytes or be careless, and a guess would be wrong eightfold.
-    if (!number || factor == factors.end() || text.find("B/") != std::string_view::npos ||
-        *number * factor->second < 1 || *number * factor->second > 1e12)
-        throw InputError(
-            fmt::format("expected bits per second, such as '200 Gb/s', not {}", quote(text)));
-    return std::llround(*number * factor->second);
-}
-
 void read_bandwidth(const Value& entry, Resource& nic) {
     const std::optional<Value> bandwidth = entry.find("bandwidth");
     if (!bandwidth)
         return;
     if (nic.type != "nic")
         bandwidth->refuse(fmt::format("{} is no NIC", nic.full_name()));
-    nic.contents = {bandwidth_pool(bandwidth->parsed_by(parse_megabits))};
+    nic.contents = {bandwidth_pool(bandwidth->parsed_by(parse_network_bandwidth))};
 }
 
 /// Adds `count` copies of `model`, numbered after those that `owner` has already.
@@ -77,7 +63,9 @@ Resource read_ssd(const Value& entry) {
 }
 
 Resource read_pool(const Value& entry) {
-    entry.allow_keys({"type", "size", "unit", "count", "properties", "down"});
+    entry.allow_keys({"type", "size", "unit", "count", "properties", "down", "feeds", "each"});
+    if (const std::optional<Value> each = entry.find("each"); each && !entry.find("feeds"))
+        each->refuse("goes only with 'feeds'");
     Resource pool = byte_pool(canonical_type(entry.at("type").text()), 0);
     const Value size = entry.at("size");
     const std::optional<Value> unit = entry.find("unit");
@@ -236,6 +224,23 @@ std::vector<std::string> read_names(const Value& lists) {
     return names;
 }
 
+std::size_t names_per_parent(const Value& entry, std::size_t names, std::size_t parents,
+                             std::string_view noun) {
+    if (names == 0)
+        entry.refuse("its list of names is empty");
+    const std::optional<Value> each = entry.find("each");
+    if (!each && names % parents != 0)
+        entry.refuse(fmt::format("{} names do not divide evenly among {} {}; say how many go "
+                                 "to each with 'each'",
+                                 names, parents, noun));
+    if (!each)
+        return names / parents;
+    const auto share = static_cast<std::size_t>(each->integer(1, limits::list_entries));
+    if (share * parents < names)
+        each->refuse(fmt::format("{} {} of {} cannot take {} names", parents, noun, share, names));
+    return share;
+}
+
 void read_properties(const Value& entry, Resource& resource) {
     if (const std::optional<Value> given = entry.find("properties")) {
         const Properties earlier = std::exchange(resource.properties, properties_in(*given));
@@ -249,11 +254,25 @@ void read_properties_and_down(const Value& entry, Resource& resource) {
         resource.down = down->boolean();
 }
 
-void read_pools(const Value& entry, Resource& owner) {
+std::vector<FeedingPools> read_pools_that_may_feed(const Value& entry, Resource& owner) {
     for (const Value& ssd : entries_of(entry, "ssd"))
         add_copies(ssd, read_ssd(ssd), owner);
-    for (const Value& pool : entries_of(entry, "pools"))
+    std::vector<FeedingPools> feeding;
+    for (const Value& pool : entries_of(entry, "pools")) {
+        const std::size_t first = owner.contents.size();
         add_copies(pool, read_pool(pool), owner);
+        if (!pool.find("feeds"))
+            continue;
+        feeding.push_back({pool});
+        for (const Resource& added : std::span(owner.contents).subspan(first))
+            feeding.back().names.push_back(added.full_name());
+    }
+    return feeding;
+}
+
+void read_pools(const Value& entry, Resource& owner) {
+    for (const FeedingPools& feeding : read_pools_that_may_feed(entry, owner))
+        feeding.entry.at("feeds").refuse("only a pool at the top level may feed hosts");
 }
 
 void read_share(const Value& entry, Resource& node) {
@@ -284,6 +303,7 @@ Resource HardwareReader::read(const Value& entry) {
     read_pools(entry, node);
     for (const Value& settings : entries_of(entry, "parts"))
         read_part_settings(settings, node);
+    read_gpu_links(entry, node);
     read_share(entry, node);
     return node;
 }

@@ -16,6 +16,10 @@ std::vector<Value> entries_of(const Value& owner, std::string_view key);
 /// The names in one host list or several.
 std::vector<std::string> read_names(const Value& lists);
 
+/// How many of an entry's `names` go to each of its `parents`, which `noun` is the word for.
+std::size_t names_per_parent(const Value& entry, std::size_t names, std::size_t parents,
+                             std::string_view noun);
+
 /// Applies an entry's `properties`, which replace any of the same name.
 void read_properties(const Value& entry, Resource& resource);
 
@@ -24,6 +28,15 @@ void read_properties_and_down(const Value& entry, Resource& resource);
 
 /// Adds an entry's `ssd` and `pools`.
 void read_pools(const Value& entry, Resource& owner);
+
+/// An entry of `pools` that has `feeds`, and the pools that it has made.
+struct FeedingPools {
+    Value entry;
+    std::vector<std::string> names;
+};
+
+/// As read_pools(), for the top level.
+std::vector<FeedingPools> read_pools_that_may_feed(const Value& entry, Resource& owner);
 
 /// Applies an entry's `only`.
 void read_share(const Value& entry, Resource& node);

@@ -3,14 +3,11 @@
 #include "matcher/graph/builder.hpp"
 #include "matcher/jobspec/jobspec.hpp"
 #include "matcher/read/formats.hpp"
-#include "matcher/read/jgf_in_r.hpp"
+#include "matcher/read/jgf_subsystems.hpp"
 #include "matcher/text/words.hpp"
 
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
-
-#include <set>
-#include <unordered_map>
 
 namespace allot {
 namespace {
@@ -65,6 +62,7 @@ struct JgfEdge {
     std::string source;
     std::string target;
     bool contains = true;
+    std::optional<std::pair<std::string, std::string>> other; ///< subsystem and relation
     std::size_t index = 0;
 };
 
@@ -115,14 +113,14 @@ void complete_name(JgfVertex& vertex) {
         resource.id = trailing_number(resource.name);
 }
 
-void complete_size(Resource& resource) {
+/// False if the size overflows.
+bool complete_size(Resource& resource) {
     if (resource.unit.empty() && (resource.type == "memory" || resource.type == "ssd"))
         resource.unit = "GiB";
     if (resource.unit.empty() && resource.size > 1)
         resource.unit = "units";
     const Amount unit_size = resource.unit.empty() ? 0 : bytes_in_unit(resource.unit).value_or(1);
-    if (__builtin_mul_overflow(resource.size, unit_size, &resource.size))
-        throw InputError("its size is 2^63 bytes or more");
+    return !__builtin_mul_overflow(resource.size, unit_size, &resource.size);
 }
 
 class JgfReader final : public nlohmann::json::json_sax_t {
@@ -142,12 +140,9 @@ public:
         if (!syntax_error_.empty())
             throw InputError(fmt::format("{}: {}", origin_, syntax_error_));
         Description description{within(origin_, [this] { return build(); })};
-        if (!other_subsystems_.empty())
-            description.warnings.push_back(fmt::format("{}: only containment is used, and not {}",
-                                                       origin_,
-                                                       fmt::join(other_subsystems_, ", ")));
         if (is_in_r_)
             complete_from_r(text, origin_, builder_, hosts_, description);
+        subsystems_.add_to(description, hosts_, builder_, origin_);
         return description;
     }
 
@@ -170,8 +165,8 @@ public:
     bool key(string_t& text) override {
         levels_.back().key = text;
         is_in_r_ |= section() == Section::top && text == "execution";
-        if (section() == Section::relation || section() == Section::paths)
-            note_subsystem(text);
+        if (section() == Section::paths && text != "containment")
+            subsystems_.note(text);
         return true;
     }
 
@@ -268,17 +263,17 @@ private:
         else if (section() == Section::edge && key == "target")
             edge_.target = text;
         else if (section() == Section::edge_metadata && key == "subsystem")
-            edge_.contains = note_subsystem(text);
+            set_subsystem(text);
         else if (section() == Section::relation && key == "containment")
             edge_.contains = text == "contains"; // Older files also have an edge back, named "in".
+        else if (section() == Section::relation)
+            edge_.other.emplace(key, text);
     }
 
-    /// True for containment. Any other is kept for the warning.
-    bool note_subsystem(std::string_view name) {
-        constexpr std::size_t most_named = 8;
-        if (name != "containment" && other_subsystems_.size() < most_named)
-            other_subsystems_.insert(quote(name));
-        return name == "containment";
+    void set_subsystem(std::string_view name) {
+        edge_.contains = name == "containment";
+        if (!edge_.contains && !edge_.other)
+            edge_.other.emplace(name, "");
     }
 
     void add_vertex(JgfVertex vertex) {
@@ -289,10 +284,12 @@ private:
         const auto [entry, is_new] = handles_.try_emplace(vertex.key);
         if (!is_new)
             throw InputError(fmt::format("an earlier vertex has the id {}", quote(vertex.key)));
-        if (vertex.has_paths && vertex.path.empty())
-            return; // It belongs to other subsystems only, such as power.
         complete_name(vertex);
-        complete_size(vertex.resource);
+        const bool fits = complete_size(vertex.resource);
+        if (vertex.has_paths && vertex.path.empty()) // It lies in other subsystems only.
+            return subsystems_.add_outsider(vertex.key, fits ? vertex.resource : Resource{});
+        if (!fits)
+            throw InputError("its size is 2^63 bytes or more");
         entry->second = builder_.add(vertex.resource);
         if (is_host_type(vertex.resource.type))
             hosts_.emplace(vertex.resource.name, *entry->second);
@@ -302,6 +299,8 @@ private:
         if (edge.source.empty() || edge.target.empty())
             throw InputError("an edge needs a 'source' and a 'target'");
         edge.index = levels_.back().index;
+        if (edge.other)
+            subsystems_.add_edge(edge.source, edge.target, edge.other->first, edge.other->second);
         if (edge.contains && !connect(edge))
             early_edges_.push_back(std::move(edge));
     }
@@ -325,18 +324,19 @@ private:
                         "no vertex has the id {}",
                         quote(handles_.contains(edge.source) ? edge.target : edge.source)));
             });
+        subsystems_.find_ends(handles_, hosts_, builder_);
         return builder_.build();
     }
 
     const std::string& origin_;
     ClusterBuilder builder_;
-    std::unordered_map<std::string, std::optional<ClusterBuilder::Handle>> handles_;
+    JgfHandles handles_;
     std::vector<JgfEdge> early_edges_;
     std::vector<Level> levels_{1};
     JgfVertex vertex_;
     JgfEdge edge_;
     HostHandles hosts_;
-    std::set<std::string> other_subsystems_;
+    JgfSubsystems subsystems_;
     bool has_graph_ = false;
     bool is_in_r_ = false;
     std::string syntax_error_;

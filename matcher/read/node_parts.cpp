@@ -235,6 +235,7 @@ Resource node_of(hwloc_topology_t topology) {
     std::ranges::for_each(devices, place);
     std::ranges::for_each(gpus.parts, place);
     node.gpus = std::move(gpus.identities);
+    node.gpu_links = std::move(gpus.links);
     while (!containers.empty()) {
         LocalPart innermost = std::move(containers.back());
         containers.pop_back();

@@ -110,16 +110,34 @@ struct Topology {
     const char* text;
     const char* tree;
     const char* warning;
+    const char* links = "";
+    const char* file = "topology.conf";
 };
 
 constexpr const char* fat_tree =
     "SwitchName=top1 Switches=s[1-2]\nSwitchName=top2 Switches=s[1-2]\nSwitchName=s1 Nodes=n1 "
     "LinkSpeed=9\nSwitchName=s2 Nodes=n[1-2]";
 const Topology topologies[] = {
-    {"tree", fat_tree, "top1(s1(n1) s2(n2)) n3!",
-     "topology.conf:2: some nodes or switches have several"},
+    {"tree", fat_tree, "top1(s1(n1) s2(n2)) n3!", "",
+     "n1-s1 n1-s2 n2-s2 s1-top1 s2-top1 s1-top2 s2-top2"},
+    {"tree",
+     "SwitchName=a Nodes=n1\nSwitchName=b Nodes=n1\nSwitchName=c Nodes=n2\n"
+     "SwitchName=top Switches=b,c",
+     "a(n1) top(c(n2)) n3!", "", "n1-a n1-b n2-c c-top b-top"},
+    {"none",
+     "- {topology: a, flat: true}\n- topology: b\n  cluster_default: true\n  tree:\n"
+     "    switches:\n    - {switch: s, nodes: 'n[1-2]'}\n    - {switch: t1, children: s}\n"
+     "    - {switch: t2, children: [s]}",
+     "t1(s(n1 n2)) n3!", "", "n1-s n2-s s-t1 s-t2", "topology.yaml"},
+    {"tree",
+     "- {topology: a, block: {block_sizes: [2], blocks: [{block: b, nodes: n2}]}}\n"
+     "- {topology: b, flat: true}",
+     "n1 b(n2) n3!", "", "", "topology.yaml"},
+    {"tree", "- {topology: a, flat: true}", "n1 n2 n3!", "", "", "topology.yaml"},
+    {"tree", "- {topology: a, ring: {rings: []}}", "n1 n2 n3!", "is not a tree, a block or flat",
+     "", "topology.yaml"},
     {"tree", "SwitchName=s Nodes=n[2-5]", "n1 s(n2 n3!)",
-     "topology.conf:1: slurm.conf has no node n[4-5]"},
+     "topology.conf:1: slurm.conf has no node n[4-5]", "n2-s n3-s"},
     {"block", "BlockName=b1 Nodes=n[1-3]\nBlockSizes=4", "b1(n1 n2 n3!)", ""},
     {"none", fat_tree, "n1 n2 n3!", "topology.conf: not read, since TopologyPlugin"}};
 
@@ -129,11 +147,32 @@ TEST_ROWS(puts_nodes_under_their_switches, std::size(topologies)) {
         read(fmt::format(
                  "TopologyPlugin=topology/{}\nNodeName=n[1-3]\nDownNodes=n3 Reason=\"a \\#2 fan\"",
                  topology.plugin),
-             {{"topology.conf", topology.text}});
+             {{topology.file, topology.text}});
     const std::string tree = outline(*read_in.cluster, "/cluster0");
     ASSERT_TEXT(replaced(replaced(tree, "(socket0(core0))", ""), "(socket0!(core0!))", ""),
                 fmt::format("cluster0({})", topology.tree));
     ASSERT_CONTAINS(warnings_of(read_in), topology.warning);
+    ck_assert_uint_eq(read_in.warnings.size(), *topology.warning == 0 ? 0 : 1);
+    ASSERT_TEXT(links_of(*read_in.cluster), topology.links);
+}
+
+const struct {
+    const char *first, *second, *links, *warning;
+} gres_links[] = {{"Links=-1,2,1", "Links=2,-1,0", "0-1:x2 0-2:x1", ""},
+                  {"Links=4,-1,1", "Link=-1,4,0", "0-1:x4 0-2:x1", ""},
+                  {"Links=-1,0,0,6", "", "", ""},
+                  {"Links=0,2,1", "Links=3,-1", "0-1:x3", "gres.conf:1: Links is not used"},
+                  {"Links=-1,many", "", "", "gres.conf:1: Links is not used"}};
+
+TEST_ROWS(reads_the_links_between_gpus, std::size(gres_links)) {
+    const auto& [first, second, links, warning] = gres_links[row];
+    const auto read_in =
+        read("NodeName=n[1-2] Gres=gpu:3",
+             {{"gres.conf",
+               fmt::format("Name=gpu File=/dev/a {}\nName=gpu File=/dev/b {}", first, second)}});
+    ASSERT_TEXT(gpu_links_of(*read_in.cluster), links);
+    ASSERT_CONTAINS(warnings_of(read_in), warning);
+    ck_assert_uint_eq(read_in.cluster->layouts().size(), 2);
 }
 
 struct Refusal {
@@ -170,9 +209,15 @@ const Refusal refusals[] = {
     {"Include slurm.conf", "include each other without end"},
     {"Include more.conf", "more.conf:2: expected KEY=VALUE", "more.conf", "\noops"},
     {"", "gres.conf:1: unknown key 'typ'", "gres.conf", "Name=gpu Typ=a"},
-    {"", "topology.conf:1: no SwitchName line has 'b'", "topology.conf", "SwitchName=a Switches=b"},
+    {"", "topology.conf:1: no switch is named 'b'", "topology.conf", "SwitchName=a Switches=b"},
     {"", "topology.conf:1: the switches form a cycle", "topology.conf",
      "SwitchName=a Switches=a Nodes=n1"},
+    {"", "topology.yaml: switch 'a': no switch is named 'b'", "topology.yaml",
+     "- tree: {switches: [{switch: a, children: b}]}"},
+    {"", "did you mean 'children'", "topology.yaml",
+     "- tree: {switches: [{switch: a, childern: b}]}"},
+    {"", "'switches' is missing", "topology.yaml", "- tree: {}"},
+    {"", "it lists no topology", "topology.yaml", "[]"},
 };
 
 TEST_ROWS(refuses_and_names_the_line, std::size(refusals)) {

@@ -2,6 +2,7 @@
 #include "matcher/read/slurm/gres.hpp"
 #include "matcher/read/slurm/partitions.hpp"
 #include "matcher/read/slurm/switches.hpp"
+#include "matcher/read/slurm/topology_yaml.hpp"
 #include "matcher/text/file.hpp"
 #include "matcher/text/words.hpp"
 
@@ -34,10 +35,10 @@ std::vector<Line> read_topology(std::span<const Line> lines, const std::string& 
     const std::optional<std::string> path = beside(origin, "topology.conf");
     const bool is_wanted = plugin.ends_with("tree") || plugin.ends_with("block");
     if (const std::optional<std::string> yaml = beside(origin, "topology.yaml"))
-        warnings.push_back(*yaml + ": not read, so the cluster has no switches");
-    else if (is_wanted && path)
+        return slurm::read_topology_yaml(*yaml, warnings);
+    if (is_wanted && path)
         return read_lines(path);
-    else if (is_wanted)
+    if (is_wanted)
         warnings.push_back(origin +
                            ": no topology.conf lies beside it, so the cluster has no switches");
     else if (path)
@@ -74,6 +75,7 @@ Cluster cluster_of(std::string name, const slurm::Nodes& nodes, slurm::Gres& gre
             first->second = {added, host.properties};
         builder.share_parts(added, first->second.first);
     }
+    switches.add_other_links(nodes, builder);
     return within(origin, [&] { return builder.build(); });
 }
 
@@ -91,7 +93,7 @@ std::optional<Description> read_slurm_conf(std::string_view text, const std::str
                          ": this looks like slurm.conf, but no NodeName line names a node");
 
     std::vector<std::string> warnings;
-    slurm::Gres gres(read_lines(beside(origin, "gres.conf")), nodes);
+    slurm::Gres gres(read_lines(beside(origin, "gres.conf")), nodes, warnings);
     slurm::Switches switches(read_topology(lines, origin, warnings), nodes, warnings);
     Cluster cluster =
         cluster_of(lower_case(global_setting(lines, "clustername")), nodes, gres, switches, origin);

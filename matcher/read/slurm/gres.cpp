@@ -3,6 +3,7 @@
 #include "matcher/graph/builder.hpp"
 #include "matcher/jobspec/jobspec.hpp"
 #include "matcher/read/formats.hpp"
+#include "matcher/read/slurm/gres_links.hpp"
 #include "matcher/text/words.hpp"
 
 #include <algorithm>
@@ -12,8 +13,7 @@ namespace {
 
 constexpr std::string_view gres_keys[] = {"autodetect", "cores", "count",         "cpus",
                                           "file",       "flags", "multiplefiles", "name",
-                                          "nodename",   "type"};
-constexpr std::string_view unused_gres_keys[] = {"links"};
+                                          "nodename",   "type",  "links"};
 
 /// Types that mean something else to allot.
 constexpr std::string_view taken_types[] = {
@@ -62,6 +62,7 @@ struct Device {
     std::string type;
     std::string vendor;
     IdSet cores;
+    LinkCounts links;
     bool is_counted = false; ///< by the node's `Gres=`
 };
 
@@ -84,6 +85,12 @@ std::size_t devices_in(const Line& line) {
     return line.number("count", max_location_parts).value_or(1);
 }
 
+/// Empty unless the line has `Links` that Slurm would use.
+LinkCounts links_in(const Line& line) {
+    const std::optional<LinkCounts> counts = parse_link_counts(line.text("links"));
+    return counts && devices_in(line) == 1 ? *counts : LinkCounts{};
+}
+
 std::vector<Device> described_in(const std::vector<const Line*>& lines, std::string_view name) {
     std::vector<Device> devices;
     for (const Line* line : lines) {
@@ -96,7 +103,7 @@ std::vector<Device> described_in(const std::vector<const Line*>& lines, std::str
             line->refuse(fmt::format("that makes more than {} parts", max_location_parts));
         devices.insert(devices.end(), count,
                        {std::string(line->text("type")), vendor_in(*line),
-                        within(line->place, [&] { return IdSet::parse(cores); })});
+                        within(line->place, [&] { return IdSet::parse(cores); }), links_in(*line)});
     }
     return devices;
 }
@@ -140,10 +147,12 @@ void add_devices(const std::string& name, std::vector<Entry> entries,
     for (const Line* line : lines)
         if (line->settings.contains("autodetect") && !line->settings.contains("name"))
             detected = vendor_in(*line);
+    std::vector<LinkCounts> links;
     for (std::int64_t id = 0; const Device& device : devices) {
         if (!device.is_counted)
             continue;
         Resource part{name, id++};
+        links.push_back(device.links);
         if (!as_word(device.type).empty())
             part.properties.push_back("model=" + as_word(device.type));
         if (const std::string& vendor = device.vendor.empty() ? detected : device.vendor;
@@ -151,6 +160,8 @@ void add_devices(const std::string& name, std::vector<Entry> entries,
             part.properties.push_back("vendor=" + vendor);
         (device.cores.empty() ? node : owner_of(device.cores, node)).add(std::move(part));
     }
+    if (name == "gpu")
+        node.gpu_links = links_of(links);
 }
 
 void add_pool(const Entry& entry, Resource& node) {
@@ -168,14 +179,17 @@ void add_pool(const Entry& entry, Resource& node) {
 
 } // namespace
 
-Gres::Gres(std::vector<Line> gres_conf, const Nodes& nodes)
+Gres::Gres(std::vector<Line> gres_conf, const Nodes& nodes, std::vector<std::string>& warnings)
     : lines_(std::move(gres_conf)), lines_of_node_(nodes.all().size()) {
     std::size_t mentions = 0;
     for (std::size_t at = 0; at < lines_.size(); ++at) {
         const Line& line = lines_[at];
-        line.allow_keys(gres_keys, unused_gres_keys);
+        line.allow_keys(gres_keys, {});
         if (line.kind != "name" && line.kind != "nodename" && line.kind != "autodetect")
             line.refuse("a line must begin with Name, NodeName or AutoDetect");
+        if (!line.text("links").empty() && links_in(line).empty())
+            warnings.push_back(line.place + ": Links is not used; it needs a line for one device, "
+                                            "and counts with one -1, such as 2,-1,0");
         const std::vector<std::string> names = line.names("nodename");
         if ((mentions += names.empty() ? lines_of_node_.size() : names.size()) >
             max_described_vertices)

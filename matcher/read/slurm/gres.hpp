@@ -6,14 +6,14 @@
 
 namespace allot::slurm {
 
-/// Generic resources. A node's `Gres=` says how many it has of each, and gres.conf adds the types
-/// and places of its GPUs.
+/// Generic resources. A node's `Gres=` says how many it has of each, and gres.conf adds the types,
+/// places and links of its GPUs.
 class Gres {
 public:
     /// Indexes of lines of gres.conf.
     using LineSet = std::vector<std::size_t>;
 
-    Gres(std::vector<Line> gres_conf, const Nodes& nodes);
+    Gres(std::vector<Line> gres_conf, const Nodes& nodes, std::vector<std::string>& warnings);
 
     /// The lines that concern a node.
     const LineSet& lines_for(std::size_t node) const { return lines_of_node_[node]; }

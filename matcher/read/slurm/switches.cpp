@@ -8,7 +8,7 @@ namespace allot::slurm {
 
 Switches::Switches(std::span<const Line> topology_conf, const Nodes& nodes,
                    std::vector<std::string>& warnings)
-    : switch_of_node_(nodes.all().size()) {
+    : switches_of_node_(nodes.all().size()) {
     constexpr std::string_view switch_keys[] = {"nodes", "switches"};
     constexpr std::string_view unused_switch_keys[] = {"linkspeed"};
     for (const Line& line : topology_conf) {
@@ -21,17 +21,15 @@ Switches::Switches(std::span<const Line> topology_conf, const Nodes& nodes,
     }
     connect_switches();
     connect_nodes(nodes, warnings);
-    if (second_parent_)
-        warnings.push_back(fmt::format(
-            "{}: some nodes or switches have several switches above them; only the first is used",
-            second_parent_->place));
 }
 
-void Switches::adopt(std::optional<std::size_t>& parent, std::size_t candidate) {
-    if (!parent)
-        parent = candidate;
-    else if (parent != candidate && !second_parent_)
-        second_parent_ = &switches_[candidate].line;
+void Switches::adopt(Parents& parents, std::size_t parent) {
+    if (!parents.empty() && parents.back() == parent)
+        return;
+    if (!parents.empty() && ++second_parents_ > max_network_links)
+        switches_[parent].line.refuse(
+            fmt::format("that makes more than {} links", max_network_links));
+    parents.push_back(parent);
 }
 
 void Switches::connect_switches() {
@@ -43,8 +41,8 @@ void Switches::connect_switches() {
         for (const std::string& name : switches_[at].line.names("switches")) {
             const auto child = by_name.find(name);
             if (child == by_name.end())
-                switches_[at].line.refuse(fmt::format("no SwitchName line has {}", quote(name)));
-            adopt(switches_[child->second].parent, at);
+                switches_[at].line.refuse(fmt::format("no switch is named {}", quote(name)));
+            adopt(switches_[child->second].parents, at);
         }
 }
 
@@ -53,7 +51,7 @@ void Switches::connect_nodes(const Nodes& nodes, std::vector<std::string>& warni
         std::vector<std::string> unknown;
         for (std::string& name : switches_[at].line.names("nodes"))
             if (const std::optional<std::size_t> node = nodes.find(name))
-                adopt(switch_of_node_[*node], at);
+                adopt(switches_of_node_[*node], at);
             else
                 unknown.push_back(std::move(name));
         if (!unknown.empty())
@@ -64,21 +62,34 @@ void Switches::connect_nodes(const Nodes& nodes, std::vector<std::string>& warni
 }
 
 Switches::Handle Switches::parent_of(std::size_t node, ClusterBuilder& builder, Handle root) {
-    return handle_of(switch_of_node_[node], builder, root, 0);
+    return handle_of(switches_of_node_[node], builder, root, 0);
 }
 
-Switches::Handle Switches::handle_of(std::optional<std::size_t> index, ClusterBuilder& builder,
-                                     Handle root, std::size_t depth) {
-    if (!index)
+void Switches::add_other_links(const Nodes& nodes, ClusterBuilder& builder) const {
+    const auto link = [&](const std::string& from, bool is_host, bool is_in_tree,
+                          const Parents& parents) {
+        for (std::size_t nth = is_in_tree ? 1 : 0; nth < parents.size(); ++nth)
+            if (const Line& line = switches_[parents[nth]].line; line.kind == "switchname")
+                within(line.place, [&] { builder.link({from, line.name(), is_host}); });
+    };
+    for (std::size_t node = 0; node < switches_of_node_.size(); ++node)
+        link(nodes.all()[node].name, true, true, switches_of_node_[node]);
+    for (const Switch& entry : switches_)
+        link(entry.line.name(), false, entry.handle.has_value(), entry.parents);
+}
+
+Switches::Handle Switches::handle_of(const Parents& parents, ClusterBuilder& builder, Handle root,
+                                     std::size_t depth) {
+    if (parents.empty())
         return root;
-    Switch& entry = switches_[*index];
+    Switch& entry = switches_[parents.front()];
     if (entry.handle)
         return *entry.handle;
     const Line& line = entry.line;
     if (depth == max_tree_depth)
         line.refuse(
             fmt::format("the switches form a cycle, or more than {} levels", max_tree_depth));
-    const Handle parent = handle_of(entry.parent, builder, root, depth + 1);
+    const Handle parent = handle_of(entry.parents, builder, root, depth + 1);
     const Resource group{line.kind == "blockname" ? "block" : "switch",
                          trailing_number(line.name()), line.name()};
     return entry.handle.emplace(within(line.place, [&] { return builder.add(parent, group); }));

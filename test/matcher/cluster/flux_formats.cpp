@@ -62,7 +62,7 @@ TEST_ROWS(jgf_warns_of_other_subsystems, 3) {
                                                            edges[row]),
                                                "g.json");
     ASSERT_TEXT(fmt::format("{}", fmt::join(read.warnings, "; ")),
-                row == 2 ? "" : "g.json: only containment is used, and not 'power'");
+                row == 2 ? "" : "g.json: nothing of 'power' is used");
 }
 
 TEST(shorthand_jgf_gets_what_it_lacks_from_r_lite) {

@@ -1,4 +1,5 @@
 #include "matcher/graph/gpus.hpp"
+#include "matcher/graph/gpu_links.hpp"
 #include "matcher/graph/json.hpp"
 #include "matcher/read/gather.hpp"
 #include "matcher/read/read.hpp"
@@ -8,7 +9,7 @@
 #include "test/support/suite.hpp"
 #include "tools/gpus/numbers.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
 #include <dlfcn.h>
@@ -23,13 +24,16 @@ namespace {
 /// Has hwloc take `cards` for this machine's, with "NAME=VALUE ..." in the environment.
 class Machine {
 public:
-    Machine(const std::string& cards, std::string_view variables) {
+    Machine(const std::string& cards, std::string_view variables,
+            const std::string& matrices = "") {
         for (const char* inherited :
              {"CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER", "ROCR_VISIBLE_DEVICES",
               "HIP_VISIBLE_DEVICES", "GPU_DEVICE_ORDINAL", "ZE_AFFINITY_MASK",
               "ONEAPI_DEVICE_SELECTOR"})
             unsetenv(inherited);
-        set("HWLOC_XMLFILE", folder_.write("h.xml", synthetic_xml("numa:1 core:64 pu:1", {cards})));
+        set("HWLOC_XMLFILE",
+            folder_.write("h.xml", replaced(synthetic_xml("numa:1 core:64 pu:1", {cards}),
+                                            "</topology>", matrices + "</topology>")));
         for (std::string_view variable : split(variables, ' ')) {
             const std::string name(take_until(variable, '='));
             set(name, std::string(variable));
@@ -323,6 +327,102 @@ TEST_ROWS(refuses_bad_gpu_ids, std::size(bad_ids)) {
                     bad_ids[row].second);
 }
 
+/// Gives each OS device and NVSwitch an index for matrices to name it by, from 1000 up.
+std::string indexed(std::string cards) {
+    cards = replaced(cards, "type=\"OSDev\"", "type=\"OSDev\" gp_index=\"#\"");
+    for (std::size_t at = 0, next = 1000; (at = cards.find('#', at)) != cards.npos; ++next)
+        cards.replace(at, 1, std::to_string(next));
+    return cards;
+}
+
+std::string nvswitch(int bus) {
+    return replaced(card(bus, "0680", ""), "pci_busid",
+                    R"(gp_index="#" subtype="NVSwitch" pci_busid)");
+}
+
+/// `kinds` has D for each OS device and P for each PCI device, from the index `first` up.
+std::string matrix(std::string_view name, std::string_view kinds, std::string_view gigabytes,
+                   int first = 1000) {
+    std::string objects;
+    for (const char kind : kinds)
+        objects += fmt::format("{}:{} ", kind == 'D' ? "OSDev" : "PCIDev", first++);
+    std::string values;
+    for (const std::string_view value : split(gigabytes, ' '))
+        values += fmt::format("{} ", 1000 * to_integer(value).value_or(0));
+    return fmt::format(R"(<distances2hetero nbobjs="{}" kind="25" name="{}">)"
+                       R"(<indexes length="{}">{}</indexes><u64values length="{}">{}</u64values>)"
+                       "</distances2hetero>",
+                       kinds.size(), name, objects.size(), objects, values.size(), values);
+}
+
+TEST(reads_the_links_between_visible_gpus) {
+    const std::string chain = "999 50 0 0 50 999 25 0 0 25 999 50 0 0 50 999";
+    const std::string tiles = os_device("ze0.0", 5) + os_device("ze0.1", 5);
+    const struct {
+        std::string cards, matrices;
+        const char *variables, *links;
+    } machines[] = {
+        {four_nvidia(), matrix("NVLinkBandwidth", "DDDD", chain), "", "0-1:400 1-2:200 2-3:400"},
+        {four_nvidia(), matrix("NVLinkBandwidth", "DDDD", chain), "CUDA_VISIBLE_DEVICES=3,2,0",
+         "2-3:400"},
+        {four_amd(), matrix("XGMIBandwidth", "DDDD", chain), "ROCR_VISIBLE_DEVICES=1,2", "1-2:200"},
+        {four_amd(), matrix("XGMIHops", "DDDD", chain), "", ""},
+        {nvml(0, "aa") + nvml(1, "bb") + nvswitch(8) + nvswitch(9),
+         matrix("NVLinkBandwidth", "DDPP", "0 0 25 50 0 0 25 25 25 25 0 0 50 25 0 0"), "",
+         "S-0:600 S-1:400"},
+        {nvml(0, "aa") + nvml(1, "bb") +
+             card(8, "0380", os_device("rsmi0", 1) + os_device("rsmi1", 1), "1002"),
+         matrix("NVLinkBandwidth", "DD", "0 50 50 0") +
+             matrix("XGMIBandwidth", "DD", "0 100 100 0", 1002),
+         "", "0-1:400 2-3:800"},
+        {intel(0, tiles) + intel(1, replaced(tiles, "ze0", "ze1")),
+         matrix("XeLinkBandwidth", "DDDDDD",
+                "0 0 0 40 0 0 0 0 9 0 20 0 0 9 0 0 0 20 40 0 0 0 0 0 0 20 0 0 0 9 0 0 20 0 9 0"),
+         "", "0-1:320"}};
+    for (const auto& [cards, matrices, variables, links] : machines) {
+        const Machine machine(indexed(cards), variables, matrices);
+        ASSERT_TEXT(gpu_links_of(read_cluster("")), links);
+        const std::string gathered = cluster_file_of(std::vector{this_host()});
+        ASSERT_TEXT(gpu_links_of(cluster_from_json(to_json(parse_cluster(gathered, "")))), links);
+    }
+}
+
+TEST_ROWS(too_many_gpus_lose_their_links_unless_few_are_offered, 2) {
+    std::string cards;
+    for (int number = 0; number < 65; ++number)
+        cards += rsmi(number);
+    const Machine machine(indexed(cards), "", matrix("XGMIBandwidth", "DDD", "0 1 2 1 0 3 2 3 0"));
+    HostTopology host = this_host();
+    if (row == 1)
+        host.share.gpus = IdSet::parse("1-8");
+    const Cluster cluster = parse_cluster(cluster_file_of(std::vector{host}), "gathered");
+    ck_assert_int_eq(total_of(cluster, "gpu"), row == 0 ? 65 : 8);
+    ASSERT_TEXT(gpu_links_of(cluster), row == 0 ? "" : "1-2:24");
+}
+
+const struct {
+    const char *file, *gpus;
+    std::size_t links;
+    std::optional<Route> route;
+} linked_machines[] = {{"power8gpudistances", "0-1", 2, Route{0, 320'000}},
+                       {"power8gpudistances", "1-2", 2, std::nullopt},
+                       {"nvidiaDGX2", "0-15", 16, Route{1, 1'200'000}},
+                       {"ipa20", "0-3", 6, Route{0, 1'200'000}},
+                       {"tuo.SPX", "0-3", 6, Route{0, 800'000}},
+                       {"tuo.CPX", "0-23", 276, Route{0, 800'000}},
+                       {"sierra", "0-1", 0, std::nullopt}};
+
+TEST_ROWS_UNLESS(reads_the_links_of_real_machines, std::size(linked_machines), lacks_shared()) {
+    const auto& [file, gpus, links, route] = linked_machines[row];
+    const Machine machine("",
+                          "HWLOC_XMLFILE=" + shared_path(fmt::format("topologies/{}.xml", file)));
+    HostTopology host = this_host();
+    host.host = "h";
+    const Cluster cluster = parse_cluster(cluster_file_of(std::vector{host}), "gathered");
+    ck_assert_uint_eq(cluster.layout_of(1).gpu_links.size(), links);
+    ck_assert(worst_route(cluster, 1, IdSet::parse(gpus)) == route);
+}
+
 TEST(takes_mig_instances_for_gpus) {
     // Once this is loaded, it answers to the real library's name.
     const ScratchFolder folder;
@@ -348,6 +448,10 @@ TEST(takes_mig_instances_for_gpus) {
     const Machine machine(cards, "HWLOC_THISSYSTEM=1");
     ASSERT_TEXT(properties_at(parse_cluster(this_host().xml, "h.xml"), "/cluster0/h/numa0/gpu2"),
                 "memory=5GiB mig model=NVIDIA-A100-MIG-1g.5gb vendor=nvidia");
+
+    const Machine linked(indexed(nvml(0, "aa") + nvml(1, "bb") + nvswitch(8)), "HWLOC_THISSYSTEM=1",
+                         matrix("NVLinkBandwidth", "DDP", "0 25 50 25 0 50 50 50 0"));
+    ASSERT_TEXT(gpu_links_of(read_cluster("")), "S-0:400");
 }
 
 } // namespace

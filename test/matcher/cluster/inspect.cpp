@@ -1,7 +1,9 @@
 #include "test/matcher/cluster/inspect.hpp"
 
+#include "matcher/graph/switch_links.hpp"
 #include "matcher/read/read.hpp"
 #include "matcher/text/error.hpp"
+#include "matcher/text/hostlist.hpp"
 #include "test/support/suite.hpp"
 
 #include <fmt/core.h>
@@ -64,6 +66,25 @@ Amount total_of(const Cluster& cluster, std::string_view type) {
     for (const Location& location : cluster.locations())
         total += in_layout[cluster.kinds()[location.kind].layout];
     return total;
+}
+
+std::string gpu_links_of(const Cluster& cluster) {
+    std::string text;
+    for (const GpuLink& link : cluster.layout_of(cluster.hosts()[0]).gpu_links)
+        text += fmt::format(" {}-{}:{}{}", link.a < 0 ? "S" : std::to_string(link.a), link.b,
+                            link.bandwidth > 0 ? "" : "x",
+                            link.bandwidth > 0 ? link.bandwidth / 1000 : link.count);
+    return text.erase(0, 1);
+}
+
+std::string links_of(const Cluster& cluster) {
+    std::string text;
+    for (const NetworkLink& link : all_network_links(cluster))
+        text += fmt::format(" {}-{}{}", link.from, link.to,
+                            link.bandwidth > 0 ? fmt::format(":{}", link.bandwidth / 1000) : "");
+    for (const Feed& feed : cluster.links().feeds)
+        text += fmt::format(" {}>{}", feed.pool, fold_hostlist(feed.hosts));
+    return text.erase(0, 1);
 }
 
 std::string refusal_of(const std::string& text) {

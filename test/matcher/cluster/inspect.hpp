@@ -16,6 +16,12 @@ const Part& part_at(const Cluster& cluster, std::string_view path);
 /// Vertices of a type in the whole cluster, or the amount in its pools.
 Amount total_of(const Cluster& cluster, std::string_view type);
 
+/// Those of the first host, as "0-1:400 S-2:x3": Gb/s or else connections, and S for a switch.
+std::string gpu_links_of(const Cluster& cluster);
+
+/// All links of the network and then the feeds, as "n0-s1:200 s1-top power0>n[0-1]", in Gb/s.
+std::string links_of(const Cluster& cluster);
+
 /// The message with which parse_cluster refuses `text` in the file "bad".
 std::string refusal_of(const std::string& text);
 

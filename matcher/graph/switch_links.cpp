@@ -1,0 +1,65 @@
+#include "matcher/graph/switch_links.hpp"
+
+#include <algorithm>
+#include <set>
+
+namespace allot {
+namespace {
+
+std::vector<NetworkLink> implied_links(const Cluster& cluster) {
+    const std::optional<TypeId> type = cluster.find_type("switch");
+    std::vector<NetworkLink> links;
+    std::set<std::string_view> taken;
+    std::vector<std::pair<LocationId, std::string>> around; // each switch's end and name
+    for (LocationId id = 0; type && id < cluster.locations().size(); ++id) {
+        const Location& location = cluster.location(id);
+        const bool is_switch = cluster.part({id, 0}).type == *type;
+        if (!is_switch && !cluster.is_host(id))
+            continue;
+        while (!around.empty() && around.back().first <= id)
+            around.pop_back();
+        std::string name =
+            is_switch && !taken.insert(location.name).second ? cluster.path({id}) : location.name;
+        if (!around.empty())
+            links.push_back({name, around.back().second, !is_switch});
+        if (is_switch)
+            around.emplace_back(location.end, std::move(name));
+    }
+    return links;
+}
+
+} // namespace
+
+std::vector<NetworkLink> all_network_links(const Cluster& cluster) {
+    const std::vector<NetworkLink> implied = implied_links(cluster);
+    std::vector<NetworkLink> links;
+    std::map<std::tuple<bool, std::string_view, std::string_view>, std::size_t> by_ends;
+    std::vector<std::pair<std::int64_t, std::size_t>> order;
+    for (const std::vector<NetworkLink>* list : {&implied, &cluster.links().network})
+        for (const NetworkLink& link : *list) {
+            const auto host = link.is_from_host ? cluster.find_host(link.from) : std::nullopt;
+            if (link.is_from_host && !host)
+                continue;
+            const bool is_turned = !host && link.to < link.from;
+            const auto [known, is_new] =
+                by_ends.try_emplace({link.is_from_host, is_turned ? link.to : link.from,
+                                     is_turned ? link.from : link.to},
+                                    links.size());
+            if (is_new) {
+                order.emplace_back(host ? cluster.location(*host).rank
+                                        : std::numeric_limits<std::int64_t>::max(),
+                                   links.size());
+                links.push_back(link);
+            }
+            Amount& bandwidth = links[known->second].bandwidth;
+            bandwidth = std::max(bandwidth, link.bandwidth);
+        }
+    std::ranges::sort(order);
+    std::vector<NetworkLink> sorted;
+    sorted.reserve(links.size());
+    for (const auto& [rank, at] : order)
+        sorted.push_back(std::move(links[at]));
+    return sorted;
+}
+
+} // namespace allot
