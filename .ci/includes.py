@@ -52,7 +52,7 @@ BELOW: dict[str, list[str]] = {
     "tools/dispatch/": ["tools/mpi/", "tools/journal/", "tools/attach/"],
     "tools/parent/": ["tools/dispatch/"],
     "tools/client/": ["tools/pmix/", "tools/rendezvous/", "tools/command/"],
-    "tools/attach/": ["tools/client/", "tools/relay/", "tools/server/"],
+    "tools/attach/": ["tools/client/", "tools/relay/", "tools/server/", "tools/events/"],
     "tools/preload/": ["tools/relay/", "tools/host/", "tools/mpi/"],
     "tools/command/": ["tools/process/"],
     # `allot match` and `allot replay` run the scheduler on a clock of their own.

@@ -5,6 +5,7 @@
 #include "matcher/text/error.hpp"
 #include "matcher/text/words.hpp"
 #include "tools/pmix/connection.hpp"
+#include "tools/pmix/upcall.hpp"
 #include "tools/relay/delegation.hpp"
 
 #include <fmt/core.h>
@@ -160,27 +161,17 @@ pmix_status_t DelegatingPlugin::serve_own(const pmix_proc_t& client,
 
 void DelegatingPlugin::send(const pmix_proc_t& client, pmix_alloc_directive_t directive,
                             Infos request, Dvm::Then then) {
-    struct Pending {
-        const DelegatingPlugin& plugin;
-        Dvm::Then then;
-    };
-    const auto answered = [](pmix_status_t status, pmix_info_t* answer, std::size_t size,
-                             void* data, pmix_release_cbfunc_t release,
-                             void* release_data) noexcept {
-        const std::unique_ptr<Pending> pending{static_cast<Pending*>(data)};
-        try {
-            pending->then({status, pmix::copy_of(infos_of(answer, size))});
-        } catch (const std::exception& error) {
-            pending->plugin.warn(fmt::format("cannot pass on an answer: {}", error.what()));
-        }
-        if (release != nullptr)
-            release(release_data);
-    };
-    auto* pending = new Pending{*this, std::move(then)};
-    if (const pmix_status_t status =
-            Plugin::allocate(client, directive, request, answered, pending);
-        status != PMIX_SUCCESS)
-        answered(status, nullptr, 0, pending, nullptr, nullptr);
+    pmix::call_upcall(
+        [&](pmix_info_cbfunc_t reply, void* data) {
+            return Plugin::allocate(client, directive, request, reply, data);
+        },
+        [this, then = std::move(then)](pmix_status_t status, Infos answer) {
+            try {
+                then({status, pmix::copy_of(answer)});
+            } catch (const std::exception& error) {
+                warn(fmt::format("cannot pass on an answer: {}", error.what()));
+            }
+        });
 }
 
 void DelegatingPlugin::warn(const std::string& line) const {

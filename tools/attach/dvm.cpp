@@ -228,7 +228,7 @@ void Dvm::watch_session(std::int64_t number) {
 }
 
 void Dvm::later(double seconds, std::function<void()> task) {
-    worker_.run_after(std::chrono::duration<double>(seconds), [this, task = std::move(task)] {
+    loop_.run_after(events::Seconds{seconds}, [this, task = std::move(task)] {
         try {
             task();
         } catch (const std::exception& error) {

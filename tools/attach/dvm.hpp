@@ -2,7 +2,7 @@
 
 #include "attrs/info.hpp"
 #include "tools/attach/dvm_allocations.hpp"
-#include "tools/attach/worker.hpp"
+#include "tools/events/background_loop.hpp"
 #include "tools/pmix/connection.hpp"
 
 #include <functional>
@@ -41,7 +41,7 @@ public:
     void follow_release(const pmix::Reply& request, const pmix::Reply& answer);
 
     /// Call it before PMIx is finalized.
-    void stop() { worker_.stop(); }
+    void stop() { loop_.stop(); }
 
 private:
     pmix::Reply grow(const Request& request, const pmix::Reply& grant);
@@ -58,7 +58,7 @@ private:
     /// Who waits under each PMIX_ALLOC_REQ_ID. Only PMIx's progress thread uses it.
     std::map<std::string, pmix_proc_t> askers_;
     SessionId sessions_made_ = 0; ///< by PRRTE, as far as allotd knows
-    Worker worker_;
+    events::BackgroundLoop loop_;
 };
 
 } // namespace allot::attach

@@ -2,6 +2,7 @@
 
 #include "tools/process/child.hpp"
 #include "tools/process/descriptor.hpp"
+#include "tools/process/wait.hpp"
 
 #include <chrono>
 #include <optional>
@@ -10,29 +11,11 @@
 
 namespace allot::batch {
 
+using process::Interrupt;
+using process::Interrupted;
+using process::Timeout;
+using process::wait_for_any;
 using process::Words;
-using Timeout = std::optional<std::chrono::milliseconds>;
-
-/// Thrown by a wait whose Interrupt has been raised. It is no failure, and so no std::exception.
-struct Interrupted {};
-
-/// Lets one thread end the waits of another.
-class Interrupt {
-public:
-    Interrupt();
-
-    void raise() const;
-    void clear() const;
-    int descriptor() const { return event_.get(); }
-
-private:
-    process::Descriptor event_;
-};
-
-/// Waits for a descriptor to become readable or to close, and returns its place in the list.
-/// Returns nothing after the timeout. `interrupt` may be null.
-std::optional<std::size_t> wait_for_any(std::span<const int> descriptors, Timeout timeout,
-                                        const Interrupt* interrupt);
 
 /// A command of a batch system, whose standard output and error are read together by the line.
 /// It has a process group of its own, which is killed with this object. If the thread that started

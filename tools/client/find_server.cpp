@@ -45,8 +45,8 @@ std::string named_server(const std::string& named) {
 std::string find_server(const std::string& named) {
     if (const std::string choice = named_server(named); !choice.empty())
         return uri_from(choice);
-    if (const rendezvous::RuntimeFolder own; own.is_claimed())
-        return uri_in_file(own.uri_file());
+    if (rendezvous::RuntimeFolder::has_server())
+        return uri_in_file(rendezvous::RuntimeFolder().uri_file());
     const std::string& site = table().site_uri_file;
     if (process::variable(rendezvous::runtime_variable).empty() && access(site.c_str(), R_OK) == 0)
         return uri_in_file(site);

@@ -50,17 +50,14 @@ void CallPool::withdraw(SubmittedTask& task) {
 void CallPool::exchange(SubmittedTask& task, const std::string& node, const std::string& /*why*/) {
     if (!grants_.is_set_aside(node))
         excluded_.insert(node);
-    Hold& hold = hold_of(task);
-    hold.call = nullptr;
-    hold.must_end = true;
+    vacate(task).must_end = true;
     request(task);
 }
 
 void CallPool::give_back(SubmittedTask& task, wire::Finished outcome) {
-    Hold& hold = hold_of(task);
-    hold.call = nullptr;
-    hold.idle_since = Clock::now();
-    hold.must_end |= outcome.is_lost;
+    Grant& grant = vacate(task);
+    grant.idle_since = Clock::now();
+    grant.must_end |= outcome.is_lost;
     advance_.set(0s);
     task.finish(std::move(outcome));
 }
@@ -70,22 +67,28 @@ void CallPool::close() {
     advance_.set(0s);
 }
 
-CallPool::Hold& CallPool::hold_of(const SubmittedTask& task) {
-    return *std::ranges::find(holds_, &task, &Hold::call);
+CallPool::Grant& CallPool::vacate(const SubmittedTask& task) {
+    Grant& grant = *by_call_.extract(&task).mapped();
+    grant.call = nullptr;
+    idle_.insert(grant.number);
+    return grant;
 }
 
 /// It runs from the loop alone, so no callback finds the lists half changed.
 void CallPool::advance() {
-    for (auto next = holds_.begin(); next != holds_.end();) {
-        Hold& hold = *next++;
-        if (hold.call != nullptr || hold.ending)
-            continue;
-        if (hold.must_end || (is_closed_ && waiting_.empty())) {
-            end_process(hold);
+    for (auto next = idle_.begin(); next != idle_.end();) {
+        const std::uint64_t number = *next;
+        Grant& grant = held_.at(number);
+        if (grant.must_end || (is_closed_ && waiting_.empty())) {
+            idle_.erase(next);
+            end_process(grant);
         } else if (!waiting_.empty()) {
-            hold.call = waiting_.extract(waiting_.begin()).mapped();
-            hold.call->run_on(hold.step->allocation, hold.step->slots);
+            idle_.erase(next);
+            grant.call = waiting_.extract(waiting_.begin()).mapped();
+            by_call_[grant.call] = &grant;
+            grant.call->run_on(grant.step->allocation, grant.step->slots);
         }
+        next = idle_.upper_bound(number);
     }
     adjust_requests();
     if (is_empty() && waiting_.empty())
@@ -93,12 +96,16 @@ void CallPool::advance() {
 }
 
 void CallPool::adjust_requests() {
-    const std::size_t wanted = std::min(waiting_.size(), std::max(holds_.size(), fewest_requests));
+    const std::size_t wanted = std::min(waiting_.size(), std::max(held_.size(), fewest_requests));
     while (requests_.size() - cancelled_.size() < wanted)
         ask();
     for (auto newest = requests_.rbegin(); requests_.size() - cancelled_.size() > wanted; ++newest)
-        if (cancelled_.insert(*newest).second)
-            grants_.cancel(submitter_.nspace, fmt::format("{}{}", model_.name, *newest));
+        cancel(*newest);
+}
+
+void CallPool::cancel(std::uint64_t request) {
+    if (cancelled_.insert(request).second)
+        grants_.cancel(submitter_.nspace, fmt::format("{}{}", model_.name, request));
 }
 
 void CallPool::ask() {
@@ -112,23 +119,22 @@ void CallPool::ask() {
     grants_.ask(
         {submitter_.nspace, fmt::format("{}{}", model_.name, number),
          request_of(model_, excluded_)},
-        [this, was_wanted](HeldStep& step) {
-            take_grant(step);
-            holds_.back().must_end = !was_wanted();
-        },
+        [this, was_wanted](HeldStep& step) { take_grant(step, was_wanted()); },
         [this, was_wanted](const wire::Refused& refused) {
             if (was_wanted())
                 take_refusal(refused);
         });
 }
 
-void CallPool::take_grant(HeldStep& step) {
-    Hold& hold = holds_.emplace_back(Hold{&step});
-    step.on_stop = [this, &hold](const IdSet& /*ranks*/, Seconds grace) {
-        hold.must_end = true;
+void CallPool::take_grant(HeldStep& step, bool is_wanted) {
+    const std::uint64_t number = ++last_grant_;
+    Grant& grant = held_[number] = {.number = number, .step = &step, .must_end = !is_wanted};
+    idle_.insert(number);
+    step.on_stop = [this, &grant](const IdSet& /*ranks*/, Seconds grace) {
+        grant.must_end = true;
         advance_.set(0s);
-        if (hold.call != nullptr)
-            hold.call->stop(grace, hold.step->why_stopped());
+        if (grant.call != nullptr)
+            grant.call->stop(grace, grant.step->why_stopped());
     };
     if (!look_.is_set())
         look_.set(between_looks);
@@ -139,27 +145,27 @@ void CallPool::take_refusal(const wire::Refused& refused) {
         waiting_.extract(waiting_.begin()).mapped()->refuse(refused);
 }
 
-void CallPool::end_process(Hold& hold) {
-    const auto done = [this, &hold](const auto&...) { release(hold); };
-    hold.ending = std::make_unique<TaskRun>(
-        runs_, submitter_, model_, hold.step->allocation, hold.step->slots,
+void CallPool::end_process(Grant& grant) {
+    const auto done = [this, &grant](const auto&...) { release(grant); };
+    grant.ending = std::make_unique<TaskRun>(
+        runs_, submitter_, model_, grant.step->allocation, grant.step->slots,
         TaskRun::Callbacks{[](const std::string& /*node*/) { return false; },
                            [](const wire::Started& /*started*/) {}, [](const IdSet& /*ranks*/) {},
                            done, done});
-    hold.ending->begin();
+    grant.ending->begin();
 }
 
-void CallPool::release(Hold& hold) {
+void CallPool::release(Grant& grant) {
     ++endings_;
-    grants_.end(*hold.step, 0, [this] {
+    grants_.end(*grant.step, 0, [this] {
         --endings_;
         advance_.set(0s);
     });
-    holds_.remove_if([&](const Hold& one) { return &one == &hold; });
+    held_.erase(std::uint64_t{grant.number});
 }
 
 void CallPool::look_at_queue() {
-    if (holds_.empty())
+    if (held_.empty())
         return;
     grants_.link().query(ALLOT_QUERY_LIST, {},
                          [pool = weak_from_this(), asked = Clock::now()](const pmix::Reply& reply) {
@@ -194,16 +200,15 @@ void CallPool::yield_to(const std::string& listing) {
                (is_ahead ||
                 list["now"].get<double>() - waiter["since"].get<double>() > next_calls_wait);
     });
-    for (Hold& hold : holds_) {
-        const bool is_idle = hold.call == nullptr && waiting_.empty();
-        hold.must_end |= (must_yield && (is_idle || now - hold.granted > shortest_turn)) ||
-                         (is_idle && now - hold.idle_since > longest_idle);
+    for (auto& [number, grant] : held_) {
+        const bool is_idle = grant.call == nullptr && waiting_.empty();
+        grant.must_end |= (must_yield && (is_idle || now - grant.granted > shortest_turn)) ||
+                          (is_idle && now - grant.idle_since > longest_idle);
     }
     // Our requests are older than the calls that they now stand for, and go to the back.
     if (must_yield && !is_ahead)
         for (const std::uint64_t number : requests_)
-            if (cancelled_.insert(number).second)
-                grants_.cancel(submitter_.nspace, fmt::format("{}{}", model_.name, number));
+            cancel(number);
     advance_.set(0s);
 }
 

@@ -2,8 +2,6 @@
 
 #include "tools/dispatch/submitted_task.hpp"
 
-#include <list>
-
 namespace allot::dispatch {
 
 /// The grants on which one submitter's like calls reuse their processes. A process lives exactly as
@@ -23,11 +21,12 @@ public:
 
     /// Ends each process as soon as it is idle.
     void close();
-    bool is_empty() const { return holds_.empty() && requests_.empty() && endings_ == 0; }
+    bool is_empty() const { return held_.empty() && requests_.empty() && endings_ == 0; }
 
 private:
     /// A grant, and the process on it.
-    struct Hold {
+    struct Grant {
+        std::uint64_t number = 0; ///< in the order in which they came
         HeldStep* step = nullptr;
         SubmittedTask* call = nullptr;
         Clock::time_point granted = Clock::now();
@@ -39,11 +38,12 @@ private:
     void advance();
     void adjust_requests();
     void ask();
-    void take_grant(HeldStep& step);
+    void cancel(std::uint64_t request);
+    void take_grant(HeldStep& step, bool is_wanted);
     void take_refusal(const wire::Refused& refused);
-    Hold& hold_of(const SubmittedTask& task);
-    void end_process(Hold& hold);
-    void release(Hold& hold);
+    Grant& vacate(const SubmittedTask& task);
+    void end_process(Grant& grant);
+    void release(Grant& grant);
     void look_at_queue();
     void yield_to(const std::string& listing);
 
@@ -53,7 +53,10 @@ private:
     wire::Submit model_; ///< with the mode that ends a process
     const std::function<void()> on_empty_;
     std::map<wire::TaskId, SubmittedTask*> waiting_; ///< which is their order of submission
-    std::list<Hold> holds_;
+    std::map<std::uint64_t, Grant> held_;            ///< by number
+    std::set<std::uint64_t> idle_; ///< those that have no call, and are not being ended
+    std::unordered_map<const SubmittedTask*, Grant*> by_call_;
+    std::uint64_t last_grant_ = 0;
     std::set<std::uint64_t> requests_;  ///< that have no answer
     std::set<std::uint64_t> cancelled_; ///< among those
     std::uint64_t last_request_ = 0;

@@ -195,12 +195,12 @@ void Dispatcher::remove_finished() {
 }
 
 void close_and_wait(Hub& hub, std::optional<Dispatcher>& dispatcher) {
-    const batch::Interrupt idle;
+    const process::Interrupt idle;
     hub.call([&] {
         dispatcher->on_idle = [&idle] { idle.raise(); };
         dispatcher->close();
     });
-    batch::wait_for_any(std::array{idle.descriptor()}, {}, nullptr);
+    process::wait_for_any(std::array{idle.descriptor()});
     hub.call([&] { dispatcher.reset(); });
 }
 

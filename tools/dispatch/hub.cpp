@@ -46,8 +46,9 @@ void Hub::call(const std::function<void()>& work) {
 }
 
 batch::NodeReports Hub::start(std::vector<batch::WorkerLaunch> launches,
-                              const batch::WorkerOwner& owner, const batch::Interrupt* interrupt) {
-    const batch::Interrupt done;
+                              const batch::WorkerOwner& owner,
+                              const process::Interrupt* interrupt) {
+    const process::Interrupt done;
     batch::NodeReports reports;
     std::string error;
     std::size_t unfinished = launches.size();
@@ -63,7 +64,7 @@ batch::NodeReports Hub::start(std::vector<batch::WorkerLaunch> launches,
             for (batch::WorkerLaunch& launch : launches)
                 numbers.push_back(roster_->launch(std::move(launch), owner, on_done));
         });
-        batch::wait_for_any(std::array{done.descriptor()}, {}, interrupt);
+        process::wait_for_any(std::array{done.descriptor()}, {}, interrupt);
     } catch (...) {
         call([&] {
             for (const std::uint64_t number : numbers)

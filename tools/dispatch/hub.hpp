@@ -28,7 +28,7 @@ public:
     void call(const std::function<void()>& work);
     batch::NodeReports start(std::vector<batch::WorkerLaunch> launches,
                              const batch::WorkerOwner& owner,
-                             const batch::Interrupt* interrupt) override;
+                             const process::Interrupt* interrupt) override;
     void dismiss(const batch::Nodes& nodes) override;
     wire::Contact contact(bool for_other_hosts);
 

@@ -16,8 +16,7 @@ using namespace std::chrono_literals;
 using State = WorkerNode::State;
 
 /// Each try costs a job step, of which a job has only so many.
-constexpr events::Seconds longest_pause = 5min;
-constexpr events::Seconds pause_if_never_up = 1min;
+constexpr process::Backoff::Pause pause_if_never_up = 1min;
 
 } // namespace
 
@@ -224,11 +223,10 @@ void Roster::lose(Entry& entry, const std::string& why) {
     if (was_running && entry.node.state != State::leaving && !entry.owner.is_borrower)
         warn_(fmt::format("{} is set aside: {}", entry.node.name, why));
     if (was_running)
-        entry.pause = 1s;
+        entry.pauses.reset();
+    const auto pause = entry.pauses.next();
     if (!entry.owner.is_borrower)
-        entry.next_start = Clock::now() + std::chrono::ceil<Clock::duration>(
-                                              entry.node.was_up ? entry.pause : pause_if_never_up);
-    entry.pause = std::min(2 * entry.pause, longest_pause);
+        entry.next_start = Clock::now() + (entry.node.was_up ? pause : pause_if_never_up);
     if (entry.node.was_up && !restart_.is_set())
         restart_.set(1s);
     set_state(entry, State::down, why);

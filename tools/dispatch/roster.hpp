@@ -1,6 +1,7 @@
 #pragma once
 
 #include "tools/dispatch/running_launch.hpp"
+#include "tools/process/backoff.hpp"
 #include "tools/wire/router.hpp"
 
 #include <unordered_map>
@@ -72,7 +73,7 @@ private:
         int silent_beats = 0;
         bool is_asked = false;
         Clock::time_point next_start = Clock::time_point::max();
-        events::Seconds pause{1};
+        process::Backoff pauses{std::chrono::seconds{1}, std::chrono::minutes{5}};
     };
     struct Launching {
         std::unique_ptr<RunningLaunch> launcher;

@@ -1,9 +1,8 @@
 #include "tools/dispatch/submitting.hpp"
 
 #include "tools/batch/variables.hpp"
+#include "tools/process/wait.hpp"
 #include "tools/wire/contact.hpp"
-
-#include <poll.h>
 
 namespace allot::dispatch {
 
@@ -27,8 +26,8 @@ int print_output(const wire::Output& output) {
     for (std::string_view rest = output.data; !rest.empty();) {
         if (const ssize_t written = write(stream, rest.data(), rest.size()); written >= 0)
             rest.remove_prefix(static_cast<std::size_t>(written));
-        else if (pollfd writable{stream, POLLOUT}; errno == EAGAIN || errno == EINTR)
-            poll(&writable, 1, -1);
+        else if (errno == EAGAIN || errno == EINTR)
+            process::wait_until_writable(stream);
         else
             return errno;
     }

@@ -1,7 +1,6 @@
 #include "tools/events/loop.hpp"
 
 #include <event2/event.h>
-#include <sys/eventfd.h>
 
 #include <algorithm>
 #include <csignal>
@@ -58,6 +57,8 @@ void Alarm::set(Seconds delay) {
     constexpr double a_century = 3e9;
     const auto micro = static_cast<std::int64_t>(std::clamp(delay.count(), 0.0, a_century) * 1e6);
     const timeval span{micro / 1'000'000, micro % 1'000'000};
+    // Otherwise the delay would count from the start of this turn of the loop.
+    event_base_update_cache_time(event_get_base(event_));
     event_add(event_, &span);
 }
 
@@ -67,8 +68,7 @@ bool Alarm::is_set() const {
 
 Loop::Loop()
     : base_(event_base_new(), event_base_free),
-      wake_(process::checked(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), "eventfd")),
-      woken_(*this, wake_.get(), Watch::For::reading, [this] { run_posted(); }) {}
+      woken_(*this, wake_.descriptor(), Watch::For::reading, [this] { run_posted(); }) {}
 
 void Loop::run() {
     event_base_dispatch(base_.get());
@@ -81,22 +81,13 @@ void Loop::stop() {
 }
 
 void Loop::post(std::function<void()> work) {
-    std::unique_lock lock{mutex_};
-    posted_.push_back(std::move(work));
-    const bool is_first = posted_.size() == 1;
-    lock.unlock();
-    if (is_first)
-        eventfd_write(wake_.get(), 1);
+    if (posted_.add(std::move(work)))
+        wake_.raise();
 }
 
 void Loop::run_posted() {
-    eventfd_t count = 0;
-    eventfd_read(wake_.get(), &count);
-    std::unique_lock lock{mutex_};
-    const auto due = std::exchange(posted_, {});
-    lock.unlock();
-    for (const auto& work : due)
-        work();
+    wake_.clear();
+    posted_.run_all();
 }
 
 bool is_ignored(int signal) {

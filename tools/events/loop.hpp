@@ -1,6 +1,8 @@
 #pragma once
 
+#include "tools/events/work_queue.hpp"
 #include "tools/process/descriptor.hpp"
+#include "tools/process/wait.hpp"
 
 #include <sys/signalfd.h>
 
@@ -8,8 +10,6 @@
 #include <exception>
 #include <functional>
 #include <memory>
-#include <mutex>
-#include <vector>
 
 struct event;
 struct event_base;
@@ -75,9 +75,8 @@ private:
 
     std::unique_ptr<event_base, void (*)(event_base*)> base_;
     std::exception_ptr failure_;
-    std::mutex mutex_;
-    std::vector<std::function<void()>> posted_;
-    process::Descriptor wake_;
+    WorkQueue posted_;
+    process::Interrupt wake_;
     Watch woken_;
 };
 

@@ -15,7 +15,8 @@ namespace allot::gate {
 /// it. libpmix gets only connections that are admitted and whose greeting has arrived.
 ///
 /// It has no thread. In place of its listening socket, libpmix watches a descriptor that is
-/// readable whenever the gate has work, and its calls of accept do that work; see overrides.cpp.
+/// readable whenever the gate has work, and its calls of accept do that work; see tools/compat.
+/// That descriptor is an epoll set, since libevent lends none for its loop.
 class Gate {
 public:
     using Warn = std::function<void(const std::string&)>;

@@ -41,6 +41,7 @@ private:
 
     process::Descriptor remove(int connection);
 
+    /// Apart from the gate's, so that a flood of greetings takes only its share of the turns.
     process::Descriptor poller_;
     std::list<Pending> oldest_first_;
     std::unordered_map<int, std::list<Pending>::iterator> by_descriptor_;

@@ -12,9 +12,6 @@
 namespace allot::gate {
 namespace {
 
-constexpr std::chrono::milliseconds shortest_pause{1};
-constexpr std::chrono::milliseconds longest_pause{128};
-
 /// Linux calls a socket writable until its send buffer is two thirds full.
 std::size_t room_in(int socket) {
     std::array<std::uint32_t, SK_MEMINFO_VARS> memory{};
@@ -58,7 +55,8 @@ bool SendQueues::write(int connection, std::span<const iovec> pieces) {
         if (sent == size)
             return true;
         queues_[connection].socket = process::Descriptor(fcntl(connection, F_DUPFD_CLOEXEC, 0));
-        timer_.set(pause_ = shortest_pause);
+        pauses_.reset();
+        timer_.set(pauses_.next());
     }
     Queue& queue = queues_.at(connection);
     if (!queue.socket.is_open() || queue.bytes.size() - queue.sent > most_unread_mib << 20) {
@@ -79,20 +77,19 @@ void SendQueues::forget(int connection) {
 
 void SendQueues::flush() {
     const std::scoped_lock lock(mutex_);
-    pause_ = std::min(2 * pause_, longest_pause);
     for (auto entry = queues_.begin(); entry != queues_.end();) {
         Queue& queue = entry->second;
         const std::size_t left = queue.bytes.size() - queue.sent;
         const iovec piece{&queue.bytes[queue.sent], std::min(left, room_in(queue.socket.get()))};
         const std::size_t sent = send_some(queue.socket.get(), {&piece, 1}).value_or(left);
         if (sent > 0)
-            pause_ = shortest_pause;
+            pauses_.reset();
         queue.sent += sent;
         if (queue.sent > queue.bytes.size() / 2)
             queue.bytes.erase(0, std::exchange(queue.sent, 0));
         entry = queue.bytes.empty() ? queues_.erase(entry) : std::next(entry);
     }
-    timer_.set(queues_.empty() ? std::chrono::milliseconds::zero() : pause_);
+    timer_.set(queues_.empty() ? std::chrono::milliseconds::zero() : pauses_.next());
 }
 
 bool SendQueues::has_been_idle() {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "tools/gate/timer.hpp"
+#include "tools/process/backoff.hpp"
 
 #include <sys/uio.h>
 
@@ -46,7 +47,7 @@ private:
     std::mutex mutex_;
     std::unordered_map<int, Queue> queues_;
     Timer timer_;
-    std::chrono::milliseconds pause_{};
+    process::Backoff pauses_{std::chrono::milliseconds{1}, std::chrono::milliseconds{128}};
     bool has_written_ = false;
 };
 

@@ -156,20 +156,4 @@ void choose_launcher(wire::Submit& task, Family program) {
         launcher = real_path_of(launcher).replace_filename("mpiexec.hydra");
 }
 
-bool survives_lost_daemons(const std::string& launcher) {
-    // A script of the user's must not be run just to learn a version.
-    const std::string name = fs::path(launcher).filename();
-    const bool is_launcher = std::ranges::any_of(
-        std::array{"mpirun", "mpiexec", "orterun", "prte", "prterun"},
-        [&](const std::string& known) { return name == known || name == known + ".openmpi"; });
-    const std::string mpirun = is_launcher ? launcher : "mpirun";
-    try {
-        const std::string text = batch::run({mpirun, "--version"}, process::own_environment());
-        return std::ranges::any_of(std::array{"MPI) 4.1.", "RTE) 4.1.", "MPI) 5.0.", "RTE) 3.0."},
-                                   [&](auto release) { return text.find(release) != text.npos; });
-    } catch (const std::runtime_error&) {
-        return false;
-    }
-}
-
 } // namespace allot::mpi

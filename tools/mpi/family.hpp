@@ -29,7 +29,4 @@ bool is_hydra(const std::string& program);
 /// program's.
 void choose_launcher(wire::Submit& task, Family program);
 
-/// Whether allot can hide the loss of a daemon from this mpirun, as tools/compat does.
-bool survives_lost_daemons(const std::string& launcher);
-
 } // namespace allot::mpi

@@ -55,14 +55,14 @@ private:
         try {
             while (!portion_.try_to_have(need.nodes)) {
                 progress("other nodes must go back first");
-                batch::wait_for_any({}, pause_for_room, &interrupt_);
+                process::wait_for_any({}, pause_for_room, &interrupt_);
             }
             const std::unique_ptr<Lease> lease = owner_.parent_.lease(interrupt_);
             const Grant grant = lease->acquire(need, progress);
             portion_.try_to_have(grant.nodes.size());
             if (join(grant))
                 hold(*lease, grant.nodes);
-        } catch (const batch::Interrupted&) {
+        } catch (const process::Interrupted&) {
             return;
         } catch (const std::exception& error) {
             pass_on_limits(owner_.parent_, owner_.plugin_);
@@ -91,8 +91,8 @@ private:
                 return;
             try {
                 const bool has_failed = kept != held && !shrink(lease, held, kept);
-                lose(lease.wait_for_loss(has_failed ? pause_before_retry : batch::Timeout{}));
-            } catch (const batch::Interrupted&) {
+                lose(lease.wait_for_loss(has_failed ? pause_before_retry : process::Timeout{}));
+            } catch (const process::Interrupted&) {
                 continue;
             }
         }
@@ -140,7 +140,7 @@ private:
     allot_t* allot_;
     const std::uint64_t id_;
     NodeBudget::Portion portion_{owner_.budget_};
-    batch::Interrupt interrupt_;
+    process::Interrupt interrupt_;
     std::string last_failure_;
     std::mutex mutex_;
     Nodes wanted_; ///< those of its nodes that are in the cluster

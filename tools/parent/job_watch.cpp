@@ -10,17 +10,17 @@
 
 namespace allot::parent {
 
-batch::Timeout JobWatch::interval() {
+process::Timeout JobWatch::interval() {
     const std::chrono::duration<double> seconds{within(batch::slurm::poll_variable, [] {
         return parse_duration(process::variable(batch::slurm::poll_variable, "60"));
     })};
     constexpr std::chrono::duration<double> longest = std::chrono::days{1};
-    return seconds.count() > 0 ? batch::Timeout(std::chrono::ceil<std::chrono::milliseconds>(
+    return seconds.count() > 0 ? process::Timeout(std::chrono::ceil<std::chrono::milliseconds>(
                                      std::min(seconds, longest)))
                                : std::nullopt;
 }
 
-JobWatch::JobWatch(host::Plugin& plugin, Subject subject, batch::Timeout interval)
+JobWatch::JobWatch(host::Plugin& plugin, Subject subject, process::Timeout interval)
     : plugin_(plugin), subject_(std::move(subject)) {
     if (subject_.job != nullptr)
         for (const HostTopology& node : subject_.job->nodes)
@@ -28,12 +28,12 @@ JobWatch::JobWatch(host::Plugin& plugin, Subject subject, batch::Timeout interva
     thread_ = std::jthread([this, interval] {
         while (true) {
             try {
-                batch::wait_for_any(std::array{subject_.losses->descriptor()}, interval,
-                                    &interrupt_);
+                process::wait_for_any(std::array{subject_.losses->descriptor()}, interval,
+                                      &interrupt_);
                 subject_.losses->take();
                 look_at_parent();
                 look_at_job();
-            } catch (const batch::Interrupted&) {
+            } catch (const process::Interrupted&) {
                 return;
             } catch (const std::exception&) {
                 continue; // a server that is down changes nothing, and is asked again next time

@@ -20,9 +20,9 @@ public:
     };
 
     /// How long it waits between two looks; nothing for ever. Throws InputError.
-    static batch::Timeout interval();
+    static process::Timeout interval();
 
-    JobWatch(host::Plugin& plugin, Subject subject, batch::Timeout interval);
+    JobWatch(host::Plugin& plugin, Subject subject, process::Timeout interval);
     JobWatch(const JobWatch&) = delete;
     JobWatch& operator=(const JobWatch&) = delete;
     ~JobWatch() { interrupt_.raise(); }
@@ -34,7 +34,7 @@ private:
     host::Plugin& plugin_;
     const Subject subject_;
     batch::Nodes nodes_;
-    batch::Interrupt interrupt_;
+    process::Interrupt interrupt_;
     std::jthread thread_;
 };
 

@@ -51,7 +51,7 @@ public:
 private:
     Log log_;
     Allowance allowance_;
-    batch::Timeout watch_interval_ = JobWatch::interval();
+    process::Timeout watch_interval_ = JobWatch::interval();
     /// libpmix 4 listens with select(), so its socket needs a low number, and workers take many.
     std::vector<process::Descriptor> reserved_;
     std::unique_ptr<dispatch::Hub> hub_;

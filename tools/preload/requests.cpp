@@ -1,5 +1,6 @@
 #include "tools/preload/requests.hpp"
 
+#include "tools/pmix/upcall.hpp"
 #include "tools/process/host_name.hpp"
 
 #include <fmt/core.h>
@@ -23,35 +24,26 @@ struct Call {
     pmix_query_t query{};
 };
 
-void take_answer(pmix_status_t status, pmix_info_t* info, std::size_t size, void* data,
-                 pmix_release_cbfunc_t release, void* release_data) noexcept {
-    const std::unique_ptr<Call> call{static_cast<Call*>(data)};
-    try {
-        if (call->done)
-            call->done({status, pmix::copy_of(infos_of(info, size))});
-    } catch (const std::exception& error) {
-        warn(error.what());
-    }
-    if (release != nullptr)
-        release(release_data);
-}
-
 /// Has the progress thread run `send`, which behaves as an upcall.
-void start(Call made, const std::function<pmix_status_t(Call&)>& send) {
-    auto* call = new Call{std::move(made)};
-    const auto fail = [call](pmix_status_t status) {
-        take_answer(status, nullptr, 0, call, nullptr, nullptr);
-    };
-    const bool is_running = on_progress_thread([=] {
+void start(Call made, const std::function<pmix_status_t(Call&, pmix_info_cbfunc_t, void*)>& send) {
+    const auto call = std::make_shared<Call>(std::move(made));
+    const auto take_answer = [call](pmix_status_t status, Infos answer) {
         try {
-            if (const pmix_status_t status = send(*call); status != PMIX_SUCCESS)
-                fail(status);
-        } catch (const std::exception&) {
-            fail(PMIX_ERR_UNREACH);
+            if (call->done)
+                call->done({status, pmix::copy_of(answer)});
+        } catch (const std::exception& error) {
+            warn(error.what());
         }
-    });
-    if (!is_running)
-        fail(PMIX_ERR_UNREACH);
+    };
+    const auto upcall = [call, send](pmix_info_cbfunc_t reply, void* data) {
+        try {
+            return send(*call, reply, data);
+        } catch (const std::exception&) {
+            return PMIX_ERR_UNREACH;
+        }
+    };
+    if (!on_progress_thread([=] { pmix::call_upcall(upcall, take_answer); }))
+        take_answer(PMIX_ERR_UNREACH, {});
 }
 
 Reply awaited(const std::function<void(Requests::Done)>& ask) {
@@ -81,8 +73,8 @@ bool Requests::is_own(const pmix_proc_t& proc) {
 
 void Requests::allocate(const pmix_proc_t& as, pmix_alloc_directive_t directive, InfoArray request,
                         Done done) {
-    start({std::move(request), std::move(done)}, [this, as, directive](Call& call) {
-        return authority_.allocate(as, directive, call.infos, take_answer, &call);
+    start({std::move(request), std::move(done)}, [this, as, directive](Call& call, auto... reply) {
+        return authority_.allocate(as, directive, call.infos, reply...);
     });
 }
 
@@ -94,10 +86,10 @@ Reply Requests::allocate_now(const pmix_proc_t& as, pmix_alloc_directive_t direc
 
 Reply Requests::query_now(const char* key, InfoArray qualifiers) {
     return awaited([&](Done done) {
-        start({std::move(qualifiers), std::move(done)}, [this, key](Call& call) {
+        start({std::move(qualifiers), std::move(done)}, [this, key](Call& call, auto... reply) {
             call.keys[0] = const_cast<char*>(key);
             call.query = {call.keys.data(), call.infos.data(), call.infos.size()};
-            return authority_.query(&daemon_, call.query, take_answer, &call);
+            return authority_.query(&daemon_, call.query, reply...);
         });
     });
 }

@@ -4,8 +4,6 @@
 #include "tools/ranks/table.hpp"
 
 #include <fmt/core.h>
-#include <poll.h>
-#include <sys/eventfd.h>
 
 #include <algorithm>
 #include <cerrno>
@@ -16,7 +14,6 @@ namespace allot::preload {
 namespace {
 
 using namespace std::chrono_literals;
-using process::checked;
 using process::Descriptor;
 
 /// A parent usually releases while its children are still in MPI_Finalize.
@@ -55,8 +52,7 @@ void have_killed(pmix_server_job_control_fn_t job_control, std::vector<pmix_proc
 SpawnedRanks::SpawnedRanks(Requests& requests, pmix_server_job_control_fn_t job_control)
     : requests_(requests), job_control_(job_control),
       socket_name_(fmt::format("allot-{}-{:x}", getpid(), std::random_device{}())),
-      listener_(ranks::listen_for_ranks(socket_name_)),
-      wake_(checked(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), "eventfd")), thread_([this] {
+      listener_(ranks::listen_for_ranks(socket_name_)), thread_([this] {
           try {
               serve();
           } catch (const std::exception& error) {
@@ -100,35 +96,36 @@ void SpawnedRanks::shut_down() {
 void SpawnedRanks::after(Clock::duration delay, std::function<void()> action) {
     const std::scoped_lock lock{mutex_};
     actions_.emplace(Clock::now() + delay, std::move(action));
-    eventfd_write(wake_.get(), 1);
+    wake_.raise();
 }
 
+/// It is no events::Loop, since a second libevent could clash with the launcher's own.
 void SpawnedRanks::serve() {
     sigset_t all;
     sigfillset(&all);
     pthread_sigmask(SIG_BLOCK, &all, nullptr);
     while (!closing_time_ || (!local_.empty() && Clock::now() < *closing_time_)) {
-        std::vector<pollfd> watched{{wake_.get(), POLLIN}, {listener_.get(), POLLIN}};
+        std::vector<int> watched;
+        watched.reserve(local_.size() + 2);
         for (const auto& [connection, rank] : local_)
-            watched.push_back({connection, POLLIN});
-        poll(watched.data(), watched.size(), milliseconds_to_next_action());
-        for (const pollfd& rank : std::span{watched}.subspan(2))
-            if (rank.revents != 0)
-                hear_from(rank.fd);
-        if (watched[1].revents != 0)
+            watched.push_back(connection);
+        watched.insert(watched.end(), {listener_.get(), wake_.descriptor()});
+        const std::optional<std::size_t> ready =
+            process::wait_for_any(watched, time_to_next_action());
+        if (ready == local_.size())
             accept_rank();
+        else if (ready && *ready < local_.size())
+            hear_from(watched[*ready]);
         run_due_actions();
     }
 }
 
-int SpawnedRanks::milliseconds_to_next_action() {
+process::Timeout SpawnedRanks::time_to_next_action() {
     const std::scoped_lock lock{mutex_};
-    eventfd_t count = 0;
-    eventfd_read(wake_.get(), &count);
+    wake_.clear();
     if (actions_.empty())
-        return -1;
-    const auto left = std::max(Clock::duration{}, actions_.begin()->first - Clock::now());
-    return static_cast<int>(std::chrono::ceil<std::chrono::milliseconds>(left).count());
+        return std::nullopt;
+    return std::chrono::ceil<std::chrono::milliseconds>(actions_.begin()->first - Clock::now());
 }
 
 void SpawnedRanks::run_due_actions() {

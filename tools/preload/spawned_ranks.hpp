@@ -3,6 +3,7 @@
 #include "matcher/text/idset.hpp"
 #include "tools/preload/requests.hpp"
 #include "tools/process/environment.hpp"
+#include "tools/process/wait.hpp"
 #include "tools/ranks/check_in.hpp"
 
 #include <pmix_server.h>
@@ -49,7 +50,7 @@ private:
 
     void after(Clock::duration delay, std::function<void()> action);
     void serve();
-    int milliseconds_to_next_action();
+    process::Timeout time_to_next_action();
     void run_due_actions();
     void accept_rank();
     void hear_from(int connection);
@@ -60,7 +61,7 @@ private:
     pmix_server_job_control_fn_t job_control_;
     std::string socket_name_;
     process::Descriptor listener_;
-    process::Descriptor wake_;
+    process::Interrupt wake_;
 
     std::mutex mutex_;
     std::multimap<Clock::time_point, std::function<void()>> actions_;

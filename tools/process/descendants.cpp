@@ -1,6 +1,7 @@
 #include "tools/process/descendants.hpp"
 
 #include "matcher/text/words.hpp"
+#include "tools/process/backoff.hpp"
 
 #include <sys/resource.h>
 #include <sys/wait.h>
@@ -95,9 +96,9 @@ void kill_descendants(int group) {
              pause < 100ms && has_children_after_reaping() && kill(-group, 0) == 0; pause *= 2)
             std::this_thread::sleep_for(pause);
     // A process that is stuck in the kernel can take long to die.
-    for (auto pause = 1ms; has_children_after_reaping(); pause = std::min(2 * pause, 500ms)) {
+    for (Backoff pauses{1ms, 500ms}; has_children_after_reaping();) {
         kill_children();
-        std::this_thread::sleep_for(pause);
+        std::this_thread::sleep_for(pauses.next());
     }
 }
 

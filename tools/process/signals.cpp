@@ -6,7 +6,7 @@ Signals::Signals(std::initializer_list<int> numbers) {
     sigemptyset(&blocked_);
     for (const int number : numbers)
         sigaddset(&blocked_, number);
-    pthread_sigmask(SIG_BLOCK, &blocked_, &former_);
+    pthread_sigmask(SIG_BLOCK, &blocked_, nullptr);
 }
 
 siginfo_t Signals::wait() const {

@@ -16,12 +16,8 @@ public:
     siginfo_t wait() const;
     std::optional<siginfo_t> wait_for(std::chrono::milliseconds limit) const;
 
-    /// The mask from before, for a child process.
-    const sigset_t& former_mask() const { return former_; }
-
 private:
     sigset_t blocked_{};
-    sigset_t former_{};
 };
 
 } // namespace allot::process

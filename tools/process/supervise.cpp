@@ -5,9 +5,9 @@
 #include "tools/process/descendants.hpp"
 #include "tools/process/memory_watch.hpp"
 #include "tools/process/orders.hpp"
+#include "tools/process/wait.hpp"
 
 #include <fmt/format.h>
-#include <poll.h>
 #include <sched.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
@@ -117,9 +117,8 @@ public:
                    order.signal);
     }
 
-    /// As poll takes it.
-    int milliseconds_to_next_check() const {
-        return memory_ && !exit_ ? static_cast<int>(memory_->time_to_next_look().count()) : -1;
+    Timeout time_to_next_check() const {
+        return memory_ && !exit_ ? Timeout{memory_->time_to_next_look()} : std::nullopt;
     }
 
     /// Reaps, and says how the task ended if it has. While it is being stopped, the processes that
@@ -187,11 +186,12 @@ public:
 
     void run() {
         while (true) {
-            std::array<pollfd, 2> watched{{{socket_, POLLIN}, {child_signals_.get(), POLLIN}}};
-            poll(watched.data(), watched.size(), task_ ? task_->milliseconds_to_next_check() : -1);
-            if (watched[0].revents != 0 && !obey(receive_order(socket_)))
+            const std::optional<std::size_t> ready =
+                wait_for_any(std::array{socket_, child_signals_.get()},
+                             task_ ? task_->time_to_next_check() : std::nullopt);
+            if (ready == 0U && !obey(receive_order(socket_)))
                 return;
-            if (signalfd_siginfo signal{}; watched[1].revents != 0)
+            if (signalfd_siginfo signal{}; ready == 1U)
                 checked(read(child_signals_.get(), &signal, sizeof signal), "signalfd");
             if (std::optional<Exit> exit = task_ ? task_->check() : std::nullopt)
                 end_task(std::move(*exit));

@@ -36,6 +36,10 @@ RuntimeFolder::RuntimeFolder() : path_(runtime_path()) {
             path_, runtime_variable));
 }
 
+bool RuntimeFolder::has_server() {
+    return access(runtime_path().c_str(), F_OK) == 0 && RuntimeFolder().is_claimed();
+}
+
 std::string RuntimeFolder::path(std::string_view name) const {
     return fmt::format("{}/{}", path_, name);
 }

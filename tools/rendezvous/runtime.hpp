@@ -16,6 +16,8 @@ class RuntimeFolder {
 public:
     /// Makes it if it is absent. Throws if it is another user's, or open to others.
     RuntimeFolder();
+    /// For those who only look for a server, and may be unable to make the folder.
+    static bool has_server();
 
     std::string path(std::string_view name) const;
     std::string uri_file() const { return path("uri"); }

@@ -7,7 +7,6 @@
 namespace allot::worker {
 namespace {
 
-using namespace std::chrono_literals;
 using events::Watch;
 
 std::size_t unread_in(const process::Descriptor& pipe) {
@@ -74,7 +73,8 @@ void InputPipe::flush() {
     } else if (then_ == Then::ask) {
         on_empty_();
     } else if (then_ == Then::ask_once_read) {
-        look_.set(pause_ = 1ms);
+        pauses_.reset();
+        look_.set(pauses_.next());
     }
 }
 
@@ -86,7 +86,7 @@ void InputPipe::check_for_reading() {
         then_ = Then::wait;
         on_empty_();
     } else {
-        look_.set(pause_ = std::min<events::Seconds>(2 * pause_, 250ms));
+        look_.set(pauses_.next());
     }
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "tools/events/loop.hpp"
+#include "tools/process/backoff.hpp"
 
 #include <optional>
 #include <string>
@@ -49,7 +50,7 @@ private:
     process::Pipe pipe_ = process::make_pipe();
     std::optional<events::Watch> writable_;
     events::Alarm look_;
-    events::Seconds pause_{};
+    process::Backoff pauses_{std::chrono::milliseconds{1}, std::chrono::milliseconds{250}};
     std::string data_;
     std::size_t written_ = 0;
     Then then_ = Then::wait;

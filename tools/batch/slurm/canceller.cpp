@@ -1,6 +1,7 @@
 #include "tools/batch/slurm/canceller.hpp"
 
 #include "tools/batch/slurm/commands.hpp"
+#include "tools/process/backoff.hpp"
 
 #include <cstdio>
 #include <utility>
@@ -10,8 +11,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr auto first_pause = 1s;
-constexpr auto longest_pause = 30s;
+constexpr process::Backoff between_cancels{1s, 30s};
 constexpr auto patience_at_exit = 5min;
 
 /// False if the controller was away. Any other failure would only come again.
@@ -32,17 +32,18 @@ Canceller::~Canceller() {
     thread_.request_stop();
     thread_.join();
     const auto deadline = std::chrono::steady_clock::now() + patience_at_exit;
+    process::Backoff pauses = between_cancels;
     // By name, this also finds a job that a salloc made twice when it repeated its request.
-    for (auto pause = first_pause;
+    for (bool is_first = true;
          was_used_ && !scancel({"--name=" + name_, "--user=" + std::to_string(geteuid())});
-         pause = std::min(2 * pause, longest_pause)) {
+         is_first = false) {
         const bool is_late = std::chrono::steady_clock::now() > deadline;
-        if (is_late || pause == first_pause)
+        if (is_late || is_first)
             std::fprintf(stderr, "allot: Slurm's controller is away; %s the jobs named %s\n",
                          is_late ? "please cancel" : "waiting to cancel", name_.c_str());
         if (is_late)
             return;
-        std::this_thread::sleep_for(pause);
+        std::this_thread::sleep_for(pauses.next());
     }
 }
 
@@ -56,7 +57,7 @@ void Canceller::cancel(const std::string& job) {
 
 void Canceller::keep_trying(const std::stop_token& stop) {
     std::unique_lock lock{mutex_};
-    auto pause = first_pause;
+    process::Backoff pauses = between_cancels;
     while (has_work_.wait(lock, stop, [this] { return !jobs_.empty(); }) &&
            !stop.stop_requested()) {
         std::set<std::string> due = std::exchange(jobs_, {});
@@ -64,12 +65,11 @@ void Canceller::keep_trying(const std::stop_token& stop) {
         const bool is_done = scancel({due.begin(), due.end()});
         lock.lock();
         if (is_done) {
-            pause = first_pause;
+            pauses.reset();
             continue;
         }
         jobs_.merge(due);
-        has_work_.wait_for(lock, stop, pause, [] { return false; });
-        pause = std::min(2 * pause, longest_pause);
+        has_work_.wait_for(lock, stop, pauses.next(), [] { return false; });
     }
 }
 

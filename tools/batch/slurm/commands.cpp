@@ -2,6 +2,7 @@
 
 #include "matcher/text/words.hpp"
 #include "tools/batch/variables.hpp"
+#include "tools/process/backoff.hpp"
 #include "tools/process/environment.hpp"
 
 #include <fmt/core.h>
@@ -64,10 +65,10 @@ std::optional<JobRecord> Commands::job(const std::string& id) const {
 
 std::vector<JobRecord> Commands::running(const std::string& id) const {
     using namespace std::chrono_literals;
-    for (auto pause = 500ms;; pause = std::min<decltype(pause)>(2 * pause, 10s)) {
+    for (process::Backoff pauses{500ms, 10s};;) {
         std::vector<JobRecord> found = components_of(id);
         if (std::ranges::count(found, "CONFIGURING", &JobRecord::state) > 0)
-            wait_for_any({}, pause, interrupt_);
+            wait_for_any({}, pauses.next(), interrupt_);
         else if (found.empty() || found.front().state != "RUNNING")
             throw std::runtime_error(fmt::format("Slurm job {} is not running", printable(id)));
         else

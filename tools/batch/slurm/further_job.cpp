@@ -4,6 +4,7 @@
 #include "matcher/text/words.hpp"
 #include "tools/batch/launcher_daemons.hpp"
 #include "tools/batch/slurm/discovery.hpp"
+#include "tools/process/backoff.hpp"
 
 #include <fmt/core.h>
 
@@ -17,16 +18,11 @@ using namespace std::chrono_literals;
 
 /// `cat` echoes this once salloc runs it, which is when the nodes are ready.
 constexpr std::string_view greeting = "allot: the nodes are ready";
-constexpr std::chrono::milliseconds first_poll_pause = 500ms;
-constexpr std::chrono::milliseconds longest_poll_pause = 30s;
+/// So that a long wait costs the controller little.
+constexpr process::Backoff between_polls{500ms, 30s};
 constexpr std::chrono::milliseconds patience_with_salloc = 15s;
 /// The nodes of a cancelled job are lost within moments of each other, and are reported together.
 constexpr std::chrono::milliseconds one_loss = 200ms;
-
-/// Pauses double, so that a long wait costs the controller little.
-std::chrono::milliseconds longer(std::chrono::milliseconds pause) {
-    return std::clamp(2 * pause, first_poll_pause, longest_poll_pause);
-}
 
 std::string progress_of(const JobRecord& job) {
     std::string text = fmt::format("Slurm job {} is {}", job.id, lower_case(job.state));
@@ -51,7 +47,7 @@ public:
         need_ = usable(wanted);
         std::optional<Words> command = parent_.salloc_command(need_, false);
         progress("asking Slurm");
-        for (std::chrono::milliseconds pause = first_poll_pause;; pause = longer(pause)) {
+        for (process::Backoff pauses = between_polls;;) {
             try {
                 wait_for_nodes(command ? *command : parent_.salloc_command(need_, true).value(),
                                progress);
@@ -71,7 +67,7 @@ public:
                     throw;
                 progress(fmt::format("will ask Slurm again: {}", error.what()));
             }
-            wait_for_any({}, pause, &interrupt_);
+            wait_for_any({}, pauses.next(), &interrupt_);
         }
     }
 
@@ -91,9 +87,7 @@ public:
         Nodes leaving = held_;
         std::erase_if(leaving, [&](const std::string& node) { return kept.contains(node); });
         dismiss(lost_);
-        // Slurm miscounts a node that is taken out of an exclusive job, and leaves it unused.
-        if (!parent_.may_shrink ||
-            is_exclusive(Record(slurm_.run({"scontrol", "show", "job", id_}))))
+        if (!can_shrink())
             return still_held(leaving);
         dismiss(leaving);
         try {
@@ -123,17 +117,28 @@ private:
         return need;
     }
 
+    /// Slurm miscounts a node that is taken out of an exclusive job, and leaves it unused.
+    bool can_shrink() {
+        if (!parent_.may_shrink)
+            return false;
+        if (!is_exclusive_)
+            is_exclusive_ = is_exclusive(Record(slurm_.run({"scontrol", "show", "job", id_})));
+        return !*is_exclusive_;
+    }
+
     void wait_for_nodes(Words command, const Progress& progress) {
         command.emplace_back("cat");
         salloc_.emplace(command, slurm_.environment(), &interrupt_);
         salloc_->write(fmt::format("{}\n", greeting));
         Words said;
+        process::Backoff pauses = between_polls;
         for (std::chrono::milliseconds pause = 0ms; !is_running_;) {
             if (const std::optional<std::string> line = salloc_->read_line(pause)) {
                 is_running_ = *line == greeting;
                 id_ = job_announced_in(*line).value_or(id_);
                 said.push_back(*line);
                 pause = 100ms;
+                pauses.reset();
             } else if (salloc_->has_ended()) {
                 const std::string words = last_words_of("salloc", said);
                 throw CommandError(
@@ -142,7 +147,7 @@ private:
                                   : fmt::format("job {} ended before it started: {}", id_, words));
             } else {
                 look_at_waiting_job(progress);
-                pause = longer(pause);
+                pause = pauses.next();
             }
         }
     }
@@ -242,6 +247,7 @@ private:
     std::optional<Subprocess> salloc_;
     std::string id_;
     bool is_running_ = false;
+    std::optional<bool> is_exclusive_; ///< once Slurm has been asked
     Need need_;
     JobRecord job_; ///< as it started
     Nodes held_;

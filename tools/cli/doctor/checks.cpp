@@ -6,6 +6,7 @@
 #include "tools/dispatch/hub.hpp"
 #include "tools/gate/admission.hpp"
 #include "tools/mpi/family.hpp"
+#include "tools/mpi/version.hpp"
 #include "tools/process/cgroup.hpp"
 #include "tools/process/environment.hpp"
 
@@ -22,10 +23,6 @@ namespace {
 
 using batch::Finding;
 using enum Finding::Verdict;
-
-std::string output_of(const process::Words& command) {
-    return batch::run(command, process::own_environment());
-}
 
 std::int64_t count_of(Resource& node, const char* type) {
     return std::ssize(all_of_type(node, type));
@@ -48,7 +45,9 @@ Finding check_gpus(Resource& node) {
 /// Open MPI 4 reaches PMIx through a component, of which `ext` ones use the system's library.
 bool has_shared_pmix(const std::string& mpirun) {
     const std::filesystem::path folder = std::filesystem::canonical(mpirun).parent_path();
-    return boost::contains(output_of({folder / "ompi_info", "--parsable"}), "mca:pmix:ext");
+    return boost::contains(
+        batch::run({folder / "ompi_info", "--parsable"}, process::own_environment()),
+        "mca:pmix:ext");
 }
 
 } // namespace
@@ -86,15 +85,13 @@ Finding check_mpi() {
     if (mpirun.empty())
         return {"MPI", untried, "the PATH has no mpirun", "load your MPI, if you use one"};
     try {
-        const std::string text = output_of({mpirun, "--version"});
-        std::string_view rest = text;
-        const std::string_view line = take_line(rest);
+        const std::optional<mpi::LauncherVersion> open_mpi = mpi::version_of(mpirun);
         if (mpi::is_hydra(mpirun))
             return {"MPI", works, "MPICH's Hydra, under which programs call allot as PMIx tools"};
-        if (!boost::contains(text, "Open MPI") && !boost::contains(text, "OpenRTE"))
+        if (!open_mpi || open_mpi->is_prrte)
             return {"MPI", limited, fmt::format("{} is neither Open MPI's nor MPICH's", mpirun),
                     "start MPI tasks with the batch system's launcher, through --launcher"};
-        const std::string_view version = line.substr(line.rfind(' ') + 1);
+        const std::string& version = open_mpi->number;
         if (version.starts_with("4.") && !has_shared_pmix(mpirun))
             return {"MPI", limited,
                     fmt::format("Open MPI {} has PMIx built in, where `allot wrap` cannot reach it",

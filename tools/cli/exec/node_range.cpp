@@ -129,7 +129,7 @@ void NodeRange::return_to_own_job() {
 
 void NodeRange::adopt(const Reply& grant, std::vector<std::string> job_nodes) {
     if (const std::string old = std::exchange(id_, grant.text(PMIX_ALLOC_ID)); !old.empty())
-        server_.allocate(PMIX_ALLOC_RELEASE, {{PMIX_ALLOC_ID, old}}, [](const Reply& /*reply*/) {});
+        server_.allocate(PMIX_ALLOC_RELEASE, {{PMIX_ALLOC_ID, old}}, {});
     job_nodes_ = std::move(job_nodes);
     nodes_.clear();
     leaving_.clear();
@@ -174,7 +174,7 @@ void NodeRange::want(std::int64_t least, std::int64_t most) {
     least_ = std::min(least_, least);
     choose_to_leave(staying() - most);
     if (awaits_larger_)
-        server_.allocate(ALLOT_CANCEL, {{PMIX_ALLOC_REQ_ID, task_.name}}, [](const Reply&) {});
+        server_.allocate(ALLOT_CANCEL, {{PMIX_ALLOC_REQ_ID, task_.name}}, {});
     announce_range();
 }
 

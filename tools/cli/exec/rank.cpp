@@ -6,11 +6,11 @@
 #include "tools/process/environment.hpp"
 #include "tools/process/host_name.hpp"
 #include "tools/process/supervisor.hpp"
+#include "tools/process/wait.hpp"
 #include "tools/ranks/check_in.hpp"
 #include "tools/ranks/table.hpp"
 
 #include <fmt/core.h>
-#include <poll.h>
 
 #include <algorithm>
 #include <csignal>
@@ -46,10 +46,8 @@ void block_signals() {
 
 Exit run_task(process::Supervisor& supervisor, const process::Task& task, int daemon) {
     supervisor.start(task);
-    std::array<pollfd, 2> watched{{{supervisor.descriptor(), POLLIN}, {daemon, POLLIN}}};
-    TEMP_FAILURE_RETRY(poll(watched.data(), watched.size(), -1));
-    if (watched[0].revents == 0) // the daemon has died
-        supervisor.send({process::Order::Kind::kill});
+    if (process::wait_for_any(std::array{supervisor.descriptor(), daemon}) != 0U)
+        supervisor.send({process::Order::Kind::kill}); // the daemon has died
     return supervisor.wait();
 }
 

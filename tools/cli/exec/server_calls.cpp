@@ -7,15 +7,15 @@ namespace allot::cli {
 using pmix::Reply;
 
 ServerCalls::ServerCalls(ForegroundTask& foreground, const std::string& server, Then on_event)
-    : foreground_(foreground), loop_(std::make_shared<events::Loop*>(&foreground.loop())),
-      connection_(connect(server, on_the_loop(std::move(on_event)))) {}
+    : foreground_(foreground), replies_(foreground.loop()),
+      connection_(connect(server, replies_.to(std::move(on_event)))) {}
 
 void ServerCalls::allocate(pmix_alloc_directive_t directive, InfoArray request, Then then) {
-    connection_.allocate(directive, std::move(request), on_the_loop(std::move(then)));
+    connection_.allocate(directive, std::move(request), replies_.to(std::move(then)));
 }
 
 void ServerCalls::query(const std::string& key, InfoArray qualifiers, Then then) {
-    connection_.query(key, std::move(qualifiers), on_the_loop(std::move(then)));
+    connection_.query(key, std::move(qualifiers), replies_.to(std::move(then)));
 }
 
 Reply ServerCalls::allocate(pmix_alloc_directive_t directive, InfoArray request) {
@@ -30,17 +30,6 @@ void ServerCalls::throw_refusal(pmix_status_t status, const std::string& name) {
     const Reply history = query(PMIX_QUERY_ALLOC_STATUS,
                                 {{PMIX_ALLOC_REQ_ID, name}, {PMIX_NSPACE, connection_.nspace()}});
     throw refusal_of(status, history.text(PMIX_QUERY_ALLOC_STATUS), false);
-}
-
-pmix::Connection::Callback ServerCalls::on_the_loop(Then then) {
-    return
-        [loop = std::weak_ptr(loop_), then = std::move(then)](pmix_status_t status, Infos infos) {
-            if (const auto alive = loop.lock())
-                (*alive)->post([loop, then, reply = Reply{status, pmix::copy_of(infos)}] {
-                    if (!loop.expired())
-                        then(reply);
-                });
-        };
 }
 
 Reply ServerCalls::wait_for(const std::function<void(Then)>& send) {

@@ -2,13 +2,14 @@
 
 #include "tools/attach/resuming_connection.hpp"
 #include "tools/cli/exec/foreground.hpp"
+#include "tools/dispatch/reply_poster.hpp"
 
 namespace allot::cli {
 
 /// A connection to the server whose answers and events come on the loop of a ForegroundTask.
 class ServerCalls {
 public:
-    using Then = std::function<void(const pmix::Reply&)>;
+    using Then = dispatch::ReplyPoster::Then;
 
     /// Throws Failure.
     ServerCalls(ForegroundTask& foreground, const std::string& server, Then on_event);
@@ -23,12 +24,10 @@ public:
     [[noreturn]] void throw_refusal(pmix_status_t status, const std::string& name);
 
 private:
-    pmix::Connection::Callback on_the_loop(Then then);
     pmix::Reply wait_for(const std::function<void(Then)>& send);
 
     ForegroundTask& foreground_;
-    /// Answers may come after this object has gone.
-    const std::shared_ptr<events::Loop*> loop_;
+    const dispatch::ReplyPoster replies_;
     attach::ResumingConnection& connection_;
 };
 

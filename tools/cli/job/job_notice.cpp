@@ -105,7 +105,7 @@ void use_server_of_job(const std::string& job, const std::string& server) {
         throw Failure(exit_invalid, "give either --job or --server");
     const std::vector<std::string> own = ids_of_own_jobs();
     if (job.empty() && (own.empty() || !client::named_server(server).empty() ||
-                        rendezvous::RuntimeFolder().is_claimed()))
+                        rendezvous::RuntimeFolder::has_server()))
         return;
     const fs::path folder = folder_of(job.empty() ? own.front() : std::string{trim(job)});
     const std::string notice = notice_in(folder);

@@ -7,6 +7,7 @@
 #include "tools/command/scheduler_options.hpp"
 #include "tools/mpi/family.hpp"
 #include "tools/mpi/launcher.hpp"
+#include "tools/mpi/version.hpp"
 #include "tools/preload/environment.hpp"
 #include "tools/process/child.hpp"
 #include "tools/process/environment.hpp"

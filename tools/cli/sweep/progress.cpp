@@ -11,9 +11,8 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr auto between_bars = 250ms;
-constexpr auto first_line_after = 10s;
-constexpr auto most_between_lines = 15min;
+constexpr process::Backoff between_bars{250ms, 250ms};
+constexpr process::Backoff between_lines{10s, 15min};
 constexpr std::int64_t bar_width = 24;
 /// The estimate rests on the latest work, since a job may grow: on at least so much of it.
 constexpr auto shortest_sample = 30s;
@@ -28,9 +27,9 @@ std::size_t terminal_width() {
 
 SweepProgress::SweepProgress(events::Loop& loop, const SweepCounts& counts)
     : counts_(counts), is_terminal_(isatty(STDERR_FILENO) != 0),
-      pause_(is_terminal_ ? between_bars : first_line_after),
+      pauses_(is_terminal_ ? between_bars : between_lines),
       due_(loop, [this] { show(); }), samples_{{began_, counts.left()}} {
-    due_.set(pause_);
+    due_.set(pauses_.next());
 }
 
 std::string SweepProgress::text() {
@@ -63,9 +62,8 @@ void SweepProgress::show() {
         shows_bar_ = true;
     } else {
         fmt::print(stderr, "allot sweep: {}\n", text());
-        pause_ = std::min<events::Seconds>(2 * pause_, most_between_lines);
     }
-    due_.set(pause_);
+    due_.set(pauses_.next());
 }
 
 void SweepProgress::erase_bar() {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "tools/events/loop.hpp"
+#include "tools/process/backoff.hpp"
 
 #include <deque>
 
@@ -36,7 +37,7 @@ private:
     const SweepCounts& counts_;
     const bool is_terminal_;
     const Clock::time_point began_ = Clock::now();
-    events::Seconds pause_;
+    process::Backoff pauses_;
     events::Alarm due_;
     std::deque<std::pair<Clock::time_point, std::int64_t>> samples_; ///< of how many were left
     bool shows_bar_ = false;
