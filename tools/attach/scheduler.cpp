@@ -31,7 +31,7 @@ server::ServerOptions as_scheduler_of(const std::string& dvm, server::ServerOpti
     if (dvm.empty())
         return options;
     // That release attaches, but PRRTE does not take it for a scheduler, and the ranks then hang.
-    if (pmix::libpmix_is_before(5))
+    if (pmix::loaded_version().is_before(5))
         throw std::runtime_error("--attach needs libpmix 5 or later; put the folder of PRRTE's own "
                                  "libpmix in LD_LIBRARY_PATH");
     options.settings.add(key_scheduler, true);

@@ -73,7 +73,7 @@ SessionId instantiate(InfoArray attributes) {
 } // namespace
 
 bool has_elastic_dvm() {
-    static const bool has = !pmix::libpmix_is_before(7);
+    static const bool has = !pmix::loaded_version().is_before(7);
     return has;
 }
 
@@ -131,7 +131,7 @@ void notify_through_dvm(pmix_status_t event, const pmix_proc_t& target, InfoArra
                                  const pmix_info_t*, std::size_t, pmix_op_cbfunc_t, void*, bool);
     auto* notify_server =
         reinterpret_cast<Notify*>(dlsym(RTLD_DEFAULT, "pmix_notify_server_of_event"));
-    if (notify_server == nullptr || !has_elastic_dvm() || !pmix::libpmix_is_before(8))
+    if (notify_server == nullptr || !has_elastic_dvm() || !pmix::loaded_version().is_before(8))
         return;
     details.append({{PMIX_EVENT_CUSTOM_RANGE, target},
                     {PMIX_EVENT_DO_NOT_CACHE, true},

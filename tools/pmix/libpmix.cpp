@@ -2,21 +2,25 @@
 
 #include <pmix.h>
 
-#include <array>
+#include <cctype>
 #include <cstdio>
 
 namespace allot::pmix {
 
-bool libpmix_is_before(int major, int minor, int release) {
-    static const std::array<int, 3> loaded = [] {
-        int first = 0;
-        int second = 0;
-        int third = 0;
-        // NOLINTNEXTLINE(cert-err34-c): the text is libpmix's own.
-        std::sscanf(PMIx_Get_version(), "%*s %d.%d.%d", &first, &second, &third);
-        return std::array{first, second, third};
-    }();
-    return loaded < std::array{major, minor, release};
+Version Version::parse(const char* text) {
+    Version version;
+    auto& [major, minor, release] = version.numbers;
+    char next = 0;
+    // NOLINTNEXTLINE(cert-err34-c): the text is libpmix's own.
+    if (std::sscanf(text, "OpenPMIx %d.%d.%d%c", &major, &minor, &release, &next) < 3)
+        return {};
+    version.is_prerelease = std::isalpha(static_cast<unsigned char>(next)) != 0;
+    return version;
+}
+
+const Version& loaded_version() {
+    static const Version loaded = Version::parse(PMIx_Get_version());
+    return loaded;
 }
 
 bool is_raised_by_peer(Infos event) {

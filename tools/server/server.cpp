@@ -2,8 +2,10 @@
 
 #include "attrs/blocks.hpp"
 #include "attrs/registration.hpp"
+#include "attrs/replies.hpp"
 #include "include/allot.h"
 #include "tools/compat/server/overrides.hpp"
+#include "tools/compat/server/releases.hpp"
 #include "tools/net/interface.hpp"
 #include "tools/net/sockets.hpp"
 #include "tools/pmix/connection.hpp"
@@ -124,7 +126,7 @@ struct Upcalls {
                                             reply_data);
     }
 
-    /// `resource_block` of libpmix 6.1. The allocator takes it as a directive of allot's own.
+    /// `resource_block` of libpmix 6. The allocator takes it as a directive of allot's own.
     static pmix_status_t change_block(const pmix_proc_t* client, std::uint8_t directive,
                                       const char* block, const ResourceUnit* units,
                                       std::size_t unit_count, const pmix_info_t* /*infos*/,
@@ -264,16 +266,17 @@ void Server::start_pmix() {
                                         .allocate = Upcalls::allocate,
                                         .iof_pull = Upcalls::pull_output};
     // A newer libpmix copies a longer module than these headers declare.
-    constexpr std::size_t resource_block_upcall = 31;
     std::array<void*, 64> upcalls{};
     std::memcpy(upcalls.data(), &declared, sizeof declared);
-    upcalls[resource_block_upcall] = reinterpret_cast<void*>(Upcalls::change_block);
+    if (const auto slot = compat::slot_of_resource_block(pmix::loaded_version()))
+        upcalls.at(*slot) = reinterpret_cast<void*>(Upcalls::change_block);
     auto* module = reinterpret_cast<pmix_server_module_t*>(upcalls.data());
     const InfoArray settings = settings_for(self_, options_);
     pmix::require(PMIx_server_init(module, settings.data(), settings.size()),
                   start_failure(options_));
     // In this process's children it would limit the size of replies.
     unsetenv(longest_message_variable);
+    on_progress_thread(compat::guard_event_loop);
     register_attributes();
 
     pmix_status_t lost = PMIX_ERR_LOST_CONNECTION;

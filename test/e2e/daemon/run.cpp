@@ -1,4 +1,5 @@
 #include "test/e2e/support/daemon.hpp"
+#include "test/e2e/support/libpmix.hpp"
 #include "tools/host/plugin.hpp"
 
 #include <fmt/core.h>
@@ -64,10 +65,12 @@ TEST_ROWS(exit_codes_pass_through, endings.size()) {
     ck_assert_int_eq(job.code, endings[row].code);
 }
 
-TEST(ranks_that_die_together_in_a_fence_do_not_hang_the_server) {
+TEST_ON_EACH_LIBPMIX(ranks_that_die_together_in_a_fence_do_not_hang_the_server) {
     using namespace std::chrono_literals;
     const ScratchFolder folder;
-    Process job(run(folder, {"-n", "2", "--", build_path("test/e2e/daemon/rank"), "stop"}));
+    Launch launch = run(folder, {"-n", "2", "--", build_path("test/e2e/daemon/rank"), "stop"});
+    launch.environment.insert(launch.environment.end(), libpmix.begin(), libpmix.end());
+    Process job(launch);
     eventually("both ranks", [&] { return std::ranges::count(job.err(), '\n') == 2; });
     std::this_thread::sleep_for(100ms);
     job.pause();

@@ -87,5 +87,15 @@ TEST_ON_EACH_LIBPMIX(a_tool_cannot_make_up_events) {
     bystander.check_unharmed(daemon);
 }
 
+TEST_UNLESS(the_upcall_for_resource_blocks_is_reached, lacks_variable("ALLOT_PMIX6", "")) {
+    const Words libpmix = libpmix_in("ALLOT_PMIX6");
+    const Daemon daemon(single_node, {}, libpmix);
+    Launch tool = daemon.launch("test/e2e/daemon/define_block", {daemon.uri()});
+    tool.environment.push_back(libpmix.front());
+    ck_assert_int_eq(Process(tool).wait().code, 0);
+    eventually("the block",
+               [&] { return daemon.log().find("block 'pair' is core=2") != std::string::npos; });
+}
+
 } // namespace
 } // namespace allot::test

@@ -1,11 +1,10 @@
 // libpmix has no hooks for its sockets, so a program that links this file stands in for a few of
 // the functions that libpmix calls. Each passes the call on unchanged unless this process is a
-// server, the call concerns that server, and the loaded libpmix has the defect named beside it.
-// "Every libpmix" means that 4.2.2, 5.0.8 and 6.1.0 all have it.
+// server and the call concerns that server. Three lead to the gate, which every release needs, up
+// to the prereleases of 7. The others act only if the loaded one has the defect that they are for.
 
 #include "tools/compat/server/overrides.hpp"
-
-#include "tools/pmix/libpmix.hpp"
+#include "tools/compat/server/releases.hpp"
 
 #include <dlfcn.h>
 #include <pmix.h>
@@ -17,6 +16,12 @@ namespace allot::compat {
 namespace {
 
 std::atomic<gate::Gate*> installed_gate = nullptr;
+thread_local bool takes_one_event = false;
+
+const Defects& loaded_defects() {
+    static const Defects defects = defects_of(pmix::loaded_version());
+    return defects;
+}
 
 /// The definition that this file hides.
 template <class Function>
@@ -36,11 +41,15 @@ gate::Gate& install_gate(std::unique_ptr<gate::Gate> gate) {
     return *installed_gate;
 }
 
+void guard_event_loop() {
+    takes_one_event = loaded_defects().frees_fence_twice;
+}
+
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): libc's names are reserved.
 #pragma GCC visibility push(default)
 extern "C" {
 
-/// For every libpmix: gives the gate the listening socket, which `accept` needs.
+/// Gives the gate the listening socket, which `accept` needs.
 int listen(int socket, int backlog) noexcept {
     static const auto next = next_definition<int(int, int)>("listen");
     const int result = next(socket, backlog);
@@ -49,7 +58,7 @@ int listen(int socket, int backlog) noexcept {
     return result;
 }
 
-/// For every libpmix. Each believes the uid that a peer claims, waits for a greeting on the thread
+/// libpmix believes the uid that a peer claims, waits for a greeting on the thread
 /// that serves everyone, and stops listening for good when it runs out of descriptors.
 int accept(int listener, sockaddr* address, socklen_t* size) {
     static const auto next = next_definition<int(int, sockaddr*, socklen_t*)>("accept");
@@ -64,8 +73,7 @@ int accept(int listener, sockaddr* address, socklen_t* size) {
     return connection.release();
 }
 
-/// For every libpmix, which sends its replies this way. Each queues them without limit for a peer
-/// that does not read.
+/// libpmix sends its replies this way, and queues them without limit for a peer that does not read.
 ssize_t writev(int descriptor, const iovec* first, int count) {
     static const auto next = next_definition<ssize_t(int, const iovec*, int)>("writev");
     gate::Gate* gate = installed_gate;
@@ -76,31 +84,29 @@ ssize_t writev(int descriptor, const iovec* first, int count) {
     return static_cast<ssize_t>(gate::size_of(pieces));
 }
 
-/// For every libpmix, which answers a greeting this way, and crashes if the tool
-/// has died meanwhile. If the answer seems to go out, it notices the death at its next read.
+/// libpmix answers a greeting this way. If the answer to a dead tool seems to go out, it notices
+/// the death at its next read, and does not crash.
 ssize_t send(int socket, const void* data, size_t size, int flags) {
     static const auto next = next_definition<ssize_t(int, const void*, size_t, int)>("send");
-    const gate::Gate* gate = installed_gate;
-    if (gate == nullptr || !gate->is_peer(socket))
-        return next(socket, data, size, flags);
     const ssize_t sent = next(socket, data, size, flags);
-    return sent < 0 && (errno == EPIPE || errno == ECONNRESET) ? static_cast<ssize_t>(size) : sent;
+    const int error = errno;
+    const gate::Gate* gate = installed_gate;
+    const bool is_hidden = sent < 0 && (error == EPIPE || error == ECONNRESET) && gate != nullptr &&
+                           loaded_defects().crashes_on_lost_tool && gate->is_peer(socket);
+    errno = error;
+    return is_hidden ? static_cast<ssize_t>(size) : sent;
 }
 
-/// For every libpmix, whose event loop waits this way. If two ranks of a fence are lost in one turn
-/// of that loop, each frees the fence twice. With one event a turn, the first loss is dealt with
-/// before the second is seen.
+/// With one event a turn, libpmix has dealt with the loss of one rank before it sees the next.
 int epoll_wait(int poller, epoll_event* events, int most, int timeout) {
     static const auto next = next_definition<int(int, epoll_event*, int, int)>("epoll_wait");
-    return next(poller, events, installed_gate != nullptr ? 1 : most, timeout);
+    return next(poller, events, takes_one_event ? 1 : most, timeout);
 }
 
-/// For libpmix before 4.2.5, whose server passes a peer's queries to this function, and crashes
-/// when it answers the one that `pattrs` sends.
 pmix_status_t PMIx_Query_info_nb(pmix_query_t* queries, size_t count, pmix_info_cbfunc_t reply,
                                  void* reply_data) {
     static const auto next = next_definition<decltype(PMIx_Query_info_nb)>("PMIx_Query_info_nb");
-    if (installed_gate != nullptr && pmix::libpmix_is_before(4, 2, 5) &&
+    if (installed_gate != nullptr && loaded_defects().crashes_on_attribute_query &&
         std::ranges::any_of(std::span(queries, count), asks_for_attributes))
         return PMIX_ERR_NOT_SUPPORTED;
     return next(queries, count, reply, reply_data);

@@ -10,4 +10,8 @@ namespace allot::compat {
 /// process ends, as libpmix's threads do.
 gate::Gate& install_gate(std::unique_ptr<gate::Gate> gate);
 
+/// Call it on libpmix's progress thread, before any peer connects. No other thread's event loop is
+/// changed.
+void guard_event_loop();
+
 } // namespace allot::compat
