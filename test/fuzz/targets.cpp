@@ -12,17 +12,9 @@
 
 #include <array>
 #include <cmath>
-#include <cstdlib>
 
 namespace allot::fuzz {
 namespace {
-
-/// What allot wrote must not be refused either, so this lets no exception out.
-template <typename Check>
-void require(Check check) noexcept {
-    if (!check())
-        std::abort();
-}
 
 void read_host_list(std::string_view input) {
     const std::vector<std::string> names = expand_hostlist(input);
@@ -147,6 +139,9 @@ std::span<const Target> targets() {
         {"jobspec", read_jobspec_text, {jobspec_seeds.begin(), jobspec_seeds.end()}},
         {"cluster", read_cluster_text, {cluster_seeds.begin(), cluster_seeds.end()}},
         {"infos", read_info_array, info_array_seeds()},
+        {"message", read_message, message_seeds()},
+        {"taskfile", read_task_file, task_file_seeds()},
+        {"journal", read_journal, journal_seeds()},
     };
     return table;
 }

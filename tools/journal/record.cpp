@@ -31,6 +31,21 @@ double number_in(const Json& object, const char* key) {
     return object.at(key).is_null() ? 0 : object.at(key).get<double>();
 }
 
+/// nlohmann's own conversion would cast any fraction, however large.
+std::int64_t integer_in(const Json& object, const char* key) {
+    const Json& value = object.at(key);
+    if (value.is_number_float())
+        throw std::runtime_error(fmt::format("{} is no whole number", key));
+    return value.is_null() ? 0 : value.get<std::int64_t>();
+}
+
+wire::Capacity capacity_in(const Json& object) {
+    wire::Capacity capacity{object.at("time")};
+    for (const Json& group : object.at("capacity"))
+        capacity.groups.push_back({group.at("hosts"), integer_in(group, "cores")});
+    return capacity;
+}
+
 } // namespace
 
 double now() {
@@ -83,28 +98,6 @@ std::string to_json(const wire::TaskRecord& record) {
         record.end, record.use.cpu_seconds, static_cast<double>(record.use.peak_memory_kib) / 1024);
 }
 
-wire::TaskRecord record_in(const Json& object) {
-    const auto* state = std::ranges::find(state_names, object.at("state").get<std::string>());
-    wire::TaskRecord record{.name = object.at("name"),
-                            .command = object.at("command"),
-                            .attempt = object.at("attempt"),
-                            .state = state == state_names.end()
-                                         ? wire::TaskState::failed
-                                         : wire::TaskState(state - state_names.begin()),
-                            .exit_code = static_cast<int>(number_in(object, "exit_code")),
-                            .reason = object.at("reason"),
-                            .submitted = object.at("submitted"),
-                            .start = number_in(object, "start"),
-                            .end = object.at("end"),
-                            .use = {object.at("cpu_seconds"),
-                                    std::llround(number_in(object, "peak_memory_mib") * 1024)}};
-    for (const Json& slot : object.at("slots"))
-        record.slots.push_back(
-            {slot.at("node"), IdSet::parse(slot.at("cpus").get<std::string>()).text(),
-             IdSet::parse(slot.at("gpus").get<std::string>()).text(), slot.at("memory_mib")});
-    return record;
-}
-
 std::string to_json(const wire::Capacity& capacity) {
     Json groups = Json::array();
     for (const auto& [hosts, cores] : capacity.groups)
@@ -112,11 +105,36 @@ std::string to_json(const wire::Capacity& capacity) {
     return fmt::format(R"({{"capacity":{},"time":{:.3f}}})", groups.dump(), capacity.time);
 }
 
-wire::Capacity capacity_in(const Json& object) {
-    wire::Capacity capacity{object.at("time")};
-    for (const Json& group : object.at("capacity"))
-        capacity.groups.push_back({group.at("hosts"), group.at("cores")});
-    return capacity;
+wire::TaskRecord record_in(const Json& object) {
+    const auto* state = std::ranges::find(state_names, object.at("state").get<std::string>());
+    wire::TaskRecord record{.name = object.at("name"),
+                            .command = object.at("command"),
+                            .attempt = integer_in(object, "attempt"),
+                            .state = state == state_names.end()
+                                         ? wire::TaskState::failed
+                                         : wire::TaskState(state - state_names.begin()),
+                            .exit_code = static_cast<int>(integer_in(object, "exit_code")),
+                            .reason = object.at("reason"),
+                            .submitted = object.at("submitted"),
+                            .start = number_in(object, "start"),
+                            .end = object.at("end"),
+                            .use = {object.at("cpu_seconds"),
+                                    std::llround(number_in(object, "peak_memory_mib") * 1024)}};
+    for (const Json& slot : object.at("slots"))
+        record.slots.push_back({slot.at("node"),
+                                IdSet::parse(slot.at("cpus").get<std::string>()).text(),
+                                IdSet::parse(slot.at("gpus").get<std::string>()).text(),
+                                integer_in(slot, "memory_mib")});
+    return record;
+}
+
+std::optional<wire::Message> entry_in(std::string_view line) try {
+    const Json entry = Json::parse(line);
+    if (entry.contains("capacity"))
+        return capacity_in(entry);
+    return record_in(entry);
+} catch (const std::exception&) {
+    return std::nullopt;
 }
 
 std::string precise_duration(double seconds) {

@@ -18,9 +18,10 @@ std::string_view name_of(wire::TaskState state);
 /// An object that begins with the member "state".
 std::string to_json(const wire::TaskRecord& record);
 std::string to_json(const wire::Capacity& capacity);
-/// These throw nlohmann::json::exception.
+/// Throws std::exception.
 wire::TaskRecord record_in(const nlohmann::json& object);
-wire::Capacity capacity_in(const nlohmann::json& object);
+/// The TaskRecord or the Capacity in a line of a journal. Nothing if the line is damaged.
+std::optional<wire::Message> entry_in(std::string_view line);
 
 /// Each once.
 std::vector<std::string> nodes_of(const wire::TaskRecord& record);

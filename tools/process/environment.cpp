@@ -25,6 +25,13 @@ Words words_of(const char* const* list) {
     return words;
 }
 
+Words split_words(std::string_view text) {
+    Words words;
+    for (text = trim(text); !text.empty();)
+        words.emplace_back(take_word(text));
+    return words;
+}
+
 std::vector<char*> pointers_to(const Words& words) {
     std::vector<char*> pointers;
     pointers.reserve(words.size() + 1);

@@ -13,6 +13,8 @@ using Words = std::vector<std::string>;
 
 /// Copies a list that ends with a null pointer. A null list is empty.
 Words words_of(const char* const* list);
+/// Cuts a text at its blanks. Quotes mean nothing.
+Words split_words(std::string_view text);
 /// As exec takes them. They point into `words`.
 std::vector<char*> pointers_to(const Words& words);
 

@@ -10,7 +10,33 @@
 
 #include <sstream>
 
+namespace allot::wire {
+namespace {
+
+struct Decoder : cereal::BinaryInputArchive {
+    Decoder(std::istream& stream, std::size_t bytes) : BinaryInputArchive(stream), size(bytes) {}
+
+    std::size_t size; ///< of the whole message
+};
+
+} // namespace
+} // namespace allot::wire
+
 namespace cereal {
+
+/// cereal would allocate whatever length a message claims.
+static void serialize(BinaryInputArchive& archive, SizeTag<size_type&>& length) {
+    archive(length.size);
+    if (length.size > static_cast<allot::wire::Decoder&>(archive).size)
+        throw Exception("a message is shorter than it claims to be");
+}
+
+/// cereal would copy any byte into it.
+static void load(BinaryInputArchive& archive, bool& flag) {
+    std::uint8_t byte = 0;
+    archive(byte);
+    flag = byte != 0;
+}
 
 template <class Archive>
 void serialize(Archive& archive, allot::process::Exit& exit) {
@@ -37,9 +63,10 @@ std::string encode(const Message& message) {
 }
 
 Message decode(std::string bytes) {
+    const std::size_t size = bytes.size();
     std::istringstream stream{std::move(bytes)};
     Message message;
-    cereal::BinaryInputArchive{stream}(message);
+    Decoder{stream, size}(message);
     return message;
 }
 

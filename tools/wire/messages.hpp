@@ -386,7 +386,7 @@ using Message =
                  Dismiss, Explain, Explanation, WatchCapacity, Capacity, AskHistory, TaskRecord>;
 
 std::string encode(const Message& message);
-/// Throws std::exception.
+/// Throws std::runtime_error.
 Message decode(std::string bytes);
 
 /// Calls the handler that takes this kind of message, if there is one.

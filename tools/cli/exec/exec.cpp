@@ -83,7 +83,7 @@ wire::Submit task_of(const Arguments& arguments) {
     wire::Submit task{.name = arguments.name,
                       .is_new = arguments.id.empty(),
                       .programs = programs_in(arguments),
-                      .launcher = words_in(arguments.launcher)};
+                      .launcher = process::split_words(arguments.launcher)};
     mpi::Family family = mpi::Family::none;
     Words names;
     for (const wire::RankProgram& program : task.programs) {

@@ -11,7 +11,6 @@
 #include "tools/process/environment.hpp"
 
 #include <fmt/chrono.h>
-#include <nlohmann/json.hpp>
 
 #include <filesystem>
 
@@ -26,19 +25,10 @@ struct HistoryArguments : RemoteArguments {
 /// Takes a Capacity or a TaskRecord.
 using Take = std::function<void(wire::Message&)>;
 
-std::optional<wire::Message> entry_in(std::string_view line) try {
-    const nlohmann::json entry = nlohmann::json::parse(line);
-    if (entry.contains("capacity"))
-        return journal::capacity_in(entry);
-    return journal::record_in(entry);
-} catch (const std::exception&) {
-    return std::nullopt;
-}
-
 void read_journal(const std::string& path, const Take& take) {
     std::int64_t damaged = 0;
     journal::read_lines(path, [&](std::string_view line, std::int64_t /*offset*/) {
-        if (std::optional<wire::Message> entry = entry_in(line))
+        if (std::optional<wire::Message> entry = journal::entry_in(line))
             take(*entry);
         else
             ++damaged;

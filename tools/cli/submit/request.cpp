@@ -13,13 +13,6 @@ Option launcher_option(std::string& launcher) {
             &launcher};
 }
 
-process::Words words_in(std::string_view text) {
-    process::Words words;
-    for (text = trim(text); !text.empty();)
-        words.emplace_back(take_word(text));
-    return words;
-}
-
 InfoArray with_default_slot(InfoArray request) {
     constexpr std::array counts{PMIX_ALLOC_NUM_NODES, PMIX_ALLOC_NODE_LIST, PMIX_NUM_SLOTS,
                                 ALLOT_SLOT,           PMIX_ALLOC_NUM_CPUS,  PMIX_ALLOC_CPU_LIST,

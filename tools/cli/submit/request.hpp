@@ -10,7 +10,6 @@
 namespace allot::cli {
 
 Option launcher_option(std::string& launcher);
-process::Words words_in(std::string_view text);
 
 /// A request that counts nothing is for one slot.
 InfoArray with_default_slot(InfoArray request);

@@ -2,7 +2,7 @@
 
 #include "matcher/text/file.hpp"
 #include "matcher/text/words.hpp"
-#include "tools/cli/submit/request.hpp"
+#include "tools/process/environment.hpp"
 
 #include <fmt/format.h>
 
@@ -19,8 +19,8 @@ constexpr std::size_t longest_line = 128 * 1024 - 1;
 journal::TaskKey key_of(const TaskLine& line) {
     return line.options.empty()
                ? journal::TaskKey::of(line.command)
-               : journal::TaskKey::of(
-                     fmt::format("{} -- {}", fmt::join(words_in(line.options), " "), line.command));
+               : journal::TaskKey::of(fmt::format(
+                     "{} -- {}", fmt::join(process::split_words(line.options), " "), line.command));
 }
 
 } // namespace

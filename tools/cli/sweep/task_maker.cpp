@@ -67,7 +67,7 @@ TaskMaker::Needs TaskMaker::read_needs(const std::string& options) {
     const InfoArray request = with_default_slot(wire::infos_of(merged));
     const pmix_info_t* time = find_info(request, PMIX_ALLOC_TIME);
     Needs needs{wire::attributes_of(request), own_.name,
-                words_in(own_.launcher.empty() ? defaults_.launcher : own_.launcher),
+                process::split_words(own_.launcher.empty() ? defaults_.launcher : own_.launcher),
                 time != nullptr ? read_number(*time) : 0};
     if (!needs.launcher.empty() && needs.launcher.front() != "fork")
         mpi::check_launcher(needs.launcher.front());
@@ -79,13 +79,13 @@ wire::Submit TaskMaker::task_for(const TaskLine& line) {
     const std::string& stem = !needs.name.empty()       ? needs.name
                               : !defaults_.name.empty() ? defaults_.name
                                                         : file_.name();
-    const std::string program = words_in(line.command).front();
+    const std::string program = process::split_words(line.command).front();
     wire::Submit task{
         .name = fmt::format("{}:{}", without_controls(std::string{first_bytes(stem, longest_name)}),
                             line.number),
         .request = needs.request,
         .programs = {{.command = needs_no_shell(line.command)
-                                     ? words_in(line.command)
+                                     ? process::split_words(line.command)
                                      : process::Words{"/bin/sh", "-c", std::string{line.command}},
                       .variables = {fmt::format("ALLOT_LINE={}", line.number)},
                       .directory = directory_}},
