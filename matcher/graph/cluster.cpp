@@ -80,6 +80,11 @@ const GpuIdentity* Cluster::gpu_identity(LocationId host, std::int64_t gpu) cons
     return found != gpus.end() && found->gpu == gpu ? &*found : nullptr;
 }
 
+bool Cluster::lies_in(LocationId location, std::span<const LocationId> regions) const {
+    const auto after = std::ranges::upper_bound(regions, location);
+    return after != regions.begin() && location < locations_[*std::prev(after)].end;
+}
+
 std::string Cluster::path(Vertex vertex) const {
     std::string result;
     if (vertex.part != 0)

@@ -153,6 +153,9 @@ public:
     /// Null if nothing is known of the host's GPU with that id.
     const GpuIdentity* gpu_identity(LocationId host, std::int64_t gpu) const;
 
+    /// Whether it is one of `regions`, or inside one. They are sorted, and none is inside another.
+    bool lies_in(LocationId location, std::span<const LocationId> regions) const;
+
     /// "/c0/rack0/n0/socket0/core0"
     std::string path(Vertex vertex) const;
     std::optional<Vertex> find_path(std::string_view path) const;

@@ -36,7 +36,8 @@ struct GpuGraph {
 } // namespace
 
 GpuLinks::GpuLinks(const Layout& layout, TypeId gpu) {
-    if (layout.gpu_links.empty())
+    const std::size_t count = std::ranges::count(layout.parts, gpu, &Part::type);
+    if (count == 0 || count > max_linked_gpus)
         return;
     const GpuGraph gpus(layout, gpu, [](const GpuLink& link) {
         return link.bandwidth > 0 ? link.bandwidth : link.count;

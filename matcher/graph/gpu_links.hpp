@@ -18,7 +18,7 @@ public:
     GpuLinks() = default;
     GpuLinks(const Layout& layout, TypeId gpu);
 
-    /// In the layout's order. Empty if the layout has no links.
+    /// In the layout's order. Empty if there are more than max_linked_gpus.
     std::span<const PartId> parts() const { return parts_; }
     /// Whether every two are linked.
     bool is_complete() const { return is_complete_; }

@@ -66,8 +66,10 @@ private:
 
 /// The switches come first among the vertices, and then the leaf groups.
 struct Network::Graph {
+    explicit Graph(std::size_t count) : links(count), switches(count) {}
+
     LinkGraph links;
-    std::size_t switches = 0;
+    std::size_t switches;
 
     auto neighbours(std::size_t vertex) const {
         return boost::make_iterator_range(adjacent_vertices(vertex, links));
@@ -88,7 +90,7 @@ struct Network::Graph {
 Network::Network(const Cluster& cluster) : group_of_(cluster.locations().size(), unlinked) {
     const Wiring wiring(cluster);
     const std::size_t switches = wiring.of_switches().size();
-    graph_ = std::make_unique<Graph>(Graph{LinkGraph(switches), switches});
+    graph_ = std::make_unique<Graph>(switches);
     for (std::size_t vertex = 0; vertex < switches; ++vertex)
         graph_->connect(vertex, wiring.of_switches()[vertex]);
 

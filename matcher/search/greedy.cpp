@@ -1,5 +1,7 @@
 #include "matcher/search/greedy.hpp"
 
+#include "matcher/search/links/gpu_choice.hpp"
+
 #include <algorithm>
 
 namespace allot::matching {
@@ -93,6 +95,10 @@ void Greedy::place_on_location(Unplaced& unplaced, Scope scope) {
         return take_share(unplaced, scope, mask);
     if (step.use == Use::drawn)
         return draw_from_pools(unplaced, scope, mask);
+    if (step.takes_whole_gpus && (must_link(search_, step, location) ||
+                                  (search_.policy == Policy::pack &&
+                                   search_.cluster_index.tables(location).gpu_links.is_uneven())))
+        return take_gpus(unplaced, scope);
     if (step.use == Use::whole && step.is_leaf() &&
         !includes(search_.cluster_index.location_types(), step.names))
         return take_runs(unplaced, scope, mask);
@@ -143,6 +149,26 @@ void Greedy::take_runs(Unplaced& unplaced, Scope scope, const bits::Word* mask) 
         part = first + taken * stride;
         search_.partial.add_run(unplaced, {location, first}, part);
     }
+}
+
+/// Links count for more than keeping to a NUMA domain.
+void Greedy::take_gpus(Unplaced& unplaced, Scope scope) {
+    const LocationId host = scope.vertex.location;
+    const GpuOffer offer = offer_to(search_, unplaced, scope);
+    const Amount count = std::min<Amount>(unplaced.count, std::popcount(offer.open));
+    if (count == 0)
+        return;
+    const GpuSet gpus = offer.best(count);
+    const LinkRank rank = offer.rank_with(gpus);
+    if (must_link(search_, search_.plan[unplaced.step], host) &&
+        (count < unplaced.count || !rank.is_linked))
+        return;
+    if (is_in_domain_)
+        if (const GpuOffer anywhere = offer_to(search_, unplaced, {{host, 0}});
+            anywhere.rank_with(anywhere.best(count)) > rank)
+            return;
+    add_gpus(search_, unplaced, host, gpus);
+    unplaced.count -= count;
 }
 
 /// Takes the fullest card that has room, so that shares fill one card before they open the next.

@@ -49,6 +49,7 @@ private:
     void place_on_location(Unplaced& unplaced, Scope scope);
     void draw_from_pools(Unplaced& unplaced, Scope scope, const bits::Word* mask);
     void take_runs(Unplaced& unplaced, Scope scope, const bits::Word* mask);
+    void take_gpus(Unplaced& unplaced, Scope scope);
     void take_share(Unplaced& unplaced, Scope scope, const bits::Word* mask);
     void place_on_vertex(Unplaced& unplaced, Scope scope, Vertex vertex);
 

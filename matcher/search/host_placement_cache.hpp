@@ -12,7 +12,7 @@ public:
     static bool applies_to(const Search& search, LocationId location) {
         return search.partial.is_untouched(location) &&
                !search.cluster_index.has_locations_inside(location) &&
-               !search.plan.names_locations();
+               !search.targets.has_atypical();
     }
 
     void forget() { host_ = no_location; }

@@ -1,9 +1,11 @@
 #include "matcher/search/matcher.hpp"
 
 #include "matcher/search/explain/limits.hpp"
+#include "matcher/search/explain/links.hpp"
 #include "matcher/search/explain/reason.hpp"
 #include "matcher/search/explain/spelling.hpp"
 #include "matcher/search/finish/placement.hpp"
+#include "matcher/search/rewrite/feed_search.hpp"
 #include "matcher/search/rewrite/spread_slots.hpp"
 #include "matcher/search/rewrite/uneven.hpp"
 #include "matcher/search/solver.hpp"
@@ -17,10 +19,24 @@ namespace allot {
 
 using namespace matching;
 
+namespace {
+
+Jobspec within_one_hop(Jobspec jobspec) {
+    jobspec.within.clear();
+    jobspec.max_hops = std::min<Amount>(jobspec.max_hops.value_or(1), 1);
+    return jobspec;
+}
+
+} // namespace
+
 struct Matcher::Scratch {
     explicit Scratch(std::shared_ptr<const Cluster> cluster)
-        : empty(std::move(cluster)), search(empty), solver(search) {}
+        : empty(std::move(cluster)), search(empty), solver(search), feeds(search.cluster) {}
 
+    Outcome decide_with_feeds(const Jobspec& jobspec, const Occupancy& now,
+                              const SearchOptions& given);
+    Outcome decide_in_tree(const Jobspec& jobspec, const Occupancy& now,
+                           const SearchOptions& given);
     Outcome decide(const Jobspec& jobspec, const Occupancy& now);
     Outcome decide_spread_slots(const Jobspec& jobspec, TypeId type, const Occupancy& now);
     Outcome decide_uneven(const Jobspec& jobspec, const Occupancy& now);
@@ -31,16 +47,44 @@ struct Matcher::Scratch {
     const Occupancy empty;
     Search search;
     Solver solver;
+    FeedIndex feeds;
     Choices choices;
     const SearchOptions* options = nullptr;
     OnRefusal on_refusal = OnRefusal::judge;
     bool explains_impossible = true;
 };
 
+Outcome Matcher::Scratch::decide_with_feeds(const Jobspec& jobspec, const Occupancy& now,
+                                            const SearchOptions& given) {
+    if (feeds.types() != 0)
+        if (FeedSearch fed(jobspec, empty, feeds, search.work,
+                           std::bind_front(&Scratch::decide_in_tree, this));
+            fed.has_fed_slots())
+            return fed.decide(now, given);
+    return decide_in_tree(jobspec, now, given);
+}
+
+Outcome Matcher::Scratch::decide_in_tree(const Jobspec& jobspec, const Occupancy& now,
+                                         const SearchOptions& given) {
+    options = &given;
+    explains_impossible = true;
+    // An uneven spread is for what could never fit evenly, so that has to be judged.
+    on_refusal = given.on_refusal == OnRefusal::judge || has_uneven(jobspec.resources)
+                     ? OnRefusal::judge
+                     : given.on_refusal;
+    return decide(jobspec, now);
+}
+
 Outcome Matcher::Scratch::decide(const Jobspec& jobspec, const Occupancy& now) {
-    for (const std::string* type : {&jobspec.within, &jobspec.spread, &jobspec.near})
-        if (!type->empty() && !search.cluster.find_type(*type))
+    for (const std::string* type : {&jobspec.within, &jobspec.spread, &jobspec.near}) {
+        if (type->empty() || search.cluster.find_type(*type))
+            continue;
+        // Inside a batch job, the switches are only the ends of links.
+        if (*type != "switch" || !search.cluster.has_switches() || type == &jobspec.spread)
             return {Verdict::impossible, {}, describe_unknown_type(search.cluster, *type)};
+        if (type == &jobspec.within)
+            return decide(within_one_hop(jobspec), now);
+    }
     check_locality(search.cluster_index, jobspec);
     if (const auto type =
             jobspec.spread.empty() ? std::nullopt : search.cluster.find_type(jobspec.spread);
@@ -96,6 +140,7 @@ Outcome Matcher::Scratch::try_alternatives(const Jobspec& jobspec, const Occupan
         search.plan.compile(jobspec, choices, uneven != nullptr);
         search.targets.reset();
         search.footprint.start(options->most, uneven != nullptr ? uneven->nodes() : plenty);
+        search.hops.set(jobspec.max_hops);
         search.work.spend(4 * search.plan.size());
         const bool searchable = search.plan.unknown_type() == nullptr;
         if (searchable && solver.place(now, options->grows_ranges))
@@ -123,6 +168,9 @@ Outcome Matcher::Scratch::refuse(Verdict verdict, const Occupancy& occupancy,
             return {.verdict = verdict,
                     .reason = std::move(reason->text),
                     .exceeds_most = reason->exceeds_most};
+    if (search.plan.unknown_type() == nullptr)
+        if (auto reason = explain_links(search, solver, occupancy, is_busy))
+            return {verdict, {}, std::move(*reason)};
     if (uneven != nullptr)
         return {verdict,
                 {},
@@ -140,15 +188,9 @@ Matcher::~Matcher() = default;
 Outcome Matcher::match(const Jobspec& jobspec, const Occupancy& now, const SearchOptions& options) {
     scratch_->search.policy = options.policy;
     scratch_->search.work.start(options.work_limit);
-    scratch_->options = &options;
-    scratch_->explains_impossible = true;
-    // An uneven spread is for what could never fit evenly, so that has to be judged.
-    scratch_->on_refusal = options.on_refusal == OnRefusal::judge || has_uneven(jobspec.resources)
-                               ? OnRefusal::judge
-                               : options.on_refusal;
     Outcome outcome;
     try {
-        outcome = scratch_->decide(jobspec, now);
+        outcome = scratch_->decide_with_feeds(jobspec, now, options);
     } catch (const InputError& error) {
         outcome = {Verdict::invalid, {}, error.what()};
     } catch (const OutOfWork&) {

@@ -173,11 +173,22 @@ void PartialPlacement::occupy(MatchId id) {
             notes_[id].earlier_rival = std::exchange(record[last_rival_at], id + 1);
     } else {
         load.hold(match.begin, match.end);
+        if (const Step& step = plan_[step_of(id)]; step.is_gpu_set && step.is_range)
+            notes_[id].earlier_rival = std::exchange(record[last_rival_at], id + 1);
         if (match.begin == 0)
             for (LocationId location = match.location + 1;
                  location < cluster_index_.cluster().location(match.location).end; ++location)
                 edit_load(location).hold(0, cluster_index_.tables(location).size());
     }
+}
+
+void PartialPlacement::move(std::span<const std::pair<MatchId, PartId>> moves) {
+    for (const auto& [id, part] : moves) {
+        matches_[id].begin = part;
+        matches_[id].end = cluster_index_.tables(matches_[id].location).parts[part].end;
+    }
+    unchanged_ = open_depth_ = 0;
+    rebuild_loads();
 }
 
 void PartialPlacement::reopen(std::uint32_t depth) {

@@ -102,6 +102,10 @@ public:
         return succeeded;
     }
 
+    /// Puts whole matches of one part each on other parts of their locations, and closes all that
+    /// was reopened.
+    void move(std::span<const std::pair<MatchId, PartId>> moves);
+
     /// Lets instances into this job's own whole vertices, down to `depth` of them in one another.
     void reopen(std::uint32_t depth);
 
@@ -114,7 +118,8 @@ public:
     const std::vector<Match>& matches() const { return matches_; }
     StepId step_of(MatchId match) const { return notes_[match].step; }
 
-    /// Calls `visit(match)` for the matches of steps with rivals on a location.
+    /// Calls `visit(match)` for the matches on a location of steps with rivals, and of sets of GPUs
+    /// that may grow.
     template <class Visit>
     void for_each_rival(LocationId location, Visit visit) const {
         if (record_at_[location] != 0)

@@ -46,6 +46,7 @@ void Plan::compile(const Jobspec& jobspec, Choices& choices, bool open_nodes) {
     unknown_type_ = nullptr;
     open_nodes_ = open_nodes;
     names_locations_ = has_ranges_ = has_repeats_ = has_nearest_ = false;
+    requires_links_ = can_require_links_ = false;
     if (jobspec.resources.empty())
         throw InputError("the jobspec asks for no resources");
 
@@ -57,6 +58,38 @@ void Plan::compile(const Jobspec& jobspec, Choices& choices, bool open_nodes) {
         step.is_outermost = steps_[step.parent].is_outermost && steps_[step.parent].lies_anywhere();
         if (unknown_type_ == nullptr)
             check_options(cluster_index_, step, steps_[step.parent]);
+    }
+    if (unknown_type_ == nullptr && (jobspec.gpus_linked || cluster_index_.has_gpu_links())) {
+        mark_gpu_sets();
+        require_links(jobspec.gpus_linked);
+    }
+}
+
+void Plan::mark_gpu_sets() {
+    bool are_all_linkable = true;
+    for (StepId id = top + 1; id < size(); ++id) {
+        Step& step = steps_[id];
+        if (step.is_slot() || step.type != cluster_index_.gpu)
+            continue;
+        const char* obstacle = why_not_linkable(cluster_index_, *this, id);
+        if (obstacle != nullptr && jobspec_->gpus_linked)
+            reject(*step.request, obstacle);
+        step.takes_whole_gpus = step.use == Use::whole && step.is_leaf();
+        step.is_gpu_set = obstacle == nullptr && step.request->count.max > 1;
+        are_all_linkable &= obstacle == nullptr;
+        can_require_links_ |= step.is_gpu_set;
+    }
+    can_require_links_ &= are_all_linkable;
+}
+
+void Plan::require_links(bool is_required) {
+    requires_links_ = is_required && can_require_links_;
+    for (Step& step : steps_)
+        step.largest_gpu_set =
+            requires_links_ && step.is_gpu_set && step.count > 1 ? step.count : 0;
+    for (StepId id = size() - 1; id > top; --id) {
+        Amount& around = steps_[steps_[id].parent].largest_gpu_set;
+        around = std::max(around, steps_[id].largest_gpu_set);
     }
 }
 

@@ -47,6 +47,8 @@ struct Step {
     /// Millionths of a GPU. Its `use` is `shared`, and its match draws this much.
     Amount share = 0;
     Amount largest_share = 0; ///< of this step and those inside it
+    /// The most GPUs that must be linked, of this step and those inside it; 0 if only one.
+    Amount largest_gpu_set = 0;
     /// The pools of which this step, or one inside it, takes all that the host has. The search
     /// draws only a token amount, on a host where no other job uses them.
     TypeSet takes_all = 0;
@@ -65,6 +67,9 @@ struct Step {
     /// It is shared, so only the rule for siblings keeps its instances on different vertices.
     bool has_rivals = false;
     bool has_slots = false;
+    bool takes_whole_gpus = false; ///< and asks for nothing in them
+    /// It takes all the GPUs that a slot has on one host, and may take several.
+    bool is_gpu_set = false;
     /// Nothing encloses it but slots that lie anywhere, so it may match the root.
     bool is_outermost = false;
     double weight = 0; ///< the share of the cluster that one instance takes
@@ -109,6 +114,8 @@ public:
     void compile(const Jobspec& jobspec, Choices& choices, bool open_nodes);
     /// Changes the count of a step at the top level.
     void set_count(StepId step, Amount count);
+    /// Whether each set of GPUs must be linked. At first that is as the jobspec says.
+    void require_links(bool is_required);
 
     const Jobspec& jobspec() const { return *jobspec_; }
     StepId size() const { return steps_.size(); }
@@ -140,6 +147,9 @@ public:
     bool has_ranges() const { return has_ranges_; }
     bool has_repeats() const { return has_repeats_; }
     bool has_nearest() const { return has_nearest_; }
+    bool requires_links() const { return requires_links_; }
+    /// Whether some request is for a set of GPUs, and the job could have `gpus_linked`.
+    bool can_require_links() const { return can_require_links_; }
     bool opens_nodes() const { return open_nodes_; }
     const std::vector<std::string>& labels() const { return labels_; }
     /// The first request for a type that the cluster lacks. Such a plan cannot be searched.
@@ -154,6 +164,7 @@ private:
     void link_children(StepId parent);
     void mark_rivals(const Step& parent);
     void sum_needs(Step& step);
+    void mark_gpu_sets();
     void finish_slot(StepId id, bool may_lie_in_host);
 
     const Occupancy& empty_;
@@ -171,6 +182,8 @@ private:
     bool has_ranges_ = false;
     bool has_repeats_ = false;
     bool has_nearest_ = false;
+    bool requires_links_ = false;
+    bool can_require_links_ = false;
     bool open_nodes_ = false;
 };
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "matcher/search/limits/footprint.hpp"
+#include "matcher/search/links/hop_limit.hpp"
 #include "matcher/search/outcome.hpp"
 #include "matcher/search/partial_placement.hpp"
 #include "matcher/search/plan.hpp"
@@ -15,7 +16,7 @@ struct Search {
         : empty(empty_machine), cluster_index(empty.cluster_index()), cluster(empty.cluster()),
           plan(empty), targets(cluster_index, plan, work),
           partial(cluster_index, plan, targets, work),
-          footprint(cluster_index, plan, partial, work) {}
+          footprint(cluster_index, plan, partial, work), hops(cluster) {}
     Search(const Search&) = delete;
     Search& operator=(const Search&) = delete;
 
@@ -48,6 +49,8 @@ struct Search {
         if (step.largest_share > locations.total(cluster_index.gpu_remainder) &&
             locations.total(cluster_index.gpu) == 0)
             return false;
+        if (step.largest_gpu_set > locations.total(cluster_index.linked_gpus))
+            return false;
         if (step.takes_all != 0 && !partial.has_all_of(step.takes_all, locations))
             return false;
         return !locations.is_held() && !locations.is_drained();
@@ -62,6 +65,7 @@ struct Search {
     Targets targets;
     PartialPlacement partial;
     FootprintCounter footprint;
+    HopLimit hops;
 };
 
 } // namespace allot::matching

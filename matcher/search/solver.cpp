@@ -3,6 +3,8 @@
 #include "matcher/search/bound.hpp"
 #include "matcher/search/exact/frontier.hpp"
 #include "matcher/search/limits/shortcuts.hpp"
+#include "matcher/search/links/gpu_sets.hpp"
+#include "matcher/search/links/hop_search.hpp"
 
 #include <utility>
 
@@ -27,23 +29,29 @@ Amount largest_count(const Step& step, Amount room, Fits fits) {
 } // namespace
 
 bool Solver::place(const Occupancy& occupancy, bool grows_ranges) {
-    const bool has_ranges = grows_ranges && search_.plan.has_ranges();
+    const Plan& plan = search_.plan;
+    const bool has_ranges = grows_ranges && plan.has_ranges();
     const bool is_near = search_.footprint.zones(measure::near) != nullptr;
-    if (is_near && !has_ranges) {
+    has_searched_exactly_ = false;
+    bool is_in_fewest = false;
+    if (is_near && !has_ranges && search_.hops.cliques() == nullptr) {
         list_minimums();
-        bool placed = false;
         search_.work.attempt([&] {
-            placed = Shortcuts(search_, greedy_, all_unplaced_, occupancy).place_in_fewest();
+            is_in_fewest = Shortcuts(search_, greedy_, all_unplaced_, occupancy).place_in_fewest();
         });
-        if (placed)
-            return true;
     }
-    if (!place_minimums(occupancy))
+    if (!is_in_fewest && !place_minimums(occupancy))
         return false;
-    const StepId next = has_ranges ? grow_top_level_ranges() : search_.plan.size();
-    if (is_near)
+    const StepId next = has_ranges ? grow_top_level_ranges() : plan.size();
+
+    if (plan.jobspec().near == "switch" && use_fewer_hops())
+        is_in_fewest = false;
+    if (is_near && !is_in_fewest)
         use_fewer_zones();
-    if (next < search_.plan.size())
+    if (search_.policy == Policy::pack && search_.cluster_index.has_gpu_links())
+        use_better_gpus();
+    search_.hops.set(plan.jobspec().max_hops);
+    if (next < plan.size())
         grow_other_ranges(next);
     return true;
 }
@@ -57,6 +65,14 @@ void Solver::list_minimums() {
 
 bool Solver::place_minimums(const Occupancy& occupancy) {
     list_minimums();
+    if (search_.hops.cliques() == nullptr)
+        return place_anywhere(occupancy);
+    return HopSearch(search_, greedy_, all_unplaced_, occupancy).place([&] {
+        return place_anywhere(occupancy);
+    });
+}
+
+bool Solver::place_anywhere(const Occupancy& occupancy) {
     search_.partial.start(occupancy);
     Bound by_classes(search_, Bound::Detail::classes);
     if (!by_classes.totals_allow(all_unplaced_, everywhere))
@@ -68,6 +84,7 @@ bool Solver::place_minimums(const Occupancy& occupancy) {
         return true;
     }
     search_.partial.start(occupancy);
+    has_searched_exactly_ = true;
     return by_classes.copies(Plan::top, everywhere) > 0 &&
            Bound(search_, Bound::Detail::parts).allows(all_unplaced_, everywhere) &&
            Exact(search_, greedy_).search(all_unplaced_, everywhere);
@@ -82,6 +99,55 @@ StepId Solver::grow_top_level_ranges() {
         if (plan[id].is_range)
             grow_by_starting_over(id);
     return id;
+}
+
+/// Places the job anew, under conditions that are only a preference. If they cannot be met, or the
+/// work runs out first, the placement stays as it was.
+bool Solver::place_again() {
+    const Occupancy& occupancy = search_.partial.base();
+    PartialPlacement::Snapshot before = search_.partial.save();
+    bool placed = false;
+    search_.work.attempt([&] { placed = place_minimums(occupancy); });
+    if (!placed)
+        search_.partial.restore(occupancy, std::move(before));
+    return placed;
+}
+
+/// Leaves the limit on hops at the least that the job can keep to. Returns whether it has moved.
+bool Solver::use_fewer_hops() {
+    HopLimit& hops = search_.hops;
+    const std::optional<Amount> limit = hops.get();
+    const std::vector<LocationId> hosts = hosts_used(search_);
+    for (const Amount distance : hops.distances()) {
+        if (limit && distance > *limit)
+            break;
+        hops.set(distance);
+        if (hops.cliques() == nullptr || hops.cliques()->allow(hosts))
+            return false;
+        if (place_again())
+            return true;
+    }
+    hops.set(limit);
+    return false;
+}
+
+/// Goes to other hosts if that lets all sets be linked, though not to more `near` zones.
+void Solver::use_better_gpus() {
+    Plan& plan = search_.plan;
+    if (plan.can_require_links() && !plan.requires_links() && !are_gpu_sets_linked(search_)) {
+        FootprintCounter& footprint = search_.footprint;
+        const Footprint limit = footprint.limit();
+        Footprint as_near = limit;
+        if (footprint.zones(measure::near) != nullptr)
+            as_near[measure::near] = footprint.now()[measure::near];
+        footprint.set_limit(as_near);
+        plan.require_links(true);
+        place_again();
+        plan.require_links(false);
+        footprint.set_limit(limit);
+    }
+    if (has_searched_exactly_)
+        improve_gpu_sets(search_);
 }
 
 /// Asks for one zone fewer until that is refused. If the work runs out first, the best placement so
@@ -108,6 +174,10 @@ void Solver::use_fewer_zones() {
 void Solver::grow_other_ranges(StepId first) {
     const Plan& plan = search_.plan;
     PartialPlacement& partial = search_.partial;
+    Cliques::Regions clique;
+    std::optional<Targets::Confinement> confinement;
+    if (const Cliques* cliques = search_.hops.cliques())
+        confinement.emplace(search_.targets, clique = cliques->around(hosts_used(search_)));
     Exact exact(search_, greedy_);
     for (StepId id = first; id < plan.size(); ++id) {
         const Step& step = plan[id];

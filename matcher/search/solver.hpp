@@ -13,8 +13,8 @@ class Solver {
 public:
     explicit Solver(Search& search) : search_(search), greedy_(search) {}
 
-    /// Places the plan over `occupancy` if that is possible: its minimums, then in few `near`
-    /// zones, and then with its ranges grown.
+    /// Places the plan over `occupancy` if that is possible: its minimums and its top-level
+    /// ranges, then `near` and well linked, and then with its other ranges grown.
     bool place(const Occupancy& occupancy, bool grows_ranges);
 
     /// Starts a partial placement over `occupancy`, and places every minimum in it if that is
@@ -23,8 +23,12 @@ public:
 
 private:
     void list_minimums();
+    bool place_anywhere(const Occupancy& occupancy);
+    bool place_again();
     StepId grow_top_level_ranges();
+    bool use_fewer_hops();
     void use_fewer_zones();
+    void use_better_gpus();
     void grow_other_ranges(StepId first);
     void grow_by_starting_over(StepId id);
     void grow_in_place(StepId id, MatchId parent, Scope scope, Exact& exact);
@@ -32,6 +36,7 @@ private:
     Search& search_;
     Greedy greedy_;
     std::vector<Unplaced> all_unplaced_;
+    bool has_searched_exactly_ = false;
 };
 
 } // namespace allot::matching

@@ -21,6 +21,11 @@ void Targets::reset() {
     atypical_.clear();
 }
 
+void Targets::confine(std::optional<std::span<const LocationId>> regions) {
+    regions_ = regions;
+    atypical_.clear();
+}
+
 const bits::Word* Targets::on(StepId id, LocationId location) {
     const Step& step = plan_[id];
     const Filter* filter = plan_.filter(step);
@@ -54,7 +59,11 @@ bool Targets::copy_lies_at(StepId slot, Vertex scope) {
 
 bool Targets::job_admits(LocationId location) {
     const Filter* filter = plan_.filter(plan_[Plan::top]);
-    if (filter == nullptr || !cluster_index_.cluster().is_host(location))
+    if ((filter == nullptr && !regions_) || !cluster_index_.cluster().is_host(location))
+        return true;
+    if (regions_ && !cluster_index_.cluster().lies_in(location, *regions_))
+        return false;
+    if (filter == nullptr)
         return true;
     if (std::ranges::binary_search(filter->named(), location))
         return filter->passes({location, 0});
@@ -75,20 +84,27 @@ bool Targets::may_be_on(ClassIndex::Level level, const Step& step) const {
 }
 
 std::span<const LocationId> Targets::atypical(StepId step) {
-    if (!plan_.names_locations())
+    if (!has_atypical())
         return {};
     const auto [known, is_new] = atypical_.try_emplace(step);
     std::vector<LocationId>& locations = known->second;
     if (!is_new)
         return locations;
 
+    const Cluster& cluster = cluster_index_.cluster();
+    const auto add_with_ancestors = [&](LocationId location) {
+        for (; location != 0; location = cluster.location(location).parent)
+            locations.push_back(location);
+    };
     const auto add_named = [&](StepId id) {
         if (const Filter* filter = plan_.filter(plan_[id]))
-            for (const LocationId named : filter->named())
-                for (LocationId location = named; location != 0;
-                     location = cluster_index_.cluster().location(location).parent)
-                    locations.push_back(location);
+            std::ranges::for_each(filter->named(), add_with_ancestors);
     };
+    for (const LocationId region : regions_.value_or(std::span<const LocationId>{})) {
+        add_with_ancestors(region);
+        for (LocationId inside = region + 1; inside < cluster.location(region).end; ++inside)
+            locations.push_back(inside);
+    }
     add_named(Plan::top);
     for (StepId id = std::max(step, Plan::top + 1); id < plan_[step].end; ++id)
         add_named(id);

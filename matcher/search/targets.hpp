@@ -16,6 +16,21 @@ public:
     Targets(const ClusterIndex& cluster_index, const Plan& plan, Work& work)
         : cluster_index_(cluster_index), plan_(plan), work_(work) {}
 
+    /// While it lasts, the job may use only the hosts in some regions, as if by a constraint.
+    class Confinement {
+    public:
+        /// `regions` are as for Cluster::lies_in, and must outlive it.
+        Confinement(Targets& targets, std::span<const LocationId> regions) : targets_(targets) {
+            targets_.confine(regions);
+        }
+        Confinement(const Confinement&) = delete;
+        Confinement& operator=(const Confinement&) = delete;
+        ~Confinement() { targets_.confine(std::nullopt); }
+
+    private:
+        Targets& targets_;
+    };
+
     /// Call whenever the plan has been compiled.
     void reset();
 
@@ -35,11 +50,14 @@ public:
     /// False only if the step has no target on any host, or on any group but the root.
     bool may_be_on(ClassIndex::Level level, const Step& step) const;
 
+    bool has_atypical() const { return plan_.names_locations() || regions_; }
     /// The locations that may suit a step, or one inside it, unlike others of their kind: those
-    /// that a filter names, and their ancestors. Sorted, and good until the next reset.
+    /// that a filter names or that the job is confined to, and their ancestors. Sorted, and good
+    /// until the next reset.
     std::span<const LocationId> atypical(StepId step);
 
 private:
+    void confine(std::optional<std::span<const LocationId>> regions);
     bool is_host_for(const Step& slot, LocationId location) const;
     std::uint64_t key_of(StepId step, const Filter* filter, LocationId location) const;
     const bits::Word* work_out(const Step& step, LocationId location);
@@ -47,6 +65,7 @@ private:
     const ClusterIndex& cluster_index_;
     const Plan& plan_;
     Work& work_;
+    std::optional<std::span<const LocationId>> regions_;
     std::unordered_map<std::uint64_t, const bits::Word*> known_;
     std::unordered_map<std::uint64_t, bool> admitted_;
     std::deque<std::vector<bits::Word>> masks_;

@@ -1,6 +1,7 @@
 #include "matcher/search/validity.hpp"
 
 #include "matcher/graph/resource.hpp"
+#include "matcher/state/amounts.hpp"
 #include "matcher/text/error.hpp"
 
 #include <fmt/core.h>
@@ -28,6 +29,22 @@ bool any_takes_all(const std::vector<Request>& requests) {
     return std::ranges::any_of(requests, [](const Request& request) {
         return request.takes_all || any_takes_all(request.with);
     });
+}
+
+/// What has a set of GPUs: a slot, a host, or else the job.
+bool owns_gpus(const Step& step) {
+    return step.is_slot() || is_host_type(step.request->type);
+}
+
+/// The most that a step has for one instance, leaving out those of any owner inside it.
+Amount most_gpus_in(const Plan& plan, const Step& step, TypeId gpu) {
+    Amount most = 0;
+    for (const StepId id : plan.children(step))
+        if (const Step& child = plan[id]; !owns_gpus(child))
+            most = capped_sum(
+                most, capped_product(child.request->count.max,
+                                     child.type == gpu ? 1 : most_gpus_in(plan, child, gpu)));
+    return most;
 }
 
 } // namespace
@@ -84,6 +101,29 @@ void check_options(const ClusterIndex& cluster_index, const Step& step, const St
             reject(request, "'nearest' is for a device such as a NIC, directly in a slot, with "
                             "'exclusive: false' and no 'with'");
     }
+}
+
+const char* why_not_linkable(const ClusterIndex& cluster_index, const Plan& plan, StepId id) {
+    const Step& step = plan[id];
+    const Step& parent = plan[step.parent];
+    const Step* owner = &parent;
+    while (!owns_gpus(*owner))
+        owner = &plan[owner->parent];
+    const Amount most = most_gpus_in(plan, *owner, step.type);
+    if (step.request->uneven)
+        return "linked GPUs cannot be 'uneven'";
+    if (most == 1)
+        return nullptr;
+    if (most != step.request->count.max)
+        return "to be linked, all the GPUs of a slot or node must be asked for by one request";
+    if (step.use != Use::whole || !step.is_leaf())
+        return "linked GPUs are taken whole, and with no 'with'";
+    const bool is_in_host = parent.is_slot()
+                                ? parent.together == Together::in_host && parent.across_hosts == 0
+                                : cluster_index.only_on_hosts(parent.names);
+    return is_in_host
+               ? nullptr
+               : "to be linked, GPUs must be asked for in a node, or in a slot that lies in one";
 }
 
 void check_locality(const ClusterIndex& cluster_index, const Jobspec& jobspec) {

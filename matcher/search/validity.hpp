@@ -22,4 +22,8 @@ void check_options(const ClusterIndex& cluster_index, const Step& step, const St
 /// Checks `within`, `spread` and `near`, whose types the cluster must have.
 void check_locality(const ClusterIndex& cluster_index, const Jobspec& jobspec);
 
+/// Why `gpus_linked` cannot apply to this step for GPUs; null if it can, or has nothing to say of
+/// it.
+const char* why_not_linkable(const ClusterIndex& cluster_index, const Plan& plan, StepId id);
+
 } // namespace allot::matching

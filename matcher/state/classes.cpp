@@ -35,7 +35,7 @@ void count_in(std::vector<Amount>& entries, ClassId id, Amount change) {
 } // namespace
 
 ClassIndex::ClassIndex(std::shared_ptr<const ClusterIndex> cluster_index)
-    : cluster_index_(std::move(cluster_index)), types_(cluster_index_->gpu_remainder + 1),
+    : cluster_index_(std::move(cluster_index)), types_(cluster_index_->linked_gpus + 1),
       classes_(2),
       buckets_(std::bit_ceil(cluster_index_->cluster().locations().size()), end_of_chain),
       partly_used_(cluster_index_->cluster().kinds().size(), {.free = std::vector<Amount>(types_)}),
@@ -78,8 +78,12 @@ bool ClassIndex::update(LocationId location, LoadView load, bool drained) {
         const TypeId type = std::countr_zero(types);
         key_[own_at + type] = load.free_in(type, 1, tables.size());
     }
-    if (const bits::Word* gpus = closed ? nullptr : tables.mask(cluster_index_->gpu))
+    if (const bits::Word* gpus = closed ? nullptr : tables.mask(cluster_index_->gpu)) {
         key_[own_at + cluster_index_->gpu_remainder] = load.largest_remainder(gpus);
+        if (cluster_index_->has_gpu_links())
+            key_[own_at + cluster_index_->linked_gpus] =
+                tables.gpu_links.most_linked(load.free_gpus(gpus));
+    }
     return file(location, load);
 }
 

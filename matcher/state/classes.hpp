@@ -123,7 +123,7 @@ private:
     void move_in_census(LocationId group, ClassId before, ClassId after);
 
     std::shared_ptr<const ClusterIndex> cluster_index_;
-    std::size_t types_; ///< and one more, for ClusterIndex::gpu_remainder
+    std::size_t types_; ///< and ClusterIndex's two further counters
     std::vector<LocationClass> classes_;
     std::vector<ClassId> spare_;
     /// Chains of classes, by the hash of their keys. There are never more classes than locations,

@@ -54,6 +54,7 @@ LayoutTables dissect(const Cluster& cluster, const Layout& layout) {
         tables.parts[part.parent].inside |= part.inside | set_of(part.type);
         tables.found_in[part.type] |= part.inside;
     }
+    tables.gpu_links = {layout, cluster.known().gpu};
     add_domains(tables, cluster.known().numa);
     add_domains(tables, cluster.known().socket);
     return tables;
@@ -72,10 +73,13 @@ Amount capacity(const LayoutTables& tables, TypeId type) {
 
 ClusterIndex::ClusterIndex(std::shared_ptr<const Cluster> cluster)
     : node(cluster->known().node), core(cluster->known().core), gpu(cluster->known().gpu),
-      gpu_remainder(cluster->types().size()), cluster_(std::move(cluster)),
-      found_in_(cluster_->types().size()), least_in_host_(found_in_.size(), plenty) {
-    for (const Layout& layout : cluster_->layouts())
+      gpu_remainder(cluster->types().size()), linked_gpus(gpu_remainder + 1),
+      cluster_(std::move(cluster)), found_in_(cluster_->types().size()),
+      least_in_host_(found_in_.size(), plenty) {
+    for (const Layout& layout : cluster_->layouts()) {
         tables_.push_back(dissect(*cluster_, layout));
+        has_gpu_links_ |= !layout.gpu_links.empty();
+    }
     survey_kinds();
     rank_kinds();
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "matcher/graph/cluster.hpp"
+#include "matcher/graph/gpu_links.hpp"
 #include "matcher/state/bits.hpp"
 
 #include <memory>
@@ -42,6 +42,7 @@ struct LayoutTables {
     std::vector<TypeSet> found_in;
     /// For each type, how many parts of it are up, or how much those hold if they are pools.
     std::vector<Amount> capacity;
+    GpuLinks gpu_links;
 
     PartId size() const { return parts.front().end; }
     /// The parts of a type that are up; null if there are none.
@@ -89,6 +90,8 @@ public:
     /// Types of the locations themselves.
     TypeSet location_types() const { return location_types_; }
 
+    bool has_gpu_links() const { return has_gpu_links_; }
+
     /// 0 for the hosts with the fewest GPUs, then cores, then memory; a group's is its leanest's.
     std::uint32_t leanness(KindId kind) const { return kinds_[kind].leanness; }
 
@@ -96,6 +99,8 @@ public:
     /// No type, but the counter after the last type's: the largest share that is left of any one
     /// GPU in use on a host. For a group it is the sum of its hosts'.
     const TypeId gpu_remainder;
+    /// The last counter, summed likewise: the most unused GPUs of a host that are linked.
+    const TypeId linked_gpus;
 
 private:
     struct KindFacts {
@@ -118,6 +123,7 @@ private:
     TypeSet host_types_ = 0;
     TypeSet group_types_ = 0;
     TypeSet location_types_ = 0;
+    bool has_gpu_links_ = false;
 };
 
 } // namespace allot

@@ -56,6 +56,15 @@ public:
         return largest;
     }
 
+    /// The unused GPUs of `mask`.
+    GpuSet free_gpus(const bits::Word* mask) const {
+        const std::span<const PartId> gpus = tables_.gpu_links.parts();
+        GpuSet free = 0;
+        for (std::size_t nth = 0; nth < gpus.size(); ++nth)
+            free |= bits::test(mask, gpus[nth]) && !is_used(gpus[nth]) ? only_gpu(nth) : 0;
+        return free;
+    }
+
     /// Unused parts of a type in [begin, end), or what is left in its pools there.
     Amount free_in(TypeId type, PartId begin, PartId end) const {
         const bits::Word* mask = tables_.mask(type);

@@ -28,7 +28,7 @@ std::int64_t seconds_in(const Value& queue, std::string_view key) {
 
 std::string read_near(const Value& near, const Cluster& cluster) {
     std::string type = canonical_type(near.text());
-    if (!cluster.find_type(type))
+    if (!cluster.find_type(type) && !(type == "switch" && cluster.has_switches()))
         near.refuse(fmt::format("the cluster has nothing of the type {}", quote(type)));
     return type;
 }

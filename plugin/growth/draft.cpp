@@ -68,7 +68,8 @@ std::vector<NewAsk> merged(std::vector<NewAsk> asks, Wanted wanted) {
 } // namespace
 
 bool only_counts(const Jobspec& jobspec) {
-    return jobspec.within.empty() && jobspec.spread.empty() &&
+    return jobspec.within.empty() && jobspec.spread.empty() && !jobspec.gpus_linked &&
+           !jobspec.max_hops &&
            std::ranges::all_of(jobspec.resources, [](auto& one) { return only_counts(one); });
 }
 

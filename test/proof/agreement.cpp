@@ -22,8 +22,16 @@ using test::setting;
 constexpr int steps_in_sequence = 24;
 constexpr int most_reports = 5;
 
-using Generator = Jobspec (*)(Dice&, const Tree&);
-constexpr Generator generators[] = {random_jobspec, random_spread_slots};
+struct Generator {
+    Tree (*tree)(Dice&);
+    Jobspec (*jobspec)(Dice&, const Tree&);
+    int cases; ///< unless ALLOT_PROOF_CASES says otherwise
+};
+constexpr Generator generators[] = {{random_tree, random_jobspec, 5000},
+                                    {random_tree, random_spread_slots, 5000},
+                                    {random_network, random_job_with_hops, 2500},
+                                    {random_gpu_nodes, random_gpu_sets, 2500},
+                                    {random_feeds, random_fed_slots, 2500}};
 
 struct Tally {
     std::map<Verdict, int> verdicts;
@@ -46,7 +54,7 @@ void compare_one_request(Dice& dice, Scenario& scenario, Trial& trial, Generator
                          Tally& tally) {
     Step& step = scenario.steps.emplace_back();
     step.job = static_cast<int>(scenario.steps.size());
-    step.jobspec = generator(dice, scenario.tree);
+    step.jobspec = generator.jobspec(dice, scenario.tree);
     step.most = random_most(dice, scenario.tree);
     try {
         const bool tight =
@@ -65,7 +73,7 @@ void compare_one_request(Dice& dice, Scenario& scenario, Trial& trial, Generator
 /// Returns whether the two agreed throughout.
 bool run_sequence(int seed, Generator generator, Tally& tally) {
     Dice dice(seed);
-    Scenario scenario{random_tree(dice), dice.percent(50) ? Policy::pack : Policy::low};
+    Scenario scenario{generator.tree(dice), dice.percent(50) ? Policy::pack : Policy::low};
     try {
         Trial trial(scenario.tree, scenario.policy);
         for (int step = 0; step < steps_in_sequence; ++step)
@@ -88,11 +96,11 @@ bool run_sequence(int seed, Generator generator, Tally& tally) {
 TEST(matcher_agrees_in_rare_cases) {
     Tally tally;
     for (const int seed : {2748, 7294, 9584, 11198, 17740})
-        ck_assert(run_sequence(seed, random_jobspec, tally));
+        ck_assert(run_sequence(seed, generators[0], tally));
 }
 
 TEST_ROWS(matcher_agrees_with_exhaustive_search, std::size(generators)) {
-    const int cases = setting("ALLOT_PROOF_CASES", 5000);
+    const int cases = setting("ALLOT_PROOF_CASES", generators[row].cases);
     Tally tally;
     int disagreements = 0;
     for (int seed = setting("ALLOT_PROOF_SEED", 1);

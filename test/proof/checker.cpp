@@ -19,16 +19,6 @@ Use use_for(const Need& need) {
     return by_kind[static_cast<int>(need.kind)];
 }
 
-const Need* first_range(const std::vector<Need>& needs) {
-    for (const Need& need : needs) {
-        if (need.request->count.max > need.count)
-            return &need;
-        if (const Need* inner = first_range(need.with))
-            return inner;
-    }
-    return nullptr;
-}
-
 class Checker {
 public:
     Checker(const Tree& tree, const Load& load, const Limits& limits, const Picks& picks)
@@ -102,6 +92,8 @@ private:
                 siblings.set(pick.vertex);
             }
         }
+        if (limits_.links_gpus() && !are_linked(tree_, siblings & tree_.of_type("gpu")))
+            throw Broken("rule 14, GPUs that are not linked: " + tree_.path(scope));
         for (std::size_t at = 0; at < needs.size(); ++at)
             check_total(needs[at], totals[at], parent, scope);
     }
@@ -125,6 +117,9 @@ private:
                 contents.set(picks_[pick].vertex);
         require((contents & ~tree_.subtree(picks_[copy].vertex)).none(),
                 "rule 6, a copy is not where it is said to be", copy);
+        require(std::ranges::any_of(slot.barred_by_feeds,
+                                    [&](const Set& barred) { return (contents & barred).none(); }),
+                "rule 16, a pool does not feed the copy's nodes", copy);
         const std::vector<int> places = places_for_copy(tree_, slot, scope);
         const auto place = std::ranges::find_if(
             places, [&](int one) { return (contents & ~tree_.below(one)).none(); });
@@ -237,18 +232,32 @@ private:
         require(std::ranges::any_of(members(users), is_nearest_to), "a nearer device is free", at);
     }
 
-    /// Ranges may grow into further zones, so only a job without any is held to the least.
+    /// Ranges may grow into further zones, so only a job without any is held to the least. Nor is
+    /// one whose feeds are chosen first.
     void check_near(const Choice& job) const {
-        const int count = limits_.near_count(touched_);
-        if (count < 2 || first_range(job) != nullptr)
+        const auto is_fed = [](const Need& need) {
+            return need.barred_by_feeds != std::vector{Set()};
+        };
+        if (first_range(job) != nullptr || std::ranges::any_of(job, is_fed))
             return;
-        const std::vector<Choice> spreads =
-            is_uneven_ ? uneven_choices_of(job) : std::vector<Choice>{job};
-        if (first_that_fits(tree_, load_, limits_.nearer_than(count), spreads) != nullptr)
+        const auto fits_under = [&](const Limits& tighter) {
+            const std::vector<Choice> spreads =
+                is_uneven_ ? uneven_choices_of(job) : std::vector<Choice>{job};
+            return first_that_fits(tree_, load_, tighter, spreads) != nullptr;
+        };
+        if (const int hops = limits_.hops_across(touched_);
+            limits_.is_near_by_hops() && hops > 1 && fits_under(limits_.within_hops(hops - 1)))
+            throw Broken(fmt::format("near, fewer hops would do: there are {}", hops));
+        if (const int count = limits_.near_count(touched_);
+            count > 1 && fits_under(limits_.as_few_hops_as(touched_).nearer_than(count)))
             throw Broken(fmt::format("near, fewer zones would do: {} are used", count));
     }
 
     void check_cannot_grow(const Range& range) const {
+        // Such a range keeps to one of the sets of hosts that are all near enough to each other.
+        if (limits_.limits_hops() &&
+            (range.scope == outside || !tree_[tree_.location_of(range.scope)].is_host()))
+            return;
         Load load = load_;
         Start start{.scope = range.scope, .touched = touched_};
         for (int at = 0; at < size(); ++at) {

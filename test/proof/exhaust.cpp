@@ -27,9 +27,11 @@ struct Agenda {
     int scope;
     const Agenda* then = nullptr;
     Set siblings;
-    std::size_t at = 0;    ///< the need in hand
-    std::int64_t done = 0; ///< how many of its count are placed
-    int last = outside;    ///< where the latest of those went
+    Set barred;                 ///< by the feeds of the copy around it
+    std::size_t at = 0;         ///< the need in hand
+    std::int64_t done = 0;      ///< how many of its count are placed
+    int last = outside;         ///< where the latest of those went
+    std::size_t last_feeds = 0; ///< and which feeds it had
 };
 
 struct Taken {
@@ -45,7 +47,8 @@ public:
     ExhaustiveSearch(const Tree& tree, const Load& load, const Limits& limits,
                      const std::vector<Need>& needs)
         : tree_(tree), load_(load), limits_(limits), shares_(load.drawn),
-          nodes_(tree.of_type("node")), twin_(tree.size(), outside) {
+          nodes_(tree.of_type("node")), links_gpus_(limits.links_gpus()),
+          twin_(tree.size(), outside) {
         find_twins(needs);
     }
 
@@ -68,7 +71,10 @@ private:
                                           : can_draw_within_limits(taken);
         const Need& need = (*agenda.needs)[agenda.at];
         if (agenda.done == need.count)
-            return solve({agenda.needs, agenda.scope, agenda.then, agenda.siblings, agenda.at + 1},
+            return (!links_gpus_ || need.request->type != "gpu" ||
+                    are_linked(tree_, agenda.siblings & tree_.of_type("gpu"))) &&
+                   solve({agenda.needs, agenda.scope, agenda.then, agenda.siblings, agenda.barred,
+                          agenda.at + 1},
                          taken);
         if (need.kind == Need::Kind::pool)
             return try_pools(need, agenda, taken);
@@ -85,7 +91,8 @@ private:
             return false;
         agenda.done = need.count;
         demands_.push_back(
-            {need.suitable & tree_.below(agenda.scope) & ~load_.drained, need.count * need.scale});
+            {need.suitable & tree_.below(agenda.scope) & ~load_.drained & ~agenda.barred,
+             need.count * need.scale});
         const bool solved = can_draw(taken) && solve(agenda, taken);
         demands_.pop_back();
         return solved;
@@ -104,14 +111,21 @@ private:
             Taken next = taken;
             if (place != outside)
                 next.seen.set(place);
-            if (solve({&slot.with, place, &rest}, next))
-                return true;
+            for (; rest.last_feeds < slot.barred_by_feeds.size(); ++rest.last_feeds)
+                if (solve({&slot.with,
+                           place,
+                           &rest,
+                           {},
+                           agenda.barred | slot.barred_by_feeds[rest.last_feeds]},
+                          next))
+                    return true;
         }
         return false;
     }
 
     bool try_vertices(const Need& need, const Agenda& agenda, const Taken& taken) {
-        const Set barred = agenda.siblings | taken.nodes | taken.whole | load_.drained;
+        const Set barred =
+            agenda.siblings | taken.nodes | taken.whole | load_.drained | agenda.barred;
         for (const int vertex : members(need.suitable & tree_.below(agenda.scope) & ~barred)) {
             if (vertex < agenda.last || repeats_a_twin(vertex, taken))
                 continue;
@@ -126,7 +140,7 @@ private:
     }
 
     bool try_shares(const Need& need, const Agenda& agenda, const Taken& taken) {
-        const Set barred = taken.whole | load_.drained;
+        const Set barred = taken.whole | load_.drained | agenda.barred;
         for (const int gpu : members(need.suitable & tree_.below(agenda.scope) & ~barred)) {
             if (shares_[gpu] + need.request->share > whole_gpu || repeats_a_twin(gpu, taken))
                 continue;
@@ -144,7 +158,7 @@ private:
         taken.used.set(vertex);
         taken.seen.set(vertex);
         taken.nodes[vertex] = nodes_[vertex];
-        return solve({&need.with, vertex, &rest}, taken);
+        return solve({&need.with, vertex, &rest, {}, rest.barred}, taken);
     }
 
     bool hold_whole(const Need& need, int vertex, const Agenda& rest, Taken taken) {
@@ -243,6 +257,7 @@ private:
             looks[vertex] += tree_[vertex].type + std::to_string(tree_[vertex].size);
             looks[vertex] += limits_.own_hosts()[vertex] ? 'o' : '-';
             looks[vertex] += tree_[vertex].down ? 'd' : '-';
+            looks[vertex] += wiring_of(tree_, vertex);
             looks[tree_[vertex].parent] += "(" + looks[vertex] + ")";
         }
         for (int vertex = 1; vertex < tree_.size(); ++vertex)
@@ -256,6 +271,7 @@ private:
     Limits limits_;
     std::vector<std::int64_t> shares_; ///< of each GPU, by this job and the others
     Set nodes_;
+    bool links_gpus_;
     std::vector<int> twin_; ///< the nearest earlier sibling that looks the same to every need
     std::vector<Demand> demands_;
     std::map<std::pair<const Need*, int>, bool> fits_alone_;

@@ -36,6 +36,20 @@ Amount random_share(Dice& dice);
 /// The same, with a `spread` that speaks of slots, by a type that does not lie inside itself.
 Jobspec random_spread_slots(Dice& dice, const Tree& tree);
 
+/// With switches as groups, as the ends of links, or both.
+Tree random_network(Dice& dice);
+/// Any job, mostly with `max_hops` or near switches.
+Jobspec random_job_with_hops(Dice& dice, const Tree& tree);
+
+/// Nodes with several GPUs, of which some are linked.
+Tree random_gpu_nodes(Dice& dice);
+/// Slots and nodes with sets of GPUs, half of the time with `gpus_linked`.
+Jobspec random_gpu_sets(Dice& dice, const Tree& tree);
+
+/// With pools of one or two types that feed nodes across the tree.
+Tree random_feeds(Dice& dice);
+Jobspec random_fed_slots(Dice& dice, const Tree& tree);
+
 /// Often nothing. Else one or more of `within`, `spread` and `near`.
 void add_locality(Dice& dice, const Tree& tree, Jobspec& jobspec);
 Most random_most(Dice& dice, const Tree& tree);

@@ -29,12 +29,6 @@ struct Zones {
     Set lowest, stray_hosts, stray_parts;
 };
 
-Set that_are_up(const Tree& tree, Set vertices) {
-    for (const int vertex : members(vertices))
-        vertices[vertex] = !tree.is_down(vertex);
-    return vertices;
-}
-
 } // namespace
 
 Set touched_by(const Tree& tree, int vertex, bool whole) {
@@ -44,7 +38,11 @@ Set touched_by(const Tree& tree, int vertex, bool whole) {
     return touched;
 }
 
-Limits::Limits(const Tree& tree, const Jobspec& jobspec, const Most& most) {
+Limits::Limits(const Tree& tree, const Jobspec& jobspec, const Most& most)
+    : hosts_(tree.hosts()), most_hops_(static_cast<int>(jobspec.max_hops.value_or(no_route))),
+      is_near_by_hops_(jobspec.near == "switch"), links_gpus_(jobspec.gpus_linked) {
+    if (limits_hops() || is_near_by_hops_)
+        hops_ = hops_between_hosts(tree);
     for (const int host : members(tree.hosts()))
         own_hosts_[host] = std::ranges::count(most.own_hosts, tree[host].name) > 0;
     const auto add = [&](const char* name, const Set& vertices, int limit) {
@@ -52,8 +50,8 @@ Limits::Limits(const Tree& tree, const Jobspec& jobspec, const Most& most) {
             limits_.push_back({name, vertices, static_cast<std::size_t>(limit)});
     };
     add("too many nodes", tree.hosts() & ~own_hosts_, most.nodes);
-    add("too many cores", that_are_up(tree, tree.of_type("core")), most.cores);
-    add("too many GPUs", that_are_up(tree, tree.of_type("gpu")), most.gpus);
+    add("too many cores", tree.up() & tree.of_type("core"), most.cores);
+    add("too many GPUs", tree.up() & tree.of_type("gpu"), most.gpus);
 
     if (!jobspec.within.empty()) {
         const Zones zones(tree, jobspec.within);
@@ -68,7 +66,7 @@ Limits::Limits(const Tree& tree, const Jobspec& jobspec, const Most& most) {
         }
         add("spread, outside every zone", outside_zones, 0);
     }
-    if (!jobspec.near.empty()) {
+    if (tree.of_type(jobspec.near).any()) {
         const Zones zones(tree, jobspec.near);
         near_ = zones.lowest | zones.stray_hosts;
     }
@@ -78,7 +76,32 @@ const char* Limits::broken_by(const Set& touched) const {
     for (const Limit& limit : limits_)
         if ((touched & limit.vertices).count() > limit.most)
             return limit.name;
-    return nullptr;
+    return limits_hops() && hops_across(touched) > most_hops_ ? "max_hops, too far apart" : nullptr;
+}
+
+int Limits::hops_across(const Set& touched) const {
+    const std::vector<int> hosts = members(hops_.empty() ? Set() : touched & hosts_);
+    int most = 0;
+    for (const int a : hosts)
+        for (const int b : hosts)
+            most = std::max(most, hops_[a][b]);
+    return most;
+}
+
+Limits Limits::within_hops(int hops) const {
+    Limits tighter = *this;
+    tighter.most_hops_ = std::min(most_hops_, hops);
+    return tighter;
+}
+
+Limits Limits::as_few_hops_as(const Set& touched) const {
+    return is_near_by_hops_ ? within_hops(std::max(1, hops_across(touched))) : *this;
+}
+
+Limits Limits::linking_gpus() const {
+    Limits tighter = *this;
+    tighter.links_gpus_ = true;
+    return tighter;
 }
 
 Limits Limits::nearer_than(int count) const {

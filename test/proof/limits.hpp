@@ -1,9 +1,9 @@
 #pragma once
 
 #include "matcher/jobspec/jobspec.hpp"
-#include "test/proof/tree.hpp"
+#include "test/proof/links.hpp"
 
-// The rules that speak of a job as a whole: its size, `within`, `spread` and `near`.
+// The rules that speak of a job as a whole: its size, `within`, `spread`, `near` and links.
 
 namespace allot::proof {
 
@@ -32,6 +32,16 @@ public:
     int near_count(const Set& touched) const { return static_cast<int>((touched & near_).count()); }
     /// With a limit on that count too.
     Limits nearer_than(int count) const;
+    /// The most hops between any two hosts; 0 unless the job has `max_hops`, or is near switches.
+    int hops_across(const Set& touched) const;
+    Limits within_hops(int hops) const;
+    bool limits_hops() const { return most_hops_ < no_route; }
+    bool is_near_by_hops() const { return is_near_by_hops_; }
+    /// With no more hops, if those count for `near`, than the job has that touches these.
+    Limits as_few_hops_as(const Set& touched) const;
+
+    bool links_gpus() const { return links_gpus_; }
+    Limits linking_gpus() const;
     const Set& own_hosts() const { return own_hosts_; }
 
 private:
@@ -44,6 +54,11 @@ private:
     std::vector<Limit> limits_;
     Set near_;
     Set own_hosts_;
+    Set hosts_;
+    std::vector<std::vector<int>> hops_;
+    int most_hops_ = no_route;
+    bool is_near_by_hops_ = false;
+    bool links_gpus_ = false;
 };
 
 } // namespace allot::proof

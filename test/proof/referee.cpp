@@ -1,8 +1,10 @@
 // The checker and the exhaustive search are themselves tested here, on answers known by hand.
 
-#include "test/proof/checker.hpp"
+#include "test/proof/best_gpus.hpp"
 #include "test/proof/exhaust.hpp"
 #include "test/support/suite.hpp"
+
+#include <fmt/core.h>
 
 #include <iterator>
 
@@ -210,6 +212,82 @@ const Edge edge_cases[] = {
      ", with: [{type: node, count: 1}, "
      "{type: rabbit, count: 1, exclusive: false, with: [{type: ssd, count: 1}]}]}"},
 };
+
+// clang-format off
+enum { linked0 = 2, linked1, linked2, far_node, far_gpu, supply0, supply1 };
+
+Tree linked_nodes() {
+    return Tree({
+        {.type = "cluster", .name = "c0", .links = {{"s1", 0, "s0"}}},
+        {.parent = 0, .type = "node", .name = "n0", .rank = 0, .links = {{"s0"}}},
+        {.parent = 1, .type = "gpu", .name = "gpu0", .links = {{"gpu1", 1}}},
+        {.parent = 1, .type = "gpu", .name = "gpu1", .id = 1, .links = {{"gpu2", 2}}},
+        {.parent = 1, .type = "gpu", .name = "gpu2", .id = 2},
+        {.parent = 0, .type = "node", .name = "n1", .rank = 1, .links = {{"s1"}}},
+        {far_node, "gpu", "gpu0"},
+        {.parent = 0, .type = "watts", .name = "a", .unit = "W", .feeds = std::vector<std::string>{"n0"}},
+        {.parent = 0, .type = "watts", .name = "b", .id = 1, .unit = "W", .feeds = std::vector<std::string>{"n1"}},
+    });
+}
+// clang-format on
+
+const struct {
+    const char *resources, *system;
+    Picks valid, doctored;
+    const char* complaint;
+} doctored_links[] = {
+    {"{type: slot, count: 1, label: s, with: [{type: gpu, count: 2}]}",
+     "gpus_linked: true",
+     {copy_in(1), whole(linked1, 0), whole(linked2, 0)},
+     {copy_in(1), whole(linked0, 0), whole(linked2, 0)},
+     "rule 14"},
+    {"{type: slot, count: 1, label: s, with: [{type: gpu, count: 2}]}",
+     "",
+     {copy_in(1), whole(linked1, 0), whole(linked2, 0)},
+     {copy_in(1), whole(linked0, 0), whole(linked2, 0)},
+     "could be linked"},
+    {"{type: slot, count: 1, label: s, with: [{type: gpu, count: 2}]}",
+     "",
+     {copy_in(1), whole(linked1, 0), whole(linked2, 0)},
+     {copy_in(1), whole(linked0, 0), whole(linked1, 0)},
+     "better GPUs are free"},
+    {"{type: slot, count: 1, label: s, with: [{type: gpu, count: 1}]}",
+     "",
+     {copy_in(1), whole(linked0, 0)},
+     {copy_in(1), whole(linked1, 0)},
+     "better GPUs are free"},
+    {"{type: slot, count: 2, label: s, with: [{type: gpu, count: 1}]}",
+     "max_hops: 1",
+     {copy_in(1), whole(linked0, 0), copy_in(1), whole(linked1, 2)},
+     {copy_in(1), whole(linked0, 0), copy_in(far_node), whole(far_gpu, 2)},
+     "too far apart"},
+    {"{type: slot, count: 2, label: s, with: [{type: gpu, count: 1}]}",
+     "near: switch",
+     {copy_in(1), whole(linked0, 0), copy_in(1), whole(linked1, 2)},
+     {copy_in(1), whole(linked0, 0), copy_in(far_node), whole(far_gpu, 2)},
+     "fewer hops"},
+    {"{type: slot, count: 1, label: s, with: [{type: node, count: 1}, {type: watts, count: 1}]}",
+     "",
+     {copy_in(0), whole(far_node, 0), drawn(supply1, 1, 0, 1)},
+     {copy_in(0), whole(far_node, 0), drawn(supply0, 1, 0, 1)},
+     "rule 16"},
+};
+
+TEST_ROWS(checker_holds_a_job_to_links_and_feeds, std::size(doctored_links)) {
+    const auto& one = doctored_links[row];
+    const Tree tree = linked_nodes();
+    const Jobspec jobspec = parse_jobspec(
+        fmt::format("resources: [{}]\nattributes: {{system: {{{}}}}}", one.resources, one.system),
+        "test");
+    const Choice job = choices_of(tree, jobspec).front();
+    const Limits limits(tree, jobspec, {});
+    const auto complaint = [&](const Picks& picks) {
+        return broken_rule(tree, {}, limits, job, picks) +
+               better_gpus(tree, {}, jobspec, limits, job, picks);
+    };
+    ASSERT_TEXT(complaint(one.valid), "");
+    ASSERT_CONTAINS(complaint(one.doctored), one.complaint);
+}
 
 TEST_ROWS(search_finds_the_edge, std::size(edge_cases)) {
     const Edge& edge = edge_cases[row];

@@ -61,6 +61,8 @@ std::vector<Jobspec> simpler_jobspecs(const Jobspec& jobspec) {
     for (std::string Jobspec::*type : {&Jobspec::within, &Jobspec::spread, &Jobspec::near})
         if (!(jobspec.*type).empty())
             (jobspecs.emplace_back(jobspec).*type).clear();
+    if (jobspec.max_hops)
+        jobspecs.emplace_back(jobspec).max_hops.reset();
     for (const std::vector<Request>& list : simpler_lists(jobspec.resources))
         jobspecs.emplace_back(jobspec).resources = list;
     return jobspecs;

@@ -1,5 +1,7 @@
 #include "test/proof/rules.hpp"
 
+#include "test/proof/links.hpp"
+
 #include <algorithm>
 #include <set>
 #include <utility>
@@ -137,6 +139,27 @@ void set_slots_apart(std::vector<Need>& needs, const std::string& type, const Se
         }
 }
 
+void gather_all_types(const Need& need, std::set<std::string>& types) {
+    types.insert(need.request->type);
+    for (const Need& inner : need.with)
+        gather_all_types(inner, types);
+}
+
+/// Rule 16.
+void list_feeds(const Tree& tree, Need& slot) {
+    std::set<std::string> types;
+    gather_all_types(slot, types);
+    for (const std::string& type : types) {
+        const Set pools = tree.of_type(type) & pools_that_feed(tree);
+        if (pools.none())
+            continue;
+        for (const Set& barred : std::exchange(slot.barred_by_feeds, {}))
+            for (const int pool : members(pools))
+                slot.barred_by_feeds.push_back(barred | Set(pools).reset(pool) |
+                                               unfed_by(tree, pool));
+    }
+}
+
 bool is_alternative(const Need& need) {
     return need.request->is_alternative();
 }
@@ -208,6 +231,9 @@ std::vector<Choice> choices_of(const Tree& tree, const Jobspec& jobspec) {
     list_choices(needs_of(tree, jobspec.resources, false, shunned), choices);
     for (Choice& choice : choices) {
         confine_all_copies(tree, choice);
+        for (Need& need : choice)
+            if (need.kind == Need::Kind::slot)
+                list_feeds(tree, need);
         if (spreads_slots(tree, jobspec))
             set_slots_apart(choice, jobspec.spread, tree.of_type(jobspec.spread));
     }
@@ -267,6 +293,16 @@ std::optional<std::int64_t> next_accepted(const Count& count, std::int64_t value
         for (std::int64_t power = 1; power < count.operand; ++power)
             next *= value;
     return next <= count.max ? std::optional(next) : std::nullopt;
+}
+
+const Need* first_range(const std::vector<Need>& needs) {
+    for (const Need& need : needs) {
+        if (need.request->count.max > need.count)
+            return &need;
+        if (const Need* inner = first_range(need.with))
+            return inner;
+    }
+    return nullptr;
 }
 
 bool accepts(const Count& count, std::int64_t value) {

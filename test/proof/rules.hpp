@@ -23,6 +23,8 @@ struct Need {
     bool names_one_type = false;     ///< of a slot
     bool is_apart = false;           ///< of a slot: each copy needs a `suitable` vertex to itself
     bool is_spread_unevenly = false; ///< any count will do, if the job's total is right
+    /// Of a top-level slot: for each way to choose its copy's feeding pools, what that rules out.
+    std::vector<Set> barred_by_feeds{Set()};
     std::vector<Need> with;
 };
 
@@ -43,6 +45,8 @@ Choice with_any_spread(Choice even);
 /// The vertices that a copy of `slot` may lie below, when the slot itself is below `scope`.
 std::vector<int> places_for_copy(const Tree& tree, const Need& slot, int scope);
 
+/// In the order written; null if the job has none.
+const Need* first_range(const std::vector<Need>& needs);
 bool accepts(const Count& count, std::int64_t value);
 std::optional<std::int64_t> next_accepted(const Count& count, std::int64_t value);
 

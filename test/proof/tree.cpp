@@ -1,6 +1,6 @@
 #include "test/proof/tree.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 
@@ -38,6 +38,9 @@ Tree::Tree(std::vector<Spot> spots) : spots_(std::move(spots)), below_(spots_.si
     for (int vertex = size() - 1; vertex >= 0; --vertex) {
         below_[spots_[vertex].parent + 1] |= subtree(vertex);
         hosts_[vertex] = spots_[vertex].is_host();
+        up_.set(vertex);
+        if (spots_[vertex].down)
+            up_ &= ~subtree(vertex);
     }
 }
 
@@ -49,10 +52,6 @@ Set Tree::of_type(const std::string& type) const {
     return found;
 }
 
-bool Tree::is_down(int vertex) const {
-    return vertex != outside && (spots_[vertex].down || is_down(spots_[vertex].parent));
-}
-
 int Tree::location_of(int vertex) const {
     while (vertex != 0 && (subtree(vertex) & hosts_).none())
         vertex = spots_[vertex].parent;
@@ -61,6 +60,16 @@ int Tree::location_of(int vertex) const {
 
 std::string Tree::path(int vertex) const {
     return vertex == outside ? "" : path(spots_[vertex].parent) + "/" + spots_[vertex].name;
+}
+
+bool Tree::has_gpu_links() const {
+    return std::ranges::any_of(
+        spots_, [](const Spot& spot) { return spot.type == "gpu" && !spot.links.empty(); });
+}
+
+bool Tree::has_links_or_feeds() const {
+    return std::ranges::any_of(spots_,
+                               [](const Spot& spot) { return !spot.links.empty() || spot.feeds; });
 }
 
 Tree Tree::without(int vertex) const {
@@ -105,6 +114,10 @@ std::string Tree::outline() const {
             text += fmt::format(" {} {}", spot.size, spot.unit);
         for (const std::string& property : spot.properties)
             text += " " + property;
+        for (const Link& link : spot.links)
+            text += fmt::format(" {}-{}:{}", link.from, link.to, link.bandwidth);
+        if (spot.feeds)
+            text += fmt::format(" feeds {}", fmt::join(*spot.feeds, ","));
         text += spot.down ? " DOWN\n" : "\n";
     }
     return text;

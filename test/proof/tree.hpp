@@ -2,6 +2,7 @@
 
 #include <bitset>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -16,6 +17,15 @@ using Set = std::bitset<max_vertices>;
 /// The root's parent, and what encloses a top-level request.
 inline constexpr int outside = -1;
 
+/// What a GPU's link names, if not another GPU of its host.
+inline const std::string gpu_switch = "nvswitch";
+
+struct Link {
+    std::string to;
+    int bandwidth = 0;
+    std::string from; ///< only on the root, which lists the links of switches that are no vertices
+};
+
 struct Spot {
     int parent = outside;
     std::string type;
@@ -26,6 +36,8 @@ struct Spot {
     std::string unit; ///< of a pool
     int size = 1;     ///< in `unit`s
     bool down = false;
+    std::vector<Link> links;
+    std::optional<std::vector<std::string>> feeds; ///< of a pool: its hosts
 
     bool is_host() const { return type == "node" || type == "storage_node"; }
 };
@@ -50,12 +62,18 @@ public:
         return spots_[pool].size * scale_of(spots_[pool].unit);
     }
     /// Whether it, or a vertex around it, is down.
-    bool is_down(int vertex) const;
+    bool is_down(int vertex) const { return !up_[vertex]; }
+    const Set& up() const { return up_; }
     /// The nearest of itself and its ancestors that is a host, contains one, or is the root.
     int location_of(int vertex) const;
     std::string path(int vertex) const;
 
+    bool has_gpu_links() const;
+    bool has_links_or_feeds() const;
+    const std::vector<Spot>& spots() const { return spots_; }
+
     Tree without(int vertex) const;
+    /// Without links or feeds.
     std::string jgf() const;
     /// One indented line for each vertex.
     std::string outline() const;
@@ -64,6 +82,7 @@ private:
     std::vector<Spot> spots_;
     std::vector<Set> below_;
     Set hosts_;
+    Set up_;
 };
 
 /// Ascending.

@@ -1,6 +1,7 @@
 #include "test/proof/trial.hpp"
 
-#include "matcher/read/read.hpp"
+#include "test/proof/best_gpus.hpp"
+#include "test/proof/build.hpp"
 #include "test/proof/exhaust.hpp"
 
 #include <fmt/core.h>
@@ -40,8 +41,8 @@ struct Ways {
 
 Trial::Trial(Tree tree, Policy policy)
     : tree_(std::move(tree)), options_{policy, work_limit},
-      cluster_(std::make_shared<const Cluster>(parse_cluster(tree_.jgf(), "cluster.json"))),
-      matcher_(cluster_), occupancy_(cluster_) {
+      cluster_(std::make_shared<const Cluster>(cluster_of(tree_))), matcher_(cluster_),
+      occupancy_(cluster_) {
     for (int vertex = 0; vertex < tree_.size(); ++vertex) {
         const std::optional<Vertex> found = cluster_->find_path(tree_.path(vertex));
         if (!found)
@@ -109,7 +110,9 @@ Trial::Grant Trial::checked_grant(const Jobspec& jobspec, const Most& most,
     Grant grant{picks_of(placement), holds_of(*cluster_, placement)};
     const Choice& job =
         ways.uneven ? *ways.uneven : *first_that_fits(tree_, before, limits, ways.choices);
-    const std::string rule = broken_rule(tree_, before, limits, job, grant.picks);
+    std::string rule = broken_rule(tree_, before, limits, job, grant.picks);
+    if (rule.empty() && options_.policy == Policy::pack && tree_.has_gpu_links())
+        rule = better_gpus(tree_, before, jobspec, limits, job, grant.picks);
     if (!rule.empty())
         throw Disagreement(rule);
     if (!occupancy_.can_take(grant.holds))

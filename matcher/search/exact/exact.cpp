@@ -1,6 +1,7 @@
 #include "matcher/search/exact/exact.hpp"
 
 #include "matcher/search/exact/frontier.hpp"
+#include "matcher/search/links/gpu_choice.hpp"
 
 #include <algorithm>
 #include <map>
@@ -108,6 +109,9 @@ bool Exact::land_one(Vertex vertex, Unplaced unplaced, Pending& pending) {
 bool Exact::share_out(Vertex vertex, std::span<const Unplaced> all_unplaced) {
     if (all_unplaced.empty())
         return is_within_ceiling();
+    for (std::size_t nth = 0; nth < all_unplaced.size() && search_.plan.requires_links(); ++nth)
+        if (must_link(search_, search_.plan[all_unplaced[nth].step], vertex.location))
+            return take_linked_gpus(vertex, all_unplaced, nth);
     Allowance allowance(search_.footprint, vertex, ceiling_);
     if (allowance.is_spent())
         return false;
@@ -128,6 +132,20 @@ bool Exact::share_out(Vertex vertex, std::span<const Unplaced> all_unplaced) {
     for (std::size_t index = 0; cover && index < sorts.size(); ++index)
         fill(sorts[index], (*cover)[index], demands, allowance);
     return cover.has_value();
+}
+
+/// Links run between bins, so each linked set is tried before the rest is shared out.
+bool Exact::take_linked_gpus(Vertex vertex, std::span<const Unplaced> all_unplaced,
+                             std::size_t nth) {
+    const Unplaced set = all_unplaced[nth];
+    std::vector<Unplaced> rest(all_unplaced.begin(), all_unplaced.end());
+    rest.erase(rest.begin() + Amount(nth));
+    return offer_to(search_, set, {vertex}).any_linked(set.count, search_.work, [&](GpuSet gpus) {
+        return search_.partial.attempt([&] {
+            add_gpus(search_, set, vertex.location, gpus);
+            return share_out(vertex, rest);
+        });
+    });
 }
 
 void Exact::find_bins(Vertex vertex, const Demands& demands, std::vector<Vertex>& bins) {

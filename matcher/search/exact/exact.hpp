@@ -53,6 +53,7 @@ private:
     bool land_one(Vertex vertex, Unplaced unplaced, Pending& pending);
 
     bool share_out(Vertex vertex, std::span<const Unplaced> all_unplaced);
+    bool take_linked_gpus(Vertex vertex, std::span<const Unplaced> all_unplaced, std::size_t nth);
     void find_bins(Vertex vertex, const Demands& demands, std::vector<Vertex>& bins);
     std::vector<Sort> sort_bins(std::vector<Vertex> bins, Demands& demands,
                                 const Allowance& allowance);

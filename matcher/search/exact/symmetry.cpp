@@ -26,9 +26,9 @@ Symmetry::Symmetry(Search& search)
     std::map<std::pair<Key, std::string>, StepId> known;
     for (StepId id = plan.size() - 1; id > Plan::top; --id) {
         const Step& step = plan[id];
-        Key key{Amount(step.use),          step.type,       step.share,
-                Amount(step.takes_all),    step.needs_idle, Amount(step.together),
-                shapes_[step.across_hosts]};
+        Key key{Amount(step.use),           step.type,       step.share,
+                Amount(step.takes_all),     step.needs_idle, Amount(step.together),
+                shapes_[step.across_hosts], step.is_gpu_set};
         for (const StepId child : plan.children(step))
             key.insert(key.end(), {shapes_[child], plan[child].count});
         shapes_[id] = known.try_emplace({key, filter_text(step)}, id).first->second;
@@ -125,6 +125,10 @@ Symmetry::Key Symmetry::describe(Vertex vertex, bool even_if_useless) {
     key.push_back(separator);
 
     const TypeId type = search_.cluster_index.type_of(vertex);
+    // Where links must be kept to, it matters which GPU this is.
+    if (type == search_.cluster_index.gpu && search_.plan.requires_links() &&
+        !search_.cluster_index.tables(vertex.location).gpu_links.is_complete())
+        key.insert(key.end(), {search_.cluster.kind_of(vertex.location).layout, vertex.part});
     const bool is_drawn_from =
         search_.cluster.types()[type].is_pool() ||
         (type == search_.cluster_index.gpu && search_.plan[Plan::top].largest_share > 0);

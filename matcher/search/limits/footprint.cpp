@@ -26,10 +26,8 @@ void FootprintCounter::start(const SizeLimit& most, Amount most_hosts) {
 }
 
 const Zones* FootprintCounter::zones_named(const std::string& type) {
-    if (type.empty())
-        return nullptr;
-    const TypeId id = cluster_index_.cluster().find_type(type).value_or(0);
-    return &zones_by_type_.try_emplace(id, cluster_index_, id).first->second;
+    const auto id = type.empty() ? std::nullopt : cluster_index_.cluster().find_type(type);
+    return id ? &zones_by_type_.try_emplace(*id, cluster_index_, *id).first->second : nullptr;
 }
 
 void FootprintCounter::set_limit(const Footprint& limit) {

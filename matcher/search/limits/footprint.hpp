@@ -39,8 +39,8 @@ public:
                      Work& work)
         : cluster_index_(cluster_index), plan_(plan), partial_(partial), work_(work) {}
 
-    /// Call whenever the plan has been compiled. The cluster must have the jobspec's types of zone,
-    /// and `most` must outlive the search. `near` has no limit at first.
+    /// Call whenever the plan has been compiled. The cluster must have the types of `within` and
+    /// `spread`, and `most` must outlive the search. `near` has no limit at first.
     void start(const SizeLimit& most, Amount most_hosts);
     const Footprint& limit() const { return limit_; }
     void set_limit(const Footprint& limit);

@@ -1,6 +1,5 @@
 // Comparisons, shares of GPUs, all of a node's memory, nearest NICs and uneven spreads.
-#include "test/matcher/search/machine.hpp"
-#include "test/support/suite.hpp"
+#include "test/matcher/search/story.hpp"
 
 #include <fmt/core.h>
 
@@ -8,16 +7,6 @@
 
 namespace allot::test {
 namespace {
-
-struct HardwareExchange {
-    const char* job;
-    const char* answer;
-};
-
-struct HardwareStory {
-    const char* cluster;
-    std::vector<HardwareExchange> exchanges;
-};
 
 const char* const two_models =
     "nodes: [{hosts: v0, cores: 4, memory: 64, gpus: {count: 2, model: Tesla-V100, memory: 16G}},"
@@ -27,7 +16,7 @@ const char* const with_nics = "nodes: {hosts: n0, sockets: 2, cores: 8, gpus: 4,
                               "nics: {fabric: ib, count: 4, in: socket}}";
 const char* const big_and_small = "nodes: [{hosts: big, cores: 40}, {hosts: small, cores: 8}]";
 
-const std::vector<HardwareStory> hardware_stories = {
+const std::vector<Story> hardware_stories = {
     // Comparisons
     {two_models,
      {{"gpu[1 if memory>=40G]", "a0: gpu0"},
@@ -110,9 +99,7 @@ const std::vector<HardwareStory> hardware_stories = {
 } // namespace
 
 TEST_ROWS(hardware_is_granted_as_it_is_asked_for, hardware_stories.size()) {
-    Machine machine(hardware_stories[row].cluster);
-    for (const HardwareExchange& exchange : hardware_stories[row].exchanges)
-        ASSERT_TEXT(machine.ask(exchange.job), exchange.answer);
+    check_story(hardware_stories[row]);
 }
 
 TEST(a_card_is_whole_again_when_its_last_share_goes) {

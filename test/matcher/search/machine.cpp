@@ -61,7 +61,12 @@ Jobspec job(std::string_view text) {
     const std::map<std::string, std::string*> types{
         {"within", &jobspec.within}, {"spread", &jobspec.spread}, {"near", &jobspec.near}};
     for (std::string key; (in >> std::ws).peek() == '@' && in.ignore() >> key;)
-        in >> *types.at(key);
+        if (key == "linked")
+            jobspec.gpus_linked = true;
+        else if (key == "hops")
+            in >> jobspec.max_hops.emplace();
+        else
+            in >> *types.at(key);
     if (std::string constraint; in.get() == '|' && std::getline(in, constraint))
         jobspec.constraints = parse_constraint(constraint);
     return jobspec;
@@ -94,7 +99,8 @@ std::string Machine::describe(const Outcome& outcome) const {
     struct Taken {
         bool whole = false;
         std::map<std::string, IdSet> parts;
-        std::map<std::string, Amount> pools, shares;
+        std::map<std::pair<std::string, TypeId>, Amount> pools;
+        std::map<std::string, Amount> shares;
     };
     std::map<LocationId, Taken> locations;
     for (const Match& match : outcome.placement.matches) {
@@ -105,8 +111,8 @@ std::string Machine::describe(const Outcome& outcome) const {
         else if (match.use == Use::shared && type == "nic")
             locations[match.location].parts[type].add(cluster_->part(vertex).id);
         else if (match.use == Use::drawn)
-            locations[match.location].pools[cluster_->name({match.location, match.begin})] +=
-                match.amount;
+            locations[match.location]
+                .pools[{cluster_->name(vertex), cluster_->part(vertex).type}] += match.amount;
         else if (match.use == Use::whole && match.begin == 0)
             locations[match.location].whole = true;
         else if (match.use == Use::whole)
@@ -122,8 +128,8 @@ std::string Machine::describe(const Outcome& outcome) const {
         text += taken.whole ? " whole" : "";
         for (const auto& [type, ids] : taken.parts)
             text += " " + type + ids.text();
-        for (const auto& [name, amount] : taken.pools)
-            text += " " + name + "=" + format_bytes(amount);
+        for (const auto& [pool, amount] : taken.pools)
+            text += " " + pool.first + "=" + cluster_->types()[pool.second].measure(amount);
         for (const auto& [name, share] : taken.shares)
             text += " " + name + "=" + share_text(share);
     }

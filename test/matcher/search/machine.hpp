@@ -11,7 +11,8 @@ namespace allot::test {
 /// Reads a jobspec's resources in a short form: "node[2](slot[4](core[1] gpu[1]) core[1+])".
 /// In the brackets the count may be followed by a unit, `shared`, `whole`, `nearest`, `uneven`,
 /// `id=IDS`, and last by `if CONSTRAINT`. After the resources may come "@within TYPE", "@spread
-/// TYPE" and "@near TYPE", and then "| CONSTRAINT", which gives the job's own.
+/// TYPE", "@near TYPE", "@hops N" and "@linked", and then "| CONSTRAINT", which gives the job's
+/// own.
 Jobspec job(std::string_view text);
 
 /// A cluster, what is held on it, and a matcher.

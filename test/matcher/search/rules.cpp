@@ -1,19 +1,8 @@
 // Each row asks for jobs one after another, and gives the very resources that each gets.
-#include "test/matcher/search/machine.hpp"
-#include "test/support/suite.hpp"
+#include "test/matcher/search/story.hpp"
 
 namespace allot::test {
 namespace {
-
-struct Exchange {
-    const char* job;
-    const char* answer; ///< a refusal is given by its verdict alone
-};
-
-struct Story {
-    const char* cluster;
-    std::vector<Exchange> exchanges;
-};
 
 const char* const two_nodes = "nodes: {hosts: 'n[0-1]', sockets: 2, cores: 8, gpus: 2, memory: 16}";
 const char* const three_racks = "racks: {count: 3, rabbits: {ssd: 4 TB}, "
@@ -21,6 +10,7 @@ const char* const three_racks = "racks: {count: 3, rabbits: {ssd: 4 TB}, "
 const char* const uneven = "racks: {nodes: [{hosts: 'big[0-1]', cores: 40}, "
                            "{hosts: small, cores: 4}]}";
 
+/// A refusal is given by its verdict alone.
 const std::vector<Story> stories = {
     // Depth
     {two_nodes, {{"core[10]", "n0: core0-7; n1: core0-1"}}},
