@@ -85,7 +85,15 @@ const Run runs[] = {
         printf '%s\n' 'm allocate three.json' 'pc 1 rv1exec r' 'f jobid-alloc=1' 'pc 1 rv1exec r' \
             'partial-cancel 1 jgf g stats' 'm allocate two.json' | match --svg held.svg | grep -v '^ ')",
      0,
-     {"line 4: id 1 holds nothing on 'n1'", "1 granted", "paths: /c/n0 /c/n2", "2 granted"}},
+     {"line 4: the allocation holds nothing on node 'n1'", "1 granted", "paths: /c/n0 /c/n2",
+      "2 granted"}},
+    {R"(echo '{version: 1, racks: {names: r, nodes: {hosts: "n[0-1]", cores: 1}}}' >cluster.yaml
+        echo 'execution: {R_lite: [{rank: 1, children: {core: 0}}], nodelist: [n1]}' >r
+        echo 'resources: [{type: rack, count: 1, exclusive: true}]' >rack.yaml
+        printf '%s\n' 'm allocate rack.yaml' 'pc 1 rv1exec r' 'm allocate one.json' 'm allocate one.json' |
+            match | grep -v '^ ')",
+     0,
+     {"1 granted", "2 granted", "3 busy"}},
     {"script 'match allocate absent' 'cancel 1' 'match allocate one.json' 'cancel 2' 'cancel 2'",
      0,
      {R"({"id":1,"status":"invalid")", "line 2: warning: id 1 holds nothing",

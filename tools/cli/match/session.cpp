@@ -7,6 +7,7 @@
 #include "matcher/write/text.hpp"
 #include "matcher/write/tree.hpp"
 #include "plugin/calendar/first_fit.hpp"
+#include "plugin/holding/holding.hpp"
 #include "plugin/ledger/property_edits.hpp"
 #include "plugin/queue/demand.hpp"
 #include "tools/cli/match/find.hpp"
@@ -16,7 +17,6 @@
 
 #include <cerrno>
 #include <cstdio>
-#include <functional>
 #include <set>
 #include <system_error>
 #include <utility>
@@ -27,17 +27,22 @@ namespace {
 /// Answers are kept until the next wait for input, or until they are this long.
 constexpr std::size_t flush_bytes = std::size_t{64} << 10;
 
-void remove_matches_on(const std::set<LocationId>& hosts, Placement& placement) {
-    std::vector<Match> kept;
-    std::vector<MatchId> new_ids;
-    for (Match match : placement.matches) {
-        new_ids.push_back(static_cast<MatchId>(kept.size()));
-        if (match.parent != top_level)
-            match.parent = new_ids[match.parent];
-        if (!hosts.contains(match.location))
-            kept.push_back(match);
-    }
-    placement.matches = std::move(kept);
+/// A grant as the calendar has it. Keeping every placement would slow down matching.
+plugin::Holding holding_of(const plugin::Calendar& calendar,
+                           const plugin::BookingIndex::Record& record) {
+    const Cluster& cluster = calendar.held_now().cluster();
+    Placement placement;
+    LocationId past_whole = 0;
+    for (const LocationId location : record.locations)
+        for (const auto& [owner, hold, from] : calendar.index().on(location)) {
+            if (owner != &record || location < past_whole)
+                continue;
+            placement.matches.push_back(
+                {top_level, 0, hold.use, 0, location, hold.begin, hold.end, hold.amount});
+            if (hold.use == Use::whole && hold.begin == 0)
+                past_whole = cluster.location(location).end;
+        }
+    return {cluster, placement};
 }
 
 } // namespace
@@ -113,33 +118,22 @@ void MatchSession::cancel_on(std::int64_t id, const std::vector<std::string>& ho
         booking != bookings_.end() ? calendar_.index().find(booking->second) : nullptr;
     if (record == nullptr || !record->booking.is_held())
         throw InputError(fmt::format("id {} holds nothing now", id));
-    const auto holds_on = [&](LocationId location) {
-        std::vector<Hold> holds;
-        for (const auto& entry : calendar_.index().on(location))
-            if (entry.record == record)
-                holds.push_back(entry.hold);
-        return holds;
-    };
-    const auto is_whole = [](const Hold& hold) {
-        return hold.use == Use::whole && hold.begin == 0;
-    };
-    std::set<LocationId> leaving;
-    for (const std::string& name : hosts) {
-        const std::optional<LocationId> host = cluster().resolve_host(name);
-        if (!host || holds_on(*host).empty())
-            throw InputError(fmt::format("id {} holds nothing on {}", id, quote(name)));
-        if (const LocationId group = cluster().location(*host).parent;
-            group != no_location && std::ranges::any_of(holds_on(group), is_whole))
-            throw InputError(fmt::format("id {} holds {} whole", id, cluster().path({group})));
-        leaving.insert(*host);
+    if (hosts.empty())
+        return;
+    const std::set distinct(hosts.begin(), hosts.end());
+    const plugin::Holding left =
+        holding_of(calendar_, *record)
+            .released(cluster(), {.nodes = {distinct.begin(), distinct.end()}}, false);
+    if (left.size().nodes == 0) {
+        cancel(id);
+        return;
     }
-    for (const LocationId host : leaving)
-        calendar_.change(booking->second, holds_on(host), {});
+    const plugin::Booking terms = record->booking;
+    calendar_.cancel(booking->second);
+    booking->second = calendar_.book(terms, left.holds());
     calendar_.forget_freed();
     if (const auto grant = grants_.find(id); grant != grants_.end())
-        remove_matches_on(leaving, grant->second.placement);
-    if (std::ranges::none_of(record->locations, std::bind_front(&Cluster::is_host, &cluster())))
-        cancel(id);
+        grant->second.placement = left.placement();
 }
 
 Vertex MatchSession::vertex_at(std::string_view path) const {
