@@ -28,23 +28,23 @@ std::string column_list(std::string_view format, int version = schema_version) {
 }
 
 template <class Table>
-void create(SQLite::Database& database) {
-    database.exec(fmt::format("CREATE TABLE {} ({}, PRIMARY KEY ({})) STRICT, WITHOUT ROWID",
-                              Table::name, column_list<Table>("{} {}"), Table::key));
+void create(sqlite::Database& database) {
+    database.execute(fmt::format("CREATE TABLE {} ({}, PRIMARY KEY ({})) STRICT, WITHOUT ROWID",
+                                 Table::name, column_list<Table>("{} {}"), Table::key));
 }
 
 /// Calls `use` with each row, in the order of the primary key.
 template <class Table>
-void read(SQLite::Database& database, int version, auto use) {
-    SQLite::Statement rows(database,
+void read(sqlite::Database& database, int version, auto use) {
+    sqlite::Statement rows(database,
                            fmt::format("SELECT {} FROM {} ORDER BY {}",
                                        column_list<Table>("{}", version), Table::name, Table::key));
-    while (rows.executeStep()) {
+    while (rows.next_row()) {
         typename Table::Row row;
         Table::columns(row, [&, index = 0](const char*, auto& field, int since = 0) mutable {
             try {
                 if (since <= version)
-                    field = TypeOf<decltype(field)>::read(rows.getColumn(index++));
+                    field = TypeOf<decltype(field)>::read(rows.column(index++));
             } catch (const InputError& error) {
                 throw DamagedFile(error.what());
             }
@@ -54,32 +54,30 @@ void read(SQLite::Database& database, int version, auto use) {
 }
 
 template <class Table>
-SQLite::Statement replacement(SQLite::Database& database) {
+sqlite::Statement replacement(sqlite::Database& database) {
     static const std::string sql = fmt::format("REPLACE INTO {} ({}) VALUES ({})", Table::name,
                                                column_list<Table>("{}"), column_list<Table>("?"));
     return {database, sql};
 }
 
 template <class Table>
-void write(SQLite::Statement& statement, const auto& row) {
+void write(sqlite::Statement& statement, const auto& row) {
     Table::columns(row, [&, index = 0](const char*, const auto& field, int = 0) mutable {
         TypeOf<decltype(field)>::bind(statement, ++index, field);
     });
-    statement.exec();
-    statement.reset();
+    statement.run();
 }
 
 template <class... Fields>
-void run(SQLite::Statement& statement, const Fields&... fields) {
+void run(sqlite::Statement& statement, const Fields&... fields) {
     int index = 0;
     (ColumnType<Fields>::bind(statement, ++index, fields), ...);
-    statement.exec();
-    statement.reset();
+    statement.run();
 }
 
 template <class... Fields>
-void run(SQLite::Database& database, const char* sql, const Fields&... fields) {
-    SQLite::Statement statement(database, sql);
+void run(sqlite::Database& database, const char* sql, const Fields&... fields) {
+    sqlite::Statement statement(database, sql);
     run(statement, fields...);
 }
 
@@ -89,10 +87,10 @@ struct RowView {
     const SavedMatch& match;
 };
 
-void write_records(SQLite::Database& database, const std::map<Number, RecordChange>& records) {
-    SQLite::Statement write_terms = replacement<AllocationsTable>(database);
-    SQLite::Statement write_resource = replacement<ResourcesTable>(database);
-    SQLite::Statement erase(database, "DELETE FROM resources WHERE allocation = ? AND key = ?");
+void write_records(sqlite::Database& database, const std::map<Number, RecordChange>& records) {
+    sqlite::Statement write_terms = replacement<AllocationsTable>(database);
+    sqlite::Statement write_resource = replacement<ResourcesTable>(database);
+    sqlite::Statement erase(database, "DELETE FROM resources WHERE allocation = ? AND key = ?");
     for (const auto& [number, change] : records) {
         if (change.terms)
             write<AllocationsTable>(write_terms, *change.terms);
@@ -103,41 +101,41 @@ void write_records(SQLite::Database& database, const std::map<Number, RecordChan
     }
 }
 
-void write_request(SQLite::Database& database, Number number,
+void write_request(sqlite::Database& database, Number number,
                    const std::optional<SavedRequest>& request) {
     run(database, "DELETE FROM reserved WHERE allocation = ?", number);
     if (!request)
         return run(database, "DELETE FROM requests WHERE number = ?", number);
-    SQLite::Statement write_terms = replacement<RequestsTable>(database);
+    sqlite::Statement write_terms = replacement<RequestsTable>(database);
     write<RequestsTable>(write_terms, *request);
-    SQLite::Statement write_resource = replacement<ReservedTable>(database);
+    sqlite::Statement write_resource = replacement<ReservedTable>(database);
     for (const SavedMatch& match : request->plan.resources)
         write<ReservedTable>(write_resource, RowView{number, match});
 }
 
-void write_step(SQLite::Database& database, StepNumber number,
+void write_step(sqlite::Database& database, StepNumber number,
                 const std::optional<SavedStep>& step) {
     if (!step) {
         run(database, "DELETE FROM steps WHERE number = ?", number);
         return run(database, "DELETE FROM ranks WHERE step = ?", number);
     }
-    SQLite::Statement write_terms = replacement<StepsTable>(database);
+    sqlite::Statement write_terms = replacement<StepsTable>(database);
     write<StepsTable>(write_terms, *step);
-    SQLite::Statement write_rank = replacement<RanksTable>(database);
+    sqlite::Statement write_rank = replacement<RanksTable>(database);
     for (const auto& [rank, slot] : step->slots)
         write<RanksTable>(write_rank, RanksTable::Row{number, rank, slot});
 }
 
-void write_history(SQLite::Database& database, const Changes& changes) {
+void write_history(sqlite::Database& database, const Changes& changes) {
     run(database, "DELETE FROM history WHERE serial < ?", changes.oldest_history);
-    SQLite::Statement write_entry = replacement<HistoryTable>(database);
+    sqlite::Statement write_entry = replacement<HistoryTable>(database);
     for (const auto& row : changes.history)
         write<HistoryTable>(write_entry, row);
 }
 
-void write_receipts(SQLite::Database& database, const Changes& changes) {
-    SQLite::Statement write_receipt = replacement<ReceiptsTable>(database);
-    SQLite::Statement erase(database, "DELETE FROM receipts WHERE nspace = ? AND serial = ?");
+void write_receipts(sqlite::Database& database, const Changes& changes) {
+    sqlite::Statement write_receipt = replacement<ReceiptsTable>(database);
+    sqlite::Statement erase(database, "DELETE FROM receipts WHERE nspace = ? AND serial = ?");
     for (const auto& [key, receipt] : changes.receipts)
         if (receipt)
             write<ReceiptsTable>(write_receipt, *receipt);
@@ -146,11 +144,11 @@ void write_receipts(SQLite::Database& database, const Changes& changes) {
 }
 
 /// The tables that version 2 has too.
-Snapshot read_allocations_and_requests(SQLite::Database& database, int version) {
-    SQLite::Statement counter(database, "SELECT next_number FROM counter");
-    if (!counter.executeStep())
+Snapshot read_allocations_and_requests(sqlite::Database& database, int version) {
+    sqlite::Statement counter(database, "SELECT next_number FROM counter");
+    if (!counter.next_row())
         throw DamagedFile("its counter is missing");
-    Snapshot snapshot{static_cast<Number>(counter.getColumn(0).getInt64())};
+    Snapshot snapshot{static_cast<Number>(counter.column(0).integer())};
 
     std::map<Number, SavedAllocation> records;
     read<AllocationsTable>(database, version, [&](Terms terms) {
@@ -171,12 +169,12 @@ Snapshot read_allocations_and_requests(SQLite::Database& database, int version) 
     read<BlocksTable>(database, version, [&](const BlocksTable::Row& row) {
         snapshot.blocks.apply({row.first, row.second});
     });
-    for (SQLite::Statement rows(database, "SELECT node, reason FROM drains"); rows.executeStep();)
-        snapshot.drains[rows.getColumn(0).getString()] = rows.getColumn(1).getString();
+    for (sqlite::Statement rows(database, "SELECT node, reason FROM drains"); rows.next_row();)
+        snapshot.drains[rows.column(0).text()] = rows.column(1).text();
     return snapshot;
 }
 
-void read_steps(SQLite::Database& database, std::map<StepNumber, SavedStep>& steps) {
+void read_steps(sqlite::Database& database, std::map<StepNumber, SavedStep>& steps) {
     read<StepsTable>(database, schema_version, [&](SavedStep step) {
         SavedStep& entry = steps[step.number];
         entry = std::move(step);
@@ -208,8 +206,8 @@ bool make_sense(const SavedMatches& all) {
 
 } // namespace
 
-void create_tables(SQLite::Database& database) {
-    database.exec(R"(
+void create_tables(sqlite::Database& database) {
+    database.execute(R"(
         CREATE TABLE counter (next_number INTEGER NOT NULL, last_step INTEGER NOT NULL,
                               longest_limit REAL NOT NULL) STRICT;
         INSERT INTO counter VALUES (1, 0, 0);
@@ -227,7 +225,7 @@ void create_tables(SQLite::Database& database) {
     create<ReceiptsTable>(database);
 }
 
-Snapshot read_tables_of_version_2(SQLite::Database& database) {
+Snapshot read_tables_of_version_2(sqlite::Database& database) {
     Snapshot snapshot = read_allocations_and_requests(database, 2);
     // Guarantees were not saved, but a request with a begin time had one.
     for (auto& [number, saved] : snapshot.requests)
@@ -236,19 +234,18 @@ Snapshot read_tables_of_version_2(SQLite::Database& database) {
     return snapshot;
 }
 
-Snapshot read_tables(SQLite::Database& database) {
+Snapshot read_tables(sqlite::Database& database) {
     Snapshot snapshot = read_allocations_and_requests(database, schema_version);
-    snapshot.counters = {
-        static_cast<StepNumber>(database.execAndGet("SELECT last_step FROM counter").getInt64()),
-        database.execAndGet("SELECT longest_limit FROM counter").getDouble()};
+    snapshot.counters = {value_of<StepNumber>(database, "SELECT last_step FROM counter"),
+                         value_of<double>(database, "SELECT longest_limit FROM counter")};
     read<ReservedTable>(database, schema_version, [&](ResourceRow row) {
         if (!snapshot.requests.contains(row.allocation))
             throw DamagedFile(fmt::format("request {} was never made", row.allocation));
         snapshot.requests[row.allocation].plan.resources.push_back(std::move(row.match));
     });
-    for (SQLite::Statement rows(database, "SELECT node, edit FROM properties ORDER BY node, edit");
-         rows.executeStep();)
-        snapshot.properties[rows.getColumn(0).getString()].push_back(rows.getColumn(1).getString());
+    for (sqlite::Statement rows(database, "SELECT node, edit FROM properties ORDER BY node, edit");
+         rows.next_row();)
+        snapshot.properties[rows.column(0).text()].push_back(rows.column(1).text());
     read_steps(database, snapshot.steps);
     read<HistoryTable>(database, schema_version,
                        [&](HistoryTable::Row row) { snapshot.history.insert(std::move(row)); });
@@ -258,7 +255,7 @@ Snapshot read_tables(SQLite::Database& database) {
     return snapshot;
 }
 
-void write_tables(SQLite::Database& database, const Changes& changes) {
+void write_tables(sqlite::Database& database, const Changes& changes) {
     run(database,
         "UPDATE counter SET (next_number, last_step, longest_limit) = (?1, ?2, ?3) "
         "WHERE (next_number, last_step, longest_limit) != (?1, ?2, ?3)",
@@ -279,7 +276,7 @@ void write_tables(SQLite::Database& database, const Changes& changes) {
         write_receipts(database, changes);
     for (const auto& [name, definition] : changes.blocks) {
         if (definition) {
-            SQLite::Statement write_block = replacement<BlocksTable>(database);
+            sqlite::Statement write_block = replacement<BlocksTable>(database);
             write<BlocksTable>(write_block, BlocksTable::Row{name, *definition});
         } else {
             run(database, "DELETE FROM blocks WHERE name = ?", name);

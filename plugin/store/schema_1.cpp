@@ -9,8 +9,8 @@ namespace allot::plugin {
 namespace {
 
 template <class Field>
-Field get(const SQLite::Statement& row, const char* column) {
-    return ColumnType<Field>::read(row.getColumn(column));
+Field get(const sqlite::Statement& row, const char* column) {
+    return ColumnType<Field>::read(row.column(column));
 }
 
 /// The pieces between those commas that `next` follows.
@@ -41,7 +41,7 @@ std::string type_of_pool(const std::string& path) {
     return name.substr(0, name.find_last_not_of("0123456789") + 1);
 }
 
-Terms read_terms(const SQLite::Statement& row) {
+Terms read_terms(const sqlite::Statement& row) {
     Terms terms;
     terms.number = get<Number>(row, "number");
     terms.secret = get<std::string>(row, "secret");
@@ -61,7 +61,7 @@ Terms read_terms(const SQLite::Statement& row) {
 }
 
 /// Rows were numbered from 0, with -1 for no parent.
-SavedMatch read_match(const SQLite::Statement& row) {
+SavedMatch read_match(const sqlite::Statement& row) {
     SavedMatch match{.key = get<MatchKey>(row, "position") + 1,
                      .parent = get<MatchKey>(row, "parent") + 1,
                      .request = get<std::uint32_t>(row, "request"),
@@ -89,18 +89,18 @@ void set_positions(SavedMatches& matches, const std::string& node_list) {
 
 } // namespace
 
-Snapshot read_tables_of_version_1(SQLite::Database& database) {
-    SQLite::Statement counter(database, "SELECT next_number FROM counter");
-    if (!counter.executeStep())
+Snapshot read_tables_of_version_1(sqlite::Database& database) {
+    sqlite::Statement counter(database, "SELECT next_number FROM counter");
+    if (!counter.next_row())
         throw DamagedFile("its counter is missing");
     Snapshot snapshot{get<Number>(counter, "next_number")};
 
     std::map<Number, SavedMatches> resources;
-    for (SQLite::Statement rows(database, "SELECT * FROM resources ORDER BY allocation, position");
-         rows.executeStep();)
+    for (sqlite::Statement rows(database, "SELECT * FROM resources ORDER BY allocation, position");
+         rows.next_row();)
         resources[get<Number>(rows, "allocation")].push_back(read_match(rows));
-    for (SQLite::Statement rows(database, "SELECT * FROM allocations ORDER BY number");
-         rows.executeStep();) {
+    for (sqlite::Statement rows(database, "SELECT * FROM allocations ORDER BY number");
+         rows.next_row();) {
         SavedAllocation& record = snapshot.records.emplace_back(SavedAllocation{read_terms(rows)});
         record.resources = std::move(resources[record.terms.number]);
         resources.erase(record.terms.number);
@@ -108,7 +108,7 @@ Snapshot read_tables_of_version_1(SQLite::Database& database) {
     }
     if (!resources.empty())
         throw DamagedFile(fmt::format("allocation {} was never made", resources.begin()->first));
-    for (SQLite::Statement rows(database, "SELECT * FROM drains"); rows.executeStep();)
+    for (sqlite::Statement rows(database, "SELECT * FROM drains"); rows.next_row();)
         snapshot.drains[get<std::string>(rows, "node")] = get<std::string>(rows, "reason");
     check_snapshot(snapshot);
     return snapshot;

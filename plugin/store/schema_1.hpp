@@ -1,12 +1,11 @@
 #pragma once
 
 #include "plugin/ledger/snapshot.hpp"
-
-#include <SQLiteCpp/Database.h>
+#include "plugin/store/sqlite.hpp"
 
 namespace allot::plugin {
 
 /// Reads the tables that release 0.1.0 wrote. Throws DamagedFile if the rows make no sense.
-Snapshot read_tables_of_version_1(SQLite::Database& database);
+Snapshot read_tables_of_version_1(sqlite::Database& database);
 
 } // namespace allot::plugin

@@ -26,13 +26,13 @@ std::string system_message(int code) {
     return std::generic_category().message(code);
 }
 
-std::string explain(const SQLite::Exception& error, const SQLite::Database* database) {
-    const int code = error.getErrorCode();
+std::string explain(const sqlite::Error& error) {
+    const int code = error.code();
     if (code == SQLITE_BUSY)
         return "it is in use by another server";
     if (code == SQLITE_CORRUPT || code == SQLITE_NOTADB)
         return DamagedFile(error.what()).what();
-    const int cause = database ? sqlite3_system_errno(database->getHandle()) : errno;
+    const int cause = error.system_errno();
     if (cause != 0 && (code == SQLITE_IOERR || code == SQLITE_CANTOPEN))
         return fmt::format("{}: {}", error.what(), system_message(cause));
     return error.what();
@@ -53,24 +53,24 @@ void make_private(const std::string& path) {
         throw std::runtime_error("it cannot be made private: " + system_message(errno));
 }
 
-void make_current_tables(SQLite::Database& database) {
-    database.exec(fmt::format("PRAGMA application_id = {}; PRAGMA user_version = {}",
-                              application_id, schema_version));
+void make_current_tables(sqlite::Database& database) {
+    database.execute(fmt::format("PRAGMA application_id = {}; PRAGMA user_version = {}",
+                                 application_id, schema_version));
     create_tables(database);
 }
 
 /// Returns the version of its schema.
-int check_is_ours(SQLite::Database& database) {
-    if (database.execAndGet("PRAGMA application_id").getInt() != application_id)
+int check_is_ours(sqlite::Database& database) {
+    if (value_of<int>(database, "PRAGMA application_id") != application_id)
         throw std::runtime_error("it is a database of some other program");
-    const int version = database.execAndGet("PRAGMA user_version").getInt();
+    const int version = value_of<int>(database, "PRAGMA user_version");
     if (version > schema_version)
         throw std::runtime_error(fmt::format("its schema is version {}, from a newer allot; this "
                                              "one reads versions up to {}",
                                              version, schema_version));
     if (version < 1)
         throw DamagedFile("its schema has no version");
-    if (std::string finding = database.execAndGet("PRAGMA quick_check(1)").getString();
+    if (std::string finding = value_of<std::string>(database, "PRAGMA quick_check(1)");
         finding != "ok") {
         std::ranges::replace(finding, '\n', ' ');
         throw DamagedFile(finding);
@@ -78,15 +78,13 @@ int check_is_ours(SQLite::Database& database) {
     return version;
 }
 
-void drop_tables(SQLite::Database& database) {
+void drop_tables(sqlite::Database& database) {
     const char* const query = R"(SELECT group_concat(printf('DROP TABLE "%w"', name), ';')
                                  FROM sqlite_schema WHERE type = 'table' AND name NOT LIKE 'sqlite%')";
-    // No table can be dropped until the query's statement has gone.
-    const std::string statements = database.execAndGet(query).getString();
-    database.exec(statements);
+    database.execute(value_of<std::string>(database, query));
 }
 
-void upgrade(SQLite::Database& database, int version) {
+void upgrade(sqlite::Database& database, int version) {
     Snapshot snapshot = older_readers[version - 1](database);
     Changes everything{snapshot.next_number};
     for (SavedAllocation& record : snapshot.records)
@@ -111,8 +109,8 @@ auto Store::naming_the_file(std::string_view doing, Step step) {
     };
     try {
         return step();
-    } catch (const SQLite::Exception& error) {
-        throw failure(explain(error, database_.get()));
+    } catch (const sqlite::Error& error) {
+        throw failure(explain(error));
     } catch (const std::runtime_error& error) {
         throw failure(error.what());
     }
@@ -121,26 +119,24 @@ auto Store::naming_the_file(std::string_view doing, Step step) {
 Store::Store(std::string path) : path_(std::move(path)) {
     naming_the_file("open", [&] {
         create_private(path_);
-        database_ = std::make_unique<SQLite::Database>(path_, SQLite::OPEN_READWRITE);
+        database_.emplace(path_);
     });
     naming_the_file("use", [&] { prepare(); });
 }
 
-Store::~Store() = default;
-
 void Store::prepare() {
-    SQLite::Database& database = *database_;
+    sqlite::Database& database = *database_;
     // In this mode the lock outlasts the transaction, and the log needs no shared memory.
-    database.exec("PRAGMA locking_mode = EXCLUSIVE; PRAGMA synchronous = FULL");
-    SQLite::Transaction transaction(database, SQLite::TransactionBehavior::EXCLUSIVE);
-    if (database.execAndGet("SELECT count(*) FROM sqlite_schema").getInt() == 0)
+    database.execute("PRAGMA locking_mode = EXCLUSIVE; PRAGMA synchronous = FULL");
+    sqlite::Transaction transaction(database);
+    if (value_of<int>(database, "SELECT count(*) FROM sqlite_schema") == 0)
         make_current_tables(database);
     if (const int version = check_is_ours(database); version < schema_version)
         upgrade(database, version);
     make_private(path_);
     make_private(path_ + "-wal");
     transaction.commit();
-    database.exec("PRAGMA journal_mode = WAL");
+    database.execute("PRAGMA journal_mode = WAL");
 }
 
 Snapshot Store::load() {
@@ -149,7 +145,7 @@ Snapshot Store::load() {
 
 void Store::save(const Changes& changes) {
     naming_the_file("write", [&] {
-        SQLite::Transaction transaction(*database_);
+        sqlite::Transaction transaction(*database_);
         write_tables(*database_, changes);
         transaction.commit();
     });

@@ -1,14 +1,11 @@
 #pragma once
 
 #include "plugin/ledger/snapshot.hpp"
+#include "plugin/store/sqlite.hpp"
 
-#include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
-
-namespace SQLite {
-class Database;
-}
 
 namespace allot::plugin {
 
@@ -19,9 +16,6 @@ public:
     /// Makes the file if it is absent, and upgrades one that an older release wrote. One that is
     /// damaged, newer or another program's is left untouched.
     explicit Store(std::string path);
-    Store(const Store&) = delete;
-    Store& operator=(const Store&) = delete;
-    ~Store();
 
     Snapshot load();
     /// All or nothing, and on the disk when it returns.
@@ -33,7 +27,7 @@ private:
     void prepare();
 
     std::string path_;
-    std::unique_ptr<SQLite::Database> database_;
+    std::optional<sqlite::Database> database_;
 };
 
 } // namespace allot::plugin

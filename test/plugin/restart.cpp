@@ -2,7 +2,6 @@
 
 #include "test/plugin/state_file.hpp"
 
-#include <SQLiteCpp/Database.h>
 #include <fmt/format.h>
 #include <sys/stat.h>
 
@@ -154,10 +153,14 @@ TEST_ROWS(only_the_rows_that_change_are_written, std::size(writings)) {
     ck_assert(holds_the_ledger_of(rig, file.load()));
 }
 
+void write_file_from(const std::string& path, const std::string& sql) {
+    std::ofstream(path).close();
+    sqlite::Database(path).execute(sql);
+}
+
 /// The file of test/plugin/state-0.1.0, after `sql`.
 void write_file_of_0_1_0(const std::string& path, const std::string& sql = "") {
-    SQLite::Database(path, SQLite::OPEN_READWRITE | SQLite::OPEN_CREATE)
-        .exec(bytes_of(test::source_path("test/plugin/state-0.1.0/state.sql")) + sql);
+    write_file_from(path, bytes_of(test::source_path("test/plugin/state-0.1.0/state.sql")) + sql);
 }
 
 TEST(a_file_that_0_1_0_wrote_opens_whole) {
@@ -190,8 +193,7 @@ TEST(a_file_that_0_1_0_wrote_opens_whole) {
 TEST(a_file_that_0_2_0_wrote_opens_whole) {
     const std::string folder = test::source_path("test/plugin/state-0.2.0/");
     StateFile file;
-    SQLite::Database(file.path(), SQLite::OPEN_READWRITE | SQLite::OPEN_CREATE)
-        .exec(bytes_of(folder + "state.sql"));
+    write_file_from(file.path(), bytes_of(folder + "state.sql"));
     const Snapshot saved = file.load();
     ck_assert(file.load() == saved);
     ck_assert(saved.drains == Drains({{"n3", "fan"}}));
@@ -259,7 +261,7 @@ void assert_refused_untouched(const std::string& path, const std::string& messag
 
 TEST_ROWS(a_file_that_makes_no_sense_is_refused_and_left_alone, std::size(faults)) {
     const test::ScratchFolder folder;
-    SQLite::Database(saved_file(folder), SQLite::OPEN_READWRITE).exec(faults[row].sql);
+    sqlite::Database(saved_file(folder)).execute(faults[row].sql);
     assert_refused_untouched(folder.path("state"), faults[row].message);
 }
 
