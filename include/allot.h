@@ -306,23 +306,23 @@ typedef struct allot_limits {
 
 /* A parent is a scheduler from which the host can get more nodes, such as the site's Slurm. The
  * plugin decides how many nodes it needs and when they go back, and the host talks to the parent.
- * The callbacks follow the rules of allot_host_t. All are required, but of `request` and `ask` only
- * one. Lists of nodes are host lists, such as "n[0-3],n8". */
+ * The callbacks follow the rules of allot_host_t. All but `request` are required.
+ * Lists of nodes are host lists, such as "n[0-3],n8". */
 typedef struct allot_parent {
     size_t size; /* sizeof(allot_parent_t) */
     void* context;
     size_t max_nodes; /* the most nodes to hold from the parent, or have asked for, at one time */
     double linger;    /* seconds for which such a node may be idle before it goes back */
 
-    /* Asks for any `count` whole nodes among `candidates`. Unless the request is withdrawn, the
-     * host answers it later with `join` or `decline`. */
+    /* Never called: `ask` has replaced it. */
     void (*request)(void* context, uint64_t request, size_t count, const char* candidates);
     /* The request's nodes are no longer needed. */
     void (*withdraw)(void* context, uint64_t request);
     /* These nodes have left the cluster, and nothing is held on them. If the parent cannot take
      * them without the rest of their request's nodes, `join` them again for that request. */
     void (*give_back)(void* context, const char* nodes);
-    /* As `request`, for a parent that can lend for a time, or lend a part of a node. */
+    /* Asks for nodes. Unless the request is withdrawn, the host answers it later with `join` or
+     * `decline`. */
     void (*ask)(void* context, uint64_t request, const allot_need_t* need);
     /* If nonzero, `linger` is only the most: a node that came quickly goes back sooner. */
     int adapts_linger;

@@ -61,12 +61,12 @@ void BorrowedNodes::set_deadline(LocationId host, Time deadline) {
     }
 }
 
-void BorrowedNodes::note_idle(LocationId host, Time now, bool only_if_new) {
+void BorrowedNodes::note_idle(LocationId host, Time now, bool is_news) {
     const auto found = nodes_.find(host);
     if (found == nodes_.end())
         return;
     Node& node = found->second;
-    if (!only_if_new || node.linger_until == never)
+    if (is_news || node.linger_until == never)
         node.linger_until = now + groups_.at(node.group).linger;
     wake_at(node.is_closed ? now : node.linger_until);
 }

@@ -42,8 +42,8 @@ public:
     /// Passes over a host that is not borrowed, as the next two do.
     void remove(LocationId host);
     void set_deadline(LocationId host, Time deadline);
-    /// Its linger starts now, unless `only_if_new` and it has started already.
-    void note_idle(LocationId host, Time now, bool only_if_new);
+    /// Its linger starts now, if this `is_news` or it has not started yet.
+    void note_idle(LocationId host, Time now, bool is_news);
     /// Just these take no new work, and go back as soon as they are idle.
     void close_only(const HostSet& hosts);
 

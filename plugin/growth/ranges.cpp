@@ -21,7 +21,7 @@ std::vector<PendingRequest> ElasticRanges::extensions() {
             continue;
         extension->request.elastic = true;
         try {
-            scheduler_.queue().rules().apply(*extension);
+            scheduler_.rules().apply(*extension);
             all.push_back(std::move(*extension));
         } catch (const Refusal&) {
             continue; // its time is up

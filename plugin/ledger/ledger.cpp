@@ -85,6 +85,7 @@ void Ledger::set_cluster(std::shared_ptr<const Cluster> cluster) {
     configuration_.cluster = cluster = overlay_.apply(std::move(cluster), properties_);
     names_ = ResourceNames(cluster);
     calendar_.set_cluster(std::move(cluster));
+    has_new_cluster_ = true;
     // A host may have been undrained while it was away.
     for (const LocationId host : this->cluster().hosts())
         calendar_.set_drained(host, drains_.contains(this->cluster().location(host).name));

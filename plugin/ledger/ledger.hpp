@@ -40,6 +40,9 @@ public:
     const std::shared_ptr<const Cluster>& shared_cluster() const { return configuration_.cluster; }
     /// Nodes have joined or left, and all that is held keeps its ids.
     void set_cluster(std::shared_ptr<const Cluster> cluster);
+    /// Whether the cluster has been set since the last call. The calendar then reports every host
+    /// as freed.
+    bool take_new_cluster() { return std::exchange(has_new_cluster_, false); }
     void set_expiration(Time expiration) { configuration_.expiration = expiration; }
     /// Nothing is granted on the host that would outlast this. Nothing stands for no departure.
     void set_departure(LocationId host, std::optional<Departure> departure);
@@ -124,6 +127,7 @@ private:
     PropertyEdits properties_;
     PropertyOverlay overlay_;
     Number next_number_;
+    bool has_new_cluster_ = false;
 
     std::set<std::pair<std::string, Number>> by_namespace_;
     std::map<uid_t, Usage> usage_;

@@ -88,12 +88,12 @@ Json allocation_json(const Scheduler& scheduler, const Allocation& allocation) {
 
 /// Unless `is_fresh`, the reason is the one that was last worked out for its line.
 Json waiter_json(Scheduler& scheduler, Ticket ticket, bool is_fresh) {
-    WaitQueue& queue = scheduler.queue();
-    const PendingRequest& pending = queue.waiters().at(ticket);
+    WaitStatus& waits = scheduler.wait_status();
+    const PendingRequest& pending = scheduler.waiters().at(ticket);
     const Time start =
-        is_fresh || pending.standing == Standing::guaranteed ? queue.start_of(ticket) : never;
-    const WaitReason& reason =
-        is_fresh ? queue.reason_of(ticket) : queue.waiters().index().first_in_line(pending).reason;
+        is_fresh || pending.standing == Standing::guaranteed ? waits.start_of(ticket) : never;
+    const WaitReason& reason = is_fresh ? waits.reason_of(ticket)
+                                        : scheduler.waiters().index().first_in_line(pending).reason;
     return {{"id", pending.number},
             {"directive", name_of(pending.directive())},
             {"name", text_or_null(pending.request.request_id)},
@@ -101,7 +101,7 @@ Json waiter_json(Scheduler& scheduler, Ticket ticket, bool is_fresh) {
             {"uid", pending.who.uid},
             {"queue", pending.queue ? Json(pending.queue->name) : Json()},
             {"since", time_or_null(pending.since)},
-            {"reason", queue.describe_wait(ticket, reason)},
+            {"reason", waits.describe_wait(ticket, reason)},
             {"estimated_start", time_or_null(start)},
             {"cause", name_of(reason.cause)},
             {"guaranteed", pending.standing == Standing::guaranteed},

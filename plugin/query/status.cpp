@@ -12,9 +12,9 @@ namespace allot::plugin {
 namespace {
 
 std::string why_it_waits(Scheduler& scheduler, Ticket ticket) {
-    WaitQueue& queue = scheduler.queue();
-    const Time start = queue.start_of(ticket);
-    std::string text = queue.describe_wait(ticket, queue.reason_of(ticket));
+    WaitStatus& waits = scheduler.wait_status();
+    const Time start = waits.start_of(ticket);
+    std::string text = waits.describe_wait(ticket, waits.reason_of(ticket));
     if (start != never)
         text += "; estimated start in " + format_duration(start - scheduler.now());
     return text;

@@ -30,9 +30,9 @@ void Backfill::note_anything() {
     needs_pass_ = true;
 }
 
-void Backfill::plan_vacancies() {
+void Backfill::plan_vacancies(const Turn& turn) {
     while (PendingRequest* waiter = waiters_.empty() ? nullptr : next_to_plan())
-        plan(*waiter);
+        plan(*waiter, turn);
 }
 
 Backfill::Budget Backfill::budget_in_line() const {
@@ -40,10 +40,10 @@ Backfill::Budget Backfill::budget_in_line() const {
     return {has_few ? slice_misses : 2, slice_turns, placer_.work() + settings_.inline_work};
 }
 
-bool Backfill::begin_pass(Budget& budget) {
+bool Backfill::begin_pass(Budget& budget, const Turn& turn) {
     if (!std::exchange(needs_pass_, false))
         return false;
-    const std::optional<Place> stopped_at = pass(before_all, budget);
+    const std::optional<Place> stopped_at = pass(before_all, budget, turn);
     // An unfinished pass goes on, or frequent releases could keep it from the last waiters.
     needs_another_pass_ = stopped_at && cursor_;
     if (!needs_another_pass_)
@@ -53,11 +53,11 @@ bool Backfill::begin_pass(Budget& budget) {
     return !stopped_at;
 }
 
-void Backfill::continue_pass() {
+void Backfill::continue_pass(const Turn& turn) {
     Budget budget{slice_misses, slice_turns, placer_.work() + settings_.inline_work};
     if (!cursor_)
         return;
-    cursor_ = pass(*cursor_, budget);
+    cursor_ = pass(*cursor_, budget, turn);
     if (!cursor_ && std::exchange(needs_another_pass_, false))
         cursor_ = before_all;
     if (!has_work())
@@ -65,7 +65,7 @@ void Backfill::continue_pass() {
 }
 
 /// Gives the waiters after `after` their turns. Returns where it stopped, unless at the end.
-std::optional<Place> Backfill::pass(Place after, Budget& budget) {
+std::optional<Place> Backfill::pass(Place after, Budget& budget, const Turn& turn) {
     while (!waiters_.empty()) {
         PendingRequest* to_plan = next_to_plan();
         PendingRequest* waiter = to_plan ? to_plan : next_to_try(after);
@@ -75,18 +75,18 @@ std::optional<Place> Backfill::pass(Place after, Budget& budget) {
             return after;
         --budget.turns;
         if (to_plan) {
-            plan(*waiter);
+            plan(*waiter, turn);
         } else {
             after = waiter->place;
-            budget.misses -= turn_(*waiter, false) ? 0 : 1;
+            budget.misses -= turn(*waiter, false) ? 0 : 1;
         }
     }
     return std::nullopt;
 }
 
 /// Its guarantee may be one too many for its queue, if it outranks another that has one.
-void Backfill::plan(PendingRequest& waiter) {
-    if (turn_(waiter, true) || waiter.standing != Standing::guaranteed || waiter.is_advance())
+void Backfill::plan(PendingRequest& waiter, const Turn& turn) {
+    if (turn(waiter, true) || waiter.standing != Standing::guaranteed || waiter.is_advance())
         return;
     const std::set<Place>& guaranteed = guarantees_.of_queue(QueueKey::of(waiter));
     if (guaranteed.size() > settings_.depth && waiter.place.outranks(*guaranteed.rbegin()))

@@ -13,10 +13,9 @@ public:
     using Turn = std::function<bool(PendingRequest& waiter, bool is_to_plan)>;
 
     Backfill(const Ledger& ledger, const Settings& settings, const Waiters& waiters,
-             const Placer& placer, Guarantees& guarantees, Planner& planner, const Time& now,
-             Turn turn)
+             const Placer& placer, Guarantees& guarantees, Planner& planner, const Time& now)
         : ledger_(ledger), settings_(settings), waiters_(waiters), placer_(placer),
-          guarantees_(guarantees), planner_(planner), now_(now), turn_(std::move(turn)) {}
+          guarantees_(guarantees), planner_(planner), now_(now) {}
 
     /// More is free on these locations.
     void note_freed(std::span<const LocationId> locations);
@@ -24,7 +23,7 @@ public:
     void note_anything();
 
     /// Gives a guarantee to each waiter that is due one, so that nobody can get ahead of it.
-    void plan_vacancies();
+    void plan_vacancies(const Turn& turn);
     /// What a caller can be kept waiting for.
     struct Budget {
         std::size_t misses = 0;
@@ -33,14 +32,14 @@ public:
     };
     Budget budget_in_line() const;
     /// Begins a pass from the first waiter, if there is a need. Returns whether it got to the end.
-    bool begin_pass(Budget& budget);
+    bool begin_pass(Budget& budget, const Turn& turn);
     /// Takes an unfinished pass a slice further.
-    void continue_pass();
+    void continue_pass(const Turn& turn);
     bool has_work() const { return needs_pass_ || cursor_; }
 
 private:
-    std::optional<Place> pass(Place after, Budget& budget);
-    void plan(PendingRequest& waiter);
+    std::optional<Place> pass(Place after, Budget& budget, const Turn& turn);
+    void plan(PendingRequest& waiter, const Turn& turn);
     PendingRequest* next_to_plan() const;
     PendingRequest* next_to_try(const Place& after);
     PendingRequest* next_of(const QueueKey& queue, const Place& after);
@@ -52,7 +51,6 @@ private:
     Guarantees& guarantees_;
     Planner& planner_;
     const Time& now_;
-    const Turn turn_;
 
     LocationMask freed_;          ///< since every waiter last had its turn
     bool needs_pass_ = false;     ///< from the first waiter on

@@ -101,4 +101,20 @@ bool Plans::restore_gathering(PendingRequest& waiter) {
     return placement.has_value();
 }
 
+void Plans::update_saved() {
+    for (const Ticket ticket : waiters_.take_unsaved()) {
+        const PendingRequest& waiter = waiters_.at(ticket);
+        const auto found = ledger_.requests().find(waiter.number);
+        if (found == ledger_.requests().end())
+            continue;
+        SavedRequest saved = found->second;
+        saved.plan = plan_of(waiter);
+        std::erase_if(saved.request.after, [&](const Prerequisite& one) {
+            return !waiter.awaited.contains(one.number);
+        });
+        if (saved != found->second)
+            ledger_.save_request(waiter.number, std::move(saved));
+    }
+}
+
 } // namespace allot::plugin

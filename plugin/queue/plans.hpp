@@ -7,7 +7,7 @@ namespace allot::plugin {
 /// Carries guarantees across a reload or a restart, by the names of what they reserve.
 class Plans {
 public:
-    Plans(const Ledger& ledger, Waiters& waiters, Placer& placer, Guarantees& guarantees,
+    Plans(Ledger& ledger, Waiters& waiters, Placer& placer, Guarantees& guarantees,
           Planner& planner, const Time& now)
         : ledger_(ledger), waiters_(waiters), placer_(placer), guarantees_(guarantees),
           planner_(planner), now_(now) {}
@@ -16,13 +16,15 @@ public:
     /// Gives the waiters their former guarantees, as far as those still hold. Requires that there
     /// are no guarantees yet.
     void restore();
+    /// Brings up to date what the ledger has of the requests that wait without their callers.
+    void update_saved();
 
 private:
     bool restore_start(PendingRequest& waiter, const Plan& plan, Occupancy& empty);
     bool restore_gathering(PendingRequest& waiter);
     bool fits_on_hosts_of(const Fit& fit, const PendingRequest& waiter, const Occupancy& then);
 
-    const Ledger& ledger_;
+    Ledger& ledger_;
     Waiters& waiters_;
     Placer& placer_;
     Guarantees& guarantees_;

@@ -240,4 +240,9 @@ std::string Rules::over_cap(const PendingRequest& pending, const Usage& usage,
     return {};
 }
 
+Refusal failed_dependency(Number awaited, bool succeeded) {
+    return {PMIX_ERR_JOB_CANCELED, fmt::format("it depends on allocation {}, which did not {}",
+                                               awaited, succeeded ? "fail" : "succeed")};
+}
+
 } // namespace allot::plugin

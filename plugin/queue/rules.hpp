@@ -1,5 +1,6 @@
 #pragma once
 
+#include "attrs/refusal.hpp"
 #include "matcher/search/outcome.hpp"
 #include "plugin/ledger/ledger.hpp"
 #include "plugin/queue/pending_request.hpp"
@@ -19,6 +20,10 @@ public:
 
     /// When its allocation would expire if it were met at `start`.
     Time end_of(const PendingRequest& pending, Time start) const;
+    /// When its resources would be free again, if it were met as soon as it may be.
+    Time free_at(const PendingRequest& pending, Time now) const {
+        return end_of(pending, std::max(now, pending.request.begin)) + settings_.grace;
+    }
     /// Null unless it is an extension.
     const Allocation* extended_by(const PendingRequest& pending) const;
     /// What will not come free while it waits: its job's launch cores, and what it extends.
@@ -47,6 +52,9 @@ private:
     const Ledger& ledger_;
     const Settings& settings_;
 };
+
+/// For a request that waited for an allocation to end in the other way.
+Refusal failed_dependency(Number awaited, bool succeeded);
 
 /// Null if there is none of that name.
 const Queue* find_queue(const Configuration& configuration, std::string_view name);

@@ -95,7 +95,7 @@ void Elastic::tidy() {
     std::erase_if(shrinks_, [&](const auto& entry) {
         const auto& [number, shrink] = entry;
         return !ledger_.elastic().contains(number) || still_owed(number, shrink) <= 0 ||
-               !queue_.waiters().contains(shrink.for_waiter);
+               !planning_.waiters.contains(shrink.for_waiter);
     });
 }
 
@@ -117,7 +117,14 @@ std::optional<PendingRequest> Elastic::extension_of(Number number) {
 /// How many nodes an extension would get now.
 std::int64_t Elastic::room_for(Number number) {
     std::optional<PendingRequest> trial = extension_of(number);
-    const std::optional<Placement> placement = trial ? queue_.try_now(*trial) : std::nullopt;
+    if (!trial)
+        return 0;
+    try {
+        planning_.admission.admit(*trial);
+    } catch (const Refusal&) {
+        return 0;
+    }
+    const std::optional<Placement> placement = planning_.planner.start_now(*trial);
     return placement ? std::ssize(hosts_of(ledger_.cluster(), *placement)) : 0;
 }
 
@@ -125,7 +132,8 @@ void Elastic::offer_idle_nodes() {
     if (!shrinks_.empty())
         return;
     for (const Number number : ledger_.elastic()) {
-        const std::int64_t nodes = queue_.waiters().numbered(number).empty() ? room_for(number) : 0;
+        const std::int64_t nodes =
+            planning_.waiters.numbered(number).empty() ? room_for(number) : 0;
         if (std::exchange(state_of(number).offered, nodes) >= nodes)
             continue;
         Notice notice = notice_to_holder(ALLOT_EVENT_OFFER, ledger_.at(number).terms);

@@ -7,10 +7,9 @@ namespace allot::plugin {
 /// Asks elastic allocations to shrink, takes what they do not give in time, and offers idle nodes.
 class Elastic {
 public:
-    Elastic(const Ledger& ledger, const Settings& settings, WaitQueue& queue, Endings& endings,
-            Reporter& reporter, const Time& now)
-        : ledger_(ledger), settings_(settings), queue_(queue), endings_(endings),
-          reporter_(reporter), now_(now) {}
+    Elastic(Planning& planning, Endings& endings, Reporter& reporter)
+        : ledger_(planning.ledger), settings_(planning.settings), planning_(planning),
+          endings_(endings), reporter_(reporter), now_(planning.now) {}
 
     /// The hosts that it has been asked for, and has yet to make up for.
     std::vector<LocationId> owed_by(Number number) const;
@@ -52,7 +51,7 @@ private:
 
     const Ledger& ledger_;
     const Settings& settings_;
-    WaitQueue& queue_;
+    Planning& planning_;
     Endings& endings_;
     Reporter& reporter_;
     const Time& now_;

@@ -44,7 +44,7 @@ void Endings::release(PendingRequest& pending) {
     if (!allocation.terms.elastic.empty())
         nodes_given_back_[number] += allocation.holding.size().nodes - left.size().nodes;
     ledger_.replace(number, std::move(left));
-    queue_.note_change(allocation.terms);
+    retries_.note_change(allocation.terms);
     reporter_.accept(
         pending, &allocation,
         fmt::format("released: allocation {} keeps {}{}", number,
@@ -193,7 +193,7 @@ void Endings::end(Number number, const Outcome& outcome) {
     if (const auto text = step_outcomes_.extract(number))
         status.append(": ").append(text.mapped());
     reporter_.note_end(terms, fate, status, succeeded);
-    queue_.note_change(terms);
+    retries_.note_change(terms);
     ledger_.remove(number);
     queue_.note_end(number, succeeded);
     ending_.erase(number);
@@ -204,7 +204,7 @@ void Endings::end(Number number, const Outcome& outcome) {
 }
 
 void Endings::drop_requests_on(Number number, std::string_view fate) {
-    for (const Ticket ticket : queue_.waiters().numbered(number))
+    for (const Ticket ticket : waiters_.numbered(number))
         queue_.drop(ticket, Refusal(PMIX_ERR_JOB_CANCELED,
                                     fmt::format("allocation {} {} first", number, fate)));
 }

@@ -10,10 +10,11 @@ namespace allot::plugin {
 /// step runs comes free until its ranks have been told to stop, and have ended.
 class Endings {
 public:
-    Endings(Ledger& ledger, const Settings& settings, JobSteps& steps, WaitQueue& queue,
-            const Access& access, Reporter& reporter, const Time& now)
-        : ledger_(ledger), settings_(settings), steps_(steps), queue_(queue), access_(access),
-          reporter_(reporter), now_(now) {}
+    Endings(Planning& planning, JobSteps& steps, WaitQueue& queue, Retries& retries,
+            const Access& access, Reporter& reporter)
+        : ledger_(planning.ledger), settings_(planning.settings), waiters_(planning.waiters),
+          steps_(steps), queue_(queue), retries_(retries), access_(access), reporter_(reporter),
+          now_(planning.now) {}
 
     /// Of the allocation `pending.number`. It is answered when it is done. Throws InputError if the
     /// allocation has no such part.
@@ -67,8 +68,10 @@ private:
 
     Ledger& ledger_;
     const Settings& settings_;
+    const Waiters& waiters_;
     JobSteps& steps_;
     WaitQueue& queue_;
+    Retries& retries_;
     const Access& access_;
     Reporter& reporter_;
     const Time& now_;

@@ -1,13 +1,15 @@
 #pragma once
 
-#include "plugin/queue/wait_queue.hpp"
+#include "matcher/text/error.hpp"
+#include "plugin/queue/decisions.hpp"
+#include "plugin/queue/rules.hpp"
 #include "plugin/schedule/reporter.hpp"
 #include "plugin/schedule/secrets.hpp"
 
 namespace allot::plugin {
 
 /// Carries out what the queue decides: it opens allocations and enlarges them.
-class Grants final : public WaitQueue::Decisions {
+class Grants final : public Decisions {
 public:
     Grants(Ledger& ledger, const Settings& settings, JobSteps& steps, Reporter& reporter,
            const Time& now)
@@ -19,6 +21,18 @@ public:
     void begins_to_wait(PendingRequest& pending) override;
     void update_watcher(const PendingRequest& pending, const std::string& reason,
                         Time start) override;
+
+    /// Runs `step`, and refuses the request if that throws Refusal or InputError.
+    template <class Step>
+    void or_refuse(PendingRequest& pending, Step step) {
+        try {
+            step();
+        } catch (const Refusal& refusal) {
+            refuse(pending, refusal);
+        } catch (const InputError& error) {
+            refuse(pending, Refusal(PMIX_ERR_BAD_PARAM, error.what()));
+        }
+    }
 
     /// Adds the cores with a CPU in `cpuset`, as far as they are free, to the job's launch cores.
     /// Returns their holds.

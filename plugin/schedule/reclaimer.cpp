@@ -14,17 +14,30 @@ constexpr std::size_t most_waiters = 8;
 void Reclaimer::reclaim() {
     next_deadline_ = never;
     std::vector<Ticket> tickets;
-    for (const auto& [place, guarantee] : queue_.guarantees().all()) {
+    for (const auto& [place, guarantee] : planning_.guarantees.all()) {
         if (const Time begin = guarantee.waiter->request.begin; begin - settings_.grace > now_)
             next_deadline_ = std::min(next_deadline_, begin - settings_.grace);
         else if (tickets.size() < most_waiters)
             tickets.push_back(guarantee.waiter->ticket);
     }
     for (const Ticket ticket : tickets)
-        if (PendingRequest* waiter = queue_.find(ticket))
+        if (PendingRequest* waiter = planning_.waiters.find(ticket))
             reclaim_for(*waiter);
     if (!tickets.empty() && !(ledger_.preemptible().empty() && ledger_.elastic().empty()))
         next_deadline_ = std::min(next_deadline_, next_chance());
+}
+
+bool Reclaimer::is_behind() const {
+    return seen_version_ != ledger_.calendar().version() &&
+           (!ledger_.elastic().empty() ||
+            (!ledger_.preemptible().empty() && !planning_.waiters.empty()));
+}
+
+void Reclaimer::catch_up() {
+    seen_version_ = ledger_.calendar().version();
+    elastic_.tidy();
+    reclaim();
+    elastic_.offer_idle_nodes();
 }
 
 /// When the next booking comes within a grace period of its end. What is not enough now may be
@@ -41,7 +54,7 @@ Time Reclaimer::next_chance() const {
 
 void Reclaimer::reclaim_for(PendingRequest& waiter) {
     // If elastic allocations could grow at each other's cost, they would never stop.
-    const Guarantee* guarantee = queue_.guarantees().find(waiter);
+    const Guarantee* guarantee = planning_.guarantees.find(waiter);
     if (!guarantee || guarantee->start() <= now_ + settings_.grace ||
         (waiter.extends() && ledger_.elastic().contains(waiter.number)))
         return;
@@ -105,7 +118,7 @@ std::vector<Reclaimer::Candidate> Reclaimer::candidates_for(const PendingRequest
 std::vector<Reclaimer::Candidate> Reclaimer::those_needed(PendingRequest& waiter,
                                                           std::span<const Candidate> enough) {
     const std::optional<Placement> first = place_without(waiter, enough);
-    const std::optional<SizeLimit> most = queue_.planner().allowance(waiter);
+    const std::optional<SizeLimit> most = planning_.planner.allowance(waiter);
     if (!first || !most)
         return {enough.begin(), enough.end()};
     const Window window = window_of(waiter);
@@ -121,7 +134,7 @@ std::vector<Reclaimer::Candidate> Reclaimer::those_needed(PendingRequest& waiter
         const std::vector<Hold> holds = left.take_free_part(holds_of(candidate));
         if (!compete(holds, used))
             continue;
-        if (const auto other = queue_.placer().place(waiter, left, *most, Placer::Ranges::least)) {
+        if (const auto other = planning_.placer.place(waiter, left, *most, Placer::Ranges::least)) {
             used = sorted_holds(ledger_.cluster(), *other);
         } else {
             left.give_back(holds);
@@ -146,13 +159,13 @@ std::vector<Hold> Reclaimer::holds_of(const Candidate& candidate) const {
 /// If it starts after the grace period.
 Window Reclaimer::window_of(const PendingRequest& waiter) const {
     const Time start = now_ + settings_.grace;
-    return {Moment::after(start), queue_.rules().end_of(waiter, start) + settings_.grace};
+    return {Moment::after(start), planning_.rules.end_of(waiter, start) + settings_.grace};
 }
 
 /// What is owed already is gone too.
 Assumptions Reclaimer::assuming_gone(const PendingRequest& waiter,
                                      std::span<const Candidate> taken) const {
-    Assumptions assumed = queue_.guarantees().assumptions_for(waiter, now_);
+    Assumptions assumed = planning_.guarantees.assumptions_for(waiter, now_);
     for (const Number number : ledger_.elastic())
         for (const LocationId host : elastic_.owed_by(number))
             assumed.omitted.push_back({ledger_.at(number).booking, host});
@@ -165,16 +178,16 @@ Assumptions Reclaimer::assuming_gone(const PendingRequest& waiter,
 /// Where it would start after the grace period, with `taken` gone.
 std::optional<Placement> Reclaimer::place_without(PendingRequest& waiter,
                                                   std::span<const Candidate> taken) {
-    const std::optional<SizeLimit> most = queue_.planner().allowance(waiter);
+    const std::optional<SizeLimit> most = planning_.planner.allowance(waiter);
     if (!most)
         return std::nullopt;
     const Assumptions assumed = assuming_gone(waiter, taken);
     const Window window = window_of(waiter);
     for (int round = 0;; ++round) {
-        std::optional<Placement> placement = queue_.placer().place(
+        std::optional<Placement> placement = planning_.placer.place(
             waiter, ledger_.calendar().during(window, assumed, Planner::trial_view), *most,
             Placer::Ranges::least);
-        if (!placement || !queue_.planner().gathers_more(*placement, assumed, round))
+        if (!placement || !planning_.planner.gathers_more(*placement, assumed, round))
             return placement;
     }
 }

@@ -9,13 +9,18 @@ namespace allot::plugin {
 /// takes nothing unless that is enough, and nothing that the waiter could do without.
 class Reclaimer {
 public:
-    Reclaimer(const Ledger& ledger, const Settings& settings, WaitQueue& queue, Elastic& elastic,
-              Endings& endings, const Time& now)
-        : ledger_(ledger), settings_(settings), queue_(queue), elastic_(elastic), endings_(endings),
-          now_(now) {}
+    Reclaimer(Planning& planning, WaitQueue& queue, Elastic& elastic, Endings& endings)
+        : ledger_(planning.ledger), settings_(planning.settings), planning_(planning),
+          queue_(queue), elastic_(elastic), endings_(endings), now_(planning.now) {}
 
     /// For the first waiters that have a guarantee.
     void reclaim();
+    /// Whether anything could be taken or offered, and the calendar has changed since `catch_up`.
+    bool is_behind() const;
+    /// Reclaims, and then has the nodes that are still idle offered.
+    void catch_up();
+    /// Something has changed that the calendar does not show.
+    void look_again() { seen_version_ = 0; }
     /// When the passing of time alone may make it worth trying again.
     Time next_deadline() const { return next_deadline_; }
 
@@ -38,11 +43,13 @@ private:
 
     const Ledger& ledger_;
     const Settings& settings_;
+    Planning& planning_;
     WaitQueue& queue_;
     Elastic& elastic_;
     Endings& endings_;
     const Time& now_;
     Time next_deadline_ = never;
+    std::uint64_t seen_version_ = 0; ///< of the calendar
 };
 
 } // namespace allot::plugin

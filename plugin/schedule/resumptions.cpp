@@ -7,9 +7,9 @@
 namespace allot::plugin {
 
 Resumptions::Resumptions(const Snapshot& saved, Ledger& ledger, const Settings& settings,
-                         JobSteps& steps, WaitQueue& queue, Access& access, Endings& endings,
+                         JobSteps& steps, Waiters& waiters, Access& access, Endings& endings,
                          Reporter& reporter, const Time& now)
-    : ledger_(ledger), steps_(steps), queue_(queue), endings_(endings), reporter_(reporter),
+    : ledger_(ledger), steps_(steps), waiters_(waiters), endings_(endings), reporter_(reporter),
       now_(now), deadline_(now + ALLOT_RECONNECT_SECONDS + settings.grace) {
     // A caller's last answer is never acknowledged, so each has a receipt or a waiter.
     for (const Receipt& receipt : saved.receipts)
@@ -17,7 +17,7 @@ Resumptions::Resumptions(const Snapshot& saved, Ledger& ledger, const Settings& 
     for (const auto& [number, waiter] : saved.requests)
         if (!waiter.request.no_wait) {
             absent_[waiter.who.nspace] = waiter.who.uid;
-            waiters_[{waiter.who.nspace, waiter.request.serial}] = number;
+            saved_[{waiter.who.nspace, waiter.request.serial}] = number;
         }
     for (const SavedAllocation& record : saved.records)
         if (record.terms.launch)
@@ -89,14 +89,14 @@ bool Resumptions::answer_again(PendingRequest& pending) {
 }
 
 bool Resumptions::rejoin_waiter(const PendingRequest& pending) {
-    const auto saved = waiters_.find({pending.who.nspace, pending.request.serial});
-    if (saved == waiters_.end())
+    const auto saved = saved_.find({pending.who.nspace, pending.request.serial});
+    if (saved == saved_.end())
         return false;
-    for (const Ticket ticket : queue_.waiters().numbered(saved->second))
-        if (PendingRequest* waiter = queue_.find(ticket); waiter->who.is_same_job(pending.who)) {
+    for (const Ticket ticket : waiters_.numbered(saved->second))
+        if (PendingRequest* waiter = waiters_.find(ticket); waiter->who.is_same_job(pending.who)) {
             waiter->later_call = pending.ticket;
             waiter->is_answered = false;
-            waiters_.erase(saved);
+            saved_.erase(saved);
             return true;
         }
     return false;

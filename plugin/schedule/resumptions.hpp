@@ -9,7 +9,7 @@ namespace allot::plugin {
 class Resumptions {
 public:
     Resumptions(const Snapshot& saved, Ledger& ledger, const Settings& settings, JobSteps& steps,
-                WaitQueue& queue, Access& access, Endings& endings, Reporter& reporter,
+                Waiters& waiters, Access& access, Endings& endings, Reporter& reporter,
                 const Time& now);
 
     /// The directive with which a caller says that it is back. Throws Refusal if that is too late.
@@ -31,13 +31,13 @@ private:
 
     Ledger& ledger_;
     JobSteps& steps_;
-    WaitQueue& queue_;
+    Waiters& waiters_;
     Endings& endings_;
     Reporter& reporter_;
     const Time& now_;
     const Time deadline_;
     std::map<std::string, uid_t> absent_;
-    std::map<ReceiptKey, Number> waiters_; ///< that were saved, and have not been sent again
+    std::map<ReceiptKey, Number> saved_; ///< waiters that have not been sent again
 };
 
 } // namespace allot::plugin

@@ -1,9 +1,8 @@
 #pragma once
 
-#include "plugin/schedule/grants.hpp"
-#include "plugin/schedule/reclaimer.hpp"
-#include "plugin/schedule/resumptions.hpp"
-#include "plugin/schedule/step_requests.hpp"
+#include "plugin/schedule/allocation_requests.hpp"
+#include "plugin/schedule/cluster_changes.hpp"
+#include "plugin/schedule/saves.hpp"
 
 namespace allot::plugin {
 
@@ -11,7 +10,7 @@ namespace allot::plugin {
 /// time, answers through its listener, and leaves long work to be fetched.
 class Scheduler {
 public:
-    /// With `journaled`, changes are kept for begin_save. Nothing is granted before the first tick.
+    /// With `journaled`, changes are kept for saving. Nothing is granted before the first tick.
     Scheduler(Configuration configuration, Settings settings, Listener& listener, Time now,
               const Snapshot& saved = {}, bool journaled = false);
 
@@ -31,75 +30,55 @@ public:
     void reserve(const Requester& job, LocationId host, const IdSet& cpuset);
 
     /// A long queue is looked through a slice at a time, so that callers get their turn between.
-    bool has_backfill() const { return queue_.has_backfill() || has_to_reclaim(); }
+    bool has_backfill() const { return queue_.has_backfill() || reclaimer_.is_behind(); }
     void backfill();
 
     void reload(Configuration configuration);
-    // These five are as the ledger's, and take in guarantees, job steps, receipts and the history.
-    bool has_changes() const;
-    Changes begin_save();
-    void confirm_save();
-    void postpone_save();
-    void undo_unsaved(const std::set<Number>& requested);
-
-    using Departures = std::vector<std::pair<LocationId, std::optional<Departure>>>;
-    /// In both of these, all that is held must keep its ids on the new cluster.
-    void join(std::shared_ptr<const Cluster> grown, const Departures& departures);
-    void leave(std::shared_ptr<const Cluster> shrunk, std::span<const LocationId> hosts,
-               const std::string& reason);
-    void set_departures(const Departures& departures);
-    /// Moves the cluster's own end. Waiters that can no longer end by then are refused.
-    void set_expiration(Time expiration);
+    /// It must outlast every call that could reach it.
+    void set_node_source(NodeSource& source);
 
     const Settings& settings() const { return settings_; }
     const Ledger& ledger() const { return ledger_; }
     const JobSteps& steps() const { return steps_; }
-    const Waiters& waiters() const { return queue_.waiters(); }
+    const Waiters& waiters() const { return planning_.waiters; }
     const History& history() const { return reporter_.history(); }
-    /// For a waiter's reason and start, for searches in the background, and for the parent.
+    const Rules& rules() const { return planning_.rules; }
+    /// For searches in the background.
     WaitQueue& queue() { return queue_; }
+    Retries& retries() { return retries_; }
+    WaitStatus& wait_status() { return wait_status_; }
     Elastic& elastic() { return elastic_; }
+    ClusterChanges& cluster_changes() { return cluster_changes_; }
+    Saves& saves() { return saves_; }
     /// For answering a request that has not been submitted.
     Reporter& reporter() { return reporter_; }
 
 private:
     void dispatch(PendingRequest& pending);
-    void create(PendingRequest& pending);
-    void extend(PendingRequest& pending);
-    void set_range(const PendingRequest& pending, Terms terms);
-    void release(PendingRequest& pending);
-    bool release_launch_cores(PendingRequest& pending);
-    void cancel(PendingRequest& pending);
-    void drain(PendingRequest& pending);
-    void set_properties(PendingRequest& pending);
     void change_block(const PendingRequest& pending);
-    void find_awaited(PendingRequest& pending) const;
-
-    bool has_to_reclaim() const;
-    void log_shortfalls();
-    void check_still_waits(PendingRequest& pending, const std::set<Number>& waiting) const;
-    void adopt(std::vector<PendingRequest> waiting);
-    template <class Step>
-    void or_refuse(PendingRequest& pending, Step step);
 
     const Settings settings_;
     Time now_;
     Ledger ledger_;
     JobSteps steps_;
     Reporter reporter_;
-    Grants grants_;
-    WaitQueue queue_;
-    Access access_;
-    Endings endings_;
-    StepRequests step_requests_;
-    Elastic elastic_;
-    Reclaimer reclaimer_;
+    Grants grants_{ledger_, settings_, steps_, reporter_, now_};
+    Planning planning_;
+    Retries retries_{planning_};
+    WaitStatus wait_status_{planning_, grants_};
+    WaitQueue queue_{planning_, retries_, wait_status_, grants_};
+    Access access_{ledger_, planning_.waiters, settings_};
+    Endings endings_{planning_, steps_, queue_, retries_, access_, reporter_};
+    StepRequests step_requests_{ledger_, steps_, access_, endings_, reporter_, now_};
+    Elastic elastic_{planning_, endings_, reporter_};
+    Reclaimer reclaimer_{planning_, queue_, elastic_, endings_};
+    AllocationRequests allocation_requests_{planning_,      queue_,   access_,    endings_,
+                                            step_requests_, elastic_, reclaimer_, reporter_};
+    ClusterChanges cluster_changes_{planning_, queue_,   retries_, grants_,
+                                    access_,   endings_, reporter_};
     Resumptions resumptions_;
-
-    std::uint64_t reclaimed_at_ = 0; ///< the calendar's version
-    Ticket last_own_ticket_;         ///< for saved requests, which have no caller
-    History::Serial history_saved_;  ///< entries before this are in the state file
-    History::Serial history_saving_ = history_saved_;
+    Recovery recovery_{planning_, queue_, grants_, endings_, reclaimer_, resumptions_, reporter_};
+    Saves saves_{planning_, queue_, steps_, reporter_, recovery_};
 };
 
 } // namespace allot::plugin

@@ -11,7 +11,7 @@ void SaveThread::save_what_is_left(Lock& lock) {
 }
 
 bool SaveThread::has_work() {
-    return shared().outbox().has_unsaved_replies() || shared().scheduler().has_changes();
+    return shared().outbox().has_unsaved_replies() || shared().scheduler().saves().has_changes();
 }
 
 void SaveThread::take_turn(Lock& lock) {
@@ -27,7 +27,7 @@ void SaveThread::take_turn(Lock& lock) {
 void SaveThread::commit(Lock& lock) {
     Scheduler& scheduler = shared().scheduler();
     Outbox& outbox = shared().outbox();
-    const Changes changes = scheduler.begin_save();
+    const Changes changes = scheduler.saves().begin();
     std::vector<UnsavedReply> unsaved = outbox.take_unsaved_replies();
     lock.unlock();
     std::string fault;
@@ -40,7 +40,7 @@ void SaveThread::commit(Lock& lock) {
 
     const bool failed_before = std::exchange(last_commit_failed_, !fault.empty());
     if (fault.empty()) {
-        scheduler.confirm_save();
+        scheduler.saves().confirm();
         for (UnsavedReply& one : unsaved)
             outbox.send(std::move(one.reply));
         return;
@@ -49,7 +49,7 @@ void SaveThread::commit(Lock& lock) {
         outbox.log(Severity::error, fault);
     // An expiry happens whether or not it can be noted, so that is only tried again.
     if (unsaved.empty())
-        scheduler.postpone_save();
+        scheduler.saves().postpone();
     else
         fail(std::move(unsaved), fault);
 }
@@ -66,7 +66,7 @@ void SaveThread::fail(std::vector<UnsavedReply> unsaved, const std::string& caus
         one.reply.status = PMIX_ERROR;
         outbox.send(std::move(one.reply));
     }
-    scheduler.undo_unsaved(requested);
+    scheduler.saves().undo(requested);
 }
 
 } // namespace allot::plugin

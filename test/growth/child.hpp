@@ -75,7 +75,7 @@ public:
 
     Time now() { return rig.scheduler().now(); }
 
-    Rig rig{own_nodes};
+    Rig rig{own_nodes, {.operator_key = "sesame"}};
     Notices notices;
     Growth growth{rig.scheduler(), notices};
 

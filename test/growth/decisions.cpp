@@ -42,6 +42,20 @@ TEST(small_requests_share_the_nodes_that_are_on_their_way) {
     ck_assert(std::ranges::none_of(child.rig.results(), &Result::waits));
 }
 
+TEST_ROWS(setting_a_property_does_not_restart_a_linger, 2) {
+    Child child(1, 10);
+    child.rig.ask(ALLOT_SET_PROPERTIES, "key=sesame list=n0 set=slow");
+    const Result& all = child.rig.create("nodes=3");
+    child.told();
+    child.supply(1, "n2");
+    child.rig.release(all);
+    ASSERT_TEXT(child.told(8), "");
+    const std::string edit = row == 0 ? "set=fast" : "set=slow";
+    ck_assert_int_eq(child.rig.ask(ALLOT_SET_PROPERTIES, "key=sesame list=n0 " + edit).status,
+                     PMIX_SUCCESS);
+    ASSERT_TEXT(child.told(3), "give back n2");
+}
+
 TEST(idle_nodes_go_back_one_at_a_time) {
     Child child(2, 10);
     const Result& all = child.rig.create("nodes=4");

@@ -212,8 +212,8 @@ TEST(a_step_that_cannot_be_saved_is_not_started) {
     server->ask(ALLOT_START_STEP, "slots=1");
     server.save();
     server->ask(ALLOT_START_STEP, "slots=1");
-    server->scheduler().begin_save();
-    server->scheduler().undo_unsaved({held.number});
+    server->scheduler().saves().begin();
+    server->scheduler().saves().undo({held.number});
     ck_assert(server->scheduler().steps().find(1) && !server->scheduler().steps().find(2));
     server.restart();
     ck_assert_int_eq(server->scheduler().steps().all().size(), 1);
@@ -285,8 +285,8 @@ TEST_ROWS(launch_cores_are_kept_until_their_job_is_back_or_has_stayed_away, 2) {
             {"a", 0, 1000}, server->scheduler().ledger().cluster().hosts()[0], IdSet::parse("0-1"));
     };
     launch();
-    server->scheduler().begin_save();
-    server->scheduler().undo_unsaved({});
+    server->scheduler().saves().begin();
+    server->scheduler().saves().undo({});
     server->create("nodes=1 ephemeral");
     server->create("nodes=3 nowait name=later", "b");
     server.restart();

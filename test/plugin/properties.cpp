@@ -74,8 +74,8 @@ TEST(an_edit_that_cannot_be_saved_is_undone) {
     set(rig, "list=n1 set=a=1");
     file.save(rig);
     set(rig, "list=n1,n2 set=a=2 set=^cores");
-    rig.scheduler().begin_save();
-    rig.scheduler().undo_unsaved({});
+    rig.scheduler().saves().begin();
+    rig.scheduler().saves().undo({});
     ASSERT_TEXT(tried(rig, "a=1"), "n1 0 slots=1");
     ASSERT_TEXT(tried(rig, "a=2"), "never");
     ASSERT_TEXT(tried(rig, "^cores"), "never");

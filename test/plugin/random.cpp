@@ -347,7 +347,7 @@ TEST_ROWS(the_oldest_waiter_is_never_delayed, seeds()) {
                                               : "cpus=1 now"));
         if (!scheduler.waiters().all().empty()) {
             const Ticket oldest = scheduler.waiters().all().begin()->second;
-            const Time start = scheduler.queue().start_of(oldest);
+            const Time start = scheduler.wait_status().start_of(oldest);
             ck_assert_msg(start <= promised.emplace(oldest, start).first->second, "seed %d", row);
             ck_assert_msg(start > scheduler.now(), "seed %d: it could start, but waits", row);
         }

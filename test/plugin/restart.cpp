@@ -100,14 +100,14 @@ TEST_ROWS(what_cannot_be_saved_is_undone_but_an_expiry_is_not, 2) {
     const std::string slots = rig.query(ALLOT_QUERY_SLOTS, "id=1");
 
     rig.release(kept, "nodes=1");
-    rig.scheduler().begin_save();
+    rig.scheduler().saves().begin();
     const Result& lost = rig.create("nodes=2", "b");
     rig.ask(ALLOT_DRAIN, "list=n3 key=sesame");
     ASSERT_OUTCOME(rig.ask(ALLOT_CHANGE_BLOCK, "block=pair change=1 units=core=2"), "ended");
     rig.pass(10);
     if (row == 1)
         rig.reload(two_racks);
-    rig.scheduler().undo_unsaved({kept.number, lost.number});
+    rig.scheduler().saves().undo({kept.number, lost.number});
     rig.pass(1);
 
     const Ledger& ledger = rig.scheduler().ledger();
@@ -242,7 +242,7 @@ std::string saved_file(const test::ScratchFolder& folder) {
     Rig rig;
     rig.create("nodes=2 time=10 run=app name=first");
     rig.create("nodes=4 time=10 nowait");
-    Store(folder.path("state")).save(rig.scheduler().begin_save());
+    Store(folder.path("state")).save(rig.scheduler().saves().begin());
     return folder.path("state");
 }
 

@@ -151,8 +151,8 @@ const Result& Rig::ask(pmix_alloc_directive_t directive, std::string_view text,
         return result;
     }
     scheduler_.submit(std::move(pending));
-    if (const PendingRequest* waiter = scheduler_.queue().find(result.ticket))
-        result.number = waiter->number;
+    if (scheduler_.waiters().contains(result.ticket))
+        result.number = scheduler_.waiters().at(result.ticket).number;
     if (!is_lazy)
         catch_up();
     return result;

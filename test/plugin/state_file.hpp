@@ -14,9 +14,9 @@ public:
 
     /// Returns what was written.
     Changes save(Rig& rig) {
-        Changes changes = rig.scheduler().begin_save();
+        Changes changes = rig.scheduler().saves().begin();
         Store(path()).save(changes);
-        rig.scheduler().confirm_save();
+        rig.scheduler().saves().confirm();
         return changes;
     }
     Snapshot load() const { return Store(path()).load(); }

@@ -133,7 +133,7 @@ private:
         else if (action.kind == Action::cancel)
             cancel(action.pick);
         else if (action.kind == Action::look_again)
-            scheduler_->queue().look_again();
+            scheduler_->retries().look_again();
         else if (action.kind == Action::reload || action.kind == Action::restart)
             interrupt(action.kind == Action::restart);
         else if (const auto* job = picked(books_.jobs(), action.pick))
@@ -158,7 +158,7 @@ private:
         say("restart");
         if (!store_)
             store_.emplace(folder_.path("state"));
-        store_->save(scheduler_->begin_save());
+        store_->save(scheduler_->saves().begin());
         start(books_.now(), store_->load());
     }
 
@@ -295,8 +295,11 @@ private:
             scheduler_->backfill();
         }
         Guarantees now;
-        for (const auto& [place, guarantee] : scheduler_->queue().guarantees().all())
-            now[std::stoull(guarantee.waiter->request.request_id)] = guarantee.start();
+        for (const auto& [place, ticket] : scheduler_->waiters().all())
+            if (const PendingRequest& waiter = scheduler_->waiters().at(ticket);
+                waiter.standing == Standing::guaranteed)
+                now[std::stoull(waiter.request.request_id)] =
+                    scheduler_->wait_status().guaranteed_start(waiter);
         for (const auto& [ticket, start] : now)
             if (!guarantees_.contains(ticket) || guarantees_.at(ticket) != start)
                 say(fmt::format("    request {} is guaranteed {}", ticket, start));

@@ -4,8 +4,9 @@
 
 namespace allot::plugin {
 
-/// Where more nodes may come from. None of these may call the scheduler's changing functions.
-class Parent {
+/// The queue's way to a parent scheduler's nodes. None of these may call the scheduler's changing
+/// functions.
+class NodeSource {
 public:
     /// Nothing if the request could fit once the cluster has grown. It then waits, and is not
     /// refused. Otherwise the parent's limits that may stand in its way, which may be none.
@@ -16,11 +17,11 @@ public:
     virtual void settled(Ticket ticket) = 0;
     /// What is being done for that request, for its status. May be empty.
     virtual std::string progress(Ticket ticket) const = 0;
-    /// Nothing is held on the host any more.
-    virtual void idle(LocationId host) = 0;
+    /// Nothing is held on the host. Unless `is_news`, that may have been so for some time.
+    virtual void idle(LocationId host, bool is_news) = 0;
 
 protected:
-    ~Parent() = default;
+    ~NodeSource() = default;
 };
 
 } // namespace allot::plugin
