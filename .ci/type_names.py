@@ -1,5 +1,7 @@
 #!/usr/bin/python3
-"""Checks that no two of the headers named define one type: that links, and corrupts memory."""
+"""Checks that no two of the headers named define one type: that links, and corrupts memory.
+
+Outside the tests, types may not share a name even in different namespaces."""
 
 import re
 import sys
@@ -9,6 +11,8 @@ from typing import Iterator
 LINE = re.compile(
     r"^(?:namespace (?P<opens>[\w:]+) \{|(?P<closes>\} // namespace)"
     r"|(?:struct|class|union|enum(?: class)?) (?P<type>[\w:]+)[^;<\n]* \{)", re.MULTILINE)
+# Names that each still mean two things. Add none.
+TWICE = {"Allowance", "Gres", "Need", "NodeCounts", "Reading", "Settings", "Submitter", "Traits"}
 
 
 def types_in(header: str) -> Iterator[str]:
@@ -25,9 +29,14 @@ def types_in(header: str) -> Iterator[str]:
 def clashes(headers: list[str]) -> Iterator[str]:
     homes: dict[str, str] = {}
     for header in headers:
-        for name in types_in(header):
-            if homes.setdefault(name, header) != header:
-                yield f"{header}: {name} is defined in {homes[name]} too"
+        for full_name in types_in(header):
+            names = [full_name]
+            bare_name = full_name.rpartition("::")[2]
+            if not header.startswith("test/") and bare_name not in TWICE:
+                names.append(bare_name)
+            for name in names:
+                if homes.setdefault(name, header) != header:
+                    yield f"{header}: {name} is defined in {homes[name]} too"
 
 
 if __name__ == "__main__":

@@ -87,7 +87,7 @@ std::size_t Want::optional_nodes() const {
                : 0;
 }
 
-Draft::Draft(Need need, const Hosts& stand_ins) : need_(std::move(need)) {
+Draft::Draft(NodeNeed need, const Hosts& stand_ins) : need_(std::move(need)) {
     for (const LocationId host : stand_ins)
         used_[host];
 }

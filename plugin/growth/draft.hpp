@@ -27,7 +27,7 @@ bool only_counts(const Jobspec& jobspec);
 /// Nodes that are about to be asked for, and what a review has placed on their stand-ins.
 class Draft {
 public:
-    Draft(Need need, const Hosts& stand_ins);
+    Draft(NodeNeed need, const Hosts& stand_ins);
 
     /// `memory_per_core` is for a waiter that names no memory.
     void add(const Want& want, std::span<const Hold> holds, const Occupancy& occupancy,
@@ -45,7 +45,7 @@ public:
 private:
     Totals largest_share() const;
 
-    Need need_;
+    NodeNeed need_;
     std::map<LocationId, Totals> used_;
     std::vector<Ticket> tickets_;
     /// Of its only waiter, if that has like slots and does not mind which node has how many.

@@ -36,7 +36,7 @@ void Growth::set_parent(const allot_parent_t& parent, Cluster offer) {
     supply_.set_offer(std::move(offer), parent.max_nodes);
     parent_ = parent;
     set_limits({});
-    scheduler_.set_node_source(*this);
+    scheduler_.set_node_provider(*this);
 }
 
 void Growth::set_limits(ParentLimits limits) {

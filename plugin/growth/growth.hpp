@@ -1,13 +1,13 @@
 #pragma once
 
 #include "plugin/growth/reviewer.hpp"
-#include "plugin/queue/node_source.hpp"
+#include "plugin/queue/node_provider.hpp"
 
 namespace allot::plugin {
 
 /// Takes in the nodes that a parent lends, and gives them back. Like the scheduler it has no thread
 /// or clock. It only notes what the scheduler tells it, and acts on that in `tick`.
-class Growth final : public NodeSource {
+class Growth final : public NodeProvider {
 public:
     Growth(Scheduler& scheduler, Listener& listener) : scheduler_(scheduler), listener_(listener) {}
 
@@ -48,7 +48,7 @@ private:
     Listener& listener_;
     allot_parent_t parent_{};
     BorrowedNodes borrowed_{scheduler_.ledger()};
-    Supply supply_{scheduler_.ledger(), scheduler_.rules(), borrowed_};
+    ParentSupply supply_{scheduler_.ledger(), scheduler_.rules(), borrowed_};
     ElasticRanges ranges_{scheduler_, listener_};
     Pace pace_;
     Asks asks_{parent_, listener_, ranges_, pace_};

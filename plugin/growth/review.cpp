@@ -120,7 +120,7 @@ bool Review::draft_for(const Want& want) {
     const auto needs = trial_.fewest(want.jobspec(), keeps_room_ ? 0 : room());
     if (!needs)
         return false;
-    for (const Need& need : *needs) {
+    for (const NodeNeed& need : *needs) {
         const Hosts hosts = trial_.assume(need);
         for (const LocationId host : hosts)
             drafted_.emplace(host, drafts_.size());
@@ -158,7 +158,7 @@ BorrowedNodes::HostSet Review::used() const {
 /// earlier waiter wants go first. Returns whether anything has to go.
 bool Review::make_way(const Want& want, Trial trial, bool only_idle) {
     const auto needs = trial.fewest(want.jobspec(), at_.limits.room_beside(0, 0));
-    for (const Need& need : needs.value_or(std::vector<Need>{}))
+    for (const NodeNeed& need : needs.value_or(std::vector<NodeNeed>{}))
         trial.assume(need);
     BorrowedNodes::HostSet kept = only_idle ? used_ : BorrowedNodes::HostSet{};
     for (const Hold& hold : at_.rules.lasting_holds(*want.pending))

@@ -11,7 +11,7 @@ namespace allot::plugin {
 /// and refuses as that advises.
 class Reviewer {
 public:
-    Reviewer(Scheduler& scheduler, BorrowedNodes& borrowed, Supply& supply, Asks& asks,
+    Reviewer(Scheduler& scheduler, BorrowedNodes& borrowed, ParentSupply& supply, Asks& asks,
              ElasticRanges& ranges, Pace& pace)
         : scheduler_(scheduler), borrowed_(borrowed), supply_(supply), asks_(asks), ranges_(ranges),
           pace_(pace) {}
@@ -49,7 +49,7 @@ private:
 
     Scheduler& scheduler_;
     BorrowedNodes& borrowed_;
-    Supply& supply_;
+    ParentSupply& supply_;
     Asks& asks_;
     ElasticRanges& ranges_;
     Pace& pace_;

@@ -10,19 +10,19 @@
 
 namespace allot::plugin {
 
-void Supply::set_offer(Cluster offer, std::size_t max_nodes) {
+void ParentSupply::set_offer(Cluster offer, std::size_t max_nodes) {
     offered_.emplace(ledger_.cluster(), offer);
     offer_ = std::move(offer);
     max_nodes_ = max_nodes;
 }
 
-bool Supply::set_limits(ParentLimits limits) {
+bool ParentSupply::set_limits(ParentLimits limits) {
     limits.max_total = std::min(limits.max_total, max_nodes_);
     limits.words = without_controls(std::move(limits.words));
     return std::exchange(limits_, limits) != limits;
 }
 
-OfferedCluster& Supply::offered() {
+OfferedCluster& ParentSupply::offered() {
     forget_stale_offers();
     if (!offered_)
         offered_.emplace(ledger_.cluster(), offer_.value());
@@ -30,7 +30,8 @@ OfferedCluster& Supply::offered() {
 }
 
 /// A whole node stands for all that were offered as its like, and a short stay for all stays.
-std::string Supply::learn_from(const Ask& ask, const Cluster& nodes, Time deadline, Time now) {
+std::string ParentSupply::learn_from(const Ask& ask, const Cluster& nodes, Time deadline,
+                                     Time now) {
     std::string lesson;
     for (const LocationId node : ask.is_part() ? Hosts{} : nodes.hosts()) {
         const std::optional<LocationId> offered = offer_->find_host(nodes.location(node).name);
@@ -60,7 +61,7 @@ std::string Supply::learn_from(const Ask& ask, const Cluster& nodes, Time deadli
     return lesson;
 }
 
-std::optional<std::string> Supply::obstacle_to(const PendingRequest& pending, Time now) {
+std::optional<std::string> ParentSupply::obstacle_to(const PendingRequest& pending, Time now) {
     const Jobspec& jobspec = *pending.jobspec();
     const std::vector<Hold> lasting = rules_.lasting_holds(pending);
     // Borrowed nodes can make way for others, unless it is itself what keeps them.
@@ -88,7 +89,7 @@ std::optional<std::string> Supply::obstacle_to(const PendingRequest& pending, Ti
                        : "the parent's limits are " + limits_.words;
 }
 
-void Supply::forget_stale_offers() {
+void ParentSupply::forget_stale_offers() {
     const std::shared_ptr<const Cluster>& current = ledger_.shared_cluster();
     if (std::exchange(offered_beside_, current) != current) {
         offered_.reset();

@@ -7,9 +7,9 @@
 namespace allot::plugin {
 
 /// What the parent can lend: its offer and its limits, corrected by the nodes that have come.
-class Supply {
+class ParentSupply {
 public:
-    Supply(const Ledger& ledger, const Rules& rules, const BorrowedNodes& borrowed)
+    ParentSupply(const Ledger& ledger, const Rules& rules, const BorrowedNodes& borrowed)
         : ledger_(ledger), rules_(rules), borrowed_(borrowed) {}
 
     bool has_offer() const { return offer_.has_value(); }
@@ -23,7 +23,7 @@ public:
     const ParentLimits& limits() const { return limits_; }
     /// It lasts until the cluster or the offer changes.
     OfferedCluster& offered();
-    /// As NodeSource's.
+    /// As NodeProvider's.
     std::optional<std::string> obstacle_to(const PendingRequest& pending, Time now);
 
 private:

@@ -41,9 +41,9 @@ std::map<LocationId, std::vector<std::size_t>> mentions(const Jobspec& jobspec,
 
 } // namespace
 
-std::size_t total_of(std::span<const Need> needs) {
+std::size_t total_of(std::span<const NodeNeed> needs) {
     std::size_t total = 0;
-    for (const Need& need : needs)
+    for (const NodeNeed& need : needs)
         total += need.count;
     return total;
 }
@@ -55,7 +55,7 @@ Trial::Trial(Matcher& matcher, Occupancy occupancy, Hosts spare)
     std::ranges::sort(spare_);
 }
 
-Hosts Trial::assume(const Need& need) {
+Hosts Trial::assume(const NodeNeed& need) {
     Hosts assumed;
     for (const LocationId host : need.candidates) {
         if (assumed.size() == need.count)
@@ -109,20 +109,20 @@ std::optional<std::vector<Hold>> Trial::place(const Jobspec& jobspec) {
     return holds;
 }
 
-std::optional<std::vector<Need>> Trial::fewest(const Jobspec& jobspec, std::size_t limit) {
+std::optional<std::vector<NodeNeed>> Trial::fewest(const Jobspec& jobspec, std::size_t limit) {
     if (limit == 0)
         return std::nullopt;
     std::vector<Group> groups = groups_for(jobspec);
-    const std::optional<Need> alike = fewest_alike(jobspec, groups, limit);
+    const std::optional<NodeNeed> alike = fewest_alike(jobspec, groups, limit);
     // One request starts all at once, and so is better than several for as many nodes.
     const std::size_t mixed_limit = alike ? std::max<std::size_t>(alike->count, 1) - 1 : limit;
-    std::optional<std::vector<Need>> needs;
+    std::optional<std::vector<NodeNeed>> needs;
     if (groups.size() > 1 && mixed_limit > 1)
         needs = fewest_mixed(jobspec, groups, mixed_limit);
     if (!needs && alike)
         needs = {*alike};
     if (needs && groups.size() > 1)
-        if (const std::optional<Need> any = any_of(jobspec, groups, total_of(*needs)))
+        if (const std::optional<NodeNeed> any = any_of(jobspec, groups, total_of(*needs)))
             needs = {*any};
     return needs;
 }
@@ -147,15 +147,15 @@ std::vector<Trial::Group> Trial::groups_for(const Jobspec& jobspec) const {
 }
 
 /// Every group that does as well as the best is a candidate, which leaves the parent most choice.
-std::optional<Need> Trial::fewest_alike(const Jobspec& jobspec, std::span<Group> groups,
-                                        std::size_t limit) {
-    std::optional<Need> best;
+std::optional<NodeNeed> Trial::fewest_alike(const Jobspec& jobspec, std::span<Group> groups,
+                                            std::size_t limit) {
+    std::optional<NodeNeed> best;
     for (Group& group : groups) {
         set_tried(group, best ? best->count : limit);
         if (fits(jobspec)) {
             reduce(jobspec, group);
             if (!best || group.tried < best->count)
-                best = Need{group.tried};
+                best = NodeNeed{group.tried};
             best->candidates.insert(best->candidates.end(), group.all.begin(), group.all.end());
         }
         set_tried(group, 0);
@@ -164,12 +164,12 @@ std::optional<Need> Trial::fewest_alike(const Jobspec& jobspec, std::span<Group>
 }
 
 /// Starts with plenty of every group, and does without as many small nodes as it can, then large.
-std::optional<std::vector<Need>> Trial::fewest_mixed(const Jobspec& jobspec,
-                                                     std::span<Group> groups, std::size_t limit) {
+std::optional<std::vector<NodeNeed>>
+Trial::fewest_mixed(const Jobspec& jobspec, std::span<Group> groups, std::size_t limit) {
     for (Group& group : groups)
         set_tried(group, limit);
     const bool can_fit = fits(jobspec);
-    std::vector<Need> needs;
+    std::vector<NodeNeed> needs;
     for (Group& group : can_fit ? groups : std::span<Group>{}) {
         reduce(jobspec, group);
         if (group.tried > 0)
@@ -182,9 +182,9 @@ std::optional<std::vector<Need>> Trial::fewest_mixed(const Jobspec& jobspec,
 
 /// Whether the kinds make no difference, judged by taking `count` nodes with each group first in
 /// turn. Should the parent's choice not fit after all, the request waits on and asks for more.
-std::optional<Need> Trial::any_of(const Jobspec& jobspec, std::span<Group> groups,
-                                  std::size_t count) {
-    Need need{count};
+std::optional<NodeNeed> Trial::any_of(const Jobspec& jobspec, std::span<Group> groups,
+                                      std::size_t count) {
+    NodeNeed need{count};
     for (std::size_t first = 0; first < groups.size(); ++first) {
         for (std::size_t left = count, turn = 0; turn < groups.size(); ++turn) {
             Group& group = groups[(first + turn) % groups.size()];

@@ -14,12 +14,12 @@ namespace allot::plugin {
 using Hosts = std::vector<LocationId>;
 
 /// What to ask a parent for: any `count` of the candidates.
-struct Need {
+struct NodeNeed {
     std::size_t count = 0;
     Hosts candidates;
 };
 
-std::size_t total_of(std::span<const Need> needs);
+std::size_t total_of(std::span<const NodeNeed> needs);
 
 /// Tries jobspecs on a cluster that includes nodes which have not joined. Those spare nodes are
 /// drained until the trial assumes that the parent will supply them.
@@ -31,7 +31,7 @@ public:
     const Occupancy& occupancy() const { return occupancy_; }
 
     /// Assumes that a need is met, and returns the spare nodes that stand in for the parent's.
-    Hosts assume(const Need& need);
+    Hosts assume(const NodeNeed& need);
     /// Leaves only `share` of a node's cores, GPUs and memory. With 0 cores, all of both are left.
     void keep_share(LocationId host, const Totals& share);
     void set_departure(LocationId host, Departure departure);
@@ -44,7 +44,7 @@ public:
 
     /// The fewest spare nodes, and at most `limit`, with which the jobspec would fit. A shape that
     /// takes several kinds of node has a need for each. Changes nothing.
-    std::optional<std::vector<Need>> fewest(const Jobspec& jobspec, std::size_t limit);
+    std::optional<std::vector<NodeNeed>> fewest(const Jobspec& jobspec, std::size_t limit);
 
 private:
     /// Spare nodes that a jobspec cannot tell apart, and how many of them are being tried.
@@ -55,11 +55,12 @@ private:
     };
 
     std::vector<Group> groups_for(const Jobspec& jobspec) const;
-    std::optional<Need> fewest_alike(const Jobspec& jobspec, std::span<Group> groups,
-                                     std::size_t limit);
-    std::optional<std::vector<Need>> fewest_mixed(const Jobspec& jobspec, std::span<Group> groups,
-                                                  std::size_t limit);
-    std::optional<Need> any_of(const Jobspec& jobspec, std::span<Group> groups, std::size_t count);
+    std::optional<NodeNeed> fewest_alike(const Jobspec& jobspec, std::span<Group> groups,
+                                         std::size_t limit);
+    std::optional<std::vector<NodeNeed>> fewest_mixed(const Jobspec& jobspec,
+                                                      std::span<Group> groups, std::size_t limit);
+    std::optional<NodeNeed> any_of(const Jobspec& jobspec, std::span<Group> groups,
+                                   std::size_t count);
     void reduce(const Jobspec& jobspec, Group& group);
     void set_tried(Group& group, std::size_t count);
     Outcome match(const Jobspec& jobspec);

@@ -85,7 +85,7 @@ struct SavedAllocation {
 };
 
 /// What the queue has promised a waiter, in terms that outlast a reload and a restart.
-struct Plan {
+struct SavedPlan {
     bool is_overdue = false;  ///< no later request of its priority may go before it
     std::uint64_t serial = 0; ///< of its guarantee, or 0 if it has none
     Moment from;              ///< `eventually` if it gathers
@@ -94,7 +94,7 @@ struct Plan {
     SavedMatches resources;               ///< those reserved for it
     std::vector<std::string> gathered_on; ///< the hosts where others have been kept out so far
 
-    bool operator==(const Plan&) const = default;
+    bool operator==(const SavedPlan&) const = default;
 };
 
 /// A request that waits on without its caller, or whose caller will be back after a restart.
@@ -104,7 +104,7 @@ struct SavedRequest {
     Requester who;
     Time since = 0;
     AllocRequest request; ///< its `after` has only the allocations that it still waits for
-    Plan plan;
+    SavedPlan plan;
 
     bool operator==(const SavedRequest&) const = default;
 };

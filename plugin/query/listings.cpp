@@ -162,7 +162,7 @@ std::string list_json(Scheduler& scheduler) {
     return dump(listing(scheduler, std::move(allocations), tickets));
 }
 
-std::string list_json(Scheduler& scheduler, const std::optional<Status>& only) {
+std::string list_json(Scheduler& scheduler, const std::optional<RequestStatus>& only) {
     const Number number = only ? only->number : 0;
     Json allocations = Json::array();
     if (const Allocation* allocation = scheduler.ledger().find(number))

@@ -29,7 +29,7 @@ constexpr const char* key_sequence = "pmix.alloc.seq";          // PMIX_ALLOC_SE
 constexpr const char* key_block_name = "pmix.resblkname";       // PMIX_RESOURCE_BLOCK_NAME
 constexpr pmix_data_type_t resource_unit_type = 72;             // PMIX_RESOURCE_UNIT
 
-Status status_asked_for(const Question& question) {
+RequestStatus status_asked_for(const Question& question) {
     if (const Number number = number_in(question))
         return status_by_number(question.scheduler, number);
     return status_by_name(question.scheduler, name_in(question), qualifier(question, PMIX_NSPACE));
@@ -244,7 +244,7 @@ Info inventory(const Question& question) {
 Info list(const Question& question) {
     if (!names_an_allocation(question))
         return {question.key, list_json(question.scheduler)};
-    std::optional<Status> outcome;
+    std::optional<RequestStatus> outcome;
     try {
         outcome = status_asked_for(question);
     } catch (const Refusal&) {

@@ -20,13 +20,13 @@ std::string why_it_waits(Scheduler& scheduler, Ticket ticket) {
     return text;
 }
 
-Status status_of_waiter(Scheduler& scheduler, Ticket ticket) {
+RequestStatus status_of_waiter(Scheduler& scheduler, Ticket ticket) {
     std::string text = "pending: " + why_it_waits(scheduler, ticket);
     const PendingRequest& waiter = scheduler.waiters().at(ticket);
     return {waiter.number, "pending", name_of(waiter.reason.cause), std::move(text)};
 }
 
-Status status_of(Scheduler& scheduler, const Allocation& allocation) {
+RequestStatus status_of(Scheduler& scheduler, const Allocation& allocation) {
     const Terms& terms = allocation.terms;
     if (terms.expired)
         return {terms.number, "expired", terms.preempted ? "preempted" : "",
@@ -52,7 +52,7 @@ Status status_of(Scheduler& scheduler, const Allocation& allocation) {
     return {terms.number, "granted", "", std::move(text)};
 }
 
-Status status_of(const History::Entry& entry) {
+RequestStatus status_of(const History::Entry& entry) {
     // In the order of History::Fate.
     constexpr std::array states{"granted", "released", "expired", "refused", "refused", "refused"};
     constexpr std::array causes{"", "", "", "", "undecided", "too-late"};
@@ -62,7 +62,7 @@ Status status_of(const History::Entry& entry) {
 
 } // namespace
 
-Status status_by_number(Scheduler& scheduler, Number number) {
+RequestStatus status_by_number(Scheduler& scheduler, Number number) {
     if (const Allocation* allocation = scheduler.ledger().find(number))
         return status_of(scheduler, *allocation);
     if (const std::vector<Ticket> tickets = scheduler.waiters().numbered(number); !tickets.empty())
@@ -72,7 +72,8 @@ Status status_by_number(Scheduler& scheduler, Number number) {
     throw Refusal(PMIX_ERR_NOT_FOUND, fmt::format("there is no allocation {}", number));
 }
 
-Status status_by_name(Scheduler& scheduler, const std::string& name, const std::string& nspace) {
+RequestStatus status_by_name(Scheduler& scheduler, const std::string& name,
+                             const std::string& nspace) {
     std::vector<Ticket> tickets = scheduler.waiters().named(name);
     std::erase_if(tickets, [&](Ticket ticket) {
         return !nspace.empty() && scheduler.waiters().at(ticket).who.nspace != nspace;

@@ -7,7 +7,7 @@
 namespace allot::plugin {
 
 /// How a request or an allocation stands.
-struct Status {
+struct RequestStatus {
     Number number = 0;      ///< 0 if it was refused before it had one
     std::string_view state; ///< "pending", "granted", "refused", "released" or "expired"
     std::string_view cause; ///< one word for why, or empty
@@ -15,9 +15,10 @@ struct Status {
 };
 
 /// Both throw Refusal if there is no such thing, or it is no longer remembered.
-Status status_by_number(Scheduler& scheduler, Number number);
+RequestStatus status_by_number(Scheduler& scheduler, Number number);
 /// Of the newest request with that name. An empty `nspace` stands for any.
-Status status_by_name(Scheduler& scheduler, const std::string& name, const std::string& nspace);
+RequestStatus status_by_name(Scheduler& scheduler, const std::string& name,
+                             const std::string& nspace);
 
 /// The newest allocation with that name, or null.
 const Allocation* find_by_name(const Ledger& ledger, const std::string& name,

@@ -43,7 +43,7 @@ Backfill::Budget Backfill::budget_in_line() const {
 bool Backfill::begin_pass(Budget& budget, const Turn& turn) {
     if (!std::exchange(needs_pass_, false))
         return false;
-    const std::optional<Place> stopped_at = pass(before_all, budget, turn);
+    const std::optional<QueuePlace> stopped_at = pass(before_all, budget, turn);
     // An unfinished pass goes on, or frequent releases could keep it from the last waiters.
     needs_another_pass_ = stopped_at && cursor_;
     if (!needs_another_pass_)
@@ -65,7 +65,7 @@ void Backfill::continue_pass(const Turn& turn) {
 }
 
 /// Gives the waiters after `after` their turns. Returns where it stopped, unless at the end.
-std::optional<Place> Backfill::pass(Place after, Budget& budget, const Turn& turn) {
+std::optional<QueuePlace> Backfill::pass(QueuePlace after, Budget& budget, const Turn& turn) {
     while (!waiters_.empty()) {
         PendingRequest* to_plan = next_to_plan();
         PendingRequest* waiter = to_plan ? to_plan : next_to_try(after);
@@ -88,7 +88,7 @@ std::optional<Place> Backfill::pass(Place after, Budget& budget, const Turn& tur
 void Backfill::plan(PendingRequest& waiter, const Turn& turn) {
     if (turn(waiter, true) || waiter.standing != Standing::guaranteed || waiter.is_advance())
         return;
-    const std::set<Place>& guaranteed = guarantees_.of_queue(QueueKey::of(waiter));
+    const std::set<QueuePlace>& guaranteed = guarantees_.of_queue(QueueKey::of(waiter));
     if (guaranteed.size() > settings_.depth && waiter.place.outranks(*guaranteed.rbegin()))
         guarantees_.withdraw(*guarantees_.all().at(*guaranteed.rbegin()).waiter);
 }
@@ -100,7 +100,7 @@ PendingRequest* Backfill::next_to_plan() const {
         PendingRequest* waiter = waiters_.index().first_ordinary(queue);
         if (!waiter || (first && first->place < waiter->place))
             continue;
-        const std::set<Place>& guaranteed = guarantees_.of_queue(queue);
+        const std::set<QueuePlace>& guaranteed = guarantees_.of_queue(queue);
         const auto behind = std::distance(guaranteed.upper_bound(waiter->place), guaranteed.end());
         if (queue.is_advance || guaranteed.size() - behind < settings_.depth)
             first = waiter;
@@ -109,7 +109,7 @@ PendingRequest* Backfill::next_to_plan() const {
 }
 
 /// The next waiter that has a guarantee, or that the totals do not rule out.
-PendingRequest* Backfill::next_to_try(const Place& after) {
+PendingRequest* Backfill::next_to_try(const QueuePlace& after) {
     const auto guaranteed = guarantees_.all().upper_bound(after);
     if (guaranteed != guarantees_.all().end()) {
         // Nothing need be worked out for those behind it until it has had its turn.
@@ -126,7 +126,7 @@ PendingRequest* Backfill::next_to_try(const Place& after) {
     return first;
 }
 
-PendingRequest* Backfill::next_of(const QueueKey& queue, const Place& after) {
+PendingRequest* Backfill::next_of(const QueueKey& queue, const QueuePlace& after) {
     const Calendar& calendar = ledger_.calendar();
     Totals free = free_totals(calendar.held_now());
     Totals on_a_host = most_free_on_a_host(calendar.held_now());

@@ -38,11 +38,11 @@ public:
     bool has_work() const { return needs_pass_ || cursor_; }
 
 private:
-    std::optional<Place> pass(Place after, Budget& budget, const Turn& turn);
+    std::optional<QueuePlace> pass(QueuePlace after, Budget& budget, const Turn& turn);
     void plan(PendingRequest& waiter, const Turn& turn);
     PendingRequest* next_to_plan() const;
-    PendingRequest* next_to_try(const Place& after);
-    PendingRequest* next_of(const QueueKey& queue, const Place& after);
+    PendingRequest* next_to_try(const QueuePlace& after);
+    PendingRequest* next_of(const QueueKey& queue, const QueuePlace& after);
 
     const Ledger& ledger_;
     const Settings& settings_;
@@ -52,9 +52,9 @@ private:
     Planner& planner_;
     const Time& now_;
 
-    LocationMask freed_;          ///< since every waiter last had its turn
-    bool needs_pass_ = false;     ///< from the first waiter on
-    std::optional<Place> cursor_; ///< how far the unfinished pass has come
+    LocationMask freed_;               ///< since every waiter last had its turn
+    bool needs_pass_ = false;          ///< from the first waiter on
+    std::optional<QueuePlace> cursor_; ///< how far the unfinished pass has come
     bool needs_another_pass_ = false;
 };
 

@@ -24,7 +24,7 @@ void count_threads(std::vector<Request>& requests) {
 
 } // namespace
 
-WaitReason Diagnosis::first_reason(PendingRequest& pending, NodeSource* parent) {
+WaitReason Diagnosis::first_reason(PendingRequest& pending, NodeProvider* parent) {
     if (!pending.jobspec())
         return reason_for(pending, {Verdict::granted});
     Outcome outcome = placer_.judge(pending, &ledger_.occupancy(), rules_.limit(pending));

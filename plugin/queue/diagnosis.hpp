@@ -1,6 +1,6 @@
 #pragma once
 
-#include "plugin/queue/node_source.hpp"
+#include "plugin/queue/node_provider.hpp"
 #include "plugin/queue/planner.hpp"
 
 namespace allot::plugin {
@@ -15,7 +15,7 @@ public:
           guarantees_(guarantees), placer_(placer), planner_(planner), now_(now) {}
 
     /// Throws Refusal if waiting cannot help it, nor the parent, which may be null.
-    WaitReason first_reason(PendingRequest& pending, NodeSource* parent);
+    WaitReason first_reason(PendingRequest& pending, NodeProvider* parent);
     /// For a request that already waits.
     WaitReason present_reason(PendingRequest& pending);
     /// Throws the Refusal for a verdict that is `impossible` or `invalid`.

@@ -71,7 +71,7 @@ void Guarantees::start_gathering(PendingRequest& waiter, const Size& size) {
     gathering_.insert(waiter.place);
 }
 
-void Guarantees::resume(PendingRequest& waiter, const Plan& plan) {
+void Guarantees::resume(PendingRequest& waiter, const SavedPlan& plan) {
     Guarantee& guarantee = *find(waiter);
     guarantee.serial = plan.serial;
     last_serial_ = std::max(last_serial_, plan.serial);
@@ -112,7 +112,7 @@ void Guarantees::withdraw(PendingRequest& waiter) {
 }
 
 void Guarantees::remove(Guarantee& guarantee) {
-    const Place place = guarantee.waiter->place;
+    const QueuePlace place = guarantee.waiter->place;
     for (const BookingId booking : guarantee.bookings) {
         ledger_.calendar().cancel(booking);
         by_booking_.erase(booking);
@@ -139,7 +139,7 @@ void Guarantees::displace(const PendingRequest* winner, std::span<const Hold> ho
 }
 
 void Guarantees::withdraw_gathering(const std::function<bool(const Gatherer&)>& is_affected) {
-    for (const Place& place : std::set(gathering_))
+    for (const QueuePlace& place : std::set(gathering_))
         if (const Guarantee& guarantee = all_.at(place); is_affected(*guarantee.gatherer))
             withdraw(*guarantee.waiter);
 }
@@ -177,7 +177,7 @@ Assumptions Guarantees::assumptions_for(const PendingRequest& pending, Time now)
 
     // A holder that is being waited for may grow, or each of the two could wait for the other.
     const Allocation* extended = pending.extends() ? &ledger_.at(pending.number) : nullptr;
-    for (const Place& place : gathering_)
+    for (const QueuePlace& place : gathering_)
         if (const Guarantee& gathering = all_.at(place);
             (own && pending.place < place) ||
             (extended &&
@@ -199,7 +199,7 @@ Assumptions Guarantees::assumptions_for(const PendingRequest& pending, Time now)
 /// waiter from its own locations, or the two would wait for each other.
 void Guarantees::omit_gathering_on(const Guarantee& reserved, Time now,
                                    Assumptions& assumed) const {
-    for (const Place& place : gathering_) {
+    for (const QueuePlace& place : gathering_) {
         const Guarantee& gathering = all_.at(place);
         if (assumed.omits(gathering.bookings[0]) ||
             (gathering.serial < reserved.serial && now < reserved.start()))
@@ -234,7 +234,7 @@ const PendingRequest* Guarantees::claimant_ahead_of(const PendingRequest& pendin
 
 bool Guarantees::gather_on(std::span<const LocationId> locations, const Assumptions& assumed) {
     bool has_changed = false;
-    for (const Place& place : gathering_)
+    for (const QueuePlace& place : gathering_)
         if (Guarantee& guarantee = all_.at(place); !assumed.omits(guarantee.bookings[0]))
             for (const LocationId location : locations)
                 has_changed |= gather_on(guarantee, location);
@@ -242,14 +242,14 @@ bool Guarantees::gather_on(std::span<const LocationId> locations, const Assumpti
 }
 
 bool Guarantees::anyone_keeps_every_gpu() const {
-    return std::ranges::any_of(gathering_, [&](const Place& place) {
+    return std::ranges::any_of(gathering_, [&](const QueuePlace& place) {
         const Guarantee& guarantee = all_.at(place);
         return guarantee.gatherer->keeps_every_gpu() && !guarantee.waiter->is_advance();
     });
 }
 
 void Guarantees::regather_on(std::span<const LocationId> locations) {
-    for (const Place& place : gathering_)
+    for (const QueuePlace& place : gathering_)
         for (const LocationId location : locations)
             if (Guarantee& guarantee = all_.at(place); guarantee.gathered.contains(location))
                 gather_on(guarantee, location);

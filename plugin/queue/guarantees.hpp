@@ -35,12 +35,12 @@ public:
 
     bool empty() const { return all_.empty(); }
     /// In the order of service.
-    std::map<Place, Guarantee>& all() { return all_; }
-    const std::map<Place, Guarantee>& all() const { return all_; }
+    std::map<QueuePlace, Guarantee>& all() { return all_; }
+    const std::map<QueuePlace, Guarantee>& all() const { return all_; }
     Guarantee* find(const PendingRequest& pending);
     const Guarantee* find(const PendingRequest& pending) const;
     /// The places of those of one queue.
-    const std::set<Place>& of_queue(const QueueKey& queue) { return by_queue_[queue]; }
+    const std::set<QueuePlace>& of_queue(const QueueKey& queue) { return by_queue_[queue]; }
     /// The first guaranteed start or begin time after `now`.
     Time next_start_after(Time now) const;
 
@@ -49,7 +49,7 @@ public:
     void start_gathering(PendingRequest& waiter, const Size& size);
     /// The guarantee that the waiter has just been given is the one that it had in `plan`. Call it
     /// in the order of service, once all reservations are back.
-    void resume(PendingRequest& waiter, const Plan& plan);
+    void resume(PendingRequest& waiter, const SavedPlan& plan);
     /// The waiter becomes an ordinary one again.
     void withdraw(PendingRequest& waiter);
     /// Withdraws the guaranteed starts that compete with `holds` and that `winner` outranks. With
@@ -88,10 +88,10 @@ private:
 
     Ledger& ledger_;
     Waiters& waiters_;
-    std::map<Place, Guarantee> all_;
-    std::map<QueueKey, std::set<Place>> by_queue_;
+    std::map<QueuePlace, Guarantee> all_;
+    std::map<QueueKey, std::set<QueuePlace>> by_queue_;
     std::map<BookingId, Guarantee*> by_booking_;
-    std::set<Place> gathering_;
+    std::set<QueuePlace> gathering_;
     std::multiset<Time> starts_;
     std::set<Ticket> changed_;
     std::uint64_t last_serial_ = 0;

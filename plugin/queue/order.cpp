@@ -5,7 +5,7 @@
 namespace allot::plugin {
 namespace {
 
-class FirstComeFirstServed final : public Order {
+class FirstComeFirstServed final : public ServiceOrder {
 public:
     Time key(const PendingRequest&) override { return 0; }
     double patience() const override { return never; }
@@ -13,7 +13,7 @@ public:
 
 /// The shortest time limit first. In arrival order a request may have to wait for the longest job
 /// to end, so that is how long it may be overtaken here.
-class ShortestFirst final : public Order {
+class ShortestFirst final : public ServiceOrder {
 public:
     explicit ShortestFirst(double longest) : longest_(longest) {}
 
@@ -37,7 +37,7 @@ private:
 
 } // namespace
 
-std::unique_ptr<Order> make_order(OrderName name, double longest_limit) {
+std::unique_ptr<ServiceOrder> make_order(OrderName name, double longest_limit) {
     if (name == OrderName::fifo)
         return std::make_unique<FirstComeFirstServed>();
     return std::make_unique<ShortestFirst>(longest_limit);

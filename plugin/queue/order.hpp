@@ -8,12 +8,12 @@
 namespace allot::plugin {
 
 /// The order in which waiters of one priority are served.
-class Order {
+class ServiceOrder {
 public:
-    Order() = default;
-    Order(const Order&) = delete;
-    Order& operator=(const Order&) = delete;
-    virtual ~Order() = default;
+    ServiceOrder() = default;
+    ServiceOrder(const ServiceOrder&) = delete;
+    ServiceOrder& operator=(const ServiceOrder&) = delete;
+    virtual ~ServiceOrder() = default;
 
     /// Asked once, when a request arrives. Lower keys go first, and equal ones in order of arrival.
     /// No key is below 0.
@@ -24,6 +24,6 @@ public:
     virtual double longest_limit() const { return 0; }
 };
 
-std::unique_ptr<Order> make_order(OrderName name, double longest_limit);
+std::unique_ptr<ServiceOrder> make_order(OrderName name, double longest_limit);
 
 } // namespace allot::plugin

@@ -12,19 +12,19 @@ namespace allot::plugin {
 using Ticket = std::uint64_t;
 
 /// A request's place in the order of service. The lowest goes first.
-struct Place {
+struct QueuePlace {
     std::int64_t minus_priority = 0;
-    Time key = 0; ///< from the Order
+    Time key = 0; ///< from the ServiceOrder
     std::uint64_t arrival = 0;
 
     /// Whether it goes first for a better reason than having come first.
-    bool outranks(const Place& other) const {
+    bool outranks(const QueuePlace& other) const {
         return std::pair(minus_priority, key) < std::pair(other.minus_priority, other.key);
     }
-    auto operator<=>(const Place&) const = default;
+    auto operator<=>(const QueuePlace&) const = default;
 };
 
-inline constexpr Place before_all{std::numeric_limits<std::int64_t>::min()};
+inline constexpr QueuePlace before_all{std::numeric_limits<std::int64_t>::min()};
 
 /// What the queue does with a waiter.
 enum class Standing : std::uint8_t {
@@ -64,14 +64,14 @@ struct PendingRequest {
     std::optional<Jobspec> narrowed;
     Demand demand;
 
-    Place place;
+    QueuePlace place;
     Standing standing = Standing::ordinary;
     WaitReason reason;
     std::uint64_t reason_version = 0; ///< of the calendar, when the reason was worked out
     bool parent_knows = false;        ///< the parent has been told that it lacks resources
     Size claim;                       ///< while it is capped, what it will count against the caps
     /// What it had before a reload or a restart, until that can be given back to it.
-    Plan former;
+    SavedPlan former;
     bool is_readmitted = false;
 
     // What searches have shown.

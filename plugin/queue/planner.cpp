@@ -320,7 +320,7 @@ void Planner::bring_forward(Guarantee& guarantee, bool at_any_cost) {
 /// A request that ends before a guaranteed start takes nothing from it for good. One that ends
 /// later must not get what that waiter could use to start sooner.
 void Planner::bring_forward_ahead_of(const PendingRequest* pending) {
-    std::map<Place, Guarantee>& all = guarantees_.all();
+    std::map<QueuePlace, Guarantee>& all = guarantees_.all();
     if (all.empty())
         return;
     const Time until = pending ? window_now(*pending).until : -never;
@@ -328,7 +328,7 @@ void Planner::bring_forward_ahead_of(const PendingRequest* pending) {
     for (std::size_t count = 0; count < most_brought_forward && next != all.end() &&
                                 (!pending || next->first < pending->place);
          ++count) {
-        const Place place = next->first;
+        const QueuePlace place = next->first;
         const bool may_move = next->second.releases > 0;
         bring_forward(next->second, next->second.start() < until);
         next = may_move ? all.upper_bound(place) : std::next(next);

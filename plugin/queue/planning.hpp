@@ -1,6 +1,6 @@
 #pragma once
 
-#include "plugin/queue/admission.hpp"
+#include "plugin/queue/arrivals.hpp"
 #include "plugin/queue/backfill.hpp"
 #include "plugin/queue/diagnosis.hpp"
 #include "plugin/queue/plans.hpp"
@@ -15,10 +15,10 @@ struct Planning {
     const Time& now;
     const double saved_longest_limit; ///< that the order of service saw before a restart
 
-    NodeSource* source = nullptr; ///< null without a parent scheduler
+    NodeProvider* provider = nullptr; ///< null without a parent scheduler
     Waiters waiters;
     Rules rules{ledger, settings};
-    Admission admission{rules, make_order(settings.order, saved_longest_limit)};
+    Arrivals arrivals{rules, make_order(settings.order, saved_longest_limit)};
     Placer placer{ledger, settings};
     Guarantees guarantees{ledger, waiters};
     Planner planner{ledger, settings, rules, placer, guarantees, now};

@@ -13,8 +13,8 @@ constexpr double most_seconds_late = 60;
 
 } // namespace
 
-Plan Plans::plan_of(const PendingRequest& waiter) const {
-    Plan plan = waiter.former;
+SavedPlan Plans::plan_of(const PendingRequest& waiter) const {
+    SavedPlan plan = waiter.former;
     if (const Guarantee* guarantee = guarantees_.find(waiter)) {
         plan = {.serial = guarantee->serial,
                 .from = guarantee->window.from,
@@ -33,14 +33,14 @@ Plan Plans::plan_of(const PendingRequest& waiter) const {
 void Plans::restore() {
     Occupancy empty(ledger_.shared_cluster());
     std::vector<PendingRequest*> advance;
-    std::vector<std::pair<PendingRequest*, Plan>> restored;
+    std::vector<std::pair<PendingRequest*, SavedPlan>> restored;
     // Those behind a waiter that has lost its guarantee would otherwise go before it.
     bool is_order_broken = false;
     for (const auto& [place, ticket] : waiters_.all()) {
         PendingRequest& waiter = waiters_.at(ticket);
         if (waiter.standing == Standing::unfit)
             continue;
-        Plan plan = std::exchange(waiter.former, {});
+        SavedPlan plan = std::exchange(waiter.former, {});
         if (plan.serial == 0 || !waiter.awaited.empty() ||
             (is_order_broken && !waiter.is_advance()))
             continue;
@@ -59,7 +59,7 @@ void Plans::restore() {
         planner_.plan(*waiter);
 }
 
-bool Plans::restore_start(PendingRequest& waiter, const Plan& plan, Occupancy& empty) {
+bool Plans::restore_start(PendingRequest& waiter, const SavedPlan& plan, Occupancy& empty) {
     if (plan.from.time < now_ - most_seconds_late || plan.resources.empty())
         return false;
     const SavedMatches* named = &plan.resources;

@@ -12,7 +12,7 @@ public:
         : ledger_(ledger), waiters_(waiters), placer_(placer), guarantees_(guarantees),
           planner_(planner), now_(now) {}
 
-    Plan plan_of(const PendingRequest& waiter) const;
+    SavedPlan plan_of(const PendingRequest& waiter) const;
     /// Gives the waiters their former guarantees, as far as those still hold. Requires that there
     /// are no guarantees yet.
     void restore();
@@ -20,7 +20,7 @@ public:
     void update_saved();
 
 private:
-    bool restore_start(PendingRequest& waiter, const Plan& plan, Occupancy& empty);
+    bool restore_start(PendingRequest& waiter, const SavedPlan& plan, Occupancy& empty);
     bool restore_gathering(PendingRequest& waiter);
     bool fits_on_hosts_of(const Fit& fit, const PendingRequest& waiter, const Occupancy& then);
 

@@ -44,17 +44,17 @@ void Retries::take_in_changes() {
         backfill_.note_anything();
     const bool is_news = !ledger_.take_new_cluster();
     Calendar& calendar = ledger_.calendar();
-    if (!calendar.has_freed() || (waiters_.empty() && !source_))
+    if (!calendar.has_freed() || (waiters_.empty() && !provider_))
         return calendar.forget_freed();
     std::vector<LocationId> freed = calendar.take_freed();
     std::ranges::sort(freed);
     freed.erase(std::unique(freed.begin(), freed.end()), freed.end());
     backfill_.note_freed(freed);
     calendar.forget_freed(); // Gathering has let go of nothing outside these locations.
-    if (source_)
+    if (provider_)
         for (const LocationId location : freed)
             if (ledger_.cluster().is_host(location) && calendar.is_idle(location))
-                source_->idle(location, is_news);
+                provider_->idle(location, is_news);
 }
 
 void Retries::set_ordinary(const std::vector<Ticket>& tickets) {

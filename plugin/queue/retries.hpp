@@ -9,7 +9,7 @@ namespace allot::plugin {
 class Retries {
 public:
     explicit Retries(Planning& planning)
-        : ledger_(planning.ledger), source_(planning.source), waiters_(planning.waiters),
+        : ledger_(planning.ledger), provider_(planning.provider), waiters_(planning.waiters),
           guarantees_(planning.guarantees), backfill_(planning.backfill) {}
 
     /// An allocation has given something back, or has changed in another way.
@@ -30,7 +30,7 @@ public:
 
 private:
     Ledger& ledger_;
-    NodeSource* const& source_;
+    NodeProvider* const& provider_;
     Waiters& waiters_;
     Guarantees& guarantees_;
     Backfill& backfill_;

@@ -32,7 +32,7 @@ BackgroundSearch Searches::take() {
             rules_.limit(waiter)};
 }
 
-bool Searches::conclude(PendingRequest& waiter, BackgroundSearch& search, NodeSource* parent) {
+bool Searches::conclude(PendingRequest& waiter, BackgroundSearch& search, NodeProvider* parent) {
     if (search.cluster != ledger_.shared_cluster() || search.jobspec != *waiter.jobspec()) {
         add(waiter);
         return false;

@@ -23,7 +23,7 @@ public:
 
     /// Keeps what the search found for the waiter, and returns whether that was free when the
     /// search began. Throws Refusal if the waiter is to wait no more. The parent may be null.
-    bool conclude(PendingRequest& waiter, BackgroundSearch& search, NodeSource* parent);
+    bool conclude(PendingRequest& waiter, BackgroundSearch& search, NodeProvider* parent);
     /// For a request that will not wait, whose placement was gone by then. Throws Refusal.
     static void check_worth_another(const PendingRequest& waiter);
 

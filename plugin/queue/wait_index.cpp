@@ -144,10 +144,10 @@ std::vector<QueueKey> WaitIndex::queues() const {
     return keys;
 }
 
-PendingRequest* WaitIndex::first_after(const QueueKey& queue, const Place& after,
+PendingRequest* WaitIndex::first_after(const QueueKey& queue, const QueuePlace& after,
                                        const std::function<bool(const Least&)>& may_fit) const {
     const Fronts& fronts = fronts_.at(queue);
-    const std::optional<Place> place = fronts.tree.first_after(after, std::cref(may_fit));
+    const std::optional<QueuePlace> place = fronts.tree.first_after(after, std::cref(may_fit));
     return place ? fronts.by_arrival.at(place->arrival) : nullptr;
 }
 

@@ -48,7 +48,7 @@ public:
     std::vector<QueueKey> queues() const;
 
     /// The first waiter after `after` that `may_fit`, which is asked of groups of waiters too.
-    PendingRequest* first_after(const QueueKey& queue, const Place& after,
+    PendingRequest* first_after(const QueueKey& queue, const QueuePlace& after,
                                 const std::function<bool(const Least&)>& may_fit) const;
     /// The first waiter that could be given a guarantee.
     PendingRequest* first_ordinary(const QueueKey& queue) const;
@@ -56,10 +56,10 @@ public:
 private:
     struct Line {
         std::size_t hash = 0;
-        std::map<Place, PendingRequest*> members;
+        std::map<QueuePlace, PendingRequest*> members;
     };
     struct Fronts {
-        SummaryTree<Place, Least> tree;
+        SummaryTree<QueuePlace, Least> tree;
         std::unordered_map<std::uint64_t, PendingRequest*> by_arrival;
     };
 

@@ -44,14 +44,14 @@ void WaitQueue::readmit(std::vector<PendingRequest> all) {
         const auto set_aside = [&](const char* why) { pending.reason = {WaitCause::cluster, why}; };
         pending.is_readmitted = true;
         try {
-            planning_.admission.admit(pending);
-            pending.reason = planning_.diagnosis.first_reason(pending, planning_.source);
+            planning_.arrivals.admit(pending);
+            pending.reason = planning_.diagnosis.first_reason(pending, planning_.provider);
         } catch (const Refusal& refusal) {
             set_aside(refusal.what());
         } catch (const InputError& error) {
             set_aside(error.what());
         }
-        planning_.admission.give_place(pending);
+        planning_.arrivals.give_place(pending);
         if (pending.former.is_overdue)
             pending.place.key = 0;
         add_waiter(pending);
@@ -62,14 +62,14 @@ void WaitQueue::readmit(std::vector<PendingRequest> all) {
 
 /// If not, it gets its reason.
 bool WaitQueue::grant_if_possible(PendingRequest& pending) {
-    planning_.admission.admit(pending);
+    planning_.arrivals.admit(pending);
     retries_.take_in_changes();
     backfill_.plan_vacancies(turn_);
     std::optional<Placement> placement = planning_.planner.start_now(pending);
     if (placement) {
         grant(pending, std::move(*placement));
     } else {
-        pending.reason = planning_.diagnosis.first_reason(pending, planning_.source);
+        pending.reason = planning_.diagnosis.first_reason(pending, planning_.provider);
         pending.reason_version = ledger_.calendar().version();
     }
     return placement.has_value();
@@ -110,7 +110,7 @@ PendingRequest WaitQueue::leave(Ticket ticket) {
     PendingRequest& waiter = waiters_.at(ticket);
     searches_.remove(waiter);
     if (waiter.parent_knows)
-        planning_.source->settled(ticket);
+        planning_.provider->settled(ticket);
     guarantees_.withdraw(waiter);
     return waiters_.take(ticket);
 }
@@ -129,7 +129,7 @@ std::vector<PendingRequest> WaitQueue::take_all() {
     std::vector<PendingRequest> all;
     while (!waiters_.empty()) {
         const Ticket ticket = waiters_.all().begin()->second;
-        Plan plan = planning_.plans.plan_of(waiters_.at(ticket));
+        SavedPlan plan = planning_.plans.plan_of(waiters_.at(ticket));
         PendingRequest& pending = all.emplace_back(leave(ticket));
         pending.former = std::move(plan);
         pending.queue = nullptr;
@@ -200,7 +200,8 @@ void WaitQueue::keep_waiting(PendingRequest& waiter, bool is_to_plan) {
         const Standing standing = planning_.planner.plan(waiter);
         waiters_.set_standing(waiter, standing);
         if (standing == Standing::unavailable)
-            waiters_.set_reason(waiter, planning_.diagnosis.first_reason(waiter, planning_.source));
+            waiters_.set_reason(waiter,
+                                planning_.diagnosis.first_reason(waiter, planning_.provider));
     } else if (Guarantee* guarantee = guarantees_.find(waiter)) {
         if (waiter.request.watch)
             planning_.planner.bring_forward(*guarantee, false);
@@ -216,11 +217,12 @@ void WaitQueue::keep_waiting(PendingRequest& waiter, bool is_to_plan) {
 }
 
 void WaitQueue::tell_parent(PendingRequest& waiter) {
-    if (!planning_.source || waiter.parent_knows || !waiter.jobspec() || waiter.request.immediate ||
-        !waiter.awaited.empty() || waiter.reason.cause == WaitCause::cap)
+    if (!planning_.provider || waiter.parent_knows || !waiter.jobspec() ||
+        waiter.request.immediate || !waiter.awaited.empty() ||
+        waiter.reason.cause == WaitCause::cap)
         return;
     waiter.parent_knows = true;
-    planning_.source->lacks(waiter.ticket);
+    planning_.provider->lacks(waiter.ticket);
 }
 
 Time WaitQueue::next_deadline() const {
@@ -231,9 +233,8 @@ Time WaitQueue::next_deadline() const {
 
 Time WaitQueue::next_promotion() const {
     const auto& overtakable = waiters_.overtakable();
-    return overtakable.empty()
-               ? never
-               : overtakable.begin()->first + planning_.admission.order().patience();
+    return overtakable.empty() ? never
+                               : overtakable.begin()->first + planning_.arrivals.order().patience();
 }
 
 void WaitQueue::promote(PendingRequest& waiter) {
@@ -273,14 +274,14 @@ void WaitQueue::finish(BackgroundSearch search) {
         return;
     drop_if_refused(search.ticket, [&](PendingRequest& waiter) {
         const bool is_immediate = waiter.request.immediate;
-        if (waiter.is_readmitted && !is_immediate && !planning_.source && search.empty &&
+        if (waiter.is_readmitted && !is_immediate && !planning_.provider && search.empty &&
             search.cluster == ledger_.shared_cluster() &&
             search.empty->verdict == Verdict::impossible) {
             guarantees_.withdraw(waiter);
             waiters_.set_reason(waiter, {WaitCause::cluster, search.empty->reason});
             return waiters_.set_standing(waiter, Standing::unfit);
         }
-        const bool was_free = searches_.conclude(waiter, search, planning_.source);
+        const bool was_free = searches_.conclude(waiter, search, planning_.provider);
         if (waiter.standing == Standing::searching && waiter.known && !is_immediate)
             retries_.set_ordinary({waiter.ticket});
         if (was_free && !give_turn(waiter, false) && is_immediate)

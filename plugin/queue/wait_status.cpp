@@ -17,7 +17,7 @@ const WaitReason& WaitStatus::reason_of(Ticket ticket) {
 }
 
 std::string WaitStatus::describe_wait(Ticket ticket, const WaitReason& reason) const {
-    const std::string progress = planning_.source ? planning_.source->progress(ticket) : "";
+    const std::string progress = planning_.provider ? planning_.provider->progress(ticket) : "";
     return describe(reason, planning_.now) + (progress.empty() ? "" : "; " + progress);
 }
 

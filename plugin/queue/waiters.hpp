@@ -34,7 +34,7 @@ public:
     bool contains(Ticket ticket) const { return entries_.contains(ticket); }
     bool empty() const { return entries_.empty(); }
     /// In the order of service.
-    const std::map<Place, Ticket>& all() const { return all_; }
+    const std::map<QueuePlace, Ticket>& all() const { return all_; }
     const WaitIndex& index() const { return index_; }
     /// When each times out, or could no longer end before the cluster does.
     const std::set<std::pair<Time, Ticket>>& deadlines() const { return deadlines_; }
@@ -66,14 +66,14 @@ private:
 
     std::unordered_map<Ticket, Entry> entries_;
     WaitIndex index_;
-    std::map<Place, Ticket> all_;
+    std::map<QueuePlace, Ticket> all_;
     std::set<std::pair<Time, Ticket>> deadlines_;
     std::set<std::pair<Time, Ticket>> overtakable_;
     std::set<std::pair<Number, Ticket>> by_number_;
     std::set<std::pair<std::string, Ticket>> by_name_;
     std::set<std::pair<std::string, Ticket>> by_namespace_;
     std::set<std::pair<Number, Ticket>> by_awaited_;
-    std::map<std::pair<uid_t, Place>, Ticket> capped_;
+    std::map<std::pair<uid_t, QueuePlace>, Ticket> capped_;
     std::set<Ticket> unavailable_;
     std::set<Ticket> changes_;
     std::set<Ticket> unsaved_;

@@ -120,7 +120,7 @@ std::int64_t Elastic::room_for(Number number) {
     if (!trial)
         return 0;
     try {
-        planning_.admission.admit(*trial);
+        planning_.arrivals.admit(*trial);
     } catch (const Refusal&) {
         return 0;
     }

@@ -87,7 +87,7 @@ std::string operator_key(const std::string& path) {
     return key;
 }
 
-void add_pools(Options& options, const char* text) {
+void add_pools(InstanceOptions& options, const char* text) {
     for (const auto& [type, size, is_bytes] : attrs::parse_pool_amounts(text)) {
         if (is_well_known_type(type))
             throw InputError(quote(type) + " is a type with a meaning of its own");
@@ -98,7 +98,7 @@ void add_pools(Options& options, const char* text) {
 
 struct Reader {
     std::string_view key;
-    void (*read)(Options& options, const char* text);
+    void (*read)(InstanceOptions& options, const char* text);
 };
 
 // clang-format off
@@ -143,8 +143,8 @@ const Reader& reader_of(std::string_view key) {
 
 } // namespace
 
-Options read_options(std::span<const allot_option_t> given) {
-    Options options;
+InstanceOptions read_options(std::span<const allot_option_t> given) {
+    InstanceOptions options;
     for (const allot_option_t& option : given) {
         const Reader& reader = reader_of(option.key ? option.key : "");
         try {

@@ -8,7 +8,7 @@
 
 namespace allot::plugin {
 
-struct Options {
+struct InstanceOptions {
     // Absolute, since the host may change its directory before a reload. Either may be empty.
     std::string cluster;
     std::string state;
@@ -18,6 +18,6 @@ struct Options {
 };
 
 /// Reads the operator's key too, or makes one. Throws InputError.
-Options read_options(std::span<const allot_option_t> given);
+InstanceOptions read_options(std::span<const allot_option_t> given);
 
 } // namespace allot::plugin

@@ -15,7 +15,7 @@ Changes Saves::begin() {
     changes.history = history().from(history_saved_);
     changes.oldest_history = history().first();
     history_saving_ = history().next();
-    changes.counters.longest_limit = planning_.admission.order().longest_limit();
+    changes.counters.longest_limit = planning_.arrivals.order().longest_limit();
     return changes;
 }
 

@@ -142,10 +142,10 @@ void Scheduler::reserve(const Requester& job, LocationId host, const IdSet& cpus
     queue_.settle();
 }
 
-void Scheduler::set_node_source(NodeSource& source) {
+void Scheduler::set_node_provider(NodeProvider& provider) {
     // It may supply what the cluster lacks for a request from before a restart.
     std::vector<PendingRequest> waiting = queue_.take_all();
-    planning_.source = &source;
+    planning_.provider = &provider;
     queue_.readmit(std::move(waiting));
 }
 

@@ -35,7 +35,7 @@ public:
 
     void reload(Configuration configuration);
     /// It must outlast every call that could reach it.
-    void set_node_source(NodeSource& source);
+    void set_node_provider(NodeProvider& provider);
 
     const Settings& settings() const { return settings_; }
     const Ledger& ledger() const { return ledger_; }

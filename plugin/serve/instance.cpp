@@ -30,7 +30,7 @@ std::optional<Store> open_store(const std::string& path) {
 
 } // namespace
 
-Instance::Instance(Options options, const allot_host_t& host)
+Instance::Instance(InstanceOptions options, const allot_host_t& host)
     : options_(std::move(options)), own_uid_(geteuid()), store_(open_store(options_.state)),
       shared_(options_, host, store_ ? std::optional(store_->load()) : std::nullopt) {
     try {
@@ -70,7 +70,7 @@ Requester Instance::requester(const pmix_proc_t& proc) const {
 }
 
 void Instance::allocate(const pmix_proc_t& client, pmix_alloc_directive_t directive,
-                        Infos attributes, Reply reply) {
+                        Infos attributes, QueuedReply reply) {
     Lock lock = shared_.enter();
     Requester who = requester(client);
     submit({outbox_.expect(std::make_shared<Call>(Call{std::move(reply)})), std::move(who)},
@@ -100,7 +100,7 @@ void Instance::submit(PendingRequest&& pending, pmix_alloc_directive_t directive
 }
 
 void Instance::query(const pmix_proc_t& client, std::span<const pmix_query_t> queries,
-                     Reply reply) {
+                     QueuedReply reply) {
     const std::string nspace = nspace_of(client);
     const auto call = std::make_shared<Call>(Call{std::move(reply)});
     Lock lock = shared_.enter();

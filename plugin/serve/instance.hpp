@@ -10,7 +10,7 @@ namespace allot::plugin {
 /// Carries out the calls of one host. allot.h says what each public function does.
 class Instance {
 public:
-    Instance(Options options, const allot_host_t& host);
+    Instance(InstanceOptions options, const allot_host_t& host);
     Instance(const Instance&) = delete;
     Instance& operator=(const Instance&) = delete;
     ~Instance() = default;
@@ -19,8 +19,8 @@ public:
     void stop();
     /// If these two throw, they will not reply.
     void allocate(const pmix_proc_t& client, pmix_alloc_directive_t directive, Infos attributes,
-                  Reply reply);
-    void query(const pmix_proc_t& client, std::span<const pmix_query_t> queries, Reply reply);
+                  QueuedReply reply);
+    void query(const pmix_proc_t& client, std::span<const pmix_query_t> queries, QueuedReply reply);
     void identify(const std::string& nspace, uid_t uid);
     void gone(const pmix_proc_t& proc);
     void reserve(const std::string& nspace, const char* node, std::string_view cpus);
@@ -35,7 +35,7 @@ private:
     Requester requester(const pmix_proc_t& proc) const;
     LocationId host_named(const char* node) const;
 
-    const Options options_;
+    const InstanceOptions options_;
     const uid_t own_uid_;
     std::optional<Store> store_;
     SharedScheduler shared_;

@@ -87,7 +87,7 @@ void Outbox::answer_bare(Ticket ticket, pmix_status_t status) {
 }
 
 void Outbox::close_part(Call& call, pmix_status_t status) {
-    Reply& reply = call.reply;
+    QueuedReply& reply = call.reply;
     if (reply.status == PMIX_SUCCESS)
         reply.status = status;
     if (--call.open_parts > 0)

@@ -10,13 +10,13 @@ namespace allot::plugin {
 
 /// A reply in the making. A query may have several keys, each with a ticket of its own.
 struct Call {
-    Reply reply;
+    QueuedReply reply;
     int open_parts = 1;
 };
 
 /// A reply that must not leave before what it says is on the disk.
 struct UnsavedReply {
-    Reply reply;
+    QueuedReply reply;
     PendingRequest pending; ///< only who asked, and under what name
 };
 
@@ -31,7 +31,7 @@ public:
     void answer_bare(Ticket ticket, pmix_status_t status);
     /// The reply is an error only if no part has given any data.
     void close_part(Call& call, pmix_status_t status);
-    void send(Reply reply) { messages_.replies.push_back(std::move(reply)); }
+    void send(QueuedReply reply) { messages_.replies.push_back(std::move(reply)); }
 
     Messages take_messages() { return std::exchange(messages_, {}); }
     bool has_unsaved_replies() const { return !unsaved_.empty(); }

@@ -34,7 +34,7 @@ ReplyDispatcher::ReplyDispatcher(const allot_host_t& host)
 }
 
 void ReplyDispatcher::deliver(Messages messages) const noexcept {
-    for (Reply& reply : messages.replies)
+    for (QueuedReply& reply : messages.replies)
         if (reply.callback)
             reply_here(reply.callback, reply.callback_data, reply.status, std::move(reply.data));
     try {

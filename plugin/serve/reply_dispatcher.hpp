@@ -8,7 +8,7 @@
 
 namespace allot::plugin {
 
-struct Reply {
+struct QueuedReply {
     pmix_info_cbfunc_t callback = nullptr;
     void* callback_data = nullptr;
     pmix_status_t status = PMIX_SUCCESS;
@@ -22,7 +22,7 @@ struct Event {
 };
 
 struct Messages {
-    std::vector<Reply> replies;
+    std::vector<QueuedReply> replies;
     std::vector<Event> events;
 
     bool empty() const { return replies.empty() && events.empty(); }

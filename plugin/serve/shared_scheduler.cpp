@@ -4,7 +4,7 @@
 
 namespace allot::plugin {
 
-SharedScheduler::SharedScheduler(const Options& options, const allot_host_t& host,
+SharedScheduler::SharedScheduler(const InstanceOptions& options, const allot_host_t& host,
                                  const std::optional<Snapshot>& saved)
     : cluster_file_(options.cluster), pools_(options.pools), host_(host), dispatcher_(host),
       outbox_(host, saved.has_value()), scheduler_(read_cluster(), options.settings, outbox_, now(),

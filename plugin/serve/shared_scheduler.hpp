@@ -15,7 +15,7 @@ using Lock = std::unique_lock<std::mutex>;
 class SharedScheduler {
 public:
     /// With a `saved` state, replies wait until their changes have been saved too.
-    SharedScheduler(const Options& options, const allot_host_t& host,
+    SharedScheduler(const InstanceOptions& options, const allot_host_t& host,
                     const std::optional<Snapshot>& saved);
 
     // These need no lock.

@@ -296,8 +296,8 @@ private:
         }
         Guarantees now;
         for (const auto& [place, ticket] : scheduler_->waiters().all())
-            if (const PendingRequest& waiter = scheduler_->waiters().at(ticket);
-                waiter.standing == Standing::guaranteed)
+            if (const auto& waiter = scheduler_->waiters().at(ticket);
+                waiter.standing == plugin::Standing::guaranteed)
                 now[std::stoull(waiter.request.request_id)] =
                     scheduler_->wait_status().guaranteed_start(waiter);
         for (const auto& [ticket, start] : now)

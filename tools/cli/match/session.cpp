@@ -192,8 +192,8 @@ void MatchSession::flush() {
     answers_.clear();
 }
 
-std::vector<Grant> MatchSession::grants() const {
-    std::vector<Grant> held;
+std::vector<ShownGrant> MatchSession::grants() const {
+    std::vector<ShownGrant> held;
     held.reserve(grants_.size());
     for (const auto& [id, grant] : grants_)
         held.push_back(grant);

@@ -47,7 +47,7 @@ public:
     void flush();
 
     /// The grants that are still held, oldest first. Requires `will_draw`.
-    std::vector<Grant> grants() const;
+    std::vector<ShownGrant> grants() const;
 
 private:
     /// One answer. Only one with an id shows its placement, since no other holds one.
@@ -80,7 +80,7 @@ private:
     std::int64_t last_id_ = 0;
     std::unordered_map<std::int64_t, plugin::BookingId> bookings_;
     std::map<Vertex, plugin::BookingId> down_;
-    std::map<std::int64_t, Grant> grants_; ///< only a picture needs these
+    std::map<std::int64_t, ShownGrant> grants_; ///< only a picture needs these
     std::string answers_;
 };
 

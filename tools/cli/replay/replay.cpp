@@ -121,7 +121,7 @@ int run_replay(const ReplayArguments& arguments) {
     std::vector<allot_option_t> given;
     for (const auto& [key, value] : arguments.scheduler)
         given.push_back({key.c_str(), value.empty() ? nullptr : value.c_str()});
-    const plugin::Options options = plugin::read_options(given);
+    const plugin::InstanceOptions options = plugin::read_options(given);
     plugin::Configuration configuration = plugin::read_configuration(options.cluster);
     for (const std::string& warning : configuration.warnings)
         fmt::print(stderr, "allot replay: warning: {}\n", warning);

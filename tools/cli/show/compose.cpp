@@ -312,7 +312,7 @@ private:
     const Scene& scene_;
     const Cluster& cluster_;
     const View& view_;
-    const Grant* focus_; ///< a lone allocation is in focus unasked
+    const ShownGrant* focus_; ///< a lone allocation is in focus unasked
     ClusterUsage usage_;
 };
 

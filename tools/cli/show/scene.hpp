@@ -6,7 +6,7 @@
 
 namespace allot::cli {
 
-struct Grant {
+struct ShownGrant {
     std::int64_t id = 0;
     std::string name; ///< the request's, or its jobspec's; may be empty
     Placement placement;
@@ -15,7 +15,7 @@ struct Grant {
 /// A cluster and what is held of it.
 struct Scene {
     std::shared_ptr<const Cluster> cluster;
-    std::vector<Grant> grants;
+    std::vector<ShownGrant> grants;
     std::vector<LocationId> drained;
 };
 

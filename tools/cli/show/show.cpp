@@ -85,7 +85,7 @@ View view_of(const ShowArguments& arguments, const Scene& scene) {
     View view{.all = arguments.all || arguments.remote.json};
     if (!arguments.id.empty()) {
         const std::string number = number_of(arguments.id);
-        const auto grant = std::ranges::find(scene.grants, to_integer(number), &Grant::id);
+        const auto grant = std::ranges::find(scene.grants, to_integer(number), &ShownGrant::id);
         if (grant == scene.grants.end())
             throw Failure(exit_not_found,
                           fmt::format("allocation {} holds nothing", quote(number)));

@@ -69,7 +69,7 @@ std::vector<std::size_t> requests_met(const Placement& placement) {
     return requests;
 }
 
-void mark_slots(const Cluster& cluster, const Grant& grant, ClusterUsage& all) {
+void mark_slots(const Cluster& cluster, const ShownGrant& grant, ClusterUsage& all) {
     const Placement& placement = grant.placement;
     const std::vector<std::size_t> requests = requests_met(placement);
     std::map<std::size_t, std::string_view> labels;
@@ -97,7 +97,7 @@ void mark_slots(const Cluster& cluster, const Grant& grant, ClusterUsage& all) {
 
 } // namespace
 
-ClusterUsage usage_of(const Scene& scene, const Grant* focus) {
+ClusterUsage usage_of(const Scene& scene, const ShownGrant* focus) {
     const Cluster& cluster = *scene.cluster;
     ClusterUsage all{.locations = std::vector<LocationUsage>(cluster.locations().size())};
     const auto mark_all = [&](const Placement& placement, Mark mark) {
@@ -106,7 +106,7 @@ ClusterUsage usage_of(const Scene& scene, const Grant* focus) {
     };
     for (const LocationId host : scene.drained)
         all.locations[host].drained = true;
-    for (const Grant& grant : scene.grants) {
+    for (const ShownGrant& grant : scene.grants) {
         const auto index = static_cast<std::uint32_t>(all.holders.size());
         if (!focus) {
             all.holders.push_back(title_of(grant));
@@ -120,7 +120,7 @@ ClusterUsage usage_of(const Scene& scene, const Grant* focus) {
     return all;
 }
 
-std::string title_of(const Grant& grant) {
+std::string title_of(const ShownGrant& grant) {
     return grant.name.empty() ? fmt::format("allocation {}", grant.id)
                               : fmt::format("allocation {} ({})", grant.id, grant.name);
 }

@@ -37,9 +37,9 @@ struct ClusterUsage {
 };
 
 /// `focus` is null, or one of the scene's grants.
-ClusterUsage usage_of(const Scene& scene, const Grant* focus);
+ClusterUsage usage_of(const Scene& scene, const ShownGrant* focus);
 
 /// "allocation 17 (solver)"
-std::string title_of(const Grant& grant);
+std::string title_of(const ShownGrant& grant);
 
 } // namespace allot::cli

@@ -6,7 +6,7 @@ namespace allot::plugin {
 
 /// The queue's way to a parent scheduler's nodes. None of these may call the scheduler's changing
 /// functions.
-class NodeSource {
+class NodeProvider {
 public:
     /// Nothing if the request could fit once the cluster has grown. It then waits, and is not
     /// refused. Otherwise the parent's limits that may stand in its way, which may be none.
@@ -21,7 +21,7 @@ public:
     virtual void idle(LocationId host, bool is_news) = 0;
 
 protected:
-    ~NodeSource() = default;
+    ~NodeProvider() = default;
 };
 
 } // namespace allot::plugin

@@ -6,9 +6,9 @@
 namespace allot::plugin {
 
 /// Gives an arriving request its terms and its place in the order of service.
-class Admission {
+class Arrivals {
 public:
-    Admission(const Rules& rules, std::unique_ptr<Order> order)
+    Arrivals(const Rules& rules, std::unique_ptr<ServiceOrder> order)
         : rules_(rules), order_(std::move(order)) {}
 
     /// Throws Refusal.
@@ -16,12 +16,12 @@ public:
     /// One that has waited before keeps its place.
     void give_place(PendingRequest& pending);
 
-    const Order& order() const { return *order_; }
+    const ServiceOrder& order() const { return *order_; }
 
 private:
     const Rules& rules_;
-    const std::unique_ptr<Order> order_;
-    std::uint64_t arrivals_ = 0;
+    const std::unique_ptr<ServiceOrder> order_;
+    std::uint64_t count_ = 0;
 };
 
 } // namespace allot::plugin
