@@ -29,17 +29,17 @@ bool is_head_daemon() {
 
 /// A rank that the launcher was told to kill does not make it abort the parent's job.
 void have_killed(pmix_server_job_control_fn_t job_control, std::vector<pmix_proc_t> targets) {
-    struct Call {
+    struct KillOrder {
         std::vector<pmix_proc_t> targets;
         InfoArray directives{{PMIX_JOB_CTRL_KILL, true}};
     };
     const auto finish = [](pmix_status_t /*status*/, pmix_info_t* /*info*/, std::size_t /*size*/,
                            void* call, pmix_release_cbfunc_t release, void* release_data) {
-        delete static_cast<Call*>(call);
+        delete static_cast<KillOrder*>(call);
         if (release != nullptr)
             release(release_data);
     };
-    on_progress_thread([=, call = new Call{std::move(targets)}] {
+    on_progress_thread([=, call = new KillOrder{std::move(targets)}] {
         if (job_control(call->targets.data(), call->targets.data(), call->targets.size(),
                         call->directives.data(), call->directives.size(), finish,
                         call) != PMIX_SUCCESS)
