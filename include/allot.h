@@ -114,6 +114,13 @@ extern "C" {
  * "gpu_devices". */
 #define ALLOT_QUERY_SLOTS "allot.slots"
 
+/* By PMIX_ALLOC_ID: the worst route between its nodes, and between the GPUs of each slot.
+ *   {"nodes": "n[0-3]", ROUTE, "slots": [{"label", "node", "gpus", ROUTE}]}
+ * A ROUTE is "linked", "hops" and "bandwidth_mbit_s". Where some two have no route, "linked" is
+ * false and the others are null. The bandwidth is also null if it is unknown, or if there are not
+ * two. The slots are those of ALLOT_QUERY_SLOTS. */
+#define ALLOT_QUERY_LINKS "allot.links"
+
 /* By PMIX_ALLOC_ID: R version 1 (Flux RFC 20). */
 #define ALLOT_QUERY_R "allot.R"
 

@@ -62,4 +62,53 @@ std::vector<NetworkLink> all_network_links(const Cluster& cluster) {
     return sorted;
 }
 
+std::vector<NetworkLink> links_above(std::span<const std::string> hosts,
+                                     std::span<const NetworkLink> links) {
+    using End = std::pair<bool, std::string_view>; // whether it is a host, and its name
+    std::multimap<End, std::string_view> above;
+    for (const NetworkLink& link : links)
+        above.emplace(End{link.is_from_host, link.from}, link.to);
+
+    std::set<End> reached;
+    std::vector<End> open;
+    open.reserve(hosts.size());
+    for (const std::string& host : hosts)
+        open.emplace_back(true, host);
+    while (!open.empty()) {
+        const End next = open.back();
+        open.pop_back();
+        if (reached.insert(next).second)
+            for (auto [at, end] = above.equal_range(next); at != end; ++at)
+                open.emplace_back(false, at->second);
+    }
+    std::vector<NetworkLink> kept;
+    std::ranges::copy_if(links, std::back_inserter(kept), [&](const NetworkLink& link) {
+        return reached.contains({link.is_from_host, link.from});
+    });
+    return kept;
+}
+
+std::vector<LinkBundle> bundles_of(std::span<const NetworkLink> links) {
+    std::vector<LinkBundle> singles;
+    std::map<std::tuple<std::string_view, bool, Amount>, std::size_t> by_switch;
+    for (const NetworkLink& link : links) {
+        const auto [known, is_new] =
+            by_switch.try_emplace({link.to, link.is_from_host, link.bandwidth}, singles.size());
+        if (is_new)
+            singles.push_back({{link.to}, {}, link.is_from_host, link.bandwidth});
+        singles[known->second].to.push_back(link.from);
+    }
+    std::vector<LinkBundle> bundles;
+    std::map<std::tuple<const std::vector<std::string>&, bool, Amount>, std::size_t> by_far_ends;
+    for (const LinkBundle& single : singles) {
+        const auto [known, is_new] = by_far_ends.try_emplace(
+            {single.to, single.is_to_hosts, single.bandwidth}, bundles.size());
+        if (is_new)
+            bundles.push_back(single);
+        else
+            bundles[known->second].switches.push_back(single.switches.front());
+    }
+    return bundles;
+}
+
 } // namespace allot

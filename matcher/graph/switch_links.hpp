@@ -9,4 +9,18 @@ namespace allot {
 /// hosts' come first, in order of rank. A switch whose name an earlier one has goes by its path.
 std::vector<NetworkLink> all_network_links(const Cluster& cluster);
 
+/// Those of `links` that lead up from `hosts`, each from its `from` to its `to`.
+std::vector<NetworkLink> links_above(std::span<const std::string> hosts,
+                                     std::span<const NetworkLink> links);
+
+/// Like links as one: each of `switches` is linked to each of `to`.
+struct LinkBundle {
+    std::vector<std::string> switches, to;
+    bool is_to_hosts = false;
+    Amount bandwidth = 0;
+};
+
+/// In the order of their first links.
+std::vector<LinkBundle> bundles_of(std::span<const NetworkLink> links);
+
 } // namespace allot

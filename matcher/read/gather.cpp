@@ -1,5 +1,6 @@
 #include "matcher/read/gather.hpp"
 
+#include "matcher/graph/switch_links.hpp"
 #include "matcher/read/formats.hpp"
 #include "matcher/read/read.hpp"
 #include "matcher/text/hostlist.hpp"
@@ -7,7 +8,7 @@
 #include <nlohmann/json.hpp>
 
 #include <algorithm>
-#include <map>
+#include <set>
 #include <utility>
 
 namespace allot {
@@ -48,24 +49,16 @@ OrderedJson identities_of(const std::vector<GpuIdentity>& gpus, const NodeShare&
 
 } // namespace
 
-std::string links_above(std::span<const std::string_view> hosts,
-                        std::span<const NetworkLink> network) {
-    std::multimap<std::pair<bool, std::string_view>, std::string_view> above;
-    for (const NetworkLink& link : network)
-        above.insert({{link.is_from_host, link.from}, link.to});
-
-    std::vector<std::string_view> reached(hosts.begin(), hosts.end());
-    std::map<std::string_view, std::vector<std::string_view>> below;
-    for (std::size_t next = 0; next < reached.size(); ++next)
-        for (auto [at, end] = above.equal_range({next < hosts.size(), reached[next]}); at != end;
-             ++at) {
-            if (!below.contains(at->second))
-                reached.push_back(at->second);
-            below[at->second].push_back(reached[next]);
-        }
+std::string links_entry(std::span<const std::string> hosts, std::span<const NetworkLink> network) {
+    const std::set<std::string_view> host_names(hosts.begin(), hosts.end());
     OrderedJson links = OrderedJson::array();
-    for (const std::string_view name : std::span(reached).subspan(hosts.size()))
-        links.push_back({{"switch", name}, {"to", fold_hostlist(below[name])}});
+    for (const LinkBundle& bundle : bundles_of(links_above(hosts, network))) {
+        if (std::ranges::any_of(bundle.switches,
+                                [&](const std::string& name) { return host_names.contains(name); }))
+            return "[]";
+        links.push_back(
+            {{"switch", fold_hostlist(bundle.switches)}, {"to", fold_hostlist(bundle.to)}});
+    }
     return links.dump(-1, ' ', false, OrderedJson::error_handler_t::replace);
 }
 
@@ -75,7 +68,7 @@ std::string cluster_file_of(std::span<const HostTopology> hosts, double expirati
     nlohmann::json gpu_ids; // not ordered, which would take time quadratic in the hosts
     std::vector<Resource> distinct;
     std::vector<Run> runs;
-    std::vector<std::string_view> names;
+    std::vector<std::string> names;
     for (const HostTopology& host : hosts) {
         Resource node = within(host.host, [&] { return node_from_xml(host.xml); });
         node.name.clear();
@@ -99,7 +92,7 @@ std::string cluster_file_of(std::span<const HostTopology> hosts, double expirati
     if (expiration > 0)
         file["expires"] = expiration;
     if (!network.empty())
-        file["links"] = OrderedJson::parse(links_above(names, network));
+        file["links"] = OrderedJson::parse(links_entry(names, network));
     if (!gpu_ids.is_null())
         file["gpu_ids"] = gpu_ids;
     file["hardware"] = std::move(hardware);

@@ -62,4 +62,10 @@ std::string format_bytes(Amount bytes) {
     return fmt::format("{} B", bytes);
 }
 
+std::string format_bandwidth(Amount megabits_per_second) {
+    return megabits_per_second < 1000
+               ? fmt::format("{} Mb/s", megabits_per_second)
+               : fmt::format("{} Gb/s", static_cast<double>(megabits_per_second) / 1000);
+}
+
 } // namespace allot

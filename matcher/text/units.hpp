@@ -22,4 +22,7 @@ Amount parse_bytes(std::string_view text, Amount default_unit);
 /// For people: "512 MiB", "1.5 TiB".
 std::string format_bytes(Amount bytes);
 
+/// For people: "100 Mb/s", "2.5 Gb/s".
+std::string format_bandwidth(Amount megabits_per_second);
+
 } // namespace allot

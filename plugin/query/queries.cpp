@@ -10,6 +10,7 @@
 #include "matcher/write/slots.hpp"
 #include "plugin/query/devices.hpp"
 #include "plugin/query/inventory.hpp"
+#include "plugin/query/links.hpp"
 #include "plugin/query/listings.hpp"
 #include "plugin/query/status.hpp"
 #include "plugin/query/storage.hpp"
@@ -43,6 +44,10 @@ Info slots(const Question& question) {
     const Cluster& cluster = cluster_of(question);
     return {question.key,
             slots_json(cluster, slots_of(cluster, allocation_in(question).holding.placement()))};
+}
+
+Info links(const Question& question) {
+    return {question.key, links_json(cluster_of(question), allocation_in(question).holding)};
 }
 
 Info resource_set(const Question& question) {
@@ -291,6 +296,7 @@ constexpr auto handlers = std::to_array<Handler>({
     {PMIX_FABRIC_DEVICE_SPEED, fabric_device_property, A_DEVICE},
     {ALLOT_QUERY_EXPLAIN, nullptr},
     {ALLOT_QUERY_SLOTS, slots, AN_ID},
+    {ALLOT_QUERY_LINKS, links, AN_ID},
     {ALLOT_QUERY_R, resource_set, AN_ID},
     {ALLOT_QUERY_INVENTORY, inventory},
     {ALLOT_QUERY_LIST, list, AN_ID},

@@ -139,5 +139,36 @@ class Discovery(SlurmCase):
         self.serves_every_node("srun --mpi=pmix --ntasks-per-node=1 --cpu-bind=cores")
 
 
+class FatTree(SlurmCase):
+    site = {"settings": {"TopologyPlugin": "topology/tree"},
+            "files": {"topology.conf": "SwitchName=leaf0 Nodes=n[0-1]\n"
+                                       "SwitchName=leaf1 Nodes=n[2-3]\n"
+                                       "SwitchName=spine0 Switches=leaf[0-1]\n"
+                                       "SwitchName=spine1 Switches=leaf[0-1] LinkSpeed=9\n"}}
+
+    def test_the_switches_come_from_slurm_for_borrowed_nodes_too(self):
+        job = self.job("--grow 2")
+        own = [{"switch": "leaf0", "to": "n[0-1]"}, {"switch": "spine[0-1]", "to": "leaf0"}]
+        self.assertEqual(job.json("show")["links"], own)
+        job.run("allot", "gather", "-o", "job.json", env={"ALLOT_ID": ""})
+        self.assertEqual(job.json("show", "--cluster", "job.json")["links"], own)
+
+        job.json("alloc", "-N4")
+        links = job.json("status", "1")["links"]
+        self.assertEqual((links["nodes"], links["hops"], links["bandwidth_mbit_s"]),
+                         ("n[0-3]", 3, None))
+
+    def test_a_job_runs_without_links_if_scontrol_cannot_tell_them(self):
+        folder = self.slurm.home / "failing"
+        folder.mkdir()
+        (folder / "scontrol").write_text(
+            '#!/bin/sh\n[ "$2" = topology ] && exit 1\nPATH=${PATH#*:} exec scontrol "$@"\n')
+        (folder / "scontrol").chmod(0o755)
+        shown = self.slurm.batch(f"PATH={folder}:$PATH allot show --json", "--nodelist=n[1-2]")
+        cluster = json.loads(shown.splitlines()[-1])
+        self.assertEqual(cluster["totals"]["node"]["total"], 2)
+        self.assertNotIn("links", cluster)
+
+
 if __name__ == "__main__":
     support.main(private_slurm.lacking())

@@ -8,11 +8,12 @@ namespace allot::batch {
 
 /// The batch job that this process runs in.
 struct BatchJob {
-    std::vector<HostTopology> nodes; ///< each with the share that the job holds
-    double end = 0;                  ///< in seconds since 1970; 0 if it has no limit
-    std::string address;             ///< by which its nodes reach this host; empty for its name
+    std::vector<HostTopology> nodes;  ///< each with the share that the job holds
+    double end = 0;                   ///< in seconds since 1970; 0 if it has no limit
+    std::string address;              ///< by which its nodes reach this host; empty for its name
+    std::vector<NetworkLink> network; ///< of the whole site, each from below to above
 
-    std::string cluster_file() const { return cluster_file_of(nodes, end); }
+    std::string cluster_file() const { return cluster_file_of(nodes, end, network); }
 };
 
 /// What may change while a job runs.

@@ -219,6 +219,96 @@ TEST(marks_a_gpu_of_which_a_share_is_left) {
                 R"({"name":"gpu1","shared":0.25,"state":"held"})");
 }
 
+std::string linked_example() {
+    const std::string file = contents(source_path("examples/clusters/links.yaml"));
+    return file.substr(file.find("name: c0"));
+}
+
+TEST(shows_links_and_feeds) {
+    ASSERT_CONTAINS(show(linked_example(), {}), R"(
+GPU links  in n[0-7]
+  800 Gb/s  within each of  gpu[0-1] gpu[2-3]
+
+network  4 switches, 12 links
+  leaf0       to  n[0-3]     200 Gb/s
+  leaf1       to  n[4-7]     200 Gb/s
+  spine[0-1]  to  leaf[0-1]  400 Gb/s
+
+feeds  2 pools
+  power0  to  n[0,2,4,6]  6000 W
+  power1  to  n[1,3,5,7]  6000 W
+)");
+    const auto json = nlohmann::json::parse(show(linked_example(), {}, {"--json", "--nodes=n5"}));
+    ASSERT_TEXT(json["groups"][0]["gpu_links"][1].dump(),
+                R"({"bandwidth_mbit_s":800000,"between":"2-3"})");
+    ASSERT_TEXT(json["links"].dump(),
+                R"([{"bandwidth_mbit_s":200000,"switch":"leaf1","to":"n5"},)"
+                R"({"bandwidth_mbit_s":400000,"switch":"spine[0-1]","to":"leaf1"}])");
+    ck_assert(json["feeds"].size() == 1 && json["feeds"][0]["amounts"]["free"] == 6000);
+
+    const std::string dot = show(linked_example(), {}, {"--dot"});
+    ASSERT_CONTAINS(dot, R"([label="gpu[2-3]\n800 Gb/s\n", shape=ellipse)");
+    ASSERT_CONTAINS(dot, R"([label="4 links\n400 Gb/s\n", style=dashed)");
+    ASSERT_CONTAINS(dot, "[label=feeds, style=dashed");
+}
+
+TEST(folds_the_links_of_a_fat_tree) {
+    const std::string out = show(
+        "groups: {type: switch, names: 'leaf[0-31]', nodes: {hosts: 'n[0-1023]', cores: 1,\n"
+        "  gpus: 24, gpu_links: [{between: 0-23}, {between: 0-7, switch: true, bandwidth: 900}]}}\n"
+        "links: {switch: 'spine[0-15]', to: 'leaf[0-31]'}\n"
+        "pools: {type: power, size: 9, unit: kW, count: 64, feeds: 'n[0-1023]'}",
+        {});
+    assert_fits(out, 30);
+    for (const char* line :
+         {"900 Mb/s      to switch 0 from each of  gpu[0-7]\n",
+          "1 connection  between any two of        gpu[0-23]\n",
+          "leaf[0-31]   to  n[0-1023]   32 each\n", "spine[0-15]  to  leaf[0-31]\n",
+          "power[0-63]  to  n[0-1023]  9 kW  16 each\n"})
+        ASSERT_CONTAINS(out, line);
+}
+
+TEST(keeps_the_name_of_a_switch_as_text) {
+    const std::string cluster = "nodes: {hosts: n, cores: 1}\n"
+                                "links: [{switch: '<a>&\"\\', to: n}, {switch: b, to: '<a>&\"\\'}]";
+    const std::string svg = show(cluster, {}, {"--svg"});
+    ASSERT_CONTAINS(svg, ">&lt;a&gt;&amp;&quot;\\</text>");
+    ck_assert(svg.find("<a>") == std::string::npos);
+    ASSERT_CONTAINS(show(cluster, {}, {"--dot"}), R"([label="<a>&\"\\\n", shape=ellipse)");
+}
+
+const struct {
+    Words request;
+    const char *nodes, *slot, *status;
+} routes[] = {
+    {{"-w", "n[0-1]", "-n2", "-g2"},
+     R"("nodes":"n[0-1]","linked":true,"hops":1,"bandwidth_mbit_s":200000,)",
+     R"("gpus":"0-1","linked":true,"hops":0,"bandwidth_mbit_s":800000})",
+     "\nbetween nodes: up to 1 hop, at least 200 Gb/s\n"
+     "between a slot's GPUs: direct, at least 800 Gb/s\n"},
+    {{"-w", "n[0,4]", "-n2", "-g3"},
+     R"("linked":true,"hops":3,"bandwidth_mbit_s":200000,)",
+     R"("linked":false,"hops":null,"bandwidth_mbit_s":null})",
+     "\nbetween nodes: up to 3 hops, at least 200 Gb/s\n"},
+    {{"-w", "n0", "-n1", "-g1"},
+     R"("linked":true,"hops":0,"bandwidth_mbit_s":null,)",
+     R"("linked":true,"hops":0,"bandwidth_mbit_s":null})",
+     ""},
+    {{"-w", "n0,apart", "-n2"}, R"("linked":false,"hops":null,"bandwidth_mbit_s":null,)", "", ""}};
+
+TEST_ROWS(tells_the_routes_of_an_allocation, std::size(routes)) {
+    const Daemon daemon("version: 1\nnodes: {hosts: apart, cores: 1}\n" + linked_example());
+    Words alloc = routes[row].request;
+    alloc.insert(alloc.begin(), "alloc");
+    ck_assert_int_eq(daemon.allot(alloc).code, 0);
+    const std::string links = Client(daemon).ask("allot.links", {{PMIX_ALLOC_ID, "1"}});
+    ASSERT_CONTAINS(links, routes[row].nodes + std::string("\"slots\""));
+    ASSERT_CONTAINS(links, routes[row].slot);
+    const std::string status = daemon.allot({"status", "1"}).out;
+    ASSERT_TEXT(status.substr(std::min(status.find("\nbetween"), status.size())),
+                routes[row].status);
+}
+
 TEST(draws_this_machine_when_no_daemon_runs) {
     const Finished finished = allot_alone({"show"});
     ck_assert_int_eq(finished.code, 0);

@@ -99,4 +99,12 @@ std::vector<NodeRecord> Commands::nodes(const Nodes& names) const {
     return parse_nodes(show({"nodes", hostlist_of(names)}));
 }
 
+std::vector<NetworkLink> Commands::network() const {
+    try {
+        return parse_network(run({"scontrol", "show", "topology"}));
+    } catch (const std::runtime_error&) {
+        return {}; // the nodes can be used without it
+    }
+}
+
 } // namespace allot::batch::slurm

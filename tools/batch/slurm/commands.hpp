@@ -32,6 +32,8 @@ public:
     /// What `scontrol show` prints, or nothing where the site keeps that private.
     std::string show(const Words& what) const;
     std::vector<NodeRecord> nodes(const Nodes& names) const;
+    /// Empty if Slurm has no switches, or does not tell them. It throws only Interrupted.
+    std::vector<NetworkLink> network() const;
 
 private:
     const Interrupt* interrupt_;

@@ -96,6 +96,7 @@ BatchJob start_in(std::span<const JobRecord> components, const Commands& slurm, 
     const NodeRecord* own = find_node(nodes, process::variable(node_variable));
     BatchJob job{
         {}, end_of(components), own != nullptr ? own->address : reports.begin()->second.launcher};
+    job.network = slurm.network();
     for (const std::string& name : names) {
         NodeReport& report = report_of(reports, name);
         // With no line for a node, as under select/linear, the job holds what its step can see.

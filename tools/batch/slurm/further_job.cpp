@@ -182,9 +182,10 @@ private:
         JobRecord some = job_;
         some.nodes.assign(nodes.begin(), nodes.end());
         with_workers_.insert(nodes.begin(), nodes.end());
-        for (HostTopology& host : start_in({&some, 1}, slurm_, parent_.workers(), {losses_, true},
-                                           {"--further-job-of=" + own_job()}, &interrupt_)
-                                      .nodes)
+        BatchJob started = start_in({&some, 1}, slurm_, parent_.workers(), {losses_, true},
+                                    {"--further-job-of=" + own_job()}, &interrupt_);
+        network_ = std::move(started.network);
+        for (HostTopology& host : started.nodes)
             hosts_.insert_or_assign(std::string(host.host), std::move(host));
     }
 
@@ -204,7 +205,7 @@ private:
         for (const std::string& name : job.nodes)
             if (nodes.contains(name))
                 hosts.push_back(hosts_.at(name));
-        return Grant{nodes, cluster_file_of(hosts), job.end};
+        return Grant{nodes, cluster_file_of(hosts, 0, network_), job.end};
     }
 
     /// A job that had to wait would run past the first, which misleads Slurm's backfill.
@@ -254,6 +255,7 @@ private:
     Nodes with_workers_;
     Nodes lost_; ///< whose workers are
     std::map<std::string, HostTopology> hosts_;
+    std::vector<NetworkLink> network_;
     const std::shared_ptr<WorkerLosses> losses_ = std::make_shared<WorkerLosses>();
 };
 

@@ -1,5 +1,6 @@
 #include "tools/batch/slurm/offer.hpp"
 
+#include "matcher/read/gather.hpp"
 #include "matcher/text/hostlist.hpp"
 
 #include <fmt/core.h>
@@ -50,7 +51,8 @@ bool is_whole(const HostTopology& host, const NodeRecord& node) {
 
 } // namespace
 
-std::string offer_of(std::span<const NodeRecord> nodes, std::span<const HostTopology> held) {
+std::string offer_of(std::span<const NodeRecord> nodes, std::span<const HostTopology> held,
+                     std::span<const NetworkLink> network) {
     std::map<std::string_view, const HostTopology*> by_name;
     for (const HostTopology& host : held)
         by_name.emplace(host.host, &host);
@@ -60,7 +62,9 @@ std::string offer_of(std::span<const NodeRecord> nodes, std::span<const HostTopo
         Json from_topology;
     };
     std::map<Json, Alike> kinds;
+    std::vector<std::string> names;
     for (const NodeRecord& node : nodes) {
+        names.push_back(node.name);
         Alike& alike = kinds[entry_from_slurm(node)];
         alike.names.emplace_back(node.name);
         if (const auto own = by_name.find(node.name);
@@ -73,6 +77,8 @@ std::string offer_of(std::span<const NodeRecord> nodes, std::span<const HostTopo
         const Json& entry = alike.from_topology.is_null() ? from_slurm : alike.from_topology;
         file["nodes"].emplace_back(entry)["hosts"] = fold_hostlist(alike.names);
     }
+    if (!network.empty())
+        file["links"] = Json::parse(links_entry(names, network));
     return file.dump(-1, ' ', false, Json::error_handler_t::replace);
 }
 

@@ -1,7 +1,9 @@
 #include "tools/batch/slurm/output.hpp"
 
+#include "matcher/graph/builder.hpp"
 #include "matcher/text/error.hpp"
 #include "matcher/text/hostlist.hpp"
+#include "matcher/text/limits.hpp"
 #include "matcher/text/units.hpp"
 #include "matcher/text/words.hpp"
 
@@ -10,6 +12,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstring>
 
 namespace allot::batch::slurm {
 namespace {
@@ -223,6 +226,24 @@ std::vector<NodeRecord> parse_nodes(std::string_view output) {
         node.gres = Gres::parse(record.text("Gres"));
     }
     return nodes;
+}
+
+std::vector<NetworkLink> parse_network(std::string_view output) {
+    const auto is_plain = [](char c) { return c > ' ' && c < 127 && !std::strchr("/,[]", c); };
+    std::vector<NetworkLink> links;
+    for (const Record& record : parse_records(output, "SwitchName=")) {
+        const std::string name(record.text("SwitchName"));
+        if (name.empty() || name.size() > limits::name_bytes ||
+            !std::ranges::all_of(name, is_plain))
+            throw InputError(fmt::format("the switch {} cannot be in a host list", quote(name)));
+        // A higher switch lists all the nodes below it too.
+        const bool is_leaf = record.text("Switches").empty();
+        for (std::string& below : expand_hostlist(record.text(is_leaf ? "Nodes" : "Switches")))
+            links.push_back({std::move(below), name, is_leaf});
+        if (links.size() > max_network_links)
+            throw InputError(fmt::format("there are more than {} links", max_network_links));
+    }
+    return links;
 }
 
 std::optional<std::string> job_announced_in(std::string_view line) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "matcher/graph/links.hpp"
 #include "matcher/text/idset.hpp"
 
 #include <map>
@@ -107,6 +108,9 @@ struct NodeRecord {
 
 /// From `scontrol show nodes`.
 std::vector<NodeRecord> parse_nodes(std::string_view output);
+
+/// From `scontrol show topology`: a link from each node or switch to each switch above it.
+std::vector<NetworkLink> parse_network(std::string_view output);
 
 /// The id in salloc's "Pending job allocation 12" or "Granted job allocation 12".
 std::optional<std::string> job_announced_in(std::string_view line);

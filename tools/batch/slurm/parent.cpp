@@ -44,7 +44,7 @@ SlurmParent::SlurmParent(Workers& workers, const Words& options, std::span<const
         throw InputError("--parent-option excludes every node of the partition");
     for (NodeRecord& node : nodes)
         node.memory_mib = site_.memory_of(node);
-    offer_ = offer_of(nodes, held);
+    offer_ = offer_of(nodes, held, Commands().network());
     read_limits(Commands());
 }
 

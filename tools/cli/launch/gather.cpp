@@ -93,21 +93,11 @@ std::vector<HostTopology> hosts_reached_by(const process::Words& words) {
     return hosts;
 }
 
-std::vector<HostTopology> hosts_of_job() {
-    std::optional<batch::BatchJob> job = dispatch::look_at_job();
-    if (!job)
-        throw Failure(exit_invalid, "name a launcher, as in: allot gather -- mpirun --host a,b");
-    return std::move(job->nodes);
-}
-
 /// A launcher inside a job may see cores and GPUs of the job's nodes that are not the job's.
-void limit_to_job(std::vector<HostTopology>& hosts) {
-    const std::optional<batch::BatchJob> job = dispatch::look_at_job();
-    if (!job)
-        return;
+void limit_to_job(std::vector<HostTopology>& hosts, const batch::BatchJob& job) {
     for (HostTopology& host : hosts)
-        if (const auto held = std::ranges::find(job->nodes, host.host, &HostTopology::host);
-            held != job->nodes.end())
+        if (const auto held = std::ranges::find(job.nodes, host.host, &HostTopology::host);
+            held != job.nodes.end())
             host = *held;
 }
 
@@ -115,11 +105,15 @@ int gather(const GatherSettings& settings) {
     if (settings.as_rank)
         return run_as_rank();
     const process::Words& launcher = settings.launcher.words;
-    std::vector<HostTopology> hosts =
-        launcher.empty() ? hosts_of_job() : hosts_reached_by(launcher);
+    std::vector<HostTopology> hosts;
     if (!launcher.empty())
-        limit_to_job(hosts);
-    const std::string cluster = cluster_file_of(hosts);
+        hosts = hosts_reached_by(launcher);
+    const batch::BatchJob job = dispatch::look_at_job().value_or(batch::BatchJob{});
+    if (!launcher.empty())
+        limit_to_job(hosts, job);
+    else if (hosts = job.nodes; hosts.empty())
+        throw Failure(exit_invalid, "name a launcher, as in: allot gather -- mpirun --host a,b");
+    const std::string cluster = cluster_file_of(hosts, 0, job.network);
     if (!(std::ofstream{settings.output} << cluster << std::flush))
         throw std::system_error(errno, std::generic_category(), settings.output);
     fmt::print("{} describes {}\n", settings.output, counted(std::ssize(hosts), "host"));

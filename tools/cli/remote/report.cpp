@@ -5,6 +5,7 @@
 #include "matcher/text/hostlist.hpp"
 #include "matcher/text/words.hpp"
 #include "tools/cli/commands.hpp"
+#include "tools/cli/remote/link_lines.hpp"
 #include "tools/cli/remote/session.hpp"
 #include "tools/client/credentials.hpp"
 
@@ -184,11 +185,19 @@ void print_list(const Json& list) {
     tables.print({"DRAINED", "REASON"}, drained_rows(list));
     tables.print({"SLOT", "NODE", "CPUS", "CPUSET", "GPUS", "MIB", "NICS"},
                  slot_rows(list.value("slots", Json::array())), {"NICS"});
+    if (list.contains("links"))
+        fmt::print("\n{}", link_lines(list.at("links")));
     if (!tables.any())
         fmt::print("nothing is allocated or waiting\n");
 }
 
-/// One allocation's part of the list, with its slots.
+/// An allotd of an earlier release has no such query.
+bool may_have_links(Session& session, const Json& held) {
+    return (held.at("node_count") > 1 || held.at("gpus") > 1) &&
+           session.ask(PMIX_QUERY_SUPPORTED_KEYS).find(ALLOT_QUERY_LINKS) != std::string::npos;
+}
+
+/// One allocation's part of the list, with its slots, and its links if it has any.
 Json list_of(Session& session, const std::string& number) {
     const InfoArray by_id{{PMIX_ALLOC_ID, number}};
     const std::string subject = "allocation " + number;
@@ -197,8 +206,13 @@ Json list_of(Session& session, const std::string& number) {
         throw Failure(exit_not_found,
                       without_controls(session.ask(PMIX_QUERY_ALLOC_STATUS, by_id, subject)));
     list["drained"] = Json::array();
-    if (!list.at("allocations").empty())
-        list["slots"] = Json::parse(session.ask(ALLOT_QUERY_SLOTS, by_id, subject));
+    if (list.at("allocations").empty())
+        return list;
+    list["slots"] = Json::parse(session.ask(ALLOT_QUERY_SLOTS, by_id, subject));
+    if (may_have_links(session, list.at("allocations").front()))
+        if (Json links = Json::parse(session.ask(ALLOT_QUERY_LINKS, by_id, subject));
+            !link_lines(links).empty())
+            list["links"] = std::move(links);
     return list;
 }
 

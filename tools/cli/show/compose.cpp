@@ -4,7 +4,7 @@
 #include "matcher/text/hostlist.hpp"
 #include "matcher/text/words.hpp"
 #include "tools/cli/show/group_by.hpp"
-#include "tools/cli/show/location_state.hpp"
+#include "tools/cli/show/link_panels.hpp"
 
 #include <fmt/core.h>
 
@@ -66,6 +66,10 @@ public:
         std::stable_partition(every.begin(), every.end(),
                               [this](LocationId location) { return cluster_.is_host(location); });
         add_location_panels(every, picture);
+        std::erase_if(every, [this](LocationId location) { return !cluster_.is_host(location); });
+        add_links(every, state(0), view_.all, picture);
+        if (!picture.footnote.empty())
+            picture.footnote += "To see more, use --nodes, --all or an allocation's id.";
         picture.holders = std::move(usage_.holders);
         return picture;
     }
@@ -112,8 +116,6 @@ private:
                 fmt::format("{} left out. ", counted(groups.size() - limit, "group"));
             groups.resize(limit);
         }
-        if (!picture.footnote.empty())
-            picture.footnote += "To see more, use --nodes, --all or an allocation's id.";
         for (const Locations& group : groups) {
             Panel& panel =
                 picture.panels.emplace_back(summarise ? summary(group) : detail(group[0]));
@@ -140,9 +142,7 @@ private:
         for (const LocationId location : locations)
             names.emplace_back(cluster_.location(location).name);
         // Racks often mix two series of names, which fold only when apart.
-        std::ranges::stable_sort(names, {}, [](std::string_view name) {
-            return name.substr(0, name.find_first_of("0123456789"));
-        });
+        std::ranges::stable_sort(names, {}, stem_of);
         return fold_hostlist(names);
     }
 

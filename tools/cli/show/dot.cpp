@@ -2,6 +2,8 @@
 
 #include "matcher/text/error.hpp"
 #include "matcher/text/hostlist.hpp"
+#include "matcher/text/words.hpp"
+#include "tools/cli/show/gpu_bundles.hpp"
 #include "tools/cli/show/group_by.hpp"
 #include "tools/cli/show/picture.hpp"
 
@@ -10,6 +12,7 @@
 #include <boost/graph/graphviz.hpp>
 #include <fmt/core.h>
 
+#include <set>
 #include <sstream>
 
 namespace allot::cli {
@@ -19,10 +22,15 @@ constexpr std::size_t most_vertices = 1'000'000;
 
 struct Box {
     std::string label;
+    bool is_link = false; ///< a switch outside the tree, or links between GPUs
+};
+
+struct Line {
+    std::optional<std::string> label; ///< of a link or a feed
 };
 
 // The edge iterator of directedS draws a false warning from GCC 12.
-using Graph = boost::adjacency_list<boost::vecS, boost::vecS, boost::bidirectionalS, Box>;
+using Graph = boost::adjacency_list<boost::vecS, boost::vecS, boost::bidirectionalS, Box, Line>;
 using Likes = std::vector<Vertex>;
 
 /// Boost escapes quotes, but leaves backslashes to mean what Graphviz makes of them.
@@ -36,24 +44,114 @@ public:
 
     std::string write() {
         add({Vertex{}});
+        add_network();
+        add_feeds();
+        const auto write_box = [this](std::ostream& to, Graph::vertex_descriptor box) {
+            to << "[label=" << boost::escape_dot_string(graph_[box].label)
+               << (graph_[box].is_link ? ", shape=ellipse, color=blue]" : "]");
+        };
+        const auto write_line = [this](std::ostream& to, Graph::edge_descriptor line) {
+            if (const std::optional<std::string>& label = graph_[line].label)
+                to << "[label=" << boost::escape_dot_string(*label)
+                   << ", style=dashed, color=blue, dir=none]";
+        };
         std::ostringstream out;
-        boost::write_graphviz(out, graph_, boost::make_label_writer(get(&Box::label, graph_)),
-                              boost::default_writer(), [](std::ostream& top) {
-                                  top << "rankdir=LR;\nnode [shape=box, style=rounded];\n";
-                              });
+        boost::write_graphviz(out, graph_, write_box, write_line, [](std::ostream& top) {
+            top << "rankdir=LR;\nnode [shape=box, style=rounded];\n";
+        });
         return out.str();
     }
 
 private:
-    Graph::vertex_descriptor add(const Likes& likes) {
+    using BoxId = Graph::vertex_descriptor;
+    using Boxes = std::map<std::string_view, BoxId>;
+
+    BoxId add_box(Box box) {
         if (num_vertices(graph_) == most_vertices)
             throw InputError(fmt::format("the graph has more than {} vertices", most_vertices));
-        const Graph::vertex_descriptor parent = add_vertex(Box{label_of(likes)}, graph_);
+        return add_vertex(std::move(box), graph_);
+    }
+
+    BoxId add(const Likes& likes) {
+        const BoxId parent = add_box({label_of(likes)});
+        for (const Vertex vertex : likes)
+            note_end(vertex, parent);
         for (const Likes& children : group(children_of(likes))) {
             const Graph::vertex_descriptor child = add(children);
             add_edge(parent, child, graph_);
         }
+        if (likes[0].part == 0 && cluster_.is_host(likes[0].location))
+            add_gpu_links(cluster_.layout_of(likes[0].location));
         return parent;
+    }
+
+    /// Remembers the box of whatever a link or a feed may name.
+    void note_end(Vertex vertex, BoxId box) {
+        const Part& part = cluster_.part(vertex);
+        const Type& type = cluster_.types()[part.type];
+        if (vertex.part == 0 && cluster_.is_host(vertex.location))
+            hosts_.emplace(cluster_.name(vertex), box);
+        else if (type.name.ends_with("switch"))
+            switches_.emplace(cluster_.name(vertex), box);
+        else if (type.is_pool() && vertex.location == 0 && part.parent == 0)
+            pools_.emplace(part.name, box);
+        else if (part.type == cluster_.known().gpu)
+            gpus_[part.id] = box;
+    }
+
+    /// For the host whose parts have just been added.
+    void add_gpu_links(const Layout& layout) {
+        for (const GpuBundle& bundle : gpu_bundles_of(layout)) {
+            const BoxId link =
+                add_box({(bundle.to_switch ? label_line("switch") : "") +
+                             label_line(bundle.names()) + label_line(bundle.strength()),
+                         true});
+            std::set<BoxId> ends;
+            for (const auto& [id, box] : gpus_)
+                if (bundle.gpus.contains(id) && ends.insert(box).second)
+                    add_edge(box, link, Line{""}, graph_);
+        }
+        gpus_.clear();
+    }
+
+    /// The tree shows the links that it implies.
+    void add_network() {
+        const std::vector<NetworkLink>& links = cluster_.links().network;
+        std::vector<std::string_view> outside;
+        for (const NetworkLink& link : links)
+            for (const std::string* name : {link.is_from_host ? &link.to : &link.from, &link.to})
+                if (switches_.try_emplace(*name).second)
+                    outside.emplace_back(*name);
+        for (const std::vector<std::string_view>& names : group_by(
+                 outside, [&](std::string_view name) { return folded_ ? stem_of(name) : name; })) {
+            const BoxId box = add_box({label_line(fold_hostlist(names)), true});
+            for (const std::string_view name : names)
+                switches_[name] = box;
+        }
+
+        std::map<std::tuple<BoxId, BoxId, Amount>, std::int64_t> counts;
+        for (const NetworkLink& link : links) {
+            const Boxes& below = link.is_from_host ? hosts_ : switches_;
+            if (const auto from = below.find(link.from); from != below.end())
+                ++counts[{switches_[link.to], from->second, link.bandwidth}];
+        }
+        for (const auto& [like, count] : counts) {
+            const auto [above, below, bandwidth] = like;
+            add_edge(above, below,
+                     Line{(count > 1 ? label_line(counted(count, "link")) : "") +
+                          (bandwidth > 0 ? label_line(format_bandwidth(bandwidth)) : "")},
+                     graph_);
+        }
+    }
+
+    void add_feeds() {
+        std::set<std::pair<BoxId, BoxId>> ends;
+        for (const Feed& feed : cluster_.links().feeds)
+            for (const std::string& host : feed.hosts)
+                if (pools_.contains(feed.pool) && hosts_.contains(host))
+                    ends.emplace(pools_[feed.pool], hosts_[host]);
+        for (const auto& [pool, host] : ends)
+            add_edge(pool, host, Line{"feeds"}, graph_);
     }
 
     std::string label_of(const Likes& likes) const {
@@ -103,6 +201,8 @@ private:
     const Cluster& cluster_;
     bool folded_;
     Graph graph_;
+    Boxes hosts_, switches_, pools_;
+    std::map<std::int64_t, BoxId> gpus_; ///< of the host that is being added
 };
 
 } // namespace

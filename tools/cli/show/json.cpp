@@ -2,6 +2,8 @@
 
 #include "matcher/graph/json.hpp"
 #include "matcher/jobspec/jobspec.hpp"
+#include "matcher/text/hostlist.hpp"
+#include "tools/cli/show/gpu_bundles.hpp"
 #include "tools/cli/show/picture.hpp"
 #include "tools/command/command.hpp"
 
@@ -71,6 +73,24 @@ Json part_of(const Picture& picture, const Panel& panel, const Cell& cell) {
     return json;
 }
 
+Json entry_of(const GpuBundle& bundle) {
+    Json json{{"between", bundle.gpus.text()}};
+    if (bundle.to_switch)
+        json["switch"] = *bundle.to_switch;
+    if (bundle.bandwidth > 0)
+        json["bandwidth_mbit_s"] = bundle.bandwidth;
+    else
+        json["connections"] = bundle.count;
+    return json;
+}
+
+Json entry_of(const LinkBundle& bundle) {
+    Json json{{"switch", fold_hostlist(bundle.switches)}, {"to", fold_hostlist(bundle.to)}};
+    if (bundle.bandwidth > 0)
+        json["bandwidth_mbit_s"] = bundle.bandwidth;
+    return json;
+}
+
 Json group_of(const Picture& picture, const Panel& panel) {
     const Cluster& cluster = *picture.cluster;
     const Vertex first{panel.locations[0]};
@@ -96,6 +116,8 @@ Json group_of(const Picture& picture, const Panel& panel) {
                                        {"gpu", gpu.gpu},
                                        {"uuid", gpu.uuid},
                                        {"bus_id", gpu.bus_id}});
+    for (const GpuBundle& bundle : gpu_bundles_of(cluster.layout_of(first.location)))
+        json["gpu_links"].push_back(entry_of(bundle));
     return json;
 }
 
@@ -121,6 +143,12 @@ std::string to_json(const Picture& picture) {
                 if (const std::optional<Gauge>& gauge = row.fields[0].gauge)
                     json["totals"][row.label] = amounts_of(cluster, *gauge);
     }
+    for (const LinkBundle& bundle : picture.network)
+        json["links"].push_back(entry_of(bundle));
+    for (const auto& [feed, gauge] : picture.feeds)
+        json["feeds"].push_back({{"pool", feed.pool},
+                                 {"hosts", fold_hostlist(feed.hosts)},
+                                 {"amounts", amounts_of(cluster, gauge)}});
     return json.dump(-1, ' ', false, Json::error_handler_t::replace) + '\n';
 }
 

@@ -23,10 +23,10 @@ Amount Gauge::amount(State state) const {
 }
 
 bool Panel::has_bars() const {
-    return subject != Subject::detail && std::ranges::any_of(rows, [](const Row& row) {
-               const std::optional<Gauge>& gauge = row.fields[0].gauge;
-               return gauge && gauge->amount(State::free) < gauge->total();
-           });
+    return !is_table() && std::ranges::any_of(rows, [](const Row& row) {
+        const std::optional<Gauge>& gauge = row.fields[0].gauge;
+        return gauge && gauge->amount(State::free) < gauge->total();
+    });
 }
 
 char letter_of(Status status, std::uint32_t letter) {
@@ -39,9 +39,7 @@ char letter_of(Status status, std::uint32_t letter) {
 std::string describe(const Cluster& cluster, const Gauge& gauge) {
     const Type& type = cluster.types()[gauge.type];
     const auto amount = [&](Amount value) {
-        if (type.unit == "Mb/s" && value >= 1000)
-            return fmt::format("{} Gb/s", static_cast<double>(value) / 1000);
-        return type.measure(value);
+        return type.unit == "Mb/s" ? format_bandwidth(value) : type.measure(value);
     };
     const Amount free = gauge.amount(State::free);
     if (free == gauge.total())
@@ -71,6 +69,10 @@ std::string clipped(std::string_view text, std::size_t width) {
          kept < width - ellipsis.size() || continues_utf8_character(line[end]);)
         kept += !continues_utf8_character(line[end++]);
     return line.replace(end, std::string::npos, ellipsis);
+}
+
+std::string_view stem_of(std::string_view name) {
+    return name.substr(0, name.find_first_of("0123456789"));
 }
 
 std::vector<std::string> words_of(std::string_view caption) {

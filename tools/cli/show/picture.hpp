@@ -1,10 +1,14 @@
 #pragma once
 
+#include "matcher/graph/switch_links.hpp"
 #include "tools/cli/show/usage.hpp"
 
 // What `allot show` draws, as tables. The terminal, SVG and JSON each present the same ones.
 
 namespace allot::cli {
+
+/// The characters that are shown of each of a Field's names.
+inline constexpr std::size_t longest_list = 26;
 
 enum class State { free, partly_held, held, drained, down };
 
@@ -34,11 +38,13 @@ struct Gauge {
     Amount amount(State state) const;
 };
 
-/// One type's entry in a row: cells, a gauge, the row's own properties, or nothing.
+/// An entry in a row. It has at most one of these.
 struct Field {
     std::vector<Cell> cells;
     std::optional<Gauge> gauge;
-    Properties properties;
+    Properties properties;          ///< of the row itself
+    std::vector<std::string> names; ///< host lists
+    std::string text;
 };
 
 struct Row {
@@ -58,6 +64,7 @@ struct Panel {
         map,     ///< a cell for each host
         summary, ///< locations of one kind, with a gauge for each type in them all
         detail,  ///< locations that are used alike, with the parts of any one of them
+        links,   ///< a row for like links or feeds
     };
 
     Subject subject = Subject::detail;
@@ -68,8 +75,15 @@ struct Panel {
     std::vector<Row> rows;
     std::vector<KeyEntry> key;
 
+    /// Whether its rows have several fields.
+    bool is_table() const { return subject == Subject::detail || subject == Subject::links; }
     /// Whether its gauges are the whole point, and have something to show.
     bool has_bars() const;
+};
+
+struct FeedUse {
+    Feed feed;
+    Gauge gauge;
 };
 
 struct Picture {
@@ -77,6 +91,9 @@ struct Picture {
     std::vector<std::string> holders;
     std::vector<Panel> panels;
     std::string footnote; ///< says what was left out
+    // What the panels of links are folded from.
+    std::vector<LinkBundle> network;
+    std::vector<FeedUse> feeds;
 };
 
 /// `letter` is that of a Mark.
@@ -88,6 +105,8 @@ std::string describe(const Cluster& cluster, const Gauge& gauge);
 /// Users' text as one line that is safe for a terminal, cut to `width` characters.
 std::string clipped(std::string_view text, std::size_t width);
 std::size_t width_of(std::string_view text);
+/// What comes before the first digit of a name.
+std::string_view stem_of(std::string_view name);
 /// Each clipped, to be set in lines.
 std::vector<std::string> words_of(std::string_view caption);
 

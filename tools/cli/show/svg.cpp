@@ -120,6 +120,20 @@ Drawing draw_parts(const std::vector<Cell>& cells, bool are_cpus) {
     return drawing;
 }
 
+Drawing draw_names(const std::vector<std::string>& names) {
+    constexpr std::size_t in_line = 8;
+    double across = 0;
+    for (const std::string& name : names)
+        across = std::max(across, length_of(clipped(name, longest_list)) + character);
+    Drawing drawing;
+    for (std::size_t at = 0; at < names.size(); ++at) {
+        const std::size_t row = at / in_line;
+        drawing.tile((across + cell_gap) * (at % in_line), (box + cell_gap) * row, across,
+                     clipped(names[at], longest_list), {}, names[at]);
+    }
+    return drawing;
+}
+
 Drawing draw_map_line(const std::vector<Cell>& cells) {
     constexpr double across = 10;
     Drawing drawing;
@@ -159,7 +173,7 @@ Drawing draw_label(std::string_view label, std::string_view fill) {
 
 Drawing draw_field(const Cluster& cluster, const Panel& panel, const Field& field,
                    std::string_view column) {
-    if (field.gauge && panel.subject == Panel::Subject::detail)
+    if (field.gauge && panel.is_table())
         return draw_gauge(cluster, *field.gauge, 48);
     if (field.gauge)
         return panel.has_bars() ? draw_gauge(cluster, *field.gauge, 320)
@@ -169,6 +183,8 @@ Drawing draw_field(const Cluster& cluster, const Panel& panel, const Field& fiel
         drawing.text(0, 0, fmt::format("{}", fmt::join(field.properties, " ")), grey);
         return drawing;
     }
+    if (panel.subject == Panel::Subject::links)
+        return field.names.empty() ? draw_label(field.text, grey) : draw_names(field.names);
     if (panel.subject == Panel::Subject::map)
         return draw_map_line(field.cells);
     return draw_parts(field.cells, column == "core" || column == "hwthread");
@@ -191,7 +207,7 @@ Drawing draw_table(const Cluster& cluster, const Panel& panel) {
 
     Drawing drawing;
     for (const std::vector<Drawing>& row : table) {
-        const double y = drawing.height + (panel.subject == Panel::Subject::detail ? cell_gap : 0);
+        const double y = drawing.height + (panel.is_table() ? cell_gap : 0);
         double x = 0;
         for (std::size_t column = 0; column < row.size(); ++column) {
             drawing.add(x, y, row[column]);

@@ -15,6 +15,8 @@ constexpr std::size_t label_width = 28;
 constexpr std::size_t cells_in_line = 32;
 constexpr std::size_t cells_in_map_line = 64;
 constexpr std::size_t bar_width = 40;
+/// In characters.
+constexpr std::size_t names_width = 54;
 
 /// Text and its width on the screen, which escape sequences do not add to.
 struct Run {
@@ -124,6 +126,16 @@ private:
         if (!field.properties.empty())
             lines.push_back(
                 plain(clipped(fmt::format("{}", fmt::join(field.properties, " ")), 48)));
+        if (!field.text.empty())
+            lines.push_back(plain(field.text));
+        for (const std::string& list : field.names) {
+            const Run name = plain(clipped(list, longest_list));
+            if (lines.empty() || lines.back().width + name.width > names_width)
+                lines.emplace_back();
+            else
+                lines.back() += plain(" ");
+            lines.back() += name;
+        }
         if (field.gauge) {
             lines.push_back(panel.has_bars() ? bar(*field.gauge) : Run{});
             lines.back() += plain(describe(*picture_.cluster, *field.gauge));
