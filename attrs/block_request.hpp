@@ -1,6 +1,6 @@
 #pragma once
 
-#include "attrs/table.hpp"
+#include "attrs/array_reader.hpp"
 
 namespace allot::attrs {
 

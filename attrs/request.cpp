@@ -1,9 +1,9 @@
 #include "attrs/request.hpp"
 
+#include "attrs/array_reader.hpp"
 #include "attrs/block_request.hpp"
 #include "attrs/ignored.hpp"
 #include "attrs/selection.hpp"
-#include "attrs/table.hpp"
 #include "attrs/translate.hpp"
 #include "include/allot.h"
 #include "matcher/text/duration.hpp"
@@ -12,43 +12,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
 
 namespace allot {
 namespace {
 
 using namespace attrs;
-
-Directive directive_of(pmix_alloc_directive_t number) {
-    switch (number) {
-    case PMIX_ALLOC_NEW:
-        return Directive::create;
-    case PMIX_ALLOC_EXTEND:
-        return Directive::extend;
-    case PMIX_ALLOC_RELEASE:
-        return Directive::release;
-    case PMIX_ALLOC_REAQUIRE:
-        return Directive::reacquire;
-    case ALLOT_CANCEL:
-        return Directive::cancel;
-    case ALLOT_DRAIN:
-        return Directive::drain;
-    case ALLOT_UNDRAIN:
-        return Directive::undrain;
-    case ALLOT_SET_PROPERTIES:
-        return Directive::set_properties;
-    case ALLOT_START_STEP:
-        return Directive::start_step;
-    case ALLOT_END_STEP:
-        return Directive::end_step;
-    case ALLOT_CHANGE_BLOCK:
-        return Directive::change_block;
-    case ALLOT_RESUME:
-        return Directive::resume;
-    default:
-        throw Refusal(PMIX_ERR_NOT_SUPPORTED, fmt::format("directive {} is not supported", number));
-    }
-}
 
 std::optional<bool> hwthreads_of(const Level& level) {
     std::optional<bool> hwthreads = level.hwthreads;
@@ -222,13 +190,6 @@ AllocRequest read_request(Directive directive, Infos infos, Reading reading) {
 
 } // namespace
 
-std::string_view name_of(Directive directive) {
-    constexpr std::array names{"new",      "extend",         "release",      "reacquire",
-                               "cancel",   "drain",          "undrain",      "start step",
-                               "end step", "set properties", "change block", "resume"};
-    return names[static_cast<std::size_t>(directive)];
-}
-
 AllocRequest parse_request(pmix_alloc_directive_t directive, Infos attributes,
                            const RequestContext& context) {
     try {
@@ -245,12 +206,6 @@ std::string request_id_of(Infos attributes) {
     } catch (const InputError&) {
         return "";
     }
-}
-
-std::vector<std::string_view> supported_attributes() {
-    std::vector<std::string_view> keys;
-    std::ranges::transform(attribute_table(), std::back_inserter(keys), &Attribute::key);
-    return keys;
 }
 
 } // namespace allot

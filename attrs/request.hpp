@@ -1,6 +1,7 @@
 #pragma once
 
 #include "attrs/context.hpp"
+#include "attrs/directive.hpp"
 #include "attrs/info.hpp"
 #include "attrs/prerequisite.hpp"
 #include "attrs/refusal.hpp"
@@ -13,24 +14,6 @@
 #include <vector>
 
 namespace allot {
-
-enum class Directive : std::uint8_t {
-    create,
-    extend,
-    release,
-    reacquire,
-    cancel,
-    drain,
-    undrain,
-    start_step,
-    end_step,
-    set_properties,
-    change_block,
-    resume
-};
-
-/// "new", "extend" and so on.
-std::string_view name_of(Directive directive);
 
 /// The part of an allocation that a release names. A number that was not given is 0.
 ///
@@ -118,8 +101,5 @@ inline AllocRequest parse_request(pmix_alloc_directive_t directive, Infos attrib
 
 /// The PMIX_ALLOC_REQ_ID under which to remember a Refusal, or nothing if there is no usable one.
 std::string request_id_of(Infos attributes);
-
-/// Every key that some directive honours.
-std::vector<std::string_view> supported_attributes();
 
 } // namespace allot

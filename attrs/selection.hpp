@@ -1,6 +1,7 @@
 #pragma once
 
-#include "attrs/table.hpp"
+#include "attrs/array_reader.hpp"
+#include "attrs/request.hpp"
 
 namespace allot::attrs {
 

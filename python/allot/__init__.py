@@ -16,8 +16,8 @@ from ._errors import (Busy, Denied, DependencyFailed, Error, Impossible, Invalid
 from ._events import Event, EventKind
 from ._executor import Executor
 from ._future import Future
+from ._keywords import Shape
 from ._record import TaskRecord
-from ._request import Shape
 from ._session import connect
 
 __version__ = "0.2.0"

@@ -10,8 +10,9 @@ from typing import Any
 from ._errors import Error, NotFound, Unreachable
 from ._events import Event, node_names
 from ._future import Future, blocking
+from ._keywords import Part, Request
 from ._pmix import Answer, Attributes
-from ._request import Part, Request, attributes_of, method_takes, takes
+from ._request import attributes_of, method_takes, takes
 from ._session import EXTEND, ID, NEW, REACQUIRE, RELEASE, STATUS, number_of, session
 
 _NO_TIME_LIMIT = 2**32 - 1

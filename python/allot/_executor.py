@@ -20,7 +20,8 @@ from ._errors import TaskFailed, TaskStopped
 from ._future import Future, callbacks
 from ._identity import identity_of
 from ._pmix import c_string
-from ._request import ExecutorOptions, TaskRequest, attributes_of, given_in, method_takes
+from ._keywords import ExecutorOptions, TaskRequest
+from ._request import attributes_of, given_in, method_takes
 from ._session import named_server
 from ._task import Order, Outcome, await_all
 

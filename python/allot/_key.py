@@ -3,11 +3,11 @@
 import os
 from pathlib import Path
 
+from ._keywords import OPTIONS
 from ._pmix import Attributes
 from ._server import is_server_of, runtime_folder
-from ._table import NEED_KEY, OPTIONS
 
-_KEY = OPTIONS["key_file"]["key"]
+_KEY, _PRIORITY = OPTIONS["key_file"]["key"], OPTIONS["priority"]["key"]
 
 
 def with_key_in(file: str | os.PathLike[str], request: Attributes) -> Attributes:
@@ -26,4 +26,4 @@ def with_own_key(uri: str, request: Attributes) -> Attributes:
 
 def _lacks_key(request: Attributes) -> bool:
     keys = {key for key, _ in request}
-    return _KEY not in keys and not keys.isdisjoint(NEED_KEY)
+    return _KEY not in keys and _PRIORITY in keys

@@ -1,6 +1,5 @@
-"""The keywords of the package's calls, and the PMIx attributes that they stand for.
+"""Turns the keywords of a call into PMIx attributes.
 
-client.json has the attribute of each keyword, and the classes here give it a type.
 The server reads every number from text and checks it, so values are passed on as they are.
 """
 
@@ -9,122 +8,19 @@ import functools
 import inspect
 import json
 import os
-from collections.abc import Mapping, Sequence
-from concurrent.futures import Future
-from dataclasses import dataclass
+from collections.abc import Mapping
 from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any, Callable, Concatenate, ParamSpec, TypeVar
 
 from ._key import with_key_in
+from ._keywords import OPTIONS, Part, Request, Shape, TaskRequest
 from ._pmix import Attributes, Value, c_string
-from ._table import OPTIONS
-
-Count = int | str
-Size = float | str
-Duration = float | str | timedelta
-Hosts = str | Sequence[str]
 
 P = ParamSpec("P")
 K = TypeVar("K")
 S = TypeVar("S")
 T = TypeVar("T")
-
-
-@dataclass(frozen=True, kw_only=True)
-class _Slot:
-    cores: Count | None = None
-    gpus: float | str | None = None
-    memory: Size | None = None
-    storage: Size | None = None
-    storage_on: str | None = None
-    nics: int | None = None
-    resources: Mapping[str, int | str] | None = None
-    gpu_requires: str | None = None
-    label: str | None = None
-
-
-@dataclass(frozen=True, kw_only=True)
-class Shape(_Slot):
-    """Slots of one shape, for a request that has several."""
-
-    slots: Count = 1
-
-
-@dataclass(frozen=True, kw_only=True)
-class _Resources(_Slot):
-    nodes: Count | None = None
-    slots: Count | None = None
-    shapes: Sequence[Shape] | None = None
-    jobspec: str | os.PathLike[str] | Mapping[str, object] | None = None
-    cpus: int | None = None
-    cpu_list: str | None = None
-    hosts: Hosts | None = None
-    exclude: Hosts | None = None
-    requires: str | None = None
-    exclusive: bool | None = None
-    hwthreads: bool | None = None
-    within: str | None = None
-    spread: str | None = None
-    near: str | None = None
-    fabric: str | None = None
-    time: Duration | None = None
-    queue: str | None = None
-    priority: int | None = None
-    key_file: str | os.PathLike[str] | None = None
-    preemptible: bool | None = None
-    elastic: bool | None = None
-    begin: datetime | str | None = None
-    after: str | Sequence[int] | Sequence[Future[Any]] | None = None
-    timeout: Duration | None = None
-    immediate: bool | None = None
-    attributes: Mapping[str, object] | None = None
-
-
-@dataclass(frozen=True, kw_only=True)
-class Request(_Resources):
-    """The keywords of `allocate`, `extend` and `explain`."""
-
-    warn: Duration | None = None
-    ephemeral: bool | None = None
-    name: str | None = None
-
-
-@dataclass(frozen=True, kw_only=True)
-class TaskRequest(_Resources):
-    """The keywords that say what a task of an Executor needs."""
-
-    ranks: int | None = None
-    launcher: str | None = None
-    reuse: bool | None = None
-    name: str | None = None
-    retries: int | None = None
-    output: str | os.PathLike[str] | None = None
-
-
-@dataclass(frozen=True, kw_only=True)
-class ExecutorOptions(TaskRequest):
-    server: str | os.PathLike[str] | None = None
-    max_waiting: int = 1000
-    journal: str | os.PathLike[str] | None = None
-    initializer: Callable[..., object] | None = None
-    initargs: Sequence[object] = ()
-
-
-@dataclass(frozen=True, kw_only=True)
-class Part:
-    """The keywords of `release` and `reacquire`."""
-
-    nodes: int | None = None
-    hosts: Hosts | None = None
-    slots: int | None = None
-    label: str | None = None
-    cpus: int | None = None
-    cpu_list: str | None = None
-    lend: Duration | None = None
-    timeout: Duration | None = None
-    immediate: bool | None = None
-    attributes: Mapping[str, object] | None = None
 
 
 def attributes_of(keywords: Shape | Request | TaskRequest | Part) -> Attributes:
@@ -135,8 +31,8 @@ def attributes_of(keywords: Shape | Request | TaskRequest | Part) -> Attributes:
     return with_key_in(given["key_file"], attributes) if "key_file" in given else attributes
 
 
-def _attributes_for(option: dict[str, Any], value: Any) -> Attributes:
-    match option.get("reads"):
+def _attributes_for(option: Mapping[str, str], value: Any) -> Attributes:
+    match option["form"]:
         case "shapes":
             return [(option["key"], attributes_of(shape)) for shape in value]
         case "attributes":

@@ -15,7 +15,13 @@ from pathlib import Path
 
 from ._errors import Unreachable
 from ._pmix import Attributes
-from ._table import NO_SERVER, SERVER_VARIABLES, SITE_URI_FILE
+
+# `make tables` writes these, from tools/client/find_server.hpp.
+# <server>
+SERVER_VARIABLES = ["ALLOT_SERVER", "PMIX_SERVER_URI"]
+SITE_URI_FILE = Path("/run/allot/uri")
+NO_SERVER = "allotd is not running; start it, use `allot run`, or name a server in PMIX_SERVER_URI"
+# <end>
 
 
 def find_server(named: str | None) -> str:

@@ -1,5 +1,6 @@
 #include "attrs/table.hpp"
 #include "include/allot.h"
+#include "matcher/text/limits.hpp"
 #include "test/attrs/sketch.hpp"
 #include "test/support/suite.hpp"
 

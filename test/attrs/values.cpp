@@ -1,3 +1,6 @@
+#include "attrs/table.hpp"
+#include "matcher/text/file.hpp"
+#include "matcher/text/words.hpp"
 #include "test/attrs/sketch.hpp"
 #include "test/support/suite.hpp"
 
@@ -204,14 +207,15 @@ TEST_ROWS(another_user_s_hostfile_must_be_open_to_them, std::size(modes)) {
 }
 
 TEST(the_table_has_the_keys_of_the_public_header) {
-    std::vector<std::string_view> in_header{
-        ALLOT_GPUS,      ALLOT_STORAGE, ALLOT_HWTHREADS,    ALLOT_LABEL,   ALLOT_EXCLUSIVE,
-        ALLOT_REQUIRES,  ALLOT_SLOT,    ALLOT_NODES,        ALLOT_JOBSPEC, ALLOT_KEY,
-        ALLOT_EPHEMERAL, ALLOT_REASON,  ALLOT_PRIORITY,     ALLOT_ELASTIC, ALLOT_WATCH,
-        ALLOT_COMMAND,   ALLOT_STEP,    ALLOT_RANKS,        ALLOT_WITHIN,  ALLOT_SPREAD,
-        ALLOT_NEAR,      ALLOT_NICS,    ALLOT_GPU_REQUIRES, ALLOT_SERIAL,  ALLOT_RECEIVED,
-        ALLOT_RESOURCE,  ALLOT_PROPERTY};
-    std::vector<std::string_view> in_table = supported_attributes();
+    const std::string header = read_file(source_path("include/allot.h"));
+    std::string_view rest = std::string_view{header}.substr(0, header.find("/* In an answer"));
+    std::vector<std::string_view> in_header;
+    while (!rest.empty()) {
+        take_until(rest, '"');
+        if (const std::string_view key = take_until(rest, '"'); key.starts_with("allot."))
+            in_header.push_back(key);
+    }
+    std::vector<std::string_view> in_table = attrs::supported_attributes();
     std::erase_if(in_table, [](std::string_view key) { return key.starts_with("pmix."); });
     ck_assert(std::ranges::is_permutation(in_header, in_table));
 

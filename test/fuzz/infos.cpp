@@ -1,4 +1,5 @@
 #include "attrs/request.hpp"
+#include "attrs/table.hpp"
 #include "matcher/text/limits.hpp"
 #include "matcher/text/words.hpp"
 #include "test/fuzz/targets.hpp"
@@ -15,7 +16,7 @@ constexpr char first_key = '0';
 /// All but the hostfile, which would open any file, and one that allot does not know.
 const std::vector<std::string_view>& keys() {
     static const std::vector<std::string_view> all = [] {
-        std::vector<std::string_view> supported = supported_attributes();
+        std::vector<std::string_view> supported = attrs::supported_attributes();
         std::erase(supported, PMIX_HOSTFILE);
         supported.emplace_back("unknown");
         return supported;

@@ -1,10 +1,10 @@
 #!/usr/bin/python3
 """The command and the package on the same cases: options, finding the server, and the key."""
 
-import dataclasses
 import inspect
 import json
 import os
+import re
 import shlex
 import subprocess
 import unittest
@@ -13,10 +13,11 @@ from datetime import datetime
 from fixtures import CLUSTER, PATIENCE, SOURCE, Case, Daemon, main, scratch_folder
 
 import allot
-from allot import _request
-from allot._table import OPTIONS
 
 JOBSPEC = SOURCE / "examples/jobspecs/siblings.yaml"
+# The options whose keywords have other names.
+KEYWORDS = {"cpus-per-slot": "cores", "gpus-per-slot": "gpus", "nodelist": "hosts", "mem": "memory",
+            "resource": "resources", "slot": "shapes", "attribute": "attributes"}
 
 
 def setUpModule():
@@ -26,6 +27,12 @@ def setUpModule():
 def command(*words, env=None):
     return subprocess.run(["allot", *map(str, words)], env=os.environ | (env or {}), text=True,
                           capture_output=True, timeout=PATIENCE)
+
+
+def flags_for(keywords):
+    names = {keyword: flag for flag, keyword in KEYWORDS.items()}
+    return [word for name, value in keywords.items()
+            for word in ("--" + names.get(name, name).replace("_", "-"), value)]
 
 
 def daemon_of(add_cleanup, host):
@@ -79,30 +86,25 @@ class Options(Case):
 
         for base, flags, keywords in self.ROWS:
             with self.subTest(flags):
-                words = [word for name, value in base.items()
-                         for word in (OPTIONS[name]["flags"].split(",")[-1], value)]
-                done = command("alloc", "--dry-run", "--json", *words, *shlex.split(flags))
+                done = command("alloc", "--dry-run", "--json", *flags_for(base),
+                               *shlex.split(flags))
                 self.assertEqual(gist(json.loads(done.stdout)),
                                  gist(allot.explain(**base, **keywords)))
                 self.assertNotEqual(gist(json.loads(done.stdout)), gist(allot.explain(**base)))
 
     def test_every_option_of_a_request_is_offered_everywhere(self):
-        shared = {name: row["flags"] for name, row in OPTIONS.items()
-                  if row.get("help", {}).keys() - {"part"}}
+        def options_of(name):
+            flags = re.findall(r"^  (?:-\w,)?--([a-z-]+)", command(name, "--help").stdout, re.M)
+            return {KEYWORDS.get(flag, flag.replace("-", "_")) for flag in flags}
+
+        shared = options_of("alloc") - {"help", "json", "server", "job", "dry_run", "no_wait",
+                                        "ephemeral"} | {"jobspec"}
+        self.assertEqual(shared - options_of("exec"), set())
+        self.assertEqual(inspect.signature(allot.allocate).parameters.keys() - shared,
+                         {"warn", "ephemeral"})
         for call in (allot.allocate, allot.explain, allot.Allocation.extend, allot.Executor,
                      allot.Executor.using):
-            self.assertEqual(shared.keys() - inspect.signature(call).parameters.keys(), set(), call)
-        for name, positional in ("alloc", ["--jobspec"]), ("exec", []):
-            text = command(name, "--help").stdout
-            self.assertEqual([flags for flags in shared.values() if flags not in text], positional)
-
-    def test_no_keyword_is_dropped(self):
-        def names(*classes):
-            return {field.name for each in classes for field in dataclasses.fields(each)}
-
-        self.assertEqual(names(_request.Request, _request.TaskRequest, _request.Part),
-                         OPTIONS.keys() | {"name", "launcher", "reuse", "retries", "output"})
-        self.assertEqual(names(allot.Shape), {name for name in OPTIONS if "shape" in OPTIONS[name]})
+            self.assertEqual(shared - inspect.signature(call).parameters.keys(), set(), call)
 
     def test_particular_cpus_can_be_given_back(self):
         with allot.allocate(hosts="n0", cpu_list="0-3") as allocation:
@@ -121,9 +123,8 @@ class Options(Case):
 class Clients(Case):
     def check(self, expected, env, server="", **keywords):
         """Both clients ask for a core, and must name the node or the failure that is expected."""
-        flags = [word for name, value in keywords.items()
-                 for word in (OPTIONS[name]["flags"], value)]
-        done = command("alloc", "--dry-run", "-c", "1", "--server", server, *flags, env=env)
+        done = command("alloc", "--dry-run", "-c", "1", "--server", server, *flags_for(keywords),
+                       env=env)
         self.assertIn(expected, done.stdout + done.stderr)
         lines = self.run_script(f"""
             try:

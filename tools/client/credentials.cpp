@@ -5,7 +5,6 @@
 #include "matcher/text/file.hpp"
 #include "matcher/text/words.hpp"
 #include "tools/client/find_server.hpp"
-#include "tools/client/table.hpp"
 #include "tools/pmix/connection.hpp"
 #include "tools/process/files.hpp"
 #include "tools/rendezvous/runtime.hpp"
@@ -41,8 +40,7 @@ std::string own_key() {
 bool needs_key(Infos request) {
     const pmix_info_t* id = find_info(request, PMIX_ALLOC_ID);
     return (id != nullptr && read_text(*id).find('.') == std::string_view::npos) ||
-           std::ranges::any_of(client::table().need_key,
-                               [&](const std::string& key) { return find_info(request, key); });
+           find_info(request, ALLOT_PRIORITY) != nullptr;
 }
 
 } // namespace

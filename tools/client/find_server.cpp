@@ -3,7 +3,6 @@
 #include "matcher/text/error.hpp"
 #include "matcher/text/file.hpp"
 #include "matcher/text/words.hpp"
-#include "tools/client/table.hpp"
 #include "tools/pmix/connection.hpp"
 #include "tools/process/environment.hpp"
 #include "tools/rendezvous/runtime.hpp"
@@ -36,9 +35,9 @@ std::string uri_from(const std::string& named) {
 
 std::string named_server(const std::string& named) {
     std::string choice{trim(named)};
-    for (const std::string& name : table().server_variables)
+    for (const char* name : server_variables)
         if (choice.empty())
-            choice = std::string(trim(process::variable(name.c_str())));
+            choice = std::string(trim(process::variable(name)));
     return choice;
 }
 
@@ -47,16 +46,16 @@ std::string find_server(const std::string& named) {
         return uri_from(choice);
     if (rendezvous::RuntimeFolder::has_server())
         return uri_in_file(rendezvous::RuntimeFolder().uri_file());
-    const std::string& site = table().site_uri_file;
+    const std::string site = site_uri_file;
     if (process::variable(rendezvous::runtime_variable).empty() && access(site.c_str(), R_OK) == 0)
         return uri_in_file(site);
-    throw pmix::Unreachable(table().no_server);
+    throw pmix::Unreachable(no_server_message);
 }
 
 std::vector<std::string> possible_servers(const std::string& named) {
     std::vector<std::string> uris;
-    for (const std::string& place :
-         {named_server(named), rendezvous::RuntimeFolder().uri_file(), table().site_uri_file}) {
+    for (const std::string& place : {named_server(named), rendezvous::RuntimeFolder().uri_file(),
+                                     std::string{site_uri_file}}) {
         try {
             if (!place.empty())
                 uris.push_back(uri_from(place));

@@ -2,6 +2,7 @@
 
 #include "tools/rendezvous/runtime.hpp"
 
+#include <array>
 #include <string>
 #include <vector>
 
@@ -9,6 +10,13 @@
 // test/python/one_client.py holds both to one table of cases.
 
 namespace allot::client {
+
+// `make tables` copies these three into the Python package.
+/// The first that is set names the server.
+inline constexpr std::array server_variables{"ALLOT_SERVER", "PMIX_SERVER_URI"};
+inline constexpr const char* site_uri_file = "/run/allot/uri";
+inline constexpr const char* no_server_message =
+    "allotd is not running; start it, use `allot run`, or name a server in PMIX_SERVER_URI";
 
 /// `named`, or else $ALLOT_SERVER, or else $PMIX_SERVER_URI. Empty if there is none of them.
 std::string named_server(const std::string& named = "");

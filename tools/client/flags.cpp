@@ -1,13 +1,13 @@
 #include "tools/client/flags.hpp"
 
 #include "attrs/begin_time.hpp"
+#include "attrs/table.hpp"
 #include "include/allot.h"
 #include "matcher/text/duration.hpp"
 #include "matcher/text/error.hpp"
 #include "matcher/text/file.hpp"
 #include "matcher/text/words.hpp"
 #include "tools/client/credentials.hpp"
-#include "tools/client/table.hpp"
 
 #include <boost/algorithm/string/replace.hpp>
 #include <fmt/format.h>
@@ -18,29 +18,50 @@
 namespace allot::cli {
 namespace {
 
-using client::Reading;
-using client::RequestOption;
-using client::table;
+using attrs::Attribute;
+using attrs::attribute_table;
+using attrs::Form;
+using attrs::OptionSet;
 
-/// What a message calls it.
-std::string name_of(const RequestOption& option) {
-    if (option.reads == Reading::jobspec)
+/// What a message calls it: its first long flag.
+std::string_view name_of(const attrs::ClientOption& option) {
+    if (option.form == Form::jobspec)
         return "the jobspec";
-    std::string_view rest = std::string_view(option.flags).substr(option.flags.find("--"));
-    return std::string(take_until(rest, ','));
+    std::string_view rest = option.flags.substr(option.flags.find("--"));
+    return take_until(rest, ',');
 }
 
-const std::string& key_in_shape(const std::string& name, const std::string& shape) {
+/// Inside --slot, an option goes by its first flag, without the dashes.
+std::string_view key_in_shape(const std::string& name, const std::string& shape) {
     std::vector<std::string_view> names;
-    for (const RequestOption& option : table().options) {
-        if (option.shape.empty())
+    for (const Attribute& attribute : attribute_table()) {
+        std::string_view flags = attribute.option.flags;
+        if (flags.empty() || !attribute.places.contains(attrs::Place::slot))
             continue;
-        if (option.shape == name)
-            return option.key;
-        names.emplace_back(option.shape);
+        flags.remove_prefix(flags.find_first_not_of('-'));
+        if (names.emplace_back(take_until(flags, ',')) == name)
+            return attribute.key;
     }
     throw InputError(fmt::format("--slot {}: {} is not one of {}; write, say, 4,c=1,g=1",
                                  quote(shape), quote(name), fmt::join(names, ", ")));
+}
+
+/// What the help says of the command's own way to write a value.
+std::string_view hint_for(Form form) {
+    switch (form) {
+    case Form::time_limit:
+        return "; a bare number is minutes";
+    case Form::date:
+        return ", in your own time zone";
+    case Form::shapes:
+        return ": 4,c=1,g=1,mem=8G,label=gpu. Repeatable";
+    case Form::amounts:
+        return ": license=2. Repeatable";
+    case Form::jobspec:
+        return ", as a file; - is standard input";
+    default:
+        return "";
+    }
 }
 
 InfoArray shape_of(const std::string& text) {
@@ -64,27 +85,25 @@ Info named_attribute(const std::string& text) {
 
 /// Times are read here: a bare -t is minutes, as for Slurm and Flux, and a time of day is the
 /// user's.
-double seconds_in(const RequestOption& option, const std::string& text) try {
-    return option.reads == Reading::date
+double seconds_in(const attrs::ClientOption& option, const std::string& text) try {
+    return option.form == Form::date
                ? parse_begin_time(text, static_cast<double>(std::time(nullptr)))
                : parse_duration_in(BareNumber::minutes, text);
 } catch (const InputError& error) {
     throw InputError(fmt::format("{}: {}", name_of(option), error.what()));
 }
 
-Info attribute_of(const RequestOption& option, const std::string& text) {
-    switch (option.reads) {
-    case Reading::time_limit:
-    case Reading::date:
-        return {option.key, seconds_in(option, text)};
-    case Reading::shapes:
-        return {option.key, shape_of(text)};
-    case Reading::attributes:
-        return named_attribute(text);
-    case Reading::jobspec:
-        return {option.key, read_file(text == "-" ? "/dev/stdin" : text)};
+Info info_of(const Attribute& attribute, const std::string& text) {
+    switch (attribute.option.form) {
+    case Form::time_limit:
+    case Form::date:
+        return {attribute.key, seconds_in(attribute.option, text)};
+    case Form::shapes:
+        return {attribute.key, shape_of(text)};
+    case Form::jobspec:
+        return {attribute.key, read_file(text == "-" ? "/dev/stdin" : text)};
     default:
-        return {option.key, text};
+        return {attribute.key, text};
     }
 }
 
@@ -104,58 +123,102 @@ void warn_of_no_memory(Infos attributes) {
 } // namespace
 
 std::vector<Option> RequestFlags::resource_options(const std::string& jobspec) {
-    std::vector<Option> options = options_in("resource");
+    std::vector<Option> options = options_in(OptionSet::resource);
     for (Option& option : options)
         if (option.names == "--jobspec")
             option = {jobspec, jobspec.starts_with('-') ? option.value : "", option.help,
                       option.target};
+    options.push_back({"--attribute", "KEY=VALUE",
+                       "Any other attribute, which the server must know. Repeatable", &others_});
     return options;
 }
 
-std::vector<Option> RequestFlags::options_in(const std::string& set) {
+std::vector<Option> RequestFlags::order_options() {
+    return options_in(OptionSet::order);
+}
+
+std::vector<Option> RequestFlags::yield_options() {
+    return options_in(OptionSet::yield);
+}
+
+std::vector<Option> RequestFlags::wait_options() {
+    return options_in(OptionSet::wait);
+}
+
+std::vector<Option> RequestFlags::allocation_options() {
+    return options_in(OptionSet::allocation);
+}
+
+std::vector<Option> RequestFlags::key_options() {
+    return {option_for(*attrs::find_attribute(ALLOT_KEY))};
+}
+
+std::vector<Option> RequestFlags::part_options() {
     std::vector<Option> options;
-    for (const RequestOption& option : table().options)
-        if (const auto help = option.help.find(set); help != option.help.end())
-            options.push_back({option.flags, option.value, help->second, target_of(option)});
+    for (const Attribute& attribute : attribute_table()) {
+        if (attribute.option.part_help.empty())
+            continue;
+        Option& option = options.emplace_back(option_for(attribute));
+        option.help = attribute.option.part_help;
+        if (!attribute.option.part_flags.empty())
+            option.names = attribute.option.part_flags;
+    }
     return options;
 }
 
-Option::Target RequestFlags::target_of(const RequestOption& option) {
-    switch (option.reads) {
-    case Reading::on_off:
-        return &switches_[&option];
-    case Reading::shapes:
-    case Reading::attributes:
-    case Reading::amounts:
-        return &lists_[&option];
-    case Reading::key_file:
+std::vector<Option> RequestFlags::options_in(OptionSet set) {
+    std::vector<Option> options;
+    for (const Attribute& attribute : attribute_table())
+        if (attribute.option.set == set && !attribute.option.flags.empty())
+            options.push_back(option_for(attribute));
+    return options;
+}
+
+Option RequestFlags::option_for(const Attribute& attribute) {
+    const attrs::ClientOption& option = attribute.option;
+    return {std::string{option.flags}, std::string{option.value},
+            fmt::format("{}{}", option.help, hint_for(option.form)), target_of(attribute)};
+}
+
+Option::Target RequestFlags::target_of(const Attribute& attribute) {
+    const Form form = attribute.option.form;
+    if (attribute.option.value.empty())
+        return &switches_[&attribute];
+    if (form == Form::shapes || form == Form::amounts)
+        return &lists_[&attribute];
+    if (form == Form::key_file)
         return &key_file_;
-    default:
-        return &values_[&option];
-    }
+    return &values_[&attribute];
+}
+
+bool RequestFlags::is_on(std::string_view key) const {
+    return switches_.at(attrs::find_attribute(key));
 }
 
 void RequestFlags::clear() {
-    for (auto& [option, value] : values_)
+    for (auto& [row, value] : values_)
         value.reset();
-    for (auto& [option, is_on] : switches_)
-        is_on = false;
-    for (auto& [option, values] : lists_)
+    for (auto& [row, given] : switches_)
+        given = false;
+    for (auto& [row, values] : lists_)
         values.clear();
+    others_.clear();
     key_file_.clear();
 }
 
 InfoArray RequestFlags::attributes() const {
     InfoArray attributes;
-    for (const auto& [option, value] : values_)
+    for (const auto& [row, value] : values_)
         if (value)
-            attributes.add(attribute_of(*option, *value));
-    for (const auto& [option, is_on] : switches_)
-        if (is_on)
-            attributes.add(option->key, true);
-    for (const auto& [option, values] : lists_)
+            attributes.add(info_of(*row, *value));
+    for (const auto& [row, given] : switches_)
+        if (given)
+            attributes.add(row->key, true);
+    for (const auto& [row, values] : lists_)
         for (const std::string& value : values)
-            attributes.add(attribute_of(*option, value));
+            attributes.add(info_of(*row, value));
+    for (const std::string& other : others_)
+        attributes.add(named_attribute(other));
     warn_of_no_memory(attributes);
     if (!key_file_.empty())
         add_operator_key(attributes, key_file_);
@@ -164,11 +227,9 @@ InfoArray RequestFlags::attributes() const {
 
 std::string in_terms_of_flags(std::string_view reason) {
     std::string text(reason);
-    for (const RequestOption& option : table().options) {
-        const std::string& attribute = option.macro.empty() ? option.key : option.macro;
-        if (!option.flags.empty() && !attribute.empty())
-            boost::replace_all(text, attribute, name_of(option));
-    }
+    for (const Attribute& attribute : attribute_table())
+        if (!attribute.option.flags.empty())
+            boost::replace_all(text, attribute.name, name_of(attribute.option));
     return text;
 }
 

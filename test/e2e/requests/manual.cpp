@@ -7,7 +7,7 @@
 #include <algorithm>
 #include <set>
 
-// The tables of the manual, checked against the code.
+// The tables of the manual that `make tables` does not write, checked against the code.
 
 namespace allot::test {
 namespace {
@@ -40,35 +40,6 @@ std::string lines(const std::multiset<std::string>& sorted) {
     for (const std::string& line : sorted)
         text += line + '\n';
     return text;
-}
-
-std::string as_documented(const Attribute& attribute) {
-    constexpr std::string_view letters = "NERACDUSFP";
-    std::string directives;
-    for (std::size_t index = 0; index < letters.size(); ++index)
-        if (attribute.directives.contains(static_cast<Directive>(index)))
-            directives += letters[index];
-    std::string places;
-    for (const auto& [place, name] :
-         {std::pair{Place::nodes, "nodes"}, {Place::slot, "slot"}, {Place::fabric, "fabric"}})
-        if (attribute.places.contains(place))
-            places += (places.empty() ? "" : ", ") + std::string{name};
-    return fmt::format("{}|{}|{}|{}|{}", attribute.name,
-                       attribute.key == attribute.name ? "" : attribute.key, attribute.type,
-                       directives, places);
-}
-
-TEST(the_reference_has_exactly_the_attributes) {
-    std::multiset<std::string> documented;
-    for (const Row& cells : rows_under("docs/reference.md", 0, "attribute")) {
-        documented.insert(
-            fmt::format("{}|{}|{}|{}|{}", cells[0], cells[1], cells[2], cells[3], cells[4]));
-    }
-    for (const Attribute& attribute : attribute_table()) {
-        const std::string line = as_documented(attribute);
-        ck_assert_msg(documented.erase(line) == 1, "not documented once: %s", line.c_str());
-    }
-    ASSERT_TEXT(lines(documented), "");
 }
 
 TEST(the_reference_has_exactly_the_queries_and_answers) {

@@ -1,4 +1,3 @@
-#include "attrs/keys.hpp"
 #include "include/allot.h"
 #include "matcher/text/words.hpp"
 #include "tools/cli/commands.hpp"
@@ -19,8 +18,6 @@ using Json = nlohmann::ordered_json;
 
 struct AllocArguments : RequestArguments {
     bool dry_run = false;
-    bool ephemeral = false;
-    bool no_wait = false;
 };
 
 int explain(const AllocArguments& arguments, InfoArray request) {
@@ -82,14 +79,10 @@ int allocate_for_shell(Keeper& keeper, const AllocArguments& arguments, const In
 }
 
 int allocate(const AllocArguments& arguments) {
-    InfoArray request = arguments.flags.attributes();
-    if (arguments.ephemeral)
-        request.add(ALLOT_EPHEMERAL, true);
-    if (arguments.no_wait)
-        request.add(key_not_waiting, true);
+    const InfoArray request = arguments.flags.attributes();
     if (arguments.dry_run)
         return explain(arguments, request);
-    if (arguments.ephemeral)
+    if (arguments.flags.is_on(ALLOT_EPHEMERAL))
         return Keeper::run(
             [&](Keeper& keeper) { return allocate_for_shell(keeper, arguments, request); });
     Session session(arguments.server);
@@ -104,16 +97,14 @@ Command alloc_command() {
     return arguments->complete({
         .name = "alloc",
         .summary = "Ask allotd for resources, wait for them, and print the allocation's id",
-        .options = joined(
-            {arguments->flags.resource_options(),
-             arguments->flags.order_options(),
-             arguments->flags.yield_options(),
-             arguments->flags.wait_options(),
-             {{"--no-wait", "", "Print the id now, and let the request wait on",
-               &arguments->no_wait},
-              {"--ephemeral", "", "Release it when the calling shell ends", &arguments->ephemeral},
-              {"-J,--name", "NAME", "A name for listings and `allot why`", &arguments->name},
-              {"--dry-run", "", "Say what would happen", &arguments->dry_run}}}),
+        .options =
+            joined({arguments->flags.resource_options(),
+                    arguments->flags.order_options(),
+                    arguments->flags.yield_options(),
+                    arguments->flags.wait_options(),
+                    arguments->flags.allocation_options(),
+                    {{"-J,--name", "NAME", "A name for listings and `allot why`", &arguments->name},
+                     {"--dry-run", "", "Say what would happen", &arguments->dry_run}}}),
         .examples = {"allot alloc -N 2 -t 1h", "allot alloc -n 8 -c 4 -g 1 --mem 16G",
                      "allot alloc -N 15 --slot 4,c=1,g=1 --slot c=1+",
                      "allot alloc -N 4-16 --elastic --near switch",
