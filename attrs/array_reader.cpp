@@ -5,7 +5,7 @@
 #include "matcher/text/suggest.hpp"
 #include "matcher/text/words.hpp"
 
-#include <array>
+#include <fmt/core.h>
 
 namespace allot::attrs {
 namespace {
@@ -13,9 +13,11 @@ namespace {
 /// The answer and the log name each of them.
 constexpr std::size_t max_ignored_keys = 1'000;
 
-std::string_view name_of(Place place) {
-    constexpr std::array names{"the request", "allot.nodes", "allot.slot", "PMIX_ALLOC_FABRIC"};
-    return names[static_cast<std::size_t>(place)];
+/// Of any place but the request itself, where every attribute may stand.
+Mention array_of(Place place) {
+    if (place == Place::fabric)
+        return {PMIX_ALLOC_FABRIC};
+    return {place == Place::nodes ? ALLOT_NODES : ALLOT_SLOT};
 }
 
 } // namespace
@@ -23,8 +25,8 @@ std::string_view name_of(Place place) {
 void ArrayReader::read(Infos infos) {
     for (const pmix_info_t& info : infos)
         read_entry(info);
-    read_nested("allot.slot", Place::slot, shapes, level.shapes);
-    read_nested("allot.nodes", Place::nodes, groups, level.groups);
+    read_nested(ALLOT_SLOT, Place::slot, shapes, level.shapes);
+    read_nested(ALLOT_NODES, Place::nodes, groups, level.groups);
 }
 
 void ArrayReader::read_entry(const pmix_info_t& info) {
@@ -42,7 +44,7 @@ void ArrayReader::read_entry(const pmix_info_t& info) {
         check_use(*current);
         current->read(*this, info);
     } catch (const InputError& error) {
-        throw InputError(fmt::format("{}: {}", current->name, error.what()));
+        throw BadRequest("{}: {}", Mention{current->key}, reason_in(error));
     }
 }
 
@@ -61,11 +63,10 @@ void ArrayReader::pass_over(const pmix_info_t& info) const {
 // No array may hold its own kind, which also bounds the nesting.
 void ArrayReader::check_use(const Attribute& attribute) const {
     if (!attribute.directives.contains(directive)) {
-        throw InputError(
-            fmt::format("does not apply to the directive '{}'", allot::name_of(directive)));
+        throw InputError(fmt::format("does not apply to the directive '{}'", name_of(directive)));
     }
     if (!attribute.places.contains(place))
-        throw InputError(fmt::format("does not belong inside {}", name_of(place)));
+        throw BadRequest("does not belong inside {}", array_of(place));
 }
 
 void ArrayReader::read_nested(std::string_view key, Place inner, const std::vector<Infos>& arrays,

@@ -3,8 +3,6 @@
 #include "attrs/level.hpp"
 #include "attrs/table.hpp"
 
-#include <fmt/core.h>
-
 namespace allot::attrs {
 
 struct Attributes {
@@ -35,17 +33,17 @@ public:
     template <class T>
     void give(Given<T>& field, T value) const {
         if (field && *field != value) {
-            throw InputError(fmt::format(
-                "contradicts {}{}", field.name == current->name ? "another " : "", field.name));
+            throw BadRequest("contradicts {}{}", field.name.key == current->key ? "another " : "",
+                             field.name);
         }
         field.emplace(std::move(value));
-        field.name = current->name;
+        field.name = {current->key};
     }
 
     /// For attributes whose repeats add up.
     template <class T>
     T& accumulate(Given<T>& field) const {
-        field.name = current->name;
+        field.name = {current->key};
         return field ? *field : field.emplace();
     }
 

@@ -2,8 +2,7 @@
 
 #include "attrs/blocks.hpp"
 #include "attrs/distribution.hpp"
-
-#include <fmt/core.h>
+#include "attrs/keys.hpp"
 
 #include <algorithm>
 #include <utility>
@@ -11,12 +10,12 @@
 namespace allot::attrs {
 namespace {
 
-constexpr std::string_view block_attribute = "PMIX_ALLOC_RES_BLOCK";
+constexpr Mention block_attribute{key_block};
 
 template <class T>
 void give(Given<T>& field, T value) {
     if (field)
-        throw InputError(fmt::format("{}: cannot stand beside {}", field.name, block_attribute));
+        throw BadRequest("{}: cannot stand beside {}", field.name, block_attribute);
     field.emplace(std::move(value));
     field.name = block_attribute;
 }
@@ -43,16 +42,14 @@ void expand_block(Attributes& attributes, Directive directive, const RequestCont
     Level& level = attributes.level;
     if (!top.block) {
         if (top.block_count)
-            throw InputError(
-                fmt::format("{}: needs {} to say which", top.block_count.name, block_attribute));
+            throw BadRequest("{}: needs {} to say which", top.block_count.name, block_attribute);
         return;
     }
-    const std::string_view total = first_given(level.node_count, level.slot_count, level.cpu_count,
-                                               level.cpus_on_node, level.cpu_lists);
+    const Mention total = first_given(level.node_count, level.slot_count, level.cpu_count,
+                                      level.cpus_on_node, level.cpu_lists);
     if (!total.empty() || !level.shapes.empty() || !level.groups.empty()) {
-        throw InputError(fmt::format("{}: takes its count from PMIX_ALLOC_NUM_BLOCKS, and no other "
-                                     "count or shape",
-                                     block_attribute));
+        throw BadRequest("{}: takes its count from {}, and no other count or shape",
+                         block_attribute, Mention{key_block_count});
     }
     give(level.label, *top.block);
     const bool asks = directive == Directive::create || directive == Directive::extend;

@@ -1,6 +1,6 @@
 #include "attrs/distribution.hpp"
 
-#include <fmt/core.h>
+#include "include/allot.h"
 
 #include <algorithm>
 
@@ -15,7 +15,7 @@ public:
         : total_(total), each_(total / nodes), with_extra_(total % nodes) {}
 
     /// A single entry serves every node.
-    PerNode(std::vector<std::int64_t> listed, std::int64_t nodes, std::string_view attribute) {
+    PerNode(std::vector<std::int64_t> listed, std::int64_t nodes, Mention attribute) {
         if (listed.size() == 1) {
             *this = {times(listed.front(), nodes, attribute), nodes};
             return;
@@ -61,8 +61,8 @@ std::int64_t length(const Given<List>& list) {
 template <class List>
 void check_length(const Given<List>& list, std::int64_t nodes) {
     if (length(list) > 1 && length(list) != nodes) {
-        throw InputError(fmt::format("{}: has {} entries, but the number of nodes is {}", list.name,
-                                     length(list), nodes));
+        throw BadRequest("{}: has {} entries, but the number of nodes is {}", list.name,
+                         length(list), nodes);
     }
 }
 
@@ -74,9 +74,9 @@ std::vector<std::int64_t> listed_cpus(const Level& level) {
     for (std::size_t node = 0; node < counts.size(); ++node) {
         counts[node] = entry_for(*level.cpu_lists, node).size();
         if (level.cpus_on_node && entry_for(*level.cpus_on_node, node) != counts[node]) {
-            throw InputError(fmt::format(
-                "{}: entry {} is {}, but {} names {} there", level.cpus_on_node.name, node + 1,
-                entry_for(*level.cpus_on_node, node), level.cpu_lists.name, counts[node]));
+            throw BadRequest("{}: entry {} is {}, but {} names {} there", level.cpus_on_node.name,
+                             node + 1, entry_for(*level.cpus_on_node, node), level.cpu_lists.name,
+                             counts[node]);
         }
     }
     return counts;
@@ -119,8 +119,8 @@ private:
         }
         cpus_ = {listed_cpus(level_), nodes_, list_name_};
         if (level_.cpu_count && *level_.cpu_count != cpus_.total()) {
-            throw InputError(fmt::format("{}: is {}, but {} adds up to {}", cpus_name_,
-                                         *level_.cpu_count, list_name_, cpus_.total()));
+            throw BadRequest("{}: is {}, but {} adds up to {}", cpus_name_, *level_.cpu_count,
+                             list_name_, cpus_.total());
         }
     }
 
@@ -142,11 +142,11 @@ private:
     std::int64_t given_slots() const {
         const Given<Count>& slots = level_.slot_count;
         if (slots->is_range())
-            throw InputError(fmt::format("{}: may be a range only inside allot.slot", slots.name));
+            throw BadRequest("{}: may be a range only inside {}", slots.name, Mention{ALLOT_SLOT});
         check_one_each(slots->min, slots.name);
         if (cpus_.total() > 0 && slots->min > cpus_.total()) {
-            throw InputError(fmt::format("{}: is {}, more than the {} CPUs of {}", slots.name,
-                                         slots->min, cpus_.total(), cpus_name_));
+            throw BadRequest("{}: is {}, more than the {} CPUs of {}", slots.name, slots->min,
+                             cpus_.total(), cpus_name_);
         }
         return slots->min;
     }
@@ -156,28 +156,24 @@ private:
         const bool divides =
             list_name_.empty() ? cpus_.total() % size->min == 0 : cpus_.all_multiples_of(size->min);
         if (size->is_range() || !divides) {
-            throw InputError(fmt::format("{}: the CPUs of {} do not make whole slots of {}",
-                                         size.name, list_name_.empty() ? cpus_name_ : list_name_,
-                                         size->text()));
+            throw BadRequest("{}: the CPUs of {} do not make whole slots of {}", size.name,
+                             list_name_.empty() ? cpus_name_ : list_name_, size->text());
         }
         const std::int64_t slots = cpus_.total() / size->min;
         if (level_.slot_count && level_.slot_count->min != slots) {
-            throw InputError(fmt::format("{}: is {}, but {} and {} make it {}",
-                                         level_.slot_count.name, level_.slot_count->min, cpus_name_,
-                                         size.name, slots));
+            throw BadRequest("{}: is {}, but {} and {} make it {}", level_.slot_count.name,
+                             level_.slot_count->min, cpus_name_, size.name, slots);
         }
         if (slots < nodes_) {
-            throw InputError(
-                fmt::format("{}: {} CPUs are too few for a slot of {} on each of {} nodes",
-                            cpus_name_, cpus_.total(), size->min, nodes_));
+            throw BadRequest("{}: {} CPUs are too few for a slot of {} on each of {} nodes",
+                             cpus_name_, cpus_.total(), size->min, nodes_);
         }
         return slots;
     }
 
-    void check_one_each(std::int64_t total, std::string_view attribute) const {
+    void check_one_each(std::int64_t total, Mention attribute) const {
         if (total < nodes_) {
-            throw InputError(
-                fmt::format("{}: {} is too few for {} nodes", attribute, total, nodes_));
+            throw BadRequest("{}: {} is too few for {} nodes", attribute, total, nodes_);
         }
     }
 
@@ -188,9 +184,9 @@ private:
         } else if (slot_size_ > 0) {
             counts.slots = counts.cpus / slot_size_;
         } else if (counts.cpus > 0 && counts.slots > counts.cpus) {
-            throw InputError(fmt::format("{}: puts {} slots on node {}, where {} has only {}",
-                                         level_.slot_count.name, counts.slots, node + 1, list_name_,
-                                         counts.cpus));
+            throw BadRequest("{}: puts {} slots on node {}, where {} has only {}",
+                             level_.slot_count.name, counts.slots, node + 1, list_name_,
+                             counts.cpus);
         }
         if (level_.cpu_lists)
             counts.ids = entry_for(*level_.cpu_lists, node);
@@ -199,8 +195,8 @@ private:
 
     const Level& level_;
     std::int64_t nodes_;
-    std::string_view list_name_; ///< of the attribute that lists each node's CPUs, if any does
-    std::string_view cpus_name_; ///< of the one that gives their total
+    Mention list_name_; ///< of the attribute that lists each node's CPUs, if any does
+    Mention cpus_name_; ///< of the one that gives their total
     PerNode cpus_;
     PerNode slots_;
     std::int64_t slot_size_ = 0; ///< 0 if slots differ, or no attribute counts the CPUs
@@ -223,8 +219,8 @@ std::int64_t count_nodes(const Level& level) {
                                : named > 0      ? named
                                                 : nodes_in_lists(level);
     if (level.nodes && nodes > named) {
-        throw InputError(fmt::format("{}: is {}, but {} names only {}", level.node_count.name,
-                                     nodes, level.nodes.name, named));
+        throw BadRequest("{}: is {}, but {} names only {}", level.node_count.name, nodes,
+                         level.nodes.name, named);
     }
     check_length(level.cpus_on_node, nodes);
     check_length(level.cpu_lists, nodes);
@@ -235,9 +231,9 @@ std::vector<NodeRun> distribute(const Level& level, std::int64_t nodes) {
     return Distributor{level, nodes}.runs();
 }
 
-std::int64_t times(std::int64_t first, std::int64_t second, std::string_view attribute) {
+std::int64_t times(std::int64_t first, std::int64_t second, Mention attribute) {
     if (second != 0 && first > limits::count / second)
-        throw InputError(fmt::format("{}: comes to more than {} in all", attribute, limits::count));
+        throw BadRequest("{}: comes to more than {} in all", attribute, limits::count);
     return first * second;
 }
 

@@ -33,6 +33,6 @@ std::int64_t count_nodes(const Level& level);
 std::vector<NodeRun> distribute(const Level& level, std::int64_t nodes);
 
 /// Throws InputError if the product is past the limit on counts.
-std::int64_t times(std::int64_t first, std::int64_t second, std::string_view attribute);
+std::int64_t times(std::int64_t first, std::int64_t second, Mention attribute);
 
 } // namespace allot::attrs

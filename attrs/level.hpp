@@ -1,8 +1,8 @@
 #pragma once
 
+#include "attrs/bad_request.hpp"
 #include "attrs/pools.hpp"
 #include "attrs/values.hpp"
-#include "matcher/text/error.hpp"
 
 #include <optional>
 #include <set>
@@ -14,10 +14,10 @@
 
 namespace allot::attrs {
 
-/// A value, if some attribute gave it, and that attribute's name for messages.
+/// A value, if some attribute gave it, and that attribute, for messages.
 template <class T>
 struct Given : std::optional<T> {
-    std::string_view name;
+    Mention name;
 };
 
 /// What holds for every node and slot of an info array, and so for the arrays nested in it too.
@@ -101,10 +101,10 @@ struct TopLevel {
     std::set<std::string> unknown; ///< those of them that allot knows nothing about
 };
 
-/// The name of the first value that was given, or nothing.
+/// The attribute of the first value that was given, or none.
 template <class... Values>
-std::string_view first_given(const Values&... values) {
-    std::string_view name;
+Mention first_given(const Values&... values) {
+    Mention name;
     ((name = name.empty() && values ? values.name : name), ...);
     return name;
 }
@@ -115,7 +115,7 @@ void in_array(std::string_view key, std::size_t index, Step step) {
     try {
         step();
     } catch (const InputError& error) {
-        throw InputError(std::string{key} + '[' + std::to_string(index) + "]: " + error.what());
+        throw BadRequest("{}[{}]: {}", Mention{key}, index, reason_in(error));
     }
 }
 

@@ -1,5 +1,7 @@
 #include "attrs/pools.hpp"
 
+#include "attrs/bad_request.hpp"
+#include "include/allot.h"
 #include "matcher/graph/builder.hpp"
 #include "matcher/text/error.hpp"
 #include "matcher/text/limits.hpp"
@@ -64,7 +66,8 @@ PoolDraw draw_on(const Cluster& cluster, PoolAmount wanted) {
     if (!cluster.types()[*type].is_pool())
         throw InputError(fmt::format("{} is no pool", quote(wanted.type)));
     if (*type == cluster.known().memory || *type == cluster.known().ssd)
-        throw InputError("ask for memory with PMIX_ALLOC_MEM_SIZE, and for ssd with allot.storage");
+        throw BadRequest("ask for memory with {}, and for ssd with {}",
+                         Mention{PMIX_ALLOC_MEM_SIZE}, Mention{ALLOT_STORAGE});
     return {std::move(wanted), levels_up_to(cluster, *type)};
 }
 

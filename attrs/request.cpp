@@ -9,8 +9,6 @@
 #include "matcher/text/duration.hpp"
 #include "matcher/text/words.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
 namespace allot {
@@ -28,8 +26,8 @@ std::optional<bool> hwthreads_of(const Level& level) {
 void reconcile(std::string& in_jobspec, const Given<std::string>& attribute,
                std::string_view what) {
     if (attribute && !in_jobspec.empty() && in_jobspec != *attribute) {
-        throw InputError(fmt::format("{}: contradicts the {} {} in allot.jobspec", attribute.name,
-                                     what, quote(in_jobspec)));
+        throw BadRequest("{}: contradicts the {} {} in {}", attribute.name, what, quote(in_jobspec),
+                         Mention{ALLOT_JOBSPEC});
     }
     in_jobspec = attribute.value_or(in_jobspec);
 }
@@ -42,15 +40,14 @@ void take_dependencies(AllocRequest& request, const Jobspec& jobspec) {
             request.after.push_back(Prerequisite::on(value, *known));
         } else if (scheme != "begin-time") {
             throw Refusal(PMIX_ERR_NOT_SUPPORTED,
-                          fmt::format("allot.jobspec: the dependency scheme {} "
-                                      "is not supported; there are afterok, afterany, afternotok "
-                                      "and begin-time",
-                                      quote(scheme)));
+                          Reason::format("{}: the dependency scheme {} is not supported; there are "
+                                         "afterok, afterany, afternotok and begin-time",
+                                         Mention{ALLOT_JOBSPEC}, quote(scheme)));
         } else if (time && *time <= 2.0 * limits::seconds) {
             request.begin = std::max(request.begin, *time);
         } else {
-            throw InputError(fmt::format(
-                "allot.jobspec: a begin-time is seconds since 1970, not {}", quote(value)));
+            throw BadRequest("{}: a begin-time is seconds since 1970, not {}",
+                             Mention{ALLOT_JOBSPEC}, quote(value));
         }
     }
 }
@@ -58,8 +55,8 @@ void take_dependencies(AllocRequest& request, const Jobspec& jobspec) {
 /// These may come from an attribute, from allot.jobspec, or alike from both.
 void reconcile(AllocRequest& request, Jobspec& jobspec, const TopLevel& top) {
     if (top.duration && jobspec.duration != 0 && jobspec.duration != *top.duration) {
-        throw InputError(fmt::format("{}: contradicts the duration of {} in allot.jobspec",
-                                     top.duration.name, format_duration(jobspec.duration)));
+        throw BadRequest("{}: contradicts the duration of {} in {}", top.duration.name,
+                         format_duration(jobspec.duration), Mention{ALLOT_JOBSPEC});
     }
     reconcile(jobspec.queue, top.queue, "queue");
     reconcile(jobspec.within, top.within, "type");
@@ -88,19 +85,22 @@ void read_demand(AllocRequest& request, const Attributes& attributes, Budget& bu
     if (request.jobspec) {
         reconcile(request, *request.jobspec, attributes.top);
     } else if (request.directive == Directive::create) {
-        throw InputError("the request asks for nothing; give PMIX_ALLOC_NUM_NODES, "
-                         "PMIX_ALLOC_NUM_CPUS, PMIX_NUM_SLOTS or another amount");
+        throw BadRequest("the request asks for nothing; give {}, {}, {} or another amount",
+                         Mention{PMIX_ALLOC_NUM_NODES}, Mention{PMIX_ALLOC_NUM_CPUS},
+                         Mention{PMIX_NUM_SLOTS});
     } else if (request.duration == 0 && !request.warning && !request.ephemeral) {
-        throw InputError("the extension asks for nothing; give resources or PMIX_ALLOC_TIME");
+        throw BadRequest("the extension asks for nothing; give resources or {}",
+                         Mention{PMIX_ALLOC_TIME});
     } else if (const TopLevel& top = attributes.top; top.within || top.spread || top.near) {
-        throw InputError(fmt::format("{}: needs nodes, CPUs or slots to apply to",
-                                     first_given(top.within, top.spread, top.near)));
+        throw BadRequest("{}: needs nodes, CPUs or slots to apply to",
+                         first_given(top.within, top.spread, top.near));
     }
     if (request.elastic && !is_range_of_nodes(request))
-        throw InputError(
-            "allot.elastic: needs one range of nodes, such as 4-16, in PMIX_ALLOC_NUM_NODES");
+        throw BadRequest("{}: needs one range of nodes, such as 4-16, in {}",
+                         Mention{ALLOT_ELASTIC}, Mention{PMIX_ALLOC_NUM_NODES});
     if (request.elastic && request.directive == Directive::extend && request.duration != 0)
-        throw InputError("allot.elastic: an extension that sets the range cannot add time too");
+        throw BadRequest("{}: an extension that sets the range cannot add time too",
+                         Mention{ALLOT_ELASTIC});
 }
 
 /// A session's id is its allocation's number.
@@ -109,8 +109,7 @@ std::string allocation_id_of(const TopLevel& top) {
         return top.allocation_id.value_or("");
     std::string id = top.allocation_id.value_or(std::to_string(*top.session));
     if (std::string_view rest = id; to_integer(take_until(rest, '.')) != *top.session)
-        throw InputError(
-            fmt::format("{}: contradicts {}", top.session.name, top.allocation_id.name));
+        throw BadRequest("{}: contradicts {}", top.session.name, top.allocation_id.name);
     return id;
 }
 
@@ -119,8 +118,7 @@ bool is_ephemeral(const TopLevel& top) {
         return top.ephemeral.value_or(false);
     const bool ephemeral = *top.inheritance <= Inheritance::child;
     if (top.ephemeral.value_or(ephemeral) != ephemeral)
-        throw InputError(
-            fmt::format("{}: contradicts {}", top.inheritance.name, top.ephemeral.name));
+        throw BadRequest("{}: contradicts {}", top.inheritance.name, top.ephemeral.name);
     return ephemeral;
 }
 
@@ -176,14 +174,15 @@ AllocRequest read_request(Directive directive, Infos infos, Reading reading) {
 
     if ((directive == Directive::drain || directive == Directive::undrain) &&
         request.part.nodes.empty()) {
-        throw InputError(
-            fmt::format("PMIX_ALLOC_NODE_LIST: must name the nodes to {}", name_of(directive)));
+        throw BadRequest("{}: must name the nodes to {}", Mention{PMIX_ALLOC_NODE_LIST},
+                         name_of(directive));
     }
     if (directive == Directive::set_properties &&
         (request.part.nodes.empty() || request.properties.empty()))
-        throw InputError("give both PMIX_ALLOC_NODE_LIST and allot.property");
+        throw BadRequest("give both {} and {}", Mention{PMIX_ALLOC_NODE_LIST},
+                         Mention{ALLOT_PROPERTY});
     if (directive == Directive::end_step && request.step == 0)
-        throw InputError("allot.step: must name the job step that has ended");
+        throw BadRequest("{}: must name the job step that has ended", Mention{ALLOT_STEP});
     check_unknown_keys(request, attributes.top);
     return request;
 }
@@ -195,7 +194,7 @@ AllocRequest parse_request(pmix_alloc_directive_t directive, Infos attributes,
     try {
         return read_request(directive_of(directive), attributes, {context});
     } catch (const InputError& error) {
-        throw Refusal(PMIX_ERR_BAD_PARAM, error.what());
+        throw Refusal(PMIX_ERR_BAD_PARAM, reason_in(error));
     }
 }
 

@@ -2,8 +2,6 @@
 
 #include "attrs/distribution.hpp"
 
-#include <fmt/core.h>
-
 namespace allot::attrs {
 namespace {
 
@@ -11,17 +9,16 @@ namespace {
 /// so that a grant's answer can be handed back as it is.
 void select_listed_cpus(Selection& part, Level level) {
     const bool is_answer = level.nodes && level.cpu_lists && level.node_count && level.cpu_count;
-    const std::string_view list = first_given(level.cpu_lists, level.cpus_on_node);
+    const Mention list = first_given(level.cpu_lists, level.cpus_on_node);
     if (level.label || (level.slot_count && !is_answer)) {
-        throw InputError(fmt::format("{}: a release cannot name both slots and {}",
-                                     first_given(level.label, level.slot_count), list));
+        throw BadRequest("{}: a release cannot name both slots and {}",
+                         first_given(level.label, level.slot_count), list);
     }
     const std::int64_t nodes = count_nodes(level);
     if ((level.node_count || level.cpu_count) && std::ssize(part.nodes) != nodes) {
-        throw InputError(
-            fmt::format("{}: in a release, {} is for the nodes that are named, or else "
-                        "for all; name exactly the nodes meant",
-                        first_given(level.node_count, level.cpu_count), list));
+        throw BadRequest("{}: in a release, {} is for the nodes that are named, or else "
+                         "for all; name exactly the nodes meant",
+                         first_given(level.node_count, level.cpu_count), list);
     }
     level.slot_count.reset();
     for (const NodeRun& run : distribute(level, nodes))
@@ -35,12 +32,12 @@ void select_listed_cpus(Selection& part, Level level) {
 void select_number(Selection& part, const Level& level) {
     // A count that only repeats the length of the node list selects nothing by itself.
     const bool counts_nodes = count_nodes(level) != std::ssize(part.nodes);
-    const std::string_view slots = first_given(level.label, level.slot_count);
-    const std::string_view cpus = first_given(level.cpu_count);
-    const std::string_view nodes = counts_nodes ? level.node_count.name : "";
+    const Mention slots = first_given(level.label, level.slot_count);
+    const Mention cpus = first_given(level.cpu_count);
+    const Mention nodes = counts_nodes ? level.node_count.name : Mention{};
     if (!nodes.empty() + !cpus.empty() + !slots.empty() > 1) {
-        throw InputError(fmt::format("{}: a release cannot name both that and {}",
-                                     nodes.empty() ? cpus : nodes, slots.empty() ? cpus : slots));
+        throw BadRequest("{}: a release cannot name both that and {}", nodes.empty() ? cpus : nodes,
+                         slots.empty() ? cpus : slots);
     }
     part.node_count = counts_nodes && level.node_count ? level.node_count->min : 0;
     part.cpu_count = level.cpu_count.value_or(0);
@@ -56,13 +53,12 @@ void read_part(AllocRequest& request, const Attributes& attributes, Budget& budg
         request.part.nodes = *level.nodes;
     for (const Given<Count>* count : {&level.node_count, &level.slot_count}) {
         if (*count && (*count)->is_range()) {
-            throw InputError(
-                fmt::format("{}: a {} needs an exact number", count->name,
-                            request.directive == Directive::start_step ? "job step" : "release"));
+            throw BadRequest("{}: a {} needs an exact number", count->name,
+                             request.directive == Directive::start_step ? "job step" : "release");
         }
     }
     if (attributes.top.lend == 0)
-        throw InputError(fmt::format("{}: a loan needs a time", attributes.top.lend.name));
+        throw BadRequest("{}: a loan needs a time", attributes.top.lend.name);
     if (level.cpu_lists && level.cpu_lists->size() == 1)
         budget.spend(level.cpu_lists->front().ranges().size() * request.part.nodes.size());
     if (level.cpu_lists || level.cpus_on_node)

@@ -1,5 +1,7 @@
 #include "attrs/shapes.hpp"
 
+#include "include/allot.h"
+
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -89,10 +91,10 @@ bool has_storage(const Traits& traits, Reach reach) {
 /// The storage of `count` slots on each of `nodes` nodes, as one request.
 Request storage(const Traits& traits, const Count& count = {}, std::int64_t nodes = 1) {
     const Reach reach = traits.reach.value_or(Reach::node);
-    const std::string_view name = traits.storage.name;
+    const Mention name = traits.storage.name;
     if (count.is_range()) {
-        throw InputError(fmt::format("{}: {} storage needs an exact number of slots, not {}", name,
-                                     name_of(reach), count.text()));
+        throw BadRequest("{}: {} storage needs an exact number of slots, not {}", name,
+                         name_of(reach), count.text());
     }
     Request ssd =
         bytes_of("ssd", times(times(traits.storage.value_or(0), count.min, name), nodes, name));
@@ -141,9 +143,8 @@ void add_outer_draws(OuterDraws& draws, const Traits& traits, const Count& slots
         if (levels_up == 0)
             continue;
         if (slots.is_range())
-            throw InputError(
-                fmt::format("{}: {} needs an exact number of slots on each node, not {}",
-                            traits.pools.name, wanted.type, slots.text()));
+            throw BadRequest("{}: {} needs an exact number of slots on each node, not {}",
+                             traits.pools.name, wanted.type, slots.text());
         wanted.amount = times(wanted.amount, slots.min, traits.pools.name);
         draws.emplace(levels_up, request_for(wanted))->second.label = label_of(traits);
     }
@@ -219,25 +220,23 @@ bool divides_nodes(const Level& level) {
 }
 
 /// The attribute, if any, that means nothing until it is known how many nodes there are.
-std::string_view needs_node_count(const Level& level) {
+Mention needs_node_count(const Level& level) {
     if (level.exclusive == true)
         return level.exclusive.name;
-    return level.bandwidth > 0 ? level.bandwidth.name : "";
+    return level.bandwidth > 0 ? level.bandwidth.name : Mention{};
 }
 
 /// A range of nodes is a single request, so that the scheduler can vary its count.
 void check_range(const Level& level, const std::vector<Slots>& all) {
     for (const Slots& slots : all) {
         if (has_storage(slots.traits, Reach::rack) || has_storage(slots.traits, Reach::cluster)) {
-            throw InputError(
-                fmt::format("{}: storage outside the nodes needs an exact number of them",
-                            slots.traits.storage.name));
+            throw BadRequest("{}: storage outside the nodes needs an exact number of them",
+                             slots.traits.storage.name);
         }
     }
     if (level.label && !divides_nodes(level)) {
-        throw InputError(fmt::format("{}: a range of whole nodes has no slots to name; give "
-                                     "PMIX_CPUS_PER_PROC too",
-                                     level.label.name));
+        throw BadRequest("{}: a range of whole nodes has no slots to name; give {} too",
+                         level.label.name, Mention{PMIX_CPUS_PER_PROC});
     }
 }
 
@@ -281,7 +280,8 @@ void ask_for_nodes(std::vector<Request>& resources, const Level& level, const Co
     if (nodes.is_range())
         check_range(level, all);
     if (nodes.is_range() && !draws.empty())
-        throw InputError("allot.resource: a pool outside the nodes needs an exact number of them");
+        throw BadRequest("{}: a pool outside the nodes needs an exact number of them",
+                         Mention{ALLOT_RESOURCE});
 
     if (node.exclusive.has_value() && on_rack.empty() && draws.empty()) {
         node.count = nodes;
@@ -297,11 +297,11 @@ void ask_for_nodes(std::vector<Request>& resources, const Level& level, const Co
 void ask_for_slots(std::vector<Request>& resources, const Level& level, const NodeCounts& counts,
                    const Constraint& where) {
     const std::vector<Slots> all = slots_in(level, counts);
-    if (const std::string_view attribute = needs_node_count(level); !attribute.empty()) {
+    if (const Mention attribute = needs_node_count(level); !attribute.empty()) {
         if (all.size() > 1 || all.front().count != Count{}) {
-            throw InputError(fmt::format("{}: applies to each node, so several slots need "
-                                         "PMIX_ALLOC_NUM_NODES or a list of nodes too",
-                                         attribute));
+            throw BadRequest(
+                "{}: applies to each node, so several slots need {} or a list of nodes too",
+                attribute, Mention{PMIX_ALLOC_NUM_NODES});
         }
         Level one_slot = level;
         one_slot.slot_count.emplace();

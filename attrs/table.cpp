@@ -101,15 +101,16 @@ void always(ArrayReader& reader, const pmix_info_t& info) {
 }
 
 /// The kinds are MPI 4.1's, such as "system" and "cuda:device".
-void host_memory(ArrayReader&, const pmix_info_t& info) {
+void host_memory(ArrayReader& reader, const pmix_info_t& info) {
     const std::string kinds = lower_case(read_text(info));
     for (const std::string_view kind : split(kinds, ',')) {
         if (kind != "system" && kind != "mpi" && !kind.starts_with("mpi:") &&
             !kind.ends_with(":host")) {
-            throw Refusal(PMIX_ERR_NOT_SUPPORTED,
-                          fmt::format("PMIX_MEM_ALLOC_KIND: {} is not the host's memory; ask for a "
-                                      "GPU's memory with allot.gpu_requires",
-                                      quote(kind)));
+            throw Refusal(
+                PMIX_ERR_NOT_SUPPORTED,
+                Reason::format("{}: {} is not the host's memory; ask for a GPU's memory with {}",
+                               Mention{reader.current->key}, quote(kind),
+                               Mention{ALLOT_GPU_REQUIRES}));
         }
     }
 }

@@ -1,7 +1,9 @@
 #include "attrs/translate.hpp"
 
 #include "attrs/distribution.hpp"
+#include "attrs/keys.hpp"
 #include "attrs/shapes.hpp"
+#include "include/allot.h"
 #include "matcher/text/words.hpp"
 
 #include <fmt/core.h>
@@ -16,21 +18,21 @@ namespace {
 using Names = std::vector<std::string>;
 using NameSet = std::unordered_set<std::string_view>;
 
-std::string_view first_cpu_total(const Level& level) {
+Mention first_cpu_total(const Level& level) {
     return first_given(level.cpu_count, level.cpus_on_node, level.cpu_lists, level.slot_count);
 }
 
 /// The first attribute that says how many nodes or slots the level itself has.
-std::string_view first_total(const Level& level) {
+Mention first_total(const Level& level) {
     if (!level.shapes.empty())
-        return "allot.slot";
-    const std::string_view nodes = first_given(level.node_count, level.nodes);
+        return Mention{ALLOT_SLOT};
+    const Mention nodes = first_given(level.node_count, level.nodes);
     return nodes.empty() ? first_cpu_total(level) : nodes;
 }
 
 /// The first attribute that asks for something.
-std::string_view first_demand(const Level& level) {
-    const std::string_view total = level.groups.empty() ? first_total(level) : "allot.nodes";
+Mention first_demand(const Level& level) {
+    const Mention total = level.groups.empty() ? first_total(level) : Mention{ALLOT_NODES};
     return total.empty() ? first_given(level.cpus_per_slot, level.gpus, level.memory, level.storage,
                                        level.nics, level.pools, level.fabric, level.fabric_type,
                                        level.bandwidth)
@@ -38,14 +40,14 @@ std::string_view first_demand(const Level& level) {
 }
 
 /// The first attribute that only qualifies a demand, constraints aside.
-std::string_view first_qualifier(const Level& level) {
+Mention first_qualifier(const Level& level) {
     return first_given(level.exclusive, level.label, level.reach, level.media,
                        level.gpu_constraint);
 }
 
-void refuse_together(std::string_view attribute, std::string_view other, std::string_view remedy) {
+void refuse_together(Mention attribute, const Reason& other, const Reason& remedy) {
     if (!attribute.empty())
-        throw InputError(fmt::format("{}: cannot stand beside {}; {}", attribute, other, remedy));
+        throw BadRequest("{}: cannot stand beside {}; {}", attribute, other, remedy);
 }
 
 /// Whether the array, or one nested in it, gives this trait.
@@ -59,11 +61,12 @@ bool names(const Level& level) {
 void check_amounts(const Level& level, const Traits& outer) {
     const bool is_own = (level.reach && !outer.reach) || (level.media && !outer.media);
     if (is_own && !names<&Traits::storage>(level)) {
-        throw InputError(fmt::format("{}: needs allot.storage to say how much",
-                                     first_given(level.reach, level.media)));
+        throw BadRequest("{}: needs {} to say how much", first_given(level.reach, level.media),
+                         Mention{ALLOT_STORAGE});
     }
     if (level.gpu_constraint && !outer.gpu_constraint && !names<&Traits::gpus>(level))
-        throw InputError("allot.gpu_requires: needs allot.gpus to say how many");
+        throw BadRequest("{}: needs {} to say how many", level.gpu_constraint.name,
+                         Mention{ALLOT_GPUS});
     for (const auto* nested : {&level.shapes, &level.groups})
         for (const Level& inner : *nested)
             check_amounts(inner, level);
@@ -121,11 +124,12 @@ public:
             add_group(request_, {});
             allow_uneven(jobspec_.resources, request_);
         } else {
-            refuse_together(first_total(request_), "allot.nodes", "give it inside each group");
+            refuse_together(first_total(request_), Mention{ALLOT_NODES},
+                            "give it inside each group");
         }
         for (std::size_t index = 0; index < request_.groups.size(); ++index) {
             const Level& group = request_.groups[index];
-            in_array("allot.nodes", index, [&] { add_group(group, constraint_of(group)); });
+            in_array(ALLOT_NODES, index, [&] { add_group(group, constraint_of(group)); });
         }
         return {std::move(jobspec_), std::move(named_)};
     }
@@ -135,8 +139,9 @@ private:
         if (first_demand(group).empty())
             throw InputError("asks for nothing");
         if (!group.shapes.empty()) {
-            refuse_together(first_cpu_total(group), "allot.slot",
-                            "each shape has its own PMIX_NUM_SLOTS and PMIX_CPUS_PER_PROC");
+            refuse_together(first_cpu_total(group), Mention{ALLOT_SLOT},
+                            Reason::format("each shape has its own {} and {}",
+                                           Mention{PMIX_NUM_SLOTS}, Mention{PMIX_CPUS_PER_PROC}));
         }
         if (group.node_count && group.node_count->is_range())
             return add_range(group, *group.node_count, std::move(where));
@@ -167,8 +172,9 @@ private:
     }
 
     void add_range(const Level& group, const Count& range, Constraint where) {
-        const std::string_view remedy = "say what each node has, with allot.slot or with a single "
-                                        "entry in PMIX_ALLOC_NUM_CPU_LIST";
+        const Reason remedy =
+            Reason::format("say what each node has, with {} or with a single entry in {}",
+                           Mention{ALLOT_SLOT}, Mention{PMIX_ALLOC_NUM_CPU_LIST});
         refuse_together(first_given(group.cpu_count, group.slot_count), "a range of nodes", remedy);
         if ((group.cpus_on_node && group.cpus_on_node->size() > 1) ||
             (group.cpu_lists && group.cpu_lists->size() > 1))
@@ -208,9 +214,9 @@ private:
         for (const std::string& name : names) {
             const bool excluded = excluded_.contains(name) || excluded_here.contains(name);
             if ((excluded || taken_.contains(name)) && --spare < 0) {
-                throw InputError(fmt::format(
-                    "{}: needs {}, which {}", group.nodes.name, quote(name),
-                    excluded ? "PMIX_ALLOC_EXCLUDE rules out" : "an earlier group has taken"));
+                throw BadRequest("{}: needs {}, which {}", group.nodes.name, quote(name),
+                                 excluded ? Reason::format("{} rules out", Mention{key_exclude})
+                                          : Reason{"an earlier group has taken"});
             }
         }
         if (std::ssize(names) == nodes && request_.groups.size() > 1)
@@ -238,11 +244,18 @@ private:
     std::size_t requests_ = 0;
 };
 
+/// Each message starts with the text's origin, which here is the attribute.
+Jobspec parse_sent_jobspec(std::string_view text) try {
+    limit_size(text, limits::sent_jobspec_bytes, "");
+    return parse_jobspec(text, "");
+} catch (const InputError& error) {
+    throw BadRequest("{}{}", Mention{ALLOT_JOBSPEC}, error.what());
+}
+
 Jobspec from_text(const Level& request, std::string_view text) {
-    for (const std::string_view attribute : {first_demand(request), first_qualifier(request)})
-        refuse_together(attribute, "allot.jobspec", "say it in the jobspec");
-    limit_size(text, limits::sent_jobspec_bytes, "allot.jobspec");
-    Jobspec jobspec = parse_jobspec(text, "allot.jobspec");
+    for (const Mention attribute : {first_demand(request), first_qualifier(request)})
+        refuse_together(attribute, Mention{ALLOT_JOBSPEC}, "say it in the jobspec");
+    Jobspec jobspec = parse_sent_jobspec(text);
     jobspec.constraints = both(std::move(jobspec.constraints), constraint_of(request));
     return jobspec;
 }
@@ -256,10 +269,10 @@ Translation translate(const Level& request, const Given<std::string_view>& jobsp
     check_amounts(request, {});
     if (!first_demand(request).empty())
         return Translator{request, budget}.run();
-    for (const std::string_view attribute :
+    for (const Mention attribute :
          {first_qualifier(request), first_given(request.required, request.excluded)})
         if (!attribute.empty())
-            throw InputError(fmt::format("{}: needs nodes, CPUs or slots to apply to", attribute));
+            throw BadRequest("{}: needs nodes, CPUs or slots to apply to", attribute);
     return {};
 }
 

@@ -105,8 +105,11 @@ extern "C" {
 
 /* The qualifiers are a request, and nothing is allocated.
  *   {"verdict": "granted" | "busy" | "impossible" | "undecided" | "invalid",
- *    "status": PMIX_STATUS, "reason": "...", "jobspec": {...}, "nodes": "n[0-3]"}
- * "nodes" is there if granted, and "jobspec" unless the attributes are malformed. */
+ *    "status": PMIX_STATUS, "reason": "...", "jobspec": {...}, "nodes": "n[0-3]",
+ *    "refusal": [{"text": "...", "attribute": KEY}]}
+ * "nodes" is there if granted, and "jobspec" unless the attributes are malformed. "refusal" is
+ * there unless granted. Its texts make up the reason, and one that names an attribute has its key,
+ * so that a client can put its own name for it there. */
 #define ALLOT_QUERY_EXPLAIN "allot.explain"
 
 /* By PMIX_ALLOC_ID: [{"label", "node", "cpus", "cpuset", "gpus", "memory_mib"}]. Where they apply,
@@ -150,11 +153,11 @@ extern "C" {
  *                 "cause": CAUSE, "guaranteed": true, "priority": 0, "begin": TIME,
  *                 "after": [17], "no_wait": false}],
  *    "drained": [{"node": "n7", "reason": "..."}],
- *    "outcome": {"id", "state", "cause": CAUSE, "reason"}}
+ *    "outcome": {"id", "state", "cause": CAUSE, "reason", "refusal"}}
  * "outcome" is there if one is named; its state is the first word of PMIX_QUERY_ALLOC_STATUS. A
  * waiter's CAUSE is "resources", "reserved", "lent", "borrowed", "cap", "begin", "dependency",
  * "deadlock", "search" or "cluster", and an outcome's may also be "undecided", "too-late" or
- * "preempted".
+ * "preempted". Only a refused one has "refusal", as in ALLOT_QUERY_EXPLAIN.
  * "launch" marks the cores that a job was launched on. Waiters come in the order of service, which
  * by default is oldest first. A member that does not apply, or is not known, is null. */
 #define ALLOT_QUERY_LIST "allot.list"

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "attrs/reason.hpp"
 #include "plugin/ledger/allocation.hpp"
 
 #include <deque>
@@ -23,6 +24,7 @@ public:
         /// If not 0, the request changed this allocation, and has whatever status that has.
         Number changed = 0;
         bool succeeded = false; ///< an allocation was released in time, and no step on it failed
+        Reason refusal;         ///< the reason in `status`, in its parts; it is not saved
 
         bool operator==(const Entry&) const = default;
     };

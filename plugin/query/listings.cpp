@@ -173,6 +173,8 @@ std::string list_json(Scheduler& scheduler, const std::optional<RequestStatus>& 
                            {"state", only->state},
                            {"cause", text_or_null(std::string(only->cause))},
                            {"reason", only->text}};
+    if (only && !only->refusal.parts.empty())
+        json["outcome"]["refusal"] = json_of_parts(only->refusal);
     return dump(json);
 }
 
@@ -193,7 +195,9 @@ std::string state_json(const Ledger& ledger) {
 std::string explanation_json(const Answer& answer) {
     Json json{{"verdict", name_of(verdict_of(answer.status))},
               {"status", answer.status},
-              {"reason", answer.placement ? "it fits now" : answer.reason}};
+              {"reason", answer.placement ? "it fits now" : answer.reason.text()}};
+    if (answer.status != PMIX_SUCCESS)
+        json["refusal"] = json_of_parts(answer.reason);
     if (answer.placement)
         json["nodes"] = fold_hostlist(
             Holding(answer.cluster, *answer.placement, answer.pending.request.named_nodes)

@@ -12,6 +12,7 @@ struct RequestStatus {
     std::string_view state; ///< "pending", "granted", "refused", "released" or "expired"
     std::string_view cause; ///< one word for why, or empty
     std::string text;       ///< the state, and the reason in words
+    Reason refusal;         ///< that reason alone, if it was refused
 };
 
 /// Both throw Refusal if there is no such thing, or it is no longer remembered.

@@ -72,8 +72,8 @@ const Allocation* Access::by_name(const PendingRequest& pending) const {
     });
     if (named.size() > 1)
         throw Refusal(PMIX_ERR_BAD_PARAM,
-                      fmt::format("{} allocations are named {}; give the PMIX_ALLOC_ID of one",
-                                  named.size(), quote(name)));
+                      Reason::format("{} allocations are named {}; give the {} of one",
+                                     named.size(), quote(name), Mention{PMIX_ALLOC_ID}));
     return named.empty() ? nullptr : named.front();
 }
 
@@ -89,11 +89,12 @@ const Allocation& Access::only_allocation_of(const PendingRequest& pending) cons
     const std::vector<const Allocation*> own = allocations_of(pending.who);
     if (own.empty())
         throw Refusal(PMIX_ERR_NOT_FOUND,
-                      "no PMIX_ALLOC_ID is given, and the caller has no allocation");
+                      Reason::format("no {} is given, and the caller has no allocation",
+                                     Mention{PMIX_ALLOC_ID}));
     if (own.size() > 1)
         throw Refusal(PMIX_ERR_BAD_PARAM,
-                      fmt::format("no PMIX_ALLOC_ID is given, and the caller has {} allocations",
-                                  own.size()));
+                      Reason::format("no {} is given, and the caller has {} allocations",
+                                     Mention{PMIX_ALLOC_ID}, own.size()));
     return *own.front();
 }
 
@@ -108,9 +109,10 @@ Ticket Access::waiter_for(const PendingRequest& cancellation) const {
                       "only its own namespace or the operator may cancel a request");
     if (tickets.size() > 1)
         throw Refusal(PMIX_ERR_BAD_PARAM,
-                      fmt::format("{} waiting requests could be meant; name just one of them, by "
-                                  "PMIX_ALLOC_REQ_ID or PMIX_ALLOC_ID",
-                                  tickets.size()));
+                      Reason::format("{} waiting requests could be meant; name just one of them, "
+                                     "by {} or {}",
+                                     tickets.size(), Mention{PMIX_ALLOC_REQ_ID},
+                                     Mention{PMIX_ALLOC_ID}));
     return tickets.front();
 }
 

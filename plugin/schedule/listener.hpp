@@ -10,7 +10,7 @@ struct Answer {
     const Cluster& cluster;
     const PendingRequest& pending;
     pmix_status_t status = PMIX_SUCCESS;
-    std::string_view reason;
+    Reason reason;
     const Allocation* allocation =
         nullptr;                          ///< as it now stands, unless it has ended or still waits
     const Placement* placement = nullptr; ///< what a dry run would get

@@ -40,10 +40,11 @@ void Reporter::refuse_as(std::string_view verb, const PendingRequest& pending,
         if (pending.directive() != Directive::cancel)
             history_.add({pending.directive() == Directive::create ? pending.number : 0,
                           pending.request.request_id, pending.who.nspace,
-                          fate_of_kind[static_cast<std::size_t>(refusal.kind())], status});
+                          fate_of_kind[static_cast<std::size_t>(refusal.kind())], status, 0, false,
+                          refusal.reason()});
         log_decision(verb, pending, status);
     }
-    answer({ledger_.cluster(), pending, refusal.status(), refusal.what()});
+    answer({ledger_.cluster(), pending, refusal.status(), refusal.reason()});
 }
 
 void Reporter::note_waiting(PendingRequest& pending, const std::string& reason) {
@@ -69,7 +70,7 @@ void Reporter::answer(const Answer& answer) {
                           .to = pending.who,
                           .number = pending.number,
                           .name = pending.request.request_id,
-                          .reason = std::string(answer.reason),
+                          .reason = answer.reason.text(),
                           .outcome = answer.status});
 }
 

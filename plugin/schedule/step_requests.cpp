@@ -37,7 +37,8 @@ void StepRequests::start(PendingRequest& pending) {
     }
     if (allocations.empty())
         throw Refusal(PMIX_ERR_NOT_FOUND,
-                      "no PMIX_ALLOC_ID is given, and the caller has no allocation");
+                      Reason::format("no {} is given, and the caller has no allocation",
+                                     Mention{PMIX_ALLOC_ID}));
     throw Refusal(
         PMIX_ERR_RESOURCE_BUSY,
         fmt::format("it needs {}{}, and {} has {} idle",

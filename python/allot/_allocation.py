@@ -13,7 +13,7 @@ from ._future import Future, blocking
 from ._keywords import Part, Request
 from ._pmix import Answer, Attributes
 from ._request import attributes_of, method_takes, takes
-from ._session import EXTEND, ID, NEW, REACQUIRE, RELEASE, STATUS, number_of, session
+from ._session import EXTEND, ID, LIST, NEW, REACQUIRE, RELEASE, STATUS, number_of, session
 
 _NO_TIME_LIMIT = 2**32 - 1
 _NOT_FOUND = -46
@@ -182,7 +182,7 @@ def inventory_nb() -> Future[list[dict[str, Any]]]:
 
 def listing_nb() -> Future[dict[str, Any]]:
     """The server's `allocations`, `waiting` requests and `drained` nodes."""
-    return session().query("allot.list", [], json.loads)
+    return session().query(LIST, [], json.loads)
 
 
 allocate = blocking(allocate_nb)

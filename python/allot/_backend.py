@@ -220,7 +220,7 @@ class Backend:
             elif event == "withdrawn":
                 task._withdrawn()
             elif event == "refused":
-                task.set_exception(error_for(header["status"], header["reason"]))
+                task.set_exception(error_for(header["status"], header["refusal"]))
             self._progress.notify_all()
             # Refilling the queue a quarter at a time spares the sender a wake-up for each task.
             if (self._unsent and 4 * len(self._waiting) <= 3 * self._max_waiting

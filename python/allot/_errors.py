@@ -1,8 +1,10 @@
 """What the package raises."""
 
 import subprocess
+from collections.abc import Mapping, Sequence
 from typing import ClassVar
 
+from ._keywords import KEYWORDS
 from ._record import TaskRecord
 
 
@@ -15,17 +17,21 @@ class Unreachable(Error, ConnectionError):
 
 
 class Refused(Error):
-    """The server said no. `reason` is its explanation, and `status` its PMIx status."""
+    """The server said no. `reason` is its explanation, and `status` its PMIx status.
+
+    The exception's text is that explanation, with keywords in place of attributes.
+    """
 
     _meaning: ClassVar[str] = "the server refused"
 
-    def __init__(self, reason: str, status: int) -> None:
+    def __init__(self, reason: str, status: int, text: str = "") -> None:
         super().__init__(reason, status)
         self.reason = reason
         self.status = status
+        self._text = text or reason
 
     def __str__(self) -> str:
-        return self.reason
+        return self._text
 
 
 class Busy(Refused):
@@ -108,10 +114,15 @@ _REFUSALS: dict[int, type[Refused]] = {
 }
 
 
-def error_for(status: int, history: str = "") -> Error:
-    """`history` is the answer to the status query, such as "refused: the cluster has no GPUs"."""
+def error_for(status: int, refusal: Sequence[Mapping[str, str]] = ()) -> Error:
+    """`refusal` is the reason in parts, as the query allot.list gives it."""
     if status == UNREACH:
         return Unreachable("the server has stopped")
     kind = _REFUSALS.get(status, Refused)
-    state, _, reason = history.partition(": ")
-    return kind(reason if state == "refused" and reason else kind._meaning, status)
+    return kind("".join(part["text"] for part in refusal) or kind._meaning, status,
+                "".join(map(_in_keywords, refusal)))
+
+
+def _in_keywords(part: Mapping[str, str]) -> str:
+    keyword = KEYWORDS.get(part.get("attribute", ""))
+    return f"`{keyword}`" if keyword else part["text"]

@@ -177,3 +177,6 @@ OPTIONS: dict[str, Mapping[str, str]] = {
     field.name: field.metadata for keywords in (Request, TaskRequest, Part)
     for field in dataclasses.fields(keywords) if field.metadata}
 """The `key` and the `form` of each keyword that stands for attributes."""
+
+KEYWORDS = {option["key"]: name for name, option in reversed(OPTIONS.items()) if option["key"]}
+"""The first keyword of each attribute."""

@@ -4,6 +4,7 @@ import atexit
 import collections
 import contextlib
 import itertools
+import json
 import os
 import threading
 from typing import Callable, TypeVar
@@ -20,6 +21,7 @@ T = TypeVar("T")
 
 NEW, EXTEND, RELEASE, REACQUIRE, CANCEL = 1, 2, 3, 4, 5
 ID, NAME, STATUS = "pmix.alloc.id", "pmix.alloc.reqid", "pmix.query.alloc"
+LIST = "allot.list"
 _SECONDS_TO_CLOSE = 10
 
 
@@ -54,10 +56,10 @@ class Session:
             elif status == UNREACH or future.cancelled():
                 settle(error_for(status))
             else:
-                # PMIx drops all data from a failed reply, so the reason takes a query.
+                # Before PMIx 7 a failed reply brings no data, so the reason takes a query.
                 self._connection.query(
-                    STATUS, [(NAME, own_name), ("pmix.nspace", self._connection.namespace)],
-                    lambda _, found: settle(error_for(status, found.get(STATUS, ""))))
+                    LIST, [(NAME, own_name), ("pmix.nspace", self._connection.namespace)],
+                    lambda _, found: settle(error_for(status, _refusal_in(found))))
 
         # A release never waits, so there is nothing to withdraw.
         if directive != RELEASE:
@@ -123,6 +125,10 @@ class Session:
             for name in list(self._open):
                 self._withdraw(name)
             self._connection.close(_SECONDS_TO_CLOSE)
+
+
+def _refusal_in(answer: Answer) -> list[dict[str, str]]:
+    return list(json.loads(answer.get(LIST, "{}")).get("outcome", {}).get("refusal", ()))
 
 
 def _relayed_to() -> str | None:

@@ -183,6 +183,35 @@ TEST(an_unterminated_key_is_only_unknown) {
     ASSERT_CONTAINS(refusal(attributes, PMIX_ALLOC_NEW, PMIX_ERR_NOT_SUPPORTED), "'xxxx");
 }
 
+struct MentionRow {
+    InfoArray attributes;
+    const char* reason; ///< with each attribute's key in angle brackets
+};
+
+const MentionRow mention_rows[] = {
+    {{{ALLOT_GPUS, "allot.gpus"}},
+     "<allot.gpus>: expected GPUs such as 2, 0.25 or a100:2, not 'allot.gpus'"},
+    {{{ALLOT_GPUS, "{}"}}, "<allot.gpus>: expected GPUs such as 2, 0.25 or a100:2, not '{}'"},
+    {{{PMIX_HOST, "PMIX_HOST"}, {key_exclude, "PMIX_HOST"}},
+     "<pmix.host>: needs 'PMIX_HOST', which <pmix.alloc.exclude> rules out"},
+    {{group({slot({{PMIX_NUM_SLOTS, 0}})})},
+     "<allot.nodes>[0]: <allot.slot>[0]: <pmix.num.slots>: must be at least 1, not 0"},
+    {{{ALLOT_JOBSPEC, "{}"}, one_node},
+     "<pmix.alloc.nnodes>: cannot stand beside <allot.jobspec>; say it in the jobspec"},
+};
+
+TEST_ROWS(a_reason_keeps_attributes_apart_from_the_user_s_text, std::size(mention_rows)) {
+    try {
+        parse(mention_rows[row].attributes);
+        ck_abort_msg("the request was accepted");
+    } catch (const Refusal& refused) {
+        std::string marked;
+        for (const auto& [text, key] : refused.reason().parts)
+            marked += key.empty() ? text : '<' + key + '>';
+        ASSERT_TEXT(marked, mention_rows[row].reason);
+    }
+}
+
 TEST_ROWS(no_attribute_takes_a_malformed_value, attribute_table().size()) {
     int number = 0;
     pmix_data_array_t of_numbers{PMIX_INT, 1, &number};

@@ -229,7 +229,7 @@ void Rig::answer(const Answer& answer) {
     Result& result = results_.at(answer.pending.call() - 1);
     ck_assert_int_eq(++result.answers, 1);
     result.status = answer.status;
-    result.reason = answer.reason;
+    result.reason = answer.reason.text();
     result.number = answer.pending.number;
     result.step = answer.step;
     result.holds = answer.pending.secret.empty() ? "ended" : "pending";

@@ -4,6 +4,7 @@
 import inspect
 import json
 import os
+import pickle
 import re
 import shlex
 import subprocess
@@ -105,6 +106,30 @@ class Options(Case):
         for call in (allot.allocate, allot.explain, allot.Allocation.extend, allot.Executor,
                      allot.Executor.using):
             self.assertEqual(shared - inspect.signature(call).parameters.keys(), set(), call)
+
+    def test_each_client_calls_an_attribute_by_its_own_name(self):
+        sentence, host = "{}: needs 'allot.gpus', which {} rules out", "allot.gpus"
+        flags = "-w", host, "-x", host
+        tasks = scratch_folder(self.addCleanup) / "tasks"
+        tasks.write_text(f"{shlex.join(flags)} -- true\n")
+        for words in (("alloc", *flags), ("alloc", "--dry-run", *flags),
+                      ("exec", *flags, "--", "true"), ("sweep", tasks)):
+            with self.subTest(words):
+                done = command(*words)
+                self.assertIn(sentence.format("--nodelist", "--exclude"), done.stdout + done.stderr)
+
+        with self.assertRaises(allot.Invalid) as caught:
+            allot.allocate(hosts=host, exclude=host)
+        with allot.Executor(hosts=host, exclude=host) as executor:
+            of_task = executor.submit(print).exception(PATIENCE)
+        for error in caught.exception, of_task, pickle.loads(pickle.dumps(of_task)):
+            self.assertEqual(str(error), sentence.format("`hosts`", "`exclude`"))
+            self.assertEqual(error.reason,
+                             sentence.format("PMIX_ALLOC_NODE_LIST", "PMIX_ALLOC_EXCLUDE"))
+
+    def test_a_reason_calls_slots_what_an_allocation_does(self):
+        with self.assertRaisesRegex(allot.Invalid, "^`slots`: must be at least 1"):
+            allot.allocate(slots=0)
 
     def test_particular_cpus_can_be_given_back(self):
         with allot.allocate(hosts="n0", cpu_list="0-3") as allocation:

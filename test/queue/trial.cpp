@@ -317,11 +317,11 @@ private:
         if (!books_.fault().empty())
             return;
         if (!books_.waiters().contains(ticket)) {
-            books_.require(answer.status == PMIX_SUCCESS, "refused: " + std::string(answer.reason));
+            books_.require(answer.status == PMIX_SUCCESS, "refused: " + answer.reason.text());
             if (answer.allocation)
                 books_.shrink(number, possessions_of(*answer.allocation));
         } else if (answer.allocation || answer.status != PMIX_SUCCESS) {
-            decide(ticket, number, answer.allocation, answer.reason);
+            decide(ticket, number, answer.allocation, answer.reason.text());
         }
     }
 

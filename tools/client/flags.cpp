@@ -9,7 +9,6 @@
 #include "matcher/text/words.hpp"
 #include "tools/client/credentials.hpp"
 
-#include <boost/algorithm/string/replace.hpp>
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
@@ -225,11 +224,13 @@ InfoArray RequestFlags::attributes() const {
     return attributes;
 }
 
-std::string in_terms_of_flags(std::string_view reason) {
-    std::string text(reason);
-    for (const Attribute& attribute : attribute_table())
-        if (!attribute.option.flags.empty())
-            boost::replace_all(text, attribute.name, name_of(attribute.option));
+std::string worded_with_flags(const Reason& reason) {
+    std::string text;
+    for (const Reason::Part& part : reason.parts) {
+        const Attribute* attribute = attrs::find_attribute(part.key);
+        const bool has_flags = attribute != nullptr && !attribute->option.flags.empty();
+        text += has_flags ? name_of(attribute->option) : part.text;
+    }
     return text;
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "attrs/info.hpp"
+#include "attrs/reason.hpp"
 #include "tools/command/command.hpp"
 
 #include <cstdint>
@@ -56,7 +57,7 @@ private:
     std::string key_file_;
 };
 
-/// A server's reason, with the names of attributes replaced by those of their options.
-std::string in_terms_of_flags(std::string_view reason);
+/// A server's reason, with each attribute called by its option if it has one.
+std::string worded_with_flags(const Reason& reason);
 
 } // namespace allot::cli

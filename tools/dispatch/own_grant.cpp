@@ -82,7 +82,7 @@ private:
         } else if (never_fits && !own_job_.empty() && !task.is_given_up()) {
             excluded_.insert(own_job_.begin(), own_job_.end());
             own_job_.clear();
-            refused.history += fmt::format("; {} cannot span two jobs", task.order().launcher[0]);
+            refused.reason += fmt::format("; {} cannot span two jobs", task.order().launcher[0]);
             refusal_by_own_job_ = std::move(refused);
             ask(task, attributes_for(task));
         } else {

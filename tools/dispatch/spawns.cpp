@@ -48,8 +48,7 @@ private:
             news, [&](wire::Started&) { answer(PMIX_SUCCESS); },
             [&](wire::Output& output) { pass_on(std::move(output)); },
             [&](wire::Refused& refused) {
-                owner_.warn_("a spawn was " +
-                             (refused.history.empty() ? "refused" : refused.history));
+                owner_.warn_("a spawn was refused: " + refused.reason.text());
                 answer(order_.task.is_new ? PMIX_ERR_JOB_ALLOC_FAILED : refused.status);
                 tell_dispatcher(wire::Leave{});
             },

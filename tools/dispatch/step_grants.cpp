@@ -4,10 +4,10 @@
 #include "matcher/text/limits.hpp"
 #include "matcher/text/words.hpp"
 #include "tools/client/credentials.hpp"
+#include "tools/client/refusals.hpp"
 #include "tools/client/waiting_text.hpp"
 
 #include <fmt/core.h>
-#include <nlohmann/json.hpp>
 
 namespace allot::dispatch {
 namespace {
@@ -50,7 +50,7 @@ void StepGrants::ask(StepRequest request, std::function<void(HeldStep&)> on_gran
                 link_->allocate(request.nspace, PMIX_ALLOC_RELEASE,
                                 {{PMIX_ALLOC_ID, reply.text(PMIX_ALLOC_ID)}}, {});
                 return on_refusal(
-                    {0, PMIX_ERR_BAD_PARAM, "refused: the allocation has no CPUs to run ranks on"});
+                    {0, PMIX_ERR_BAD_PARAM, "the allocation has no CPUs to run ranks on"});
             }
             HeldStep& step = hold(request.nspace, reply);
             // The ranks are ours to end, and must not count as gone when their owner is.
@@ -77,25 +77,14 @@ HeldStep& StepGrants::hold(const std::string& nspace, const Reply& grant) {
                              ranks::ranks_on(grant.text(ALLOT_QUERY_SLOTS))};
 }
 
-/// PMIx drops all data from a failed reply, so the reason takes a query.
 void StepGrants::explain(const StepRequest& request, pmix_status_t status,
                          std::function<void(wire::Refused)> then) {
     const InfoArray own{{PMIX_ALLOC_REQ_ID, request.name},
                         {PMIX_NSPACE, request.owner.empty() ? request.nspace : request.owner}};
-    link_->query(
-        PMIX_QUERY_ALLOC_STATUS, own, [=, this, then = std::move(then)](const Reply& history) {
-            const wire::Refused refused{0, status, history.text(PMIX_QUERY_ALLOC_STATUS)};
-            if (status != PMIX_ERR_TIMEOUT && status != PMIX_ERR_OUT_OF_RESOURCE)
-                return then(refused);
-            // Each of those stands for several causes.
-            link_->query(ALLOT_QUERY_LIST, own, [=](const Reply& list) {
-                using nlohmann::json;
-                const json listed =
-                    list.ok() ? json::parse(list.text(ALLOT_QUERY_LIST)) : json::object();
-                const json cause = listed.value(json::json_pointer("/outcome/cause"), json());
-                then({0, status, refused.history, cause.is_string() ? cause : ""});
-            });
-        });
+    link_->query(ALLOT_QUERY_LIST, own, [status, then = std::move(then)](const Reply& list) {
+        const auto [reason, cause] = client::refusal_in(list.text(ALLOT_QUERY_LIST));
+        then({0, status, reason, cause});
+    });
 }
 
 void StepGrants::cancel(const std::string& nspace, const std::string& name) {

@@ -76,9 +76,7 @@ void SubmittedTask::move_from(std::string node, std::string why) {
 void SubmittedTask::refuse(wire::Refused refused) {
     refused.task = order_.task;
     refused.record = new_record();
-    std::string_view reason = refused.history;
-    take_until(reason, ':');
-    refused.record.reason = trim(reason);
+    refused.record.reason = refused.reason.text();
     if (given_up_)
         finish({.stopped = *given_up_});
     else

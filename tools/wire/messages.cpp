@@ -48,6 +48,16 @@ void serialize(Archive& archive, allot::process::ResourceUse& use) {
     archive(use.cpu_seconds, use.peak_memory_kib);
 }
 
+template <class Archive>
+void serialize(Archive& archive, allot::Reason& reason) {
+    archive(reason.parts);
+}
+
+template <class Archive>
+void serialize(Archive& archive, allot::Reason::Part& part) {
+    archive(part.text, part.key);
+}
+
 } // namespace cereal
 
 namespace allot::wire {

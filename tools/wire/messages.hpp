@@ -1,5 +1,6 @@
 #pragma once
 
+#include "attrs/reason.hpp"
 #include "tools/process/task.hpp"
 
 #include <map>
@@ -247,11 +248,11 @@ struct Withdrawn {
 
 struct Refused {
     TaskId task = 0;
-    int status = 0;      ///< PMIx's
-    std::string history; ///< the answer to the status query
-    std::string cause;   ///< as the list query names it
+    int status = 0; ///< PMIx's
+    Reason reason;
+    std::string cause; ///< as the list query names it
     TaskRecord record;
-    ALLOT_FIELDS(task, status, history, cause, record)
+    ALLOT_FIELDS(task, status, reason, cause, record)
 };
 
 // Two of the reasons why a task is stopped.

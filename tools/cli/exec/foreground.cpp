@@ -144,7 +144,7 @@ void ForegroundTask::print(const wire::Output& output) {
 
 int ForegroundTask::conclude() {
     if (const auto* refused = std::get_if<wire::Refused>(&last_))
-        throw refusal_of(refused->status, refused->history, refused->cause == "undecided");
+        throw refusal_of(refused->status, refused->reason, refused->cause);
     const auto* finished = std::get_if<wire::Finished>(&last_);
     if (finished == nullptr && last_signal_ != 0 && !is_server_lost_)
         throw Failure(128 + last_signal_, "cancelled");

@@ -18,7 +18,7 @@ namespace allot::cli {
 namespace {
 
 using pmix::Reply;
-using Json = nlohmann::json;
+using Json = nlohmann::ordered_json;
 
 std::vector<std::string> nodes_in(const Reply& reply) {
     return expand_hostlist(reply.text(PMIX_ALLOC_NODE_LIST));
@@ -38,7 +38,7 @@ NodeRange::NodeRange(ForegroundTask& foreground, const std::string& server,
     const Json explained =
         Json::parse(server_.query(ALLOT_QUERY_EXPLAIN, request(0)).text(ALLOT_QUERY_EXPLAIN));
     if (!explained.contains("jobspec"))
-        throw refusal_of(PMIX_ERR_BAD_PARAM, ':' + explained.value("reason", ""), false);
+        throw refusal_of(PMIX_ERR_BAD_PARAM, reason_from_parts(explained.value("refusal", Json())));
     jobspec_ = parse_jobspec(explained.at("jobspec").dump(), "the request");
     jobspec_.duration = 0;
     if (jobspec_.resources.size() != 1 || jobspec_.resources.front().type != "node")

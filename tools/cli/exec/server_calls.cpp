@@ -1,6 +1,8 @@
 #include "tools/cli/exec/server_calls.hpp"
 
+#include "include/allot.h"
 #include "tools/cli/remote/session.hpp"
+#include "tools/client/refusals.hpp"
 
 namespace allot::cli {
 
@@ -27,9 +29,10 @@ Reply ServerCalls::query(const std::string& key, InfoArray qualifiers) {
 }
 
 void ServerCalls::throw_refusal(pmix_status_t status, const std::string& name) {
-    const Reply history = query(PMIX_QUERY_ALLOC_STATUS,
-                                {{PMIX_ALLOC_REQ_ID, name}, {PMIX_NSPACE, connection_.nspace()}});
-    throw refusal_of(status, history.text(PMIX_QUERY_ALLOC_STATUS), false);
+    const Reply list =
+        query(ALLOT_QUERY_LIST, {{PMIX_ALLOC_REQ_ID, name}, {PMIX_NSPACE, connection_.nspace()}});
+    const auto [reason, cause] = client::refusal_in(list.text(ALLOT_QUERY_LIST));
+    throw refusal_of(status, reason, cause);
 }
 
 Reply ServerCalls::wait_for(const std::function<void(Then)>& send) {

@@ -25,8 +25,10 @@ int explain(const AllocArguments& arguments, InfoArray request) {
     add_operator_key(request, arguments.flags.key_file());
     Json answer = Json::parse(session.ask(ALLOT_QUERY_EXPLAIN, request));
     const std::string verdict = answer.at("verdict");
-    const std::string detail = verdict == "granted" ? answer.value("nodes", "")
-                                                    : in_terms_of_flags(answer.value("reason", ""));
+    const std::string detail =
+        verdict == "granted"
+            ? answer.value("nodes", "")
+            : worded_with_flags(reason_from_parts(answer.value("refusal", Json())));
     answer["status"] = verdict;
     answer.erase("verdict");
     if (arguments.json)

@@ -5,6 +5,7 @@
 #include "matcher/text/words.hpp"
 #include "tools/cli/job/job_notice.hpp"
 #include "tools/client/flags.hpp"
+#include "tools/client/refusals.hpp"
 #include "tools/client/waiting_text.hpp"
 
 #include <fmt/core.h>
@@ -82,11 +83,6 @@ int run_with_failures_as_json(const std::function<int()>& run) {
     }
 }
 
-nlohmann::json cause_in(const std::string& list) {
-    using nlohmann::json;
-    return json::parse(list).value(json::json_pointer("/outcome/cause"), json());
-}
-
 } // namespace
 
 attach::ResumingConnection& connect(const std::string& server,
@@ -108,12 +104,10 @@ Option server_option(std::string& server) {
             &server};
 }
 
-Failure refusal_of(pmix_status_t status, std::string_view history, bool undecided) {
+Failure refusal_of(pmix_status_t status, const Reason& reason, std::string_view cause) {
     const Meaning meaning = meaning_of(status);
-    take_until(history, ':');
-    const std::string_view reason = trim(history);
-    return {undecided ? exit_undecided : meaning.code,
-            reason.empty() ? meaning.text : without_controls(in_terms_of_flags(reason))};
+    return {cause == "undecided" ? exit_undecided : meaning.code,
+            reason.parts.empty() ? meaning.text : without_controls(worded_with_flags(reason))};
 }
 
 Command RemoteArguments::complete(Command command) {
@@ -193,12 +187,9 @@ Reply Session::request(pmix_alloc_directive_t directive, InfoArray attributes,
 
 void Session::throw_refusal(pmix_status_t status, const std::string& name) {
     const InfoArray own{{PMIX_ALLOC_REQ_ID, name}, {PMIX_NSPACE, connection_.nspace()}};
-    const std::string history =
-        await(query(PMIX_QUERY_ALLOC_STATUS, own)).text(PMIX_QUERY_ALLOC_STATUS);
-    // PMIx has one status for a wait that ran out and for a search that did.
-    const bool undecided = status == PMIX_ERR_TIMEOUT && !history.empty() &&
-                           cause_in(ask(ALLOT_QUERY_LIST, own)) == "undecided";
-    throw refusal_of(status, history, undecided);
+    const auto [reason, cause] =
+        client::refusal_in(await(query(ALLOT_QUERY_LIST, own)).text(ALLOT_QUERY_LIST));
+    throw refusal_of(status, reason, cause);
 }
 
 std::future<Reply> Session::allocate(pmix_alloc_directive_t directive, InfoArray request) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "attrs/reason.hpp"
 #include "tools/attach/resuming_connection.hpp"
 #include "tools/command/command.hpp"
 #include "tools/process/signals.hpp"
@@ -19,9 +20,9 @@ void print_json(const nlohmann::ordered_json& object);
 /// --server, as every command spells it.
 Option server_option(std::string& server);
 
-/// A refused request as a command's failure. `history` is the answer to the status query, and
-/// `undecided` says that it was the search that ran out, and not the wait.
-Failure refusal_of(pmix_status_t status, std::string_view history, bool undecided);
+/// A refused request as a command's failure. PMIx has one status for a wait that ran out and for a
+/// search that did, so `cause` tells them apart, as in client::RefusalDetails.
+Failure refusal_of(pmix_status_t status, const Reason& reason, std::string_view cause = {});
 
 /// As ResumingConnection::open, but throws Failure.
 attach::ResumingConnection& connect(const std::string& server, pmix::Connection::Callback on_event);

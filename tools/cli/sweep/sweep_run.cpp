@@ -124,10 +124,12 @@ void SweepRun::take(wire::Message& news) {
     wire::handle(
         news,
         [&](wire::Explanation& answer) {
-            const auto said = nlohmann::json::parse(answer.json.empty() ? "{}" : answer.json);
+            const auto said =
+                nlohmann::ordered_json::parse(answer.json.empty() ? "{}" : answer.json);
             if (said.value("verdict", "") == "invalid")
                 throw file_.error_in(unexplained_.front(),
-                                     without_controls(in_terms_of_flags(said.value("reason", ""))));
+                                     without_controls(worded_with_flags(reason_from_parts(
+                                         said.value("refusal", nlohmann::ordered_json())))));
             unexplained_.pop_front();
             if (unexplained_.empty())
                 loop_.stop();
@@ -189,7 +191,7 @@ void SweepRun::take_refusal(const wire::Refused& refused) {
         return;
     if (journal_)
         journal_->add(task.mapped().line.key, refused.record, "");
-    note_failure(task.mapped().line, "refused: " + in_terms_of_flags(refused.record.reason), false);
+    note_failure(task.mapped().line, "refused: " + worded_with_flags(refused.reason), false);
 }
 
 void SweepRun::take_outcome(const wire::Finished& outcome) {

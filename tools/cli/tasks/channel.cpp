@@ -123,8 +123,9 @@ void TaskChannel::send(wire::Message& news) {
     wire::handle(
         news, [&](wire::Withdrawn& it) { queue(about("withdrawn", it.task)); },
         [&](wire::Refused& it) {
-            queue(fmt::format(R"({},"status":{},"reason":{})", about("refused", it.task), it.status,
-                              json_text(it.history)));
+            queue(fmt::format(
+                R"({},"status":{},"refusal":{})", about("refused", it.task), it.status,
+                json_of_parts(it.reason).dump(-1, ' ', false, Json::error_handler_t::replace)));
         },
         [&](wire::Started& it) {
             queue(fmt::format(R"({},"ranks":{})", about("started", it.task), it.nodes.size()));
