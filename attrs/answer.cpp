@@ -1,5 +1,6 @@
 #include "attrs/answer.hpp"
 
+#include "include/allot.h"
 #include "matcher/text/words.hpp"
 
 #include <algorithm>
@@ -50,6 +51,15 @@ InfoArray grant_answer(const Granted& granted) {
     std::string_view id = granted.allocation_id;
     if (const auto number = to_integer(take_until(id, '.')))
         answer.add(PMIX_SESSION_ID, static_cast<std::uint32_t>(*number));
+    return answer;
+}
+
+InfoArray refusal_answer(std::string_view reason, std::string_view request_id) {
+    InfoArray answer;
+    if (!reason.empty())
+        answer.add(ALLOT_REASON, reason);
+    if (!request_id.empty())
+        answer.add(PMIX_ALLOC_REQ_ID, request_id);
     return answer;
 }
 

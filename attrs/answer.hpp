@@ -30,4 +30,8 @@ struct Granted {
 /// slot counts as one, as in allot.slots.
 InfoArray grant_answer(const Granted& granted);
 
+/// The reply to a request that failed. A client gets it from libpmix 7 on. What is empty is left
+/// out.
+InfoArray refusal_answer(std::string_view reason, std::string_view request_id);
+
 } // namespace allot

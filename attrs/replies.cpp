@@ -32,13 +32,14 @@ bool raise(pmix_status_t event, pmix_data_range_t range, InfoArray infos,
 
 void reply_here(pmix_info_cbfunc_t cbfunc, void* cbdata, pmix_status_t status,
                 InfoArray infos) noexcept {
-    if (status != PMIX_SUCCESS || infos.empty())
+    if (infos.empty())
         return cbfunc(status, nullptr, 0, cbdata, nullptr, nullptr);
     auto* lent = new (std::nothrow) InfoArray(std::move(infos));
     if (lent == nullptr)
-        return cbfunc(PMIX_ERR_NOMEM, nullptr, 0, cbdata, nullptr, nullptr);
+        return cbfunc(status == PMIX_SUCCESS ? PMIX_ERR_NOMEM : status, nullptr, 0, cbdata, nullptr,
+                      nullptr);
     const auto release = [](void* data) { delete static_cast<InfoArray*>(data); };
-    cbfunc(PMIX_SUCCESS, lent->data(), lent->size(), cbdata, release, lent);
+    cbfunc(status, lent->data(), lent->size(), cbdata, release, lent);
 }
 
 void reply(pmix_info_cbfunc_t cbfunc, void* cbdata, pmix_status_t status, InfoArray infos) {

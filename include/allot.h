@@ -51,6 +51,7 @@ extern "C" {
 
 /* In an answer: (char*) the request's keys that were passed over, with commas. */
 #define ALLOT_IGNORED "allot.ignored"
+/* A refusal has ALLOT_REASON, and any PMIX_ALLOC_REQ_ID. Before PMIx 7, the client drops both. */
 
 /* In a spawn's environment: "ID" or "ID:LABEL", the allocation whose idle slots it takes. */
 #define ALLOT_SPAWN_VARIABLE "ALLOT_SPAWN"

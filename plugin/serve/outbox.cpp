@@ -107,6 +107,8 @@ void Outbox::answer(const Answer& answer) {
         call.reply.data.add(ALLOT_QUERY_EXPLAIN, explanation_json(answer));
     else if (answer.status == PMIX_SUCCESS)
         call.reply.data = data_of(answer);
+    else
+        call.reply.data = refusal_answer(answer.reason.text(), pending.request.request_id);
 
     // Who runs a step is not saved. Ranks that have ended cannot be brought back, so neither is an
     // allocation that ended with them.
@@ -115,16 +117,17 @@ void Outbox::answer(const Answer& answer) {
     const Number to_undo = pending.directive() == Directive::end_step ? 0 : pending.number;
     // A saved waiter that has been refused must not come back.
     const bool needs_disk = answer.status == PMIX_SUCCESS
-                                ? !pending.dry_run && !takes_over
+                                ? !takes_over
                                 : pending.is_saved() && answer.status != PMIX_ERR_UNREACH;
-    if (is_durable_ && needs_disk) {
-        call.reply.status = answer.status;
+    if (pending.dry_run) {
+        close_part(call, answer.status);
+    } else if (call.reply.status = answer.status; is_durable_ && needs_disk) {
         unsaved_.push_back({std::move(call.reply),
                             {.who = pending.who,
                              .request = {pending.directive(), pending.request.request_id},
                              .number = to_undo}});
     } else {
-        close_part(call, answer.status);
+        send(std::move(call.reply));
     }
     calls_.erase(found);
 }

@@ -1,5 +1,7 @@
 #include "plugin/serve/save_thread.hpp"
 
+#include "attrs/answer.hpp"
+
 #include <algorithm>
 #include <utility>
 
@@ -64,6 +66,7 @@ void SaveThread::fail(std::vector<UnsavedReply> unsaved, const std::string& caus
         requested.insert(one.pending.number);
         scheduler.reporter().refuse(one.pending, Refusal(PMIX_ERROR, cause));
         one.reply.status = PMIX_ERROR;
+        one.reply.data = refusal_answer(cause, one.pending.request.request_id);
         outbox.send(std::move(one.reply));
     }
     scheduler.saves().undo(requested);

@@ -24,13 +24,15 @@ const allot_plugin_t& table() {
 struct Received {
     pmix_status_t status = PMIX_SUCCESS;
     std::string text; ///< of the first value
+    std::string key;  ///< likewise
 };
 
 void receive(pmix_status_t status, pmix_info_t* infos, size_t count, void* promise,
              pmix_release_cbfunc_t release, void* data) {
     const std::unique_ptr<std::promise<Received>> owned(
         static_cast<std::promise<Received>*>(promise));
-    const Received received{status, std::string(count > 0 ? read_text(infos[0]) : "")};
+    const Received received{status, std::string(count > 0 ? read_text(infos[0]) : ""),
+                            std::string(count > 0 ? key_of(infos[0]) : "")};
     if (release)
         release(data);
     owned->set_value(received);
@@ -130,6 +132,22 @@ TEST(the_operators_key_must_be_private) {
     const Host host(folder, {{ALLOT_OPTION_KEY_FILE, path.c_str()}});
     ck_assert_int_eq(host.ask(ALLOT_DRAIN, "list=n0 key=sixteen-letters-at-least").get().status,
                      PMIX_SUCCESS);
+}
+
+TEST(a_refusal_has_its_reason_in_the_reply) {
+    const test::ScratchFolder folder;
+    const Host host(folder);
+    const Received malformed = host.ask(PMIX_ALLOC_NEW, "nodes=0").get();
+    ck_assert_int_eq(malformed.status, PMIX_ERR_BAD_PARAM);
+    ASSERT_TEXT(malformed.key, ALLOT_REASON);
+    ASSERT_TEXT(malformed.text, "PMIX_ALLOC_NUM_NODES: must be at least 1, not 0");
+
+    ck_assert_int_eq(host.ask(PMIX_ALLOC_NEW, "list=n0").get().status, PMIX_SUCCESS);
+    std::future<Received> waiter = host.ask(PMIX_ALLOC_NEW, "list=n0");
+    ck_assert_int_eq(host.ask(ALLOT_CANCEL, "").get().status, PMIX_SUCCESS);
+    const Received cancelled = waiter.get();
+    ck_assert_int_eq(cancelled.status, PMIX_ERR_JOB_CANCELED);
+    ASSERT_TEXT(cancelled.text, "it was cancelled");
 }
 
 TEST(the_host_sets_the_clock_and_is_told_of_expiry) {

@@ -155,8 +155,10 @@ void Dvm::shrink(const Request& request, std::int64_t number, const Reply& answe
         reply({.infos = InfoArray{{PMIX_ALLOC_ID, allocation->id}}.append(name)});
     } else {
         // PRRTE would turn a success with no nodes into an error.
-        reply({freed.empty() ? PMIX_OPERATION_SUCCEEDED : PMIX_SUCCESS,
-               InfoArray{{PMIX_ALLOC_NODE_LIST, names_of(freed)}}.append(name)});
+        reply(
+            freed.empty()
+                ? Reply{PMIX_OPERATION_SUCCEEDED}
+                : Reply{.infos = InfoArray{{PMIX_ALLOC_NODE_LIST, names_of(freed)}}.append(name)});
     }
     std::this_thread::sleep_for(time_to_shrink);
     // The session is left if it was emptied node by node, or if PRRTE refused the requestor.
