@@ -75,6 +75,8 @@ struct TopLevel {
     Given<std::string> within;
     Given<std::string> spread;
     Given<std::string> near;
+    Given<std::int64_t> max_hops;
+    Given<bool> gpus_linked;
     Given<std::string> block;
     Given<std::int64_t> block_count;
 

@@ -52,6 +52,24 @@ void take_dependencies(AllocRequest& request, const Jobspec& jobspec) {
     }
 }
 
+bool has_gpus(const Request& request) {
+    return request.type == "gpu" || std::ranges::any_of(request.with, has_gpus);
+}
+
+void take_links(Jobspec& jobspec, const TopLevel& top) {
+    if (top.max_hops && jobspec.max_hops.value_or(*top.max_hops) != *top.max_hops)
+        throw BadRequest("{}: contradicts {}", top.max_hops.name, Mention{ALLOT_JOBSPEC});
+    if (top.gpus_linked == false && jobspec.gpus_linked)
+        throw BadRequest("{}: contradicts {}", top.gpus_linked.name, Mention{ALLOT_JOBSPEC});
+    if (top.gpus_linked == true && std::ranges::none_of(jobspec.resources, has_gpus)) {
+        throw BadRequest("{}: needs GPUs to apply to; ask for them with {}", top.gpus_linked.name,
+                         Mention{top.jobspec ? ALLOT_JOBSPEC : ALLOT_GPUS});
+    }
+    if (top.max_hops)
+        jobspec.max_hops = *top.max_hops;
+    jobspec.gpus_linked = top.gpus_linked.value_or(jobspec.gpus_linked);
+}
+
 /// These may come from an attribute, from allot.jobspec, or alike from both.
 void reconcile(AllocRequest& request, Jobspec& jobspec, const TopLevel& top) {
     if (top.duration && jobspec.duration != 0 && jobspec.duration != *top.duration) {
@@ -62,6 +80,7 @@ void reconcile(AllocRequest& request, Jobspec& jobspec, const TopLevel& top) {
     reconcile(jobspec.within, top.within, "type");
     reconcile(jobspec.spread, top.spread, "type");
     reconcile(jobspec.near, top.near, "type");
+    take_links(jobspec, top);
     request.duration = jobspec.duration = top.duration.value_or(jobspec.duration);
     request.queue = jobspec.queue;
     take_dependencies(request, jobspec);
@@ -78,6 +97,11 @@ bool is_range_of_nodes(const AllocRequest& request) {
            (nodes.count.is_range() || request.directive == Directive::extend);
 }
 
+Mention first_placement_rule(const TopLevel& top) {
+    return top.gpus_linked == true ? top.gpus_linked.name
+                                   : first_given(top.within, top.spread, top.near, top.max_hops);
+}
+
 void read_demand(AllocRequest& request, const Attributes& attributes, Budget& budget) {
     Translation translation = translate(attributes.level, attributes.top.jobspec, budget);
     request.jobspec = std::move(translation.jobspec);
@@ -91,9 +115,8 @@ void read_demand(AllocRequest& request, const Attributes& attributes, Budget& bu
     } else if (request.duration == 0 && !request.warning && !request.ephemeral) {
         throw BadRequest("the extension asks for nothing; give resources or {}",
                          Mention{PMIX_ALLOC_TIME});
-    } else if (const TopLevel& top = attributes.top; top.within || top.spread || top.near) {
-        throw BadRequest("{}: needs nodes, CPUs or slots to apply to",
-                         first_given(top.within, top.spread, top.near));
+    } else if (const Mention idle = first_placement_rule(attributes.top); !idle.empty()) {
+        throw BadRequest("{}: needs nodes, CPUs or slots to apply to", idle);
     }
     if (request.elastic && !is_range_of_nodes(request))
         throw BadRequest("{}: needs one range of nodes, such as 4-16, in {}",

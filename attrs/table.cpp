@@ -182,6 +182,11 @@ constexpr auto table = std::to_array<Attribute>({
      "A type, such as `switch`: use as few of them as can be had now. It never causes a wait.",
      {.flags = "--near", .value = "TYPE", .keyword = "near",
       .help = "As few of these as can be had now, such as switch"}},
+    {Topic::nodes, OWN(ALLOT_MAX_HOPS), types::number, asking, top,
+     term<&TopLevel::max_hops, read_natural>,
+     "No two nodes have more switches than this between them.",
+     {.flags = "--max-hops", .value = "N", .keyword = "max_hops",
+      .help = "The most switches between any two nodes"}},
 
     {Topic::slots, STANDARD(PMIX_ALLOC_NUM_CPUS), types::number, counting, of_nodes,
      value<&Level::cpu_count, read_positive>,
@@ -232,6 +237,12 @@ constexpr auto table = std::to_array<Attribute>({
      "terms and 1,024 bytes.",
      {.flags = "--gpu-requires", .value = "TEXT", .keyword = "gpu_requires",
       .help = "A constraint on each GPU: 'memory>=40G'"}},
+    {Topic::slots, OWN(ALLOT_GPUS_LINKED), types::flag, asking, top,
+     term<&TopLevel::gpus_linked, read_flag>,
+     "A slot's GPUs must all reach each other over NVLink, xGMI or Xe Link, through switches too. "
+     "Without it, that is only a preference.",
+     {.flags = "--gpus-linked", .keyword = "gpus_linked",
+      .help = "Only GPUs that are linked within each slot, as by NVLink"}},
     {Topic::slots, OWN(ALLOT_RESOURCE), types::text, asking, of_slots, resource,
      "So much of [a pool](hardware.md#licences-and-other-pools) for each slot: `license=2`, "
      "`scratch=1.5T`. Repeatable.",

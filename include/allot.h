@@ -39,6 +39,8 @@ extern "C" {
 #define ALLOT_SPREAD "allot.spread"       /* (char*) a type: each node lies in a different one */
 #define ALLOT_NEAR "allot.near"           /* (char*) a type: as few of them as can be had now */
 #define ALLOT_NICS "allot.nics"           /* (number) NICs for each slot, nearest to its GPUs */
+#define ALLOT_MAX_HOPS "allot.max_hops"   /* (number) the most switches between any two nodes */
+#define ALLOT_GPUS_LINKED "allot.gpus_linked" /* (bool) a slot's GPUs must reach each other */
 #define ALLOT_RESOURCE                                                                             \
     "allot.resource" /* (char*, repeatable) of a pool, for each slot: "license=2" */
 #define ALLOT_PROPERTY "allot.property"         /* (char*, repeatable) see ALLOT_SET_PROPERTIES */

@@ -53,6 +53,37 @@ TEST(locality_goes_into_the_jobspec) {
     ASSERT_CONTAINS(outcome({text, {ALLOT_WITHIN, "rack"}}), "allot.within: contradicts");
 }
 
+TEST(links_go_into_the_jobspec) {
+    const InfoArray links{{ALLOT_GPUS_LINKED, true}, {ALLOT_MAX_HOPS, 0}};
+    const Info text{ALLOT_JOBSPEC, "{resources: [{type: gpu, count: 2}]}"};
+    for (const Info& gpus : {Info{ALLOT_GPUS, 2}, group({slot({{ALLOT_GPUS, 2}})}), text}) {
+        for (const int directive : {PMIX_ALLOC_NEW, PMIX_ALLOC_EXTEND}) {
+            const Jobspec jobspec =
+                parse(InfoArray{gpus}.append(links), directive).jobspec.value_or(Jobspec{});
+            ck_assert(jobspec.gpus_linked && jobspec.max_hops == 0);
+        }
+    }
+    const Jobspec plain = jobspec_of({one_node, {ALLOT_GPUS_LINKED, false}});
+    ck_assert(!plain.gpus_linked && !plain.max_hops);
+}
+
+TEST(links_need_something_to_apply_to_and_must_agree_with_a_jobspec) {
+    const Info linked{ALLOT_GPUS_LINKED, true};
+    ASSERT_CONTAINS(outcome({one_node, linked}), "allot.gpus_linked: needs GPUs");
+    ASSERT_CONTAINS(outcome({one_node, {ALLOT_GPUS, 0}, linked}), "allot.gpus_linked: needs GPUs");
+    ASSERT_CONTAINS(outcome({one_node, {ALLOT_MAX_HOPS, -1}}), "must be at least 0");
+    for (const Info& rule : {linked, Info{ALLOT_MAX_HOPS, 1}})
+        ASSERT_CONTAINS(refusal(InfoArray{{PMIX_ALLOC_TIME, 60}, rule}, PMIX_ALLOC_EXTEND),
+                        "needs nodes, CPUs or slots");
+
+    const Jobspec strict = jobspec_of({{ALLOT_GPUS, 2}, linked, {ALLOT_MAX_HOPS, 1}});
+    const Info text{ALLOT_JOBSPEC, to_json(strict)};
+    ck_assert(jobspec_of({text}) == strict);
+    ck_assert(jobspec_of({text, linked, {ALLOT_MAX_HOPS, 1}}) == strict);
+    ASSERT_CONTAINS(outcome({text, {ALLOT_MAX_HOPS, 3}}), "allot.max_hops: contradicts");
+    ASSERT_CONTAINS(outcome({text, {ALLOT_GPUS_LINKED, false}}), "allot.gpus_linked: contradicts");
+}
+
 /// The type of the request that may be spread unevenly.
 std::string uneven_in(const InfoArray& attributes) {
     const Request slots = jobspec_of(attributes).resources.front().with.front();

@@ -63,6 +63,8 @@ class Options(Case):
         (TWO, "--within rack", {"within": "rack"}),
         (TWO, "--spread rack", {"spread": "rack"}),
         ({"nodes": 2, "exclude": "n0"}, "--near rack", {"near": "rack"}),
+        (TWO, "--max-hops 0", {"max_hops": 0}),
+        ({"gpus": 2}, "--gpus-linked", {"gpus_linked": True}),
         (ONE, "--fabric ethernet", {"fabric": "ethernet"}),
         ({"cores": 1, "time": "2h"}, "-q short", {"queue": "short"}),
         (ONE, "-t 2", {"time": 120}),
@@ -130,6 +132,13 @@ class Options(Case):
     def test_a_reason_calls_slots_what_an_allocation_does(self):
         with self.assertRaisesRegex(allot.Invalid, "^`slots`: must be at least 1"):
             allot.allocate(slots=0)
+
+    def test_a_line_of_a_sweep_takes_the_options_for_links(self):
+        tasks = scratch_folder(self.addCleanup) / "tasks"
+        tasks.write_text("--max-hops 0 -- true\n-g 1 --gpus-linked -- true\n")
+        self.assertEqual(command("sweep", tasks).returncode, 0)
+        tasks.write_text("--gpus-linked -- true\n")
+        self.assertIn("--gpus-linked: needs GPUs", command("sweep", tasks).stderr)
 
     def test_particular_cpus_can_be_given_back(self):
         with allot.allocate(hosts="n0", cpu_list="0-3") as allocation:
