@@ -97,6 +97,12 @@ bool is_range_of_nodes(const AllocRequest& request) {
            (nodes.count.is_range() || request.directive == Directive::extend);
 }
 
+bool draws_outside_nodes(const Level& level) {
+    return (level.pools && std::ranges::any_of(*level.pools, &PoolDraw::levels_up)) ||
+           std::ranges::any_of(level.shapes, draws_outside_nodes) ||
+           std::ranges::any_of(level.groups, draws_outside_nodes);
+}
+
 Mention first_placement_rule(const TopLevel& top) {
     return top.gpus_linked == true ? top.gpus_linked.name
                                    : first_given(top.within, top.spread, top.near, top.max_hops);
@@ -117,6 +123,10 @@ void read_demand(AllocRequest& request, const Attributes& attributes, Budget& bu
                          Mention{PMIX_ALLOC_TIME});
     } else if (const Mention idle = first_placement_rule(attributes.top); !idle.empty()) {
         throw BadRequest("{}: needs nodes, CPUs or slots to apply to", idle);
+    }
+    if (request.elastic && draws_outside_nodes(attributes.level)) {
+        throw BadRequest("{}: cannot stand beside a pool outside the nodes in {}",
+                         Mention{ALLOT_ELASTIC}, Mention{ALLOT_RESOURCE});
     }
     if (request.elastic && !is_range_of_nodes(request))
         throw BadRequest("{}: needs one range of nodes, such as 4-16, in {}",

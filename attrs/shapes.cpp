@@ -1,7 +1,5 @@
 #include "attrs/shapes.hpp"
 
-#include "include/allot.h"
-
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -275,13 +273,11 @@ void ask_for_nodes(std::vector<Request>& resources, const Level& level, const Co
         add_outer_draws(draws, slots.traits, slots.count);
     }
     add_nic(node.with, level);
-    if (divided || nodes.is_range())
+    const bool is_bare_range = nodes.is_range() && draws.empty();
+    if (divided || is_bare_range)
         node.exclusive = level.exclusive.value_or(!divided);
     if (nodes.is_range())
         check_range(level, all);
-    if (nodes.is_range() && !draws.empty())
-        throw BadRequest("{}: a pool outside the nodes needs an exact number of them",
-                         Mention{ALLOT_RESOURCE});
 
     if (node.exclusive.has_value() && on_rack.empty() && draws.empty()) {
         node.count = nodes;

@@ -56,6 +56,24 @@ TEST_ROWS(a_pool_is_never_overdrawn_and_comes_back, std::size(cases)) {
     }
 }
 
+TEST(a_range_gets_as_many_nodes_as_the_pool_can_feed) {
+    for (const auto& [request, nodes] : {std::pair{"nodes=1-8 pool=license=1", 4},
+                                         {"nodes=1-8 pool=license=2", 2},
+                                         {"nodes=1-8 cpp=1 pool=license=1", 4},
+                                         {"nodes=2-8 slot={slots=2 pool=license=1}", 2},
+                                         {"nodes=1-8 pool=power=2", 2},
+                                         {"nodes=1-3 pool=power=1,license=1", 3}}) {
+        Rig rig(pools);
+        const Result& job = rig.create(request);
+        ck_assert_msg(job.status == PMIX_SUCCESS && !job.waits(), "%s", request);
+        ck_assert_int_eq(
+            rig.scheduler().ledger().allocations().begin()->second.holding.held_size().nodes,
+            nodes);
+    }
+    Rig rig(pools);
+    ASSERT_OUTCOME(rig.create("nodes=3-4 pool=license=2"), "never");
+}
+
 TEST(a_slot_takes_its_part_of_a_pool_with_it) {
     Rig rig(pools);
     const Result& job = rig.create("slots=5 pool=license=1");
@@ -72,7 +90,8 @@ const std::pair<const char*, const char*> refused_draws[] = {
     {"pool=core=1", "no pool"},
     {"pool=licence=1", "no type 'licence'"},
     {"pool=license=1G", "seats"},
-    {"nodes=1-2 pool=license=1", "exact number"},
+    {"nodes=1-2 pool=license=1 elastic", "a pool outside the nodes"},
+    {"nodes=1 slot={slots=1+ pool=license=1}", "exact number"},
 };
 
 TEST_ROWS(a_bad_amount_is_refused_with_its_cause, std::size(refused_draws)) {

@@ -140,6 +140,11 @@ class Options(Case):
         tasks.write_text("--gpus-linked -- true\n")
         self.assertIn("--gpus-linked: needs GPUs", command("sweep", tasks).stderr)
 
+    def test_pools_may_be_repeated_or_listed(self):
+        done = command("run", "--pool", "a=1", "--pool", "b=2,c=3", "--",
+                       "allot", "alloc", "-I", "--resource", "a=1,b=2", "--resource", "c=3")
+        self.assertEqual(done.returncode, 0, done.stderr)
+
     def test_particular_cpus_can_be_given_back(self):
         with allot.allocate(hosts="n0", cpu_list="0-3") as allocation:
             allocation.release(hosts="n0", cpu_list="1-2")

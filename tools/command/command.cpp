@@ -49,6 +49,8 @@ void declare(CLI::App& app, const Command& command) {
         CLI::Option* declared =
             std::visit([&](auto* target) { return declare(app, option, *target); }, option.target);
         declared->type_name(option.value)->required(option.required);
+        if (option.joins_repeats)
+            declared->join(',');
         if (!option.choices.empty())
             declared->transform(CLI::IsMember(option.choices, CLI::ignore_case));
     }

@@ -61,6 +61,7 @@ struct Option {
     Target target; ///< keeps its value if the option is absent
     bool required = false;
     std::vector<std::string> choices; ///< if not empty, the only values accepted
+    bool joins_repeats = false;       ///< a text that is given again is added after a comma
 };
 
 struct Command {

@@ -32,9 +32,11 @@ std::vector<Option> cap_options(std::map<std::string, std::string>& values) {
     const auto cap = [&](const char* key, const char* help) {
         return plugin_option(values, key, "N", help);
     };
+    Option pool = plugin_option(values, ALLOT_OPTION_POOL, "TYPE=SIZE",
+                                "A pool for --resource to draw on: license=4. Repeatable");
+    pool.joins_repeats = true;
     return {
-        plugin_option(values, ALLOT_OPTION_POOL, "TYPE=SIZE,...",
-                      "Pools for --resource to draw on: license=4,scratch=2T"),
+        pool,
         cap(ALLOT_OPTION_USER_MAX_NODES, "The most nodes that one user may hold"),
         cap(ALLOT_OPTION_USER_MAX_CORES, "The most cores that one user may hold"),
         cap(ALLOT_OPTION_USER_MAX_GPUS, "The most GPUs that one user may hold"),
