@@ -235,7 +235,8 @@ Info block_definition(const Question& question) {
 }
 
 Info supported_keys(const Question& question) {
-    std::vector<std::string_view> keys = query_keys();
+    std::vector<std::string_view> keys;
+    std::ranges::transform(query_table(), std::back_inserter(keys), &QueryRow::key);
     for (const std::string_view key : split(question.host_keys, ','))
         if (!key.empty() && !is_query_key(key))
             keys.push_back(key);
@@ -262,46 +263,117 @@ Info state(const Question& question) {
     return {question.key, state_json(question.scheduler.ledger())};
 }
 
-struct Handler {
-    std::string_view key;
-    Info (*answer)(const Question&);
-    std::string_view qualifiers; ///< with commas
-};
-
 #define AN_ID PMIX_ALLOC_ID "," PMIX_SESSION_ID "," PMIX_ALLOC_REQ_ID "," PMIX_NSPACE
 #define A_DEVICE PMIX_HOSTNAME "," PMIX_DEVICE_TYPE "," PMIX_DEVICE_ID
 
-constexpr auto handlers = std::to_array<Handler>({
-    {PMIX_QUERY_ALLOC_STATUS, status, AN_ID},
-    {PMIX_TIME_REMAINING, time_remaining, AN_ID},
-    {key_query_allocation, nodes, AN_ID},
-    {"pmix.query.alloc.ids", allocation_ids},
-    {"pmix.query.alloc.prop", properties, AN_ID ",pmix.alloc.property"},
-    {"pmix.qry.aslots", available_slots, AN_ID},
-    {"pmix.qry.minau", smallest_unit},
-    {"pmix.qry.resblks", block_names},
-    {"pmix.qry.resdef", block_definition, key_block_name},
-    {PMIX_QUERY_QUEUE_LIST, queue_list},
-    {PMIX_QUERY_QUEUE_STATUS, queue_status, PMIX_ALLOC_QUEUE},
-    {PMIX_QUERY_SUPPORTED_KEYS, supported_keys},
-    {PMIX_QUERY_STORAGE_LIST, storage_list, PMIX_STORAGE_ID},
-    {key_capacity_in_mebibytes, storage_capacity, PMIX_STORAGE_ID},
-    {key_capacity_in_bytes, storage_capacity, PMIX_STORAGE_ID},
-    {PMIX_STORAGE_CAPACITY_USED, storage_capacity, PMIX_STORAGE_ID},
-    {PMIX_AVAIL_PHYS_MEMORY, node_memory, PMIX_HOSTNAME},
-    {"pmix.qry.dev", devices, A_DEVICE},
-    {PMIX_DEVICE_DISTANCES, device_distances, A_DEVICE "," PMIX_CPUSET},
-    {PMIX_FABRIC_DEVICES, fabric_devices, A_DEVICE},
-    {PMIX_FABRIC_DEVICE_TYPE, fabric_device_property, A_DEVICE},
-    {PMIX_FABRIC_DEVICE_SPEED, fabric_device_property, A_DEVICE},
-    {ALLOT_QUERY_EXPLAIN, nullptr},
-    {ALLOT_QUERY_SLOTS, slots, AN_ID},
-    {ALLOT_QUERY_LINKS, links, AN_ID},
-    {ALLOT_QUERY_R, resource_set, AN_ID},
-    {ALLOT_QUERY_INVENTORY, inventory},
-    {ALLOT_QUERY_LIST, list, AN_ID},
-    {ALLOT_QUERY_STATE, state},
+// clang-format off
+constexpr auto handlers = std::to_array<QueryRow>({
+    {PMIX_QUERY_ALLOC_STATUS, status, AN_ID,
+     "`PMIX_QUERY_ALLOC_STATUS`", "an id",
+     "Text that starts with `pending`, `granted`, `refused`, `released` or `expired`, then the "
+     "reason. A waiter's has an estimated start where time limits allow one."},
+    {PMIX_TIME_REMAINING, time_remaining, AN_ID,
+     "`PMIX_TIME_REMAINING`", "an id, or `PMIX_NSPACE`",
+     "Seconds, as `uint32_t`; its largest value if there is no limit."},
+    {key_query_allocation, nodes, AN_ID,
+     "`PMIX_QUERY_ALLOCATION`", "an id, or none for all nodes",
+     "An array with a `PMIX_NODE_INFO` for each node: `PMIX_HOSTNAME`, `PMIX_ALLOC_NUM_CPUS`, "
+     "`PMIX_ALLOC_CPU_LIST` and `allot.gpus`."},
+    {"pmix.query.alloc.ids", allocation_ids, "",
+     "`PMIX_QUERY_ALLOC_IDS`", "",
+     "An array with a bare `PMIX_ALLOC_ID` for each allocation."},
+    {"pmix.query.alloc.prop", properties, AN_ID ",pmix.alloc.property",
+     "`PMIX_QUERY_ALLOC_PROPERTIES`", "an id; `PMIX_ALLOC_PROPERTY` for one only",
+     "An array of `PMIX_ALLOC_RELEASABLE`, `PMIX_SESSION_ID`, `PMIX_NSPACE`, `PMIX_USERID`, "
+     "`PMIX_TIME_REMAINING`, `PMIX_ALLOC_SEQUENCE`, `PMIX_ALLOC_SHARE`, "
+     "`PMIX_ALLOC_PREEMPTIBLE`, `allot.priority`, `allot.elastic`, `allot.ephemeral`, and any "
+     "`PMIX_ALLOC_REQ_ID` and `PMIX_ALLOC_QUEUE`."},
+    {"pmix.qry.aslots", available_slots, AN_ID,
+     "`PMIX_QUERY_AVAILABLE_SLOTS`", "an id, or none",
+     "As `uint32_t`: the allocation's idle slots, or with no id the cluster's free cores."},
+    {"pmix.qry.minau", smallest_unit, "",
+     "`PMIX_QUERY_MIN_ALLOC_UNIT`", "",
+     "An array: `PMIX_ALLOC_NUM_CPUS` is 1, and `allot.hwthreads` says whether that can be a "
+     "hardware thread."},
+    {"pmix.qry.resblks", block_names, "",
+     "`PMIX_QUERY_RES_BLOCKS`", "",
+     "An array of the blocks' names."},
+    {"pmix.qry.resdef", block_definition, key_block_name,
+     "`PMIX_QUERY_RES_BLOCK_DEF`", "`PMIX_RESOURCE_BLOCK_NAME`",
+     "An array of `pmix_resource_unit_t`. A server whose libpmix lacks that type gives text: "
+     "`core=4,gpu=1`."},
+    {PMIX_AVAIL_PHYS_MEMORY, node_memory, PMIX_HOSTNAME,
+     "`PMIX_AVAIL_PHYS_MEMORY`", "a node",
+     "All its memory, in bytes, as `uint64_t`."},
+    {"pmix.qry.dev", devices, A_DEVICE,
+     "`PMIX_QUERY_DEVICES`", "a node, and devices",
+     "An array of `pmix_device_t`: its GPUs, NICs and drives. The server needs libpmix 6 or "
+     "later."},
+    {PMIX_DEVICE_DISTANCES, device_distances, A_DEVICE "," PMIX_CPUSET,
+     "`PMIX_DEVICE_DISTANCES`", "a node, and devices; `PMIX_CPUSET` as text",
+     "An array of `pmix_device_distance_t`. A distance is the number of levels from a core up to "
+     "the first vertex that also contains the device. The cores are those of the OS's CPU "
+     "numbers in `PMIX_CPUSET`, or all."},
+    {PMIX_FABRIC_DEVICES, fabric_devices, A_DEVICE,
+     "`PMIX_FABRIC_DEVICES`", "a node, and devices",
+     "An array with a `PMIX_FABRIC_DEVICE` for each NIC: `PMIX_DEVICE_ID`, "
+     "`PMIX_FABRIC_DEVICE_NAME`, and the next two where known."},
+    {PMIX_FABRIC_DEVICE_TYPE, fabric_device_property, A_DEVICE,
+     "`PMIX_FABRIC_DEVICE_TYPE`", "a node, and devices",
+     "The first such NIC's fabric, such as `infiniband`."},
+    {PMIX_FABRIC_DEVICE_SPEED, fabric_device_property, A_DEVICE,
+     "`PMIX_FABRIC_DEVICE_SPEED`", "a node, and devices",
+     "Its bits per second, as `size_t`."},
+    {PMIX_QUERY_QUEUE_LIST, queue_list, "",
+     "`PMIX_QUERY_QUEUE_LIST`", "",
+     "Names, with commas."},
+    {PMIX_QUERY_QUEUE_STATUS, queue_status, PMIX_ALLOC_QUEUE,
+     "`PMIX_QUERY_QUEUE_STATUS`", "`PMIX_ALLOC_QUEUE`, or none",
+     "That queue's load and limits as text, or an array of them for all."},
+    {PMIX_QUERY_STORAGE_LIST, storage_list, PMIX_STORAGE_ID,
+     "`PMIX_QUERY_STORAGE_LIST`", "`PMIX_STORAGE_ID`, or none",
+     "The paths of the storage pools, with commas. The id is such a path, or the name of a node "
+     "or rack."},
+    {key_capacity_in_bytes, storage_capacity, PMIX_STORAGE_ID,
+     "`PMIX_STORAGE_CAPACITY_LIMIT`", "the same",
+     "Their size in bytes, as `double`."},
+    {key_capacity_in_mebibytes, storage_capacity, PMIX_STORAGE_ID,
+     "the same in OpenPMIx's headers", "the same",
+     "Their size in MiB, as `uint64_t`."},
+    {PMIX_STORAGE_CAPACITY_USED, storage_capacity, PMIX_STORAGE_ID,
+     "`PMIX_STORAGE_CAPACITY_USED`", "the same",
+     "The bytes that allocations hold, as `double`."},
+    {PMIX_QUERY_SUPPORTED_KEYS, supported_keys, "",
+     "`PMIX_QUERY_SUPPORTED_KEYS`", "",
+     "The keys of this table and the host's own, with commas."},
+    {ALLOT_QUERY_EXPLAIN, nullptr, "",
+     "`ALLOT_QUERY_EXPLAIN`", "a new request's attributes",
+     "JSON: its `verdict`, its PMIx `status`, the `reason`, its `jobspec`, and the `nodes` that "
+     "it would get. Nothing is allocated."},
+    {ALLOT_QUERY_SLOTS, slots, AN_ID,
+     "`ALLOT_QUERY_SLOTS`", "an id",
+     "JSON: for each slot its `label`, `node`, `cpus`, `cpuset` (OS numbers, for `taskset -c`), "
+     "`gpus` and `memory_mib`, and where they apply `storage_mib`, `numa` (logical indexes), "
+     "`nics` (names), `gpu_shares` (by card), and [`gpu_uuids`, `gpu_vendor` and "
+     "`gpu_devices`](gpus.md#what-a-process-sees)."},
+    {ALLOT_QUERY_LINKS, links, AN_ID,
+     "`ALLOT_QUERY_LINKS`", "an id",
+     "JSON: the hops and narrowest bandwidth between its nodes, and between each slot's GPUs."},
+    {ALLOT_QUERY_R, resource_set, AN_ID,
+     "`ALLOT_QUERY_R`", "an id",
+     "JSON: R version 1 (Flux RFC 20)."},
+    {ALLOT_QUERY_INVENTORY, inventory, "",
+     "`ALLOT_QUERY_INVENTORY`", "",
+     "JSON: [each kind of node](#the-inventory)."},
+    {ALLOT_QUERY_LIST, list, AN_ID,
+     "`ALLOT_QUERY_LIST`", "an id, or none",
+     "JSON: `allocations`, `waiting` requests and `drained` nodes, and with an id the request's "
+     "`outcome`. `allot.h` lists the members."},
+    {ALLOT_QUERY_STATE, state, "",
+     "`ALLOT_QUERY_STATE`", "",
+     "For `allot show` alone; its form may change."},
 });
+// clang-format on
 
 /// These may be marked as required beside any key.
 constexpr std::string_view common_qualifiers =
@@ -316,7 +388,7 @@ bool is_listed(std::string_view key, std::string_view list) {
 }
 
 /// PMIx's tools crash on an empty string, so the list always has the qualifier that asked for it.
-Info supported_qualifiers(const Handler& handler) {
+Info supported_qualifiers(const QueryRow& handler) {
     return {handler.key,
             fmt::format("{}{}{}", handler.qualifiers, handler.qualifiers.empty() ? "" : ",",
                         PMIX_QUERY_SUPPORTED_QUALIFIERS)};
@@ -325,17 +397,15 @@ Info supported_qualifiers(const Handler& handler) {
 } // namespace
 
 bool is_query_key(std::string_view key) {
-    return std::ranges::count(handlers, key, &Handler::key) != 0;
+    return std::ranges::count(handlers, key, &QueryRow::key) != 0;
 }
 
-std::vector<std::string_view> query_keys() {
-    std::vector<std::string_view> keys;
-    std::ranges::transform(handlers, std::back_inserter(keys), &Handler::key);
-    return keys;
+std::span<const QueryRow> query_table() {
+    return handlers;
 }
 
 Info answer_query(const Question& question) {
-    const auto handler = std::ranges::find(handlers, question.key, &Handler::key);
+    const auto handler = std::ranges::find(handlers, question.key, &QueryRow::key);
     if (handler == handlers.end() || !handler->answer)
         throw Refusal(PMIX_ERR_NOT_SUPPORTED, "there is no such query");
     for (const pmix_info_t& info : question.qualifiers)

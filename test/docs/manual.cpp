@@ -2,6 +2,7 @@
 
 #include "attrs/table.hpp"
 #include "matcher/text/words.hpp"
+#include "plugin/query/queries.hpp"
 #include "test/docs/sections.hpp"
 #include "tools/client/flags.hpp"
 #include "tools/command/scheduler_options.hpp"
@@ -82,6 +83,13 @@ std::string table_of_types() {
     return text;
 }
 
+std::string table_of_queries() {
+    std::string text = heading({"query", "key", "qualifiers", "answer"});
+    for (const plugin::QueryRow& query : plugin::query_table())
+        text += row({query.name, code(query.key), query.takes, query.gives});
+    return text;
+}
+
 std::string table_of_options() {
     cli::RequestFlags flags;
     std::string text = heading({"option", "meaning"});
@@ -107,6 +115,7 @@ std::vector<Section> manual_sections() {
             {reference, "identity", table_of_attributes(Topic::identity)},
             {reference, "steps", table_of_attributes(Topic::steps)},
             {reference, "types", table_of_types()},
+            {reference, "queries", table_of_queries()},
             {"docs/commands.md", "options", table_of_options()}};
 }
 
