@@ -58,6 +58,12 @@ std::string places_of(const Attribute& attribute) {
     return fmt::to_string(fmt::join(names, ", "));
 }
 
+std::string names_of(const Attribute& attribute) {
+    return attribute.key == attribute.name
+               ? code(attribute.key)
+               : fmt::format("`{}` (`{}`)", attribute.name, attribute.key);
+}
+
 /// A table has the column "also in" only if something would stand in it.
 std::string table_of_attributes(Topic topic) {
     const bool nests = std::ranges::any_of(attribute_table(), [&](const Attribute& one) {
@@ -68,11 +74,11 @@ std::string table_of_attributes(Topic topic) {
             cells.erase(cells.end() - 2);
         return cells;
     };
-    std::string text = heading(shown({"attribute", "key", "type", "for", "also in", "meaning"}));
+    std::string text = heading(shown({"attribute (key)", "type", "for", "also in", "meaning"}));
     for (const Attribute& one : attribute_table())
         if (one.topic == topic)
-            text += row(shown({code(one.name), one.key == one.name ? "" : code(one.key),
-                               one.type.name, letters_of(one), places_of(one), one.meaning}));
+            text += row(shown(
+                {names_of(one), one.type.name, letters_of(one), places_of(one), one.meaning}));
     return text;
 }
 
