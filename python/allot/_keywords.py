@@ -72,6 +72,8 @@ class _Resources(_Slot):
     """Each node in a different one of these."""
     near: str | None = _option("allot.near")
     """As few of these as can be had now, such as switch."""
+    max_hops: int | None = _option("allot.max_hops")
+    """The most switches between any two nodes."""
     cpus: int | None = _option("pmix.alloc.ncpus")
     """CPUs in all."""
     cpu_list: str | None = _option("pmix.alloc.cpulist")
@@ -80,6 +82,8 @@ class _Resources(_Slot):
     """Count hardware threads, not cores."""
     slots: Count | None = _option("pmix.num.slots")
     """Slots in all, one for each process."""
+    gpus_linked: bool | None = _option("allot.gpus_linked")
+    """Only GPUs that are linked within each slot, as by NVLink."""
     fabric: str | None = _option("pmix.alloc.nettype")
     """A NIC of this type on each node."""
     shapes: Sequence[Shape] | None = _option("allot.slot", "shapes")
