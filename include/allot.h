@@ -130,10 +130,6 @@ extern "C" {
 /* By PMIX_ALLOC_ID: R version 1 (Flux RFC 20). */
 #define ALLOT_QUERY_R "allot.R"
 
-/* By PMIX_ALLOC_ID: the hops and the narrowest bandwidth between its nodes, and between the GPUs of
- * each slot. */
-#define ALLOT_QUERY_LINKS "allot.links"
-
 /* Each kind of node, with its hosts, its hardware and how much of that is free.
  *   [{"hosts": "n[0-3]", "count": 4, "down": false, "properties": ["gpus=4"],
  *     "each": COUNTS, "total": COUNTS, "free": COUNTS, "free_by_host": [{"hosts", COUNTS...}],

@@ -57,7 +57,7 @@ RequestStatus status_of(const History::Entry& entry) {
     constexpr std::array states{"granted", "released", "expired", "refused", "refused", "refused"};
     constexpr std::array causes{"", "", "", "", "undecided", "too-late"};
     const auto fate = static_cast<std::size_t>(entry.fate);
-    Status status{entry.number, states[fate], causes[fate], entry.status, entry.refusal};
+    RequestStatus status{entry.number, states[fate], causes[fate], entry.status, entry.refusal};
     // After a restart, only the words are left.
     if (status.state == "refused" && status.refusal.parts.empty()) {
         std::string_view reason = entry.status;

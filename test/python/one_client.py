@@ -135,10 +135,11 @@ class Options(Case):
 
     def test_a_line_of_a_sweep_takes_the_options_for_links(self):
         tasks = scratch_folder(self.addCleanup) / "tasks"
-        tasks.write_text("--max-hops 0 -- true\n-g 1 --gpus-linked -- true\n")
-        self.assertEqual(command("sweep", tasks).returncode, 0)
-        tasks.write_text("--gpus-linked -- true\n")
-        self.assertIn("--gpus-linked: needs GPUs", command("sweep", tasks).stderr)
+        tasks.write_text("--max-hops 0 -- true\n")
+        done = command("run", "--", "allot", "sweep", tasks)
+        self.assertEqual(done.returncode, 0, done.stderr)
+        tasks.write_text("-g 1 --gpus-linked -- true\n--gpus-linked -- true\n")
+        self.assertRegex(command("sweep", tasks).stderr, r"2: --gpus-linked: needs GPUs")
 
     def test_pools_may_be_repeated_or_listed(self):
         done = command("run", "--pool", "a=1", "--pool", "b=2,c=3", "--",
