@@ -60,7 +60,7 @@ const std::vector<std::vector<Step>> stories{
     {{"alloc -N 1 --slot 2,c=1,g=1,label=gpu --slot C=1+,label=rest", 0, "(g0), 8 CPUs, 3 slots"},
      {"status 1", 0, "rest  g0    2-7"},
      {"release 1 --label gpu", 0, "6 CPUs, 1 slot"},
-     {"alloc --slot 2,cores=1", 2, "'cores' is not one of n, c, g"}},
+     {"alloc --slot 2,cores=1", 2, "'cores' is not one of n, c, mem, g"}},
     {{"alloc -N 1 --queue gpu --dry-run", 0, "would be granted: g0"},
      {"alloc -N 1 --requires gpus=2", 0, "(g0)"},
      {"alloc -N 1 --queue gpu --dry-run", 3, "busy: "},
