@@ -66,10 +66,10 @@ private:
     using BoxId = Graph::vertex_descriptor;
     using Boxes = std::map<std::string_view, BoxId>;
 
-    BoxId add_box(Box box) {
+    BoxId add_box(const Box& box) {
         if (num_vertices(graph_) == most_vertices)
             throw InputError(fmt::format("the graph has more than {} vertices", most_vertices));
-        return add_vertex(std::move(box), graph_);
+        return add_vertex(box, graph_);
     }
 
     BoxId add(const Likes& likes) {
