@@ -81,7 +81,7 @@ def request_cost(matcher: Matcher, command: str, granted: bool) -> Callable[[], 
 
 
 def peer(bench: Bench) -> str:
-    """The five workloads, against Fluxion."""
+    """The five workloads, against Fluxion's Release build."""
 
     def cost(start: Callable[[], Matcher], script: list[str], grants: dict[str, int]) -> float:
         with start() as matcher:
@@ -105,9 +105,9 @@ def peer(bench: Bench) -> str:
 
     if bench.fluxion:
         least = min(ratios, key=lambda name: ratios[name])
-        bench.targets.at_least("faster than Fluxion, geometric mean", 100,
+        bench.targets.at_least("faster than Fluxion, geometric mean", 150,
                                geometric_mean(ratios.values()))
-        bench.targets.at_least(f"faster than Fluxion, least ({least})", 10, ratios[least])
+        bench.targets.at_least(f"faster than Fluxion, least ({least})", 50, ratios[least])
         bench.targets.add("numbers of grants", "equal",
                           "differ in " + ", ".join(unequal) if unequal else "equal", not unequal)
     else:
@@ -301,6 +301,7 @@ def pmix(bench: Bench) -> str:
                                       for server in servers.values()])
     bench.targets.at_most("a grant and its release, against a host that does nothing", 1.5,
                           singly[1] / singly[0])
+    bench.targets.at_most("the same, 64 at a time", 3, in_bursts[1] / in_bursts[0])
     return table([["host", "one at a time", "64 at a time", "pairs a second, 64 at a time"]] + [
         [name, duration(single), duration(burst), f"{round(1 / burst, -2):,.0f}"]
         for name, single, burst in zip(servers, singly, in_bursts)])

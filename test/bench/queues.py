@@ -24,7 +24,7 @@ ROOMY_CURIE = 40_000
 
 
 def reserve(bench: Bench) -> str:
-    """1,000 jobs of 1 to 128 nodes, each granted or given a start, against Fluxion."""
+    """1,000 jobs of 1 to 128 nodes, granted or reserved, against Fluxion's Release build."""
     dice = random.Random(1)
     jobs = [bench.jobspecs.allocate(whole_nodes(nodes), seconds=seconds)
             for nodes in (1, 2, 8, 32, 128) for seconds in (600, 3600, 14_400, 43_200)]

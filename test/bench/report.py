@@ -3,7 +3,7 @@
 import math
 import re
 from dataclasses import dataclass, field
-from typing import Sequence
+from typing import Callable, Sequence
 from xml.sax.saxutils import escape
 
 
@@ -47,14 +47,31 @@ class Targets:
     def text(self) -> str:
         return table([["target", "goal", "measured", "result"], *self.rows])
 
+    def merged_into(self, text: str) -> "Targets":
+        """The rows of an earlier `text()`, with these in the place of their older selves."""
+        older = [[cell.strip() for cell in line.strip("|").split("|")]
+                 for line in text.strip().splitlines()[2:]]
+        rows = {without_worst_case(row[0]): row for row in older}
+        names = list(rows)
+        place = len(names)
+        for row in self.rows:
+            name = without_worst_case(row[0])
+            if name not in rows:
+                names.insert(place, name)
+            rows[name] = row
+            place = names.index(name) + 1
+        return Targets([rows[name] for name in names])
 
-def replace_section(page: str, name: str, text: str) -> str:
-    """Replaces what stands between <!-- name --> and <!-- end -->."""
-    before, start, rest = page.partition(f"<!-- {name} -->\n")
-    _, end, after = rest.partition("<!-- end -->")
-    if not end:
-        raise RuntimeError(f"the page has no section '{name}'")
-    return f"{before}{start}\n{text}\n{end}{after}"
+
+def without_worst_case(target: str) -> str:
+    """Which case is the worst changes from run to run."""
+    return re.sub(r"(\b(?:worst|least)\b[^(]*) \(.*\)$", r"\1", target)
+
+
+def edit_section(page: str, name: str, edit: Callable[[str], str]) -> str:
+    """Edits what stands between <!-- name --> and <!-- end -->, if the page has that section."""
+    return re.sub(f"(<!-- {name} -->\n)(.*?)(<!-- end -->)",
+                  lambda found: f"{found[1]}\n{edit(found[2])}\n{found[3]}", page, flags=re.DOTALL)
 
 
 @dataclass
