@@ -26,7 +26,7 @@ struct Moment {
 
     static constexpr Moment before(Time time) { return {time}; }
     static constexpr Moment after(Time time) { return {time, last}; }
-    auto operator<=>(const Moment&) const = default;
+    [[gnu::always_inline]] auto operator<=>(const Moment&) const = default;
 };
 
 /// Nothing has ended at this moment, not even a booking that is overdue.
@@ -101,7 +101,8 @@ struct Assumptions {
     }
 };
 
-inline bool overlaps(const Booking& booking, const Window& window, const Assumptions& assumed) {
+[[gnu::always_inline]] inline bool overlaps(const Booking& booking, const Window& window,
+                                            const Assumptions& assumed) {
     if (booking.end() <= window.from)
         return false;
     if (booking.kind == BookingKind::loan)

@@ -63,22 +63,6 @@ void BookingIndex::set_until(BookingId id, Time until) {
     file(record);
 }
 
-std::array<std::span<const BookingIndex::Entry>, 2>
-BookingIndex::around(LocationId location, const Window& window) const {
-    const std::span<const Entry> all = on(location);
-    const auto reserved =
-        std::ranges::find_if(all, [](const Entry& one) { return one.from != -never; });
-    if (reserved == all.end())
-        return {all};
-    // A second more makes up for rounding.
-    const double longest = lists_[location].longest + 1;
-    const Time earliest = longest == never ? -never : window.from.time - longest;
-    const auto first = std::ranges::lower_bound(reserved, all.end(), earliest, {}, &Entry::from);
-    const auto last =
-        std::find_if(first, all.end(), [&](const Entry& one) { return one.from >= window.until; });
-    return {{{all.begin(), reserved}, {first, last}}};
-}
-
 const BookingIndex::Record* BookingIndex::find(BookingId id) const {
     const auto found = records_.find(id);
     return found == records_.end() ? nullptr : &found->second;

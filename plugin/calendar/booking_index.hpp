@@ -3,7 +3,7 @@
 #include "plugin/calendar/booking.hpp"
 #include "plugin/calendar/profile.hpp"
 
-#include <array>
+#include <algorithm>
 #include <map>
 #include <unordered_map>
 #include <utility>
@@ -42,8 +42,10 @@ public:
     std::span<const Entry> on(LocationId location) const {
         return location < lists_.size() ? lists_[location].entries : std::span<const Entry>();
     }
-    /// The same in two parts, without most of the reservations that lie outside the window.
-    std::array<std::span<const Entry>, 2> around(LocationId location, const Window& window) const;
+    /// Whether `test(entry)` holds for one of those. It passes over most of the reservations that
+    /// lie outside the window, and tries first the entries that are likeliest to lie inside.
+    template <class Test>
+    bool any_around(LocationId location, const Window& window, Test test) const;
     const ByEnd& by_end() const { return by_end_; }
     /// Reservations, departures, and what is gathered.
     const ByStart& by_start() const { return by_start_; }
@@ -69,5 +71,23 @@ private:
     ByStart conditional_;
     Profile profile_;
 };
+
+template <class Test>
+bool BookingIndex::any_around(LocationId location, const Window& window, Test test) const {
+    std::span<const Entry> rest = on(location);
+    for (; !rest.empty() && rest.front().from == -never; rest = rest.subspan(1))
+        if (test(rest.front()))
+            return true;
+    if (rest.empty())
+        return false;
+    // A second more makes up for rounding.
+    const double longest = lists_[location].longest + 1;
+    const Time earliest = longest == never ? -never : window.from.time - longest;
+    auto entry = std::ranges::lower_bound(rest, window.until, {}, &Entry::from);
+    while (entry != rest.begin() && (--entry)->from >= earliest)
+        if (test(*entry))
+            return true;
+    return false;
+}
 
 } // namespace allot::plugin

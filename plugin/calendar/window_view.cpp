@@ -18,6 +18,12 @@ bool takes_all(const Hold& hold) {
     return hold.begin == 0 && hold.use == Use::whole;
 }
 
+[[gnu::always_inline]] inline bool applies(const BookingIndex::Entry& entry, const Window& window,
+                                           const Assumptions& assumed) {
+    return overlaps(entry.record->booking, window, assumed) &&
+           !assumed.omits(entry.record->id, entry.hold.location);
+}
+
 /// Of draws on one pool. The sum can only peak when the window opens, or when one of them starts.
 Amount peak_of(std::span<const Draw> draws, const Window& window) {
     const auto starts_inside = [&](const Draw& draw) {
@@ -52,15 +58,14 @@ void add_booked(const BookingIndex& index, LocationId location, const Window& wi
         else
             holds.push_back(hold);
     };
-    for (const std::span<const BookingIndex::Entry> part : index.around(location, window)) {
-        for (const auto& [record, hold, from] : part) {
-            if (!overlaps(record->booking, window, assumed) || assumed.omits(record->id, location))
-                continue;
-            add(record->booking, hold);
-            if (takes_all(hold)) // Nothing is left for the others to add.
-                return;
-        }
-    }
+    const bool is_full = index.any_around(location, window, [&](const BookingIndex::Entry& entry) {
+        if (!applies(entry, window, assumed))
+            return false;
+        add(entry.record->booking, entry.hold);
+        return takes_all(entry.hold);
+    });
+    if (is_full)
+        return;
     for (const Assumptions::Added& added : assumed.added)
         if (overlaps(added.booking, window, assumed))
             for (const Hold& hold : holds_on(added.holds, location))
@@ -90,13 +95,17 @@ const Occupancy& WindowView::show(const BookingIndex& index, const Window& windo
     assumed_.omitted = assumed.omitted;
     assumed_.recalled = assumed.recalled;
 
+    const auto fills = [&](const BookingIndex::Entry& entry) {
+        return takes_all(entry.hold) && applies(entry, window, assumed);
+    };
     for (const LocationId location : invalid_) {
         is_invalid_[location] = 0;
+        // On a busy machine most nodes pass from one whole booking to another.
+        if (occupancy_.is_held({location, 0}) && index.any_around(location, window, fills))
+            continue;
         holds_.clear();
         add_booked(index, location, window, assumed, holds_);
-        // On a busy machine most nodes pass from one whole booking to another.
-        if (holds_.empty() || !takes_all(holds_.back()) || !occupancy_.is_held({location, 0}))
-            occupancy_.set_load(location, holds_);
+        occupancy_.set_load(location, holds_);
     }
     invalid_.clear();
     occupancy_.refile_stale();
@@ -120,6 +129,8 @@ void WindowView::invalidate(const BookingIndex::Record& record) {
 
 template <class Iterator>
 void WindowView::invalidate_each(Iterator first, Iterator last) {
+    if (invalid_.size() == is_invalid_.size())
+        return;
     // On a long move it is cheaper to take every location than to find out which ones differ.
     std::size_t visits = 0;
     for (; first != last && visits <= 4 * is_invalid_.size(); ++first) {
