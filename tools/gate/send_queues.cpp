@@ -12,13 +12,23 @@
 namespace allot::gate {
 namespace {
 
+struct Buffers {
+    std::size_t room; ///< for replies
+    bool has_input;
+};
+
 /// Linux calls a socket writable until its send buffer is two thirds full.
-std::size_t room_in(int socket) {
+Buffers buffers_of(int socket) {
     std::array<std::uint32_t, SK_MEMINFO_VARS> memory{};
     socklen_t size = sizeof memory;
     getsockopt(socket, SOL_SOCKET, SO_MEMINFO, memory.data(), &size);
     const std::uint32_t half = memory[SK_MEMINFO_SNDBUF] / 2;
-    return half - std::min(half, memory[SK_MEMINFO_WMEM_QUEUED]);
+    return {half - std::min(half, memory[SK_MEMINFO_WMEM_QUEUED]),
+            memory[SK_MEMINFO_RMEM_ALLOC] > 0};
+}
+
+process::Descriptor duplicate(int socket) {
+    return process::Descriptor(fcntl(socket, F_DUPFD_CLOEXEC, 0));
 }
 
 /// How many bytes the socket took. Nothing if its connection has ended.
@@ -49,14 +59,23 @@ bool SendQueues::write(int connection, std::span<const iovec> pieces) {
     const std::size_t size = size_of(pieces);
     const std::scoped_lock lock(mutex_);
     has_written_ = true;
+    const auto [room, has_input] = buffers_of(connection);
     std::size_t sent = 0;
     if (!queues_.contains(connection)) {
-        sent = size <= room_in(connection) ? send_some(connection, pieces).value_or(size) : 0;
-        if (sent == size)
-            return true;
-        queues_[connection].socket = process::Descriptor(fcntl(connection, F_DUPFD_CLOEXEC, 0));
-        pauses_.reset();
-        timer_.set(pauses_.next());
+        // With no descriptor to spare, a reply goes out at once.
+        process::Descriptor socket = has_input ? duplicate(connection) : process::Descriptor();
+        if (!socket.is_open()) {
+            sent = size <= room ? send_some(connection, pieces).value_or(size) : 0;
+            if (sent == size)
+                return true;
+            socket = duplicate(connection);
+        }
+        // Setting a timer that is about to fire would put off other peers' replies.
+        if (!std::exchange(is_due_soon_, true)) {
+            pauses_.reset();
+            timer_.set(pauses_.next());
+        }
+        queues_[connection].socket = std::move(socket);
     }
     Queue& queue = queues_.at(connection);
     if (!queue.socket.is_open() || queue.bytes.size() - queue.sent > most_unread_mib << 20) {
@@ -67,7 +86,19 @@ bool SendQueues::write(int connection, std::span<const iovec> pieces) {
     for (const iovec& piece : pieces)
         queue.bytes.append(static_cast<const char*>(piece.iov_base), piece.iov_len);
     queue.sent += sent;
+    if (!has_input && sent == 0 && queue.send(room) && queue.bytes.empty())
+        queues_.erase(connection);
     return true;
+}
+
+bool SendQueues::Queue::send(std::size_t room) {
+    const std::size_t left = bytes.size() - sent;
+    const iovec piece{&bytes[sent], std::min(left, room)};
+    const std::size_t taken = send_some(socket.get(), {&piece, 1}).value_or(left);
+    sent += taken;
+    if (sent > bytes.size() / 2)
+        bytes.erase(0, std::exchange(sent, 0));
+    return taken > 0;
 }
 
 void SendQueues::forget(int connection) {
@@ -77,16 +108,11 @@ void SendQueues::forget(int connection) {
 
 void SendQueues::flush() {
     const std::scoped_lock lock(mutex_);
+    is_due_soon_ = false;
     for (auto entry = queues_.begin(); entry != queues_.end();) {
         Queue& queue = entry->second;
-        const std::size_t left = queue.bytes.size() - queue.sent;
-        const iovec piece{&queue.bytes[queue.sent], std::min(left, room_in(queue.socket.get()))};
-        const std::size_t sent = send_some(queue.socket.get(), {&piece, 1}).value_or(left);
-        if (sent > 0)
+        if (queue.send(buffers_of(queue.socket.get()).room))
             pauses_.reset();
-        queue.sent += sent;
-        if (queue.sent > queue.bytes.size() / 2)
-            queue.bytes.erase(0, std::exchange(queue.sent, 0));
         entry = queue.bytes.empty() ? queues_.erase(entry) : std::next(entry);
     }
     timer_.set(queues_.empty() ? std::chrono::milliseconds::zero() : pauses_.next());

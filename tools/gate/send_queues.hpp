@@ -21,6 +21,9 @@ std::size_t size_of(std::span<const iovec> pieces);
 /// a reply over whenever the socket is writable. So this class fills no socket more than half, and
 /// libpmix's queue stays empty. The price is that no event says when a peer has read, and a timer
 /// has to try again.
+///
+/// Waking a peer costs more than most requests do. So while more of a peer's requests are unread,
+/// its replies are held too, and go out with the last of them or when the timer next fires.
 class SendQueues {
 public:
     static constexpr std::size_t most_unread_mib = 32;
@@ -42,12 +45,16 @@ private:
         process::Descriptor socket; ///< a duplicate, since libpmix closes its own without notice
         std::string bytes;
         std::size_t sent = 0;
+
+        /// Sends up to `room` bytes, and returns whether any went.
+        bool send(std::size_t room);
     };
 
     std::mutex mutex_;
     std::unordered_map<int, Queue> queues_;
     Timer timer_;
     process::Backoff pauses_{std::chrono::milliseconds{1}, std::chrono::milliseconds{128}};
+    bool is_due_soon_ = false; ///< a write has set the timer since the last flush
     bool has_written_ = false;
 };
 

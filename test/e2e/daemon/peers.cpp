@@ -143,6 +143,21 @@ TEST_ON_EACH_LIBPMIX(a_client_that_was_stopped_gets_its_replies_whole) {
         ck_assert(stopped.wait(ticket).text(PMIX_QUERY_QUEUE_LIST) == list);
 }
 
+TEST_ON_EACH_LIBPMIX(a_reply_is_not_held_for_a_later_request_that_waits) {
+    Daemon daemon(two_nodes, {}, libpmix);
+    Client client(daemon);
+    const InfoArray all_nodes{{PMIX_ALLOC_NUM_NODES, 2}};
+    daemon.process().pause();
+    const Client::Ticket first = client.post(PMIX_ALLOC_NEW, all_nodes);
+    eventually("the first request", [&] { return unread_bytes(daemon) > 0; });
+    const std::size_t size_of_one = unread_bytes(daemon);
+    const Client::Ticket second = client.post(PMIX_ALLOC_NEW, all_nodes);
+    eventually("the second request", [&] { return unread_bytes(daemon) == 2 * size_of_one; });
+    daemon.process().signal(SIGCONT);
+    ASSERT_STATUS(client.wait(first), PMIX_SUCCESS);
+    ck_assert(!client.answered(second));
+}
+
 TEST_ON_EACH_LIBPMIX(a_client_that_leaves_too_much_unread_is_dropped) {
     Words environment = libpmix;
     // AddressSanitizer would keep the replies that were freed.
