@@ -2,8 +2,8 @@
 
 import json
 import random
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import partial
 from pathlib import Path
 
 from parts import MOST_NODES, USUAL_NODES, Bench, request_cost, side_by_side
@@ -20,7 +20,7 @@ class Kind:
     name: str
     request: Json
     plain: Json
-    locality: Json = field(default_factory=dict)
+    system: Json = field(default_factory=dict)
 
 
 def nodes(count: int) -> Json:
@@ -68,7 +68,7 @@ def write_cluster(path: Path, size: int) -> None:
     path.write_text(json.dumps({"version": 1, "racks": racks}))
 
 
-def command(folder: Path, name: str, request: Json, **system: str) -> str:
+def command(folder: Path, name: str, request: Json, **system: object) -> str:
     text = json.dumps({"resources": [request], "attributes": {"system": system}})
     (folder / f"{name}.json").write_text(text)
     return f"match allocate {name}.json"
@@ -83,26 +83,31 @@ def use_at_random(matcher: Matcher, folder: Path, size: int) -> None:
                              constraints=f"host:n[{','.join(map(str, used))}]")])
 
 
-def hardware(bench: Bench) -> str:
-    """Each way to ask for hardware, on an empty and on a randomly used machine."""
-    sizes = (USUAL_NODES, MOST_NODES)
-    for size in sizes:
-        write_cluster(bench.folder / f"hardware{size}.json", size)
-    start = partial(allot_match, bench.build)
+WriteCluster = Callable[[Path, int], None]
+
+
+def compare_kinds(bench: Bench, title: str, kinds: list[Kind], write: WriteCluster,
+                  write_plain: WriteCluster) -> str:
+    """The plain requests are made on a cluster of their own."""
+    def start(name: str, writer: WriteCluster, size: int) -> Matcher:
+        writer(bench.folder / name, size)
+        return allot_match(bench.build, bench.folder / name)
 
     rows = [["machine", "request", "plain", f"{USUAL_NODES:,} nodes", "against plain",
              f"{MOST_NODES:,} nodes", "against small"]]
     against_plain, against_small = {}, {}
-    with (start(bench.folder / f"hardware{USUAL_NODES}.json") as small,
-          start(bench.folder / f"hardware{MOST_NODES}.json") as large):
+    with (start("plain.json", write_plain, USUAL_NODES) as bare,
+          start("small.json", write, USUAL_NODES) as small,
+          start("large.json", write, MOST_NODES) as large):
         for machine in ("empty", "used"):
             if machine == "used":
+                use_at_random(bare, bench.folder, USUAL_NODES)
                 use_at_random(small, bench.folder, USUAL_NODES)
                 use_at_random(large, bench.folder, MOST_NODES)
-            for number, kind in enumerate(KINDS):
-                asked = command(bench.folder, f"kind{number}", kind.request, **kind.locality)
+            for number, kind in enumerate(kinds):
+                asked = command(bench.folder, f"kind{number}", kind.request, **kind.system)
                 plain = command(bench.folder, f"plain{number}", kind.plain)
-                base, few, many = side_by_side(7, [request_cost(small, plain, True),
+                base, few, many = side_by_side(7, [request_cost(bare, plain, True),
                                                    request_cost(small, asked, True),
                                                    request_cost(large, asked, True)])
                 name = f"{machine}, {kind.name}"
@@ -113,5 +118,10 @@ def hardware(bench: Bench) -> str:
     for what, goal, ratios in (("a plain request", 3, against_plain),
                                (f"{USUAL_NODES:,} nodes, on {MOST_NODES:,}", 2, against_small)):
         worst = max(ratios, key=ratios.__getitem__)
-        bench.targets.at_most(f"hardware against {what}, worst ({worst})", goal, ratios[worst])
+        bench.targets.at_most(f"{title} against {what}, worst ({worst})", goal, ratios[worst])
     return table(rows)
+
+
+def hardware(bench: Bench) -> str:
+    """Each way to ask for hardware, on an empty and on a randomly used machine."""
+    return compare_kinds(bench, "hardware", KINDS, write_cluster, write_cluster)
