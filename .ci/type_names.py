@@ -11,8 +11,6 @@ from typing import Iterator
 LINE = re.compile(
     r"^(?:namespace (?P<opens>[\w:]+) \{|(?P<closes>\} // namespace)"
     r"|(?:struct|class|union|enum(?: class)?) (?P<type>[\w:]+)[^;<\n]* \{)", re.MULTILINE)
-# Names that each still mean two things. Add none.
-TWICE = {"Allowance", "Gres", "Need", "NodeCounts", "Reading", "Settings", "Submitter", "Traits"}
 
 
 def types_in(header: str) -> Iterator[str]:
@@ -32,7 +30,7 @@ def clashes(headers: list[str]) -> Iterator[str]:
         for full_name in types_in(header):
             names = [full_name]
             bare_name = full_name.rpartition("::")[2]
-            if not header.startswith("test/") and bare_name not in TWICE:
+            if not header.startswith("test/"):
                 names.append(bare_name)
             for name in names:
                 if homes.setdefault(name, header) != header:

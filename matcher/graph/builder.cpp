@@ -59,9 +59,9 @@ TypeId type_of(std::vector<Type>& types, const Resource& resource) {
     return static_cast<TypeId>(known - types.begin());
 }
 
-const Traits* traits_of(ContainmentTree& tree, const Resource& resource) {
-    Traits traits{type_of(tree.types, resource), resource.size, resource.properties,
-                  resource.cpuset};
+const VertexTraits* traits_of(ContainmentTree& tree, const Resource& resource) {
+    VertexTraits traits{type_of(tree.types, resource), resource.size, resource.properties,
+                        resource.cpuset};
     add_defaults(traits.properties, {});
     const auto [stored, is_new] = tree.traits.insert(std::move(traits));
     if (is_new)

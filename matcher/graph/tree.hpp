@@ -12,13 +12,13 @@
 namespace allot {
 
 /// What many vertices have in common, and so is stored once.
-struct Traits {
+struct VertexTraits {
     TypeId type = 0;
     Amount size = 0;
     Properties properties;
     IdSet cpuset;
 
-    auto operator<=>(const Traits&) const = default;
+    auto operator<=>(const VertexTraits&) const = default;
 };
 
 struct ContainmentTree {
@@ -26,7 +26,7 @@ struct ContainmentTree {
     static constexpr Handle none = std::numeric_limits<Handle>::max();
 
     struct Record {
-        const Traits* traits = nullptr;
+        const VertexTraits* traits = nullptr;
         std::string name;
         std::int64_t id = -1;
         std::int64_t rank = -1;
@@ -41,7 +41,7 @@ struct ContainmentTree {
 
     Graph graph;
     std::vector<Type> types;
-    std::set<Traits> traits;
+    std::set<VertexTraits> traits;
     std::map<Handle, std::vector<GpuIdentity>> gpus_of_host;
     std::map<Handle, std::vector<GpuLink>> gpu_links_of_host;
     Links links;

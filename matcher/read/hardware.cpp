@@ -160,11 +160,11 @@ void read_gpus(const Value& entry, Resource& node) {
 
 Resource read_short_form(const Value& entry) {
     const std::optional<Value> memory = entry.find("memory");
-    const NodeCounts counts{.sockets = number_or(entry, "sockets", 1),
-                            .numa_per_socket = number_or(entry, "numa", 0),
-                            .cores = entry.at("cores").integer(0, most_parts),
-                            .threads_per_core = number_or(entry, "threads", 1),
-                            .memory = memory ? read_bytes(*memory) : 0};
+    const HardwareCounts counts{.sockets = number_or(entry, "sockets", 1),
+                                .numa_per_socket = number_or(entry, "numa", 0),
+                                .cores = entry.at("cores").integer(0, most_parts),
+                                .threads_per_core = number_or(entry, "threads", 1),
+                                .memory = memory ? read_bytes(*memory) : 0};
     return entry.at("cores").placing_errors([&] { return regular_node(counts); });
 }
 

@@ -21,7 +21,7 @@ Resource core_of(std::int64_t id, std::int64_t threads) {
 
 } // namespace
 
-Resource regular_node(const NodeCounts& counts) {
+Resource regular_node(const HardwareCounts& counts) {
     const std::int64_t per_socket = std::max<std::int64_t>(counts.numa_per_socket, 1);
     const std::int64_t domains = counts.sockets * per_socket;
     if (counts.cores * (counts.threads_per_core + 1) + domains > std::int64_t{max_location_parts})

@@ -8,7 +8,7 @@
 namespace allot::allotd {
 namespace {
 
-std::vector<cli::Option> server_options(Settings& settings, std::int64_t& port) {
+std::vector<cli::Option> server_options(DaemonSettings& settings, std::int64_t& port) {
     return {
         {"--uri-file", "FILE", "Write the server's URI here once it is ready", &settings.uri_file},
         cli::plugin_option(settings.plugin, ALLOT_OPTION_STATE, "FILE",
@@ -28,7 +28,7 @@ std::vector<cli::Option> server_options(Settings& settings, std::int64_t& port) 
     };
 }
 
-void check_choices(const Settings& settings) {
+void check_choices(const DaemonSettings& settings) {
     if (settings.no_state && !settings.plugin.at(ALLOT_OPTION_STATE).empty())
         throw InputError("--no-state contradicts --state");
     if (settings.insecure && (settings.server.listen.empty() || settings.server.munge))
@@ -46,7 +46,7 @@ int checked_port(std::int64_t port) {
 
 int main(int argc, char** argv) {
     using namespace allot;
-    allotd::Settings settings;
+    allotd::DaemonSettings settings;
     std::int64_t port = 0;
     const cli::Command command{
         .name = "allotd",

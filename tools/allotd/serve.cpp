@@ -67,7 +67,7 @@ struct Served {
 };
 
 /// `given` is the value of --cluster. In a batch job, the settings name a description of the job.
-Served what_is_served(const std::string& given, const Settings& settings) {
+Served what_is_served(const std::string& given, const DaemonSettings& settings) {
     if (!given.empty()) {
         const std::filesystem::path file = real_path(given);
         return {file.stem(), file, "the cluster " + given};
@@ -80,7 +80,7 @@ Served what_is_served(const std::string& given, const Settings& settings) {
 }
 
 /// Chooses the state file too, unless the settings have one or want none.
-std::list<Claim> claim_resources_and_state(Settings& settings, const std::string& cluster,
+std::list<Claim> claim_resources_and_state(DaemonSettings& settings, const std::string& cluster,
                                            const StateFolder& folder, Log& log) {
     const Served served = what_is_served(cluster, settings);
     const std::string stem = folder.stem_for(served.name, served.identity);
@@ -99,7 +99,7 @@ std::list<Claim> claim_resources_and_state(Settings& settings, const std::string
 }
 
 /// For peers on other hosts. Empty if they need none.
-std::string secret_for(const Settings& settings, const StateFolder& folder, Log& log) {
+std::string secret_for(const DaemonSettings& settings, const StateFolder& folder, Log& log) {
     std::string given = secret::secret_from_environment();
     if (!given.empty() || settings.server.listen.empty() || settings.server.munge)
         return given;
@@ -117,7 +117,7 @@ std::string secret_for(const Settings& settings, const StateFolder& folder, Log&
 
 } // namespace
 
-void serve(Settings settings) {
+void serve(DaemonSettings settings) {
     const process::Signals signals{SIGTERM, SIGINT, SIGHUP};
     Log log(settings.quiet ? ALLOT_LOG_WARNING : ALLOT_LOG_INFO);
     process::allow_many_files(); // each waiting request holds a connection open

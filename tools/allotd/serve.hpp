@@ -8,7 +8,7 @@
 
 namespace allot::allotd {
 
-struct Settings {
+struct DaemonSettings {
     host::PluginOptions plugin;
     server::ServerOptions server;
     parent::Options growth;
@@ -20,6 +20,6 @@ struct Settings {
 };
 
 /// Serves until SIGTERM or SIGINT, and reads the cluster again on each SIGHUP.
-void serve(Settings settings);
+void serve(DaemonSettings settings);
 
 } // namespace allot::allotd

@@ -13,7 +13,7 @@ namespace allot::parent {
 using Log = std::function<void(int, const std::string&)>;
 
 /// How much may be borrowed, and for how long it may be idle.
-struct Allowance {
+struct BorrowingTerms {
     std::size_t max_nodes = 0;
     double linger = 0;
     bool adapts_linger = false;
@@ -27,7 +27,8 @@ void pass_on_limits(const batch::ParentScheduler& parent, host::Plugin& plugin);
 class Borrower {
 public:
     /// Throws InputError if the plugin refuses the offer.
-    Borrower(host::Plugin& plugin, batch::ParentScheduler& parent, Allowance allowance, Log log);
+    Borrower(host::Plugin& plugin, batch::ParentScheduler& parent, BorrowingTerms allowance,
+             Log log);
     Borrower(const Borrower&) = delete;
     Borrower& operator=(const Borrower&) = delete;
     ~Borrower();

@@ -50,7 +50,7 @@ public:
 
 private:
     Log log_;
-    Allowance allowance_;
+    BorrowingTerms allowance_;
     process::Timeout watch_interval_ = JobWatch::interval();
     /// libpmix 4 listens with select(), so its socket needs a low number, and workers take many.
     std::vector<process::Descriptor> reserved_;

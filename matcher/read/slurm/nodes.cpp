@@ -62,7 +62,7 @@ std::int64_t sockets_in(const Line& line) {
     return cpus > 0 && cpus % each == 0 ? cpus / each : count_in(line, "boards");
 }
 
-NodeCounts counts_in(const Line& line) {
+HardwareCounts counts_in(const Line& line) {
     const Amount memory = bytes_in(line, "realmemory");
     const Amount reserved = bytes_in(line, "memspeclimit");
     return {.sockets = sockets_in(line),
@@ -73,7 +73,7 @@ NodeCounts counts_in(const Line& line) {
 
 /// The cores that Slurm keeps for the system: those of the CPUs listed, or else so many from the
 /// end of each socket in turn, the last socket first.
-IdSet specialized_cores(const Line& line, const NodeCounts& counts) {
+IdSet specialized_cores(const Line& line, const HardwareCounts& counts) {
     IdSet cores;
     const IdSet cpus = within(line.place, [&] { return IdSet::parse(line.text("cpuspeclist")); });
     const bool cpus_are_cores = line.number("cpus", most_parts) == counts.cores;
@@ -153,7 +153,7 @@ std::vector<std::size_t> Nodes::listed_in(const Line& line, std::string_view key
 }
 
 Resource hardware_of(const Line& line) {
-    const NodeCounts counts = counts_in(line);
+    const HardwareCounts counts = counts_in(line);
     Resource node = within(line.place, [&] { return regular_node(counts); });
     if (const IdSet reserved = specialized_cores(line, counts); !reserved.empty()) {
         IdSet usable;

@@ -35,7 +35,7 @@ public:
             borrow_->finish(0, std::chrono::seconds{10});
     }
 
-    Grant acquire(const Need& need, const Progress& progress) override {
+    Grant acquire(const NodeNeed& need, const Progress& progress) override {
         command_.insert(command_.end(), {fmt::format("--nodes={}-{}", need.least_nodes, need.nodes),
                                          "--among=" + hostlist_of(need.candidates)});
         borrow_.emplace(command_, environment_, &interrupt_);

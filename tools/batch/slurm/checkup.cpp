@@ -115,7 +115,7 @@ Findings check_up(bool may_submit) {
     const bool is_in_job = !own_job().empty();
     const JobTemplate further(slurm,
                               is_in_job ? slurm.running(own_job()) : std::vector<JobRecord>{}, {});
-    Submitter submitter = further.submitter();
+    JobOwner submitter = further.submitter();
     if (!is_in_job)
         submitter.jobs = submitter.nodes = submitter.cpus = 1; // the least that a first job takes
     const Site site(slurm, submitter);

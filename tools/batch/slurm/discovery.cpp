@@ -67,7 +67,7 @@ void keep_share(const Share& held, const NodeRecord* node, NodeReport& report) {
         share.gpus.emplace();
     else if (held.gres && held.gres->has_gpus() && !report.names_gpus)
         share.gpus = held.gres->gpu_ids;
-    share.gpu_type = held.gres.value_or(Gres{}).gpu_type;
+    share.gpu_type = held.gres.value_or(GresList{}).gpu_type;
     if (node != nullptr && share.gpu_type.empty())
         share.gpu_type = node->gres.gpu_type;
     if (node != nullptr)

@@ -35,23 +35,23 @@ Share cpus_in(std::string_view list) {
 }
 
 /// For each node, if they all have the same.
-std::optional<Gres> gres_asked_for(const Record& job, std::int64_t nodes) {
+std::optional<GresList> gres_asked_for(const Record& job, std::int64_t nodes) {
     const auto gres_in = [&](const char* key) {
         std::string list(job.text(key));
         for (const char* prefix : {"gres:", "gres/"})
             boost::erase_all(list, prefix);
         std::ranges::replace(list, '=', ':');
-        return Gres::parse(list);
+        return GresList::parse(list);
     };
     // An exclusive job has all the GPUs of its nodes, whatever it asked for.
     if (is_exclusive(job)) {
         const auto gpus = job.number(job.text("TRES").empty() ? "AllocTRES" : "TRES", "gres/gpu");
-        return gpus && *gpus % nodes == 0 ? std::optional(Gres{{{"gpu", *gpus / nodes}}})
+        return gpus && *gpus % nodes == 0 ? std::optional(GresList{{{"gpu", *gpus / nodes}}})
                                           : std::nullopt;
     }
     if (gres_in("TresPerJob").has_gpus() || gres_in("TresPerSocket").has_gpus())
         return std::nullopt;
-    Gres gres = gres_in("TresPerTask");
+    GresList gres = gres_in("TresPerTask");
     if (!gres.has_gpus())
         return gres_in("TresPerNode");
     const std::int64_t tasks = job.number("NumTasks").value_or(1);
@@ -138,8 +138,8 @@ bool is_exclusive(const Record& job) {
                                          : job.text("Exclusive") == "NODE";
 }
 
-Gres Gres::parse(std::string_view list) {
-    Gres gres;
+GresList Gres::parse(std::string_view list) {
+    GresList gres;
     std::map<std::string, std::int64_t> gpus_by_type;
     while (!list.empty()) {
         const std::size_t end = std::min(list.find_first_of("(,"), list.size());
@@ -166,7 +166,7 @@ Gres Gres::parse(std::string_view list) {
     return gres;
 }
 
-std::int64_t Gres::count(const std::string& name) const {
+std::int64_t GresList::count(const std::string& name) const {
     const auto found = counts.find(name);
     return found == counts.end() ? 0 : found->second;
 }
@@ -182,7 +182,7 @@ std::map<std::string, Share> parse_shares(std::string_view output, std::string_v
         const Record record(line);
         Share share = cpus_in(record.text("CPU_IDs"));
         share.memory_mib = count_in(record.text("Mem"));
-        share.gres = Gres::parse(record.text("GRES"));
+        share.gres = GresList::parse(record.text("GRES"));
         for (std::string& node : expand_hostlist(record.text("Nodes")))
             shares.emplace(std::move(node), share);
     }
@@ -223,7 +223,7 @@ std::vector<NodeRecord> parse_nodes(std::string_view output) {
         node.memory_mib = count("RealMemory") - record.number("MemSpecLimit").value_or(0);
         for (const std::string_view feature : split(record.text("ActiveFeatures"), ','))
             node.features.emplace_back(feature);
-        node.gres = Gres::parse(record.text("Gres"));
+        node.gres = GresList::parse(record.text("Gres"));
     }
     return nodes;
 }

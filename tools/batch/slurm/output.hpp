@@ -66,16 +66,16 @@ std::vector<Record> parse_records(std::string_view output, std::string_view firs
 bool is_exclusive(const Record& job);
 
 /// Generic resources, from a list such as "gpu:a100:2(IDX:0-1),shard:4(S:0),nic:1".
-struct Gres {
+struct GresList {
     std::map<std::string, std::int64_t> counts; ///< by name, of those that are devices or GPUs
     std::string gpu_type;                       ///< empty unless all its GPUs have one type
     IdSet gpu_ids; ///< of a job: the GPUs that it has all or a part of, by their place in gres.conf
 
-    static Gres parse(std::string_view list);
+    static GresList parse(std::string_view list);
     std::int64_t count(const std::string& name) const;
     /// Whole GPUs, or parts of one.
     bool has_gpus() const { return count("gpu") + count("shard") + count("mps") > 0; }
-    bool operator==(const Gres&) const = default;
+    bool operator==(const GresList&) const = default;
 };
 
 /// What a job holds of one node.
@@ -84,7 +84,7 @@ struct Share {
     bool has_more_cpus = false;  ///< up to 24.11, scontrol cuts their list short
     std::int64_t memory_mib = 0; ///< 0 where Slurm does not count memory
     std::int64_t memory_mib_per_cpu = 0;
-    std::optional<Gres> gres; ///< nothing if only the node can tell
+    std::optional<GresList> gres; ///< nothing if only the node can tell
 };
 
 /// By node, from `scontrol show job --details`, which shows a whole array under its first job's id.
@@ -103,7 +103,7 @@ struct NodeRecord {
     std::int64_t cpus = 1; ///< as jobs ask for them: cores or threads
     std::int64_t memory_mib = 0;
     std::vector<std::string> features;
-    Gres gres;
+    GresList gres;
 };
 
 /// From `scontrol show nodes`.

@@ -98,8 +98,9 @@ Words JobTemplate::options(const Words& size, std::optional<std::int64_t> minute
     return all;
 }
 
-std::optional<Words> size_options(const Need& need, std::span<const NodeRecord* const> candidates,
-                                  const Site& site, bool is_exclusive) {
+std::optional<Words> size_options(const NodeNeed& need,
+                                  std::span<const NodeRecord* const> candidates, const Site& site,
+                                  bool is_exclusive) {
     std::int64_t cpus_per_core = 1;
     std::int64_t least_memory = site.memory_of(*candidates.front());
     bool are_alike = true;

@@ -10,7 +10,7 @@ public:
     /// `options` are for salloc, one to a word. Throws InputError if one is not.
     JobTemplate(const Commands& slurm, const std::vector<JobRecord>& first, Words options);
 
-    const Submitter& submitter() const { return submitter_; }
+    const JobOwner& submitter() const { return submitter_; }
     /// The nodes that the first job or the user keeps off.
     const Nodes& excluded() const { return excluded_; }
     /// The user's --time.
@@ -27,7 +27,7 @@ private:
 
     Words users_;
     Words copied_;
-    Submitter submitter_;
+    JobOwner submitter_;
     Nodes excluded_;
     std::optional<std::int64_t> seconds_;
 };
@@ -35,7 +35,8 @@ private:
 /// The options that ask for the need on any of `candidates`. Whole nodes are asked for by their
 /// CPUs unless `is_exclusive`, since Slurm miscounts a node that is taken out of an exclusive job.
 /// Returns nothing if there is no such way.
-std::optional<Words> size_options(const Need& need, std::span<const NodeRecord* const> candidates,
-                                  const Site& site, bool is_exclusive);
+std::optional<Words> size_options(const NodeNeed& need,
+                                  std::span<const NodeRecord* const> candidates, const Site& site,
+                                  bool is_exclusive);
 
 } // namespace allot::batch::slurm

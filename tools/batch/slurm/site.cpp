@@ -52,7 +52,7 @@ void lower(std::int64_t& limit, std::int64_t value) {
 }
 
 /// CPUs count as so many whole nodes, or as a part of one.
-void apply(const AccountLimit& limit, std::int64_t value, const Submitter& first,
+void apply(const AccountLimit& limit, std::int64_t value, const JobOwner& first,
            std::int64_t node_cpus, Limits& limits) {
     const bool is_cpus = limit.resource == std::string_view("cpu");
     const auto nodes = [&](std::int64_t amount) {
@@ -77,7 +77,7 @@ void apply(const AccountLimit& limit, std::int64_t value, const Submitter& first
 
 } // namespace
 
-Site::Site(const Commands& slurm, const Submitter& submitter)
+Site::Site(const Commands& slurm, const JobOwner& submitter)
     : submitter_(submitter), config_(Record::of_config(slurm.show({"config"}))) {
     for (Record& partition : parse_records(slurm.show({"partitions"}), "PartitionName="))
         if (submitter.partition.empty() ? partition.text("Default") == "YES"

@@ -6,7 +6,7 @@
 namespace allot::batch::slurm {
 
 /// Whose further jobs they are, and what the first job takes of the limits that they share.
-struct Submitter {
+struct JobOwner {
     std::string account;
     std::string partition; ///< empty for the default
     std::string qos;
@@ -18,7 +18,7 @@ struct Submitter {
 /// What a site says that it allows. It may keep any of that private, and then no limit is known.
 class Site {
 public:
-    Site(const Commands& slurm, const Submitter& submitter);
+    Site(const Commands& slurm, const JobOwner& submitter);
 
     const Record& config() const { return config_; }
     /// Empty if it is private, or does not exist.
@@ -40,7 +40,7 @@ private:
     void apply_partition(Limits& limits) const;
     void apply_accounts(Limits& limits, std::int64_t node_cpus) const;
 
-    Submitter submitter_;
+    JobOwner submitter_;
     Record config_;
     Record partition_;
     std::vector<Source> sources_; ///< the first that sets a limit overrides the rest

@@ -17,8 +17,8 @@ namespace {
 constexpr const char* place_variable = "ALLOT_SLURM_STEP";
 
 struct Holder {
-    Words job;                ///< the options that name it
-    std::optional<Gres> gres; ///< where Slurm says what it holds of each node
+    Words job;                    ///< the options that name it
+    std::optional<GresList> gres; ///< where Slurm says what it holds of each node
     std::shared_ptr<const std::map<std::int64_t, Nodes>> by_gpus; ///< all the job's nodes
 };
 
@@ -32,7 +32,7 @@ public:
                                           "--het-group=" + job.label.substr(plus + 1)};
         const auto by_gpus = std::make_shared<std::map<std::int64_t, Nodes>>();
         for (const auto& [node, share] : shares)
-            (*by_gpus)[share.gres.value_or(Gres{}).count("gpu")].insert(node);
+            (*by_gpus)[share.gres.value_or(GresList{}).count("gpu")].insert(node);
         const std::scoped_lock lock(mutex_);
         for (const std::string& node : job.nodes) {
             const auto share = shares.find(node);
@@ -79,7 +79,7 @@ Words options_for(const Words& nodes) {
     std::map<std::string, std::int64_t> each = first.gres->counts;
     std::int64_t gpus = 0;
     for (const std::string& node : nodes) {
-        const Gres gres = holders().of(node).gres.value_or(Gres{});
+        const GresList gres = holders().of(node).gres.value_or(GresList{});
         gpus += gres.count("gpu");
         for (auto& [name, count] : each)
             count = std::min(count, gres.count(name));
