@@ -29,15 +29,18 @@ precompiled.hpp.gch: precompiled.hpp config.status
 endif
 
 # Most of a file's compile time goes to templates that its neighbours use too. So the source
-# FOLDER.cc stands for all of that folder's .cpp files which no list names, compiled as one unit.
+# FOLDER.cc stands for all the .cpp files in and below that folder, compiled as one unit. A file
+# that a list names is left out, and so is a folder that has a unit of its own.
 units = $(filter %.cc,$(SOURCES))
-files_of = $(filter-out $(SOURCES),$(patsubst $(srcdir)/%,%,$(sort $(wildcard $(srcdir)/$1))))
-$(units): %.cc: $(srcdir)/%/. Makefile
-	@$(MKDIR_P) $(@D) && printf '#include "%s"\n' $(call files_of,$*/*.cpp) >$@.new
+in_source = $(sort $(shell cd $(srcdir) && find $1))
+code_folders = attrs matcher plugin test tools
+files_of = $(filter-out $(SOURCES) $(addsuffix /%,$(basename $(filter $1/%,$(units)))), \
+	$(call in_source,$1 -name '*.cpp'))
+$(units): %.cc: $(addprefix $(srcdir)/,$(addsuffix /.,$(call in_source,$(code_folders) -type d)))
+	@$(MKDIR_P) $(@D) && printf '#include "%s"\n' $(call files_of,$*) >$@.new
 	@if cmp -s $@.new $@; then rm $@.new; else mv $@.new $@; fi
 CLEANFILES += $(units)
-EXTRA_DIST += precompiled.hpp \
-	$(shell cd $(srcdir) && find attrs matcher plugin test tools -name '*.[ch]pp')
+EXTRA_DIST += precompiled.hpp $(call in_source,$(code_folders) -name '*.[ch]pp')
 
 # ALLOT_SHARED, if set, names a folder of real machines' files for the tests to read too.
 AM_TESTS_ENVIRONMENT = export ALLOT_SRCDIR='$(abs_top_srcdir)' ALLOT_BUILDDIR='$(abs_top_builddir)' \

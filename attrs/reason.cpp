@@ -1,8 +1,7 @@
 #include "attrs/reason.hpp"
 
 #include "attrs/table.hpp"
-
-#include <nlohmann/json.hpp>
+#include "matcher/text/json.hpp"
 
 #include <algorithm>
 
@@ -49,8 +48,8 @@ Reason Reason::filled(fmt::string_view pattern, std::initializer_list<Reason> va
     return reason;
 }
 
-nlohmann::ordered_json json_of_parts(const Reason& reason) {
-    auto parts = nlohmann::ordered_json::array();
+OrderedJson json_of_parts(const Reason& reason) {
+    auto parts = OrderedJson::array();
     for (const auto& [text, key] : reason.parts) {
         parts.push_back({{"text", text}});
         if (!key.empty())
@@ -59,7 +58,7 @@ nlohmann::ordered_json json_of_parts(const Reason& reason) {
     return parts;
 }
 
-Reason reason_from_parts(const nlohmann::ordered_json& parts) {
+Reason reason_from_parts(const OrderedJson& parts) {
     Reason reason;
     for (const auto& part : parts)
         reason.parts.push_back({part.value("text", ""), part.value("attribute", "")});

@@ -1,7 +1,8 @@
 #pragma once
 
+#include "matcher/text/json.hpp"
+
 #include <fmt/format.h>
-#include <nlohmann/json_fwd.hpp>
 
 #include <initializer_list>
 #include <string>
@@ -65,7 +66,7 @@ private:
 };
 
 /// To and from the "refusal" in the answers of allot.list and allot.explain.
-nlohmann::ordered_json json_of_parts(const Reason& reason);
-Reason reason_from_parts(const nlohmann::ordered_json& parts);
+OrderedJson json_of_parts(const Reason& reason);
+Reason reason_from_parts(const OrderedJson& parts);
 
 } // namespace allot

@@ -1,8 +1,7 @@
 #include "matcher/graph/json.hpp"
 
 #include "matcher/text/error.hpp"
-
-#include <nlohmann/json.hpp>
+#include "matcher/text/json.hpp"
 
 namespace allot {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(GpuIdentity, gpu, uuid, bus_id)
@@ -98,7 +97,7 @@ std::string to_json(const Cluster& cluster) {
     json["kinds"] = cluster.kinds();
     json["locations"] = cluster.locations();
     json["links"] = cluster.links();
-    return json.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+    return json_text(json);
 }
 
 bool is_folded_json(std::string_view text) {
@@ -107,7 +106,7 @@ bool is_folded_json(std::string_view text) {
 
 Cluster cluster_from_json(std::string_view text) {
     try {
-        return cluster_in(nlohmann::json::parse(text));
+        return cluster_in(parse_json(text));
     } catch (const nlohmann::json::exception& error) {
         throw InputError(std::string("the folded cluster is malformed: ") + error.what());
     }

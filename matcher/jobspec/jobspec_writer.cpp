@@ -1,27 +1,26 @@
 #include "matcher/jobspec/jobspec.hpp"
 
+#include "matcher/text/json.hpp"
+
 #include <fmt/core.h>
-#include <nlohmann/json.hpp>
 
 namespace allot {
 namespace {
 
-using Json = nlohmann::ordered_json;
-
-void put_unless_empty(Json& object, const char* key, const std::string& text) {
+void put_unless_empty(OrderedJson& object, const char* key, const std::string& text) {
     if (!text.empty())
         object[key] = text;
 }
 
-Json count_of(const Request& request) {
+OrderedJson count_of(const Request& request) {
     const bool is_number = !request.takes_all && request.share == 0 && !request.count.is_range();
-    return is_number ? Json(request.count.min) : Json(request.count_text());
+    return is_number ? OrderedJson(request.count.min) : OrderedJson(request.count_text());
 }
 
-Json json_of(const std::vector<Request>& requests) {
-    Json list = Json::array();
+OrderedJson json_of(const std::vector<Request>& requests) {
+    OrderedJson list = OrderedJson::array();
     for (const Request& request : requests) {
-        Json& object = list.emplace_back();
+        OrderedJson& object = list.emplace_back();
         object["type"] = request.type;
         object["count"] = count_of(request);
         put_unless_empty(object, "unit", request.unit);
@@ -53,7 +52,7 @@ std::string Request::count_text() const {
 }
 
 std::string to_json(const Jobspec& jobspec) {
-    Json system;
+    OrderedJson system;
     if (jobspec.duration > 0)
         system["duration"] = jobspec.duration;
     put_unless_empty(system, "queue", jobspec.queue);
@@ -69,11 +68,11 @@ std::string to_json(const Jobspec& jobspec) {
         system["dependencies"].push_back(
             {{"scheme", dependency.scheme}, {"value", dependency.value}});
 
-    Json root;
+    OrderedJson root;
     if (!system.empty())
         root["attributes"]["system"] = std::move(system);
     root["resources"] = json_of(jobspec.resources);
-    return root.dump(-1, ' ', false, Json::error_handler_t::replace);
+    return json_text(root);
 }
 
 } // namespace allot

@@ -4,8 +4,7 @@
 #include "matcher/read/formats.hpp"
 #include "matcher/read/read.hpp"
 #include "matcher/text/hostlist.hpp"
-
-#include <nlohmann/json.hpp>
+#include "matcher/text/json.hpp"
 
 #include <algorithm>
 #include <set>
@@ -13,8 +12,6 @@
 
 namespace allot {
 namespace {
-
-using OrderedJson = nlohmann::ordered_json;
 
 /// An entry of `nodes`, but for its hosts.
 OrderedJson entry_of(const std::string& hardware, const HostTopology& host) {
@@ -59,13 +56,13 @@ std::string links_entry(std::span<const std::string> hosts, std::span<const Netw
         links.push_back(
             {{"switch", fold_hostlist(bundle.switches)}, {"to", fold_hostlist(bundle.to)}});
     }
-    return links.dump(-1, ' ', false, OrderedJson::error_handler_t::replace);
+    return json_text(links);
 }
 
 std::string cluster_file_of(std::span<const HostTopology> hosts, double expiration,
                             std::span<const NetworkLink> network) {
     OrderedJson hardware = OrderedJson::object();
-    nlohmann::json gpu_ids; // not ordered, which would take time quadratic in the hosts
+    Json gpu_ids; // not ordered, which would take time quadratic in the hosts
     std::vector<Resource> distinct;
     std::vector<Run> runs;
     std::vector<std::string> names;
@@ -92,7 +89,7 @@ std::string cluster_file_of(std::span<const HostTopology> hosts, double expirati
     if (expiration > 0)
         file["expires"] = expiration;
     if (!network.empty())
-        file["links"] = OrderedJson::parse(links_entry(names, network));
+        file["links"] = parse_ordered_json(links_entry(names, network));
     if (!gpu_ids.is_null())
         file["gpu_ids"] = gpu_ids;
     file["hardware"] = std::move(hardware);

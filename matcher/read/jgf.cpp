@@ -4,10 +4,10 @@
 #include "matcher/jobspec/jobspec.hpp"
 #include "matcher/read/formats.hpp"
 #include "matcher/read/jgf_subsystems.hpp"
+#include "matcher/text/json.hpp"
 #include "matcher/text/words.hpp"
 
 #include <fmt/format.h>
-#include <nlohmann/json.hpp>
 
 namespace allot {
 namespace {
@@ -123,7 +123,7 @@ bool complete_size(Resource& resource) {
     return !__builtin_mul_overflow(resource.size, unit_size, &resource.size);
 }
 
-class JgfReader final : public nlohmann::json::json_sax_t {
+class JgfReader final : public Json::json_sax_t {
 public:
     explicit JgfReader(const std::string& origin) : origin_(origin) {}
 
@@ -131,7 +131,7 @@ public:
         constexpr std::size_t usual_vertex_bytes = 200;
         handles_.reserve(text.size() / usual_vertex_bytes);
         try {
-            nlohmann::json::sax_parse(text, this);
+            Json::sax_parse(text, this);
         } catch (const InputError& error) {
             throw InputError(fmt::format("{}: {}: {}", origin_, place(), error.what()));
         }

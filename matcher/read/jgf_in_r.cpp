@@ -3,9 +3,8 @@
 #include "matcher/read/formats.hpp"
 #include "matcher/read/r_version_1.hpp"
 #include "matcher/text/hostlist.hpp"
+#include "matcher/text/json.hpp"
 #include "matcher/text/words.hpp"
-
-#include <nlohmann/json.hpp>
 
 #include <map>
 #include <set>
@@ -15,11 +14,10 @@ namespace {
 
 /// The graph may be far larger than a Document can be, so it is passed over.
 std::string execution_only(std::string_view text) {
-    using Json = nlohmann::json;
     const auto is_kept = [](int depth, Json::parse_event_t event, const Json& parsed) {
         return depth != 1 || event != Json::parse_event_t::key || parsed == "execution";
     };
-    return Json::parse(text, is_kept).dump();
+    return json_text(Json::parse(text, is_kept));
 }
 
 /// Older graphs number cores within their socket, so ids are compared only if some are missing.

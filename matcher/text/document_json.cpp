@@ -1,8 +1,9 @@
-// allot reads and writes JSON with nlohmann::json, except here: a jobspec is read for every
+// allot reads and writes JSON with Json, except here: a jobspec is read for every
 // request, and simdjson does that in about a quarter of the time. test/matcher/language/
 // json_speed.cpp measures it.
 
 #include "matcher/text/document_tree.hpp"
+#include "matcher/text/json.hpp"
 #include "matcher/text/limits.hpp"
 #include "matcher/text/words.hpp"
 

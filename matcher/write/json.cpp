@@ -1,7 +1,8 @@
 #include "matcher/write/json.hpp"
 
+#include "matcher/text/json.hpp"
+
 #include <fmt/core.h>
-#include <nlohmann/json.hpp>
 
 #include <algorithm>
 #include <array>
@@ -31,7 +32,7 @@ void append_quoted(std::string& out, std::string_view text) {
         out += text;
         out += '"';
     } else {
-        out += nlohmann::json(text).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+        out += json_text(Json(text));
     }
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "matcher/text/idset.hpp"
+#include "matcher/text/json.hpp"
 #include "matcher/text/units.hpp"
 #include "matcher/text/words.hpp"
 
@@ -10,7 +11,7 @@
 
 // Pieces of JSON, appended to a buffer, for R and the line that `allot match` prints it in. The
 // benchmark times those against Fluxion at about 10 µs a request, and building the smallest R as an
-// nlohmann::json takes 2 µs. All other JSON is written with that library.
+// Json takes 2 µs. All other JSON is written with that library.
 
 namespace allot {
 

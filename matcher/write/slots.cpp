@@ -2,9 +2,8 @@
 
 #include "matcher/graph/gpus.hpp"
 #include "matcher/jobspec/jobspec.hpp"
+#include "matcher/text/json.hpp"
 #include "matcher/write/match_tree.hpp"
-
-#include <nlohmann/json.hpp>
 
 #include <algorithm>
 #include <map>
@@ -152,9 +151,7 @@ private:
     std::vector<Slot> slots_;
 };
 
-using Json = nlohmann::ordered_json;
-
-void add_gpu_details(Json& entry, const Cluster& cluster, const Slot& slot) {
+void add_gpu_details(OrderedJson& entry, const Cluster& cluster, const Slot& slot) {
     for (const GpuShare& held : slot.resources.gpu_shares)
         entry["gpu_shares"][std::to_string(held.gpu)] = double(held.share) / double(whole_gpu);
     const GpuSelection gpus = select_gpus(cluster, slot.location, slot.resources.gpus);
@@ -166,11 +163,11 @@ void add_gpu_details(Json& entry, const Cluster& cluster, const Slot& slot) {
         entry["gpu_devices"] = gpus.devices;
 }
 
-Json entry_of(const Cluster& cluster, const Slot& slot) {
+OrderedJson entry_of(const Cluster& cluster, const Slot& slot) {
     const HostResources& held = slot.resources;
-    Json entry{{"label", slot.label},        {"node", cluster.location(slot.location).name},
-               {"cpus", held.cpus().text()}, {"cpuset", held.cpuset.text()},
-               {"gpus", held.gpus.text()},   {"memory_mib", held.memory / mebibyte}};
+    OrderedJson entry{{"label", slot.label},        {"node", cluster.location(slot.location).name},
+                      {"cpus", held.cpus().text()}, {"cpuset", held.cpuset.text()},
+                      {"gpus", held.gpus.text()},   {"memory_mib", held.memory / mebibyte}};
     if (held.storage > 0)
         entry["storage_mib"] = held.storage / mebibyte;
     if (!held.numa.empty())
@@ -192,7 +189,7 @@ std::string slots_json(const Cluster& cluster, std::span<const Slot> slots) {
     std::string text;
     for (const Slot& slot : slots) {
         text += text.empty() ? "" : ",";
-        text += entry_of(cluster, slot).dump(-1, ' ', false, Json::error_handler_t::replace);
+        text += json_text(entry_of(cluster, slot));
     }
     return '[' + text + ']';
 }

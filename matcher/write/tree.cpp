@@ -1,19 +1,16 @@
 #include "matcher/write/tree.hpp"
 
+#include "matcher/text/json.hpp"
 #include "matcher/write/match_tree.hpp"
 #include "matcher/write/path_maker.hpp"
-
-#include <nlohmann/json.hpp>
 
 namespace allot {
 namespace {
 
-using Json = nlohmann::ordered_json;
-
 /// A whole number if it can be.
-Json in_units(Amount amount, Amount unit_size) {
-    return amount % unit_size == 0 ? Json(amount / unit_size)
-                                   : Json(double(amount) / double(unit_size));
+OrderedJson in_units(Amount amount, Amount unit_size) {
+    return amount % unit_size == 0 ? OrderedJson(amount / unit_size)
+                                   : OrderedJson(double(amount) / double(unit_size));
 }
 
 class TreeWriter {
@@ -21,8 +18,8 @@ public:
     TreeWriter(const Cluster& cluster, const Placement& placement)
         : cluster_(cluster), placement_(placement), tree_(placement), paths_(cluster) {}
 
-    Json list(MatchId parent, const std::vector<Request>& requests) {
-        Json entries = Json::array();
+    OrderedJson list(MatchId parent, const std::vector<Request>& requests) {
+        OrderedJson entries = OrderedJson::array();
         for (const MatchId id : tree_.children(parent)) {
             const Match& match = placement_.matches[id];
             const std::vector<Part>& parts = cluster_.layout_of(match.location).parts;
@@ -33,9 +30,9 @@ public:
     }
 
 private:
-    Json entry(MatchId id, PartId part, const Request& request) {
+    OrderedJson entry(MatchId id, PartId part, const Request& request) {
         const Match& match = placement_.matches[id];
-        Json entry{{"request", match.request}};
+        OrderedJson entry{{"request", match.request}};
         if (match.use == Use::slot)
             entry["slot"] = placement_.labels[match.label];
         else
@@ -45,7 +42,7 @@ private:
         return entry;
     }
 
-    void describe(Json& entry, Vertex vertex, const Match& match, const Request& request) {
+    void describe(OrderedJson& entry, Vertex vertex, const Match& match, const Request& request) {
         entry["path"] = paths_.of(vertex);
         const Part& part = cluster_.part(vertex);
         const Type& type = cluster_.types()[part.type];
@@ -69,9 +66,7 @@ private:
 
 void append_tree(std::string& out, const Cluster& cluster, const Jobspec& jobspec,
                  const Placement& placement) {
-    out += TreeWriter(cluster, placement)
-               .list(top_level, jobspec.resources)
-               .dump(-1, ' ', false, Json::error_handler_t::replace);
+    out += json_text(TreeWriter(cluster, placement).list(top_level, jobspec.resources));
 }
 
 } // namespace allot

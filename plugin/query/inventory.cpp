@@ -2,14 +2,11 @@
 
 #include "matcher/text/error.hpp"
 #include "matcher/text/hostlist.hpp"
+#include "matcher/text/json.hpp"
 #include "matcher/text/words.hpp"
-
-#include <nlohmann/json.hpp>
 
 namespace allot::plugin {
 namespace {
-
-using Json = nlohmann::ordered_json;
 
 /// What the inventory counts on every node.
 struct Column {
@@ -30,7 +27,7 @@ constexpr const char* text_facts[] = {"vendor", "model", "fabric"};
 constexpr const char* number_facts[] = {"bandwidth_mib_s", "latency_ns", "memory_channels"};
 constexpr const char* flag_facts[] = {"ip", "mig"};
 
-void add_facts(Json& object, const Properties& properties) {
+void add_facts(OrderedJson& object, const Properties& properties) {
     for (const char* name : text_facts)
         if (const std::optional<std::string_view> text = property_value(properties, name))
             object[name] = *text;
@@ -65,13 +62,13 @@ public:
         }
     }
 
-    Json json() const {
+    OrderedJson json() const {
         std::map<Counts, std::vector<LocationId>, std::greater<>> by_free;
         for (const LocationId host : hosts_)
             by_free[free_on(host)].push_back(host);
         Counts total{};
         Counts free{};
-        Json free_by_host = Json::array();
+        OrderedJson free_by_host = OrderedJson::array();
         for (const auto& [counts, hosts] : by_free) {
             free_by_host.push_back(with_counts({{"hosts", names(hosts)}}, counts));
             for (std::size_t at = 0; at < columns.size(); ++at) {
@@ -83,19 +80,19 @@ public:
         for (Amount& count : each)
             count /= std::ssize(hosts_);
         const Kind& kind = cluster_.kind_of(hosts_.front());
-        Json report{{"hosts", names(hosts_)},
-                    {"count", hosts_.size()},
-                    {"down", kind.down},
-                    {"properties", kind.properties},
-                    {"each", with_counts({}, each)},
-                    {"total", with_counts({}, total)},
-                    {"free", with_counts({}, free)},
-                    {"free_by_host", std::move(free_by_host)},
-                    {"memory", list_of("memory")},
-                    {"nics", list_of("nic")},
-                    {"numa", list_of("numa")},
-                    {"gpus", list_of("gpu")},
-                    {"gpu_ids", gpu_ids()}};
+        OrderedJson report{{"hosts", names(hosts_)},
+                           {"count", hosts_.size()},
+                           {"down", kind.down},
+                           {"properties", kind.properties},
+                           {"each", with_counts({}, each)},
+                           {"total", with_counts({}, total)},
+                           {"free", with_counts({}, free)},
+                           {"free_by_host", std::move(free_by_host)},
+                           {"memory", list_of("memory")},
+                           {"nics", list_of("nic")},
+                           {"numa", list_of("numa")},
+                           {"gpus", list_of("gpu")},
+                           {"gpu_ids", gpu_ids()}};
         add_facts(report, kind.properties);
         return report;
     }
@@ -118,7 +115,7 @@ private:
     }
 
     /// Having no GPU is a fact, but having no threads or memory means that nobody said.
-    Json with_counts(Json object, const Counts& counts) const {
+    OrderedJson with_counts(OrderedJson object, const Counts& counts) const {
         for (std::size_t at = 0; at < columns.size(); ++at)
             if (each_[at] > 0 || columns[at].type == std::string_view("gpu"))
                 object[columns[at].key] = counts[at];
@@ -130,12 +127,12 @@ private:
     }
 
     /// An object for each part of a type, with its name and what is known of it.
-    Json list_of(std::string_view type) const {
-        Json list = Json::array();
+    OrderedJson list_of(std::string_view type) const {
+        OrderedJson list = OrderedJson::array();
         for (PartId id = 1; id < parts_.size(); ++id) {
             if (!is_a(parts_[id], type))
                 continue;
-            Json& entry = list.emplace_back(Json{{"name", parts_[id].name}});
+            OrderedJson& entry = list.emplace_back(OrderedJson{{"name", parts_[id].name}});
             add_facts(entry, parts_[id].properties);
             add_sizes(entry, id);
             add_numa(entry, id);
@@ -143,7 +140,7 @@ private:
         return list;
     }
 
-    void add_sizes(Json& entry, PartId id) const {
+    void add_sizes(OrderedJson& entry, PartId id) const {
         const Part& part = parts_[id];
         if (is_a(part, "memory"))
             entry["mib"] = part.size / mebibyte;
@@ -154,18 +151,18 @@ private:
                 entry["bandwidth_mbit_s"] = parts_[inside].size;
     }
 
-    void add_numa(Json& entry, PartId id) const {
+    void add_numa(OrderedJson& entry, PartId id) const {
         while ((id = parts_[id].parent) != 0)
             if (is_a(parts_[id], "numa"))
                 entry["numa"] = parts_[id].name;
     }
 
-    Json gpu_ids() const {
-        Json list = Json::array();
+    OrderedJson gpu_ids() const {
+        OrderedJson list = OrderedJson::array();
         for (const LocationId host : hosts_)
             for (const GpuIdentity& gpu : cluster_.location(host).gpus) {
-                Json& entry = list.emplace_back(
-                    Json{{"host", cluster_.location(host).name}, {"gpu", gpu.gpu}});
+                OrderedJson& entry = list.emplace_back(
+                    OrderedJson{{"host", cluster_.location(host).name}, {"gpu", gpu.gpu}});
                 if (!gpu.uuid.empty())
                     entry["uuid"] = gpu.uuid;
                 if (!gpu.bus_id.empty())
@@ -188,12 +185,12 @@ std::string inventory_json(const Ledger& ledger) {
     std::map<KindId, std::vector<LocationId>> by_kind;
     for (const LocationId host : ledger.cluster().hosts())
         by_kind[ledger.cluster().location(host).kind].push_back(host);
-    Json kinds = Json::array();
+    OrderedJson kinds = OrderedJson::array();
     for (const LocationId host : ledger.cluster().hosts())
         if (const auto& hosts = by_kind[ledger.cluster().location(host).kind];
             hosts.front() == host)
             kinds.push_back(KindReport(ledger, hosts).json());
-    return kinds.dump(-1, ' ', false, Json::error_handler_t::replace);
+    return json_text(kinds);
 }
 
 } // namespace allot::plugin

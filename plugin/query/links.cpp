@@ -3,19 +3,16 @@
 #include "matcher/graph/gpu_links.hpp"
 #include "matcher/graph/network.hpp"
 #include "matcher/text/hostlist.hpp"
-
-#include <nlohmann/json.hpp>
+#include "matcher/text/json.hpp"
 
 namespace allot::plugin {
 namespace {
 
-using RouteJson = nlohmann::ordered_json;
-
-RouteJson with_route(RouteJson json, const std::optional<Route>& route) {
+OrderedJson with_route(OrderedJson json, const std::optional<Route>& route) {
     const bool is_known = route && route->bandwidth > 0 && route->bandwidth != Route::unlimited;
     json["linked"] = route.has_value();
-    json["hops"] = route ? RouteJson(route->hops) : RouteJson();
-    json["bandwidth_mbit_s"] = is_known ? RouteJson(route->bandwidth) : RouteJson();
+    json["hops"] = route ? OrderedJson(route->hops) : OrderedJson();
+    json["bandwidth_mbit_s"] = is_known ? OrderedJson(route->bandwidth) : OrderedJson();
     return json;
 }
 
@@ -31,9 +28,9 @@ std::optional<Route> route_between_nodes(const Cluster& cluster, const Holding& 
 } // namespace
 
 std::string links_json(const Cluster& cluster, const Holding& holding) {
-    RouteJson json = with_route({{"nodes", fold_hostlist(holding.node_names(cluster))}},
-                                route_between_nodes(cluster, holding));
-    RouteJson& slots = json["slots"] = RouteJson::array();
+    OrderedJson json = with_route({{"nodes", fold_hostlist(holding.node_names(cluster))}},
+                                  route_between_nodes(cluster, holding));
+    OrderedJson& slots = json["slots"] = OrderedJson::array();
     std::map<std::pair<LayoutId, IdSet>, std::optional<Route>> routes;
     for (const Slot& slot : slots_of(cluster, holding.placement())) {
         const IdSet& gpus = slot.resources.gpus;
@@ -46,7 +43,7 @@ std::string links_json(const Cluster& cluster, const Holding& holding) {
                                     {"gpus", gpus.text()}},
                                    known->second));
     }
-    return json.dump(-1, ' ', false, RouteJson::error_handler_t::replace);
+    return json_text(json);
 }
 
 } // namespace allot::plugin

@@ -3,33 +3,30 @@
 #include "attrs/answer.hpp"
 #include "matcher/graph/json.hpp"
 #include "matcher/text/hostlist.hpp"
-
-#include <nlohmann/json.hpp>
+#include "matcher/text/json.hpp"
 
 #include <cmath>
 
 namespace allot::plugin {
 namespace {
 
-using Json = nlohmann::ordered_json;
-
-std::string dump(const Json& json) {
-    return json.dump(-1, ' ', false, Json::error_handler_t::replace);
+std::string dump(const OrderedJson& json) {
+    return json_text(json);
 }
 
 /// Adds a member whose value is JSON text already.
-std::string dump_with(const Json& object, const std::string& key, const std::string& text) {
+std::string dump_with(const OrderedJson& object, const std::string& key, const std::string& text) {
     std::string out = dump(object);
     out.pop_back();
     return out + ",\"" + key + "\":" + text + '}';
 }
 
-Json text_or_null(const std::string& text) {
-    return text.empty() ? Json() : Json(text);
+OrderedJson text_or_null(const std::string& text) {
+    return text.empty() ? OrderedJson() : OrderedJson(text);
 }
 
-Json time_or_null(Time time) {
-    return time == never ? Json() : Json(std::llround(time));
+OrderedJson time_or_null(Time time) {
+    return time == never ? OrderedJson() : OrderedJson(std::llround(time));
 }
 
 std::string lent_nodes(const Cluster& cluster, const Holding& holding) {
@@ -45,8 +42,8 @@ std::string lent_nodes(const Cluster& cluster, const Holding& holding) {
     return fold_hostlist(names);
 }
 
-Json step_json(const JobStep& step) {
-    Json slots = Json::array();
+OrderedJson step_json(const JobStep& step) {
+    OrderedJson slots = OrderedJson::array();
     for (const auto& [number, rank] : step.ranks)
         slots.push_back(
             {{"rank", number}, {"node", rank.node}, {"cpus", rank.resources.cpus().text()}});
@@ -57,9 +54,9 @@ Json step_json(const JobStep& step) {
             {"slots", std::move(slots)}};
 }
 
-Json allocation_json(const Scheduler& scheduler, const Allocation& allocation) {
+OrderedJson allocation_json(const Scheduler& scheduler, const Allocation& allocation) {
     const Cluster& cluster = scheduler.ledger().cluster();
-    Json steps = Json::array();
+    OrderedJson steps = OrderedJson::array();
     for (const JobStep* step : scheduler.steps().on(allocation.terms.number))
         steps.push_back(step_json(*step));
     const Terms& terms = allocation.terms;
@@ -87,7 +84,7 @@ Json allocation_json(const Scheduler& scheduler, const Allocation& allocation) {
 }
 
 /// Unless `is_fresh`, the reason is the one that was last worked out for its line.
-Json waiter_json(Scheduler& scheduler, Ticket ticket, bool is_fresh) {
+OrderedJson waiter_json(Scheduler& scheduler, Ticket ticket, bool is_fresh) {
     WaitStatus& waits = scheduler.wait_status();
     const PendingRequest& pending = scheduler.waiters().at(ticket);
     const Time start =
@@ -99,7 +96,7 @@ Json waiter_json(Scheduler& scheduler, Ticket ticket, bool is_fresh) {
             {"name", text_or_null(pending.request.request_id)},
             {"nspace", pending.who.nspace},
             {"uid", pending.who.uid},
-            {"queue", pending.queue ? Json(pending.queue->name) : Json()},
+            {"queue", pending.queue ? OrderedJson(pending.queue->name) : OrderedJson()},
             {"since", time_or_null(pending.since)},
             {"reason", waits.describe_wait(ticket, reason)},
             {"estimated_start", time_or_null(start)},
@@ -111,13 +108,14 @@ Json waiter_json(Scheduler& scheduler, Ticket ticket, bool is_fresh) {
             {"no_wait", pending.request.no_wait}};
 }
 
-Json listing(Scheduler& scheduler, Json allocations, const std::vector<Ticket>& tickets) {
+OrderedJson listing(Scheduler& scheduler, OrderedJson allocations,
+                    const std::vector<Ticket>& tickets) {
     constexpr std::size_t fresh_reasons = 32;
-    Json waiting = Json::array();
+    OrderedJson waiting = OrderedJson::array();
     for (const Ticket ticket : tickets)
         if (!scheduler.waiters().at(ticket).request.immediate)
             waiting.push_back(waiter_json(scheduler, ticket, waiting.size() < fresh_reasons));
-    Json drained = Json::array();
+    OrderedJson drained = OrderedJson::array();
     for (const auto& [node, reason] : scheduler.ledger().drains())
         drained.push_back({{"node", node}, {"reason", text_or_null(reason)}});
     return {{"now", time_or_null(scheduler.now())},
@@ -126,8 +124,8 @@ Json listing(Scheduler& scheduler, Json allocations, const std::vector<Ticket>& 
             {"drained", std::move(drained)}};
 }
 
-Json placement_json(const Placement& placement) {
-    Json matches = Json::array();
+OrderedJson placement_json(const Placement& placement) {
+    OrderedJson matches = OrderedJson::array();
     for (const Match& match : placement.matches)
         matches.push_back({match.parent, match.request, static_cast<int>(match.use), match.label,
                            match.location, match.begin, match.end, match.amount});
@@ -153,7 +151,7 @@ Verdict verdict_of(pmix_status_t status) {
 } // namespace
 
 std::string list_json(Scheduler& scheduler) {
-    Json allocations = Json::array();
+    OrderedJson allocations = OrderedJson::array();
     for (const auto& [number, allocation] : scheduler.ledger().allocations())
         allocations.push_back(allocation_json(scheduler, allocation));
     std::vector<Ticket> tickets;
@@ -164,12 +162,13 @@ std::string list_json(Scheduler& scheduler) {
 
 std::string list_json(Scheduler& scheduler, const std::optional<RequestStatus>& only) {
     const Number number = only ? only->number : 0;
-    Json allocations = Json::array();
+    OrderedJson allocations = OrderedJson::array();
     if (const Allocation* allocation = scheduler.ledger().find(number))
         allocations.push_back(allocation_json(scheduler, *allocation));
-    Json json = listing(scheduler, std::move(allocations), scheduler.waiters().numbered(number));
+    OrderedJson json =
+        listing(scheduler, std::move(allocations), scheduler.waiters().numbered(number));
     if (only)
-        json["outcome"] = {{"id", number != 0 ? Json(number) : Json()},
+        json["outcome"] = {{"id", number != 0 ? OrderedJson(number) : OrderedJson()},
                            {"state", only->state},
                            {"cause", text_or_null(std::string(only->cause))},
                            {"reason", only->text}};
@@ -179,11 +178,11 @@ std::string list_json(Scheduler& scheduler, const std::optional<RequestStatus>& 
 }
 
 std::string state_json(const Ledger& ledger) {
-    Json drained = Json::array();
+    OrderedJson drained = OrderedJson::array();
     for (const LocationId host : ledger.cluster().hosts())
         if (ledger.occupancy().is_drained(host))
             drained.push_back(host);
-    Json allocations = Json::array();
+    OrderedJson allocations = OrderedJson::array();
     for (const auto& [number, allocation] : ledger.allocations())
         allocations.push_back({{"id", number},
                                {"name", text_or_null(allocation.terms.name)},
@@ -193,9 +192,9 @@ std::string state_json(const Ledger& ledger) {
 }
 
 std::string explanation_json(const Answer& answer) {
-    Json json{{"verdict", name_of(verdict_of(answer.status))},
-              {"status", answer.status},
-              {"reason", answer.placement ? "it fits now" : answer.reason.text()}};
+    OrderedJson json{{"verdict", name_of(verdict_of(answer.status))},
+                     {"status", answer.status},
+                     {"reason", answer.placement ? "it fits now" : answer.reason.text()}};
     if (answer.status != PMIX_SUCCESS)
         json["refusal"] = json_of_parts(answer.reason);
     if (answer.placement)

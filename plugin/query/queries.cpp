@@ -358,7 +358,8 @@ constexpr auto handlers = std::to_array<QueryRow>({
      "`gpu_devices`](gpus.md#what-a-process-sees)."},
     {ALLOT_QUERY_LINKS, links, AN_ID,
      "`ALLOT_QUERY_LINKS`", "an id",
-     "JSON: the hops and narrowest bandwidth between its nodes, and between each slot's GPUs."},
+     "JSON: `linked`, `hops` and `bandwidth_mbit_s` of the worst route between its `nodes`, and "
+     "between the GPUs of each of its `slots`. What is unknown, or has no route, is null."},
     {ALLOT_QUERY_R, resource_set, AN_ID,
      "`ALLOT_QUERY_R`", "an id",
      "JSON: R version 1 (Flux RFC 20)."},

@@ -7,7 +7,7 @@
 namespace allot::plugin {
 namespace {
 
-constexpr std::size_t most_waiters = 8;
+constexpr std::size_t most_reclaiming_waiters = 8;
 
 } // namespace
 
@@ -17,7 +17,7 @@ void Reclaimer::reclaim() {
     for (const auto& [place, guarantee] : planning_.guarantees.all()) {
         if (const Time begin = guarantee.waiter->request.begin; begin - settings_.grace > now_)
             next_deadline_ = std::min(next_deadline_, begin - settings_.grace);
-        else if (tickets.size() < most_waiters)
+        else if (tickets.size() < most_reclaiming_waiters)
             tickets.push_back(guarantee.waiter->ticket);
     }
     for (const Ticket ticket : tickets)

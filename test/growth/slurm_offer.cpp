@@ -53,7 +53,7 @@ TEST_ROWS(a_node_that_is_held_whole_stands_for_those_that_are_like_it, std::size
         "n0",
         xml,
         {IdSet::parse(core_shares[row].cpus), mebibyte, IdSet::parse(core_shares[row].gpus)}};
-    const Cluster offer = parse_cluster(offer_of(partition, {&held, 1}), "the offer");
+    const Cluster offer = parse_cluster(offer_of(partition, {&held, 1}, {}), "the offer");
     ASSERT_TEXT(with_nics(offer), core_shares[row].with_nics);
     for (const LocationId host : offer.hosts()) {
         const Properties& properties = offer.kind_of(host).properties;

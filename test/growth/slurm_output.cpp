@@ -70,7 +70,7 @@ TEST_ROWS(nodes_have_the_gpus_of_their_gres, std::size(gres_rows)) {
     ck_assert_int_eq(nodes[0].gres.count("gpu"), gres_rows[row].gpus);
     ASSERT_TEXT(nodes[0].gres.gpu_type, gres_rows[row].model);
 
-    const Cluster cluster = parse_cluster(offer_of(nodes, {}), "the offer");
+    const Cluster cluster = parse_cluster(offer_of(nodes, {}, {}), "the offer");
     const Properties& properties = cluster.kind_of(cluster.hosts().at(0)).properties;
     ck_assert(has_property(properties, "cores=14"));
     ck_assert(has_property(properties, "gpus=" + std::to_string(gres_rows[row].gpus)));

@@ -13,7 +13,7 @@ namespace allot::batch {
 using Progress = std::function<void(const std::string&)>;
 
 /// allot.h describes these members, in allot_need_t.
-struct NodeNeed {
+struct ParentNeed {
     std::size_t nodes = 0;
     Nodes candidates;
     std::int64_t cores = 0;
@@ -62,7 +62,7 @@ public:
     virtual ~Lease() = default;
 
     /// When it fails, the parent's limits() may have learnt why.
-    virtual Grant acquire(const NodeNeed& need, const Progress& progress) = 0;
+    virtual Grant acquire(const ParentNeed& need, const Progress& progress) = 0;
     /// Waits until the parent takes nodes away.
     virtual Loss wait_for_loss(Timeout timeout) = 0;
     /// Gives back all other nodes; `kept` is never empty. If they can go back only with the rest,

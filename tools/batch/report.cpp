@@ -2,21 +2,19 @@
 
 #include "matcher/text/error.hpp"
 #include "matcher/text/hostname.hpp"
+#include "matcher/text/json.hpp"
 #include "matcher/text/words.hpp"
 #include "tools/batch/system.hpp"
 #include "tools/ranks/rank.hpp"
 
 #include <fmt/core.h>
 #include <hwloc.h>
-#include <nlohmann/json.hpp>
 
 #include <algorithm>
 #include <memory>
 
 namespace allot::batch {
 namespace {
-
-using Json = nlohmann::json;
 
 std::vector<IdSet> all_cores() {
     hwloc_topology_t raw = nullptr;
@@ -113,7 +111,7 @@ std::string text_of(const NodeReport& report) {
 }
 
 NodeReport parse_report(std::string_view text) {
-    return from_json(Json::parse(text));
+    return from_json(parse_json(text));
 }
 
 NodeReport& report_of(NodeReports& reports, std::string_view host) {

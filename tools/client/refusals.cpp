@@ -1,15 +1,15 @@
 #include "tools/client/refusals.hpp"
 
-#include <nlohmann/json.hpp>
+#include "matcher/text/json.hpp"
 
 namespace allot::client {
 
 RefusalDetails refusal_in(const std::string& list) {
-    using Json = nlohmann::ordered_json;
-    const Json outcome = list.empty() ? Json() : Json::parse(list).value("outcome", Json());
+    const OrderedJson outcome =
+        list.empty() ? OrderedJson() : parse_ordered_json(list).value("outcome", OrderedJson());
     if (!outcome.contains("refusal"))
         return {};
-    const Json& cause = outcome.at("cause");
+    const OrderedJson& cause = outcome.at("cause");
     return {reason_from_parts(outcome.at("refusal")), cause.is_null() ? "" : cause};
 }
 

@@ -5,7 +5,12 @@
 #include "matcher/text/words.hpp"
 #include "tools/pmix/connection.hpp"
 
+#include <chrono>
+
 namespace allot::client {
+
+/// A shorter wait, or a reason that changes again sooner, is not worth a line.
+constexpr std::chrono::milliseconds report_delay{250};
 
 /// What a user is told of an ALLOT_EVENT_WAITING.
 inline std::string waiting_text(const pmix::Reply& event) {

@@ -1,10 +1,10 @@
 #include "tools/dispatch/call_pool.hpp"
 
 #include "include/allot.h"
+#include "matcher/text/json.hpp"
 #include "tools/dispatch/own_grant.hpp"
 
 #include <fmt/core.h>
-#include <nlohmann/json.hpp>
 
 #include <algorithm>
 
@@ -181,18 +181,18 @@ void CallPool::look_at_queue() {
 }
 
 void CallPool::yield_to(const std::string& listing) {
-    const nlohmann::json list = nlohmann::json::parse(listing);
+    const Json list = parse_json(listing);
     const Clock::time_point now = Clock::now();
     const double next_calls_wait =
         waiting_.empty() ? -1 : Seconds{now - waiting_.begin()->second->submitted()}.count();
-    const auto is_ours = [&](const nlohmann::json& waiter) {
+    const auto is_ours = [&](const Json& waiter) {
         return waiter["nspace"] == submitter_.nspace &&
                waiter["name"].get<std::string>().starts_with(model_.name);
     };
     // Waiters come in the order of service, so one that is ahead of ours goes first whatever its
     // age.
     bool is_ahead = true;
-    const bool must_yield = std::ranges::any_of(list["waiting"], [&](const nlohmann::json& waiter) {
+    const bool must_yield = std::ranges::any_of(list["waiting"], [&](const Json& waiter) {
         is_ahead = is_ahead && !is_ours(waiter);
         const bool wants_resources = waiter["cause"] == "resources" ||
                                      waiter["cause"] == "reserved" || waiter["cause"] == "cap";

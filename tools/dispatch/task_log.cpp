@@ -1,10 +1,9 @@
 #include "tools/dispatch/task_log.hpp"
 
 #include "include/allot.h"
+#include "matcher/text/json.hpp"
 #include "matcher/text/words.hpp"
 #include "tools/journal/record.hpp"
-
-#include <nlohmann/json.hpp>
 
 #include <algorithm>
 
@@ -61,7 +60,7 @@ void TaskLog::look_at_nodes() {
 
 void TaskLog::take_inventory(const std::string& json, double time) {
     wire::Capacity capacity{time};
-    for (const nlohmann::json& kind : nlohmann::json::parse(json))
+    for (const Json& kind : parse_json(json))
         if (!kind.value("down", false))
             capacity.groups.push_back({kind.at("hosts"), kind.at("each").value("cores", 0)});
     if (capacities_.empty() || capacities_.back().groups != capacity.groups)

@@ -1,10 +1,10 @@
 #include "tools/gpus/environment.hpp"
 
 #include "matcher/text/error.hpp"
+#include "matcher/text/json.hpp"
 #include "matcher/text/words.hpp"
 
 #include <fmt/format.h>
-#include <nlohmann/json.hpp>
 
 #include <algorithm>
 #include <numeric>
@@ -101,7 +101,7 @@ Environment environment_for(const GpuSelection& selection) {
     return environment;
 }
 
-GpuSelection selection_in(const nlohmann::json& slot) {
+GpuSelection selection_in(const Json& slot) {
     try {
         return {IdSet::parse(slot.value("gpus", "")), slot.value("gpu_uuids", Names{}),
                 slot.value("gpu_vendor", ""), slot.value("gpu_devices", Names{})};

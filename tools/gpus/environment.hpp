@@ -1,8 +1,7 @@
 #pragma once
 
 #include "matcher/graph/gpus.hpp"
-
-#include <nlohmann/json_fwd.hpp>
+#include "matcher/text/json.hpp"
 
 #include <map>
 #include <string>
@@ -17,6 +16,6 @@ using Environment = std::map<std::string, std::string>;
 Environment environment_for(const GpuSelection& selection);
 
 /// The GPUs of an entry of `allot.slots`. Throws InputError.
-GpuSelection selection_in(const nlohmann::json& slot);
+GpuSelection selection_in(const Json& slot);
 
 } // namespace allot::gpus

@@ -1,10 +1,10 @@
 #include "tools/journal/lines.hpp"
 
 #include "matcher/text/error.hpp"
+#include "matcher/text/json.hpp"
 #include "matcher/text/words.hpp"
 
 #include <fmt/core.h>
-#include <nlohmann/json.hpp>
 
 #include <cstring>
 #include <fstream>
@@ -15,12 +15,13 @@ namespace {
 constexpr std::string_view before_key = R"({"key":")";
 
 void check_first(std::string_view line, const std::string& path) {
-    const auto header = nlohmann::json::parse(without_byte_order_mark(line), nullptr, false);
+    const auto header = try_parse_json(without_byte_order_mark(line));
     if (!header.is_object() || !header.contains("allot_journal"))
         throw InputError(fmt::format("{} is not a journal of allot's", printable(path)));
     if (header["allot_journal"] != 1)
         throw InputError(fmt::format("{} is a journal of version {}, and needs a newer allot",
-                                     printable(path), printable(header["allot_journal"].dump())));
+                                     printable(path),
+                                     printable(json_text(header["allot_journal"]))));
 }
 
 } // namespace

@@ -2,9 +2,9 @@
 
 #include "matcher/text/duration.hpp"
 #include "matcher/text/hostlist.hpp"
+#include "matcher/text/json.hpp"
 
 #include <fmt/format.h>
-#include <nlohmann/json.hpp>
 
 #include <algorithm>
 #include <chrono>
@@ -13,8 +13,6 @@
 
 namespace allot::journal {
 namespace {
-
-using Json = nlohmann::json;
 
 /// In the order of wire::TaskState.
 constexpr std::array<std::string_view, 5> state_names{"succeeded", "failed", "stopped", "lost",
@@ -53,8 +51,8 @@ double now() {
         .count();
 }
 
-std::string json_text(std::string_view text) {
-    return Json(text).dump(-1, ' ', false, Json::error_handler_t::replace);
+std::string json_string(std::string_view text) {
+    return json_text(Json(text));
 }
 
 std::string_view name_of(wire::TaskState state) {
@@ -80,29 +78,30 @@ std::int64_t gpus_of(const wire::TaskRecord& record) {
 
 std::string to_json(const wire::TaskRecord& record) {
     std::vector<std::string> nodes = nodes_of(record);
-    std::ranges::transform(nodes, nodes.begin(), json_text);
+    std::ranges::transform(nodes, nodes.begin(), json_string);
     std::vector<std::string> slots;
     slots.reserve(record.slots.size());
     for (const auto& [node, cpus, gpus, memory_mib] : record.slots)
         slots.push_back(fmt::format(R"({{"node":{},"cpus":"{}","gpus":"{}","memory_mib":{}}})",
-                                    json_text(node), cpus, gpus, memory_mib));
+                                    json_string(node), cpus, gpus, memory_mib));
     const bool is_refused = record.state == wire::TaskState::refused;
     return fmt::format(
         R"({{"state":"{}","name":{},"command":{},"attempt":{},"exit_code":{},"reason":{},)"
         R"("nodes":[{}],"cpus":{},"gpus":{},"slots":[{}],"submitted":{:.3f},"start":{},)"
         R"("end":{:.3f},"cpu_seconds":{:.3f},"peak_memory_mib":{:.1f}}})",
-        name_of(record.state), json_text(record.name), json_text(record.command), record.attempt,
-        is_refused ? "null" : std::to_string(record.exit_code), json_text(record.reason),
-        fmt::join(nodes, ","), cpus_of(record), gpus_of(record), fmt::join(slots, ","),
-        record.submitted, record.start == 0 ? "null" : fmt::format("{:.3f}", record.start),
-        record.end, record.use.cpu_seconds, static_cast<double>(record.use.peak_memory_kib) / 1024);
+        name_of(record.state), json_string(record.name), json_string(record.command),
+        record.attempt, is_refused ? "null" : std::to_string(record.exit_code),
+        json_string(record.reason), fmt::join(nodes, ","), cpus_of(record), gpus_of(record),
+        fmt::join(slots, ","), record.submitted,
+        record.start == 0 ? "null" : fmt::format("{:.3f}", record.start), record.end,
+        record.use.cpu_seconds, static_cast<double>(record.use.peak_memory_kib) / 1024);
 }
 
 std::string to_json(const wire::Capacity& capacity) {
     Json groups = Json::array();
     for (const auto& [hosts, cores] : capacity.groups)
         groups.push_back({{"hosts", hosts}, {"cores", cores}});
-    return fmt::format(R"({{"capacity":{},"time":{:.3f}}})", groups.dump(), capacity.time);
+    return fmt::format(R"({{"capacity":{},"time":{:.3f}}})", json_text(groups), capacity.time);
 }
 
 wire::TaskRecord record_in(const Json& object) {
@@ -129,7 +128,7 @@ wire::TaskRecord record_in(const Json& object) {
 }
 
 std::optional<wire::Message> entry_in(std::string_view line) try {
-    const Json entry = Json::parse(line);
+    const Json entry = parse_json(line);
     if (entry.contains("capacity"))
         return capacity_in(entry);
     return record_in(entry);

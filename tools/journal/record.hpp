@@ -1,8 +1,7 @@
 #pragma once
 
+#include "matcher/text/json.hpp"
 #include "tools/wire/messages.hpp"
-
-#include <nlohmann/json_fwd.hpp>
 
 // Records as JSON, which journals store and `allot history --json` prints, and in words.
 
@@ -12,14 +11,14 @@ namespace allot::journal {
 double now();
 
 /// A JSON string. Bytes that are no UTF-8 are replaced.
-std::string json_text(std::string_view text);
+std::string json_string(std::string_view text);
 
 std::string_view name_of(wire::TaskState state);
 /// An object that begins with the member "state".
 std::string to_json(const wire::TaskRecord& record);
 std::string to_json(const wire::Capacity& capacity);
 /// Throws std::exception.
-wire::TaskRecord record_in(const nlohmann::json& object);
+wire::TaskRecord record_in(const Json& object);
 /// The TaskRecord or the Capacity in a line of a journal. Nothing if the line is damaged.
 std::optional<wire::Message> entry_in(std::string_view line);
 

@@ -25,7 +25,7 @@ constexpr std::chrono::milliseconds pause_for_room{100};
 /// The life of one lease.
 class Borrower::LeaseThread {
 public:
-    LeaseThread(Borrower& owner, std::uint64_t id, batch::NodeNeed need)
+    LeaseThread(Borrower& owner, std::uint64_t id, batch::ParentNeed need)
         : owner_(owner), table_(owner.plugin_.table()), allot_(owner.plugin_.instance()), id_(id),
           thread_([this, need = std::move(need)] {
               run(need);
@@ -48,7 +48,7 @@ public:
     }
 
 private:
-    void run(const batch::NodeNeed& need) {
+    void run(const batch::ParentNeed& need) {
         const auto progress = [this](const std::string& text) {
             table_.progress(allot_, id_, text.c_str());
         };
@@ -203,9 +203,9 @@ void Borrower::ask(std::uint64_t id, const allot_need_t* need) noexcept {
         threads_.remove_if([](const LeaseThread& thread) { return thread.is_done(); });
         threads_.emplace_back(
             *this, id,
-            batch::NodeNeed{need->nodes, batch::nodes_in(need->candidates),
-                            std::int64_t(need->cores), std::int64_t(need->memory_mib),
-                            std::int64_t(need->gpus), need->seconds, need->least_nodes});
+            batch::ParentNeed{need->nodes, batch::nodes_in(need->candidates),
+                              std::int64_t(need->cores), std::int64_t(need->memory_mib),
+                              std::int64_t(need->gpus), need->seconds, need->least_nodes});
     } catch (const std::exception& error) {
         log_(ALLOT_LOG_ERROR, fmt::format("cannot ask the parent: {}", error.what()));
     }

@@ -1,18 +1,17 @@
 #include "tools/ranks/rank.hpp"
 
 #include "matcher/text/hostname.hpp"
+#include "matcher/text/json.hpp"
 #include "matcher/text/words.hpp"
 #include "tools/batch/slurm/names.hpp"
 #include "tools/process/environment.hpp"
 #include "tools/process/host_name.hpp"
 
-#include <nlohmann/json.hpp>
-
 namespace allot::ranks {
 
 std::vector<Rank> ranks_on(std::string_view slots) {
     std::vector<Rank> ranks;
-    for (const nlohmann::json& slot : nlohmann::json::parse(slots))
+    for (const Json& slot : parse_json(slots))
         ranks.push_back({.node = slot.at("node"),
                          .label = slot.at("label"),
                          .cpus = IdSet::parse(slot.at("cpuset").get<std::string>()),

@@ -1,18 +1,17 @@
 #include "tools/ranks/table.hpp"
 
 #include "matcher/text/error.hpp"
+#include "matcher/text/json.hpp"
 #include "matcher/text/words.hpp"
 
 #include <boost/algorithm/hex.hpp>
 #include <fmt/core.h>
-#include <nlohmann/json.hpp>
 
 #include <map>
 
 namespace allot::ranks {
 namespace {
 
-using nlohmann::json;
 using process::Words;
 
 /// Linux takes at most 128 KiB in one variable.
@@ -25,22 +24,22 @@ std::string variable_name(std::size_t part) {
 /// Stores equal values once, since most hosts have the same slots and programs.
 class DistinctValues {
 public:
-    std::size_t index_of(const json& value) {
+    std::size_t index_of(const Json& value) {
         const auto [entry, is_new] = indexes_.try_emplace(value, values_.size());
         if (is_new)
             values_.push_back(value);
         return entry->second;
     }
-    const json& values() const { return values_; }
+    const Json& values() const { return values_; }
 
 private:
-    std::map<json, std::size_t> indexes_;
-    json values_ = json::array();
+    std::map<Json, std::size_t> indexes_;
+    Json values_ = Json::array();
 };
 
-json json_of(const RankTable& table) {
+Json json_of(const RankTable& table) {
     DistinctValues parts;
-    json ranks = json::array();
+    Json ranks = Json::array();
     for (const Rank& rank : table.ranks)
         ranks.push_back(parts.index_of({{"label", rank.label},
                                         {"cpus", rank.cpus.text()},
@@ -52,9 +51,9 @@ json json_of(const RankTable& table) {
             {"parts", parts.values()},        {"ranks", ranks}};
 }
 
-Rank rank_in(const json& table, std::size_t number) {
-    const auto part = [&](const json& index) { return table.at("parts").at(index.get<int>()); };
-    const json rank = part(table.at("ranks").at(number));
+Rank rank_in(const Json& table, std::size_t number) {
+    const auto part = [&](const Json& index) { return table.at("parts").at(index.get<int>()); };
+    const Json rank = part(table.at("ranks").at(number));
     return {.label = rank.at("label"),
             .cpus = IdSet::parse(rank.at("cpus").get<std::string>()),
             .memory_mib = rank.at("mib"),
@@ -62,7 +61,7 @@ Rank rank_in(const json& table, std::size_t number) {
             .command = part(rank.at("run")).get<Words>()};
 }
 
-json take_table(Words& environment) {
+Json take_table(Words& environment) {
     std::string text;
     for (std::size_t part = 0;; ++part) {
         const auto value = process::find_variable(environment, variable_name(part));
@@ -73,7 +72,7 @@ json take_table(Words& environment) {
     }
     if (text.empty())
         throw InputError("there is no table of ranks; only spawns run this");
-    return json::from_msgpack(boost::algorithm::unhex(text));
+    return Json::from_msgpack(boost::algorithm::unhex(text));
 }
 
 std::size_t own_rank(const Words& environment) {
@@ -88,7 +87,7 @@ std::size_t own_rank(const Words& environment) {
 /// every launcher's quoting.
 Words variables_of(const RankTable& table) {
     std::string bytes;
-    json::to_msgpack(json_of(table), bytes);
+    Json::to_msgpack(json_of(table), bytes);
     const std::string text = boost::algorithm::hex(bytes);
     Words variables;
     for (std::size_t at = 0; at < text.size(); at += bytes_in_a_variable)
@@ -102,7 +101,7 @@ bool has_table(const Words& environment) {
 }
 
 Assignment assignment_in(Words environment) {
-    const json table = take_table(environment);
+    const Json table = take_table(environment);
     const std::size_t rank_in_job = own_rank(environment);
     const RankId id{table.at("allocation"), rank_in_job - table.at("first_rank").get<std::size_t>(),
                     table.at("ranks").size()};

@@ -3,10 +3,10 @@
 #include "matcher/read/formats.hpp"
 #include "matcher/text/duration.hpp"
 #include "matcher/text/hostlist.hpp"
+#include "matcher/text/json.hpp"
 #include "matcher/text/words.hpp"
 
 #include <fmt/format.h>
-#include <nlohmann/json.hpp>
 
 #include <algorithm>
 #include <cmath>
@@ -14,8 +14,6 @@
 
 namespace allot::slurm {
 namespace {
-
-using Json = nlohmann::ordered_json;
 
 constexpr std::string_view partition_keys[] = {"default", "defaulttime", "maxnodes",     "maxtime",
                                                "nodes",   "priority",    "prioritytier", "state"};
@@ -93,10 +91,12 @@ bool is_up(const Line& line) {
     return true;
 }
 
-Json queue_of(const Line& line, const std::vector<std::size_t>& members, const Nodes& nodes) {
+OrderedJson queue_of(const Line& line, const std::vector<std::size_t>& members,
+                     const Nodes& nodes) {
     constexpr std::int64_t highest_tier = 65533;
-    Json queue{{"priority", line.number("prioritytier", highest_tier)
-                                .value_or(line.number("priority", highest_tier).value_or(1))}};
+    OrderedJson queue{
+        {"priority", line.number("prioritytier", highest_tier)
+                         .value_or(line.number("priority", highest_tier).value_or(1))}};
     if (members.size() < nodes.all().size()) {
         std::vector<std::string_view> names;
         names.reserve(members.size());
@@ -125,7 +125,7 @@ std::string queues_of(std::span<const Line> configuration, const Nodes& nodes,
             line.refuse("a partition's line must begin with PartitionName; does the line before "
                         "lack a '\\'?");
 
-    Json queues = Json::object();
+    OrderedJson queues = OrderedJson::object();
     std::set<std::string> names;
     std::set<std::string_view> passed_over;
     std::string default_name;
@@ -152,7 +152,7 @@ std::string queues_of(std::span<const Line> configuration, const Nodes& nodes,
     if (!passed_over.empty())
         warnings.push_back(fmt::format("these settings of partitions are not used: {}",
                                        fmt::join(passed_over, ", ")));
-    return Json{{"queues", std::move(queues)}}.dump();
+    return json_text(OrderedJson{{"queues", std::move(queues)}});
 }
 
 } // namespace allot::slurm

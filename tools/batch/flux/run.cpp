@@ -4,19 +4,17 @@
 #include "matcher/text/hostlist.hpp"
 #include "matcher/text/hostname.hpp"
 #include "matcher/text/idset.hpp"
+#include "matcher/text/json.hpp"
 #include "matcher/text/words.hpp"
 #include "tools/batch/subprocess.hpp"
 
 #include <fmt/core.h>
-#include <nlohmann/json.hpp>
 
 #include <algorithm>
 #include <map>
 
 namespace allot::batch::flux {
 namespace {
-
-using Json = nlohmann::json;
 
 /// Flux's scheduler gives a job equally many cores on each node, so it could refuse or delay ranks
 /// that allot has granted. This plugin of Flux's lets the instance's owner name the resources.
@@ -78,8 +76,8 @@ Words run_for_ranks(Words flux, const Words& nodes) {
     if (flux.size() == 1)
         flux.emplace_back("run");
     flux.insert(flux.end(), {fmt::format("--ntasks={}", brokers.size()),
-                             "--setattr=system.alloc-bypass.R=" + r.dump(),
-                             "--taskmap=manual:" + task_map.dump(), "--setopt=cpu-affinity=off",
+                             "--setattr=system.alloc-bypass.R=" + json_text(r),
+                             "--taskmap=manual:" + json_text(task_map), "--setopt=cpu-affinity=off",
                              "--setopt=gpu-affinity=off", "--setopt=exit-on-error",
                              "--setopt=exit-timeout=none"});
     return flux;

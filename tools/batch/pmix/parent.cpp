@@ -1,21 +1,19 @@
 #include "tools/batch/pmix/parent.hpp"
 
 #include "matcher/text/error.hpp"
+#include "matcher/text/json.hpp"
 #include "matcher/text/words.hpp"
 
 #include <fmt/core.h>
-#include <nlohmann/json.hpp>
 
 namespace allot::batch::pmix {
 namespace {
-
-using Json = nlohmann::json;
 
 /// The next message, or null after the timeout. Throws what the process said last, if it has ended.
 Json read_message(Subprocess& borrow, Timeout timeout = {}) {
     std::string last_line;
     while (const std::optional<std::string> line = borrow.read_line(timeout)) {
-        if (Json message = Json::parse(*line, nullptr, false); message.is_object())
+        if (Json message = try_parse_json(*line); message.is_object())
             return message;
         last_line = *line;
     }
@@ -35,7 +33,7 @@ public:
             borrow_->finish(0, std::chrono::seconds{10});
     }
 
-    Grant acquire(const NodeNeed& need, const Progress& progress) override {
+    Grant acquire(const ParentNeed& need, const Progress& progress) override {
         command_.insert(command_.end(), {fmt::format("--nodes={}-{}", need.least_nodes, need.nodes),
                                          "--among=" + hostlist_of(need.candidates)});
         borrow_.emplace(command_, environment_, &interrupt_);

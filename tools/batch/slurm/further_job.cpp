@@ -43,7 +43,7 @@ public:
     FurtherJob& operator=(const FurtherJob&) = delete;
     ~FurtherJob() override { end(); }
 
-    Grant acquire(const NodeNeed& wanted, const Progress& progress) override {
+    Grant acquire(const ParentNeed& wanted, const Progress& progress) override {
         need_ = usable(wanted);
         std::optional<Words> command = parent_.salloc_command(need_, false);
         progress("asking Slurm");
@@ -103,7 +103,7 @@ public:
     }
 
 private:
-    static NodeNeed usable(NodeNeed need) {
+    static ParentNeed usable(ParentNeed need) {
         Nodes spent;
         Nodes rest;
         for (const std::string& node : need.candidates)
@@ -249,7 +249,7 @@ private:
     std::string id_;
     bool is_running_ = false;
     std::optional<bool> is_exclusive_; ///< once Slurm has been asked
-    NodeNeed need_;
+    ParentNeed need_;
     JobRecord job_; ///< as it started
     Nodes held_;
     Nodes with_workers_;

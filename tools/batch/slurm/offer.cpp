@@ -2,17 +2,15 @@
 
 #include "matcher/read/gather.hpp"
 #include "matcher/text/hostlist.hpp"
+#include "matcher/text/json.hpp"
 
 #include <fmt/core.h>
-#include <nlohmann/json.hpp>
 
 #include <algorithm>
 #include <map>
 
 namespace allot::batch::slurm {
 namespace {
-
-using Json = nlohmann::json;
 
 std::string memory_of(const NodeRecord& node) {
     return fmt::format("{} MiB", node.memory_mib);
@@ -78,8 +76,8 @@ std::string offer_of(std::span<const NodeRecord> nodes, std::span<const HostTopo
         file["nodes"].emplace_back(entry)["hosts"] = fold_hostlist(alike.names);
     }
     if (!network.empty())
-        file["links"] = Json::parse(links_entry(names, network));
-    return file.dump(-1, ' ', false, Json::error_handler_t::replace);
+        file["links"] = parse_json(links_entry(names, network));
+    return json_text(file);
 }
 
 NodeRecord node_like(const HostTopology& host) {

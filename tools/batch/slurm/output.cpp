@@ -138,7 +138,7 @@ bool is_exclusive(const Record& job) {
                                          : job.text("Exclusive") == "NODE";
 }
 
-GresList Gres::parse(std::string_view list) {
+GresList GresList::parse(std::string_view list) {
     GresList gres;
     std::map<std::string, std::int64_t> gpus_by_type;
     while (!list.empty()) {

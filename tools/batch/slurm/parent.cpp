@@ -20,7 +20,7 @@ constexpr auto between_readings_of_limits = 10min;
 /// Stand for the nodes of a partition that is private.
 constexpr std::string_view unnamed_nodes = "unnamed[0-1023]";
 
-bool is_within(const Limits& limits, const NodeNeed& need, std::int64_t minutes) {
+bool is_within(const Limits& limits, const ParentNeed& need, std::int64_t minutes) {
     const auto nodes = static_cast<std::int64_t>(need.nodes);
     return nodes >= limits.min_nodes && nodes <= std::min(limits.max_nodes, limits.max_total) &&
            limits.max_granted > 0 && (need.cores == 0 || limits.lends_parts) &&
@@ -113,7 +113,7 @@ std::optional<std::int64_t> SlurmParent::minutes_left_at(double time) const {
     return std::llround(std::ceil((end - time) / 60));
 }
 
-std::optional<std::int64_t> SlurmParent::minutes_for(const NodeNeed& need) const {
+std::optional<std::int64_t> SlurmParent::minutes_for(const ParentNeed& need) const {
     std::int64_t minutes =
         std::min(minutes_left_at(static_cast<double>(std::time(nullptr))).value_or(Limits::any),
                  std::max<std::int64_t>(limits().max_seconds / 60, 1));
@@ -122,7 +122,7 @@ std::optional<std::int64_t> SlurmParent::minutes_for(const NodeNeed& need) const
     return minutes < Limits::any / 60 ? std::optional(minutes) : std::nullopt;
 }
 
-std::optional<Words> SlurmParent::salloc_command(const NodeNeed& need, bool is_exclusive) const {
+std::optional<Words> SlurmParent::salloc_command(const ParentNeed& need, bool is_exclusive) const {
     // Slurm 22.05 takes every node of a --nodelist, so the choice is given by what it leaves out.
     Nodes excluded = template_.excluded();
     std::vector<const NodeRecord*> candidates;
@@ -145,7 +145,7 @@ std::optional<Words> SlurmParent::salloc_command(const NodeNeed& need, bool is_e
     return command;
 }
 
-bool SlurmParent::learn(Objection objection, const std::string& words, const NodeNeed& need,
+bool SlurmParent::learn(Objection objection, const std::string& words, const ParentNeed& need,
                         const Commands& slurm) {
     const std::int64_t minutes = minutes_for(need).value_or(0);
     read_limits(slurm);
@@ -179,7 +179,7 @@ bool SlurmParent::learn(Objection objection, const std::string& words, const Nod
 }
 
 /// Slurm names the limit, but not its value. Halving and doubling take few jobs to find one.
-void SlurmParent::guess_limit(Objection objection, const NodeNeed& need,
+void SlurmParent::guess_limit(Objection objection, const ParentNeed& need,
                               std::span<const JobRecord> ours) {
     const auto nodes = static_cast<std::int64_t>(need.nodes);
     std::int64_t held = 0;

@@ -28,9 +28,9 @@ public:
     /// Rounded up, or nothing if the first job has no limit. Throws if it is past its end.
     std::optional<std::int64_t> minutes_left_at(double time) const;
     /// Up to the program that salloc is to run. Nothing if the need takes an exclusive job.
-    std::optional<Words> salloc_command(const NodeNeed& need, bool is_exclusive) const;
+    std::optional<Words> salloc_command(const ParentNeed& need, bool is_exclusive) const;
     /// Learns from an objection to a job. Returns whether waiting may still get it started.
-    bool learn(Objection objection, const std::string& words, const NodeNeed& need,
+    bool learn(Objection objection, const std::string& words, const ParentNeed& need,
                const Commands& slurm);
 
     /// False once the site has not let a job shrink.
@@ -42,8 +42,8 @@ private:
 
     void find_nodes(std::span<const HostTopology> held, const JobRecord& first);
     void read_limits(const Commands& slurm);
-    void guess_limit(Objection objection, const NodeNeed& need, std::span<const JobRecord> ours);
-    std::optional<std::int64_t> minutes_for(const NodeNeed& need) const;
+    void guess_limit(Objection objection, const ParentNeed& need, std::span<const JobRecord> ours);
+    std::optional<std::int64_t> minutes_for(const ParentNeed& need) const;
 
     Workers& workers_;
     const std::string job_name_; ///< of every further job

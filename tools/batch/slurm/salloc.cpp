@@ -98,7 +98,7 @@ Words JobTemplate::options(const Words& size, std::optional<std::int64_t> minute
     return all;
 }
 
-std::optional<Words> size_options(const NodeNeed& need,
+std::optional<Words> size_options(const ParentNeed& need,
                                   std::span<const NodeRecord* const> candidates, const Site& site,
                                   bool is_exclusive) {
     std::int64_t cpus_per_core = 1;

@@ -35,7 +35,7 @@ private:
 /// The options that ask for the need on any of `candidates`. Whole nodes are asked for by their
 /// CPUs unless `is_exclusive`, since Slurm miscounts a node that is taken out of an exclusive job.
 /// Returns nothing if there is no such way.
-std::optional<Words> size_options(const NodeNeed& need,
+std::optional<Words> size_options(const ParentNeed& need,
                                   std::span<const NodeRecord* const> candidates, const Site& site,
                                   bool is_exclusive);
 

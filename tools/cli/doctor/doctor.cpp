@@ -1,3 +1,4 @@
+#include "matcher/text/json.hpp"
 #include "matcher/text/words.hpp"
 #include "tools/batch/system.hpp"
 #include "tools/cli/commands.hpp"
@@ -6,7 +7,6 @@
 #include "tools/process/environment.hpp"
 
 #include <fmt/core.h>
-#include <nlohmann/json.hpp>
 
 #include <algorithm>
 #include <array>
@@ -16,7 +16,6 @@ namespace {
 
 using batch::Finding;
 using batch::Findings;
-using Verdict = Finding::Verdict;
 
 struct Settings {
     bool json = false;
@@ -24,7 +23,7 @@ struct Settings {
     bool only_job = false;
 };
 
-const char* name_of(Verdict verdict) {
+const char* name_of(Finding::Verdict verdict) {
     constexpr std::array names{"works", "limited", "untried", "fails"};
     return names[static_cast<std::size_t>(verdict)];
 }
@@ -42,25 +41,27 @@ const batch::System* system_here() {
 Findings check_batch_system(bool may_submit) {
     const batch::System* system = system_here();
     if (system == nullptr)
-        return {{"batch system", Verdict::works, "there is none, so allot uses this machine"}};
+        return {
+            {"batch system", Finding::Verdict::works, "there is none, so allot uses this machine"}};
     Findings findings;
     try {
         findings = system->examine(may_submit);
     } catch (const std::runtime_error& error) {
-        findings = {{system->names().system, Verdict::fails, error.what()}};
+        findings = {{system->names().system, Finding::Verdict::fails, error.what()}};
     }
-    if (findings.front().verdict == Verdict::fails)
+    if (findings.front().verdict == Finding::Verdict::fails)
         return findings;
     if (std::optional<Finding> job = check_job())
         findings.push_back(std::move(*job));
     else if (std::ranges::count(findings, "job", &Finding::topic) == 0)
-        findings.push_back({"job", Verdict::untried, "whether workers can reach each other's nodes",
+        findings.push_back({"job", Finding::Verdict::untried,
+                            "whether workers can reach each other's nodes",
                             "run `allot doctor` in a job of two nodes, or add --submit"});
     return findings;
 }
 
 void print(const Findings& findings, bool as_json) {
-    nlohmann::ordered_json list;
+    OrderedJson list;
     for (const auto& [topic, verdict, text, advice] : findings) {
         list.push_back(
             {{"topic", topic}, {"verdict", name_of(verdict)}, {"text", text}, {"advice", advice}});
@@ -76,17 +77,19 @@ void print(const Findings& findings, bool as_json) {
 
 int doctor(const Settings& settings) {
     if (settings.only_job) {
-        const Finding job = check_job().value_or(Finding{"job", Verdict::fails, "this is no job"});
+        const Finding job =
+            check_job().value_or(Finding{"job", Finding::Verdict::fails, "this is no job"});
         fmt::print("{}\n", job.text);
-        return job.verdict == Verdict::fails ? exit_failure : exit_ok;
+        return job.verdict == Finding::Verdict::fails ? exit_failure : exit_ok;
     }
     Findings findings;
     for (const Findings& more : {check_hardware(), check_kernel(), Findings{check_mpi()},
                                  check_batch_system(settings.submits)})
         findings.insert(findings.end(), more.begin(), more.end());
     print(findings, settings.json);
-    return std::ranges::count(findings, Verdict::fails, &Finding::verdict) > 0 ? exit_failure
-                                                                               : exit_ok;
+    return std::ranges::count(findings, Finding::Verdict::fails, &Finding::verdict) > 0
+               ? exit_failure
+               : exit_ok;
 }
 
 } // namespace

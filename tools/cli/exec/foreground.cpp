@@ -2,6 +2,7 @@
 
 #include "matcher/text/words.hpp"
 #include "tools/cli/remote/session.hpp"
+#include "tools/client/waiting_text.hpp"
 #include "tools/dispatch/submitting.hpp"
 
 #include <fmt/core.h>
@@ -11,8 +12,6 @@
 namespace allot::cli {
 namespace {
 
-/// A shorter wait, or a reason that changes again sooner, is not worth a line.
-constexpr std::chrono::milliseconds report_delay{250};
 constexpr double grace_after_failure = 10;
 
 void say(const std::string& line) {
@@ -80,7 +79,7 @@ void ForegroundTask::take(wire::Message& message) {
         [&](wire::Waiting& waiting) {
             why_waiting_ = std::move(waiting.text);
             if (!notice_.is_set())
-                notice_.set(report_delay);
+                notice_.set(client::report_delay);
         },
         [&](wire::Started& started) { note_start(started.task); },
         [&](wire::Output& output) { print(output); }, [&](wire::InputWanted&) { input_.want(); },

@@ -3,6 +3,7 @@
 #include "include/allot.h"
 #include "matcher/text/error.hpp"
 #include "matcher/text/hostlist.hpp"
+#include "matcher/text/json.hpp"
 #include "matcher/text/words.hpp"
 #include "tools/batch/system.hpp"
 #include "tools/cli/remote/session.hpp"
@@ -10,7 +11,6 @@
 #include "tools/wire/attributes.hpp"
 
 #include <fmt/format.h>
-#include <nlohmann/json.hpp>
 
 #include <algorithm>
 
@@ -18,7 +18,6 @@ namespace allot::cli {
 namespace {
 
 using pmix::Reply;
-using Json = nlohmann::ordered_json;
 
 std::vector<std::string> nodes_in(const Reply& reply) {
     return expand_hostlist(reply.text(PMIX_ALLOC_NODE_LIST));
@@ -35,11 +34,12 @@ NodeRange::NodeRange(ForegroundTask& foreground, const std::string& server,
     : foreground_(foreground), on_change_(std::move(on_change)), task_(task),
       own_job_(batch::reach_of(task.launcher)),
       server_(foreground, server, [this](const Reply& event) { take_event(event); }) {
-    const Json explained =
-        Json::parse(server_.query(ALLOT_QUERY_EXPLAIN, request(0)).text(ALLOT_QUERY_EXPLAIN));
+    const OrderedJson explained = parse_ordered_json(
+        server_.query(ALLOT_QUERY_EXPLAIN, request(0)).text(ALLOT_QUERY_EXPLAIN));
     if (!explained.contains("jobspec"))
-        throw refusal_of(PMIX_ERR_BAD_PARAM, reason_from_parts(explained.value("refusal", Json())));
-    jobspec_ = parse_jobspec(explained.at("jobspec").dump(), "the request");
+        throw refusal_of(PMIX_ERR_BAD_PARAM,
+                         reason_from_parts(explained.value("refusal", OrderedJson())));
+    jobspec_ = parse_jobspec(json_text(explained.at("jobspec")), "the request");
     jobspec_.duration = 0;
     if (jobspec_.resources.size() != 1 || jobspec_.resources.front().type != "node")
         throw InputError("a program that is resized needs a range of nodes, such as -N 2-8");
@@ -81,7 +81,7 @@ InfoArray NodeRange::on_own_job(InfoArray request) const {
 /// What no node of the cluster may serve comes as one further job.
 InfoArray NodeRange::beyond_the_cluster(const InfoArray& request, const Reply& inventory) const {
     std::vector<std::string> hosts;
-    for (const Json& kind : Json::parse(inventory.text(ALLOT_QUERY_INVENTORY)))
+    for (const OrderedJson& kind : parse_ordered_json(inventory.text(ALLOT_QUERY_INVENTORY)))
         hosts.push_back(kind.at("hosts"));
     return wire::excluding(wire::attributes_of(request), fmt::to_string(fmt::join(hosts, ",")));
 }

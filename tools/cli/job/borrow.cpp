@@ -4,6 +4,7 @@
 #include "matcher/graph/edit.hpp"
 #include "matcher/graph/json.hpp"
 #include "matcher/read/gather.hpp"
+#include "matcher/text/json.hpp"
 #include "matcher/text/words.hpp"
 #include "tools/batch/workers.hpp"
 #include "tools/cli/job/commands.hpp"
@@ -11,7 +12,6 @@
 #include "tools/pmix/connection.hpp"
 
 #include <fmt/core.h>
-#include <nlohmann/json.hpp>
 #include <pmix.h>
 
 #include <csignal>
@@ -22,9 +22,7 @@
 namespace allot::cli {
 namespace {
 
-using Json = nlohmann::json;
-
-constexpr std::chrono::seconds patience{5};
+constexpr std::chrono::seconds parent_patience{5};
 /// Stand for the nodes of a scheduler that cannot list them.
 constexpr std::string_view unnamed_nodes = "unnamed[0-1023]";
 
@@ -36,7 +34,7 @@ struct BorrowSettings {
 };
 
 void say(const Json& message) {
-    fmt::print("{}\n", message.dump(-1, ' ', false, Json::error_handler_t::replace));
+    fmt::print("{}\n", json_text(message));
     std::fflush(stdout);
 }
 
@@ -50,7 +48,7 @@ void say(const Json& message) {
 std::string like_this_host(std::string_view hostlist) {
     const HostTopology model = this_host();
     Json nodes{{"hosts", hostlist}, {"xml", model.xml}};
-    return Json{{"version", 1}, {"nodes", std::move(nodes)}}.dump();
+    return json_text(Json{{"version", 1}, {"nodes", std::move(nodes)}});
 }
 
 class Borrowing {
@@ -92,7 +90,7 @@ public:
     /// No event says that an operator has released the allocation.
     [[noreturn]] void watch() {
         while (true) {
-            std::this_thread::sleep_for(patience);
+            std::this_thread::sleep_for(parent_patience);
             if (time_left().status == PMIX_ERR_NOT_FOUND)
                 quit("the parent has ended the allocation");
         }
@@ -106,7 +104,7 @@ public:
                 fmt::print(stderr, "cannot release {}: {}\n", nodes,
                            PMIx_Error_string(reply.status));
         if (!id().empty())
-            release({}).wait_for(patience);
+            release({}).wait_for(parent_patience);
         std::_Exit(exit_ok);
     }
 
@@ -127,7 +125,8 @@ private:
         const pmix::Reply state = parent_.query(ALLOT_QUERY_STATE).get();
         if (!state.ok())
             return std::nullopt;
-        return cluster_from_json(Json::parse(state.text(ALLOT_QUERY_STATE)).at("cluster").dump());
+        return cluster_from_json(
+            json_text(parse_json(state.text(ALLOT_QUERY_STATE)).at("cluster")));
     }
 
     std::string describe(const std::string& hostlist) {

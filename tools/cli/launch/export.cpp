@@ -1,4 +1,5 @@
 #include "include/allot.h"
+#include "matcher/text/json.hpp"
 #include "tools/cli/commands.hpp"
 #include "tools/cli/launch/rankfile.hpp"
 #include "tools/cli/remote/session.hpp"
@@ -6,7 +7,6 @@
 #include "tools/gpus/environment.hpp"
 
 #include <fmt/core.h>
-#include <nlohmann/json.hpp>
 
 namespace allot::cli {
 namespace {
@@ -20,7 +20,7 @@ struct ExportSettings {
 /// A slot with no CPU, such as one of storage alone, runs no rank.
 std::vector<RankPlace> ranks_of(const std::string& slots) {
     std::vector<RankPlace> ranks;
-    for (const nlohmann::json& slot : nlohmann::json::parse(slots))
+    for (const Json& slot : parse_json(slots))
         if (!slot.at("cpus").get<std::string>().empty())
             ranks.push_back({slot.at("node"), slot.at("cpus"), gpus::selection_in(slot)});
     return ranks;

@@ -29,7 +29,7 @@ const pmix_value_t& fetch(pmix_proc_t proc, pmix_rank_t rank, const char* key) {
     return *value;
 }
 
-int run_as_rank() {
+int gather_as_rank() {
     pmix_proc_t self{};
     require(PMIx_Init(&self, nullptr, 0), "PMIx_Init failed");
     std::string report = batch::text_of(batch::report_this_node());
@@ -103,7 +103,7 @@ void limit_to_job(std::vector<HostTopology>& hosts, const batch::BatchJob& job) 
 
 int gather(const GatherSettings& settings) {
     if (settings.as_rank)
-        return run_as_rank();
+        return gather_as_rank();
     const process::Words& launcher = settings.launcher.words;
     std::vector<HostTopology> hosts;
     if (!launcher.empty())

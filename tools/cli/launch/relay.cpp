@@ -21,7 +21,7 @@ namespace {
 using relay::Message;
 using Kind = Message::Kind;
 
-constexpr std::chrono::milliseconds between_checks{500};
+constexpr std::chrono::milliseconds between_relay_checks{500};
 
 class Relay {
 public:
@@ -40,7 +40,7 @@ public:
     /// allotd is asked something that it answers at once.
     [[noreturn]] void watch(std::chrono::seconds patience) {
         while (true) {
-            std::this_thread::sleep_for(between_checks);
+            std::this_thread::sleep_for(between_relay_checks);
             if (const std::scoped_lock lock{mutex_}; open_.empty())
                 continue;
             const std::future<pmix::Reply> answer = allotd_.query(PMIX_QUERY_SUPPORTED_KEYS);

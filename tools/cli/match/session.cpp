@@ -2,6 +2,7 @@
 
 #include "matcher/graph/edit.hpp"
 #include "matcher/text/error.hpp"
+#include "matcher/text/json.hpp"
 #include "matcher/write/json.hpp"
 #include "matcher/write/rv1.hpp"
 #include "matcher/write/text.hpp"
@@ -13,7 +14,6 @@
 #include "tools/cli/match/find.hpp"
 
 #include <fmt/format.h>
-#include <nlohmann/json.hpp>
 
 #include <cerrno>
 #include <cstdio>
@@ -178,10 +178,9 @@ void MatchSession::find(const Constraint& criteria) {
 }
 
 void MatchSession::answer_list(const std::string& key, const std::vector<std::string>& entries) {
-    using Json = nlohmann::json;
     answers_ += format_ == MatchFormat::text
                     ? without_controls(fmt::format("{}: {}", key, fmt::join(entries, " ")))
-                    : Json{{key, entries}}.dump(-1, ' ', false, Json::error_handler_t::replace);
+                    : json_text(Json{{key, entries}});
     answers_ += '\n';
 }
 

@@ -1,4 +1,5 @@
 #include "include/allot.h"
+#include "matcher/text/json.hpp"
 #include "matcher/text/words.hpp"
 #include "tools/cli/commands.hpp"
 #include "tools/cli/remote/keeper.hpp"
@@ -6,7 +7,6 @@
 #include "tools/client/credentials.hpp"
 
 #include <fmt/core.h>
-#include <nlohmann/json.hpp>
 
 #include <map>
 
@@ -14,7 +14,6 @@ namespace allot::cli {
 namespace {
 
 using pmix::Reply;
-using Json = nlohmann::ordered_json;
 
 struct AllocArguments : RequestArguments {
     bool dry_run = false;
@@ -23,12 +22,12 @@ struct AllocArguments : RequestArguments {
 int explain(const AllocArguments& arguments, InfoArray request) {
     Session session(arguments.server);
     add_operator_key(request, arguments.flags.key_file());
-    Json answer = Json::parse(session.ask(ALLOT_QUERY_EXPLAIN, request));
+    OrderedJson answer = parse_ordered_json(session.ask(ALLOT_QUERY_EXPLAIN, request));
     const std::string verdict = answer.at("verdict");
     const std::string detail =
         verdict == "granted"
             ? answer.value("nodes", "")
-            : worded_with_flags(reason_from_parts(answer.value("refusal", Json())));
+            : worded_with_flags(reason_from_parts(answer.value("refusal", OrderedJson())));
     answer["status"] = verdict;
     answer.erase("verdict");
     if (arguments.json)
@@ -64,7 +63,8 @@ std::string allocate_in(Session& session, const AllocArguments& arguments, InfoA
 }
 
 bool is_held_or_waiting(Session& session, const std::string& id) {
-    const Json list = Json::parse(session.ask(ALLOT_QUERY_LIST, {{PMIX_ALLOC_ID, number_of(id)}}));
+    const OrderedJson list =
+        parse_ordered_json(session.ask(ALLOT_QUERY_LIST, {{PMIX_ALLOC_ID, number_of(id)}}));
     return !list.at("allocations").empty() || !list.at("waiting").empty();
 }
 

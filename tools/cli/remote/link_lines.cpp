@@ -2,16 +2,16 @@
 
 #include "matcher/graph/route.hpp"
 #include "matcher/text/idset.hpp"
+#include "matcher/text/json.hpp"
 #include "matcher/text/words.hpp"
 
 #include <fmt/core.h>
-#include <nlohmann/json.hpp>
 
 namespace allot::cli {
 namespace {
 
-Route route_in(const nlohmann::ordered_json& linked) {
-    const nlohmann::ordered_json& bandwidth = linked.at("bandwidth_mbit_s");
+Route route_in(const OrderedJson& linked) {
+    const OrderedJson& bandwidth = linked.at("bandwidth_mbit_s");
     return {linked.at("hops"), bandwidth.is_null() ? 0 : bandwidth.get<Amount>()};
 }
 
@@ -23,14 +23,14 @@ std::string route_text(Route route) {
 
 } // namespace
 
-std::string link_lines(const nlohmann::ordered_json& links) {
+std::string link_lines(const OrderedJson& links) {
     std::string lines;
     if (links.at("linked") == true && links.at("hops") != 0)
         lines = fmt::format("between nodes: {}\n", route_text(route_in(links)));
 
     Route worst;
     std::int64_t unlinked = 0;
-    for (const nlohmann::ordered_json& slot : links.at("slots"))
+    for (const OrderedJson& slot : links.at("slots"))
         if (slot.at("linked") == false)
             ++unlinked;
         else if (IdSet::parse(slot.at("gpus").get<std::string>()).size() > 1)

@@ -3,6 +3,7 @@
 #include "include/allot.h"
 #include "matcher/text/duration.hpp"
 #include "matcher/text/hostlist.hpp"
+#include "matcher/text/json.hpp"
 #include "matcher/text/words.hpp"
 #include "tools/cli/commands.hpp"
 #include "tools/cli/remote/link_lines.hpp"
@@ -11,7 +12,6 @@
 
 #include <fmt/chrono.h>
 #include <fmt/format.h>
-#include <nlohmann/json.hpp>
 #include <pwd.h>
 
 #include <algorithm>
@@ -19,7 +19,6 @@
 namespace allot::cli {
 namespace {
 
-using Json = nlohmann::ordered_json;
 using Row = std::vector<std::string>;
 
 struct ReportArguments : RemoteArguments {
@@ -64,52 +63,52 @@ private:
     bool any_ = false;
 };
 
-std::string cell(const Json& object, const char* key) {
-    const Json value = object.value(key, Json());
-    const std::string text = value.is_string() ? value.get<std::string>() : value.dump();
+std::string cell(const OrderedJson& object, const char* key) {
+    const OrderedJson value = object.value(key, OrderedJson());
+    const std::string text = value.is_string() ? value.get<std::string>() : json_text(value);
     return value.is_null() || text.empty() ? "-" : text;
 }
 
-std::string user_cell(const Json& object) {
-    const Json uid = object.value("uid", Json());
+std::string user_cell(const OrderedJson& object) {
+    const OrderedJson uid = object.value("uid", OrderedJson());
     const passwd* user = uid.is_number() ? getpwuid(uid.get<uid_t>()) : nullptr;
     return user != nullptr ? user->pw_name : cell(object, "uid");
 }
 
-std::string span_cell(const Json& from, const Json& to) {
+std::string span_cell(const OrderedJson& from, const OrderedJson& to) {
     if (!from.is_number() || !to.is_number())
         return "-";
     return format_duration(std::max(0.0, to.get<double>() - from.get<double>()));
 }
 
-std::string priority_cell(const Json& object) {
-    return object.value("priority", Json()) == 0 ? "-" : cell(object, "priority");
+std::string priority_cell(const OrderedJson& object) {
+    return object.value("priority", OrderedJson()) == 0 ? "-" : cell(object, "priority");
 }
 
 /// The names of those members that are true.
-std::string flags_cell(const Json& object, std::initializer_list<const char*> keys) {
+std::string flags_cell(const OrderedJson& object, std::initializer_list<const char*> keys) {
     std::vector<std::string_view> set;
     std::ranges::copy_if(keys, std::back_inserter(set),
-                         [&](const char* key) { return object.value(key, Json()) == true; });
+                         [&](const char* key) { return object.value(key, OrderedJson()) == true; });
     return set.empty() ? "-" : fmt::to_string(fmt::join(set, ","));
 }
 
-std::string list_cell(const Json& object, const char* key) {
+std::string list_cell(const OrderedJson& object, const char* key) {
     std::vector<std::string> entries;
-    for (const Json& entry : object.value(key, Json()))
-        entries.push_back(entry.is_string() ? entry.get<std::string>() : entry.dump());
+    for (const OrderedJson& entry : object.value(key, OrderedJson()))
+        entries.push_back(entry.is_string() ? entry.get<std::string>() : json_text(entry));
     return entries.empty() ? "-" : fmt::to_string(fmt::join(entries, ","));
 }
 
-std::string date_cell(const Json& object, const char* key) {
-    const Json time = object.value(key, Json());
+std::string date_cell(const OrderedJson& object, const char* key) {
+    const OrderedJson time = object.value(key, OrderedJson());
     return time.is_number() ? fmt::format("{:%FT%T}", fmt::localtime(time.get<std::time_t>()))
                             : "-";
 }
 
-std::vector<Row> allocation_rows(const Json& list) {
+std::vector<Row> allocation_rows(const OrderedJson& list) {
     std::vector<Row> rows;
-    for (const Json& held : list.at("allocations")) {
+    for (const OrderedJson& held : list.at("allocations")) {
         const std::string lent = cell(held, "lent");
         rows.push_back(
             {cell(held, "id"), cell(held, "name"), user_cell(held), cell(held, "state"),
@@ -120,9 +119,9 @@ std::vector<Row> allocation_rows(const Json& list) {
     return rows;
 }
 
-std::vector<Row> waiting_rows(const Json& list) {
+std::vector<Row> waiting_rows(const OrderedJson& list) {
     std::vector<Row> rows;
-    for (const Json& waiter : list.at("waiting"))
+    for (const OrderedJson& waiter : list.at("waiting"))
         rows.push_back(
             {cell(waiter, "id"), cell(waiter, "name"), user_cell(waiter), cell(waiter, "directive"),
              priority_cell(waiter), date_cell(waiter, "begin"), list_cell(waiter, "after"),
@@ -131,19 +130,19 @@ std::vector<Row> waiting_rows(const Json& list) {
     return rows;
 }
 
-std::vector<Row> step_rows(const Json& list) {
+std::vector<Row> step_rows(const OrderedJson& list) {
     std::vector<Row> rows;
-    for (const Json& held : list.at("allocations"))
-        for (const Json& step : held.value("steps", Json()))
+    for (const OrderedJson& held : list.at("allocations"))
+        for (const OrderedJson& step : held.value("steps", OrderedJson()))
             rows.push_back({cell(step, "id"), cell(held, "id"), cell(step, "ranks"),
-                            span_cell(step.value("start", Json()), list.at("now")),
+                            span_cell(step.value("start", OrderedJson()), list.at("now")),
                             cell(step, "command")});
     return rows;
 }
 
-std::vector<Row> drained_rows(const Json& list) {
+std::vector<Row> drained_rows(const OrderedJson& list) {
     std::map<std::string, std::vector<std::string_view>> nodes_by_reason;
-    for (const Json& drained : list.at("drained"))
+    for (const OrderedJson& drained : list.at("drained"))
         nodes_by_reason[cell(drained, "reason")].push_back(
             drained.at("node").get_ref<const std::string&>());
     std::vector<Row> rows;
@@ -154,28 +153,28 @@ std::vector<Row> drained_rows(const Json& list) {
 }
 
 /// "0-1", or for a share "0.25 of 0".
-std::string gpus_cell(const Json& slot) {
-    const Json shares = slot.value("gpu_shares", Json::object());
+std::string gpus_cell(const OrderedJson& slot) {
+    const OrderedJson shares = slot.value("gpu_shares", OrderedJson::object());
     const std::string gpus = cell(slot, "gpus");
-    return shares.contains(gpus) ? fmt::format("{} of {}", shares.at(gpus).dump(), gpus) : gpus;
+    return shares.contains(gpus) ? fmt::format("{} of {}", json_text(shares.at(gpus)), gpus) : gpus;
 }
 
-std::vector<Row> slot_rows(const Json& slots) {
+std::vector<Row> slot_rows(const OrderedJson& slots) {
     std::vector<Row> rows;
-    for (const Json& slot : slots)
+    for (const OrderedJson& slot : slots)
         rows.push_back({cell(slot, "label"), cell(slot, "node"), cell(slot, "cpus"),
                         cell(slot, "cpuset"), gpus_cell(slot), cell(slot, "memory_mib"),
                         list_cell(slot, "nics")});
     return rows;
 }
 
-void print_waiting(Tables& tables, const Json& list) {
+void print_waiting(Tables& tables, const OrderedJson& list) {
     tables.print({"ID", "NAME", "USER", "WANTS", "PRIORITY", "BEGIN", "AFTER", "WAITED",
                   "STARTS-IN", "REASON"},
                  waiting_rows(list), {"PRIORITY", "BEGIN", "AFTER"});
 }
 
-void print_list(const Json& list) {
+void print_list(const OrderedJson& list) {
     Tables tables;
     tables.print({"ID", "NAME", "USER", "STATE", "QUEUE", "PRIORITY", "TERMS", "LEFT", "CORES",
                   "GPUS", "NODES"},
@@ -184,7 +183,7 @@ void print_list(const Json& list) {
     print_waiting(tables, list);
     tables.print({"DRAINED", "REASON"}, drained_rows(list));
     tables.print({"SLOT", "NODE", "CPUS", "CPUSET", "GPUS", "MIB", "NICS"},
-                 slot_rows(list.value("slots", Json::array())), {"NICS"});
+                 slot_rows(list.value("slots", OrderedJson::array())), {"NICS"});
     if (list.contains("links"))
         fmt::print("\n{}", link_lines(list.at("links")));
     if (!tables.any())
@@ -192,25 +191,25 @@ void print_list(const Json& list) {
 }
 
 /// An allotd of an earlier release has no such query.
-bool may_have_links(Session& session, const Json& held) {
+bool may_have_links(Session& session, const OrderedJson& held) {
     return (held.at("node_count") > 1 || held.at("gpus") > 1) &&
            session.ask(PMIX_QUERY_SUPPORTED_KEYS).find(ALLOT_QUERY_LINKS) != std::string::npos;
 }
 
 /// One allocation's part of the list, with its slots, and its links if it has any.
-Json list_of(Session& session, const std::string& number) {
+OrderedJson list_of(Session& session, const std::string& number) {
     const InfoArray by_id{{PMIX_ALLOC_ID, number}};
     const std::string subject = "allocation " + number;
-    Json list = Json::parse(session.ask(ALLOT_QUERY_LIST, by_id, subject));
+    OrderedJson list = parse_ordered_json(session.ask(ALLOT_QUERY_LIST, by_id, subject));
     if (list.at("allocations").empty() && list.at("waiting").empty())
         throw Failure(exit_not_found,
                       without_controls(session.ask(PMIX_QUERY_ALLOC_STATUS, by_id, subject)));
-    list["drained"] = Json::array();
+    list["drained"] = OrderedJson::array();
     if (list.at("allocations").empty())
         return list;
-    list["slots"] = Json::parse(session.ask(ALLOT_QUERY_SLOTS, by_id, subject));
+    list["slots"] = parse_ordered_json(session.ask(ALLOT_QUERY_SLOTS, by_id, subject));
     if (may_have_links(session, list.at("allocations").front()))
-        if (Json links = Json::parse(session.ask(ALLOT_QUERY_LINKS, by_id, subject));
+        if (OrderedJson links = parse_ordered_json(session.ask(ALLOT_QUERY_LINKS, by_id, subject));
             !link_lines(links).empty())
             list["links"] = std::move(links);
     return list;
@@ -218,8 +217,9 @@ Json list_of(Session& session, const std::string& number) {
 
 int status(const ReportArguments& arguments) {
     Session session(arguments.server);
-    const Json list = arguments.subject.empty() ? Json::parse(session.ask(ALLOT_QUERY_LIST))
-                                                : list_of(session, number_of(arguments.subject));
+    const OrderedJson list = arguments.subject.empty()
+                                 ? parse_ordered_json(session.ask(ALLOT_QUERY_LIST))
+                                 : list_of(session, number_of(arguments.subject));
     if (arguments.json)
         print_json(list);
     else
@@ -228,7 +228,7 @@ int status(const ReportArguments& arguments) {
 }
 
 int why_all_wait(const ReportArguments& arguments) {
-    const Json list = Json::parse(Session(arguments.server).ask(ALLOT_QUERY_LIST));
+    const OrderedJson list = parse_ordered_json(Session(arguments.server).ask(ALLOT_QUERY_LIST));
     if (arguments.json) {
         print_json({{"now", list.at("now")}, {"waiting", list.at("waiting")}});
     } else if (list.at("waiting").empty()) {

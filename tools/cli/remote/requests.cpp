@@ -1,18 +1,17 @@
 #include "tools/cli/remote/requests.hpp"
 
 #include "matcher/text/hostlist.hpp"
+#include "matcher/text/json.hpp"
 #include "matcher/text/words.hpp"
 #include "tools/client/credentials.hpp"
 
 #include <fmt/core.h>
-#include <nlohmann/json.hpp>
 #include <unistd.h>
 
 namespace allot::cli {
 namespace {
 
 using pmix::Reply;
-using Json = nlohmann::ordered_json;
 
 std::int64_t count_in(const Reply& reply, const char* key) {
     return to_integer(reply.text(key)).value_or(0);
@@ -42,7 +41,7 @@ std::string summary_of(const Reply& reply) {
                        counted(count_in(reply, PMIX_NUM_SLOTS), "slot"));
 }
 
-Json json_of(const Reply& reply, std::string_view status, const std::string& id) {
+OrderedJson json_of(const Reply& reply, std::string_view status, const std::string& id) {
     const std::string nodes = reply.text(PMIX_ALLOC_NODE_LIST);
     const std::string cpus = reply.text(PMIX_ALLOC_CPU_LIST);
     return {{"status", status},

@@ -1,9 +1,8 @@
 #pragma once
 
+#include "matcher/text/json.hpp"
 #include "tools/cli/remote/session.hpp"
 #include "tools/client/flags.hpp"
-
-#include <nlohmann/json_fwd.hpp>
 
 #include <string>
 #include <vector>
@@ -26,7 +25,6 @@ bool has_nodes(const pmix::Reply& reply);
 
 /// "allocation 17 has 2 nodes (n[0-1]), 72 CPUs, 2 slots"
 std::string summary_of(const pmix::Reply& reply);
-nlohmann::ordered_json json_of(const pmix::Reply& reply, std::string_view status,
-                               const std::string& id);
+OrderedJson json_of(const pmix::Reply& reply, std::string_view status, const std::string& id);
 
 } // namespace allot::cli

@@ -2,6 +2,7 @@
 
 #include "include/allot.h"
 #include "matcher/text/error.hpp"
+#include "matcher/text/json.hpp"
 #include "matcher/text/words.hpp"
 #include "tools/cli/job/job_notice.hpp"
 #include "tools/client/flags.hpp"
@@ -9,7 +10,6 @@
 #include "tools/client/waiting_text.hpp"
 
 #include <fmt/core.h>
-#include <nlohmann/json.hpp>
 #include <pmix.h>
 
 #include <algorithm>
@@ -24,8 +24,6 @@ using namespace std::chrono_literals;
 using pmix::Reply;
 
 constexpr auto signal_latency = 50ms;
-/// A shorter wait, or a reason that changes again sooner, is not worth a line.
-constexpr auto report_delay = 250ms;
 /// For what allotd answers at once, unless it is stopped or cut off.
 constexpr auto time_to_answer = 60s;
 
@@ -94,8 +92,8 @@ attach::ResumingConnection& connect(const std::string& server,
     }
 }
 
-void print_json(const nlohmann::ordered_json& object) {
-    fmt::print("{}\n", object.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace));
+void print_json(const OrderedJson& object) {
+    fmt::print("{}\n", json_text(object));
 }
 
 Option server_option(std::string& server) {
@@ -206,7 +204,7 @@ std::future<Reply> Session::query(std::string key, InfoArray qualifiers) {
 
 Reply Session::await_grant(std::future<Reply>& reply) {
     for (;;) {
-        if (std::optional<Reply> answer = await(reply, report_delay))
+        if (std::optional<Reply> answer = await(reply, client::report_delay))
             return std::move(*answer);
         if (const std::string notice = notice_->take(); !notice.empty())
             fmt::print(stderr, "{}\n", without_controls(notice));

@@ -1,11 +1,10 @@
 #pragma once
 
 #include "attrs/reason.hpp"
+#include "matcher/text/json.hpp"
 #include "tools/attach/resuming_connection.hpp"
 #include "tools/command/command.hpp"
 #include "tools/process/signals.hpp"
-
-#include <nlohmann/json_fwd.hpp>
 
 #include <chrono>
 #include <memory>
@@ -15,7 +14,7 @@
 namespace allot::cli {
 
 /// One line on standard output.
-void print_json(const nlohmann::ordered_json& object);
+void print_json(const OrderedJson& object);
 
 /// --server, as every command spells it.
 Option server_option(std::string& server);

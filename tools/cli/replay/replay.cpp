@@ -1,4 +1,5 @@
 #include "matcher/text/duration.hpp"
+#include "matcher/text/json.hpp"
 #include "matcher/text/words.hpp"
 #include "plugin/schedule/options.hpp"
 #include "tools/cli/commands.hpp"
@@ -7,7 +8,6 @@
 
 #include <fmt/format.h>
 #include <fmt/os.h>
-#include <nlohmann/json.hpp>
 #include <unistd.h>
 
 #include <algorithm>
@@ -80,16 +80,16 @@ void print_text(const Summary& summary) {
 }
 
 void print_json(const Summary& summary) {
-    const nlohmann::ordered_json json{{"jobs", summary.jobs},
-                                      {"skipped", summary.skipped},
-                                      {"elastic", summary.elastic},
-                                      {"mean_wait", summary.mean_wait},
-                                      {"max_wait", summary.max_wait},
-                                      {"mean_response", summary.mean_response},
-                                      {"mean_bounded_slowdown", summary.mean_bounded_slowdown},
-                                      {"utilization", summary.utilization},
-                                      {"makespan", summary.makespan}};
-    fmt::print("{}\n", json.dump());
+    const OrderedJson json{{"jobs", summary.jobs},
+                           {"skipped", summary.skipped},
+                           {"elastic", summary.elastic},
+                           {"mean_wait", summary.mean_wait},
+                           {"max_wait", summary.max_wait},
+                           {"mean_response", summary.mean_response},
+                           {"mean_bounded_slowdown", summary.mean_bounded_slowdown},
+                           {"utilization", summary.utilization},
+                           {"makespan", summary.makespan}};
+    fmt::print("{}\n", json_text(json));
 }
 
 void write_starts(const std::string& path, const Trace& trace, const Replay& replay) {

@@ -3,16 +3,13 @@
 #include "matcher/graph/json.hpp"
 #include "matcher/jobspec/jobspec.hpp"
 #include "matcher/text/hostlist.hpp"
+#include "matcher/text/json.hpp"
 #include "tools/cli/show/gpu_bundles.hpp"
 #include "tools/cli/show/picture.hpp"
 #include "tools/command/command.hpp"
 
-#include <nlohmann/json.hpp>
-
 namespace allot::cli {
 namespace {
-
-using Json = nlohmann::ordered_json;
 
 constexpr std::pair<State, const char*> states[] = {{State::free, "free"},
                                                     {State::held, "held"},
@@ -24,9 +21,9 @@ void require(bool holds) {
         throw Failure(exit_failure, "allotd's state refers to something that its cluster lacks");
 }
 
-Placement placement_in(const Json& json, const Cluster& cluster) {
+Placement placement_in(const OrderedJson& json, const Cluster& cluster) {
     Placement placement{.labels = json.at("labels")};
-    for (const Json& row : json.at("matches")) {
+    for (const OrderedJson& row : json.at("matches")) {
         const Match match{row.at(0), row.at(1), row.at(2), row.at(3),
                           row.at(4), row.at(5), row.at(6), row.at(7)};
         require((match.parent == top_level || match.parent < placement.matches.size()) &&
@@ -38,10 +35,10 @@ Placement placement_in(const Json& json, const Cluster& cluster) {
     return placement;
 }
 
-Scene scene_in(const Json& json) {
-    Scene scene{std::make_shared<const Cluster>(cluster_from_json(json.at("cluster").dump()))};
+Scene scene_in(const OrderedJson& json) {
+    Scene scene{std::make_shared<const Cluster>(cluster_from_json(json_text(json.at("cluster"))))};
     const Cluster& cluster = *scene.cluster;
-    for (const Json& grant : json.at("allocations"))
+    for (const OrderedJson& grant : json.at("allocations"))
         scene.grants.push_back({grant.at("id"), grant.at("name").is_null() ? "" : grant.at("name"),
                                 placement_in(grant.at("placement"), cluster)});
     json.at("drained").get_to(scene.drained);
@@ -50,8 +47,8 @@ Scene scene_in(const Json& json) {
     return scene;
 }
 
-Json amounts_of(const Cluster& cluster, const Gauge& gauge) {
-    Json json{{"total", gauge.total()}};
+OrderedJson amounts_of(const Cluster& cluster, const Gauge& gauge) {
+    OrderedJson json{{"total", gauge.total()}};
     for (const auto& [state, name] : states)
         json[name] = gauge.amount(state);
     if (const Type& type = cluster.types()[gauge.type]; type.is_pool())
@@ -59,10 +56,10 @@ Json amounts_of(const Cluster& cluster, const Gauge& gauge) {
     return json;
 }
 
-Json part_of(const Picture& picture, const Panel& panel, const Cell& cell) {
+OrderedJson part_of(const Picture& picture, const Panel& panel, const Cell& cell) {
     const State shown = cell.shared > 0 ? State::held : cell.status.state;
     const auto* state = std::ranges::find_if(states, [&](auto& row) { return row.first == shown; });
-    Json json{{"name", cell.name}, {"state", state->second}};
+    OrderedJson json{{"name", cell.name}, {"state", state->second}};
     const Part& part = picture.cluster->part({panel.locations[0], cell.part});
     if (!part.properties.empty())
         json["properties"] = part.properties;
@@ -73,8 +70,8 @@ Json part_of(const Picture& picture, const Panel& panel, const Cell& cell) {
     return json;
 }
 
-Json entry_of(const GpuBundle& bundle) {
-    Json json{{"between", bundle.gpus.text()}};
+OrderedJson entry_of(const GpuBundle& bundle) {
+    OrderedJson json{{"between", bundle.gpus.text()}};
     if (bundle.to_switch)
         json["switch"] = *bundle.to_switch;
     if (bundle.bandwidth > 0)
@@ -84,21 +81,21 @@ Json entry_of(const GpuBundle& bundle) {
     return json;
 }
 
-Json entry_of(const LinkBundle& bundle) {
-    Json json{{"switch", fold_hostlist(bundle.switches)}, {"to", fold_hostlist(bundle.to)}};
+OrderedJson entry_of(const LinkBundle& bundle) {
+    OrderedJson json{{"switch", fold_hostlist(bundle.switches)}, {"to", fold_hostlist(bundle.to)}};
     if (bundle.bandwidth > 0)
         json["bandwidth_mbit_s"] = bundle.bandwidth;
     return json;
 }
 
-Json group_of(const Picture& picture, const Panel& panel) {
+OrderedJson group_of(const Picture& picture, const Panel& panel) {
     const Cluster& cluster = *picture.cluster;
     const Vertex first{panel.locations[0]};
-    Json json{{"names", panel.title},
-              {"count", panel.locations.size()},
-              {"type", cluster.types()[cluster.part(first).type].name},
-              {"properties", cluster.properties(first)},
-              {"parts", Json::object()}};
+    OrderedJson json{{"names", panel.title},
+                     {"count", panel.locations.size()},
+                     {"type", cluster.types()[cluster.part(first).type].name},
+                     {"properties", cluster.properties(first)},
+                     {"parts", OrderedJson::object()}};
     for (const Row& row : panel.rows)
         for (std::size_t column = 0; column < row.fields.size(); ++column) {
             const Field& field = row.fields[column];
@@ -125,16 +122,17 @@ Json group_of(const Picture& picture, const Panel& panel) {
 
 Scene scene_from_json(std::string_view text) {
     try {
-        return scene_in(Json::parse(text));
-    } catch (const Json::exception& error) {
+        return scene_in(parse_ordered_json(text));
+    } catch (const OrderedJson::exception& error) {
         throw Failure(exit_failure, std::string("allotd is of another release: ") + error.what());
     }
 }
 
 std::string to_json(const Picture& picture) {
     const Cluster& cluster = *picture.cluster;
-    Json json{
-        {"name", cluster.location(0).name}, {"totals", Json::object()}, {"groups", Json::array()}};
+    OrderedJson json{{"name", cluster.location(0).name},
+                     {"totals", OrderedJson::object()},
+                     {"groups", OrderedJson::array()}};
     for (const Panel& panel : picture.panels) {
         if (panel.subject == Panel::Subject::detail)
             json["groups"].push_back(group_of(picture, panel));
@@ -149,7 +147,7 @@ std::string to_json(const Picture& picture) {
         json["feeds"].push_back({{"pool", feed.pool},
                                  {"hosts", fold_hostlist(feed.hosts)},
                                  {"amounts", amounts_of(cluster, gauge)}});
-    return json.dump(-1, ' ', false, Json::error_handler_t::replace) + '\n';
+    return json_text(json) + '\n';
 }
 
 } // namespace allot::cli

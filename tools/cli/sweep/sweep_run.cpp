@@ -1,12 +1,12 @@
 #include "tools/cli/sweep/sweep_run.hpp"
 
+#include "matcher/text/json.hpp"
 #include "matcher/text/words.hpp"
 #include "tools/dispatch/submitting.hpp"
 #include "tools/journal/record.hpp"
 
 #include <boost/algorithm/string/replace.hpp>
 #include <fmt/core.h>
-#include <nlohmann/json.hpp>
 
 #include <csignal>
 #include <filesystem>
@@ -18,7 +18,7 @@ namespace {
 /// Enough for backfill and for growth to plan with, and few enough to cost the server little.
 constexpr std::int64_t most_waiting = 1000;
 constexpr std::size_t most_failures_named = 20;
-constexpr double grace_at_end = 10;
+constexpr double sweep_grace_at_end = 10;
 
 } // namespace
 
@@ -124,12 +124,11 @@ void SweepRun::take(wire::Message& news) {
     wire::handle(
         news,
         [&](wire::Explanation& answer) {
-            const auto said =
-                nlohmann::ordered_json::parse(answer.json.empty() ? "{}" : answer.json);
+            const auto said = parse_ordered_json(answer.json.empty() ? "{}" : answer.json);
             if (said.value("verdict", "") == "invalid")
                 throw file_.error_in(unexplained_.front(),
-                                     without_controls(worded_with_flags(reason_from_parts(
-                                         said.value("refusal", nlohmann::ordered_json())))));
+                                     without_controls(worded_with_flags(
+                                         reason_from_parts(said.value("refusal", OrderedJson())))));
             unexplained_.pop_front();
             if (unexplained_.empty())
                 loop_.stop();
@@ -225,7 +224,7 @@ void SweepRun::note_failure(const TaskLine& line, const std::string& account, bo
 void SweepRun::stop(int signal) {
     if (signal == SIGUSR1 || signal == SIGUSR2 || signal == SIGPIPE || events::is_ignored(signal))
         return;
-    const double grace = std::exchange(signal_, signal) == 0 ? grace_at_end : 0;
+    const double grace = std::exchange(signal_, signal) == 0 ? sweep_grace_at_end : 0;
     if (open_.empty())
         loop_.stop();
     // No waiter may start on what the others are about to release.

@@ -1,9 +1,9 @@
 #include "tools/cli/tasks/channel.hpp"
 
+#include "matcher/text/json.hpp"
 #include "tools/journal/record.hpp"
 
 #include <fmt/core.h>
-#include <nlohmann/json.hpp>
 #include <sys/ioctl.h>
 
 #include <numeric>
@@ -11,8 +11,7 @@
 namespace allot::cli {
 namespace {
 
-using journal::json_text;
-using Json = nlohmann::json;
+using journal::json_string;
 
 constexpr int driver_socket = STDIN_FILENO;
 
@@ -86,7 +85,7 @@ void TaskChannel::receive() {
     }
     std::string_view rest = received_;
     for (std::size_t end = 0; (end = rest.find('\n')) != std::string_view::npos;) {
-        const Json header = Json::parse(rest.substr(0, end));
+        const Json header = parse_json(rest.substr(0, end));
         const std::vector<std::size_t> sizes = header.at("sizes");
         if (rest.size() < std::accumulate(sizes.begin(), sizes.end(), end + 1))
             break;
@@ -112,8 +111,8 @@ void TaskChannel::send_ready() {
 }
 
 void TaskChannel::send_failed(std::string_view reason, bool is_journal) {
-    queue(
-        fmt::format(R"("event":"failed","reason":{},"journal":{})", json_text(reason), is_journal));
+    queue(fmt::format(R"("event":"failed","reason":{},"journal":{})", json_string(reason),
+                      is_journal));
 }
 
 void TaskChannel::send(wire::Message& news) {
@@ -123,9 +122,8 @@ void TaskChannel::send(wire::Message& news) {
     wire::handle(
         news, [&](wire::Withdrawn& it) { queue(about("withdrawn", it.task)); },
         [&](wire::Refused& it) {
-            queue(fmt::format(
-                R"({},"status":{},"refusal":{})", about("refused", it.task), it.status,
-                json_of_parts(it.reason).dump(-1, ' ', false, Json::error_handler_t::replace)));
+            queue(fmt::format(R"({},"status":{},"refusal":{})", about("refused", it.task),
+                              it.status, json_text(json_of_parts(it.reason))));
         },
         [&](wire::Started& it) {
             queue(fmt::format(R"({},"ranks":{})", about("started", it.task), it.nodes.size()));
@@ -142,7 +140,7 @@ void TaskChannel::send(wire::Message& news) {
         [&](wire::Finished& it) {
             queue(fmt::format(R"({},"code":{},"error":{},"stopped":{})", about("ended", it.task),
                               it.exit.signal != 0 ? -it.exit.signal : it.exit.code,
-                              json_text(it.exit.error), json_text(it.stopped)),
+                              json_string(it.exit.error), json_string(it.stopped)),
                   journal::to_json(it.record));
         });
 }

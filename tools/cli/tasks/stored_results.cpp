@@ -1,15 +1,13 @@
 #include "tools/cli/tasks/stored_results.hpp"
 
+#include "matcher/text/json.hpp"
 #include "tools/journal/record.hpp"
 
 #include <fmt/format.h>
 #include <nettle/base64.h>
-#include <nlohmann/json.hpp>
 
 namespace allot::cli {
 namespace {
-
-using Json = nlohmann::json;
 
 std::string encoded(const std::string& data) {
     std::string text(BASE64_ENCODE_RAW_LENGTH(data.size()), '\0');
@@ -32,7 +30,7 @@ std::string decoded(const std::string& text) {
 /// The messages of a stored task, but the last, and its record. Nothing if the line is damaged.
 std::optional<std::pair<std::vector<wire::Message>, std::string>>
 messages_in(const std::string& line, wire::TaskId task) try {
-    const Json stored = Json::parse(line);
+    const Json stored = parse_json(line);
     const wire::TaskRecord record = journal::record_in(stored);
     std::vector<wire::Message> messages{wire::Started{task, process::Words(record.slots.size())}};
     for (const Json& output : stored.at("result"))

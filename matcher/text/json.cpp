@@ -1,0 +1,25 @@
+#include "matcher/text/json.hpp"
+
+namespace allot {
+
+Json parse_json(std::string_view text) {
+    return Json::parse(text);
+}
+
+OrderedJson parse_ordered_json(std::string_view text) {
+    return OrderedJson::parse(text);
+}
+
+Json try_parse_json(std::string_view text) {
+    return Json::parse(text, nullptr, false);
+}
+
+std::string json_text(const Json& json) {
+    return json.dump(-1, ' ', false, Json::error_handler_t::replace);
+}
+
+std::string json_text(const OrderedJson& json) {
+    return json.dump(-1, ' ', false, Json::error_handler_t::replace);
+}
+
+} // namespace allot
