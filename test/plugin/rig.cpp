@@ -29,6 +29,8 @@ const std::map<std::string_view, std::string_view> short_keys{
     {"slot", ALLOT_SLOT},
     {"label", ALLOT_LABEL},
     {"pool", ALLOT_RESOURCE},
+    {"hops", ALLOT_MAX_HOPS},
+    {"linked", ALLOT_GPUS_LINKED},
     {"set", ALLOT_PROPERTY},
     {"requires", ALLOT_REQUIRES},
     {"spec", ALLOT_JOBSPEC},
