@@ -42,12 +42,14 @@ std::string better_gpus(const Tree& tree, const Load& load, const Jobspec& jobsp
     if (first_range(job) != nullptr)
         return "";
     Set touched;
+    int gpus_used = 0;
     std::map<int, std::pair<int, Set>> sets; // by parent: one of the picks, and all their GPUs
     for (int at = 0; at < static_cast<int>(picks.size()); ++at) {
         const Pick& pick = picks[at];
         if (pick.use != Use::slot)
             touched |= touched_by(tree, pick.vertex, pick.use == Use::whole);
-        if (pick.use == Use::whole && tree[pick.vertex].type == "gpu")
+        gpus_used += tree[pick.vertex].type == "gpu";
+        if (pick.use == Use::whole && tree[pick.vertex].type == "gpu" && pick.parent != outside)
             sets[pick.parent] = {at, Set(sets[pick.parent].second).set(pick.vertex)};
     }
 
@@ -66,8 +68,8 @@ std::string better_gpus(const Tree& tree, const Load& load, const Jobspec& jobsp
         const auto is_better = [&](const Set& others) {
             if (gpus.count() > 1)
                 return rank_of(tree, others) > rank_of(tree, gpus);
-            return sets.size() == 1 && bandwidth_to(tree, members(others).front(), free) <
-                                           bandwidth_to(tree, picks[pick].vertex, free);
+            return gpus_used == 1 && bandwidth_to(tree, members(others).front(), free) <
+                                         bandwidth_to(tree, picks[pick].vertex, free);
         };
         const Set open =
             free & need_of(job, picks, pick).suitable & tree.below(picks[parent].vertex);

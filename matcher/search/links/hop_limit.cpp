@@ -52,7 +52,7 @@ void HopLimit::survey() {
         std::size_t pairs = 0;
         for (const auto& near : reach)
             pairs += near.count();
-        if (std::exchange(pairs_before, pairs) < pairs)
+        if (std::exchange(pairs_before, pairs) < pairs || hops == 1)
             distances_.push_back(hops);
         is_too_large_ = hops > longest_route;
         return !is_too_large_;

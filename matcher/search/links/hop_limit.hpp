@@ -21,8 +21,8 @@ public:
     /// Null if the limit rules nothing out.
     const Cliques* cliques() const { return cliques_; }
 
-    /// The numbers of hops that lie between some two hosts, ascending. Empty if the network is too
-    /// large to search.
+    /// 1, and the greater numbers of hops between some two hosts, in order. Empty if the network is
+    /// too large to search.
     std::span<const Amount> distances();
 
 private:

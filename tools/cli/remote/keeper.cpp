@@ -1,10 +1,10 @@
 #include "tools/cli/remote/keeper.hpp"
 
 #include "tools/command/command.hpp"
+#include "tools/process/wait.hpp"
 
 #include <fcntl.h>
 #include <fmt/core.h>
-#include <poll.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -87,8 +87,7 @@ void Keeper::detach() {
 }
 
 bool Keeper::shell_ends_within(std::chrono::milliseconds limit) const {
-    pollfd shell{.fd = shell_.get(), .events = POLLIN};
-    return poll(&shell, 1, static_cast<int>(limit.count())) > 0;
+    return process::wait_for_any(std::array{shell_.get()}, limit).has_value();
 }
 
 } // namespace allot::cli
