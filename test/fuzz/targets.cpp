@@ -69,7 +69,8 @@ constexpr std::array jobspec_seeds{
     R"({"version": 1, "resources": [{"type": "node", "count": {"min": 2, "max": 16,
 "operator": "*", "operand": 2}, "exclusive": true, "with": [{"type": "slot", "count": "1+",
 "label": "a", "with": [{"type": "memory", "count": 1.5, "unit": "GB"}]}]}], "tasks": [],
-"attributes": {"system": {"duration": 60.5, "queue": "q", "constraints": {"or": [
+"attributes": {"system": {"duration": 60.5, "queue": "q", "gpus_linked": true, "max_hops": 3,
+"constraints": {"or": [
 {"not": [{"hostlist": ["n[1-2]"]}]}, {"properties": ["a", "^b"]}, {"ranks": ["0-3"]}]}}}})",
     R"(resources:
   - &gpu {type: gpu, count: "1,2,4", id: 0-3, constraints: vendor=amd or not slow}
@@ -106,6 +107,19 @@ groups:
     devices: {type: fpga, count: 2}
     parts: {names: core0, down: true}
 )",
+    R"(version: 1
+nodes: {hosts: "n[0-3]", cores: 1, gpus: 4, gpu_links: [{between: 0-2, switch: true},
+        {between: "0,3", bandwidth: 50 GB/s}]}
+links: [{switch: "s[0-1]", to: "n[0-3]", bandwidth: 200 Gb/s}, {switch: top, to: "s[0-1]"}]
+pools: {type: power, count: 2, size: 9, unit: W, feeds: "n[0-3]"}
+)",
+    R"({"graph": {"nodes": [{"id": "0", "metadata": {"type": "cluster"}},
+{"id": "1", "metadata": {"type": "node", "name": "n0"}},
+{"id": "2", "metadata": {"type": "switch", "id": 0, "paths": {"network": "/switch0"}}},
+{"id": "3", "metadata": {"type": "power", "id": 0, "size": 4, "paths": {"power": "/power0"}}}],
+"edges": [{"source": "0", "target": "1"},
+{"source": "2", "target": "1", "metadata": {"subsystem": "network"}},
+{"source": "3", "target": "1", "metadata": {"subsystem": "power"}}]}})",
     R"({"version": 1, "execution": {"R_lite": [{"rank": "0-1", "children": {"core": "0-3",
 "gpu": "0"}}], "nodelist": ["n[0-1]"], "properties": {"a": "1"}}})",
     R"({"graph": {"nodes": [

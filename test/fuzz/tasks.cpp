@@ -83,13 +83,14 @@ std::vector<std::string> message_seeds() {
 
 void read_task_file(std::string_view input) {
     const cli::TaskFile file{MemoryFile{input}.path()};
+    const bool is_utf16 = input.starts_with("\xff\xfe") || input.starts_with("\xfe\xff");
     std::set<journal::TaskKey> keys;
     std::int64_t last_number = 0;
     for (std::size_t index = 0; index < file.size(); ++index) {
         const cli::TaskLine line = file[index];
         require([&] {
             return line.number > last_number && !process::split_words(line.command).empty() &&
-                   input.find(line.command) != std::string_view::npos &&
+                   (is_utf16 || input.find(line.command) != std::string_view::npos) &&
                    keys.insert(line.key).second &&
                    journal::TaskKey::parse(line.key.text()) == line.key;
         });

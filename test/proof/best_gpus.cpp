@@ -42,13 +42,11 @@ std::string better_gpus(const Tree& tree, const Load& load, const Jobspec& jobsp
     if (first_range(job) != nullptr)
         return "";
     Set touched;
-    int gpus_used = 0;
     std::map<int, std::pair<int, Set>> sets; // by parent: one of the picks, and all their GPUs
     for (int at = 0; at < static_cast<int>(picks.size()); ++at) {
         const Pick& pick = picks[at];
         if (pick.use != Use::slot)
             touched |= touched_by(tree, pick.vertex, pick.use == Use::whole);
-        gpus_used += tree[pick.vertex].type == "gpu";
         if (pick.use == Use::whole && tree[pick.vertex].type == "gpu" && pick.parent != outside)
             sets[pick.parent] = {at, Set(sets[pick.parent].second).set(pick.vertex)};
     }
@@ -65,11 +63,15 @@ std::string better_gpus(const Tree& tree, const Load& load, const Jobspec& jobsp
         const int pick = set.first;
         const Set& gpus = set.second;
         const Set free = free_beside(tree, load, picks, pick) | gpus;
+        // What a single GPU breaks up depends on which others the job takes, before or after it.
+        const bool is_alone = (tree.of_type("gpu") & tree.up() & ~load.used & ~free &
+                               tree.below(tree.location_of(picks[pick].vertex)))
+                                  .none();
         const auto is_better = [&](const Set& others) {
             if (gpus.count() > 1)
                 return rank_of(tree, others) > rank_of(tree, gpus);
-            return gpus_used == 1 && bandwidth_to(tree, members(others).front(), free) <
-                                         bandwidth_to(tree, picks[pick].vertex, free);
+            return is_alone && bandwidth_to(tree, members(others).front(), free) <
+                                   bandwidth_to(tree, picks[pick].vertex, free);
         };
         const Set open =
             free & need_of(job, picks, pick).suitable & tree.below(picks[parent].vertex);
