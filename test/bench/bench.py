@@ -14,6 +14,7 @@ from executor import executor
 from growth import growth
 from hardware import hardware
 from holding import holding
+from links import links
 from parts import Bench, load, peer, pmix, scale, shapes, waiting
 from queues import live, logs, reserve
 from report import Plot, Targets, edit_section
@@ -22,7 +23,7 @@ from sweeps import sweeps
 from tenfold import tenfold, terms
 from workers import workers
 
-PARTS = {part.__name__: part for part in (peer, reserve, scale, shapes, hardware, load, pmix,
+PARTS = {part.__name__: part for part in (peer, reserve, scale, shapes, hardware, links, load, pmix,
                                           waiting, live, tenfold, terms, holding, growth, logs,
                                           exec_rate, executor, sweeps, workers, resizing,
                                           charges)}

@@ -22,14 +22,27 @@ std::vector<LocationId> hosts_used(const Search& search) {
 bool HopSearch::place(const std::function<bool()>& place_anywhere) {
     const auto keeps_to_limit = [&] { return cliques_.allow(hosts_used(search_)); };
     const auto greedily = [&](Regions regions) {
+        if (!find_zones(regions))
+            return false;
         search_.partial.start(now_);
-        return greedy_.place_first(job_, everywhere, {regions}) &&
+        return greedy_.place_first(job_, everywhere,
+                                   {zones_.empty() ? regions : Regions(zones_)}) &&
                search_.footprint.is_within(search_.footprint.limit()) && keeps_to_limit();
     };
     const auto by_any_means = [&](Regions regions) {
+        if (!find_zones(regions))
+            return false;
         const Targets::Confinement confinement(search_.targets, regions);
         return place_anywhere();
     };
+    // A job that is to be near comes here under ever tighter limits, which counting often settles.
+    const bool is_near = search_.footprint.zones(measure::near) != nullptr;
+    if (is_near && cliques_.is_complete()) {
+        if (!any_clique([&](Regions regions) { return find_zones(regions); }))
+            return false;
+        if (any_clique(greedily))
+            return true;
+    }
     if (!place_anywhere())
         return false;
     if (keeps_to_limit() || any_clique(greedily) || any_clique(by_any_means))
@@ -83,6 +96,34 @@ bool HopSearch::could_hold(Regions regions) const {
         for (const LocationId region : regions)
             need.amount -= std::min(need.amount, now_.free_in(region, need.type));
         return need.amount == 0 || !search_.cluster_index.only_on_hosts(set_of(need.type));
+    });
+}
+
+/// If the job is to be near, lists the clique's zones, with the most free first. Returns false if
+/// as many as the job may use have too little.
+bool HopSearch::find_zones(Regions regions) {
+    zones_.clear();
+    const Zones* zones = search_.footprint.zones(measure::near);
+    if (zones == nullptr || zones->has_parts())
+        return true;
+    for (const LocationId region : regions)
+        for (LocationId at = region; at < search_.cluster.location(region).end;) {
+            const LocationId zone = zones->is_stray(at) ? at : zones->around(at);
+            if (zone != no_location && (zones_.empty() || zones_.back() != zone))
+                zones_.push_back(zone);
+            at = zone == no_location ? at + 1 : search_.cluster.location(zone).end;
+        }
+    search_.work.spend(zones_.size());
+
+    const auto allowed = std::min(search_.footprint.limit()[measure::near], std::ssize(zones_));
+    return std::ranges::all_of(search_.plan.contents(search_.plan[Plan::top]), [&](Need need) {
+        if (!search_.cluster_index.only_on_hosts(set_of(need.type)))
+            return true;
+        const auto free_in = [&](LocationId zone) { return now_.free_in(zone, need.type); };
+        std::ranges::sort(zones_, {}, [&](auto zone) { return std::pair(-free_in(zone), zone); });
+        for (const LocationId zone : std::span(zones_).first(allowed))
+            need.amount -= std::min(need.amount, free_in(zone));
+        return need.amount == 0;
     });
 }
 

@@ -27,6 +27,7 @@ private:
     bool any_clique(const Visit& visit) const;
     bool any_by_class(ClassIndex::Level level, const Visit& visit) const;
     bool could_hold(Regions regions) const;
+    bool find_zones(Regions regions);
     bool are_idle_cliques_alike() const;
 
     Search& search_;
@@ -34,6 +35,7 @@ private:
     std::span<const Unplaced> job_;
     const Occupancy& now_;
     const Cliques& cliques_;
+    std::vector<LocationId> zones_;
 };
 
 } // namespace allot::matching
