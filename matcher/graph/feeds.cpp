@@ -39,11 +39,9 @@ void check_all_feed(const Cluster& cluster, TypeId type,
 
 std::vector<FeedsOfType> feeds_by_type(const Cluster& cluster) {
     std::vector<FeedsOfType> all;
-    std::set<std::string_view> feeding;
     for (const Feed& feed : cluster.links().feeds) {
         const PartId pool = pool_named(cluster, feed.pool);
         const TypeId type = cluster.part({0, pool}).type;
-        feeding.insert(feed.pool);
         auto feeds = std::ranges::find(all, type, &FeedsOfType::type);
         if (feeds == all.end())
             feeds = all.insert(feeds, {type, std::vector<PartId>(cluster.locations().size())});
@@ -56,9 +54,15 @@ std::vector<FeedsOfType> feeds_by_type(const Cluster& cluster) {
                                              cluster.name({0, other}), feed.pool, name));
         }
     }
-    for (const FeedsOfType& feeds : all)
-        check_all_feed(cluster, feeds.type, feeding);
     return all;
+}
+
+void check_feeds(const Cluster& cluster) {
+    std::set<std::string_view> feeding;
+    for (const Feed& feed : cluster.links().feeds)
+        feeding.insert(feed.pool);
+    for (const FeedsOfType& feeds : feeds_by_type(cluster))
+        check_all_feed(cluster, feeds.type, feeding);
 }
 
 } // namespace allot

@@ -215,7 +215,7 @@ private:
 Cluster fold(const ContainmentTree& tree, Handle root) {
     Cluster cluster = TreeFolder(tree).fold(root);
     check_totals(cluster);
-    feeds_by_type(cluster); // for its checks
+    check_feeds(cluster);
     return cluster;
 }
 

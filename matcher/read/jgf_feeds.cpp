@@ -143,7 +143,7 @@ private:
                });
     }
 
-    /// Empty if they keep the rules of feeds_by_type().
+    /// Empty if they keep the rules of check_feeds().
     std::string fault_in(const std::string& type, const std::vector<Supply>& supplies) const {
         std::set<std::size_t> fed;
         std::size_t in_tree = 0;

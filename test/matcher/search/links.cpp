@@ -1,4 +1,5 @@
 // Links between GPUs, hops between nodes, and pools that feed nodes across the tree.
+#include "matcher/graph/edit.hpp"
 #include "test/matcher/search/story.hpp"
 
 #include <fmt/core.h>
@@ -112,6 +113,13 @@ TEST(linked_pairs_are_found_where_the_best_pair_is_in_their_way) {
     ck_assert_uint_eq(gpus.size(), 2);
     for (const auto& [slot, pair] : gpus)
         ck_assert(pair.text() == "0-1" || pair.text() == "2-3");
+}
+
+TEST(feeds_outlast_a_pool_that_is_declared_later) {
+    const Resource licenses{.type = "license", .id = 0, .unit = "seats", .size = 1};
+    Machine machine(with_pool(Machine(crossed_supplies).cluster(), licenses));
+    ASSERT_TEXT(machine.ask("slot[1](node[1] power[600] license[1])"),
+                "cluster0: license0=1 seats power1=600 W; n1: whole");
 }
 
 const char* const flat_requests[] = {"slot[1](core[1] gpu[2])", "slot[1](gpu[2]) @linked",
