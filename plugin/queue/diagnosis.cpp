@@ -12,8 +12,6 @@ namespace {
 
 using Ranges = Placer::Ranges;
 
-constexpr const char* threads_hint = "; it would fit with " ALLOT_HWTHREADS;
-
 void count_threads(std::vector<Request>& requests) {
     for (Request& request : requests) {
         if (request.type == "core" && request.with.empty())
@@ -41,7 +39,7 @@ WaitReason Diagnosis::first_reason(PendingRequest& pending, NodeProvider* parent
             return {WaitCause::resources, refusal.what()};
         if (obstacle->empty())
             throw;
-        throw Refusal(refusal.status(), fmt::format("{}; {}", refusal.what(), *obstacle));
+        throw Refusal(refusal.status(), Reason::format("{}; {}", refusal.reason(), *obstacle));
     }
     if (const auto other = is_busy && pending.extends() ? deadlocked_with(pending) : std::nullopt)
         return {.cause = WaitCause::deadlock, .other = *other};
@@ -67,7 +65,10 @@ void Diagnosis::refuse_if_hopeless(PendingRequest& pending, const Outcome& outco
         return;
     if (!outcome.exceeds_most)
         throw Refusal(PMIX_ERR_OUT_OF_RESOURCE,
-                      outcome.reason + (would_fit_as_threads(pending) ? threads_hint : ""));
+                      would_fit_as_threads(pending)
+                          ? Reason::format("{}; it would fit with {}", outcome.reason,
+                                           Mention{ALLOT_HWTHREADS})
+                          : Reason(outcome.reason));
     const Outcome unlimited = placer_.judge(pending, nullptr, {});
     const std::string reason =
         unlimited.verdict == Verdict::granted

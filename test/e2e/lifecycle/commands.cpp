@@ -69,6 +69,11 @@ TEST(every_option_takes_the_same_times) {
     }
 }
 
+TEST(the_queue_names_an_attribute_by_its_option_too) {
+    const Daemon daemon("{version: 1, nodes: {hosts: n0, cores: 4, threads: 2}}");
+    ASSERT_CONTAINS(daemon.allot({"alloc", "-c", "8"}).err, "it would fit with --hwthreads");
+}
+
 TEST(alloc_and_status_count_slots_alike) {
     const Daemon daemon(plain_cluster);
     const std::string job =
