@@ -94,11 +94,6 @@ struct AllocRequest {
 AllocRequest parse_request(pmix_alloc_directive_t directive, Infos attributes,
                            const RequestContext& context);
 
-inline AllocRequest parse_request(pmix_alloc_directive_t directive, Infos attributes, uid_t caller,
-                                  double now = 0) {
-    return parse_request(directive, attributes, RequestContext{caller, now});
-}
-
 /// The PMIX_ALLOC_REQ_ID under which to remember a Refusal, or nothing if there is no usable one.
 std::string request_id_of(Infos attributes);
 

@@ -1,6 +1,7 @@
 #include "matcher/graph/cluster.hpp"
 
 #include "matcher/text/error.hpp"
+#include "matcher/text/hostlist.hpp"
 #include "matcher/text/hostname.hpp"
 #include "matcher/text/words.hpp"
 
@@ -83,6 +84,14 @@ const GpuIdentity* Cluster::gpu_identity(LocationId host, std::int64_t gpu) cons
 bool Cluster::lies_in(LocationId location, std::span<const LocationId> regions) const {
     const auto after = std::ranges::upper_bound(regions, location);
     return after != regions.begin() && location < locations_[*std::prev(after)].end;
+}
+
+std::string Cluster::hostlist_of(std::span<const LocationId> locations) const {
+    std::vector<std::string_view> names;
+    names.reserve(locations.size());
+    for (const LocationId id : locations)
+        names.emplace_back(location(id).name);
+    return fold_hostlist(names);
 }
 
 std::string Cluster::path(Vertex vertex) const {

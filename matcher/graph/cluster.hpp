@@ -156,6 +156,8 @@ public:
     /// Whether it is one of `regions`, or inside one. They are sorted, and none is inside another.
     bool lies_in(LocationId location, std::span<const LocationId> regions) const;
 
+    /// "n[0-3]", in the order given.
+    std::string hostlist_of(std::span<const LocationId> locations) const;
     /// "/c0/rack0/n0/socket0/core0"
     std::string path(Vertex vertex) const;
     std::optional<Vertex> find_path(std::string_view path) const;

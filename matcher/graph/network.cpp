@@ -1,6 +1,7 @@
 #include "matcher/graph/network.hpp"
 
 #include "matcher/graph/link_graph.hpp"
+#include "matcher/graph/switch_links.hpp"
 
 #include <boost/range/iterator_range_core.hpp>
 
@@ -14,13 +15,11 @@ using Uplinks = std::map<std::size_t, Amount>;
 class Wiring {
 public:
     explicit Wiring(const Cluster& cluster) : around_(cluster.locations().size(), none) {
-        const TypeId type = cluster.find_type("switch").value_or(no_type);
-        for (LocationId id = 0; id < around_.size(); ++id) {
-            const std::size_t outer = id == 0 ? none : around_[cluster.location(id).parent];
-            around_[id] = outer;
-            if (cluster.part({id, 0}).type != type)
+        for (const auto& [id, above] : implied_links(cluster)) {
+            const std::size_t outer = above == no_location ? none : around_[above];
+            around_[id] = cluster.is_host(id) ? outer : of_switch_.size();
+            if (cluster.is_host(id))
                 continue;
-            around_[id] = of_switch_.size();
             by_name_.emplace(cluster.location(id).name, around_[id]);
             of_switch_.push_back(outer == none ? Uplinks{} : Uplinks{{outer, 0}});
         }
@@ -56,7 +55,7 @@ private:
         return known->second;
     }
 
-    std::vector<std::size_t> around_; ///< by location: the switch that it is or lies in
+    std::vector<std::size_t> around_; ///< by location: the switch that it is, or a host lies in
     std::unordered_map<std::string_view, std::size_t> by_name_;
     std::vector<Uplinks> of_switch_;
     std::unordered_map<LocationId, Uplinks> listed_;

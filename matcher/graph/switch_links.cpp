@@ -6,32 +6,42 @@
 namespace allot {
 namespace {
 
-std::vector<NetworkLink> implied_links(const Cluster& cluster) {
-    const std::optional<TypeId> type = cluster.find_type("switch");
+std::vector<NetworkLink> implied_links_by_name(const Cluster& cluster) {
     std::vector<NetworkLink> links;
     std::set<std::string_view> taken;
-    std::vector<std::pair<LocationId, std::string>> around; // each switch's end and name
-    for (LocationId id = 0; type && id < cluster.locations().size(); ++id) {
-        const Location& location = cluster.location(id);
-        const bool is_switch = cluster.part({id, 0}).type == *type;
-        if (!is_switch && !cluster.is_host(id))
-            continue;
-        while (!around.empty() && around.back().first <= id)
-            around.pop_back();
-        std::string name =
-            is_switch && !taken.insert(location.name).second ? cluster.path({id}) : location.name;
-        if (!around.empty())
-            links.push_back({name, around.back().second, !is_switch});
-        if (is_switch)
-            around.emplace_back(location.end, std::move(name));
+    std::map<LocationId, std::string> switches;
+    for (const auto& [id, above] : implied_links(cluster)) {
+        const bool is_host = cluster.is_host(id);
+        const std::string& name = cluster.location(id).name;
+        if (!is_host)
+            switches[id] = taken.insert(name).second ? name : cluster.path({id});
+        if (above != no_location)
+            links.push_back({is_host ? name : switches[id], switches.at(above), is_host});
     }
     return links;
 }
 
 } // namespace
 
+std::vector<std::pair<LocationId, LocationId>> implied_links(const Cluster& cluster) {
+    const std::optional<TypeId> type = cluster.find_type("switch");
+    std::vector<std::pair<LocationId, LocationId>> links;
+    std::vector<LocationId> around; // the switches that it lies in
+    for (LocationId id = 0; type && id < cluster.locations().size(); ++id) {
+        const bool is_switch = cluster.part({id, 0}).type == *type;
+        if (!is_switch && !cluster.is_host(id))
+            continue;
+        while (!around.empty() && cluster.location(around.back()).end <= id)
+            around.pop_back();
+        links.emplace_back(id, around.empty() ? no_location : around.back());
+        if (is_switch)
+            around.push_back(id);
+    }
+    return links;
+}
+
 std::vector<NetworkLink> all_network_links(const Cluster& cluster) {
-    const std::vector<NetworkLink> implied = implied_links(cluster);
+    const std::vector<NetworkLink> implied = implied_links_by_name(cluster);
     std::vector<NetworkLink> links;
     std::map<std::tuple<bool, std::string_view, std::string_view>, std::size_t> by_ends;
     std::vector<std::pair<std::int64_t, std::size_t>> order;

@@ -4,6 +4,10 @@
 
 namespace allot {
 
+/// The links that the tree implies: each host and switch, in order, with the nearest switch that it
+/// lies in, or else `no_location`.
+std::vector<std::pair<LocationId, LocationId>> implied_links(const Cluster& cluster);
+
 /// All links of the network by name, both those that the tree implies and those that are listed,
 /// but none of a host that is not there. Each is there once, with its widest bandwidth, and the
 /// hosts' come first, in order of rank. A switch whose name an earlier one has goes by its path.

@@ -46,17 +46,17 @@ OrderedJson identities_of(const std::vector<GpuIdentity>& gpus, const NodeShare&
 
 } // namespace
 
-std::string links_entry(std::span<const std::string> hosts, std::span<const NetworkLink> network) {
+OrderedJson links_entry(std::span<const std::string> hosts, std::span<const NetworkLink> network) {
     const std::set<std::string_view> host_names(hosts.begin(), hosts.end());
     OrderedJson links = OrderedJson::array();
     for (const LinkBundle& bundle : bundles_of(links_above(hosts, network))) {
         if (std::ranges::any_of(bundle.switches,
                                 [&](const std::string& name) { return host_names.contains(name); }))
-            return "[]";
+            return OrderedJson::array();
         links.push_back(
             {{"switch", fold_hostlist(bundle.switches)}, {"to", fold_hostlist(bundle.to)}});
     }
-    return json_text(links);
+    return links;
 }
 
 std::string cluster_file_of(std::span<const HostTopology> hosts, double expiration,
@@ -89,7 +89,7 @@ std::string cluster_file_of(std::span<const HostTopology> hosts, double expirati
     if (expiration > 0)
         file["expires"] = expiration;
     if (!network.empty())
-        file["links"] = parse_ordered_json(links_entry(names, network));
+        file["links"] = links_entry(names, network);
     if (!gpu_ids.is_null())
         file["gpu_ids"] = gpu_ids;
     file["hardware"] = std::move(hardware);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "matcher/read/topology.hpp"
+#include "matcher/text/json.hpp"
 
 #include <span>
 #include <string>
@@ -13,8 +14,8 @@ namespace allot {
 std::string cluster_file_of(std::span<const HostTopology> hosts, double expiration = 0,
                             std::span<const NetworkLink> network = {});
 
-/// A cluster file's `links` in JSON: the links_above() of `hosts`, without bandwidths. It is empty
+/// A cluster file's `links`: the links_above() of `hosts`, without bandwidths. It is empty
 /// if a switch is named like one of the hosts, since the file could not tell them apart.
-std::string links_entry(std::span<const std::string> hosts, std::span<const NetworkLink> network);
+OrderedJson links_entry(std::span<const std::string> hosts, std::span<const NetworkLink> network);
 
 } // namespace allot

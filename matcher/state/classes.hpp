@@ -84,6 +84,15 @@ public:
     }
     /// The first entry from `from` on that has at least `least` free of the leading type.
     static List::iterator skip_fuller(const List& list, List::iterator from, Amount least);
+    /// Calls `visit(id)` for each such class of the level, in order, until it returns true.
+    template <class Visit>
+    bool any_with_free(Level level, Amount least, Visit visit) const {
+        const List& all = list(level);
+        for (auto at = all.begin(); (at = skip_fuller(all, at, least)) != all.end(); ++at)
+            if (visit(at->id))
+                return true;
+        return false;
+    }
 
     /// By kind. With the few other classes of hosts, they account for every host.
     const std::vector<PartlyUsedHosts>& partly_used() const { return partly_used_; }

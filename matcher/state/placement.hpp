@@ -60,6 +60,10 @@ struct Hold {
     bool operator==(const Hold&) const = default;
 };
 
+inline Hold hold_on_all_of(const Cluster& cluster, LocationId host) {
+    return {host, 0, cluster.part({host, 0}).end};
+}
+
 /// What a placement keeps from other jobs. Whatever lies inside a whole vertex is left out.
 std::vector<Hold> holds_of(const Cluster& cluster, const Placement& placement);
 

@@ -2,9 +2,19 @@
 
 #include "matcher/text/words.hpp"
 
+#include <unistd.h>
+
+#include <array>
+#include <climits>
 #include <utility>
 
 namespace allot {
+
+std::string own_host_name() {
+    std::array<char, HOST_NAME_MAX + 1> name{};
+    gethostname(name.data(), name.size() - 1);
+    return name.data();
+}
 
 std::string canonical_host_name(std::string_view name) {
     if (name.ends_with('.'))

@@ -5,6 +5,9 @@
 
 namespace allot {
 
+/// As the kernel has it.
+std::string own_host_name();
+
 /// In lower case and with no final dot, as DNS compares names.
 std::string canonical_host_name(std::string_view name);
 

@@ -81,6 +81,14 @@ std::int64_t IdSet::size() const {
     return ids;
 }
 
+std::vector<std::int64_t> IdSet::ids() const {
+    std::vector<std::int64_t> all;
+    for (const auto [first, last] : ranges_)
+        for (std::int64_t id = first; id <= last; ++id)
+            all.push_back(id);
+    return all;
+}
+
 std::string IdSet::text() const {
     std::string text;
     for (const auto [first, last] : ranges_) {

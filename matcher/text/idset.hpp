@@ -40,6 +40,8 @@ public:
     std::int64_t size() const;
     /// Ascending, and neither overlapping nor touching.
     const std::vector<Range>& ranges() const { return ranges_; }
+    /// Ascending. Only for a set that is known to be small.
+    std::vector<std::int64_t> ids() const;
     std::string text() const;
 
     auto operator<=>(const IdSet&) const = default;

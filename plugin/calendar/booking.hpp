@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <limits>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -66,6 +67,9 @@ struct Departure {
     bool admits(Time until) const { return until == never ? admits_open_ended : until <= time; }
     bool operator==(const Departure&) const = default;
 };
+
+/// For each host its new departure, or nothing if it now stays.
+using Departures = std::vector<std::pair<LocationId, std::optional<Departure>>>;
 
 /// The time for which somebody wants resources.
 struct Window {

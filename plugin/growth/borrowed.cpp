@@ -84,7 +84,7 @@ std::optional<Departure> BorrowedNodes::departure_of(LocationId host, Time now) 
     return Departure{group.deadline, now < last_open_ended_start(group)};
 }
 
-BorrowedNodes::Departures BorrowedNodes::take_new_departures(Time now) {
+Departures BorrowedNodes::take_new_departures(Time now) {
     Departures changes;
     for (auto& [host, node] : nodes_) {
         const auto departure = node.is_closed ? Departure{-never} : departure_of(host, now);

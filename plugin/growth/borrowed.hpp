@@ -12,7 +12,6 @@ namespace allot::plugin {
 class BorrowedNodes {
 public:
     using HostSet = std::set<LocationId>;
-    using Departures = std::vector<std::pair<LocationId, std::optional<Departure>>>;
 
     /// The nodes of one ask.
     struct Group {

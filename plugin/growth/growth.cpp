@@ -16,14 +16,6 @@ namespace {
 /// For the holder of an elastic range, however short the linger.
 constexpr Time time_to_take_offer = 5;
 
-std::string hostlist_of(const Cluster& cluster, const Hosts& hosts) {
-    std::vector<std::string_view> names;
-    names.reserve(hosts.size());
-    for (const LocationId host : hosts)
-        names.emplace_back(cluster.location(host).name);
-    return fold_hostlist(names);
-}
-
 } // namespace
 
 void Growth::set_parent(const allot_parent_t& parent, Cluster offer) {
@@ -72,7 +64,7 @@ void Growth::join(AskId id, const Cluster& nodes, Time deadline) {
         reviewer_.note_delivery(id, hosts);
     }
     listener_.log(Severity::info,
-                  hostlist_of(*grown, hosts) +
+                  grown->hostlist_of(hosts) +
                       (is_again ? " cannot go back without the rest, and stay" : " joined"));
     note_cluster_change();
     scheduler_.cluster_changes().join(grown, borrowed_.take_new_departures(now()));
@@ -143,7 +135,7 @@ void Growth::give_back(const Hosts& hosts, const std::string& reason) {
 
 /// Returns their host list.
 std::string Growth::remove(const Hosts& hosts, const std::string& reason) {
-    std::string names = hostlist_of(cluster(), hosts);
+    std::string names = cluster().hostlist_of(hosts);
     const auto shrunk = std::make_shared<const Cluster>(without_hosts(cluster(), hosts));
     for (const LocationId host : hosts)
         borrowed_.remove(host);

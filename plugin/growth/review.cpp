@@ -45,7 +45,7 @@ Amount Review::memory_per_core() const {
     const Cluster& cluster = at_.ledger.cluster();
     std::vector<Hold> borrowed;
     for (const LocationId host : at_.borrowed.hosts())
-        borrowed.push_back({host, 0, cluster.part({host, 0}).end});
+        borrowed.push_back(hold_on_all_of(cluster, host));
     const Totals own = at_.ledger.calendar().capacity() -
                        totals_of(at_.ledger.occupancy().cluster_index(), borrowed);
     return own.cores > 0 ? own.memory / own.cores : 0;

@@ -98,7 +98,7 @@ void Ledger::set_departure(LocationId host, std::optional<Departure> departure) 
         departures_[host] = calendar_.book({.kind = BookingKind::departure,
                                             .from = departure->time,
                                             .admits_open_ended = departure->admits_open_ended},
-                                           {{host, 0, cluster().part({host, 0}).end}});
+                                           {hold_on_all_of(cluster(), host)});
 }
 
 Time Ledger::end_of(const Allocation& allocation) const {

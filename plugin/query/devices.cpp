@@ -3,11 +3,8 @@
 #include "attrs/refusal.hpp"
 #include "matcher/text/words.hpp"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <array>
-#include <climits>
 #include <vector>
 
 namespace allot::plugin {
@@ -29,18 +26,7 @@ struct Device {
 };
 
 LocationId host_in(const Question& question) {
-    const Cluster& cluster = cluster_of(question);
-    std::string name = qualifier(question, PMIX_HOSTNAME);
-    if (name.empty() && cluster.hosts().size() == 1)
-        return cluster.hosts().front();
-    if (name.empty()) {
-        std::array<char, HOST_NAME_MAX + 1> own{};
-        gethostname(own.data(), own.size() - 1);
-        name = own.data();
-    }
-    if (const auto host = cluster.resolve_host(name))
-        return *host;
-    throw Refusal(PMIX_ERR_NOT_FOUND, "there is no node " + quote(name));
+    return host_named(cluster_of(question), qualifier(question, PMIX_HOSTNAME));
 }
 
 pmix_device_type_t type_of(const Cluster& cluster, const Part& part) {

@@ -1,7 +1,6 @@
 #include "plugin/query/inventory.hpp"
 
 #include "matcher/text/error.hpp"
-#include "matcher/text/hostlist.hpp"
 #include "matcher/text/json.hpp"
 #include "matcher/text/words.hpp"
 
@@ -70,7 +69,7 @@ public:
         Counts free{};
         OrderedJson free_by_host = OrderedJson::array();
         for (const auto& [counts, hosts] : by_free) {
-            free_by_host.push_back(with_counts({{"hosts", names(hosts)}}, counts));
+            free_by_host.push_back(with_counts({{"hosts", cluster_.hostlist_of(hosts)}}, counts));
             for (std::size_t at = 0; at < columns.size(); ++at) {
                 total[at] += each_[at] / columns[at].unit * std::ssize(hosts);
                 free[at] += counts[at] * std::ssize(hosts);
@@ -80,7 +79,7 @@ public:
         for (Amount& count : each)
             count /= std::ssize(hosts_);
         const Kind& kind = cluster_.kind_of(hosts_.front());
-        OrderedJson report{{"hosts", names(hosts_)},
+        OrderedJson report{{"hosts", cluster_.hostlist_of(hosts_)},
                            {"count", hosts_.size()},
                            {"down", kind.down},
                            {"properties", kind.properties},
@@ -98,14 +97,6 @@ public:
     }
 
 private:
-    std::string names(const std::vector<LocationId>& hosts) const {
-        std::vector<std::string_view> all;
-        all.reserve(hosts.size());
-        for (const LocationId host : hosts)
-            all.push_back(cluster_.location(host).name);
-        return fold_hostlist(all);
-    }
-
     Counts free_on(LocationId host) const {
         Counts counts{};
         for (std::size_t at = 0; at < columns.size(); ++at)

@@ -10,13 +10,9 @@
 namespace allot::plugin {
 namespace {
 
-std::string dump(const OrderedJson& json) {
-    return json_text(json);
-}
-
 /// Adds a member whose value is JSON text already.
 std::string dump_with(const OrderedJson& object, const std::string& key, const std::string& text) {
-    std::string out = dump(object);
+    std::string out = json_text(object);
     out.pop_back();
     return out + ",\"" + key + "\":" + text + '}';
 }
@@ -35,11 +31,7 @@ std::string lent_nodes(const Cluster& cluster, const Holding& holding) {
         for (const Hold& hold : loan.holds)
             if (cluster.is_host(hold.location))
                 hosts.insert(hold.location);
-    std::vector<std::string_view> names;
-    names.reserve(hosts.size());
-    for (const LocationId host : hosts)
-        names.push_back(cluster.location(host).name);
-    return fold_hostlist(names);
+    return cluster.hostlist_of(std::vector(hosts.begin(), hosts.end()));
 }
 
 OrderedJson step_json(const JobStep& step) {
@@ -157,7 +149,7 @@ std::string list_json(Scheduler& scheduler) {
     std::vector<Ticket> tickets;
     for (const auto& [place, ticket] : scheduler.waiters().all())
         tickets.push_back(ticket);
-    return dump(listing(scheduler, std::move(allocations), tickets));
+    return json_text(listing(scheduler, std::move(allocations), tickets));
 }
 
 std::string list_json(Scheduler& scheduler, const std::optional<RequestStatus>& only) {
@@ -174,7 +166,7 @@ std::string list_json(Scheduler& scheduler, const std::optional<RequestStatus>& 
                            {"reason", only->text}};
     if (only && !only->refusal.parts.empty())
         json["outcome"]["refusal"] = json_of_parts(only->refusal);
-    return dump(json);
+    return json_text(json);
 }
 
 std::string state_json(const Ledger& ledger) {
@@ -202,7 +194,7 @@ std::string explanation_json(const Answer& answer) {
             Holding(answer.cluster, *answer.placement, answer.pending.request.named_nodes)
                 .node_names(answer.cluster));
     const Jobspec* jobspec = answer.pending.jobspec();
-    return jobspec ? dump_with(json, "jobspec", to_json(*jobspec)) : dump(json);
+    return jobspec ? dump_with(json, "jobspec", to_json(*jobspec)) : json_text(json);
 }
 
 } // namespace allot::plugin

@@ -1,6 +1,7 @@
 #include "plugin/query/question.hpp"
 
 #include "attrs/refusal.hpp"
+#include "matcher/text/hostname.hpp"
 #include "matcher/text/words.hpp"
 #include "plugin/query/status.hpp"
 
@@ -10,6 +11,15 @@ namespace allot::plugin {
 
 const Cluster& cluster_of(const Question& question) {
     return question.scheduler.ledger().cluster();
+}
+
+LocationId host_named(const Cluster& cluster, const std::string& name) {
+    if (name.empty() && cluster.hosts().size() == 1)
+        return cluster.hosts().front();
+    const std::string meant = name.empty() ? own_host_name() : name;
+    if (const std::optional<LocationId> host = cluster.resolve_host(meant))
+        return *host;
+    throw Refusal(PMIX_ERR_NOT_FOUND, "the cluster has no node " + quote(meant));
 }
 
 std::string qualifier(const Question& question, std::string_view key) {

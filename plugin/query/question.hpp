@@ -19,6 +19,9 @@ struct Question {
 
 const Cluster& cluster_of(const Question& question);
 
+/// An empty name stands for the only node, or else this machine.
+LocationId host_named(const Cluster& cluster, const std::string& name);
+
 /// Text, or a number in decimal. Empty if it is not there.
 std::string qualifier(const Question& question, std::string_view key);
 

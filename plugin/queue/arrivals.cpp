@@ -3,8 +3,7 @@
 namespace allot::plugin {
 
 void Arrivals::admit(PendingRequest& pending) {
-    if (pending.directive() != Directive::reacquire)
-        rules_.apply(pending);
+    rules_.apply(pending);
     give_place(pending);
 }
 

@@ -74,6 +74,8 @@ const Queue* find_queue(const Configuration& configuration, std::string_view nam
 }
 
 void Rules::apply(PendingRequest& pending) const {
+    if (pending.directive() == Directive::reacquire)
+        return;
     const Allocation* extended = extended_by(pending);
     pending.narrowed.reset();
     pending.queue = queue_for(pending);

@@ -13,7 +13,8 @@ class Rules {
 public:
     Rules(const Ledger& ledger, const Settings& settings) : ledger_(ledger), settings_(settings) {}
 
-    /// Gives the request its queue, time, priority, narrowed jobspec and demand. Throws Refusal.
+    /// Gives the request its queue, time, priority, narrowed jobspec and demand. A reacquisition
+    /// needs none. Throws Refusal.
     void apply(PendingRequest& pending) const;
     /// The queue that it names, or its allocation's, or the default. May be null. Throws Refusal.
     const Queue* queue_for(const PendingRequest& pending) const;

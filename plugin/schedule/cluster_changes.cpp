@@ -26,7 +26,7 @@ void ClusterChanges::drain(PendingRequest& pending) {
     std::vector<Hold> closed;
     for (const std::string& node : nodes)
         if (const std::optional<LocationId> host = ledger_.cluster().find_host(node))
-            closed.push_back(all_of(*host));
+            closed.push_back(hold_on_all_of(ledger_.cluster(), *host));
     for (const std::string& node : nodes)
         ledger_.set_drained(node, drains ? std::optional(pending.request.reason) : std::nullopt);
     if (drains)
@@ -60,7 +60,7 @@ void ClusterChanges::set_departures(const Departures& departures) {
     for (const auto& [host, departure] : departures) {
         ledger_.set_departure(host, departure);
         if (departure)
-            leaving.push_back(all_of(host));
+            leaving.push_back(hold_on_all_of(ledger_.cluster(), host));
     }
     retries_.note_unavailable(std::move(leaving));
     queue_.settle();
@@ -72,8 +72,7 @@ void ClusterChanges::set_expiration(Time expiration) {
     std::vector<PendingRequest> kept;
     for (PendingRequest& pending : waiting)
         grants_.or_refuse(pending, [&] {
-            if (pending.directive() != Directive::reacquire)
-                rules_.apply(pending);
+            rules_.apply(pending);
             kept.push_back(std::move(pending));
         });
     queue_.readmit(std::move(kept));
@@ -89,7 +88,7 @@ void ClusterChanges::leave(std::shared_ptr<const Cluster> shrunk, std::span<cons
     std::vector<Hold> gone;
     std::map<Number, std::vector<std::string>> lost;
     for (const LocationId host : hosts) {
-        gone.push_back(all_of(host));
+        gone.push_back(hold_on_all_of(ledger_.cluster(), host));
         ledger_.set_departure(host, std::nullopt);
         std::set<Number> holders;
         for (const BookingIndex::Entry& entry : ledger_.calendar().index().on(host))

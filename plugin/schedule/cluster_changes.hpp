@@ -18,7 +18,6 @@ public:
     void drain(PendingRequest& pending);
     void set_properties(PendingRequest& pending);
 
-    using Departures = std::vector<std::pair<LocationId, std::optional<Departure>>>;
     /// In both of these, all that is held must keep its ids on the new cluster.
     void join(std::shared_ptr<const Cluster> grown, const Departures& departures);
     void leave(std::shared_ptr<const Cluster> shrunk, std::span<const LocationId> hosts,
@@ -31,7 +30,6 @@ private:
     /// The request's nodes, as the cluster spells them. With `or_drained`, a drained node need not
     /// be in it.
     std::vector<std::string> nodes_named(const PendingRequest& pending, bool or_drained) const;
-    Hold all_of(LocationId host) const { return {host, 0, ledger_.cluster().part({host, 0}).end}; }
 
     Ledger& ledger_;
     const Rules& rules_;

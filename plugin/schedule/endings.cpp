@@ -99,11 +99,6 @@ void Endings::repeat_stops(Number number) {
     resume(number);
 }
 
-void Endings::note_failure(StepNumber step_number) {
-    if (const JobStep* step = steps_.find(step_number))
-        ledger_.note_failure(step->allocation);
-}
-
 void Endings::note_outcome(const JobStep& step, std::int64_t exit_code, const std::string& text) {
     if (exit_code != 0)
         ledger_.note_failure(step.allocation);
@@ -113,7 +108,8 @@ void Endings::note_outcome(const JobStep& step, std::int64_t exit_code, const st
 
 void Endings::lose_ranks(const std::vector<JobSteps::Ranks>& lost) {
     for (const JobSteps::Ranks& ranks : lost) {
-        note_failure(ranks.step);
+        if (const JobStep* step = steps_.find(ranks.step))
+            ledger_.note_failure(step->allocation);
         end_ranks(ranks.step, ranks.ranks);
     }
 }

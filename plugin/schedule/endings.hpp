@@ -32,10 +32,9 @@ public:
 
     /// No ranks means all. A step that does not exist has ended already.
     void end_ranks(StepNumber step, const IdSet& ranks, bool may_release = true);
-    /// Some of the step's ranks have failed, so its allocation cannot succeed.
-    /// `text` is its runner's account of how it ended, for the status query.
+    /// A code other than 0 keeps its allocation from succeeding. `text` is its runner's account of
+    /// how it ended, for the status query.
     void note_outcome(const JobStep& step, std::int64_t exit_code, const std::string& text);
-    void note_failure(StepNumber step);
     /// Their runner has gone without saying how they ended.
     void lose_ranks(const std::vector<JobSteps::Ranks>& lost);
     /// Ranks from before a restart keep their slots until then, with or without a runner.

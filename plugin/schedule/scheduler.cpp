@@ -53,8 +53,6 @@ void Scheduler::dispatch(PendingRequest& pending) {
     case Directive::start_step:
         return step_requests_.start(pending);
     case Directive::end_step:
-        if (const JobStep* step = step_requests_.step_for(pending))
-            endings_.note_outcome(*step, pending.request.exit_code, pending.request.reason);
         return step_requests_.end(pending);
     case Directive::change_block:
         return change_block(pending);

@@ -32,6 +32,8 @@ public:
     /// A long queue is looked through a slice at a time, so that callers get their turn between.
     bool has_backfill() const { return queue_.has_backfill() || reclaimer_.is_behind(); }
     void backfill();
+    /// Gives every waiter another try. That changes nothing unless a try was wrongly saved.
+    void look_again() { retries_.look_again(); }
 
     void reload(Configuration configuration);
     /// It must outlast every call that could reach it.
@@ -45,7 +47,6 @@ public:
     const Rules& rules() const { return planning_.rules; }
     /// For searches in the background.
     WaitQueue& queue() { return queue_; }
-    Retries& retries() { return retries_; }
     WaitStatus& wait_status() { return wait_status_; }
     Elastic& elastic() { return elastic_; }
     ClusterChanges& cluster_changes() { return cluster_changes_; }

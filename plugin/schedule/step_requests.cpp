@@ -76,6 +76,7 @@ void StepRequests::end(PendingRequest& pending) {
     const AllocRequest& request = pending.request;
     if (const JobStep* step = step_for(pending)) {
         pending.number = step->allocation;
+        endings_.note_outcome(*step, request.exit_code, request.reason);
         endings_.end_ranks(request.step, request.ranks);
     }
     reporter_.accept(pending, nullptr,

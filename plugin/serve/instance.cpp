@@ -16,12 +16,6 @@ std::string nspace_of(const pmix_proc_t& proc) {
     return {proc.nspace, strnlen(proc.nspace, sizeof proc.nspace)};
 }
 
-std::string machine_name() {
-    std::array<char, 256> name{};
-    gethostname(name.data(), name.size() - 1);
-    return name.data();
-}
-
 std::optional<Store> open_store(const std::string& path) {
     if (path.empty())
         return std::nullopt;
@@ -149,20 +143,10 @@ void Instance::gone(const pmix_proc_t& proc) {
     dispatcher_.post(shared_.leave(lock));
 }
 
-LocationId Instance::host_named(const char* node) const {
-    const Cluster& cluster = scheduler_.ledger().cluster();
-    if (!node && cluster.hosts().size() == 1)
-        return cluster.hosts().front();
-    const std::string name = node ? node : machine_name();
-    if (const std::optional<LocationId> host = cluster.resolve_host(name))
-        return *host;
-    throw Refusal(PMIX_ERR_NOT_FOUND, "the cluster has no node " + quote(name));
-}
-
 void Instance::reserve(const std::string& nspace, const char* node, std::string_view cpus) {
     const IdSet cpuset = IdSet::parse(cpus);
     Lock lock = shared_.enter();
-    const LocationId host = host_named(node);
+    const LocationId host = host_named(scheduler_.ledger().cluster(), node != nullptr ? node : "");
     scheduler_.reserve(requester(proc_named(nspace, PMIX_RANK_WILDCARD)), host, cpuset);
     outbox_.log(Severity::info,
                 fmt::format("CPUs {} of {} are reserved for {}", cpuset.text(),

@@ -33,7 +33,6 @@ private:
     void submit(PendingRequest&& pending, pmix_alloc_directive_t directive, Infos attributes);
     void answer_key(const Question& question, const std::shared_ptr<Call>& call);
     Requester requester(const pmix_proc_t& proc) const;
-    LocationId host_named(const char* node) const;
 
     const InstanceOptions options_;
     const uid_t own_uid_;

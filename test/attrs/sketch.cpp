@@ -36,7 +36,7 @@ std::string sketch(const Jobspec& jobspec) {
 }
 
 AllocRequest parse(const InfoArray& attributes, pmix_alloc_directive_t directive) {
-    return parse_request(directive, attributes, geteuid());
+    return parse_request(directive, attributes, {geteuid()});
 }
 
 std::string outcome(const InfoArray& attributes) {
@@ -49,7 +49,7 @@ std::string outcome(const InfoArray& attributes) {
 
 std::string refusal(Infos attributes, pmix_alloc_directive_t directive, pmix_status_t status) {
     try {
-        parse_request(directive, attributes, geteuid());
+        parse_request(directive, attributes, {geteuid()});
     } catch (const Refusal& refused) {
         ck_assert_msg(refused.status() == status, "status %d for: %.200s", refused.status(),
                       refused.what());

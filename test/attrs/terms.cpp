@@ -55,7 +55,7 @@ TEST_ROWS(a_begin_time_has_the_forms_that_pmix_names, std::size(begin_times)) {
     setenv("TZ", "CET-1CEST,M3.5.0,M10.5.0/3", 1);
     tzset();
     const InfoArray attributes{one_node, {key_begin, begin_times[row].text}};
-    ck_assert_double_eq(parse_request(PMIX_ALLOC_NEW, attributes, unknown_user, now).begin,
+    ck_assert_double_eq(parse_request(PMIX_ALLOC_NEW, attributes, {unknown_user, now}).begin,
                         now + begin_times[row].hours_from_now * hour);
 }
 

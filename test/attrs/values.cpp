@@ -197,7 +197,7 @@ TEST_ROWS(another_user_s_hostfile_must_be_open_to_them, std::size(modes)) {
 
     bool is_read = true;
     try {
-        parse_request(PMIX_ALLOC_NEW, InfoArray{{PMIX_HOSTFILE, path}}, unknown_user);
+        parse_request(PMIX_ALLOC_NEW, InfoArray{{PMIX_HOSTFILE, path}}, {unknown_user});
     } catch (const Refusal&) {
         is_read = false;
     }

@@ -29,24 +29,24 @@ const std::vector<Release> releases{
     {"OpenPMIx 6.1.0", 31, true, false},
     {"OpenPMIx 7.0.0a1, repo rev: abc", 31, true, false},
     {"OpenPMIx 7.0.0, repo rev: abc", 31, false, false},
-    {"OpenPMIx 8.0.0", {}, true, false},
-    {"OpenPMIx 7", {}, true, true},
-    {"AnotherPMIx 7.0.0", {}, true, true},
-    {"", {}, true, true},
 };
 
 TEST_ROWS(each_release_gets_what_it_needs, releases.size()) {
     const Release& release = releases[row];
     const pmix::Version version = pmix::Version::parse(release.text);
     const compat::Defects defects = compat::defects_of(version);
+    ck_assert(compat::is_known(version));
     ck_assert(compat::slot_of_resource_block(version) == release.slot);
     ck_assert(defects.crashes_on_lost_tool == release.crashes_on_losses);
     ck_assert(defects.frees_fence_twice == release.crashes_on_losses);
     ck_assert(defects.crashes_on_attribute_query == release.crashes_on_attribute_query);
 }
 
-TEST(the_loaded_release_is_known) {
-    ck_assert(!pmix::loaded_version().is_before(4, 2));
+const std::array unknown_releases{"OpenPMIx 4.1.2", "OpenPMIx 8.0.0a1", "OpenPMIx 7",
+                                  "AnotherPMIx 7.0.0", ""};
+
+TEST_ROWS(any_other_release_is_unknown, unknown_releases.size()) {
+    ck_assert(!compat::is_known(pmix::Version::parse(unknown_releases[row])));
 }
 
 /// How many of two events one call of epoll_wait gives.

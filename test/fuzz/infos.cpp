@@ -89,7 +89,7 @@ void read_info_array(std::string_view input) {
     input.remove_prefix(1);
     const InfoArray array = take_array(input, 0);
     request_id_of(array);
-    parse_request(number, array, unknown_user);
+    parse_request(number, array, {unknown_user});
 }
 
 std::vector<std::string> info_array_seeds() {

@@ -28,7 +28,7 @@ public:
     Holding extended(const Holding& holding, const std::string& request) {
         Occupancy occupancy(cluster_);
         occupancy.take(holding.owned_holds());
-        const Jobspec jobspec = *parse_request(PMIX_ALLOC_NEW, attributes(request), 0).jobspec;
+        const Jobspec jobspec = *parse_request(PMIX_ALLOC_NEW, attributes(request), {0}).jobspec;
         const Outcome outcome = Matcher(cluster_).match(jobspec, occupancy, {Policy::low});
         return outcome.verdict == Verdict::granted ? holding.extended(cluster(), outcome.placement)
                                                    : holding;
@@ -39,7 +39,7 @@ public:
     }
 
     static Selection selection(const std::string& part) {
-        return parse_request(PMIX_ALLOC_RELEASE, attributes(part), 0).part;
+        return parse_request(PMIX_ALLOC_RELEASE, attributes(part), {0}).part;
     }
 
     Amount gibibytes_of_storage(const Holding& holding) const {

@@ -133,7 +133,7 @@ private:
         else if (action.kind == Action::cancel)
             cancel(action.pick);
         else if (action.kind == Action::look_again)
-            scheduler_->retries().look_again();
+            scheduler_->look_again();
         else if (action.kind == Action::reload || action.kind == Action::restart)
             interrupt(action.kind == Action::restart);
         else if (const auto* job = picked(books_.jobs(), action.pick))
@@ -164,7 +164,7 @@ private:
 
     void create(const Action& action) {
         Request request{action, ++last_ticket_};
-        AllocRequest asked = parse_request(PMIX_ALLOC_NEW, attributes_of(action), 0);
+        AllocRequest asked = parse_request(PMIX_ALLOC_NEW, attributes_of(action), {0});
         if (action.begins_in > 0)
             asked.begin = request.begin = books_.now() + action.begins_in;
         if (const auto* job = action.depends ? picked(books_.jobs(), action.pick) : nullptr)
@@ -192,7 +192,7 @@ private:
             action.user = user;
             action.priority = job.action.priority;
             const bool extends = action.kind == Action::extend;
-            asked = extends ? parse_request(PMIX_ALLOC_EXTEND, attributes_of(action), 0)
+            asked = extends ? parse_request(PMIX_ALLOC_EXTEND, attributes_of(action), {0})
                             : AllocRequest{.directive = Directive::reacquire};
             const Request request{action, ++last_ticket_, number};
             say(fmt::format("request {}: {} {}", request.ticket,

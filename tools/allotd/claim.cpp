@@ -1,8 +1,8 @@
 #include "tools/allotd/claim.hpp"
 
 #include "matcher/text/error.hpp"
+#include "matcher/text/hostname.hpp"
 #include "matcher/text/words.hpp"
-#include "tools/process/host_name.hpp"
 
 #include <fmt/core.h>
 
@@ -19,7 +19,7 @@ Claim::Claim(const std::string& path, const std::string& what) : link_(path + ".
             throw InputError(what + " is in use by another allotd");
         process::checked(locked, path + ".lock");
 
-        const std::string here = process::host_name();
+        const std::string here = own_host_name();
         if (symlink(here.c_str(), link_.c_str()) < 0 && errno != EEXIST)
             process::checked(-1, link_);
         if (const std::string holder = std::filesystem::read_symlink(link_); holder != here)

@@ -8,6 +8,7 @@
 #include "tools/attach/delegating.hpp"
 #include "tools/attach/scheduler.hpp"
 #include "tools/process/files.hpp"
+#include "tools/process/host_name.hpp"
 #include "tools/process/limits.hpp"
 #include "tools/process/signals.hpp"
 #include "tools/rendezvous/runtime.hpp"
@@ -75,8 +76,8 @@ Served what_is_served(const std::string& given, const DaemonSettings& settings) 
     if (const std::string& job = settings.plugin.at(ALLOT_OPTION_CLUSTER); !job.empty())
         return {"job", read_file(job), "this batch job"};
     if (const std::string& parent = settings.growth.server; !parent.empty())
-        return {"borrowed", process::host_name() + ' ' + parent, "", false};
-    return {process::short_host_name(), process::host_name(), "this machine"};
+        return {"borrowed", own_host_name() + ' ' + parent, "", false};
+    return {process::short_host_name(), own_host_name(), "this machine"};
 }
 
 /// Chooses the state file too, unless the settings have one or want none.

@@ -16,9 +16,9 @@ namespace {
 
 using pmix::Reply;
 
-constexpr double seconds_between_checks = 1;
+constexpr std::chrono::seconds between_checks{1};
 /// What PRRTE gets, out of the grace period, to end a session's processes.
-constexpr double seconds_to_terminate = 5;
+constexpr std::chrono::seconds time_to_terminate{5};
 
 /// PRRTE loses a node that it is granted while its old daemon is still leaving, and it does not
 /// tell its scheduler when that is over.
@@ -102,7 +102,7 @@ void Dvm::allocate(const Request& request, const Then& then) {
         const Then reply = [then](const Reply& rewritten) {
             on_progress_thread([=] { then(rewritten); });
         };
-        later(0, [=, this] {
+        loop_.run_after({}, [=, this] {
             if (directive == PMIX_ALLOC_RELEASE)
                 shrink(request, number, answer, reply);
             else
@@ -183,10 +183,10 @@ void Dvm::follow_event(pmix_status_t event, const pmix_proc_t& requestor, const 
     notify_through_dvm(event, requestor, details.infos);
     const std::int64_t number = number_in(details);
     if (event == ALLOT_EVENT_EXPIRED || event == ALLOT_EVENT_PREEMPTED) {
-        const double left = to_number(details.text(PMIX_TIME_REMAINING)).value_or(0);
-        later(std::max(left - seconds_to_terminate, 0.0), [=, this] { take_back(number, {}); });
+        const events::Seconds left{details.seconds_left().value_or(0)};
+        loop_.run_after(left - time_to_terminate, [=, this] { take_back(number, {}); });
     } else if (event == ALLOT_EVENT_NODES_LOST) {
-        later(0, [=, this] {
+        loop_.run_after({}, [=, this] {
             NodeSlots kept = allocations_.find(number).value_or(DvmAllocation{}).nodes;
             for (const std::string& node : expand_hostlist(details.text(PMIX_ALLOC_NODE_LIST)))
                 kept.erase(node);
@@ -197,7 +197,7 @@ void Dvm::follow_event(pmix_status_t event, const pmix_proc_t& requestor, const 
 
 void Dvm::follow_release(const Reply& request, const Reply& answer) {
     if (const std::int64_t number = number_in(request); allocations_.find(number))
-        later(0, [this, number, kept = nodes_in(answer)] { take_back(number, kept); });
+        loop_.run_after({}, [this, number, kept = nodes_in(answer)] { take_back(number, kept); });
 }
 
 /// Has PRRTE give up the allocation's nodes, except for `kept`.
@@ -215,7 +215,7 @@ void Dvm::take_back(std::int64_t number, const NodeSlots& kept) {
 
 /// PRRTE gives up the nodes of an ephemeral allocation when its owner ends, and tells nobody.
 void Dvm::watch_session(std::int64_t number) {
-    later(seconds_between_checks, [=, this] {
+    loop_.run_after(between_checks, [=, this] {
         const std::optional<DvmAllocation> allocation = allocations_.find(number);
         if (!allocation)
             return;
@@ -226,16 +226,6 @@ void Dvm::watch_session(std::int64_t number) {
             send_(allocation->rank, PMIX_ALLOC_RELEASE, InfoArray{{PMIX_ALLOC_ID, allocation->id}},
                   [](const Reply&) {});
         });
-    });
-}
-
-void Dvm::later(double seconds, std::function<void()> task) {
-    loop_.run_after(events::Seconds{seconds}, [this, task = std::move(task)] {
-        try {
-            task();
-        } catch (const std::exception& error) {
-            warn_(error.what());
-        }
     });
 }
 

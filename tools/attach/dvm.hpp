@@ -50,7 +50,6 @@ private:
     SessionId ensure_session(const DvmAllocation& allocation, const pmix_proc_t& owner);
     void take_back(std::int64_t number, const NodeSlots& kept);
     void watch_session(std::int64_t number);
-    void later(double seconds, std::function<void()> task);
 
     Send send_;
     std::function<void(const std::string&)> warn_;
@@ -58,7 +57,7 @@ private:
     /// Who waits under each PMIX_ALLOC_REQ_ID. Only PMIx's progress thread uses it.
     std::map<std::string, pmix_proc_t> askers_;
     SessionId sessions_made_ = 0; ///< by PRRTE, as far as allotd knows
-    events::BackgroundLoop loop_;
+    events::BackgroundLoop loop_{[this](const std::exception& fault) { warn_(fault.what()); }};
 };
 
 } // namespace allot::attach

@@ -12,8 +12,8 @@
 namespace allot::attach {
 
 std::int64_t number_in(const pmix::Reply& infos) {
-    const std::string id = infos.text(infos.find(PMIX_ALLOC_ID) ? PMIX_ALLOC_ID : PMIX_SESSION_ID);
-    return to_integer(id.substr(0, id.find('.'))).value_or(0);
+    return to_integer(infos.find(PMIX_ALLOC_ID) ? infos.allocation() : infos.text(PMIX_SESSION_ID))
+        .value_or(0);
 }
 
 /// To PRRTE a slot is a CPU.

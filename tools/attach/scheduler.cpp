@@ -15,9 +15,9 @@ namespace {
 
 constexpr const char* key_scheduler = "pmix.srv.sched"; // PMIX_SERVER_SCHEDULER
 
-/// A URI starts with its server's name: "prte-n0-4711@0.0;tcp4://...".
-pmix_proc_t server_named_in(std::string_view uri) {
-    const std::string_view name = uri.substr(0, uri.find(';'));
+/// Its name is like "prte-n0-4711@0.0".
+pmix_proc_t server_named_in(const std::string& uri) {
+    const std::string name = pmix::server_name_in(uri);
     const std::size_t dot = name.rfind('.');
     const std::optional<std::int64_t> rank = to_integer(name.substr(dot + 1));
     if (dot == std::string_view::npos || !rank)

@@ -80,10 +80,9 @@ std::vector<IdSet> NodeReport::usable_among(const std::vector<IdSet>& sets) cons
     std::vector<IdSet> usable;
     for (const IdSet& core : sets) {
         IdSet cpus;
-        for (const auto [first, last] : core.ranges())
-            for (std::int64_t cpu = first; cpu <= last; ++cpu)
-                if (!topology.share.cpus || topology.share.cpus->contains(cpu))
-                    cpus.add(cpu);
+        for (const std::int64_t cpu : core.ids())
+            if (!topology.share.cpus || topology.share.cpus->contains(cpu))
+                cpus.add(cpu);
         if (!cpus.empty())
             usable.push_back(std::move(cpus));
     }

@@ -26,19 +26,18 @@ using attrs::OptionSet;
 std::string_view name_of(const attrs::ClientOption& option) {
     if (option.form == Form::jobspec)
         return "the jobspec";
-    std::string_view rest = option.flags.substr(option.flags.find("--"));
-    return take_until(rest, ',');
+    const std::vector<std::string_view> flags = split(option.flags, ',');
+    return *std::ranges::find_if(flags, [](auto flag) { return flag.starts_with("--"); });
 }
 
 /// Inside --slot, an option goes by its first flag, without the dashes.
 std::string_view key_in_shape(const std::string& name, const std::string& shape) {
     std::vector<std::string_view> names;
     for (const Attribute& attribute : attribute_table()) {
-        std::string_view flags = attribute.option.flags;
-        if (flags.empty() || !attribute.places.contains(attrs::Place::slot))
+        if (attribute.option.flags.empty() || !attribute.places.contains(attrs::Place::slot))
             continue;
-        flags.remove_prefix(flags.find_first_not_of('-'));
-        if (names.emplace_back(take_until(flags, ',')) == name)
+        const std::string_view flag = split(attribute.option.flags, ',').front();
+        if (names.emplace_back(flag.substr(flag.find_first_not_of('-'))) == name)
             return attribute.key;
     }
     throw InputError(fmt::format("--slot {}: {} is not one of {}; write, say, 4,c=1,g=1",

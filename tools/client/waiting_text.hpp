@@ -15,7 +15,7 @@ constexpr std::chrono::milliseconds report_delay{250};
 /// What a user is told of an ALLOT_EVENT_WAITING.
 inline std::string waiting_text(const pmix::Reply& event) {
     std::string text = "pending: " + event.text(ALLOT_REASON);
-    if (const auto seconds = to_number(event.text(PMIX_TIME_REMAINING)))
+    if (const auto seconds = event.seconds_left())
         text += "; estimated start in " + format_duration(*seconds);
     return text;
 }

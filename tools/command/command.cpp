@@ -164,6 +164,13 @@ void OptionParser::parse(const std::string& line) try {
     throw InputError(error.what());
 }
 
+std::vector<Option> all_options(std::initializer_list<std::vector<Option>> groups) {
+    std::vector<Option> options;
+    for (const std::vector<Option>& group : groups)
+        options.insert(options.end(), group.begin(), group.end());
+    return options;
+}
+
 Option cluster_option(std::string& path) {
     return {"--cluster", "FILE",
             "A cluster file, slurm.conf, hwloc XML or a folder of it, JGF or R (default: this "

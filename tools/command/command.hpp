@@ -64,6 +64,9 @@ struct Option {
     bool joins_repeats = false;       ///< a text that is given again is added after a comma
 };
 
+/// Several groups of options as one list.
+std::vector<Option> all_options(std::initializer_list<std::vector<Option>> groups);
+
 struct Command {
     std::string name;
     std::string summary;

@@ -47,11 +47,4 @@ std::vector<Option> cap_options(std::map<std::string, std::string>& values) {
     };
 }
 
-std::vector<Option> all_options(std::initializer_list<std::vector<Option>> groups) {
-    std::vector<Option> options;
-    for (const std::vector<Option>& group : groups)
-        options.insert(options.end(), group.begin(), group.end());
-    return options;
-}
-
 } // namespace allot::cli

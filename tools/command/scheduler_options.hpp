@@ -25,7 +25,4 @@ Option grace_option(std::map<std::string, std::string>& values);
 /// --pool, the caps on each user, and the limits on waiters and on the history.
 std::vector<Option> cap_options(std::map<std::string, std::string>& values);
 
-/// Several groups of options as one list.
-std::vector<Option> all_options(std::initializer_list<std::vector<Option>> groups);
-
 } // namespace allot::cli

@@ -139,12 +139,11 @@ std::shared_ptr<SlotSource> Dispatcher::source_for(Enrolled& enrolled, const wir
 }
 
 void Dispatcher::dismiss(std::uint64_t submitter, events::Seconds grace) {
-    if (const auto found = enrolled_.find(submitter); found != enrolled_.end())
-        stop_all(found->second, grace,
-                 is_closed_ ? "the server has stopped" : "its submitter has gone");
-}
-
-void Dispatcher::stop_all(Enrolled& enrolled, events::Seconds grace, const std::string& reason) {
+    const auto found = enrolled_.find(submitter);
+    if (found == enrolled_.end())
+        return;
+    Enrolled& enrolled = found->second;
+    const char* reason = is_closed_ ? "the server has stopped" : "its submitter has gone";
     enrolled.is_dismissed = true;
     // No waiter may start on what the others are about to release.
     for (const bool running : {false, true}) {
@@ -153,7 +152,7 @@ void Dispatcher::stop_all(Enrolled& enrolled, events::Seconds grace, const std::
             if (task->is_running() == running)
                 ids.push_back(id);
         for (const wire::TaskId id : ids)
-            take(enrolled.submitter.id, wire::StopTask{id, grace.count(), reason});
+            take(submitter, wire::StopTask{id, grace.count(), reason});
     }
     for (const auto& [kind, pool] : enrolled.pools)
         pool->close();

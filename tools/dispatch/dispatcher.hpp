@@ -38,7 +38,6 @@ private:
     void explain(std::uint64_t submitter, const wire::Explain& question);
     void submit(Enrolled& enrolled, wire::Submit order);
     std::shared_ptr<SlotSource> source_for(Enrolled& enrolled, const wire::Submit& order);
-    void stop_all(Enrolled& enrolled, events::Seconds grace, const std::string& reason);
     void tell_of_wait(const std::string& nspace, const std::string& name, const std::string& text);
     void remove_finished();
 

@@ -1,7 +1,5 @@
 #include "tools/dispatch/hub.hpp"
 
-#include <future>
-
 namespace allot::dispatch {
 
 Hub::Hub(Warn warn)
@@ -16,33 +14,14 @@ Hub::Hub(Warn warn)
                                            if (listener.on_end)
                                                listener.on_end(peer);
                                        }}),
-      roster_(std::in_place, loop_, router_, patience, warn_), thread_([this] { serve(); }) {}
+      roster_(std::in_place, loop_, router_, patience, warn_),
+      thread_(loop_, [this](const std::exception& fault) {
+          warn_(std::string{"the dispatcher has met a fault: "} + fault.what());
+      }) {}
 
 void Hub::stop() {
-    if (!thread_.joinable())
-        return;
-    loop_.post([this] { loop_.stop(); });
-    thread_.join();
-}
-
-void Hub::serve() {
-    for (bool has_stopped = false; !has_stopped;) {
-        try {
-            loop_.run();
-            has_stopped = true;
-        } catch (const std::exception& error) {
-            warn_(std::string{"the dispatcher has met a fault: "} + error.what());
-        }
-    }
     // Launchers get SIGTERM when the thread that started them ends.
-    roster_.reset();
-}
-
-void Hub::call(const std::function<void()>& work) {
-    const auto task = std::make_shared<std::packaged_task<void()>>(work);
-    std::future<void> done = task->get_future();
-    loop_.post([task] { (*task)(); });
-    done.get();
+    thread_.stop([this] { roster_.reset(); });
 }
 
 batch::NodeReports Hub::start(std::vector<batch::WorkerLaunch> launches,

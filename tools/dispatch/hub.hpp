@@ -2,8 +2,7 @@
 
 #include "tools/batch/system.hpp"
 #include "tools/dispatch/roster.hpp"
-
-#include <thread>
+#include "tools/events/loop_thread.hpp"
 
 namespace allot::dispatch {
 
@@ -25,7 +24,7 @@ public:
     /// Dismisses the workers, and ends the thread.
     void stop();
     /// Runs `work` on the hub's thread, and waits for that.
-    void call(const std::function<void()>& work);
+    void call(const std::function<void()>& work) { thread_.call(work); }
     batch::NodeReports start(std::vector<batch::WorkerLaunch> launches,
                              const batch::WorkerOwner& owner,
                              const process::Interrupt* interrupt) override;
@@ -42,13 +41,11 @@ public:
     wire::Router::Callbacks listener;
 
 private:
-    void serve();
-
     const Warn warn_;
     events::Loop loop_;
     wire::Router router_;
     std::optional<Roster> roster_;
-    std::thread thread_;
+    events::LoopThread thread_;
 };
 
 /// As batch::discover_job, for a command that needs the workers no further.

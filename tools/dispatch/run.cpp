@@ -49,10 +49,8 @@ void TaskRun::plan_launcher(process::Words launcher) {
     mpi::LauncherJob job{.launcher = std::move(launcher),
                          .environment = submitter_.inherited.environment,
                          .may_spawn = task_.options.has_channel};
-    for (std::string_view value : task_.programs.front().variables) {
-        const std::size_t sign = value.find('=');
-        process::set_variable(job.environment, value.substr(0, sign), value.substr(sign + 1));
-    }
+    for (const std::string& entry : task_.programs.front().variables)
+        process::assign(job.environment, entry);
     for (const Member& member : members_)
         job.nodes.push_back(member.node);
     if (!std::ranges::all_of(job.nodes, ranks::is_this_host))

@@ -1,13 +1,11 @@
 #pragma once
 
-#include "tools/dispatch/hub.hpp"
 #include "tools/dispatch/outcome.hpp"
+#include "tools/dispatch/run_table.hpp"
 #include "tools/mpi/launcher.hpp"
 #include "tools/ranks/rank.hpp"
 
 namespace allot::dispatch {
-
-class TaskRun;
 
 /// Whoever submits tasks: `allot exec`, an executor, `allot agent` or a spawn.
 struct Submitter {
@@ -17,30 +15,6 @@ struct Submitter {
     std::function<void(const wire::Message&)> send;
     std::string spawner; ///< the namespace whose allocations it may use, if not by their whole id
     std::set<wire::PeerId> keepers; ///< the workers that may keep programs for its calls
-};
-
-/// Takes what workers say, and what becomes of nodes, to the runs that it concerns.
-class RunTable {
-public:
-    explicit RunTable(Hub& owner) : hub(owner) {}
-
-    void take(wire::PeerId peer, wire::Message& message);
-    void note_end(wire::PeerId peer);
-    void note_change(const WorkerNode& node);
-    /// Whether any run is making way for the node to leave.
-    bool is_giving_way(const WorkerNode& node) const;
-
-    Hub& hub;
-
-private:
-    friend class TaskRun;
-
-    TaskRun* find(wire::TaskId id) const;
-
-    wire::TaskId last_ = 0;
-    std::unordered_map<wire::TaskId, TaskRun*> runs_;
-    std::unordered_multimap<std::string, wire::TaskId> awaiting_; ///< by key_of_node
-    std::unordered_map<wire::PeerId, std::pair<wire::TaskId, wire::RankNumber>> rank_workers_;
 };
 
 /// One try at running a task on some slots, from the wait for their workers until every process has

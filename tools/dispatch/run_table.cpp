@@ -1,3 +1,5 @@
+#include "tools/dispatch/run_table.hpp"
+
 #include "tools/dispatch/run.hpp"
 
 #include <algorithm>

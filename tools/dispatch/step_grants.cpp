@@ -71,9 +71,8 @@ std::vector<Reply> StepGrants::take_early_stops(const std::string& step) {
 }
 
 HeldStep& StepGrants::hold(const std::string& nspace, const Reply& grant) {
-    const std::string id = grant.text(PMIX_ALLOC_ID);
     const std::string number = grant.text(ALLOT_STEP);
-    return steps_[number] = {nspace, id.substr(0, id.find('.')), number,
+    return steps_[number] = {nspace, grant.allocation(), number,
                              ranks::ranks_on(grant.text(ALLOT_QUERY_SLOTS))};
 }
 
@@ -132,9 +131,8 @@ void StepGrants::take_event(const std::string& nspace, const Reply& event) {
         on_waiting(nspace, event.text(PMIX_ALLOC_REQ_ID), client::waiting_text(event));
     } else if (event.status == ALLOT_EVENT_STOP_STEP) {
         if (const auto step = steps_.find(event.text(ALLOT_STEP)); step != steps_.end())
-            std::function{step->second.on_stop}(
-                IdSet::parse(event.text(ALLOT_RANKS)),
-                events::Seconds{to_number(event.text(PMIX_TIME_REMAINING)).value_or(0)});
+            std::function{step->second.on_stop}(IdSet::parse(event.text(ALLOT_RANKS)),
+                                                events::Seconds{event.seconds_left().value_or(0)});
         else if (unanswered_ > 0)
             early_stops_[event.text(ALLOT_STEP)].push_back(event);
     } else if (const std::string reason = reason_in(event); !reason.empty()) {

@@ -1,6 +1,7 @@
 #include "tools/dispatch/submitted_task.hpp"
 
 #include "matcher/text/words.hpp"
+#include "tools/command/command.hpp"
 #include "tools/journal/record.hpp"
 
 #include <fmt/format.h>
@@ -37,7 +38,6 @@ void SubmittedTask::run_on(const std::string& allocation, std::span<const ranks:
     slots_.clear();
     for (const ranks::Rank& slot : slots)
         slots_.push_back({slot.node, slot.cpu_list, slot.gpu_list, slot.memory_mib});
-    constexpr int invalid = 2;
     try {
         run_ = std::make_unique<TaskRun>(
             runs_, submitter_, order_, allocation, slots,
@@ -52,7 +52,7 @@ void SubmittedTask::run_on(const std::string& allocation, std::span<const ranks:
                 [this](wire::Finished outcome) { end_run(std::move(outcome)); },
                 [this](const std::string& node, const std::string& why) { move_from(node, why); }});
     } catch (const std::runtime_error& error) {
-        return end_run({.exit = {.code = invalid, .error = error.what()}});
+        return end_run({.exit = {.code = cli::exit_invalid, .error = error.what()}});
     }
     run_->begin();
 }

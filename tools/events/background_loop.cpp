@@ -7,10 +7,8 @@ void BackgroundLoop::run_after(Seconds delay, std::function<void()> work) {
     const std::scoped_lock lock{mutex_};
     if (is_stopped_)
         return;
-    if (!loop_)
-        loop_.emplace();
-    if (!thread_.joinable())
-        thread_ = std::thread{&Loop::run, &*loop_};
+    if (!thread_)
+        thread_.emplace(loop_.emplace(), on_fault_);
     loop_->post([this, delay, due = Clock::now() + delay, work = std::move(work)] {
         if (delay > Seconds::zero())
             set_alarm(due - Clock::now(), work);
@@ -23,10 +21,7 @@ void BackgroundLoop::stop() {
     std::unique_lock lock{mutex_};
     is_stopped_ = true;
     lock.unlock();
-    if (!thread_.joinable())
-        return;
-    loop_->post([this] { loop_->stop(); });
-    thread_.join();
+    thread_.reset();
 }
 
 void BackgroundLoop::set_alarm(Seconds delay, std::function<void()> work) {

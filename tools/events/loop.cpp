@@ -1,36 +1,20 @@
 #include "tools/events/loop.hpp"
 
+#include "tools/process/signals.hpp"
+
 #include <event2/event.h>
 
 #include <algorithm>
 #include <csignal>
 
 namespace allot::events {
-namespace {
-
-process::Descriptor blocked(std::initializer_list<int> numbers) {
-    sigset_t set;
-    sigemptyset(&set);
-    for (const int number : numbers)
-        sigaddset(&set, number);
-    pthread_sigmask(SIG_BLOCK, &set, nullptr);
-    return process::Descriptor{
-        process::checked(signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK), "signalfd")};
-}
-
-} // namespace
 
 Watch::Watch(Loop& loop, int descriptor, For what, std::function<void()> callback)
     : loop_(loop), callback_(std::make_shared<std::function<void()>>(std::move(callback))) {
     const auto call = [](int /*descriptor*/, short /*events*/, void* self) noexcept {
         Loop& owner = static_cast<Watch*>(self)->loop_;
         const auto kept = static_cast<Watch*>(self)->callback_;
-        try {
-            (*kept)();
-        } catch (...) {
-            owner.failure_ = std::current_exception();
-            owner.stop();
-        }
+        owner.attempt(*kept);
     };
     constexpr std::array<short, 3> events{EV_READ | EV_PERSIST, EV_WRITE | EV_PERSIST, 0};
     event_ = event_new(loop.base_.get(), descriptor, events.at(static_cast<int>(what)), call, this);
@@ -81,8 +65,19 @@ void Loop::stop() {
 }
 
 void Loop::post(std::function<void()> work) {
-    if (posted_.add(std::move(work)))
+    // So that work which throws does not take the rest with it.
+    if (posted_.add([this, work = std::move(work)] { attempt(work); }))
         wake_.raise();
+}
+
+void Loop::attempt(const std::function<void()>& work) noexcept {
+    try {
+        work();
+    } catch (...) {
+        if (!failure_)
+            failure_ = std::current_exception();
+        stop();
+    }
 }
 
 void Loop::run_posted() {
@@ -97,7 +92,8 @@ bool is_ignored(int signal) {
 
 SignalWatch::SignalWatch(Loop& loop, std::initializer_list<int> numbers,
                          std::function<void(const signalfd_siginfo&)> callback)
-    : callback_(std::move(callback)), signals_(blocked(numbers)),
+    : callback_(std::move(callback)),
+      signals_(process::signal_descriptor(process::block_signals(numbers))),
       watch_(loop, signals_.get(), Watch::For::reading, [this] { poll(); }) {}
 
 void SignalWatch::poll() const {

@@ -71,6 +71,7 @@ public:
 private:
     friend class Watch;
 
+    void attempt(const std::function<void()>& work) noexcept;
     void run_posted();
 
     std::unique_ptr<event_base, void (*)(event_base*)> base_;

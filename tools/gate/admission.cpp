@@ -1,6 +1,7 @@
 #include "tools/gate/admission.hpp"
 
-#include <arpa/inet.h>
+#include "tools/net/sockets.hpp"
+
 #include <fmt/core.h>
 #include <linux/inet_diag.h>
 #include <linux/netlink.h>
@@ -8,8 +9,6 @@
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <sys/socket.h>
-
-#include <array>
 
 namespace allot::gate {
 namespace {
@@ -46,11 +45,6 @@ std::optional<uid_t> local_user(const process::Descriptor& kernel, const sockadd
     return answer.body.idiag_uid;
 }
 
-std::string address_text(const sockaddr_in& address) {
-    std::array<char, INET_ADDRSTRLEN> text{};
-    return inet_ntop(AF_INET, &address.sin_addr, text.data(), text.size());
-}
-
 } // namespace
 
 Admission::Admission(AdmissionRules rules)
@@ -81,7 +75,7 @@ std::optional<std::string> Admission::refusal(int connection, std::string_view g
     // A greeting begins with the name of its kind of credential.
     if (rules_.munge && !greeting.starts_with("munge"))
         return fmt::format("refused a connection from {}, which has no credential of MUNGE",
-                           address_text(theirs));
+                           net::text_of(theirs.sin_addr));
     if (const std::optional<uid_t> user = local_user(kernel_, ours, theirs)) {
         if (*user == geteuid() || rules_.munge)
             return std::nullopt;
@@ -93,7 +87,7 @@ std::optional<std::string> Admission::refusal(int connection, std::string_view g
         return "refused a connection that no user of this machine holds open";
     if (rules_.proofs && !rules_.proofs->accepts(greeting))
         return fmt::format("refused a connection from {}, which did not prove that it has {}",
-                           address_text(theirs), secret::secret_variable);
+                           net::text_of(theirs.sin_addr), secret::secret_variable);
     return std::nullopt;
 }
 

@@ -6,16 +6,12 @@
 #include <fmt/core.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
-#include <sys/epoll.h>
 
 namespace allot::gate {
 namespace {
 
-constexpr int most_events_in_a_call = 64;
-constexpr std::chrono::seconds between_ticks{1};
-/// A listener is watched again only after an accept that worked, or at a tick. So running out of
-/// descriptors costs no CPU.
-constexpr std::uint32_t next_connection = EPOLLIN | EPOLLONESHOT;
+/// So that running out of descriptors costs no CPU.
+constexpr std::chrono::seconds pause_without_descriptors{1};
 
 /// A peer on a host that has crashed or is cut off counts as gone after about a minute.
 constexpr int idle_seconds_before_probes = 30;
@@ -34,45 +30,48 @@ void tune(int connection) {
 } // namespace
 
 Gate::Gate(AdmissionRules rules, Warn warn)
-    : poller_(process::checked(epoll_create1(EPOLL_CLOEXEC), "cannot watch connections")),
-      admission_(std::move(rules)), warn_(std::move(warn)) {
-    for (const int descriptor : {tick_.descriptor(), replies_.timer(), greetings_.descriptor()})
-        watch(EPOLL_CTL_ADD, descriptor, EPOLLIN);
-}
+    : admission_(std::move(rules)), warn_(std::move(warn)),
+      listen_again_(loop_, [this] { watch_listeners(true); }),
+      greetings_(loop_, std::bind_front(&Gate::admit, this)),
+      thread_(loop_, [this](const std::exception& fault) { warn_(fault.what()); }) {}
 
 void Gate::replace_listener(int listener) {
-    const std::scoped_lock lock(mutex_);
-    if (libpmix_listener_ >= 0)
+    if (int none = -1; !libpmix_listener_.compare_exchange_strong(none, listener))
         return;
-    libpmix_listener_ = listener;
     loopback_port_ = net::port_of(listener);
     fcntl(listener, F_SETFL, O_NONBLOCK);
-    listeners_.emplace_back(fcntl(listener, F_DUPFD_CLOEXEC, 0));
-    dup3(poller_.get(), listener, O_CLOEXEC);
+    keep_listener(process::Descriptor{fcntl(listener, F_DUPFD_CLOEXEC, 0)});
+    dup3(has_admitted_.descriptor(), listener, O_CLOEXEC);
 }
 
 void Gate::add_listener(process::Descriptor listener) {
-    const std::scoped_lock lock(mutex_);
     network_port_ = net::port_of(listener.get());
-    listeners_.push_back(std::move(listener));
+    keep_listener(std::move(listener));
+}
+
+void Gate::keep_listener(process::Descriptor socket) {
+    thread_.call([&] { listeners_.emplace_back().socket = std::move(socket); });
 }
 
 void Gate::open() {
-    const std::scoped_lock lock(mutex_);
     if (libpmix_listener_ < 0)
         throw std::runtime_error("cannot guard the PMIx server: libpmix did not call our listen");
-    for (const process::Descriptor& listener : listeners_)
-        watch(EPOLL_CTL_ADD, listener.get(), next_connection);
+    thread_.call([this] {
+        for (Listener& listener : listeners_)
+            listener.readable.emplace(
+                loop_, listener.socket.get(), events::Watch::For::reading,
+                [this, &listener] { take_connection(listener.socket.get()); });
+    });
 }
 
 void Gate::close() {
+    thread_.call([this] {
+        listeners_.clear();
+        greetings_.drop_all();
+        warn_ = [](const std::string& /*line*/) {};
+    });
     const std::scoped_lock lock(mutex_);
-    for (const process::Descriptor& listener : listeners_)
-        watch(EPOLL_CTL_DEL, listener.get(), 0);
-    listeners_.clear();
-    while (!greetings_.empty())
-        greetings_.drop_oldest();
-    warn_ = [](const std::string& /*line*/) {};
+    admitted_.clear();
 }
 
 bool Gate::is_peer(int descriptor) const {
@@ -82,66 +81,49 @@ bool Gate::is_peer(int descriptor) const {
 
 process::Descriptor Gate::accept() {
     const std::scoped_lock lock(mutex_);
-    epoll_event event{};
-    for (int left = most_events_in_a_call; left > 0 && epoll_wait(poller_.get(), &event, 1, 0) > 0;
-         --left) {
-        if (event.data.fd == replies_.timer())
-            replies_.flush();
-        else if (event.data.fd == tick_.descriptor())
-            on_tick();
-        else if (event.data.fd != greetings_.descriptor())
-            take_connection(event.data.fd);
-        else if (process::Descriptor connection = admit(greetings_.next()); connection.is_open())
-            return connection;
+    process::Descriptor connection;
+    if (!admitted_.empty()) {
+        connection = std::move(admitted_.front());
+        admitted_.pop_front();
     }
-    return process::Descriptor();
+    if (admitted_.empty())
+        has_admitted_.clear();
+    return connection;
 }
 
 void Gate::write(int connection, std::span<const iovec> pieces) {
-    if (replies_.write(connection, pieces))
-        return;
-    const std::scoped_lock lock(mutex_);
-    warn_(fmt::format("dropped a peer that left more than {} MiB of replies unread",
-                      SendQueues::most_unread_mib));
+    if (!replies_.write(connection, pieces))
+        loop_.post([this] {
+            warn_(fmt::format("dropped a peer that left more than {} MiB of replies unread",
+                              SendQueues::most_unread_mib));
+        });
 }
 
-void Gate::watch(int operation, int descriptor, std::uint32_t events) const {
-    epoll_event interest{events, {.fd = descriptor}};
-    epoll_ctl(poller_.get(), operation, descriptor, &interest);
+void Gate::watch_listeners(bool is_on) {
+    for (Listener& listener : listeners_)
+        listener.readable->enable(is_on);
 }
 
 void Gate::take_connection(int listener) {
     process::Descriptor connection(accept4(listener, nullptr, nullptr, SOCK_CLOEXEC));
-    const bool lacks_descriptors = !connection.is_open() && (errno == EMFILE || errno == ENFILE);
-    if (greetings_.empty())
-        tick_.set(between_ticks);
     if (connection.is_open())
-        greetings_.add(std::move(connection));
-    else if (lacks_descriptors && greetings_.empty())
+        return greetings_.add(std::move(connection));
+    if (errno != EMFILE && errno != ENFILE)
         return;
-    else if (lacks_descriptors)
-        greetings_.drop_oldest();
-    watch(EPOLL_CTL_MOD, listener, next_connection);
+    if (!greetings_.empty())
+        return greetings_.drop_oldest();
+    watch_listeners(false);
+    listen_again_.set(pause_without_descriptors);
 }
 
-process::Descriptor Gate::admit(std::optional<Greeting> greeting) {
-    if (!greeting)
-        return process::Descriptor();
-    const int connection = greeting->connection.get();
-    if (const std::optional<std::string> why = admission_.refusal(connection, greeting->bytes)) {
-        warn_(*why);
-        return process::Descriptor();
-    }
-    tune(connection);
-    replies_.forget(connection);
-    return std::move(greeting->connection);
-}
-
-void Gate::on_tick() {
-    greetings_.drop_overdue();
-    for (const process::Descriptor& listener : listeners_)
-        watch(EPOLL_CTL_MOD, listener.get(), next_connection);
-    tick_.set(greetings_.empty() ? std::chrono::seconds::zero() : between_ticks);
+void Gate::admit(process::Descriptor connection, std::string_view greeting) {
+    if (const std::optional<std::string> why = admission_.refusal(connection.get(), greeting))
+        return warn_(*why);
+    tune(connection.get());
+    replies_.forget(connection.get());
+    const std::scoped_lock lock(mutex_);
+    admitted_.push_back(std::move(connection));
+    has_admitted_.raise();
 }
 
 } // namespace allot::gate

@@ -1,22 +1,23 @@
 #pragma once
 
+#include "tools/events/loop_thread.hpp"
 #include "tools/gate/admission.hpp"
 #include "tools/gate/greetings.hpp"
 #include "tools/gate/send_queues.hpp"
 
 #include <atomic>
-#include <functional>
+#include <deque>
+#include <list>
 #include <mutex>
-#include <vector>
 
 namespace allot::gate {
 
 /// Stands between a PMIx server's sockets and libpmix, so that no peer can stall the server or grow
 /// it. libpmix gets only connections that are admitted and whose greeting has arrived.
 ///
-/// It has no thread. In place of its listening socket, libpmix watches a descriptor that is
-/// readable whenever the gate has work, and its calls of accept do that work; see tools/compat.
-/// That descriptor is an epoll set, since libevent lends none for its loop.
+/// It has a thread of its own, so a flood of connections takes no time from requests. In place of
+/// its listening socket, libpmix watches a descriptor that is readable while a connection is ready
+/// for it; see tools/compat.
 class Gate {
 public:
     using Warn = std::function<void(const std::string&)>;
@@ -35,31 +36,41 @@ public:
     bool is_listener(int descriptor) const { return descriptor == libpmix_listener_; }
     bool is_peer(int descriptor) const;
 
-    /// Does a bounded amount of work. The result is not open if no connection is ready.
+    /// The result is not open if no connection is ready.
     process::Descriptor accept();
     void write(int connection, std::span<const iovec> pieces);
     /// Whether no reply is waiting to be sent, and none was sent since the last call.
     bool has_been_idle() { return replies_.has_been_idle(); }
 
 private:
-    void watch(int operation, int descriptor, std::uint32_t events) const;
-    void take_connection(int listener);
-    process::Descriptor admit(std::optional<Greeting> greeting);
-    void on_tick();
+    struct Listener {
+        process::Descriptor socket;
+        std::optional<events::Watch> readable;
+    };
 
-    process::Descriptor poller_;
-    Timer tick_;
-    SendQueues replies_;
+    void keep_listener(process::Descriptor socket);
+    void watch_listeners(bool is_on);
+    void take_connection(int listener);
+    void admit(process::Descriptor connection, std::string_view greeting);
+
+    events::Loop loop_;
+    SendQueues replies_{loop_};
     std::atomic<int> libpmix_listener_ = -1;
     std::atomic<int> loopback_port_ = 0;
     std::atomic<int> network_port_ = 0;
 
-    /// libpmix 4 accepts on a thread of its own.
     std::mutex mutex_;
+    std::deque<process::Descriptor> admitted_;
+    process::Interrupt has_admitted_;
+
+    // Only the gate's thread uses these.
     Admission admission_;
     Warn warn_;
-    std::vector<process::Descriptor> listeners_;
+    std::list<Listener> listeners_;
+    events::Alarm listen_again_;
     PendingGreetings greetings_;
+
+    events::LoopThread thread_;
 };
 
 } // namespace allot::gate

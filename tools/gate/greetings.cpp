@@ -1,6 +1,9 @@
 #include "tools/gate/greetings.hpp"
 
-#include <sys/epoll.h>
+#include "tools/net/sockets.hpp"
+
+#include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <sys/ioctl.h>
 #include <sys/socket.h>
 
@@ -31,57 +34,47 @@ std::size_t unread_size(int connection) {
     return size;
 }
 
-} // namespace
+bool is_established(int connection) {
+    tcp_info info{};
+    socklen_t size = sizeof info;
+    getsockopt(connection, IPPROTO_TCP, TCP_INFO, &info, &size);
+    return info.tcpi_state == TCP_ESTABLISHED;
+}
 
-PendingGreetings::PendingGreetings()
-    : poller_(process::checked(epoll_create1(EPOLL_CLOEXEC), "cannot watch connections")) {}
+/// The bytes stay unread, and would otherwise wake the loop again at once.
+void await_bytes(int connection, std::size_t size) {
+    net::set_option(connection, SOL_SOCKET, SO_RCVLOWAT, static_cast<int>(size));
+}
+
+} // namespace
 
 void PendingGreetings::add(process::Descriptor connection) {
     if (oldest_first_.size() >= most_pending)
         drop_oldest();
-    // Edge-triggered, because the bytes stay unread.
-    const int number = connection.get();
-    epoll_event interest{EPOLLIN | EPOLLRDHUP | EPOLLET, {.fd = number}};
-    epoll_ctl(poller_.get(), EPOLL_CTL_ADD, number, &interest);
-    oldest_first_.push_back(
-        {std::move(connection), std::chrono::steady_clock::now() + time_to_greet});
-    by_descriptor_[number] = std::prev(oldest_first_.end());
+    const auto pending = oldest_first_.emplace(oldest_first_.end());
+    pending->connection = std::move(connection);
+    pending->overdue.emplace(loop_, [=, this] { oldest_first_.erase(pending); }).set(time_to_greet);
+    pending->readable.emplace(loop_, pending->connection.get(), events::Watch::For::reading,
+                              [=, this] { look_at(pending); });
 }
 
-std::optional<Greeting> PendingGreetings::next() {
-    epoll_event event{};
-    if (epoll_wait(poller_.get(), &event, 1, 0) != 1)
-        return std::nullopt;
-    const int connection = event.data.fd;
-    const std::size_t arrived = unread_size(connection);
-    const std::size_t expected = expected_size(connection);
-    if (event.events != EPOLLIN || expected > sizeof(Header) + longest_greeting) {
-        remove(connection);
-        return std::nullopt;
+void PendingGreetings::look_at(std::list<Pending>::iterator pending) {
+    const int socket = pending->connection.get();
+    const std::size_t arrived = unread_size(socket);
+    const std::size_t expected = expected_size(socket);
+    if (arrived < pending->awaited || expected > sizeof(Header) + longest_greeting ||
+        !is_established(socket)) {
+        oldest_first_.erase(pending);
+    } else if (arrived < expected) {
+        await_bytes(socket, pending->awaited = expected);
+    } else {
+        std::string bytes(expected, '\0');
+        recv(socket, bytes.data(), bytes.size(), MSG_PEEK | MSG_DONTWAIT);
+        await_bytes(socket, 1);
+        process::Descriptor connection = std::move(pending->connection);
+        oldest_first_.erase(pending);
+        on_greeting_(std::move(connection), std::string_view{bytes}.substr(sizeof(Header)));
     }
-    if (arrived < expected)
-        return std::nullopt;
-    std::string bytes(expected, '\0');
-    recv(connection, bytes.data(), bytes.size(), MSG_PEEK | MSG_DONTWAIT);
-    return Greeting{remove(connection), bytes.substr(sizeof(Header))};
-}
-
-void PendingGreetings::drop_oldest() {
-    remove(oldest_first_.front().connection.get());
-}
-
-void PendingGreetings::drop_overdue() {
-    const auto now = std::chrono::steady_clock::now();
-    while (!empty() && oldest_first_.front().deadline < now)
-        drop_oldest();
-}
-
-process::Descriptor PendingGreetings::remove(int connection) {
-    epoll_ctl(poller_.get(), EPOLL_CTL_DEL, connection, nullptr);
-    const auto pending = by_descriptor_.extract(connection).mapped();
-    process::Descriptor removed = std::move(pending->connection);
-    oldest_first_.erase(pending);
-    return removed;
 }
 
 } // namespace allot::gate

@@ -1,50 +1,41 @@
 #pragma once
 
-#include "tools/process/descriptor.hpp"
+#include "tools/events/loop.hpp"
 
-#include <chrono>
 #include <list>
 #include <optional>
-#include <string>
-#include <unordered_map>
+#include <string_view>
 
 namespace allot::gate {
 
-/// The first message of a PMIx peer, which is still unread on its connection.
-struct Greeting {
-    process::Descriptor connection;
-    std::string bytes; ///< without the header
-};
-
-/// New connections, until each has sent its whole greeting. It never blocks.
+/// New connections, until each has sent its whole greeting: the first message of a PMIx peer.
 class PendingGreetings {
 public:
-    PendingGreetings();
+    /// The greeting comes without its header, and is still unread on the connection.
+    using OnGreeting = std::function<void(process::Descriptor connection, std::string_view)>;
 
-    /// Readable when `next` may have something to do.
-    int descriptor() const { return poller_.get(); }
+    PendingGreetings(events::Loop& loop, OnGreeting on_greeting)
+        : loop_(loop), on_greeting_(std::move(on_greeting)) {}
+
     bool empty() const { return oldest_first_.empty(); }
-
     /// Drops the oldest connection if there are too many.
     void add(process::Descriptor connection);
-    /// Looks at one connection on which something has happened.
-    std::optional<Greeting> next();
-
-    void drop_oldest();
-    void drop_overdue();
+    void drop_oldest() { oldest_first_.pop_front(); }
+    void drop_all() { oldest_first_.clear(); }
 
 private:
     struct Pending {
         process::Descriptor connection;
-        std::chrono::steady_clock::time_point deadline;
+        std::size_t awaited = 1; ///< bytes that must have come before it counts as readable
+        std::optional<events::Watch> readable;
+        std::optional<events::Alarm> overdue;
     };
 
-    process::Descriptor remove(int connection);
+    void look_at(std::list<Pending>::iterator pending);
 
-    /// Apart from the gate's, so that a flood of greetings takes only its share of the turns.
-    process::Descriptor poller_;
+    events::Loop& loop_;
+    const OnGreeting on_greeting_;
     std::list<Pending> oldest_first_;
-    std::unordered_map<int, std::list<Pending>::iterator> by_descriptor_;
 };
 
 } // namespace allot::gate

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <linux/sock_diag.h>
+#include <sys/socket.h>
 
 #include <algorithm>
 #include <array>
@@ -71,10 +72,11 @@ bool SendQueues::write(int connection, std::span<const iovec> pieces) {
             socket = duplicate(connection);
         }
         // Setting a timer that is about to fire would put off other peers' replies.
-        if (!std::exchange(is_due_soon_, true)) {
-            pauses_.reset();
-            timer_.set(pauses_.next());
-        }
+        if (!std::exchange(is_due_soon_, true))
+            loop_.post([this] {
+                pauses_.reset();
+                timer_.set(pauses_.next());
+            });
         queues_[connection].socket = std::move(socket);
     }
     Queue& queue = queues_.at(connection);
@@ -115,7 +117,8 @@ void SendQueues::flush() {
             pauses_.reset();
         entry = queue.bytes.empty() ? queues_.erase(entry) : std::next(entry);
     }
-    timer_.set(queues_.empty() ? std::chrono::milliseconds::zero() : pauses_.next());
+    if (!queues_.empty())
+        timer_.set(pauses_.next());
 }
 
 bool SendQueues::has_been_idle() {

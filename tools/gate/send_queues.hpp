@@ -1,6 +1,6 @@
 #pragma once
 
-#include "tools/gate/timer.hpp"
+#include "tools/events/loop.hpp"
 #include "tools/process/backoff.hpp"
 
 #include <sys/uio.h>
@@ -28,14 +28,13 @@ class SendQueues {
 public:
     static constexpr std::size_t most_unread_mib = 32;
 
+    /// The timer runs on `loop`. Any thread may make the other calls.
+    explicit SendQueues(events::Loop& loop) : loop_(loop), timer_(loop, [this] { flush(); }) {}
+
     /// Sends or queues all the pieces. False if the peer is too far behind, and has been dropped.
     bool write(int connection, std::span<const iovec> pieces);
     /// For a descriptor's number that has passed to a new connection.
     void forget(int connection);
-
-    /// Call flush when this is readable.
-    int timer() const { return timer_.descriptor(); }
-    void flush();
 
     /// Whether nothing is queued, and nothing was written since the last call.
     bool has_been_idle();
@@ -50,9 +49,12 @@ private:
         bool send(std::size_t room);
     };
 
+    void flush();
+
+    events::Loop& loop_;
     std::mutex mutex_;
     std::unordered_map<int, Queue> queues_;
-    Timer timer_;
+    events::Alarm timer_;
     process::Backoff pauses_{std::chrono::milliseconds{1}, std::chrono::milliseconds{128}};
     bool is_due_soon_ = false; ///< a write has set the timer since the last flush
     bool has_written_ = false;

@@ -58,9 +58,8 @@ Names numbers_in(const IdSet& ids) {
     if (ids.size() > max_gpus_of_a_rank)
         throw InputError(fmt::format("a rank has more than {} GPUs", max_gpus_of_a_rank));
     Names numbers;
-    for (const auto [first, last] : ids.ranges())
-        for (std::int64_t id = first; id <= last; ++id)
-            numbers.push_back(std::to_string(id));
+    for (const std::int64_t id : ids.ids())
+        numbers.push_back(std::to_string(id));
     return numbers;
 }
 

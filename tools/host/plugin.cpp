@@ -11,8 +11,6 @@
 namespace allot::host {
 namespace {
 
-using ErrorText = std::array<char, 2048>;
-
 allot_t* open_instance(const allot_plugin_t& table, const PluginOptions& options,
                        allot_host_t callbacks) {
     std::vector<allot_option_t> list;

@@ -4,6 +4,7 @@
 #include "tools/host/allocator.hpp"
 #include "tools/process/install.hpp"
 
+#include <array>
 #include <map>
 #include <string>
 
@@ -11,6 +12,9 @@ namespace allot::host {
 
 /// By ALLOT_OPTION_* key. An empty value leaves the plugin's default.
 using PluginOptions = std::map<std::string, std::string>;
+
+/// Room for the message of a call that has failed.
+using ErrorText = std::array<char, 2048>;
 
 /// It stays loaded. Throws std::runtime_error if `path` is no plugin of this ABI.
 const allot_plugin_t& load_plugin(const std::string& path = process::installed_library("allot.so"));

@@ -1,10 +1,10 @@
 #include "tools/journal/lock.hpp"
 
 #include "matcher/text/error.hpp"
+#include "matcher/text/hostname.hpp"
 #include "matcher/text/words.hpp"
 #include "tools/process/descriptor.hpp"
 #include "tools/process/files.hpp"
-#include "tools/process/host_name.hpp"
 
 #include <fmt/core.h>
 
@@ -18,23 +18,17 @@ namespace allot::journal {
 namespace {
 
 using namespace std::chrono_literals;
+using process::text_in; // it opens the file anew, which makes NFS look for changes
 
 constexpr auto beat = 1s;
 constexpr auto time_to_give_up = 10s;
 constexpr auto between_looks = 250ms;
 constexpr mode_t readable = 0644;
 
-/// Opening a file is what makes NFS look for changes. Empty if there is none.
-std::string text_in(const std::string& path) {
-    std::string text;
-    std::getline(std::ifstream{path}, text, '\0');
-    return text;
-}
-
 /// Where this process's id means this process.
 std::string machine() {
     std::error_code unknown;
-    return fmt::format("{} {}-{}", process::host_name(),
+    return fmt::format("{} {}-{}", own_host_name(),
                        trim(text_in("/proc/sys/kernel/random/boot_id")),
                        std::filesystem::read_symlink("/proc/self/ns/pid", unknown).string());
 }

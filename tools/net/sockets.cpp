@@ -32,6 +32,11 @@ int port_of(int socket) {
     return is_ipv4 ? ntohs(address.sin_port) : 0;
 }
 
+std::string text_of(in_addr address) {
+    std::array<char, INET_ADDRSTRLEN> text{};
+    return inet_ntop(AF_INET, &address, text.data(), text.size());
+}
+
 std::string resolve(const std::string& host) {
     const addrinfo wanted{.ai_family = AF_INET, .ai_socktype = SOCK_STREAM};
     addrinfo* first = nullptr;
@@ -39,9 +44,7 @@ std::string resolve(const std::string& host) {
         throw std::runtime_error(
             fmt::format("cannot resolve {}: {}", quote(host), gai_strerror(error)));
     const std::unique_ptr<addrinfo, void (*)(addrinfo*)> owner(first, freeaddrinfo);
-    std::array<char, INET_ADDRSTRLEN> text{};
-    return inet_ntop(AF_INET, &reinterpret_cast<const sockaddr_in*>(first->ai_addr)->sin_addr,
-                     text.data(), text.size());
+    return text_of(reinterpret_cast<const sockaddr_in*>(first->ai_addr)->sin_addr);
 }
 
 } // namespace allot::net

@@ -2,6 +2,7 @@
 
 #include "tools/process/descriptor.hpp"
 
+#include <netinet/in.h>
 #include <sys/socket.h>
 
 #include <string>
@@ -20,6 +21,9 @@ process::Descriptor listen_on(const std::string& address, int port);
 
 /// The port at this end of an IPv4 socket, or 0 if the descriptor is something else.
 int port_of(int socket);
+
+/// With dots.
+std::string text_of(in_addr address);
 
 /// The IPv4 address of a host name, or of an address, with dots. Throws std::runtime_error.
 std::string resolve(const std::string& host);

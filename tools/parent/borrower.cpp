@@ -15,7 +15,7 @@ using batch::Grant;
 using batch::hostlist_of;
 using batch::Lease;
 using batch::Nodes;
-using ErrorText = std::array<char, 2048>;
+using host::ErrorText;
 
 constexpr std::chrono::seconds pause_before_retry{10};
 constexpr std::chrono::milliseconds pause_for_room{100};

@@ -7,7 +7,6 @@
 #include "tools/batch/pmix/parent.hpp"
 #include "tools/net/sockets.hpp"
 #include "tools/process/files.hpp"
-#include "tools/process/host_name.hpp"
 
 #include <fmt/core.h>
 
@@ -102,7 +101,7 @@ std::unique_ptr<Link> NodeSources::attach(host::Plugin& plugin) {
     reserved_.clear();
     auto link = std::make_unique<Link>();
     if (starts_empty_)
-        plugin.table().leave(plugin.instance(), process::host_name().c_str(), "");
+        plugin.table().leave(plugin.instance(), own_host_name().c_str(), "");
     if (parent_)
         link->borrower.emplace(plugin, *parent_, allowance_, log_);
     if (job_ || grows_by_jobs_)
@@ -115,13 +114,13 @@ std::unique_ptr<Link> NodeSources::attach(host::Plugin& plugin) {
 }
 
 std::string NodeSources::address() const {
-    return numeric(job_ && !job_->address.empty() ? job_->address : process::host_name());
+    return numeric(job_ && !job_->address.empty() ? job_->address : own_host_name());
 }
 
 bool NodeSources::spans_hosts() const {
     if (grows_by_jobs_ || !job_)
         return batch::enclosing_system() != nullptr;
-    return job_->nodes.size() > 1 || !same_host(job_->nodes.front().host, process::host_name());
+    return job_->nodes.size() > 1 || !same_host(job_->nodes.front().host, own_host_name());
 }
 
 } // namespace allot::parent

@@ -4,6 +4,7 @@
 #include "matcher/text/words.hpp"
 #include "tools/net/sockets.hpp"
 #include "tools/pmix/libpmix.hpp"
+#include "tools/process/signals.hpp"
 #include "tools/secret/secret.hpp"
 
 #include <fmt/core.h>
@@ -74,15 +75,8 @@ InfoArray settings_for(const std::string& uri) {
     InfoArray settings{{PMIX_SERVER_URI, with_numeric_address(uri)}};
     // libpmix puts the attributes that it does not know into its greeting.
     if (const std::string secret = secret::secret_from_environment(); !secret.empty())
-        settings.add(secret::proof_key, secret::make_proof(secret, uri.substr(0, uri.find(';'))));
+        settings.add(secret::proof_key, secret::make_proof(secret, server_name_in(uri)));
     return settings;
-}
-
-/// PMIx's thread inherits this, and so takes neither the program's signals nor a fatal SIGPIPE.
-void block_all_signals() {
-    sigset_t all;
-    sigfillset(&all);
-    pthread_sigmask(SIG_BLOCK, &all, nullptr);
 }
 
 } // namespace
@@ -98,6 +92,10 @@ std::pair<Connection::Callback, std::future<Reply>> promised_reply() {
 void require(pmix_status_t status, std::string_view what) {
     if (status != PMIX_SUCCESS && status != PMIX_OPERATION_SUCCEEDED)
         throw std::runtime_error(fmt::format("{} ({})", what, PMIx_Error_string(status)));
+}
+
+std::string server_name_in(const std::string& uri) {
+    return uri.substr(0, uri.find(';'));
 }
 
 InfoArray copy_of(Infos infos) {
@@ -122,6 +120,19 @@ std::string Reply::text(std::string_view key) const {
                                            : std::to_string(read_integer(*info));
 }
 
+std::optional<std::int64_t> Reply::integer(std::string_view key) const {
+    return to_integer(text(key));
+}
+
+std::optional<double> Reply::seconds_left() const {
+    return to_number(text(PMIX_TIME_REMAINING));
+}
+
+std::string Reply::allocation() const {
+    const std::string id = text(PMIX_ALLOC_ID);
+    return id.substr(0, id.find('.'));
+}
+
 /// Never destroyed, since PMIx's thread runs on while the process exits.
 Connection& Connection::instance() {
     static auto* const connection = new Connection;
@@ -136,7 +147,8 @@ Connection& Connection::open(const std::string& uri, Callback on_event) {
 
     // PMIx_tool_init never returns if the server stalls or dies at the wrong moment.
     std::packaged_task attempt([uri] {
-        block_all_signals();
+        // PMIx's thread inherits this, and so takes no signal of the program's, nor SIGPIPE.
+        process::block_all_signals();
         return instance().connect(uri);
     });
     std::future<pmix_status_t> outcome = attempt.get_future();

@@ -5,6 +5,7 @@
 #include <functional>
 #include <future>
 #include <mutex>
+#include <optional>
 #include <stdexcept>
 #include <string>
 #include <unordered_map>
@@ -24,6 +25,9 @@ void require(pmix_status_t status, std::string_view what);
 /// A copy that owns all that it points to. PMIx must have been initialised.
 InfoArray copy_of(Infos infos);
 
+/// A URI begins with its server's name: "allotd-3fa9.0;tcp4://...".
+std::string server_name_in(const std::string& uri);
+
 /// An answer, or an event with its code as the status.
 struct Reply {
     pmix_status_t status = PMIX_SUCCESS;
@@ -34,6 +38,12 @@ struct Reply {
     const pmix_info_t* find(std::string_view key) const;
     /// A string, or a whole number in decimal. Empty if absent.
     std::string text(std::string_view key) const;
+    /// Nothing if it is absent, or no whole number.
+    std::optional<std::int64_t> integer(std::string_view key) const;
+    /// Its PMIX_TIME_REMAINING, if it has one.
+    std::optional<double> seconds_left() const;
+    /// The "17" of a PMIX_ALLOC_ID such as "17.3fa9...".
+    std::string allocation() const;
 };
 
 /// This process as a PMIx tool. Every call is answered exactly once: with PMIX_ERR_UNREACH if the

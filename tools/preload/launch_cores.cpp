@@ -3,7 +3,9 @@
 #include "include/allot.h"
 #include "matcher/text/words.hpp"
 #include "tools/preload/environment.hpp"
+#include "tools/process/cpu_claim.hpp"
 #include "tools/process/environment.hpp"
+#include "tools/process/files.hpp"
 #include "tools/process/host_name.hpp"
 #include "tools/ranks/rank.hpp"
 
@@ -11,7 +13,6 @@
 
 #include <algorithm>
 #include <array>
-#include <fstream>
 #include <set>
 
 namespace allot::preload {
@@ -20,31 +21,11 @@ namespace {
 constexpr const char* launch_name = "allot.launch";
 constexpr const char* launch_label = "launch";
 
-std::vector<std::int64_t> numbers_in(const IdSet& set) {
-    std::vector<std::int64_t> numbers;
-    for (const auto [first, last] : set.ranges())
-        for (std::int64_t number = first; number <= last; ++number)
-            numbers.push_back(number);
-    return numbers;
-}
-
 IdSet core_of(std::int64_t cpu) {
-    std::string siblings;
-    std::ifstream{
-        fmt::format("/sys/devices/system/cpu/cpu{}/topology/thread_siblings_list", cpu)} >>
-        siblings;
-    IdSet core = IdSet::parse(siblings);
+    IdSet core = IdSet::parse(process::first_line_in(
+        fmt::format("/sys/devices/system/cpu/cpu{}/topology/thread_siblings_list", cpu)));
     core.add(cpu);
     return core;
-}
-
-IdSet own_cpus() {
-    std::ifstream status{"/proc/self/status"};
-    std::string word;
-    while (status >> word && word != "Cpus_allowed_list:") {
-    }
-    status >> word;
-    return IdSet::parse(word);
 }
 
 /// PRRTE ends a job's name with its number, and Open MPI 4 has that in the name's last 16 bits.
@@ -60,7 +41,7 @@ Bindings cores_in_use(const Bindings& bound) {
     IdSet taken;
     for (const auto& [rank, cpus] : bound) {
         std::int64_t left = count;
-        for (const std::int64_t cpu : numbers_in(cpus)) {
+        for (const std::int64_t cpu : cpus.ids()) {
             if (!taken.contains(cpu) && left-- > 0) {
                 taken.add(core_of(cpu));
                 used[rank].add(core_of(cpu));
@@ -77,8 +58,8 @@ std::map<std::int64_t, std::int64_t> counterparts(const std::set<IdSet>& cores,
     std::map<std::int64_t, std::int64_t> places;
     auto core = cores.begin();
     for (auto spare = spares.begin(); spare != spares.end() && core != cores.end(); ++spare) {
-        const std::vector<std::int64_t> targets = numbers_in(*spare);
-        for (std::size_t thread = 0; const std::int64_t cpu : numbers_in(*core++))
+        const std::vector<std::int64_t> targets = spare->ids();
+        for (std::size_t thread = 0; const std::int64_t cpu : (core++)->ids())
             places[cpu] = targets[thread++ % targets.size()];
     }
     return places;
@@ -90,7 +71,7 @@ Bindings moved_to(const Bindings& bound, const IdSet& held,
     Bindings moved;
     for (const auto& [rank, cpus] : bound) {
         IdSet own;
-        for (const std::int64_t cpu : numbers_in(cpus))
+        for (const std::int64_t cpu : cpus.ids())
             if (held.contains(cpu) || places.contains(cpu))
                 own.add(held.contains(cpu) ? cpu : places.at(cpu));
         if (!own.empty() && own != cpus)
@@ -111,11 +92,8 @@ bool pins_ranks(std::string_view option) {
 }
 
 bool command_line_pins_ranks() {
-    std::ifstream words{"/proc/self/cmdline"};
-    for (std::string word; std::getline(words, word, '\0');)
-        if (pins_ranks(word))
-            return true;
-    return false;
+    return std::ranges::any_of(process::words_in(process::text_in("/proc/self/cmdline")),
+                               pins_ranks);
 }
 
 void LaunchCores::set_aside(const std::string& nspace, Bindings bindings) {
@@ -123,7 +101,7 @@ void LaunchCores::set_aside(const std::string& nspace, Bindings bindings) {
     if (cpus_of(bindings).empty() && is_first_job(nspace) &&
         !process::variable(in_job_variable).empty()) {
         for (auto& [rank, cpus] : bindings)
-            cpus = own_cpus();
+            cpus = process::allowed_cpus();
         return authority_.started(proc_named(nspace, PMIX_RANK_WILDCARD),
                                   cpus_of(cores_in_use(bindings)).text());
     }
@@ -146,9 +124,8 @@ void LaunchCores::move_if_taken(const pmix_proc_t& rank, process::Words& environ
         job.moved = find_moves(rank.nspace, job.bound);
     // shim.c's execve takes it out again.
     if (const auto cpus = job.moved->find(rank.rank); cpus != job.moved->end())
-        environment.insert(
-            environment.begin(),
-            fmt::format("ALLOT_WRAP_MOVE_TO={}", fmt::join(numbers_in(cpus->second), ",")));
+        environment.insert(environment.begin(), fmt::format("ALLOT_WRAP_MOVE_TO={}",
+                                                            fmt::join(cpus->second.ids(), ",")));
 }
 
 void LaunchCores::forget(const std::string& nspace) {
@@ -162,7 +139,7 @@ Bindings LaunchCores::find_moves(const std::string& nspace, const Bindings& boun
              {{PMIX_ALLOC_REQ_ID, launch_name}, {PMIX_NSPACE, authority_.listed_name(nspace)}}))
         held.add(core);
     std::set<IdSet> taken;
-    for (const std::int64_t cpu : numbers_in(cpus_of(bound)))
+    for (const std::int64_t cpu : cpus_of(bound).ids())
         if (!held.contains(cpu))
             taken.insert(core_of(cpu));
 

@@ -4,6 +4,7 @@
 #include "tools/preload/authority.hpp"
 #include "tools/preload/declarations.hpp"
 #include "tools/process/host_name.hpp"
+#include "tools/process/signals.hpp"
 #include "tools/relay/delegation.hpp"
 #include "tools/relay/relay_link.hpp"
 
@@ -133,9 +134,7 @@ private:
 
     /// A restarted allotd would grant the cores of running ranks if it had to wait for a request.
     void watch(const std::stop_token& stop) {
-        sigset_t all;
-        sigfillset(&all);
-        pthread_sigmask(SIG_BLOCK, &all, nullptr);
+        process::block_all_signals();
         std::condition_variable_any never_notified;
         std::unique_lock lock{mutex_};
         for (int second = 0; !stop.stop_requested() && !stopped_; ++second) {

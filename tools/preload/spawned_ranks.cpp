@@ -1,6 +1,7 @@
 #include "tools/preload/spawned_ranks.hpp"
 
 #include "include/allot.h"
+#include "tools/process/signals.hpp"
 #include "tools/ranks/table.hpp"
 
 #include <fmt/core.h>
@@ -101,9 +102,7 @@ void SpawnedRanks::after(Clock::duration delay, std::function<void()> action) {
 
 /// It is no events::Loop, since a second libevent could clash with the launcher's own.
 void SpawnedRanks::serve() {
-    sigset_t all;
-    sigfillset(&all);
-    pthread_sigmask(SIG_BLOCK, &all, nullptr);
+    process::block_all_signals();
     while (!closing_time_ || (!local_.empty() && Clock::now() < *closing_time_)) {
         std::vector<int> watched;
         watched.reserve(local_.size() + 2);
@@ -172,10 +171,9 @@ void SpawnedRanks::kill_ranks(std::int64_t step, const IdSet& ranks) {
                 proc_named(local.identity->nspace.data(), local.identity->rank_in_job));
     if (const auto own = own_steps_.find(step); own != own_steps_.end()) {
         const auto& [nspace, first_rank] = own->second;
-        for (const auto [first, last] : ranks.ranges())
-            for (std::int64_t rank = first_rank + first; rank <= first_rank + last; ++rank)
-                if (!checked_in_[nspace].contains(rank))
-                    targets.push_back(proc_named(nspace, static_cast<pmix_rank_t>(rank)));
+        for (const std::int64_t rank : ranks.ids())
+            if (!checked_in_[nspace].contains(first_rank + rank))
+                targets.push_back(proc_named(nspace, static_cast<pmix_rank_t>(first_rank + rank)));
     }
     // With no targets, a launcher would kill every process that it has.
     if (!targets.empty() && job_control_ != nullptr)

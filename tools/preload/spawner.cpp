@@ -90,9 +90,8 @@ void Spawner::start_next_step(const AttemptPointer& attempt) {
 }
 
 void Spawner::take_step(const AttemptPointer& attempt, const pmix::Reply& reply) {
-    const std::string id = reply.text(PMIX_ALLOC_ID);
-    ranks::RankTable step{.allocation = id.substr(0, id.find('.')),
-                          .step = to_integer(reply.text(ALLOT_STEP)).value_or(0)};
+    ranks::RankTable step{.allocation = reply.allocation(),
+                          .step = reply.integer(ALLOT_STEP).value_or(0)};
     try {
         step.ranks = ranks::ranks_on(reply.text(ALLOT_QUERY_SLOTS));
     } catch (const std::exception& error) {

@@ -1,5 +1,7 @@
 #include "tools/process/cgroup.hpp"
 
+#include "tools/process/files.hpp"
+
 #include <fmt/core.h>
 #include <sys/stat.h>
 #include <sys/xattr.h>
@@ -18,12 +20,6 @@ constexpr const char* leaf_name = "allot-main";
 bool write_to(const fs::path& file, std::string_view text) {
     const Descriptor opened{open(file.c_str(), O_WRONLY | O_CLOEXEC)};
     return opened.is_open() && write(opened.get(), text.data(), text.size()) >= 0;
-}
-
-std::string first_line(const fs::path& file) {
-    std::string line;
-    std::getline(std::ifstream{file}, line);
-    return line;
 }
 
 /// Returns false for a controller that was not delegated, and so has no file.
@@ -60,7 +56,7 @@ void move_processes_to_leaf(const fs::path& folder) {
 void pass_on_controllers(const fs::path& folder) {
     if (!fs::exists(folder / "cgroup.subtree_control"))
         return;
-    if (fs::exists(folder / "cgroup.type") && !first_line(folder / "cgroup.procs").empty())
+    if (fs::exists(folder / "cgroup.type") && !first_line_in(folder / "cgroup.procs").empty())
         move_processes_to_leaf(folder);
     for (const char* controller : {"+memory", "+cpuset"})
         write_to(folder / "cgroup.subtree_control", controller);
@@ -92,7 +88,7 @@ TaskCgroup::TaskCgroup(const fs::path& parent, const Task& task)
     checked(mkdir(folder_.c_str(), 0755), "cannot make the cgroup " + folder_.native());
     try {
         // Version 1 admits no process to a cpuset that has no memory nodes.
-        set_limit(folder_ / "cpuset.mems", first_line(parent / "cpuset.mems"));
+        set_limit(folder_ / "cpuset.mems", first_line_in(parent / "cpuset.mems"));
         set_limit(folder_ / "cpuset.cpus", task.cpus.text());
         if (const std::string size = fmt::format("{}M", task.memory_mib); task.memory_mib > 0) {
             limits_memory_ = set_limit(folder_ / "memory.max", size) ||

@@ -3,6 +3,7 @@
 #include "matcher/text/file.hpp"
 #include "matcher/text/words.hpp"
 #include "tools/process/descriptor.hpp"
+#include "tools/process/signals.hpp"
 
 #include <fmt/core.h>
 #include <sys/prctl.h>
@@ -29,9 +30,7 @@ void reset_signals() {
         if (action.sa_handler != SIG_DFL && !stays_ignored)
             std::signal(number, SIG_DFL);
     }
-    sigset_t none;
-    sigemptyset(&none);
-    sigprocmask(SIG_SETMASK, &none, nullptr);
+    block_only(signal_set({}));
 }
 
 bool redirect(int source, int target) {
@@ -99,13 +98,10 @@ pid_t start(const Launch& launch) {
         launch.environment ? pointers_to(*launch.environment) : std::vector<char*>{};
     Attempt attempt{launch, arguments.data(), launch.environment ? variables.data() : environ};
 
-    sigset_t all;
-    sigset_t former;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &former);
+    const sigset_t former = block_all_signals();
     const pid_t child = vfork_child(attempt);
     const int error = child < 0 ? errno : attempt.error;
-    pthread_sigmask(SIG_SETMASK, &former, nullptr);
+    block_only(former);
 
     if (error == 0)
         return child;
@@ -130,9 +126,7 @@ int exit_code_in(int status) {
 
 void die_by(int signal) {
     prctl(PR_SET_DUMPABLE, 0); // the program's core file is the one that is wanted
-    sigset_t only;
-    sigemptyset(&only);
-    sigaddset(&only, signal);
+    const sigset_t only = signal_set({signal});
     std::signal(signal, SIG_DFL);
     sigprocmask(SIG_UNBLOCK, &only, nullptr);
     raise(signal);

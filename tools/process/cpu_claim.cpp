@@ -2,18 +2,15 @@
 
 #include <fmt/core.h>
 #include <sched.h>
-#include <sys/un.h>
 
+#include <algorithm>
 #include <array>
 
 namespace allot::process {
 namespace {
 
-/// A name of the abstract namespace leaves no file, and goes when its holder dies.
 sockaddr_un name_of(std::int64_t cpu, std::size_t server = 0) {
-    sockaddr_un address{AF_UNIX};
-    fmt::format_to(&address.sun_path[1], "allot-cpu-{}-{}-{:x}", geteuid(), cpu, server);
-    return address;
+    return abstract_address(fmt::format("allot-cpu-{}-{}-{:x}", geteuid(), cpu, server));
 }
 
 /// Returns false if somebody else has the name.
@@ -30,6 +27,8 @@ bool is_taken(const sockaddr_un& address) {
     return connect(probe.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) == 0;
 }
 
+} // namespace
+
 IdSet allowed_cpus() {
     std::array<cpu_set_t, 16> sets{};
     IdSet cpus;
@@ -40,28 +39,23 @@ IdSet allowed_cpus() {
     return cpus;
 }
 
-} // namespace
-
 CpuClaim::CpuClaim(const IdSet& wanted, const std::string& server) : cpus_(wanted) {
     const std::size_t own = std::hash<std::string>{}(server) | 1;
     bool has_all = true;
-    for (const auto [first, last] : wanted.ranges())
-        for (std::int64_t cpu = first; cpu <= last; ++cpu)
-            if (take(name_of(cpu, own), for_own_server_))
-                has_all = take(name_of(cpu), for_all_) && has_all;
+    for (const std::int64_t cpu : wanted.ids())
+        if (take(name_of(cpu, own), for_own_server_))
+            has_all = take(name_of(cpu), for_all_) && has_all;
     if (has_all)
         return;
     const IdSet allowed = allowed_cpus();
-    for (const auto [first, last] : allowed.ranges()) {
-        for (std::int64_t cpu = first; cpu <= last; ++cpu) {
-            if (!wanted.contains(cpu) && !is_taken(name_of(cpu))) {
-                cpus_.add(allowed);
-                for_all_.clear();
-                for_own_server_.clear();
-                return;
-            }
-        }
-    }
+    const auto is_spare = [&](std::int64_t cpu) {
+        return !wanted.contains(cpu) && !is_taken(name_of(cpu));
+    };
+    if (std::ranges::none_of(allowed.ids(), is_spare))
+        return;
+    cpus_.add(allowed);
+    for_all_.clear();
+    for_own_server_.clear();
 }
 
 } // namespace allot::process

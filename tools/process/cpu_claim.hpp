@@ -8,6 +8,9 @@
 
 namespace allot::process {
 
+/// Those that the calling thread may run on, by the kernel's numbers.
+IdSet allowed_cpus();
+
 /// Two servers know nothing of each other, and would both give out a machine's first core. So a
 /// task tells the user's other tasks which CPUs it is pinned to, for as long as this object lives.
 class CpuClaim {

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/socket.h>
+#include <sys/un.h>
 #include <unistd.h>
 
 #include <array>
@@ -48,6 +49,13 @@ public:
 private:
     int number_;
 };
+
+/// A socket with such a name leaves no file, and the name is free again when its holder dies.
+inline sockaddr_un abstract_address(std::string_view name) {
+    sockaddr_un address{AF_UNIX};
+    name.copy(&address.sun_path[1], sizeof address.sun_path - 1);
+    return address;
+}
 
 // All that follows is closed on exec.
 

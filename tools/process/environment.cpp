@@ -25,6 +25,13 @@ Words words_of(const char* const* list) {
     return words;
 }
 
+Words words_in(const std::string& bytes) {
+    Words words;
+    for (std::size_t at = 0; at < bytes.size(); at += words.back().size() + 1)
+        words.emplace_back(&bytes[at]);
+    return words;
+}
+
 Words split_words(std::string_view text) {
     Words words;
     for (text = trim(text); !text.empty();)
@@ -62,6 +69,11 @@ std::optional<std::string> find_variable(const Words& environment, std::string_v
 void set_variable(Words& environment, std::string_view name, std::string_view value) {
     unset_variable(environment, name);
     environment.emplace_back(name).append("=").append(value);
+}
+
+void assign(Words& environment, const std::string& entry) {
+    unset_variable(environment, std::string_view{entry}.substr(0, entry.find('=')));
+    environment.push_back(entry);
 }
 
 void unset_variable(Words& environment, std::string_view name) {

@@ -5,6 +5,10 @@
 
 #include <sys/stat.h>
 
+#include <filesystem>
+#include <fstream>
+#include <sstream>
+
 namespace allot::process {
 
 bool is_own_folder(const std::string& path, mode_t forbidden) {
@@ -18,6 +22,25 @@ std::string state_home() {
         return chosen;
     const std::string home = variable("HOME"); // sudo may keep the former user's
     return is_own_folder(home) ? home + "/.local/state" : "";
+}
+
+std::string text_in(const std::string& path) {
+    std::ostringstream text;
+    text << std::ifstream{path}.rdbuf();
+    return text.str();
+}
+
+std::string first_line_in(const std::string& path) {
+    std::string line;
+    std::getline(std::ifstream{path}, line);
+    return line;
+}
+
+std::vector<int> open_descriptors() {
+    std::vector<int> numbers;
+    for (const auto& entry : std::filesystem::directory_iterator{"/proc/self/fd"})
+        numbers.push_back(std::stoi(entry.path().filename()));
+    return numbers;
 }
 
 void replace_file(const std::string& path, std::string_view text, mode_t mode) {

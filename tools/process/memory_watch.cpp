@@ -1,13 +1,12 @@
 #include "tools/process/memory_watch.hpp"
 
 #include "matcher/text/words.hpp"
+#include "tools/process/files.hpp"
 
 #include <fmt/core.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <fstream>
-#include <sstream>
 
 namespace allot::process {
 namespace {
@@ -20,15 +19,8 @@ constexpr std::int64_t kib_in_a_millisecond = 4096;
 constexpr auto shortest_pause = 10ms;
 constexpr auto longest_pause = 250ms;
 
-/// Empty if its process has gone.
-std::string text_of(const std::string& path) {
-    std::ostringstream text;
-    text << std::ifstream{path}.rdbuf();
-    return text.str();
-}
-
 std::string status_of(pid_t pid) {
-    return text_of(fmt::format("/proc/{}/status", pid));
+    return text_in(fmt::format("/proc/{}/status", pid));
 }
 
 /// Of the lines "Name: 123 kB".
@@ -41,7 +33,7 @@ std::int64_t sum_of(std::string_view text, std::initializer_list<std::string_vie
 }
 
 pid_t last_number_in(const char* path) {
-    const std::string text = text_of(path);
+    const std::string text = text_in(path);
     return static_cast<pid_t>(to_integer(text.substr(text.rfind(' ') + 1)).value_or(0));
 }
 
@@ -104,7 +96,7 @@ std::int64_t MemoryWatch::resident_kib() {
 std::int64_t MemoryWatch::proportional_kib() const {
     std::int64_t sum = 0;
     for (const pid_t pid : members_) {
-        const std::string rollup = text_of(fmt::format("/proc/{}/smaps_rollup", pid));
+        const std::string rollup = text_in(fmt::format("/proc/{}/smaps_rollup", pid));
         sum += sum_of(rollup, {"Pss:", "SwapPss:"}) - sum_of(rollup, {"Pss_File:"});
     }
     return sum;

@@ -44,19 +44,16 @@ Descriptor file_of(const Task& task) {
     return file;
 }
 
-Words words_in(const Descriptor& file) {
+std::string bytes_in(const Descriptor& file) {
     struct stat status {};
     checked(fstat(file.get(), &status), "cannot read a task");
     std::string text(static_cast<std::size_t>(status.st_size), '\0');
     checked(pread(file.get(), text.data(), text.size(), 0), "cannot read a task");
-    Words words;
-    for (std::size_t at = 0; at < text.size(); at += words.back().size() + 1)
-        words.emplace_back(&text[at]);
-    return words;
+    return text;
 }
 
 Task task_of(OrderPacket& packet, std::span<const Descriptor> files) {
-    Words words = words_in(files[0]);
+    Words words = words_in(bytes_in(files[0]));
     std::size_t next = 1;
     for (int* stream : each_of(packet.streams))
         if (*stream != Streams::null)

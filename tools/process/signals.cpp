@@ -1,12 +1,37 @@
 #include "tools/process/signals.hpp"
 
+#include <sys/signalfd.h>
+
 namespace allot::process {
 
-Signals::Signals(std::initializer_list<int> numbers) {
-    sigemptyset(&blocked_);
+sigset_t signal_set(std::initializer_list<int> numbers) {
+    sigset_t set;
+    sigemptyset(&set);
     for (const int number : numbers)
-        sigaddset(&blocked_, number);
-    pthread_sigmask(SIG_BLOCK, &blocked_, nullptr);
+        sigaddset(&set, number);
+    return set;
+}
+
+sigset_t block_signals(std::initializer_list<int> numbers) {
+    const sigset_t set = signal_set(numbers);
+    pthread_sigmask(SIG_BLOCK, &set, nullptr);
+    return set;
+}
+
+sigset_t block_all_signals() {
+    sigset_t all;
+    sigset_t former;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &former);
+    return former;
+}
+
+void block_only(const sigset_t& signals) {
+    pthread_sigmask(SIG_SETMASK, &signals, nullptr);
+}
+
+Descriptor signal_descriptor(const sigset_t& signals) {
+    return Descriptor{checked(signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK), "signalfd")};
 }
 
 siginfo_t Signals::wait() const {

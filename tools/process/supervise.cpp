@@ -3,8 +3,10 @@
 #include "tools/process/cgroup.hpp"
 #include "tools/process/cpu_claim.hpp"
 #include "tools/process/descendants.hpp"
+#include "tools/process/files.hpp"
 #include "tools/process/memory_watch.hpp"
 #include "tools/process/orders.hpp"
+#include "tools/process/signals.hpp"
 #include "tools/process/wait.hpp"
 
 #include <fmt/format.h>
@@ -22,10 +24,7 @@ namespace {
 
 /// Leaves open what an exec would, for the tasks to inherit, and what is held.
 void close_private_files(int socket, const std::vector<int>& held) {
-    std::vector<int> numbers;
-    for (const auto& entry : std::filesystem::directory_iterator{"/proc/self/fd"})
-        numbers.push_back(std::stoi(entry.path().filename()));
-    for (const int number : numbers)
+    for (const int number : open_descriptors())
         if (number != socket && std::ranges::count(held, number) == 0 &&
             fcntl(number, F_GETFD) == FD_CLOEXEC)
             close(number);
@@ -34,16 +33,12 @@ void close_private_files(int socket, const std::vector<int>& held) {
 /// Whatever kills the owner by its group or its name, or with a signal that can be blocked, must
 /// leave the supervisor to clean up. Returns a descriptor that reports SIGCHLD.
 Descriptor detach_from_owner() {
-    sigset_t signals;
-    sigfillset(&signals);
-    sigprocmask(SIG_SETMASK, &signals, nullptr);
+    block_all_signals();
     std::signal(SIGCHLD, SIG_DFL);
     setpgid(0, 0);
     prctl(PR_SET_NAME, "supervisor");
     prctl(PR_SET_CHILD_SUBREAPER, 1);
-    sigemptyset(&signals);
-    sigaddset(&signals, SIGCHLD);
-    return Descriptor{checked(signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK), "signalfd")};
+    return signal_descriptor(signal_set({SIGCHLD}));
 }
 
 /// An affinity mask of any size.
@@ -51,9 +46,8 @@ class CpuMask {
 public:
     explicit CpuMask(const IdSet& cpus)
         : sets_(cpus.empty() ? 0 : cpus.ranges().back().last / CPU_SETSIZE + 1) {
-        for (const auto [first, last] : cpus.ranges())
-            for (std::int64_t cpu = first; cpu <= last; ++cpu)
-                CPU_SET_S(cpu, bytes(), sets_.data());
+        for (const std::int64_t cpu : cpus.ids())
+            CPU_SET_S(cpu, bytes(), sets_.data());
     }
 
     bool bind() const { return sets_.empty() || sched_setaffinity(0, bytes(), sets_.data()) == 0; }
@@ -66,9 +60,7 @@ private:
 
 /// A batch system may signal every process of a job, and the task must not hear that twice.
 bool has_received(int number) {
-    sigset_t only;
-    sigemptyset(&only);
-    sigaddset(&only, number);
+    const sigset_t only = signal_set({number});
     const timespec at_once{};
     return sigtimedwait(&only, nullptr, &at_once) == number;
 }

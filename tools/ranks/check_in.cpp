@@ -2,8 +2,6 @@
 
 #include "tools/process/packets.hpp"
 
-#include <sys/un.h>
-
 namespace allot::ranks {
 namespace {
 
@@ -13,8 +11,7 @@ using process::Descriptor;
 /// Makes a socket, and connects or binds it to a name of the abstract namespace.
 template <class Call>
 Descriptor socket_at(const std::string& name, Call call) {
-    sockaddr_un address{.sun_family = AF_UNIX};
-    name.copy(address.sun_path + 1, sizeof address.sun_path - 1);
+    const sockaddr_un address = process::abstract_address(name);
     Descriptor made{checked(socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0), "socket")};
     checked(call(made.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address), name);
     return made;

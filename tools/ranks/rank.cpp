@@ -4,8 +4,11 @@
 #include "matcher/text/json.hpp"
 #include "matcher/text/words.hpp"
 #include "tools/batch/slurm/names.hpp"
+#include "tools/gpus/numbers.hpp"
 #include "tools/process/environment.hpp"
 #include "tools/process/host_name.hpp"
+
+#include <fmt/core.h>
 
 namespace allot::ranks {
 
@@ -23,17 +26,14 @@ std::vector<Rank> ranks_on(std::string_view slots) {
     return ranks;
 }
 
-process::Task task_for(const Rank& rank, const RankId& id, process::Words environment) {
-    for (const auto& [name, value] : rank.gpu_variables)
-        process::set_variable(environment, name, value);
-    process::set_variable(environment, "ALLOT_ID", id.allocation);
-    process::set_variable(environment, "ALLOT_LABEL", rank.label);
-    process::set_variable(environment, "ALLOT_RANK", std::to_string(id.rank));
-    process::set_variable(environment, "ALLOT_SIZE", std::to_string(id.size));
-    return {.command = rank.command,
-            .environment = std::move(environment),
-            .cpus = rank.cpus,
-            .memory_mib = rank.memory_mib};
+process::Words variables_for(const RankId& id, const std::string& label,
+                             const gpus::Environment& gpu_variables) {
+    process::Words variables{"ALLOT_ID=" + id.allocation, "ALLOT_LABEL=" + label,
+                             fmt::format("ALLOT_RANK={}", id.rank),
+                             fmt::format("ALLOT_SIZE={}", id.size)};
+    for (const auto& [name, value] : gpus::with_numbers(gpu_variables))
+        variables.push_back(fmt::format("{}={}", name, value));
+    return variables;
 }
 
 std::optional<std::int64_t> rank_from_launcher(const process::Words& environment) {
@@ -52,7 +52,7 @@ const std::string& name_of_this_host() {
 }
 
 bool is_this_host(std::string_view node) {
-    static const std::string host = process::host_name();
+    static const std::string host = own_host_name();
     return same_host(node, host) || node == "localhost" || node == name_of_this_host();
 }
 

@@ -1,7 +1,8 @@
 #pragma once
 
+#include "matcher/text/idset.hpp"
 #include "tools/gpus/environment.hpp"
-#include "tools/process/task.hpp"
+#include "tools/process/environment.hpp"
 
 #include <span>
 
@@ -30,9 +31,10 @@ struct RankId {
     std::size_t size = 0;
 };
 
-/// What a supervisor runs for the rank. The environment gains the GPU variables, ALLOT_ID,
-/// ALLOT_LABEL, ALLOT_RANK and ALLOT_SIZE.
-process::Task task_for(const Rank& rank, const RankId& id, process::Words environment);
+/// ALLOT_ID, ALLOT_LABEL, ALLOT_RANK, ALLOT_SIZE and the GPU variables, as entries of an
+/// environment. Call it on the rank's node.
+process::Words variables_for(const RankId& id, const std::string& label,
+                             const gpus::Environment& gpu_variables);
 
 /// The number that its launcher has given this process.
 std::optional<std::int64_t> rank_from_launcher(const process::Words& environment);

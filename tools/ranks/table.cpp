@@ -46,9 +46,11 @@ Json json_of(const RankTable& table) {
                                         {"mib", rank.memory_mib},
                                         {"gpus", parts.index_of(rank.gpu_variables)},
                                         {"run", parts.index_of(rank.command)}}));
-    return {{"allocation", table.allocation}, {"step", table.step},
-            {"first_rank", table.first_rank}, {"environment", table.environment},
-            {"parts", parts.values()},        {"ranks", ranks}};
+    return {{"allocation", table.allocation},
+            {"step", table.step},
+            {"first_rank", table.first_rank},
+            {"parts", parts.values()},
+            {"ranks", ranks}};
 }
 
 Rank rank_in(const Json& table, std::size_t number) {
@@ -105,12 +107,16 @@ Assignment assignment_in(Words environment) {
     const std::size_t rank_in_job = own_rank(environment);
     const RankId id{table.at("allocation"), rank_in_job - table.at("first_rank").get<std::size_t>(),
                     table.at("ranks").size()};
-    for (const std::string& entry : table.at("environment").get<Words>()) {
-        const std::size_t sign = entry.find('=');
-        process::set_variable(environment, entry.substr(0, sign), entry.substr(sign + 1));
-    }
-    return {table.at("step"), id, rank_in_job,
-            task_for(rank_in(table, id.rank), id, std::move(environment))};
+    const Rank rank = rank_in(table, id.rank);
+    for (const std::string& entry : variables_for(id, rank.label, rank.gpu_variables))
+        process::assign(environment, entry);
+    return {table.at("step"),
+            id,
+            rank_in_job,
+            {.command = rank.command,
+             .environment = std::move(environment),
+             .cpus = rank.cpus,
+             .memory_mib = rank.memory_mib}};
 }
 
 } // namespace allot::ranks

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "tools/process/task.hpp"
 #include "tools/ranks/rank.hpp"
 
 // A launcher starts the same command, `allot rank`, for every rank of a step. Each finds its slot
@@ -14,8 +15,6 @@ struct RankTable {
     std::int64_t step = 0;
     std::vector<Rank> ranks;
     std::size_t first_rank = 0; ///< as the launcher numbers it, if other steps come before in a job
-    /// Variables for the programs, which replace those that the launcher gives them.
-    process::Words environment;
 };
 
 /// As entries of an environment.

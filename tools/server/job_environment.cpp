@@ -1,7 +1,7 @@
 #include "tools/server/job_environment.hpp"
 
+#include "matcher/text/hostname.hpp"
 #include "tools/pmix/connection.hpp"
-#include "tools/process/host_name.hpp"
 
 #include <fmt/core.h>
 #include <pmix_server.h>
@@ -25,14 +25,9 @@ InfoArray job_description(std::uint32_t size) {
     std::string ranks = "0";
     for (std::uint32_t rank = 1; rank < size; ++rank)
         ranks += fmt::format(",{}", rank);
-    return {{PMIX_UNIV_SIZE, size},
-            {PMIX_JOB_SIZE, size},
-            {PMIX_LOCAL_SIZE, size},
-            {PMIX_MAX_PROCS, size},
-            {PMIX_NUM_NODES, 1U},
-            {PMIX_LOCAL_PEERS, ranks},
-            {PMIX_NODE_MAP, process::host_name()},
-            {PMIX_PROC_MAP, ranks}};
+    return {{PMIX_UNIV_SIZE, size},           {PMIX_JOB_SIZE, size}, {PMIX_LOCAL_SIZE, size},
+            {PMIX_MAX_PROCS, size},           {PMIX_NUM_NODES, 1U},  {PMIX_LOCAL_PEERS, ranks},
+            {PMIX_NODE_MAP, own_host_name()}, {PMIX_PROC_MAP, ranks}};
 }
 
 std::vector<std::string> environment_of(const pmix_proc_t& rank, const std::string& uri) {

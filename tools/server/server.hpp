@@ -1,8 +1,8 @@
 #pragma once
 
 #include "attrs/info.hpp"
+#include "matcher/text/hostname.hpp"
 #include "tools/host/allocator.hpp"
-#include "tools/process/host_name.hpp"
 
 #include <functional>
 #include <map>
@@ -32,7 +32,7 @@ struct ServerOptions {
     std::string secret;
     std::string name = "allotd"; ///< what its namespace starts with
     InfoArray settings;          ///< more for PMIx_server_init
-    /// Both are called on PMIx's threads, and must not throw.
+    /// Both are called on other threads, and must not throw.
     std::function<void(const std::string&)> warn = [](const std::string&) {};
     std::function<void(int status, const std::string& message)> on_abort;
     /// The `spawn` upcall, on PMIx's thread. `pulled` are the streams that any peer has asked for
@@ -59,7 +59,7 @@ public:
     const std::string& uri() const { return uri_; }
     /// The same for peers anywhere. If the server listens on all interfaces, this has `host` in
     /// place of an address, and each peer reaches it wherever it resolves that name to.
-    std::string network_uri(const std::string& host = process::host_name()) const;
+    std::string network_uri(const std::string& host = own_host_name()) const;
 
     /// Expects `size` ranks of a new job on this machine. Returns for each the environment in which
     /// to start it, which is this process's with PMIx's variables added.

@@ -2,12 +2,12 @@
 
 #include "attrs/replies.hpp"
 #include "tools/process/environment.hpp"
+#include "tools/process/files.hpp"
 #include "tools/process/host_name.hpp"
 
 #include <unistd.h>
 
 #include <filesystem>
-#include <fstream>
 #include <future>
 #include <thread>
 
@@ -58,13 +58,10 @@ void halt_progress_thread() {
 
 void remove_contact_files(const std::string& uri) noexcept {
     // libpmix ends the name with the host's, in its long or its short form.
-    const std::string host = process::host_name();
-    for (const std::string& name : {host, host.substr(0, host.find('.'))}) {
+    for (const std::string& name : {own_host_name(), process::short_host_name()}) {
         const std::string path = contact_folder() + "/pmix.sched." + name;
         std::error_code absent;
-        std::string line;
-        if (std::filesystem::is_regular_file(path, absent) &&
-            std::getline(std::ifstream(path), line) && line == uri)
+        if (std::filesystem::is_regular_file(path, absent) && process::first_line_in(path) == uri)
             unlink(path.c_str());
     }
 }

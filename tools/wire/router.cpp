@@ -1,11 +1,9 @@
 #include "tools/wire/router.hpp"
 
+#include "tools/net/interface.hpp"
 #include "tools/wire/socket.hpp"
 
-#include <arpa/inet.h>
 #include <fmt/core.h>
-#include <ifaddrs.h>
-#include <net/if.h>
 #include <zmq_addon.hpp>
 
 #include <random>
@@ -24,23 +22,6 @@ std::string new_key() {
     if (zmq_curve_keypair(public_key.data(), secret_key.data()) != 0)
         throw std::runtime_error("this libzmq was built without CURVE");
     return secret_key.data();
-}
-
-std::vector<std::string> addresses_of_this_host() {
-    ifaddrs* first = nullptr;
-    process::checked(getifaddrs(&first), "cannot list the network interfaces");
-    const std::unique_ptr<ifaddrs, void (*)(ifaddrs*)> owner(first, freeifaddrs);
-    std::vector<std::string> addresses;
-    for (const ifaddrs* entry = first; entry != nullptr; entry = entry->ifa_next) {
-        if (entry->ifa_addr == nullptr || entry->ifa_addr->sa_family != AF_INET ||
-            (entry->ifa_flags & (IFF_UP | IFF_LOOPBACK)) != IFF_UP)
-            continue;
-        std::array<char, INET_ADDRSTRLEN> text{};
-        inet_ntop(AF_INET, &reinterpret_cast<const sockaddr_in*>(entry->ifa_addr)->sin_addr,
-                  text.data(), text.size());
-        addresses.emplace_back(text.data());
-    }
-    return addresses;
 }
 
 /// CURVE proves which key a peer has. This admits the one key, by ZeroMQ's protocol ZAP.
@@ -110,8 +91,10 @@ public:
             return;
         socket_.bind("tcp://*:*");
         const std::string bound = socket_.get(zmq::sockopt::last_endpoint);
-        for (const std::string& address : addresses_of_this_host())
-            contact_.addresses.push_back("tcp://" + address + bound.substr(bound.rfind(':')));
+        for (const net::Interface& interface : net::interfaces())
+            if (interface.reaches_other_hosts)
+                contact_.addresses.push_back("tcp://" + interface.address +
+                                             bound.substr(bound.rfind(':')));
         messages_.trigger();
     }
 

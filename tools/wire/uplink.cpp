@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <list>
 #include <span>
 
@@ -57,6 +58,24 @@ struct Attempt {
     bool has_failed = false;
 };
 
+/// Null if all fail, or none answers in time.
+Attempt* first_ready(std::list<Attempt>& attempts) {
+    events::Loop loop;
+    events::Alarm overdue{loop, [&] { loop.stop(); }};
+    std::list<SocketWatch> watches;
+    for (Attempt& attempt : attempts)
+        watches.emplace_back(loop, attempt.monitor.socket(), [&] {
+            if (attempt.follow();
+                attempt.is_ready || std::ranges::all_of(attempts, &Attempt::has_failed))
+                loop.stop();
+        });
+    overdue.set(time_to_connect);
+    if (!attempts.empty())
+        loop.run();
+    const auto ready = std::ranges::find_if(attempts, &Attempt::is_ready);
+    return ready != attempts.end() ? &*ready : nullptr;
+}
+
 /// Nobody knows which of a host's networks lead to it from here, so all are tried at once.
 std::optional<Attempt> first_to_answer(zmq::context_t& context, const Contact& contact,
                                        std::span<const std::string> addresses, Patience patience,
@@ -65,27 +84,16 @@ std::optional<Attempt> first_to_answer(zmq::context_t& context, const Contact& c
     for (const std::string& address : addresses)
         attempts.emplace_back(context, contact, address, patience);
     std::optional<Attempt> winner;
-    for (const auto deadline = Clock::now() + time_to_connect;
-         !winner && Clock::now() < deadline;) {
-        std::vector<zmq::pollitem_t> watched;
-        for (Attempt& attempt : attempts)
-            if (!attempt.has_failed)
-                watched.push_back({attempt.monitor.socket().handle(), 0, ZMQ_POLLIN, 0});
-        if (watched.empty())
-            break;
-        zmq_poll(watched.data(), static_cast<int>(watched.size()), milliseconds_in(1s));
-        for (Attempt& attempt : attempts)
-            if (attempt.follow(); attempt.is_ready && !winner)
-                winner.emplace(std::move(attempt));
-    }
+    if (Attempt* first = first_ready(attempts))
+        winner.emplace(std::move(*first));
     failed.splice(failed.end(), attempts);
     return winner;
 }
 
 Attempt connected(zmq::context_t& context, const Contact& contact, Patience patience) {
     const std::span addresses{contact.addresses};
-    std::list<Attempt>
-        failed; // kept meanwhile, since a monitor is named after its socket's address
+    // They are kept meanwhile, since a monitor is named after its socket's address.
+    std::list<Attempt> failed;
     for (const auto some : {addresses.first(1), addresses.subspan(1)})
         if (std::optional<Attempt> attempt =
                 first_to_answer(context, contact, some, patience, failed))

@@ -1,5 +1,7 @@
 #include "tools/worker/node_worker.hpp"
 
+#include "tools/process/child.hpp"
+
 #include <csignal>
 
 namespace allot::worker {
@@ -10,7 +12,6 @@ using events::Seconds;
 using wire::EndedBy;
 using Kind = process::Order::Kind;
 
-constexpr int cannot_execute = 126;
 constexpr auto grace_at_time_limit = 10s;
 /// For a dispatcher that runs, to stop a rank whose grant is over or to answer a Ping.
 constexpr auto time_to_answer = 3s;
@@ -125,7 +126,7 @@ void NodeWorker::start(const wire::StartRanks& order, const wire::RankSlot& slot
     try {
         rank.process = stock_.take(order, slot);
     } catch (const std::exception& error) {
-        rank.exit = {.code = cannot_execute, .error = error.what()};
+        rank.exit = {.code = process::cannot_execute, .error = error.what()};
     }
     if (rank.process == nullptr)
         return report(key);

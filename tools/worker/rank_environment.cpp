@@ -2,7 +2,7 @@
 
 #include "matcher/text/words.hpp"
 #include "tools/batch/variables.hpp"
-#include "tools/gpus/numbers.hpp"
+#include "tools/ranks/rank.hpp"
 #include "tools/wire/contact.hpp"
 
 #include <fmt/core.h>
@@ -10,6 +10,7 @@
 namespace allot::worker {
 namespace {
 
+using process::assign;
 using process::find_variable;
 using process::set_variable;
 using process::unset_variable;
@@ -20,11 +21,6 @@ constexpr const char* chosen_threads_variable = "ALLOT_THREADS";
 
 std::string_view name_in(std::string_view entry) {
     return entry.substr(0, entry.find('='));
-}
-
-void assign(Words& environment, const std::string& entry) {
-    unset_variable(environment, name_in(entry));
-    environment.push_back(entry);
 }
 
 void fit_openmp_to(std::int64_t cpus, Words& environment) {
@@ -42,15 +38,6 @@ void fit_openmp_to(std::int64_t cpus, Words& environment) {
                (name == "KMP_AFFINITY" && entry.find("proclist") != std::string_view::npos) ||
                (name == "OMP_PLACES" && entry.find_first_of("{0123456789") < entry.find('('));
     });
-}
-
-Words variables_of(const wire::StartRanks& start, const wire::RankSlot& slot) {
-    Words variables{"ALLOT_ID=" + start.allocation, "ALLOT_LABEL=" + slot.label,
-                    fmt::format("ALLOT_RANK={}", slot.rank),
-                    fmt::format("ALLOT_SIZE={}", start.size)};
-    for (const auto& [name, value] : gpus::with_numbers(slot.gpu_variables))
-        variables.push_back(fmt::format("{}={}", name, value));
-    return variables;
 }
 
 } // namespace
@@ -73,14 +60,15 @@ Words RankEnvironment::of(const wire::StartRanks& start, const wire::RankSlot& s
 
 void RankEnvironment::describe_slot(const wire::StartRanks& start, const wire::RankSlot& slot,
                                     Words& environment) const {
-    Words variables = variables_of(start, slot);
+    Words variables = ranks::variables_for({start.allocation, static_cast<std::size_t>(slot.rank),
+                                            static_cast<std::size_t>(start.size)},
+                                           slot.label, slot.gpu_variables);
     if (start.size > 1)
         batch::forbid_singletons(variables);
-    if (has_launcher_) {
+    if (has_launcher_)
         add_launchers_variables(environment, variables);
-    } else {
+    else
         batch::confine_launchers(IdSet::parse(slot.cpuset), slot.cpu_count, variables);
-    }
     std::string names;
     for (const std::string& entry : variables) {
         assign(environment, entry);

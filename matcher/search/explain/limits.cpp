@@ -69,7 +69,7 @@ std::string not_local(Search& search, bool is_busy) {
         return search.cluster.types()[search.footprint.zones(id)->type()];
     };
     const Footprint& limit = search.footprint.limit();
-    std::string text = is_busy ? "enough is free, but not" : "the cluster has enough, but not";
+    std::string text = enough_but_not(is_busy);
     if (limit[measure::crowding] == 0) {
         text += " with each node in a different " + singular(zone(measure::crowding));
         Offers offers(search, measure::crowding);
@@ -87,27 +87,34 @@ std::string not_local(Search& search, bool is_busy) {
 
 } // namespace
 
+Footprint anywhere_for(const Footprint& limit) {
+    Footprint anywhere = no_limit;
+    anywhere[measure::hosts] = limit[measure::hosts];
+    return anywhere;
+}
+
+bool fits_under(const Footprint& wider, Search& search, Solver& solver,
+                const Occupancy& occupancy) {
+    const Footprint limit = search.footprint.limit();
+    bool fits = true;
+    search.footprint.set_limit(wider);
+    search.work.attempt([&] { fits = solver.place_minimums(occupancy); });
+    search.footprint.set_limit(limit);
+    search.partial.start(occupancy);
+    return fits;
+}
+
 std::optional<LimitReason> explain_limits(Search& search, Solver& solver,
                                           const Occupancy& occupancy, bool is_busy) {
     const Footprint limit = search.footprint.limit();
     Footprint any_size = limit;
     for (const auto& [id, name] : sizes)
         any_size[id] = plenty;
-    Footprint anywhere = no_limit;
-    anywhere[measure::hosts] = limit[measure::hosts];
+    const Footprint anywhere = anywhere_for(limit);
 
-    // A search that does not finish leaves the blame with the limit, which is at least involved.
-    const auto fits_under = [&](const Footprint& wider) {
-        bool fits = true;
-        search.footprint.set_limit(wider);
-        search.work.attempt([&] { fits = solver.place_minimums(occupancy); });
-        search.footprint.set_limit(limit);
-        search.partial.start(occupancy);
-        return fits;
-    };
-    if (any_size != limit && fits_under(any_size))
+    if (any_size != limit && fits_under(any_size, search, solver, occupancy))
         return LimitReason{past_most(search, is_busy), true};
-    if (anywhere == any_size || !fits_under(anywhere))
+    if (anywhere == any_size || !fits_under(anywhere, search, solver, occupancy))
         return std::nullopt;
     LimitReason reason{"no placement keeps to 'within' and 'spread'"};
     search.work.attempt([&] { reason.text = not_local(search, is_busy); });

@@ -7,6 +7,13 @@
 
 namespace allot::matching {
 
+/// Lifts all limits that a user can set.
+Footprint anywhere_for(const Footprint& limit);
+
+/// Whether the plan's minimums would fit under another limit. A search that does not finish counts
+/// as a fit, which leaves the blame with what was lifted, since that is at least involved.
+bool fits_under(const Footprint& wider, Search& search, Solver& solver, const Occupancy& occupancy);
+
 struct LimitReason {
     std::string text;
     bool exceeds_most = false;

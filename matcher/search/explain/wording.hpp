@@ -12,6 +12,10 @@ inline const char* agree(Amount count, const char* one, const char* several) {
     return count == 1 ? one : several;
 }
 
+inline const char* enough_but_not(bool is_busy) {
+    return is_busy ? "enough is free, but not" : "the cluster has enough, but not";
+}
+
 /// "GPU", "switch"
 std::string singular(const Type& type);
 /// "GPUs", "switches"; a pool's name as it is.

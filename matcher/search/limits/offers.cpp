@@ -107,7 +107,6 @@ std::optional<std::size_t> Offers::main_demand() const {
 /// what the job's slots cannot use.
 std::vector<ClassId> Offers::richest_in(const Demand& demand) const {
     const ClassIndex& index = search_.classes();
-    const ClassIndex::List& list = index.list(level_);
     const Amount enough = capped_product(demand.wanted, 2);
     const auto total_of = [&](ClassId id) { return index[id].total(demand.type); };
     const auto sum_of = [&](ClassId id) {
@@ -120,12 +119,12 @@ std::vector<ClassId> Offers::richest_in(const Demand& demand) const {
     for (;; least -= std::max<Amount>(least / 8, 1)) {
         Amount covered = 0;
         found.clear();
-        for (auto entry = ClassIndex::skip_fuller(list, list.begin(), least); entry != list.end();
-             entry = ClassIndex::skip_fuller(list, std::next(entry), least)) {
+        index.any_with_free(level_, least, [&](ClassId id) {
             search_.work.spend();
-            if (makes_offers(index[entry->id].kind()))
-                covered += sum_of(found.emplace_back(entry->id));
-        }
+            if (makes_offers(index[id].kind()))
+                covered += sum_of(found.emplace_back(id));
+            return false;
+        });
         if (covered >= enough || least <= 1)
             break;
     }

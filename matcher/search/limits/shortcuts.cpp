@@ -28,10 +28,8 @@ bool any_that_could_hold(const Search& search, const Offers& offers, int of_each
                                            &Offers::Demand::type);
     const Amount least =
         leading == offers.demands().end() || leading->type == no_type ? 0 : leading->wanted;
-    const ClassIndex::List& list = classes.list(offers.level());
-    for (auto entry = list.begin();
-         (entry = ClassIndex::skip_fuller(list, entry, least)) != list.end(); ++entry) {
-        const LocationClass& locations = classes[entry->id];
+    const auto visit_class = [&](ClassId id) {
+        const LocationClass& locations = classes[id];
         LocationId from = 0;
         for (int tries = could_hold(locations) ? of_each_class : 0; tries > 0; --tries, ++from) {
             if ((from = next_typical(locations, offers.apart(), from)) == no_location)
@@ -41,7 +39,10 @@ bool any_that_could_hold(const Search& search, const Offers& offers, int of_each
             else if (visit(from))
                 return true;
         }
-    }
+        return false;
+    };
+    if (classes.any_with_free(offers.level(), least, visit_class))
+        return true;
     std::ranges::sort(later);
     return std::ranges::any_of(later, visit);
 }

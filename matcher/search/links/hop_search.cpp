@@ -36,8 +36,9 @@ bool HopSearch::place(const std::function<bool()>& place_anywhere) {
         return place_anywhere();
     };
     // A job that is to be near comes here under ever tighter limits, which counting often settles.
-    const bool is_near = search_.footprint.zones(measure::near) != nullptr;
-    if (is_near && cliques_.is_complete()) {
+    const bool tries_cliques_first =
+        search_.footprint.zones(measure::near) != nullptr && cliques_.is_complete();
+    if (tries_cliques_first) {
         if (!any_clique([&](Regions regions) { return find_zones(regions); }))
             return false;
         if (any_clique(greedily))
@@ -45,7 +46,8 @@ bool HopSearch::place(const std::function<bool()>& place_anywhere) {
     }
     if (!place_anywhere())
         return false;
-    if (keeps_to_limit() || any_clique(greedily) || any_clique(by_any_means))
+    if (keeps_to_limit() || (!tries_cliques_first && any_clique(greedily)) ||
+        any_clique(by_any_means))
         return true;
     if (!cliques_.is_complete())
         throw OutOfWork{};
@@ -64,19 +66,17 @@ bool HopSearch::any_clique(const Visit& visit) const {
 
 bool HopSearch::any_by_class(ClassIndex::Level level, const Visit& visit) const {
     const ClassIndex& classes = now_.classes();
-    const ClassIndex::List& list = classes.list(level);
     const std::span<const Need> needs = search_.plan.contents(search_.plan[Plan::top]);
     const auto leading = std::ranges::find(needs, classes.leading_type(level), &Need::type);
     const Amount least =
         leading != needs.end() && search_.cluster_index.only_on_hosts(set_of(leading->type))
             ? leading->amount
             : 0;
-    for (auto entry = list.begin();
-         (entry = ClassIndex::skip_fuller(list, entry, least)) != list.end(); ++entry) {
-        const LocationClass& like = classes[entry->id];
+    return classes.any_with_free(level, least, [&](ClassId id) {
+        const LocationClass& like = classes[id];
         LocationId member = like.members().next(0);
         if (!cliques_.has_clique_of(like.kind()) || !could_hold({&member, 1}))
-            continue;
+            return false;
         for (; member != no_location; member = like.members().next(member + 1)) {
             search_.work.spend();
             if (!cliques_.is_clique(member))
@@ -86,8 +86,8 @@ bool HopSearch::any_by_class(ClassIndex::Level level, const Visit& visit) const 
             if (like.is_idle() && are_idle_cliques_alike())
                 break;
         }
-    }
-    return false;
+        return false;
+    });
 }
 
 bool HopSearch::could_hold(Regions regions) const {

@@ -1,8 +1,8 @@
 // PMIx's own command-line tools, and the calls behind them, harm neither the daemon nor its peers.
 
+#include "matcher/text/hostname.hpp"
 #include "test/e2e/support/client.hpp"
 #include "test/e2e/support/libpmix.hpp"
-#include "tools/process/host_name.hpp"
 
 namespace allot::test {
 namespace {
@@ -63,7 +63,7 @@ TEST_ON_EACH_LIBPMIX_UNLESS(stock_tools_do_no_harm, lacks_tools()) {
     Bystander bystander(daemon);
     const ScratchFolder temporary;
     // Tools that take no URI look for this file.
-    temporary.write("pmix.sys." + process::host_name(), daemon.uri() + "\n4.2.2\n");
+    temporary.write("pmix.sys." + own_host_name(), daemon.uri() + "\n4.2.2\n");
     const Words environment{"PMIX_MCA_psec=native", "TMPDIR=" + temporary.path()};
     // This one waits for ever.
     const Process waiting(

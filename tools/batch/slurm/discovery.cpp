@@ -23,9 +23,8 @@ std::vector<IdSet> units_of(const NodeReport& report, const NodeRecord* node) {
         return report.cores;
     std::vector<IdSet> threads;
     for (const IdSet& core : report.cores)
-        for (const auto [first, last] : core.ranges())
-            for (std::int64_t cpu = first; cpu <= last; ++cpu)
-                threads.push_back(IdSet::of({{cpu, cpu}}));
+        for (const std::int64_t cpu : core.ids())
+            threads.push_back(IdSet::of({{cpu, cpu}}));
     return threads;
 }
 

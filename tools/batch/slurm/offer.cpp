@@ -76,7 +76,7 @@ std::string offer_of(std::span<const NodeRecord> nodes, std::span<const HostTopo
         file["nodes"].emplace_back(entry)["hosts"] = fold_hostlist(alike.names);
     }
     if (!network.empty())
-        file["links"] = parse_json(links_entry(names, network));
+        file["links"] = links_entry(names, network);
     return json_text(file);
 }
 

@@ -117,9 +117,8 @@ Words srun_with(const Words& options) {
 /// In hexadecimal, of any length.
 std::string mask_of(const IdSet& cpus) {
     std::string digits(static_cast<std::size_t>(cpus.ranges().back().last / 4 + 1), 0);
-    for (const auto [first, last] : cpus.ranges())
-        for (std::int64_t cpu = first; cpu <= last; ++cpu)
-            digits.rbegin()[cpu / 4] |= static_cast<char>(1 << cpu % 4);
+    for (const std::int64_t cpu : cpus.ids())
+        digits.rbegin()[cpu / 4] |= static_cast<char>(1 << cpu % 4);
     std::ranges::transform(digits, digits.begin(),
                            [](unsigned char value) { return "0123456789abcdef"[value]; });
     return "0x" + digits;

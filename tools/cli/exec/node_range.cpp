@@ -7,6 +7,7 @@
 #include "matcher/text/words.hpp"
 #include "tools/batch/system.hpp"
 #include "tools/cli/remote/session.hpp"
+#include "tools/client/credentials.hpp"
 #include "tools/client/waiting_text.hpp"
 #include "tools/wire/attributes.hpp"
 
@@ -216,10 +217,10 @@ void NodeRange::ask_for_larger() {
 void NodeRange::take_event(const Reply& event) {
     if (event.status == ALLOT_EVENT_WAITING && id_.empty())
         fmt::print(stderr, "{}\n", without_controls(client::waiting_text(event)));
-    if (event.text(PMIX_ALLOC_ID) != id_.substr(0, id_.find('.')))
+    if (id_.empty() || event.allocation() != number_of(id_))
         return;
     const std::vector<std::string> named = nodes_in(event);
-    const std::int64_t number = to_integer(event.text(PMIX_ALLOC_NUM_NODES)).value_or(0);
+    const std::int64_t number = event.integer(PMIX_ALLOC_NUM_NODES).value_or(0);
     if (event.status == ALLOT_EVENT_OFFER) {
         consider_offer(number);
     } else if (event.status == ALLOT_EVENT_SHRINK) {
@@ -252,7 +253,7 @@ void NodeRange::consider_offer(std::int64_t nodes) {
 
 /// It assumes that the program's speed follows its nodes, and that it needs all its time.
 bool NodeRange::repays(std::int64_t more, const Reply& time_left) {
-    const double left = to_number(time_left.text(PMIX_TIME_REMAINING)).value_or(0);
+    const double left = time_left.seconds_left().value_or(0);
     const auto now = static_cast<double>(count());
     return count() < range().min ||
            (left - cost_.count()) * (now + static_cast<double>(more)) > left * now;

@@ -3,8 +3,10 @@
 
 #include "include/allot.h"
 #include "tools/cli/exec/commands.hpp"
+#include "tools/process/child.hpp"
 #include "tools/process/environment.hpp"
 #include "tools/process/host_name.hpp"
+#include "tools/process/signals.hpp"
 #include "tools/process/supervisor.hpp"
 #include "tools/process/wait.hpp"
 #include "tools/ranks/check_in.hpp"
@@ -21,8 +23,6 @@ namespace {
 using process::Descriptor;
 using process::Exit;
 
-constexpr int no_such_program = 127;
-
 /// As ranks::check_in, or none if the rank's daemon has no part in its step.
 std::vector<Descriptor> check_in_with_daemon(const ranks::Assignment& own) {
     const std::string name = process::variable(ranks::check_in_variable);
@@ -35,13 +35,6 @@ std::vector<Descriptor> check_in_with_daemon(const ranks::Assignment& own) {
     if (held.empty())
         throw Failure(exit_failure, fmt::format("rank {} has lost its slot", own.id.rank));
     return held;
-}
-
-/// Launchers signal a rank's whole process group, so the program hears them itself.
-void block_signals() {
-    sigset_t all;
-    sigfillset(&all);
-    sigprocmask(SIG_SETMASK, &all, nullptr);
 }
 
 Exit run_task(process::Supervisor& supervisor, const process::Task& task, int daemon) {
@@ -63,11 +56,12 @@ Exit become_rank() {
     std::vector<int> numbers(held.size());
     std::ranges::transform(held, numbers.begin(), &Descriptor::get);
     const int daemon = numbers.empty() ? -1 : numbers[0];
-    block_signals();
+    // Launchers signal a rank's whole process group, so the program hears them itself.
+    process::block_all_signals();
     process::Supervisor supervisor{numbers};
     Exit exit = run_task(supervisor, task, daemon);
     // mpirun looks for a program in the working directory too.
-    if (!exit.error.empty() && exit.code == no_such_program &&
+    if (!exit.error.empty() && exit.code == process::no_such_program &&
         access(task.command[0].c_str(), X_OK) == 0) {
         task.command[0].insert(0, "./");
         exit = run_task(supervisor, task, daemon);

@@ -81,7 +81,7 @@ public:
             id_ = grant.text(PMIX_ALLOC_ID);
         }
         const std::string nodes = grant.text(PMIX_ALLOC_NODE_LIST);
-        const double left = to_number(time_left().text(PMIX_TIME_REMAINING)).value_or(UINT32_MAX);
+        const double left = time_left().seconds_left().value_or(UINT32_MAX);
         say({{"granted", nodes},
              {"description", describe(nodes)},
              {"deadline", left < UINT32_MAX ? static_cast<double>(std::time(nullptr)) + left : 0}});

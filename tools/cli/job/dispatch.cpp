@@ -5,11 +5,11 @@
 #include "tools/cli/job/commands.hpp"
 #include "tools/dispatch/dispatcher.hpp"
 #include "tools/net/sockets.hpp"
+#include "tools/process/files.hpp"
 #include "tools/process/signals.hpp"
 
 #include <fmt/core.h>
 
-#include <filesystem>
 #include <future>
 #include <iostream>
 
@@ -18,8 +18,8 @@ namespace {
 
 std::set<int> network_sockets() {
     std::set<int> sockets;
-    for (const auto& entry : std::filesystem::directory_iterator{"/proc/self/fd"})
-        if (const int number = std::stoi(entry.path().filename()); net::port_of(number) != 0)
+    for (const int number : process::open_descriptors())
+        if (net::port_of(number) != 0)
             sockets.insert(number);
     return sockets;
 }

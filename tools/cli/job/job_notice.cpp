@@ -2,12 +2,12 @@
 
 #include "matcher/text/error.hpp"
 #include "matcher/text/file.hpp"
+#include "matcher/text/hostname.hpp"
 #include "matcher/text/words.hpp"
 #include "tools/batch/system.hpp"
 #include "tools/client/find_server.hpp"
 #include "tools/process/environment.hpp"
 #include "tools/process/files.hpp"
-#include "tools/process/host_name.hpp"
 #include "tools/rendezvous/runtime.hpp"
 #include "tools/secret/secret.hpp"
 #include "tools/wire/contact.hpp"
@@ -59,15 +59,14 @@ std::string notice_in(const fs::path& folder) try {
 }
 
 bool has_ended(std::string_view notice) {
-    return take_word(notice) == process::host_name() &&
+    return take_word(notice) == own_host_name() &&
            kill(static_cast<pid_t>(to_integer(take_word(notice)).value_or(0)), 0) != 0;
 }
 
 } // namespace
 
 JobNotice::JobNotice(const std::string& uri, const std::string& key_file)
-    : variables_(
-          fmt::format("{} {}\n{}={}\n", process::host_name(), getpid(), server_variable, uri)) {
+    : variables_(fmt::format("{} {}\n{}={}\n", own_host_name(), getpid(), server_variable, uri)) {
     for (const char* name : {secret::secret_variable, wire::dispatcher_variable})
         variables_ += fmt::format("{}={}\n", name, process::variable(name));
     try {

@@ -45,7 +45,7 @@ PrivateServer::PrivateServer(PrivateServerOptions options, std::string name, OnA
     server.on_spawn = [this](auto&&... upcall) { return spawns_->spawn(upcall...); };
     server_.emplace(*plugin_, std::move(server));
     uri_ = listens ? server_->network_uri(sources_->address()) : server_->uri();
-    contact.server = uri_.substr(0, uri_.find(';'));
+    contact.server = pmix::server_name_in(uri_);
     setenv(wire::dispatcher_variable, contact.text().c_str(), 1);
     wire::Enrol inherited{dispatch::inheritance().environment, limits_};
     process::set_variable(inherited.environment, "PMIX_SERVER_URI", uri_);

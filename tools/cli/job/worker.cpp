@@ -8,7 +8,6 @@
 #include "tools/worker/node_worker.hpp"
 
 #include <fmt/core.h>
-#include <sys/un.h>
 
 #include <csignal>
 #include <thread>
@@ -33,11 +32,9 @@ struct WorkerSettings {
 /// A socket's name that only one process of a node can hold. A worker's supervisors hold it with
 /// it, so no second worker comes while a rank of the first may live. Not open if it stays taken.
 process::Descriptor lock_this_node(const wire::Contact& contact) {
-    sockaddr_un address{AF_UNIX};
-    const std::string name =
+    const sockaddr_un address = process::abstract_address(
         fmt::format("allot-worker-{:x}",
-                    std::hash<std::string>{}(contact.addresses[0] + ranks::name_of_this_host()));
-    name.copy(&address.sun_path[1], name.size());
+                    std::hash<std::string>{}(contact.addresses[0] + ranks::name_of_this_host())));
     process::Descriptor lock{
         process::checked(socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0), "socket")};
     for (auto waited = 0ms; waited < 20s; waited += 100ms) {

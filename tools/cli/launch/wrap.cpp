@@ -11,6 +11,7 @@
 #include "tools/preload/environment.hpp"
 #include "tools/process/child.hpp"
 #include "tools/process/environment.hpp"
+#include "tools/process/files.hpp"
 #include "tools/rendezvous/runtime.hpp"
 #include "tools/secret/secret.hpp"
 
@@ -18,7 +19,6 @@
 
 #include <algorithm>
 #include <filesystem>
-#include <fstream>
 
 namespace allot::cli {
 namespace {
@@ -80,9 +80,7 @@ void wrap_remote_daemons(const WrapSettings& settings, const std::string& uri, W
 /// host the same path may be another allotd's.
 std::string server_for_agent(const WrapSettings& settings) {
     const std::string uri = swapped(settings.agent_for, '%', ';');
-    std::string line;
-    std::getline(std::ifstream{settings.server}, line);
-    return line == uri ? settings.server : uri;
+    return process::first_line_in(settings.server) == uri ? settings.server : uri;
 }
 
 /// Under a batch system's launcher no user can preload the PMIx server, so the ranks are preloaded.

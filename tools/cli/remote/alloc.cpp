@@ -99,14 +99,14 @@ Command alloc_command() {
     return arguments->complete({
         .name = "alloc",
         .summary = "Ask allotd for resources, wait for them, and print the allocation's id",
-        .options =
-            joined({arguments->flags.resource_options(),
-                    arguments->flags.order_options(),
-                    arguments->flags.yield_options(),
-                    arguments->flags.wait_options(),
-                    arguments->flags.allocation_options(),
-                    {{"-J,--name", "NAME", "A name for listings and `allot why`", &arguments->name},
-                     {"--dry-run", "", "Say what would happen", &arguments->dry_run}}}),
+        .options = all_options(
+            {arguments->flags.resource_options(),
+             arguments->flags.order_options(),
+             arguments->flags.yield_options(),
+             arguments->flags.wait_options(),
+             arguments->flags.allocation_options(),
+             {{"-J,--name", "NAME", "A name for listings and `allot why`", &arguments->name},
+              {"--dry-run", "", "Say what would happen", &arguments->dry_run}}}),
         .examples = {"allot alloc -N 2 -t 1h", "allot alloc -n 8 -c 4 -g 1 --mem 16G",
                      "allot alloc -N 15 --slot 4,c=1,g=1 --slot c=1+",
                      "allot alloc -N 4-16 --elastic --near switch",

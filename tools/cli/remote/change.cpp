@@ -95,9 +95,9 @@ int change_nodes(const ChangeArguments& arguments, pmix_alloc_directive_t direct
 /// `prefix` is "^" to remove the properties.
 Command properties_command(Command command, const std::string& prefix, const std::string& help) {
     const auto arguments = std::make_shared<ChangeArguments>();
-    command.options = joined({{{"HOSTS", "", "A host list", &arguments->hosts, true},
-                               {"PROPERTY", "", help, &arguments->properties, true}},
-                              arguments->flags.key_options()});
+    command.options = all_options({{{"HOSTS", "", "A host list", &arguments->hosts, true},
+                                    {"PROPERTY", "", help, &arguments->properties, true}},
+                                   arguments->flags.key_options()});
     command.run = [arguments, prefix] {
         InfoArray request;
         for (const std::string& property : arguments->properties)
@@ -114,10 +114,10 @@ Command extend_command() {
     return arguments->complete({
         .name = "extend",
         .summary = "Add resources or time to an allocation",
-        .options = joined({{arguments->id_option()},
-                           arguments->flags.resource_options(),
-                           arguments->flags.order_options(),
-                           arguments->flags.wait_options()}),
+        .options = all_options({{arguments->id_option()},
+                                arguments->flags.resource_options(),
+                                arguments->flags.order_options(),
+                                arguments->flags.wait_options()}),
         .examples = {"allot extend 17 -N 2", "allot extend 17 -t 30m",
                      "allot extend 17 --slot 2,g=1,label=late --immediate"},
         .run = [arguments] { return change(*arguments, PMIX_ALLOC_EXTEND); },
@@ -129,9 +129,9 @@ Command release_command() {
     return arguments->complete({
         .name = "release",
         .summary = "Give back, or lend, all or part of an allocation",
-        .options = joined({{arguments->id_option()},
-                           arguments->flags.part_options(),
-                           arguments->flags.key_options()}),
+        .options = all_options({{arguments->id_option()},
+                                arguments->flags.part_options(),
+                                arguments->flags.key_options()}),
         .examples = {"allot release 17", "allot release 17 --nodelist 'n[2-3]'",
                      "allot release 17 -N 1 --lend 10m"},
         .run = [arguments] { return change(*arguments, PMIX_ALLOC_RELEASE); },
@@ -143,9 +143,9 @@ Command reacquire_command() {
     return arguments->complete({
         .name = "reacquire",
         .summary = "Get back what an allocation has lent",
-        .options = joined({{arguments->id_option()},
-                           arguments->flags.wait_options(),
-                           arguments->flags.key_options()}),
+        .options = all_options({{arguments->id_option()},
+                                arguments->flags.wait_options(),
+                                arguments->flags.key_options()}),
         .examples = {"allot reacquire 17", "allot reacquire 17 --timeout 5m"},
         .run = [arguments] { return change(*arguments, PMIX_ALLOC_REAQUIRE); },
     });
@@ -156,9 +156,9 @@ Command cancel_command() {
     return arguments->complete({
         .name = "cancel",
         .summary = "End the wait of a request",
-        .options =
-            joined({{{"ID", "", "Its number, as `allot status` shows it", &arguments->id, true}},
-                    arguments->flags.key_options()}),
+        .options = all_options(
+            {{{"ID", "", "Its number, as `allot status` shows it", &arguments->id, true}},
+             arguments->flags.key_options()}),
         .examples = {"allot cancel 18"},
         .run = [arguments] { return cancel(*arguments); },
     });
@@ -169,9 +169,10 @@ Command drain_command() {
     return arguments->complete({
         .name = "drain",
         .summary = "Stop granting nodes; whoever holds them keeps them",
-        .options = joined({{{"HOSTS", "", "A host list", &arguments->hosts, true},
-                            {"-r,--reason", "TEXT", "Why, for `allot status`", &arguments->reason}},
-                           arguments->flags.key_options()}),
+        .options =
+            all_options({{{"HOSTS", "", "A host list", &arguments->hosts, true},
+                          {"-r,--reason", "TEXT", "Why, for `allot status`", &arguments->reason}},
+                         arguments->flags.key_options()}),
         .examples = {"allot drain 'n[3,7]' --reason 'bad fan'"},
         .run = [arguments] { return change_nodes(*arguments, ALLOT_DRAIN, "drained"); },
     });
@@ -182,8 +183,8 @@ Command undrain_command() {
     return arguments->complete({
         .name = "undrain",
         .summary = "Grant drained nodes again",
-        .options = joined({{{"HOSTS", "", "A host list", &arguments->hosts, true}},
-                           arguments->flags.key_options()}),
+        .options = all_options({{{"HOSTS", "", "A host list", &arguments->hosts, true}},
+                                arguments->flags.key_options()}),
         .examples = {"allot undrain 'n[3,7]'"},
         .run = [arguments] { return change_nodes(*arguments, ALLOT_UNDRAIN, "undrained"); },
     });

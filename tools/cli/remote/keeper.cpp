@@ -1,19 +1,20 @@
 #include "tools/cli/remote/keeper.hpp"
 
 #include "tools/command/command.hpp"
+#include "tools/process/child.hpp"
+#include "tools/process/files.hpp"
+#include "tools/process/signals.hpp"
 #include "tools/process/wait.hpp"
 
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include <array>
 #include <csignal>
 #include <filesystem>
-#include <fstream>
 #include <sstream>
 #include <system_error>
 
@@ -25,8 +26,7 @@ using process::checked;
 /// The shell of which `pid` is a subshell, or 0. A subshell has forked but not called exec.
 pid_t shell_above(pid_t pid) {
     constexpr unsigned forked_without_exec = 0x40; // PF_FORKNOEXEC
-    std::string line;
-    std::getline(std::ifstream(fmt::format("/proc/{}/stat", pid)), line);
+    const std::string line = process::text_in(fmt::format("/proc/{}/stat", pid));
     std::istringstream fields(line.substr(line.rfind(')') + 1));
     std::string skipped;
     pid_t parent = 0;
@@ -46,30 +46,22 @@ pid_t calling_shell() {
     return shell;
 }
 
-int exit_code_of(pid_t child) {
-    int status = 0;
-    checked(waitpid(child, &status, 0), "cannot wait for the allocation's keeper");
-    return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
-}
-
 } // namespace
 
 int Keeper::run(const std::function<int(Keeper&)>& work) {
     process::Descriptor shell{checked<int>(syscall(SYS_pidfd_open, calling_shell(), 0),
                                            "cannot watch the calling shell")};
-    std::array<int, 2> ends{};
-    checked(pipe2(ends.data(), O_CLOEXEC), "cannot make a pipe");
-    const process::Descriptor from_child{ends[0]};
+    process::Pipe pipe = process::make_pipe();
     const pid_t child = checked(fork(), "cannot fork");
     if (child == 0) {
         // Killing the command cancels a request that still waits.
         prctl(PR_SET_PDEATHSIG, SIGTERM);
-        Keeper keeper{std::move(shell), process::Descriptor{ends[1]}};
+        Keeper keeper{std::move(shell), std::move(pipe.writing)};
         return work(keeper);
     }
-    close(ends[1]);
+    pipe.writing = process::Descriptor{};
     char detached = 0;
-    return read(from_child.get(), &detached, 1) == 1 ? exit_ok : exit_code_of(child);
+    return read(pipe.reading.get(), &detached, 1) == 1 ? exit_ok : process::wait_for(child);
 }
 
 void Keeper::detach() {
@@ -77,12 +69,10 @@ void Keeper::detach() {
         throw std::runtime_error("cannot write to standard output");
     prctl(PR_SET_PDEATHSIG, 0);
     setsid();
-    const process::Descriptor null{checked(open("/dev/null", O_RDWR | O_CLOEXEC), "/dev/null")};
+    const process::Descriptor null = process::open_file("/dev/null", O_RDWR);
     for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO})
         dup2(null.get(), stream);
-    sigset_t none;
-    sigemptyset(&none);
-    pthread_sigmask(SIG_SETMASK, &none, nullptr);
+    process::block_only(process::signal_set({}));
     checked(write(command_.get(), "", 1), "the command has gone");
 }
 

@@ -190,10 +190,8 @@ void print_list(const OrderedJson& list) {
         fmt::print("nothing is allocated or waiting\n");
 }
 
-/// An allotd of an earlier release has no such query.
-bool may_have_links(Session& session, const OrderedJson& held) {
-    return (held.at("node_count") > 1 || held.at("gpus") > 1) &&
-           session.ask(PMIX_QUERY_SUPPORTED_KEYS).find(ALLOT_QUERY_LINKS) != std::string::npos;
+bool may_have_links(const OrderedJson& held) {
+    return held.at("node_count") > 1 || held.at("gpus") > 1;
 }
 
 /// One allocation's part of the list, with its slots, and its links if it has any.
@@ -208,7 +206,7 @@ OrderedJson list_of(Session& session, const std::string& number) {
     if (list.at("allocations").empty())
         return list;
     list["slots"] = parse_ordered_json(session.ask(ALLOT_QUERY_SLOTS, by_id, subject));
-    if (may_have_links(session, list.at("allocations").front()))
+    if (may_have_links(list.at("allocations").front()))
         if (OrderedJson links = parse_ordered_json(session.ask(ALLOT_QUERY_LINKS, by_id, subject));
             !link_lines(links).empty())
             list["links"] = std::move(links);

@@ -14,19 +14,12 @@ namespace {
 using pmix::Reply;
 
 std::int64_t count_in(const Reply& reply, const char* key) {
-    return to_integer(reply.text(key)).value_or(0);
+    return reply.integer(key).value_or(0);
 }
 
 } // namespace
 
 RequestArguments::RequestArguments() : name(fmt::format("allot-{}", getpid())) {}
-
-std::vector<Option> joined(std::initializer_list<std::vector<Option>> sets) {
-    std::vector<Option> options;
-    for (const std::vector<Option>& set : sets)
-        options.insert(options.end(), set.begin(), set.end());
-    return options;
-}
 
 bool has_nodes(const Reply& reply) {
     return reply.find(PMIX_ALLOC_NUM_NODES) != nullptr;

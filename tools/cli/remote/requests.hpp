@@ -18,8 +18,6 @@ struct RequestArguments : RemoteArguments {
     std::string name; ///< the PMIX_ALLOC_REQ_ID
 };
 
-std::vector<Option> joined(std::initializer_list<std::vector<Option>> sets);
-
 /// False once an allocation has ended, and for a request that waits on without its caller.
 bool has_nodes(const pmix::Reply& reply);
 

@@ -140,14 +140,11 @@ private:
     std::string text_;
 };
 
-Session::Session(const std::string& server, pmix::Connection::Callback on_event)
+Session::Session(const std::string& server)
     : notice_(std::make_shared<WaitNotice>()),
-      connection_(connect(server, [notice = notice_, others = std::move(on_event)](
-                                      pmix_status_t event, Infos details) {
+      connection_(connect(server, [notice = notice_](pmix_status_t event, Infos details) {
           if (event == ALLOT_EVENT_WAITING)
               notice->note({event, pmix::copy_of(details)});
-          else if (others)
-              others(event, details);
       })) {}
 
 std::string Session::ask(const std::string& key, InfoArray qualifiers, const std::string& subject) {

@@ -43,8 +43,7 @@ class WaitNotice;
 class Session {
 public:
     /// `server` is the value of --server, and may be empty.
-    /// `on_event` is as for pmix::Connection::open, but does not get ALLOT_EVENT_WAITING.
-    explicit Session(const std::string& server, pmix::Connection::Callback on_event = {});
+    explicit Session(const std::string& server);
 
     /// The text that answers a query. A failed query is thrown, with `subject` in the message.
     std::string ask(const std::string& key, InfoArray qualifiers = {},

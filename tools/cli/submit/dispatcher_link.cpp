@@ -35,7 +35,7 @@ wire::Contact DispatcherLink::contact_for(const std::string& server) {
     const std::string uri = client::find_server(server);
     if (const std::string text = process::variable(wire::dispatcher_variable); !text.empty())
         if (wire::Contact contact = wire::Contact::parse(text);
-            contact.server == uri.substr(0, uri.find(';')))
+            contact.server == pmix::server_name_in(uri))
             return contact;
     return start_dispatcher(server);
 }

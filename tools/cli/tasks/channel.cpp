@@ -18,14 +18,6 @@ constexpr int driver_socket = STDIN_FILENO;
 /// The parts of an order to run. The rest are its whole input, or else each of its "pieces".
 enum Part : std::uint8_t { part_command, part_variables, part_directory, part_output, part_input };
 
-/// Each ends with a zero byte.
-process::Words words_in(const std::string& part) {
-    process::Words words;
-    for (std::size_t at = 0; at < part.size(); at += words.back().size() + 1)
-        words.emplace_back(&part[at]);
-    return words;
-}
-
 /// Pairs of a key and a flag, a text or more pairs. As all are required, none is passed over in
 /// silence.
 std::vector<wire::RequestAttribute> attributes_in(const Json& pairs) {
@@ -47,8 +39,8 @@ RunOrder run_order(const Json& header, std::vector<std::string> parts) {
     const Json& mode = header.at("mode");
     wire::Submit task{.task = header.at("task"),
                       .request = attributes_in(header.at("attributes")),
-                      .programs = {{.command = words_in(parts.at(part_command)),
-                                    .variables = words_in(parts.at(part_variables)),
+                      .programs = {{.command = process::words_in(parts.at(part_command)),
+                                    .variables = process::words_in(parts.at(part_variables)),
                                     .directory = std::move(parts.at(part_directory))}},
                       .launcher = header.at("launcher"),
                       .options = {.mode = mode == "command" ? wire::Mode::command

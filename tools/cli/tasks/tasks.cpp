@@ -2,6 +2,7 @@
 
 #include "tools/cli/job/job_notice.hpp"
 #include "tools/cli/tasks/runner.hpp"
+#include "tools/process/signals.hpp"
 
 #include <csignal>
 #include <memory>
@@ -18,11 +19,7 @@ struct TasksArguments {
 /// Ctrl-C and Slurm's warnings reach the whole process group, but only the driver knows whether
 /// they end the work. This process ends when the driver does.
 void leave_signals_to_driver() {
-    sigset_t signals;
-    sigemptyset(&signals);
-    for (const int number : {SIGINT, SIGUSR1, SIGUSR2, SIGTERM, SIGHUP, SIGPIPE})
-        sigaddset(&signals, number);
-    sigprocmask(SIG_BLOCK, &signals, nullptr);
+    process::block_signals({SIGINT, SIGUSR1, SIGUSR2, SIGTERM, SIGHUP, SIGPIPE});
     std::signal(SIGCHLD, SIG_DFL); // if it came to us ignored, we could not wait for a dispatcher
 }
 

@@ -1,12 +1,13 @@
 // libpmix has no hooks for its sockets, so a program that links this file stands in for a few of
 // the functions that libpmix calls. Each passes the call on unchanged unless this process is a
-// server and the call concerns that server. Three lead to the gate, which every release needs, up
-// to the prereleases of 7. The others act only if the loaded one has the defect that they are for.
+// server on a known release, and the call concerns that server. Three lead to the gate. The others
+// act only if the release has the defect that they are for.
 
 #include "tools/compat/server/overrides.hpp"
 #include "tools/compat/server/releases.hpp"
 
 #include <dlfcn.h>
+#include <fmt/core.h>
 #include <pmix.h>
 #include <sys/epoll.h>
 
@@ -37,6 +38,10 @@ bool asks_for_attributes(const pmix_query_t& query) {
 } // namespace
 
 gate::Gate& install_gate(std::unique_ptr<gate::Gate> gate) {
+    if (!is_known(pmix::loaded_version()))
+        throw std::runtime_error(
+            fmt::format("cannot guard a PMIx server on {}; this allot knows OpenPMIx 4.2 to 7",
+                        PMIx_Get_version()));
     installed_gate = gate.release();
     return *installed_gate;
 }
