@@ -19,6 +19,8 @@ TESTS =
 CLEANFILES =
 EXTRA_DIST = CONTRIBUTING.md LICENSE NEWS.md docs quickstart
 
+override CXXFLAGS += $(if $(filter tools/%,$@),$(TOOLS_CXXFLAGS))
+
 # With -fPIC everywhere, one precompiled header serves libraries and programs alike.
 if PCH
 AM_CXXFLAGS += -fPIC -include precompiled.hpp -Winvalid-pch

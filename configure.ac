@@ -64,6 +64,8 @@ AC_CHECK_DECL([__clang__], [], [AC_SUBST([CXX_WARNINGS], [-Wno-subobject-linkage
 AC_ARG_ENABLE([pch], [AS_HELP_STRING([--enable-pch], [build faster, with a precompiled header])])
 AM_CONDITIONAL([PCH], [test "x$enable_pch" = xyes])
 
+AC_ARG_VAR([TOOLS_CXXFLAGS], [C++ flags that follow CXXFLAGS for all but the plugin and the matcher])
+
 dnl Warnings in other projects' headers are not ours to mend.
 PMIX_CFLAGS=`echo " $PMIX_CFLAGS" | sed 's/ -I/ -isystem /g'`
 

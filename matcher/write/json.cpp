@@ -63,8 +63,7 @@ void append_amount(std::string& out, Amount amount, Amount unit_size) {
     if (amount % unit_size == 0)
         append_number(out, amount / unit_size);
     else
-        fmt::format_to(std::back_inserter(out), "{}",
-                       static_cast<double>(amount) / static_cast<double>(unit_size));
+        out += fmt::format("{}", static_cast<double>(amount) / static_cast<double>(unit_size));
 }
 
 } // namespace allot

@@ -51,7 +51,7 @@ void describe_extras(std::string& out, const HostResources& share) {
         out += R"(,"gpu_shares":{)";
         for (const GpuShare& held : share.gpu_shares) {
             append_comma(out);
-            fmt::format_to(std::back_inserter(out), R"("{}":{})", held.gpu, share_text(held.share));
+            out += fmt::format(R"("{}":{})", held.gpu, share_text(held.share));
         }
         out += '}';
     }
@@ -155,9 +155,9 @@ void append_properties(std::string& out, const Cluster& cluster, const Summary& 
 
 void append_validity(std::string& out, Validity validity) {
     if (validity.start > 0)
-        fmt::format_to(std::back_inserter(out), R"(,"starttime":{})", validity.start);
+        out += fmt::format(R"(,"starttime":{})", validity.start);
     if (validity.expiration > 0)
-        fmt::format_to(std::back_inserter(out), R"(,"expiration":{})", validity.expiration);
+        out += fmt::format(R"(,"expiration":{})", validity.expiration);
 }
 
 void append_outside(std::string& out, const Cluster& cluster, const Summary& summary) {
