@@ -93,7 +93,7 @@ std::string cluster_file_of(std::span<const HostTopology> hosts, double expirati
     if (!gpu_ids.is_null())
         file["gpu_ids"] = gpu_ids;
     file["hardware"] = std::move(hardware);
-    std::string text = file.dump(2, ' ', false, OrderedJson::error_handler_t::replace) + '\n';
+    std::string text = indented_json_text(file);
     if (parse_cluster(text, "the gathered cluster").hosts().size() != hosts.size())
         throw InputError("a host's name is empty, or reads as a list of hosts");
     return text;

@@ -22,4 +22,12 @@ std::string json_text(const OrderedJson& json) {
     return json.dump(-1, ' ', false, Json::error_handler_t::replace);
 }
 
+std::string ascii_json_text(const Json& json) {
+    return json.dump(-1, ' ', true, Json::error_handler_t::replace);
+}
+
+std::string indented_json_text(const OrderedJson& json) {
+    return json.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
+}
+
 } // namespace allot

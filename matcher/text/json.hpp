@@ -20,8 +20,14 @@ OrderedJson parse_ordered_json(std::string_view text);
 /// A value that is_discarded(), if the text is no JSON.
 Json try_parse_json(std::string_view text);
 
-/// One line. Bytes that are not UTF-8 are replaced.
+// Bytes that are not UTF-8 are replaced.
+
+/// One line.
 std::string json_text(const Json& json);
 std::string json_text(const OrderedJson& json);
+/// One line, with escapes for all that is not ASCII.
+std::string ascii_json_text(const Json& json);
+/// Lines for people to read.
+std::string indented_json_text(const OrderedJson& json);
 
 } // namespace allot

@@ -106,7 +106,7 @@ NodeReport report_this_node() {
 }
 
 std::string text_of(const NodeReport& report) {
-    return to_json(report).dump(-1, ' ', true, Json::error_handler_t::replace);
+    return ascii_json_text(to_json(report));
 }
 
 NodeReport parse_report(std::string_view text) {

@@ -43,6 +43,10 @@ std::vector<int> open_descriptors() {
     return numbers;
 }
 
+void write_file(const std::string& path, std::string_view text) {
+    write_all(open_file(path, O_WRONLY | O_CREAT | O_TRUNC, 0666).get(), text, path);
+}
+
 void replace_file(const std::string& path, std::string_view text, mode_t mode) {
     const std::string failure = "cannot write " + path;
     std::string partial = path + ".XXXXXX";

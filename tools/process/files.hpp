@@ -21,6 +21,8 @@ std::string first_line_in(const std::string& path);
 /// This process's, with the one that lists them.
 std::vector<int> open_descriptors();
 
+/// For a path that the user names, which may be that of a pipe or a device.
+void write_file(const std::string& path, std::string_view text);
 /// Readers see the old file or the whole new one.
 void replace_file(const std::string& path, std::string_view text, mode_t mode);
 

@@ -1,3 +1,4 @@
+#include "matcher/text/duration.hpp"
 #include "matcher/text/error.hpp"
 #include "matcher/text/hostlist.hpp"
 #include "matcher/text/words.hpp"
@@ -9,8 +10,9 @@
 #include "tools/journal/lines.hpp"
 #include "tools/journal/record.hpp"
 #include "tools/process/environment.hpp"
+#include "tools/process/files.hpp"
 
-#include <fmt/chrono.h>
+#include <fmt/core.h>
 
 #include <filesystem>
 
@@ -72,8 +74,7 @@ void print_task(const wire::TaskRecord& task, bool is_first) {
         return print_row(printable(task.name), journal::name_of(task.state), task.attempt, "-", "-",
                          "-", "-", "-", "-", "-", "-", command);
     print_row(printable(task.name), journal::name_of(task.state), task.attempt, task.exit_code,
-              fmt::format("{:%FT%T}", fmt::localtime(static_cast<std::time_t>(task.start))),
-              journal::precise_duration(task.end - task.start),
+              format_date(task.start), journal::precise_duration(task.end - task.start),
               journal::precise_duration(task.use.cpu_seconds),
               (task.use.peak_memory_kib + 1023) / 1024, journal::cpus_of(task),
               journal::gpus_of(task), without_controls(fold_hostlist(journal::nodes_of(task))),
@@ -113,9 +114,7 @@ int history(const HistoryArguments& arguments) {
         fmt::print("{}{}", is_first || !arguments.svg.empty() ? "" : "\n",
                    sums.text(nodes.core_seconds()));
     if (!arguments.svg.empty())
-        process::write_all(
-            process::open_file(arguments.svg, O_WRONLY | O_CREAT | O_TRUNC, 0666).get(),
-            chart.svg(nodes), "cannot write " + arguments.svg);
+        process::write_file(arguments.svg, chart.svg(nodes));
     return exit_ok;
 }
 

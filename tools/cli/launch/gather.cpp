@@ -6,12 +6,12 @@
 #include "tools/dispatch/hub.hpp"
 #include "tools/pmix/connection.hpp"
 #include "tools/process/child.hpp"
+#include "tools/process/files.hpp"
 
 #include <fmt/core.h>
 #include <pmix.h>
 
 #include <algorithm>
-#include <fstream>
 #include <memory>
 
 namespace allot::cli {
@@ -113,9 +113,7 @@ int gather(const GatherSettings& settings) {
         limit_to_job(hosts, job);
     else if (hosts = job.nodes; hosts.empty())
         throw Failure(exit_invalid, "name a launcher, as in: allot gather -- mpirun --host a,b");
-    const std::string cluster = cluster_file_of(hosts, 0, job.network);
-    if (!(std::ofstream{settings.output} << cluster << std::flush))
-        throw std::system_error(errno, std::generic_category(), settings.output);
+    process::write_file(settings.output, cluster_file_of(hosts, 0, job.network));
     fmt::print("{} describes {}\n", settings.output, counted(std::ssize(hosts), "host"));
     return exit_ok;
 }

@@ -10,7 +10,6 @@
 #include "tools/cli/remote/session.hpp"
 #include "tools/client/credentials.hpp"
 
-#include <fmt/chrono.h>
 #include <fmt/format.h>
 #include <pwd.h>
 
@@ -102,8 +101,7 @@ std::string list_cell(const OrderedJson& object, const char* key) {
 
 std::string date_cell(const OrderedJson& object, const char* key) {
     const OrderedJson time = object.value(key, OrderedJson());
-    return time.is_number() ? fmt::format("{:%FT%T}", fmt::localtime(time.get<std::time_t>()))
-                            : "-";
+    return time.is_number() ? format_date(time.get<double>()) : "-";
 }
 
 std::vector<Row> allocation_rows(const OrderedJson& list) {

@@ -5,9 +5,9 @@
 #include "tools/cli/commands.hpp"
 #include "tools/cli/replay/plot.hpp"
 #include "tools/command/scheduler_options.hpp"
+#include "tools/process/files.hpp"
 
 #include <fmt/format.h>
-#include <fmt/os.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -92,12 +92,12 @@ void print_json(const Summary& summary) {
     fmt::print("{}\n", json_text(json));
 }
 
-void write_starts(const std::string& path, const Trace& trace, const Replay& replay) {
-    fmt::ostream file = fmt::output_file(path);
+std::string starts_of(const Trace& trace, const Replay& replay) {
+    std::string lines;
     for (std::size_t index = 0; index < trace.jobs.size(); ++index)
         if (const std::optional<double> start = replay.jobs[index].start)
-            file.print("{},{}\n", trace.jobs[index].number, *start);
-    file.close();
+            lines += fmt::format("{},{}\n", trace.jobs[index].number, *start);
+    return lines;
 }
 
 /// Drawn only on a terminal, and erased at the end.
@@ -134,12 +134,9 @@ int run_replay(const ReplayArguments& arguments) {
                                    progress_bar(trace.jobs.size()));
     (arguments.json ? print_json : print_text)(summarize(trace, replay));
     if (!arguments.starts.empty())
-        write_starts(arguments.starts, trace, replay);
-    if (!arguments.svg.empty()) {
-        fmt::ostream file = fmt::output_file(arguments.svg);
-        file.print("{}", plot(replay));
-        file.close();
-    }
+        process::write_file(arguments.starts, starts_of(trace, replay));
+    if (!arguments.svg.empty())
+        process::write_file(arguments.svg, plot(replay));
     return exit_ok;
 }
 

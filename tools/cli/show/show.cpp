@@ -11,15 +11,13 @@
 #include "tools/client/find_server.hpp"
 #include "tools/dispatch/hub.hpp"
 #include "tools/process/environment.hpp"
+#include "tools/process/files.hpp"
 
 #include <fmt/core.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <cerrno>
 #include <cstdlib>
-#include <fstream>
-#include <system_error>
 
 namespace allot::cli {
 namespace {
@@ -131,10 +129,7 @@ std::string draw(const ShowArguments& arguments) {
 } // namespace
 
 void write_svg(const Scene& scene, const std::string& path) {
-    const std::string svg = to_svg(compose(scene, {}));
-    std::ofstream file(path);
-    if (!(file << svg << std::flush))
-        throw Failure(exit_failure, path + ": " + std::generic_category().message(errno));
+    process::write_file(path, to_svg(compose(scene, {})));
 }
 
 Command show_command() {
