@@ -20,7 +20,7 @@ from ._keywords import Shape
 from ._record import TaskRecord
 from ._session import connect
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 __all__ = [
     "Allocation", "Busy", "Denied", "DependencyFailed", "Error", "Event", "EventKind", "Executor",
