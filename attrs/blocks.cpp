@@ -8,7 +8,7 @@
 #include "matcher/text/suggest.hpp"
 #include "matcher/text/words.hpp"
 
-#include <fmt/format.h>
+#include <fmt/core.h>
 
 #include <algorithm>
 #include <array>
@@ -86,7 +86,7 @@ std::string Block::text() const {
     for (const Unit& unit : distinct_units)
         if (this->*unit.count > 0)
             entries.push_back(fmt::format("{}={}", unit.word, this->*unit.count));
-    return fmt::to_string(fmt::join(entries, ","));
+    return joined(entries, ",");
 }
 
 ResourceBlocks::ResourceBlocks()
@@ -175,7 +175,7 @@ InfoArray block_change(std::uint8_t directive, std::string_view name,
     }
     return {{key_block, name},
             {ALLOT_BLOCK_DIRECTIVE, int{directive}},
-            {ALLOT_BLOCK_UNITS, fmt::to_string(fmt::join(entries, ","))}};
+            {ALLOT_BLOCK_UNITS, joined(entries, ",")}};
 }
 
 } // namespace allot

@@ -6,7 +6,7 @@
 #include "matcher/text/error.hpp"
 #include "matcher/text/words.hpp"
 
-#include <fmt/format.h>
+#include <fmt/core.h>
 
 #include <algorithm>
 #include <map>
@@ -178,7 +178,7 @@ Resource part_of(const Gpu& gpu) {
     if (gpu.memory > 0)
         properties.push_back(memory_property((gpu.memory + gibibyte - 1) / gibibyte * gibibyte));
     if (!gpu.tiles.empty())
-        properties.push_back(fmt::format("tiles={}", fmt::join(gpu.tiles, "+")));
+        properties.push_back(fmt::format("tiles={}", joined(gpu.tiles, "+")));
     if (gpu.is_mig())
         properties.emplace_back("mig");
     return part;

@@ -17,7 +17,7 @@ std::string execution_only(std::string_view text) {
     const auto is_kept = [](int depth, Json::parse_event_t event, const Json& parsed) {
         return depth != 1 || event != Json::parse_event_t::key || parsed == "execution";
     };
-    return json_text(Json::parse(text, is_kept));
+    return json_text(parse_json(text, is_kept));
 }
 
 /// Older graphs number cores within their socket, so ids are compared only if some are missing.

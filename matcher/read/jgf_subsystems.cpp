@@ -3,7 +3,7 @@
 #include "matcher/text/error.hpp"
 #include "matcher/text/words.hpp"
 
-#include <fmt/format.h>
+#include <fmt/core.h>
 
 #include <algorithm>
 
@@ -77,7 +77,7 @@ void JgfSubsystems::add_to(Description& description, const HostHandles& hosts,
         if (!used.contains(subsystem))
             unused.push_back(quote(subsystem));
     if (!unused.empty())
-        warnings.push_back(fmt::format("nothing of {} is used", fmt::join(unused, ", ")));
+        warnings.push_back(fmt::format("nothing of {} is used", joined(unused, ", ")));
     for (const std::string& warning : warnings)
         description.warnings.push_back(fmt::format("{}: {}", origin, warning));
 }

@@ -5,8 +5,7 @@
 #include "matcher/text/suggest.hpp"
 #include "matcher/text/words.hpp"
 
-#include <fmt/format.h>
-#include <fmt/ranges.h>
+#include <fmt/core.h>
 
 #include <algorithm>
 
@@ -116,7 +115,7 @@ void Value::allow_keys(std::initializer_list<std::string_view> names) const {
 void Value::refuse_key(std::span<const std::string_view> names) const {
     const std::string nearest = suggestion(key(), names);
     refuse(fmt::format("unknown key {}{}", quote(key()),
-                       nearest.empty() ? fmt::format("; expected one of {}", fmt::join(names, ", "))
+                       nearest.empty() ? fmt::format("; expected one of {}", joined(names, ", "))
                                        : nearest));
 }
 

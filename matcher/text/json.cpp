@@ -2,8 +2,8 @@
 
 namespace allot {
 
-Json parse_json(std::string_view text) {
-    return Json::parse(text);
+Json parse_json(std::string_view text, const Json::parser_callback_t& is_kept) {
+    return Json::parse(text, is_kept);
 }
 
 OrderedJson parse_ordered_json(std::string_view text) {

@@ -15,7 +15,7 @@ using Json = nlohmann::json;
 using OrderedJson = nlohmann::ordered_json;
 
 /// Each throws nlohmann::json::exception.
-Json parse_json(std::string_view text);
+Json parse_json(std::string_view text, const Json::parser_callback_t& is_kept = nullptr);
 OrderedJson parse_ordered_json(std::string_view text);
 /// A value that is_discarded(), if the text is no JSON.
 Json try_parse_json(std::string_view text);

@@ -1,9 +1,12 @@
 #pragma once
 
+#include <fmt/core.h>
+
 #include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 // Small steps that every parser of text shares. Letter case and white space are those of ASCII.
@@ -41,6 +44,14 @@ std::string_view take_line(std::string_view& rest);
 /// The trimmed pieces between separators, empty ones too. Blank text has none.
 /// Throws InputError if there are more than a list may have.
 std::vector<std::string_view> split(std::string_view text, char separator);
+
+/// As fmt::join, which is compiled anew in each unit and for each type, at a second a time.
+std::string joined(const auto& items, std::string_view separator) {
+    std::string text;
+    for (std::string_view before; const auto& item : items)
+        text.append(std::exchange(before, separator)).append(fmt::format("{}", item));
+    return text;
+}
 
 /// Each reads all of `text`, white space around it aside, or gives nothing.
 std::optional<std::int64_t> to_integer(std::string_view text);

@@ -4,7 +4,7 @@
 #include "matcher/text/hostlist.hpp"
 #include "matcher/text/words.hpp"
 
-#include <fmt/format.h>
+#include <fmt/core.h>
 
 #include <algorithm>
 #include <cmath>
@@ -121,8 +121,7 @@ std::string Asks::progress(const std::set<AskId>& ids) const {
     for (const AskId id : ids)
         if (const auto found = open_.find(id); found != open_.end())
             lines.push_back(progress_of(found->second));
-    return lines.empty() ? progress_of(open_.begin()->second)
-                         : fmt::to_string(fmt::join(lines, "; "));
+    return lines.empty() ? progress_of(open_.begin()->second) : joined(lines, "; ");
 }
 
 bool Asks::announce_long_wait(Time now) {

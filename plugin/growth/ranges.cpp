@@ -1,8 +1,7 @@
 #include "plugin/growth/ranges.hpp"
 
 #include "attrs/refusal.hpp"
-
-#include <fmt/format.h>
+#include "matcher/text/words.hpp"
 
 namespace allot::plugin {
 
@@ -53,7 +52,7 @@ void ElasticRanges::ask_to_leave(const BorrowedNodes& borrowed) {
                     names.emplace_back(ledger.cluster().location(host).name);
             Notice notice = notice_to_holder(ALLOT_EVENT_SHRINK, allocation.terms, left);
             notice.node_count = std::ssize(names);
-            notice.nodes = fmt::to_string(fmt::join(names, ","));
+            notice.nodes = joined(names, ",");
             if (!names.empty())
                 listener_.notify(notice);
         }

@@ -15,7 +15,7 @@
 #include "plugin/query/status.hpp"
 #include "plugin/query/storage.hpp"
 
-#include <fmt/format.h>
+#include <fmt/core.h>
 
 #include <algorithm>
 #include <cmath>
@@ -126,7 +126,7 @@ Info queue_list(const Question& question) {
     std::vector<std::string_view> names;
     for (const Queue& queue : question.scheduler.ledger().configuration().queues)
         names.push_back(queue.name);
-    return {question.key, fmt::to_string(fmt::join(names, ","))};
+    return {question.key, joined(names, ",")};
 }
 
 std::string status_of(const Scheduler& scheduler, const Queue& queue) {
@@ -240,7 +240,7 @@ Info supported_keys(const Question& question) {
     for (const std::string_view key : split(question.host_keys, ','))
         if (!key.empty() && !is_query_key(key))
             keys.push_back(key);
-    return {question.key, fmt::to_string(fmt::join(keys, ","))};
+    return {question.key, joined(keys, ",")};
 }
 
 Info inventory(const Question& question) {

@@ -3,8 +3,6 @@
 #include "attrs/refusal.hpp"
 #include "matcher/text/words.hpp"
 
-#include <fmt/format.h>
-
 #include <optional>
 #include <vector>
 
@@ -41,7 +39,7 @@ Info storage_list(const Question& question) {
     std::vector<std::string> paths;
     for (const Vertex pool : storage_in(question))
         paths.push_back(cluster_of(question).path(pool));
-    return {question.key, fmt::to_string(fmt::join(paths, ","))};
+    return {question.key, joined(paths, ",")};
 }
 
 Info storage_capacity(const Question& question) {

@@ -3,7 +3,7 @@
 #include "matcher/text/hostlist.hpp"
 #include "matcher/text/words.hpp"
 
-#include <fmt/format.h>
+#include <fmt/core.h>
 
 namespace allot::plugin {
 
@@ -46,8 +46,8 @@ void ClusterChanges::set_properties(PendingRequest& pending) {
     ledger_.edit_properties(nodes, pending.request.properties);
     queue_.readmit(std::move(waiting));
     reporter_.accept(pending, nullptr,
-                     fmt::format("granted: set {} on {}",
-                                 fmt::join(pending.request.properties, " "), fold_hostlist(nodes)));
+                     fmt::format("granted: set {} on {}", joined(pending.request.properties, " "),
+                                 fold_hostlist(nodes)));
 }
 
 void ClusterChanges::join(std::shared_ptr<const Cluster> grown, const Departures& departures) {

@@ -3,6 +3,7 @@
 #include "include/allot.h"
 #include "matcher/text/duration.hpp"
 #include "matcher/text/error.hpp"
+#include "matcher/text/words.hpp"
 
 #include <fmt/compile.h>
 #include <fmt/format.h>
@@ -56,7 +57,7 @@ void Endings::take_nodes(Number number, const std::vector<std::string>& nodes,
                          const std::string& reason, bool are_gone) {
     const Terms terms = ledger_.at(number).terms;
     Notice notice = notice_to_holder(ALLOT_EVENT_NODES_LOST, terms);
-    notice.nodes = fmt::to_string(fmt::join(nodes, ","));
+    notice.nodes = joined(nodes, ",");
     notice.reason = reason;
     reporter_.listener().notify(notice);
     log(fmt::format("allocation {} loses {}: {}", number, notice.nodes, reason));

@@ -4,8 +4,6 @@
 #include "matcher/text/words.hpp"
 #include "plugin/query/listings.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <array>
 #include <cmath>
@@ -50,7 +48,7 @@ InfoArray data_of(const Answer& answer) {
     if (!answer.slots.empty())
         data.add(ALLOT_QUERY_SLOTS, slots_json(answer.cluster, answer.slots));
     if (!request.ignored.empty())
-        data.add(ALLOT_IGNORED, fmt::to_string(fmt::join(request.ignored, ",")));
+        data.add(ALLOT_IGNORED, joined(request.ignored, ","));
     return data;
 }
 
@@ -142,8 +140,7 @@ void Outbox::expire(const Cluster& cluster, const Allocation& allocation) {
         return;
     const pmix_proc_t holder = proc_of(terms.owner);
     const std::vector<std::string> nodes = allocation.holding.node_names(cluster);
-    host_.expired(host_.context, terms.number, &holder,
-                  fmt::to_string(fmt::join(nodes, ",")).c_str());
+    host_.expired(host_.context, terms.number, &holder, joined(nodes, ",").c_str());
 }
 
 void Outbox::log(Severity severity, std::string line) {

@@ -1,9 +1,10 @@
 #pragma once
 
+#include "matcher/text/words.hpp"
 #include "plugin/ledger/snapshot.hpp"
 #include "plugin/store/sqlite.hpp"
 
-#include <fmt/format.h>
+#include <fmt/core.h>
 
 #include <algorithm>
 #include <array>
@@ -65,7 +66,7 @@ template <>
 struct ColumnType<std::vector<std::string>> {
     static constexpr std::string_view declaration = "TEXT NOT NULL";
     static void bind(sqlite::Statement& row, int index, const std::vector<std::string>& names) {
-        row.bind(index, names.empty() ? "" : fmt::format("{}\n", fmt::join(names, "\n")));
+        row.bind(index, names.empty() ? "" : joined(names, "\n") + "\n");
     }
     static std::vector<std::string> read(const sqlite::Column& column) {
         std::vector<std::string> names;

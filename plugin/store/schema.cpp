@@ -1,6 +1,7 @@
 #include "plugin/store/schema.hpp"
 
 #include "matcher/text/error.hpp"
+#include "matcher/text/words.hpp"
 #include "plugin/store/columns.hpp"
 #include "plugin/store/tables.hpp"
 
@@ -24,7 +25,7 @@ std::string column_list(std::string_view format, int version = schema_version) {
             items.push_back(
                 fmt::format(fmt::runtime(format), name, TypeOf<decltype(field)>::declaration));
     });
-    return fmt::to_string(fmt::join(items, ", "));
+    return joined(items, ", ");
 }
 
 template <class Table>

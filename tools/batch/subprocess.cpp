@@ -2,7 +2,7 @@
 
 #include "matcher/text/words.hpp"
 
-#include <fmt/format.h>
+#include <fmt/core.h>
 
 #include <algorithm>
 #include <csignal>
@@ -83,7 +83,7 @@ std::string last_words_of(const std::string& program, const Words& lines) {
         if (!trim(line).empty())
             words.push_back(line);
     }
-    return fmt::to_string(fmt::join(std::span(words).last(std::min(most, words.size())), "; "));
+    return joined(std::span(words).last(std::min(most, words.size())), "; ");
 }
 
 std::string run(const Words& command, const Words& environment, const Interrupt* interrupt) {
@@ -94,7 +94,7 @@ std::string run(const Words& command, const Words& environment, const Interrupt*
     if (child.exit_code() != 0)
         throw CommandError(command.front(), last_words_of(command.front(), lines));
     lines.emplace_back();
-    return fmt::to_string(fmt::join(lines, "\n"));
+    return joined(lines, "\n");
 }
 
 } // namespace allot::batch

@@ -1,11 +1,12 @@
 #include "matcher/text/error.hpp"
+#include "matcher/text/words.hpp"
 #include "tools/batch/flux/system.hpp"
 #include "tools/batch/pbs/system.hpp"
 #include "tools/batch/slurm/system.hpp"
 #include "tools/process/environment.hpp"
 #include "tools/ranks/rank.hpp"
 
-#include <fmt/format.h>
+#include <fmt/core.h>
 
 #include <array>
 #include <filesystem>
@@ -70,12 +71,12 @@ std::vector<WorkerLaunch> launch_workers_on(const Words& nodes) {
     const bool is_local = ranks::is_this_host(nodes.front());
     if (const System* system = system_of_job(); system != nullptr && !is_local)
         return system->launch_workers(nodes);
-    WorkerLaunch launch = launch_with(
-        is_local ? Words{}
-                 : Words{"mpirun", "-n", std::to_string(nodes.size()), "--host",
-                         fmt::to_string(fmt::join(nodes, ",")), "--map-by", "seq:oversubscribe",
-                         "--bind-to", "none", "-x", "ALLOT_WORKER"},
-        nodes);
+    WorkerLaunch launch =
+        launch_with(is_local ? Words{}
+                             : Words{"mpirun", "-n", std::to_string(nodes.size()), "--host",
+                                     joined(nodes, ","), "--map-by", "seq:oversubscribe",
+                                     "--bind-to", "none", "-x", "ALLOT_WORKER"},
+                    nodes);
     launch.is_local = launch.passes_environment = is_local;
     launch.knows_node_names = false;
     return {launch};

@@ -9,8 +9,7 @@
 #include "matcher/text/words.hpp"
 #include "tools/client/credentials.hpp"
 
-#include <fmt/format.h>
-#include <fmt/ranges.h>
+#include <fmt/core.h>
 
 #include <ctime>
 
@@ -41,7 +40,7 @@ std::string_view key_in_shape(const std::string& name, const std::string& shape)
             return attribute.key;
     }
     throw InputError(fmt::format("--slot {}: {} is not one of {}; write, say, 4,c=1,g=1",
-                                 quote(shape), quote(name), fmt::join(names, ", ")));
+                                 quote(shape), quote(name), joined(names, ", ")));
 }
 
 /// What the help says of the command's own way to write a value.

@@ -2,11 +2,12 @@
 
 #include "include/allot.h"
 #include "matcher/jobspec/constraint.hpp"
+#include "matcher/text/words.hpp"
 #include "tools/batch/system.hpp"
 #include "tools/journal/record.hpp"
 #include "tools/wire/attributes.hpp"
 
-#include <fmt/format.h>
+#include <fmt/core.h>
 
 namespace allot::dispatch {
 namespace {
@@ -135,9 +136,8 @@ public:
 } // namespace
 
 InfoArray request_of(const wire::Submit& order, const std::set<std::string>& excluded) {
-    return excluded.empty()
-               ? wire::infos_of(order.request)
-               : wire::excluding(order.request, fmt::to_string(fmt::join(excluded, ",")));
+    return excluded.empty() ? wire::infos_of(order.request)
+                            : wire::excluding(order.request, joined(excluded, ","));
 }
 
 std::shared_ptr<SlotSource> own_grant(StepGrants& grants, const Submitter& submitter) {

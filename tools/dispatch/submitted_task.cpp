@@ -4,7 +4,7 @@
 #include "tools/command/command.hpp"
 #include "tools/journal/record.hpp"
 
-#include <fmt/format.h>
+#include <fmt/core.h>
 
 namespace allot::dispatch {
 
@@ -96,9 +96,8 @@ void SubmittedTask::finish(wire::Finished outcome) {
 wire::TaskRecord SubmittedTask::new_record() const {
     const double now = journal::now();
     return {.name = order_.title.empty() ? order_.name : order_.title,
-            .command = order_.command.empty()
-                           ? fmt::to_string(fmt::join(order_.programs.back().command, " "))
-                           : order_.command,
+            .command = order_.command.empty() ? joined(order_.programs.back().command, " ")
+                                              : order_.command,
             .attempt = order_.attempt,
             .submitted = now - events::Seconds{Clock::now() - submitted_}.count(),
             .end = now};

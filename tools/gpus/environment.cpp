@@ -4,7 +4,7 @@
 #include "matcher/text/json.hpp"
 #include "matcher/text/words.hpp"
 
-#include <fmt/format.h>
+#include <fmt/core.h>
 
 #include <algorithm>
 #include <numeric>
@@ -25,7 +25,7 @@ struct VendorGpus {
 };
 
 std::string list_of(const Names& names) {
-    return fmt::format("{}", fmt::join(names, ","));
+    return joined(names, ",");
 }
 
 void show_nvidia(const VendorGpus& gpus, Environment& environment) {
@@ -41,7 +41,7 @@ void show_amd(const VendorGpus& gpus, Environment& environment) {
     std::vector<int> remaining(gpus.numbers.size());
     std::iota(remaining.begin(), remaining.end(), 0);
     environment["ROCR_VISIBLE_DEVICES"] = list_of(gpus.surest());
-    environment["HIP_VISIBLE_DEVICES"] = fmt::format("{}", fmt::join(remaining, ","));
+    environment["HIP_VISIBLE_DEVICES"] = joined(remaining, ",");
     environment["GPU_DEVICE_ORDINAL"] = environment["HIP_VISIBLE_DEVICES"];
 }
 

@@ -3,7 +3,6 @@
 #include "matcher/text/words.hpp"
 
 #include <fcntl.h>
-#include <fmt/format.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -67,7 +66,7 @@ Environment with_numbers(Environment environment, const fs::path& root) {
             return environment;
         numbers.push_back(card - cards.begin());
     }
-    visible->second = fmt::to_string(fmt::join(numbers, ","));
+    visible->second = joined(numbers, ",");
     return environment;
 }
 

@@ -3,8 +3,9 @@
 #include "matcher/text/duration.hpp"
 #include "matcher/text/hostlist.hpp"
 #include "matcher/text/json.hpp"
+#include "matcher/text/words.hpp"
 
-#include <fmt/format.h>
+#include <fmt/core.h>
 
 #include <algorithm>
 #include <chrono>
@@ -91,8 +92,8 @@ std::string to_json(const wire::TaskRecord& record) {
         R"("end":{:.3f},"cpu_seconds":{:.3f},"peak_memory_mib":{:.1f}}})",
         name_of(record.state), json_string(record.name), json_string(record.command),
         record.attempt, is_refused ? "null" : std::to_string(record.exit_code),
-        json_string(record.reason), fmt::join(nodes, ","), cpus_of(record), gpus_of(record),
-        fmt::join(slots, ","), record.submitted,
+        json_string(record.reason), joined(nodes, ","), cpus_of(record), gpus_of(record),
+        joined(slots, ","), record.submitted,
         record.start == 0 ? "null" : fmt::format("{:.3f}", record.start), record.end,
         record.use.cpu_seconds, static_cast<double>(record.use.peak_memory_kib) / 1024);
 }

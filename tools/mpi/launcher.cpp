@@ -7,7 +7,7 @@
 #include "tools/process/install.hpp"
 #include "tools/wire/contact.hpp"
 
-#include <fmt/format.h>
+#include <fmt/core.h>
 
 #include <algorithm>
 #include <array>
@@ -20,9 +20,9 @@ using process::set_variable;
 
 LauncherCommand with_hosts(LauncherJob job) {
     job.launcher.insert(job.launcher.end(),
-                        {"-n", std::to_string(job.nodes.size()), "--host",
-                         fmt::to_string(fmt::join(job.nodes, ",")), "--map-by", "seq:oversubscribe",
-                         "--bind-to", "none", "-x", wire::worker_variable});
+                        {"-n", std::to_string(job.nodes.size()), "--host", joined(job.nodes, ","),
+                         "--map-by", "seq:oversubscribe", "--bind-to", "none", "-x",
+                         wire::worker_variable});
     return {std::move(job.launcher), std::move(job.environment)};
 }
 
@@ -133,7 +133,7 @@ std::string hosts_for_hydra(const Words& nodes) {
     Words hosts;
     for (const auto& [node, ranks] : ranks_by_node(nodes))
         hosts.push_back(fmt::format("{}:{}", node, ranks));
-    return fmt::to_string(fmt::join(hosts, ","));
+    return joined(hosts, ",");
 }
 
 void start_daemons_through_workers(Words& environment) {

@@ -1,8 +1,9 @@
 #include "tools/parent/borrower.hpp"
 
 #include "matcher/text/error.hpp"
+#include "matcher/text/words.hpp"
 
-#include <fmt/format.h>
+#include <fmt/core.h>
 
 #include <array>
 #include <atomic>
@@ -156,7 +157,7 @@ void pass_on_limits(const batch::ParentScheduler& parent, host::Plugin& plugin) 
                    ? 0
                    : static_cast<std::size_t>(std::max<std::int64_t>(limit, 0));
     };
-    const std::string words = fmt::to_string(fmt::join(known.words, ", "));
+    const std::string words = joined(known.words, ", ");
     const allot_limits_t limits{sizeof limits,
                                 most(known.min_nodes),
                                 most(known.max_nodes),
@@ -188,7 +189,7 @@ Borrower::Borrower(host::Plugin& plugin, batch::ParentScheduler& parent, Borrowi
     pass_on_limits(parent, plugin);
     if (const batch::Limits limits = parent.limits(); limits.lends_nothing())
         log_(ALLOT_LOG_WARNING,
-             fmt::format("--grow can get no node: {}", fmt::join(limits.words, ", ")));
+             fmt::format("--grow can get no node: {}", joined(limits.words, ", ")));
 }
 
 Borrower::~Borrower() {

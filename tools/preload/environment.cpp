@@ -3,8 +3,6 @@
 #include "matcher/text/words.hpp"
 #include "tools/mpi/launcher.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 
 namespace allot::preload {
@@ -21,7 +19,7 @@ void remove_wrap_variables(process::Words& environment) {
     process::unset_variable(environment, pinned_variable);
     process::unset_variable(environment, "LD_PRELOAD");
     if (!others.empty())
-        process::set_variable(environment, "LD_PRELOAD", fmt::format("{}", fmt::join(others, ":")));
+        process::set_variable(environment, "LD_PRELOAD", joined(others, ":"));
 }
 
 } // namespace allot::preload

@@ -9,7 +9,7 @@
 #include "tools/process/host_name.hpp"
 #include "tools/ranks/rank.hpp"
 
-#include <fmt/format.h>
+#include <fmt/core.h>
 
 #include <algorithm>
 #include <array>
@@ -124,8 +124,8 @@ void LaunchCores::move_if_taken(const pmix_proc_t& rank, process::Words& environ
         job.moved = find_moves(rank.nspace, job.bound);
     // shim.c's execve takes it out again.
     if (const auto cpus = job.moved->find(rank.rank); cpus != job.moved->end())
-        environment.insert(environment.begin(), fmt::format("ALLOT_WRAP_MOVE_TO={}",
-                                                            fmt::join(cpus->second.ids(), ",")));
+        environment.insert(environment.begin(),
+                           fmt::format("ALLOT_WRAP_MOVE_TO={}", joined(cpus->second.ids(), ",")));
 }
 
 void LaunchCores::forget(const std::string& nspace) {

@@ -7,7 +7,7 @@
 #include "tools/preload/launch_cores.hpp"
 
 #include <dlfcn.h>
-#include <fmt/format.h>
+#include <fmt/core.h>
 
 #include <algorithm>
 #include <array>
@@ -71,11 +71,11 @@ InfoArray attributes_for(std::span<const ranks::Rank> ranks) {
     nodes.reserve(ranks.size());
     for (const ranks::Rank& rank : ranks)
         nodes.emplace_back(rank.node);
-    const std::string hosts = fmt::format("{}", fmt::join(nodes, ","));
+    const std::string hosts = joined(nodes, ",");
     if (dlsym(RTLD_DEFAULT, "prte_process_info") == nullptr)
         return {{PMIX_HOST, hosts}, {PMIX_ADD_HOST, hosts}};
     const std::set<std::string_view> distinct(nodes.begin(), nodes.end());
-    return {{PMIX_HOST, hosts}, {PMIX_ADD_HOST, fmt::format("{}:+0", fmt::join(distinct, ":+0,"))}};
+    return {{PMIX_HOST, hosts}, {PMIX_ADD_HOST, fmt::format("{}:+0", joined(distinct, ":+0,"))}};
 }
 
 } // namespace

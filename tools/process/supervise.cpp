@@ -1,5 +1,6 @@
 #include "tools/process/supervise.hpp"
 
+#include "matcher/text/words.hpp"
 #include "tools/process/cgroup.hpp"
 #include "tools/process/cpu_claim.hpp"
 #include "tools/process/descendants.hpp"
@@ -9,7 +10,7 @@
 #include "tools/process/signals.hpp"
 #include "tools/process/wait.hpp"
 
-#include <fmt/format.h>
+#include <fmt/core.h>
 #include <sched.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
@@ -85,8 +86,7 @@ public:
         if (task.memory_mib > 0)
             memory_.emplace(task.memory_mib);
         if (!task.channels.empty())
-            set_variable(task.environment, channels_variable,
-                         fmt::to_string(fmt::join(task.channels, " ")));
+            set_variable(task.environment, channels_variable, joined(task.channels, " "));
         launch(std::move(task), group);
     }
     RunningTask(const RunningTask&) = delete;

@@ -4,12 +4,12 @@
 #include "matcher/text/error.hpp"
 #include "matcher/text/words.hpp"
 
-#include <fmt/format.h>
+#include <fmt/core.h>
 
 namespace allot::wire {
 
 std::string Contact::text() const {
-    return fmt::format("{} {} {} {}", PACKAGE_VERSION, server, key, fmt::join(addresses, " "));
+    return fmt::format("{} {} {} {}", PACKAGE_VERSION, server, key, joined(addresses, " "));
 }
 
 Contact Contact::parse(std::string_view text) {

@@ -1,8 +1,9 @@
 #include "tools/wire/uplink.hpp"
 
+#include "matcher/text/words.hpp"
 #include "tools/wire/socket.hpp"
 
-#include <fmt/format.h>
+#include <fmt/core.h>
 
 #include <algorithm>
 #include <list>
@@ -99,7 +100,7 @@ Attempt connected(zmq::context_t& context, const Contact& contact, Patience pati
                 first_to_answer(context, contact, some, patience, failed))
             return std::move(*attempt);
     throw NoDispatcher(fmt::format("the dispatcher is gone, or does not admit this process, at {}",
-                                   fmt::join(addresses, " ")));
+                                   joined(addresses, " ")));
 }
 
 } // namespace

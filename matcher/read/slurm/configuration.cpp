@@ -6,7 +6,7 @@
 #include "matcher/text/file.hpp"
 #include "matcher/text/words.hpp"
 
-#include <fmt/format.h>
+#include <fmt/core.h>
 
 #include <filesystem>
 
@@ -99,7 +99,7 @@ std::optional<Description> read_slurm_conf(std::string_view text, const std::str
         cluster_of(lower_case(global_setting(lines, "clustername")), nodes, gres, switches, origin);
     if (!gres.unused().empty())
         warnings.push_back(fmt::format("the GRES {} is left out; ask for a share of a GPU instead",
-                                       fmt::join(gres.unused(), " and ")));
+                                       joined(gres.unused(), " and ")));
     auto policy = std::make_shared<const Document>(queues_of(lines, nodes, warnings), origin);
     return Description{.cluster = std::move(cluster),
                        .warnings = std::move(warnings),

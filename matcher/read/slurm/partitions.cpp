@@ -6,7 +6,7 @@
 #include "matcher/text/json.hpp"
 #include "matcher/text/words.hpp"
 
-#include <fmt/format.h>
+#include <fmt/core.h>
 
 #include <algorithm>
 #include <cmath>
@@ -151,7 +151,7 @@ std::string queues_of(std::span<const Line> configuration, const Nodes& nodes,
         queues[default_name]["default"] = true;
     if (!passed_over.empty())
         warnings.push_back(fmt::format("these settings of partitions are not used: {}",
-                                       fmt::join(passed_over, ", ")));
+                                       joined(passed_over, ", ")));
     return json_text(OrderedJson{{"queues", std::move(queues)}});
 }
 

@@ -5,7 +5,6 @@
 #include "matcher/text/words.hpp"
 
 #include <fmt/core.h>
-#include <fmt/format.h>
 
 #include <algorithm>
 #include <set>
@@ -54,7 +53,7 @@ std::string describe(const Cluster& cluster, TypeSet types, const Constraint& te
                                    std::min(std::ssize(values), std::ptrdiff_t{most_values_shown}));
         return fmt::format(
             "{}there {} {}{}", opening, wording::agree(std::ssize(values), "is only", "are"),
-            fmt::join(values.begin(), end, ", "), end == values.end() ? "" : " and more");
+            joined(std::vector(values.begin(), end), ", "), end == values.end() ? "" : " and more");
     }
     std::string_view best;
     for (const std::string_view value : values)

@@ -3,8 +3,9 @@
 #include "matcher/search/exact/frontier.hpp"
 #include "matcher/search/rewrite/uneven.hpp"
 #include "matcher/search/validity.hpp"
+#include "matcher/text/words.hpp"
 
-#include <fmt/format.h>
+#include <fmt/core.h>
 
 #include <algorithm>
 #include <utility>
@@ -266,7 +267,7 @@ Outcome FeedSearch::refusal(const Occupancy& now) {
         types.push_back(now.cluster().types()[draw.type].name);
     outcome.exceeds_most = fits_if_larger;
     outcome.reason = fmt::format("the nodes that could hold it {} too little {}{}{}",
-                                 is_busy ? "have" : "are fed", fmt::join(types, " or "),
+                                 is_busy ? "have" : "are fed", joined(types, " or "),
                                  is_busy ? " left in the pools that feed them" : "",
                                  fits_if_larger ? ", unless it used more than it may have" : "");
     return outcome;

@@ -6,7 +6,7 @@
 #include "tools/process/environment.hpp"
 
 #include <boost/algorithm/string/predicate.hpp>
-#include <fmt/format.h>
+#include <fmt/core.h>
 
 #include <algorithm>
 
@@ -21,7 +21,7 @@ Finding check_commands(const Commands& slurm) {
         return !process::find_program(name, process::variable("PATH")).empty();
     });
     if (!missing.empty())
-        return {"Slurm", fails, fmt::format("the PATH lacks {}", fmt::join(missing, ", ")),
+        return {"Slurm", fails, fmt::format("the PATH lacks {}", joined(missing, ", ")),
                 "load the site's module for Slurm, in the batch script too"};
     try {
         slurm.jobs({"--me"});
@@ -61,7 +61,7 @@ Finding check_partition(const Site& site, const Limits& limits, bool knows_nodes
 }
 
 Finding check_limits(const Limits& limits) {
-    const std::string words = fmt::to_string(fmt::join(limits.words, ", "));
+    const std::string words = joined(limits.words, ", ");
     if (limits.lends_nothing())
         return {"limits", limited, "--grow can get no node: " + words,
                 "ask for all the nodes in the first job, or name another QOS with "

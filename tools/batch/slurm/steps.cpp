@@ -2,11 +2,12 @@
 
 #include "matcher/text/error.hpp"
 #include "matcher/text/hostlist.hpp"
+#include "matcher/text/words.hpp"
 #include "tools/batch/slurm/commands.hpp"
 #include "tools/process/environment.hpp"
 #include "tools/ranks/rank.hpp"
 
-#include <fmt/format.h>
+#include <fmt/core.h>
 
 #include <algorithm>
 
@@ -101,7 +102,7 @@ Words options_for(const Words& nodes) {
             !(gpus > 0 && (name == "shard" || name == "mps")))
             devices.push_back(fmt::format("{}:{}", name, count));
     if (!devices.empty())
-        options.push_back(fmt::format("--gres={}", fmt::join(devices, ",")));
+        options.push_back(fmt::format("--gres={}", joined(devices, ",")));
     else if (!counts_all_gpus)
         options.emplace_back("--gres=none");
     return options;
@@ -145,8 +146,7 @@ std::vector<WorkerLaunch> steps_for_workers(const Words& nodes) {
         WorkerLaunch& launch = launches.emplace_back(launch_with(std::move(srun), some));
         launch.command.emplace_back(wait_for_slurm_to_kill);
         launch.environment = outside_job(std::move(launch.environment));
-        process::set_variable(launch.environment, place_variable,
-                              fmt::to_string(fmt::join(for_one, " ")));
+        process::set_variable(launch.environment, place_variable, joined(for_one, " "));
         launch.is_killed_once_they_run = true;
     }
     return launches;
@@ -163,7 +163,7 @@ Words step_for_ranks(const Words& srun, const Words& nodes) {
     words.insert(words.end(),
                  {"--job-name=allot-mpi", "--kill-on-bad-exit", "--wait=0", "--input=none",
                   "--distribution=arbitrary", fmt::format("--ntasks={}", nodes.size()),
-                  fmt::format("--nodelist={}", fmt::join(nodes, ","))});
+                  fmt::format("--nodelist={}", joined(nodes, ","))});
     words.insert(words.end(), srun.begin() + 1, srun.end());
     return words;
 }

@@ -11,7 +11,7 @@
 #include "tools/process/install.hpp"
 
 #include <boost/algorithm/string/erase.hpp>
-#include <fmt/format.h>
+#include <fmt/core.h>
 
 #include <filesystem>
 
@@ -75,7 +75,7 @@ std::string exporting(const std::string& list, const Words& names) {
     if (first == "all")
         return list;
     return fmt::format("{}{}", first == "none" || first == "nil" ? "" : list + ',',
-                       fmt::join(names, ","));
+                       joined(names, ","));
 }
 
 /// Since Slurm 26.05, an srun with no count of tasks waits for the workers' step to end. As an

@@ -13,7 +13,7 @@
 #include "tools/mpi/family.hpp"
 #include "tools/wire/attributes.hpp"
 
-#include <fmt/format.h>
+#include <fmt/core.h>
 
 #include <algorithm>
 #include <filesystem>
@@ -95,8 +95,7 @@ wire::Submit task_of(const Arguments& arguments) {
     const InfoArray flags = arguments.flags.attributes();
     InfoArray request = task.is_new ? with_default_slot(flags).add(ALLOT_WATCH, true)
                                     : step_on(arguments.id, flags);
-    task.request =
-        wire::attributes_of(request.add(ALLOT_COMMAND, fmt::to_string(fmt::join(names, ", "))));
+    task.request = wire::attributes_of(request.add(ALLOT_COMMAND, joined(names, ", ")));
     if (const pmix_info_t* time = find_info(flags, PMIX_ALLOC_TIME))
         (task.is_new ? task.options.expiry : task.options.time_limit) = read_number(*time);
     return task;

@@ -7,9 +7,10 @@
 #include "tools/mpi/launcher.hpp"
 #include "tools/mpi/spawn.hpp"
 
-#include <fmt/format.h>
+#include <fmt/core.h>
 
 #include <algorithm>
+#include <span>
 
 namespace allot::cli {
 namespace {
@@ -183,8 +184,8 @@ private:
         const Words& command = started.to_spawn;
         order(Phase::spawning,
               fmt::format("spawn\t{}\t{}\t{}", command.front(),
-                          fmt::join(command.begin() + 1, command.end(), " "),
-                          fmt::join(mpi::commands_for_spawn(spawns_, started.nodes), "\t")));
+                          joined(std::span(command).subspan(1), " "),
+                          joined(mpi::commands_for_spawn(spawns_, started.nodes), "\t")));
     }
 
     void note_end(wire::TaskId task) {

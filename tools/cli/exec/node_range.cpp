@@ -11,7 +11,7 @@
 #include "tools/client/waiting_text.hpp"
 #include "tools/wire/attributes.hpp"
 
-#include <fmt/format.h>
+#include <fmt/core.h>
 
 #include <algorithm>
 
@@ -84,7 +84,7 @@ InfoArray NodeRange::beyond_the_cluster(const InfoArray& request, const Reply& i
     std::vector<std::string> hosts;
     for (const OrderedJson& kind : parse_ordered_json(inventory.text(ALLOT_QUERY_INVENTORY)))
         hosts.push_back(kind.at("hosts"));
-    return wire::excluding(wire::attributes_of(request), fmt::to_string(fmt::join(hosts, ",")));
+    return wire::excluding(wire::attributes_of(request), joined(hosts, ","));
 }
 
 void NodeRange::settle() {

@@ -3,7 +3,7 @@
 #include "matcher/text/words.hpp"
 #include "tools/journal/record.hpp"
 
-#include <fmt/format.h>
+#include <fmt/core.h>
 
 namespace allot::cli {
 namespace {
@@ -62,7 +62,7 @@ std::string HistorySums::text(double available) const {
     std::vector<std::string> counts;
     for (const auto& [state, count] : by_state_)
         counts.push_back(fmt::format("{} {}", count, journal::name_of(state)));
-    std::string text = fmt::format("{}\n", fmt::join(counts, ", "));
+    std::string text = fmt::format("{}\n", joined(counts, ", "));
     if (held_ > 0 && available > 0)
         text +=
             fmt::format("tasks held {:.0f}% of the {} of core time that there was, and computed "

@@ -1,18 +1,20 @@
 // Open MPI runs `allot agent HOST WORDS...` where it would run ssh, so the words are a command for
 // a shell on that host. Unlike ssh it passes on the environment, and with that the job's secret.
 
+#include "matcher/text/words.hpp"
 #include "tools/batch/launcher_daemons.hpp"
 #include "tools/cli/job/commands.hpp"
 #include "tools/dispatch/submitting.hpp"
 #include "tools/process/environment.hpp"
 #include "tools/wire/uplink.hpp"
 
-#include <fmt/format.h>
+#include <fmt/core.h>
 #include <sys/prctl.h>
 
 #include <algorithm>
 #include <csignal>
 #include <memory>
+#include <span>
 
 namespace allot::cli {
 namespace {
@@ -76,7 +78,7 @@ int run(const Words& arguments) {
         throw Failure(exit_invalid, "give a host and a command");
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     const std::string& host = arguments.front();
-    const std::string line = fmt::to_string(fmt::join(arguments.begin() + 1, arguments.end(), " "));
+    const std::string line = joined(std::span(arguments).subspan(1), " ");
 
     process::Descriptor record = batch::record_daemon(host);
     const bool is_prrte = line.find("prted") != std::string::npos;

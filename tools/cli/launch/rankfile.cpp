@@ -3,7 +3,7 @@
 #include "matcher/text/error.hpp"
 #include "matcher/text/words.hpp"
 
-#include <fmt/format.h>
+#include <fmt/core.h>
 
 #include <map>
 
@@ -17,9 +17,9 @@ std::string comment_for(const GpuSelection& gpus) {
             text += fmt::format(" {}={}", key, value);
     };
     add("gpus", gpus.ids.text());
-    add("uuids", fmt::format("{}", fmt::join(gpus.uuids, ",")));
+    add("uuids", joined(gpus.uuids, ","));
     add("vendor", gpus.vendor);
-    add("devices", fmt::format("{}", fmt::join(gpus.devices, ",")));
+    add("devices", joined(gpus.devices, ","));
     return text.empty() ? "" : " #" + text;
 }
 

@@ -3,6 +3,7 @@
 #include "matcher/graph/edit.hpp"
 #include "matcher/text/error.hpp"
 #include "matcher/text/json.hpp"
+#include "matcher/text/words.hpp"
 #include "matcher/write/json.hpp"
 #include "matcher/write/rv1.hpp"
 #include "matcher/write/text.hpp"
@@ -13,7 +14,7 @@
 #include "plugin/queue/demand.hpp"
 #include "tools/cli/match/find.hpp"
 
-#include <fmt/format.h>
+#include <fmt/core.h>
 
 #include <cerrno>
 #include <cstdio>
@@ -179,7 +180,7 @@ void MatchSession::find(const Constraint& criteria) {
 
 void MatchSession::answer_list(const std::string& key, const std::vector<std::string>& entries) {
     answers_ += format_ == MatchFormat::text
-                    ? without_controls(fmt::format("{}: {}", key, fmt::join(entries, " ")))
+                    ? without_controls(fmt::format("{}: {}", key, joined(entries, " ")))
                     : json_text(Json{{key, entries}});
     answers_ += '\n';
 }

@@ -10,7 +10,7 @@
 #include "tools/cli/remote/session.hpp"
 #include "tools/client/credentials.hpp"
 
-#include <fmt/format.h>
+#include <fmt/core.h>
 #include <pwd.h>
 
 #include <algorithm>
@@ -89,14 +89,14 @@ std::string flags_cell(const OrderedJson& object, std::initializer_list<const ch
     std::vector<std::string_view> set;
     std::ranges::copy_if(keys, std::back_inserter(set),
                          [&](const char* key) { return object.value(key, OrderedJson()) == true; });
-    return set.empty() ? "-" : fmt::to_string(fmt::join(set, ","));
+    return set.empty() ? "-" : joined(set, ",");
 }
 
 std::string list_cell(const OrderedJson& object, const char* key) {
     std::vector<std::string> entries;
     for (const OrderedJson& entry : object.value(key, OrderedJson()))
         entries.push_back(entry.is_string() ? entry.get<std::string>() : json_text(entry));
-    return entries.empty() ? "-" : fmt::to_string(fmt::join(entries, ","));
+    return entries.empty() ? "-" : joined(entries, ",");
 }
 
 std::string date_cell(const OrderedJson& object, const char* key) {

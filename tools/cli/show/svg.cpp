@@ -1,7 +1,8 @@
+#include "matcher/text/words.hpp"
 #include "tools/cli/show/drawing.hpp"
 #include "tools/cli/show/picture.hpp"
 
-#include <fmt/format.h>
+#include <fmt/core.h>
 
 #include <algorithm>
 #include <array>
@@ -180,7 +181,7 @@ Drawing draw_field(const Cluster& cluster, const Panel& panel, const Field& fiel
                                 : draw_label(describe(cluster, *field.gauge), grey);
     if (!field.properties.empty()) {
         Drawing drawing;
-        drawing.text(0, 0, fmt::format("{}", fmt::join(field.properties, " ")), grey);
+        drawing.text(0, 0, joined(field.properties, " "), grey);
         return drawing;
     }
     if (panel.subject == Panel::Subject::links)

@@ -1,6 +1,7 @@
+#include "matcher/text/words.hpp"
 #include "tools/cli/show/picture.hpp"
 
-#include <fmt/format.h>
+#include <fmt/core.h>
 
 #include <algorithm>
 #include <array>
@@ -124,8 +125,7 @@ private:
             lines.back() += styled({field.cells[at].letter}, style_of(field.cells[at].status));
         }
         if (!field.properties.empty())
-            lines.push_back(
-                plain(clipped(fmt::format("{}", fmt::join(field.properties, " ")), 48)));
+            lines.push_back(plain(clipped(joined(field.properties, " "), 48)));
         if (!field.text.empty())
             lines.push_back(plain(field.text));
         for (const std::string& list : field.names) {

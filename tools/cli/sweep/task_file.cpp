@@ -4,7 +4,7 @@
 #include "matcher/text/words.hpp"
 #include "tools/process/environment.hpp"
 
-#include <fmt/format.h>
+#include <fmt/core.h>
 
 #include <algorithm>
 #include <filesystem>
@@ -20,7 +20,7 @@ journal::TaskKey key_of(const TaskLine& line) {
     return line.options.empty()
                ? journal::TaskKey::of(line.command)
                : journal::TaskKey::of(fmt::format(
-                     "{} -- {}", fmt::join(process::split_words(line.options), " "), line.command));
+                     "{} -- {}", joined(process::split_words(line.options), " "), line.command));
 }
 
 } // namespace

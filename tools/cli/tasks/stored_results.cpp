@@ -1,9 +1,10 @@
 #include "tools/cli/tasks/stored_results.hpp"
 
 #include "matcher/text/json.hpp"
+#include "matcher/text/words.hpp"
 #include "tools/journal/record.hpp"
 
-#include <fmt/format.h>
+#include <fmt/core.h>
 #include <nettle/base64.h>
 
 namespace allot::cli {
@@ -58,7 +59,7 @@ void StoredResults::add(const journal::TaskKey& key, const wire::TaskRecord& rec
     for (const wire::Output& output : outputs)
         entries.push_back(fmt::format(R"([{},{},"{}"])", output.rank,
                                       static_cast<int>(output.stream), encoded(output.data)));
-    journal_.add(key, record, std::move(output_file), fmt::format("[{}]", fmt::join(entries, ",")));
+    journal_.add(key, record, std::move(output_file), fmt::format("[{}]", joined(entries, ",")));
 }
 
 bool StoredResults::replay(const journal::TaskKey& key, wire::TaskId task,
