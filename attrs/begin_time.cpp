@@ -104,4 +104,12 @@ double parse_begin_time(std::string_view text, double now) {
     return *time;
 }
 
+std::string format_date(double time) {
+    const auto seconds = static_cast<std::time_t>(time);
+    std::tm local{};
+    localtime_r(&seconds, &local);
+    std::array<char, 32> text{};
+    return {text.data(), std::strftime(text.data(), text.size(), "%FT%T", &local)};
+}
+
 } // namespace allot

@@ -10,7 +10,6 @@
 #include <array>
 #include <charconv>
 #include <cmath>
-#include <ctime>
 #include <optional>
 
 namespace allot {
@@ -145,14 +144,6 @@ std::string format_duration(double seconds) {
         }
     }
     return text.empty() ? "0s" : text;
-}
-
-std::string format_date(double time) {
-    const auto seconds = static_cast<std::time_t>(time);
-    std::tm local{};
-    localtime_r(&seconds, &local);
-    std::array<char, 32> text{};
-    return {text.data(), std::strftime(text.data(), text.size(), "%FT%T", &local)};
 }
 
 } // namespace allot

@@ -19,7 +19,4 @@ double parse_duration_in(BareNumber bare, std::string_view text);
 /// For people, to the nearest second: "45s", "1h30m", "2d". parse_duration reads it back.
 std::string format_duration(double seconds);
 
-/// Seconds since 1970 as the local time, such as "2026-03-14T09:26:53".
-std::string format_date(double time);
-
 } // namespace allot

@@ -1,4 +1,4 @@
-#include "matcher/text/duration.hpp"
+#include "attrs/begin_time.hpp"
 #include "matcher/text/error.hpp"
 #include "matcher/text/hostlist.hpp"
 #include "matcher/text/words.hpp"

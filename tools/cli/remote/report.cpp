@@ -1,5 +1,6 @@
 // The commands that only ask.
 
+#include "attrs/begin_time.hpp"
 #include "include/allot.h"
 #include "matcher/text/duration.hpp"
 #include "matcher/text/hostlist.hpp"
