@@ -48,6 +48,10 @@ def main(*lacking, optional=False):
     for need in filter(None, lacking):
         print(f"SKIP: needs {need}")
         sys.exit(1 if os.environ.get("ALLOT_NO_SKIP") and not optional else 77)
+    # nohup and `&` leave these ignored, which the programs under test would inherit.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    signal.signal(signal.SIGQUIT, signal.SIG_DFL)
+    signal.signal(signal.SIGHUP, signal.SIG_DFL)
     unittest.main(verbosity=2)
 
 

@@ -35,12 +35,17 @@ class Sweeps(SlurmCase):
             "tasks"] if task["state"] == "succeeded"}
 
     def test_it_crosses_three_jobs_a_lost_node_and_a_killed_driver(self):
-        self.write("long", (f"sleep 0.01; echo {n} >>ran-$(hostname)" for n in range(1, TASKS + 1)))
+        # So that a task is running on the borrowed node when that is lost.
+        wait = "case $(hostname) in n[23]) until [ -e lost ]; do sleep 0.1; done; esac"
+        self.write("long", (f"sleep 0.01; echo {n} >>ran-$(hostname); {wait}"
+                            for n in range(1, TASKS + 1)))
         sweep = "allot sweep --grow 1 long"
         first = self.slurm.submit(f"{sweep} & echo $! >pid; wait", *TWO_NODES)
         until(lambda: len(list(self.slurm.home.glob("ran-*"))) == 3)
         [further] = self.slurm.jobs().keys() - {first}
         self.slurm.run("scancel", "--signal=KILL", further)
+        until(lambda: further not in self.slurm.jobs("RUNNING,COMPLETING"))
+        (self.slurm.home / "lost").touch()
         until(lambda: len(self.runs()) > TASKS * 0.4)
         self.slurm.kill("KILL", (self.slurm.home / "pid").read_text().strip())
         until(lambda: not self.slurm.jobs())
@@ -63,7 +68,8 @@ class Sweeps(SlurmCase):
         tasks = self.history("--journal", "long.journal")["tasks"]
         states = Counter(task["state"] for task in tasks)
         self.assertEqual(states["succeeded"], TASKS)
-        self.assertGreater(states["lost"] + states["stopped"], 0)
+        self.assertGreater(states["lost"], 0)
+        self.assertEqual(states["failed"], 0)
 
     def test_what_cannot_end_in_time_is_left_and_mpi_lines_form_one_job(self):
         self.build("test/slurm/rod.c")

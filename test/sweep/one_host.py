@@ -106,8 +106,7 @@ class Sweeps(SweepCase):
         self.write("echo a", "-c 2 -- touch began; test -e again || sleep 600")
         for number, code in (signal.SIGTERM, 3), (signal.SIGINT, 130), (signal.SIGKILL, -9):
             (self.folder / "began").unlink(missing_ok=True)
-            with self.start("sweep", "tasks", preexec_fn=lambda: signal.signal(
-                    signal.SIGINT, signal.SIG_DFL)) as first:
+            with self.start("sweep", "tasks") as first:
                 until((self.folder / "began").exists)
                 self.sweep(code=2)
                 self.assertIn(f"in use, by process {first.pid}", self.err)

@@ -3,7 +3,6 @@
 import os
 import pickle
 import shutil
-import signal
 import subprocess
 import sys
 import tempfile
@@ -26,9 +25,6 @@ DRIVE = ("import pickle, sys; function, arguments = pickle.load(open(sys.argv[1]
 
 
 def main(*lacking):
-    # A shell ignores these for what it runs in the background, and jobs would inherit that.
-    signal.signal(signal.SIGINT, signal.default_int_handler)
-    signal.signal(signal.SIGQUIT, signal.SIG_DFL)
     support.main(private_slurm.lacking(), *lacking)
 
 
