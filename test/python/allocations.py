@@ -203,8 +203,6 @@ class Allocations(Case):
             until(waiting)
             os.kill(os.getpid(), signal.SIGINT)
 
-        self.addCleanup(signal.signal, signal.SIGINT,
-                        signal.signal(signal.SIGINT, signal.default_int_handler))
         with allot.allocate(nodes=4):
             with self.assertRaises(KeyboardInterrupt):
                 threading.Thread(target=interrupt).start()

@@ -236,8 +236,6 @@ class Queueing(TaskCase):
 class Endings(Case):
     # Two tasks that only SIGKILL ends, each printing the id of a process that has left its session.
     DRIVER = """
-        import signal
-        signal.signal(signal.SIGINT, signal.default_int_handler)
         script = "trap '' INT; setsid sleep 600 & echo $!; wait"
         executor = allot.Executor()
         futures = [executor.submit_command(["sh", "-c", script]) for _ in range(3)]

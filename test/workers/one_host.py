@@ -101,6 +101,5 @@ class OneHost(support.Case):
 
 
 if __name__ == "__main__":
-    signal.signal(signal.SIGINT, signal.default_int_handler)
     support.main(support.lacks("cc", "flock", "setsid"), len(support.cores()) < 2 and "two cores",
                  support.lacks_isolation())
