@@ -14,6 +14,7 @@ import stat
 import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 import cgroups
@@ -215,6 +216,10 @@ class Slurm:
 
     def start_node(self, node, rebooted=False):
         """With `rebooted`, slurmd tells the controller that its node has just booted."""
+        if rebooted:
+            # slurmd may date its boot a second early, and the controller ignores a node that seems
+            # to have booted before it was told to.
+            time.sleep(1)
         hide = "" if node == "n0" else f"mount -t tmpfs none {self.on_n0}\n"
         self.start("sh", "-ec", f'{hide}exec "$@"', "sh", *self.cgroups.inside(node), "slurmd",
                    "-D", *(["-b"] if rebooted else []), host=node, root=True,

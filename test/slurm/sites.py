@@ -105,6 +105,7 @@ class Sites(unittest.TestCase):
         until(lambda: "booting" in job.run("allot", "why"))
         until((self.slurm.etc / "woken").exists)
         self.slurm.start_node("n3", rebooted=True)
+        until(lambda: self.slurm.run("sinfo", "-h", "-n", "n3", "-p", "batch", "-o%t") == "alloc\n")
         self.assertEqual(waiter.wait(support.PATIENCE), 0)
 
     def test_the_doctor_submits_only_when_asked_and_a_job_that_exports_nothing_works(self):
