@@ -102,6 +102,14 @@ std::optional<PartId> ResourceNames::find_part(LocationId location, const SavedM
     return parts_of(location).find(path, match.may_move);
 }
 
+const FeedsOfType* ResourceNames::find_feeds(const std::string& type) {
+    if (!feeds_)
+        feeds_ = feeds_by_type(*cluster_);
+    const auto found =
+        std::ranges::find(*feeds_, cluster_->find_type(type).value_or(no_type), &FeedsOfType::type);
+    return found == feeds_->end() ? nullptr : &*found;
+}
+
 const ResourceNames::Table<PartId>& ResourceNames::parts_of(LocationId location) {
     Table<PartId>& table = parts_[cluster_->kind_of(location).layout];
     if (table.paths.empty()) {

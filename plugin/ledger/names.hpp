@@ -1,5 +1,6 @@
 #pragma once
 
+#include "matcher/graph/feeds.hpp"
 #include "plugin/holding/holding.hpp"
 
 #include <map>
@@ -52,6 +53,8 @@ public:
     /// `path` is one of the match's parts.
     std::optional<PartId> find_part(LocationId location, const SavedMatch& match,
                                     const std::string& path);
+    /// Null unless the pools of this type feed hosts.
+    const FeedsOfType* find_feeds(const std::string& type);
 
 private:
     /// Names that begin with '/' are paths. A last name that several share has no value.
@@ -73,6 +76,7 @@ private:
     std::shared_ptr<const Cluster> cluster_;
     std::map<LayoutId, Table<PartId>> parts_;
     Table<LocationId> groups_; ///< by their paths from the root, without the root's own name
+    std::optional<std::vector<FeedsOfType>> feeds_;
 };
 
 /// "n3, n4/socket1/core9, n5/memory0 (175 GiB) and 12 more"

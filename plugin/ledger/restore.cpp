@@ -45,6 +45,27 @@ public:
                 draw_from(draw, *draw.named_pool);
     }
 
+    /// Pools that have come to feed hosts have moved to the root, where they may have other names.
+    void draw_from_feeding_pools() {
+        std::optional<std::map<MatchKey, LocationId>> hosts;
+        for (Draw& draw : draws_) {
+            const FeedsOfType* feeds =
+                draw.row.location == 0 ? nullptr : names_.find_feeds(draw.named->type);
+            if (feeds == nullptr)
+                continue;
+            if (!hosts)
+                hosts = first_hosts();
+            draw.row.location = 0;
+            draw.named_pool.reset();
+            const auto host = hosts->find(draw.named->parent);
+            if (host == hosts->end() || feeds->pool_of[host->second] == 0)
+                continue;
+            draw.named_pool = feeds->pool_of[host->second];
+            if (draw.named->lent_until == 0)
+                draw_from(draw, *draw.named_pool);
+        }
+    }
+
     /// What is lent comes last: a borrower may have it now, so it is not taken, only limited to
     /// what a pool has beside this allocation's other draws.
     void draw_from_other_pools() {
@@ -91,6 +112,20 @@ private:
     Row row_above(const SavedMatch& named) const {
         const auto parent = std::ranges::lower_bound(named_, named.parent, {}, &SavedMatch::key);
         return parent->key == named.parent ? rows_[parent - named_.begin()] : Row{};
+    }
+
+    /// By the key of each named match that has a host under it, and 0 for the top level.
+    std::map<MatchKey, LocationId> first_hosts() const {
+        std::map<MatchKey, LocationId> hosts;
+        for (std::size_t index = named_.size(); index-- > 0;) {
+            const SavedMatch& named = named_[index];
+            if (const std::optional<LocationId> host = rows_[index].location;
+                host && named.is_on_host())
+                hosts[named.parent] = *host;
+            else if (const auto below = hosts.find(named.key); below != hosts.end())
+                hosts[named.parent] = below->second;
+        }
+        return hosts;
     }
 
     Row place(const SavedMatch& named) {
@@ -348,7 +383,8 @@ std::vector<Restored> restore(std::span<const SavedMatches* const> allocations,
     // takes what another allocation has by name.
     for (const auto step :
          {&Restoration::take_whole_hosts, &Restoration::take_parts,
-          &Restoration::draw_from_named_pools, &Restoration::draw_from_other_pools})
+          &Restoration::draw_from_named_pools, &Restoration::draw_from_feeding_pools,
+          &Restoration::draw_from_other_pools})
         for (Restoration& restoration : restorations)
             (restoration.*step)();
 
