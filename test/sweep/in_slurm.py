@@ -71,6 +71,16 @@ class Sweeps(SlurmCase):
         self.assertGreater(states["lost"], 0)
         self.assertEqual(states["failed"], 0)
 
+    def test_a_cancelled_job_records_the_attempts_that_it_cuts_short(self):
+        self.write("cut", (f"touch began-{n}; sleep 600" for n in range(4)))
+        job = self.slurm.run("sbatch", "--parsable", *TWO_NODES, "--wrap=exec allot sweep cut")
+        until(lambda: len(list(self.slurm.home.glob("began-*"))) == 4)
+        self.slurm.run("scancel", job.strip())
+        until(lambda: not self.slurm.jobs("RUNNING,COMPLETING"))
+        states = [task["state"] for task in self.history("--journal", "cut.journal")["tasks"]]
+        self.assertEqual(len(states), 4)
+        self.assertLessEqual(set(states), {"lost", "stopped"})
+
     def test_what_cannot_end_in_time_is_left_and_mpi_lines_form_one_job(self):
         self.build("test/slurm/rod.c")
         self.write("mixed", ["-t 1h -- true", "-n 3 -- ./rod 3", "-t 2h -- true"])
