@@ -73,7 +73,8 @@ def use_ompi5():
 def isolate():
     """Moves this process into a network of its own, with only a loopback, if it may.
 
-    Launchers listen on every interface that they find.
+    Launchers listen on every interface that they find. And a task is not pinned to a CPU that a
+    task of another server has, such as another test's, unless their networks differ.
     """
     new_user, new_network, set_flags, up = 0x10000000, 0x40000000, 0x8914, 0x1
     uid, gid = os.geteuid(), os.getegid()

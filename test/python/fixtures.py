@@ -15,6 +15,9 @@ import time
 import unittest
 from pathlib import Path
 
+sys.path.append(str(Path(__file__).resolve().parents[1] / "launchers"))
+from support import isolate  # noqa: E402
+
 SOURCE = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("ALLOT_BUILDDIR", ".")).resolve()
 PATIENCE = 60
@@ -34,6 +37,7 @@ os.environ.update(PYTHONPATH=str(SOURCE / "python"), PATH=f"{BUILD}:{os.environ[
 
 def main(*lacking):
     """Runs the tests of the main module, unless one of the arguments names what they need."""
+    isolate()
     for need in filter(None, (lacks_module("cffi", "cloudpickle"), *lacking)):
         print(f"SKIP: needs {need}")
         sys.exit(1 if os.environ.get("ALLOT_NO_SKIP") else 77)
