@@ -2,12 +2,12 @@
 """Keeping to one server, losing it, and being a rank beside mpi4py."""
 
 import os
-import shutil
 import signal
 import subprocess
 import unittest.mock
 
 from fixtures import BUILD, PATIENCE, Case, Daemon, lacks_module, main, scratch_folder
+from support import lacks, lacks_isolation
 
 CLUSTER = "{version: 1, nodes: {hosts: only, cores: 2}}"
 
@@ -116,15 +116,11 @@ def lacks_for_ranks():
     libraries = subprocess.run(["ldd", BUILD / "allot"], capture_output=True, text=True).stdout
     if "libasan" in libraries or "libtsan" in libraries:
         return "a build with no sanitizer, whose runtime a stock launcher lacks"
-    return lacks_module("mpi4py") or next(
-        (program for program in ("mpirun", "unshare", "ip") if not shutil.which(program)), None)
+    return lacks_module("mpi4py") or lacks("mpirun") or lacks_isolation()
 
 
 @unittest.skipIf(lacks_for_ranks(), f"SKIP: needs {lacks_for_ranks()}")
 class Ranks(Case):
-    # mpirun picks its interfaces by itself, so it gets a network with none but loopback.
-    ALONE = ["unshare", "--net", *(["--map-root-user"] if os.geteuid() else []),
-             "sh", "-c", 'ip link set lo up && exec "$@"', "sh"]
     MPIRUN = ["mpirun", "--allow-run-as-root", "--oversubscribe", "--bind-to", "none",
               "--mca", "mpi_yield_when_idle", "1", "--mca", "pml", "ob1", "--mca", "btl",
               "self,vader", "-n", "2"]
@@ -132,7 +128,7 @@ class Ranks(Case):
     def test_beside_mpi4py_whichever_connects_first(self):
         daemon = Daemon(self.addCleanup, cluster=CLUSTER)
         wrap = ["allot", "wrap", "--cluster", daemon.folder / "cluster.yaml", "--"]
-        launch = {"under": self.ALONE + wrap + self.MPIRUN, "env": daemon.environment}
+        launch = {"under": wrap + self.MPIRUN, "env": daemon.environment}
         for first in "pass", "allot.connect()":
             with self.subTest(first):
                 lines = self.run_script(f"""
@@ -157,7 +153,7 @@ class Ranks(Case):
             print(allot.allocate(cores=1, priority=5).nodes[0])
             os.system("allot alloc -c 1 --priority 5 --dry-run")
             os.system("allot run --cluster {daemon.folder}/cluster.yaml allot alloc -c1 --dry-run")
-            """, under=self.ALONE + wrap + self.MPIRUN[:-1] + ["1"], env=daemon.environment)
+            """, under=wrap + self.MPIRUN[:-1] + ["1"], env=daemon.environment)
         self.assertEqual(lines, ["only", "would be granted: only", "would be granted: outer"])
 
     def test_a_launcher_without_allot_says_what_to_do(self):
@@ -165,7 +161,7 @@ class Ranks(Case):
             try:
                 allot.allocate(cores=1)
             except allot.Unsupported as error:
-                print(error)""", under=self.ALONE + self.MPIRUN[:-1] + ["1"])
+                print(error)""", under=self.MPIRUN[:-1] + ["1"])
         self.assertIn("`allot wrap`", lines[0])
 
 

@@ -11,16 +11,12 @@ import subprocess
 import sys
 import tempfile
 import textwrap
-import time
 import unittest
 from pathlib import Path
 
 sys.path.append(str(Path(__file__).resolve().parents[1] / "launchers"))
-from support import isolate  # noqa: E402
+from support import BUILD, PATIENCE, SOURCE, isolate, until  # noqa: E402
 
-SOURCE = Path(__file__).resolve().parents[2]
-BUILD = Path(os.environ.get("ALLOT_BUILDDIR", ".")).resolve()
-PATIENCE = 60
 CLUSTER = """
     version: 1
     pools: {type: license, size: 4, unit: seats}
@@ -81,14 +77,6 @@ def assert_no_core_shared(runs):
     for a, b in itertools.combinations(runs, 2):
         at_once = a.host == b.host and a.start < b.end and b.start < a.end
         assert not (at_once and (a.cpus & b.cpus or a.gpus & b.gpus)), f"{a.line}\n{b.line}"
-
-
-def until(condition):
-    deadline = time.monotonic() + PATIENCE
-    while not (value := condition()):
-        assert time.monotonic() < deadline, "waited in vain"
-        time.sleep(0.01)
-    return value
 
 
 def end(process):
