@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <ctime>
 
 namespace allot::process {
 namespace {
@@ -18,6 +19,11 @@ using Clock = std::chrono::steady_clock;
 constexpr std::int64_t kib_in_a_millisecond = 4096;
 constexpr auto shortest_pause = 10ms;
 constexpr auto longest_pause = 250ms;
+
+/// What a look costs is counted in this, so that waiting for a busy CPU does not put off the next.
+Clock::duration cpu_time() {
+    return std::chrono::duration<std::clock_t, std::ratio<1, CLOCKS_PER_SEC>>{std::clock()};
+}
 
 std::string status_of(pid_t pid) {
     return text_in(fmt::format("/proc/{}/status", pid));
@@ -47,6 +53,7 @@ bool MemoryWatch::is_exceeded() {
     const Clock::time_point now = Clock::now();
     if (now < next_look_)
         return false;
+    const Clock::duration began = cpu_time();
     adopt_new_processes();
     std::int64_t used = resident_kib();
     // That sum counts a page once for each process that shares it. The exact one is slow to read.
@@ -55,7 +62,7 @@ bool MemoryWatch::is_exceeded() {
     peak_kib_ = std::max(peak_kib_, used);
     const std::chrono::milliseconds pause{(limit_kib_ - used) / kib_in_a_millisecond};
     next_look_ = now + std::max<Clock::duration>(std::clamp(pause, shortest_pause, longest_pause),
-                                                 20 * (Clock::now() - now));
+                                                 20 * (cpu_time() - began));
     return used > limit_kib_;
 }
 
